@@ -1,0 +1,1 @@
+"""The six actors, and the one place that wires them."""

@@ -1,0 +1,1 @@
+"""Routing, ordering and the event log."""

@@ -1,0 +1,1 @@
+"""From files to exchanges, one module for each format."""

@@ -1,0 +1,1 @@
+"""The id map, the normalisers and the differences between two answers."""

@@ -1,0 +1,1 @@
+"""Environments: what answers a call in place of the application."""

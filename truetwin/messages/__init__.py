@@ -1,0 +1,1 @@
+"""The vocabulary: every type that crosses between rooms or reaches a file."""

@@ -1,0 +1,62 @@
+"""What goes into an environment and what comes out."""
+
+from typing import Literal, TypeAlias
+
+from truetwin.messages.base import Frozen
+from truetwin.messages.http import Request, Response
+from truetwin.values.jsonvalue import Json
+
+Source: TypeAlias = Literal["state", "recording", "counterpart", "environment"]
+
+
+class Route(Frozen, frozen=True):
+    """The tool that a request belongs to, and which segments of its path are parameters."""
+
+    tool: str
+    parameters: tuple[int, ...] = ()
+
+
+class ToolInputs(Frozen, frozen=True):
+    """A tool as an environment offers it: one flat object of arguments, and where each goes in a request."""
+
+    name: str
+    method: str
+    path_template: str
+    path: tuple[tuple[int, str], ...]
+    """Segment index and argument name."""
+    query: tuple[tuple[str, str], ...]
+    """Query name and argument name."""
+    body: str | None
+    """The name of the argument that is the JSON body, if the tool takes one."""
+    schema: Json
+
+
+class Call(Frozen, frozen=True):
+    """A request with its ids translated, and its tool and arguments if the environment serves tools."""
+
+    request: Request
+    tool: str | None = None
+    arguments: Json = None
+
+
+class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="outcome"):
+    """A response, and where the environment took it from."""
+
+    response: Response
+    source: Source = "environment"
+    ordinal: int | None = None
+    """The record that was replayed, or that the answer was shaped on."""
+    same_call: bool = False
+    """Whether that record is of this very call: the same request line and body."""
+    request: Request | None = None
+    """The request that a counterpart answered."""
+
+
+class Refusal(Frozen, frozen=True, omit_defaults=True, tag="refusal", tag_field="outcome"):
+    """Why a call has no answer."""
+
+    message: str = ""
+    category: Literal["refused", "not-served", "no-tool", "request"] = "refused"
+
+
+Outcome: TypeAlias = Answer | Refusal

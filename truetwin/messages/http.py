@@ -1,0 +1,169 @@
+"""Recorded HTTP, as every capture format is read."""
+
+import base64
+from functools import cached_property
+from typing import Literal, Self, TypeAlias
+
+from truetwin.messages.base import Frozen
+from truetwin.values import jsonvalue
+from truetwin.values.jsonvalue import Json
+
+Headers: TypeAlias = tuple[tuple[str, str], ...]
+"""Names in lower case, in recorded order. A repeated header appears once for each value."""
+
+BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "unrecorded", "cut"]
+Unusable: TypeAlias = Literal["url-redacted", "url-unparseable", "request-unavailable", "method-unavailable"]
+
+WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
+REPLAY_LIMIT = 256 * 1024
+"""The largest body, in bytes, that an environment holds in its state or serves whole."""
+
+
+def essence_of(content_type: str | None) -> str | None:
+    """The lower-case `type/subtype` of a content type, or None if it has none."""
+    essence = (content_type or "").partition(";")[0].strip().lower()
+    kind, _, subtype = essence.partition("/")
+    return essence if kind and subtype and "/" not in subtype and " " not in essence else None
+
+
+def declares_json(content_type: str | None) -> bool:
+    essence = essence_of(content_type) or ""
+    return essence == "application/json" or (essence.startswith("application/") and essence.endswith("+json"))
+
+
+def is_json_like(content_type: str | None) -> bool:
+    return declares_json(content_type) or essence_of(content_type) in ("text/plain", "text/markdown")
+
+
+class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
+    """A body's text: JSON or plain as recorded, or base64 for `bytes`. `unrecorded` is never the same as `none`."""
+
+    kind: BodyKind = "none"
+    text: str = ""
+
+    @classmethod
+    def of_json(cls, value: Json) -> Self:
+        return cls("json", jsonvalue.dumps(value))
+
+    @classmethod
+    def of_text(cls, text: str, content_type: str | None) -> Self:
+        """JSON if the type allows it and the text parses; else plain text."""
+        if not text:
+            return cls()
+        encodable = jsonvalue.well_formed(text)
+        if is_json_like(content_type):
+            try:
+                value = jsonvalue.loads(encodable)
+            except ValueError:
+                pass
+            else:
+                body = cls("json", encodable)
+                body.__dict__["value"] = value
+                return body
+        if encodable != text:
+            return cls.of_bytes(text.encode("utf-8", "surrogatepass"), content_type)
+        return cls("text", text)
+
+    @classmethod
+    def of_bytes(cls, data: bytes, content_type: str | None) -> Self:
+        try:
+            return cls.of_text(data.decode(), content_type)
+        except UnicodeDecodeError:
+            return cls("bytes", base64.b64encode(data).decode())
+
+    @cached_property
+    def value(self) -> Json:
+        """The parsed value of a JSON body; None for any other."""
+        return jsonvalue.loads(self.text) if self.kind == "json" else None
+
+    @property
+    def data(self) -> bytes:
+        return base64.b64decode(self.text) if self.kind == "bytes" else self.text.encode()
+
+    @property
+    def is_known(self) -> bool:
+        return self.kind not in ("unrecorded", "cut")
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.text) * 4 > REPLAY_LIMIT and len(self.data) > REPLAY_LIMIT
+
+    def same_as(self, other: "Body") -> bool:
+        """Whether both are known and hold the same content, JSON spelling aside."""
+        if self.kind == other.kind == "json":
+            return jsonvalue.same(self.value, other.value)
+        return self.is_known and self == other
+
+
+NO_BODY = Body()
+UNRECORDED = Body("unrecorded")
+
+
+class Request(Frozen, frozen=True, omit_defaults=True):
+    """A request whose path and query are as recorded, still percent-encoded."""
+
+    method: str
+    path: str
+    query: str | None = None
+    """Without the `?`; None if the URL had none."""
+    origin: str = ""
+    headers: Headers = ()
+    content_type: str | None = None
+    body: Body = NO_BODY
+
+    @property
+    def target(self) -> str:
+        return self.path if self.query is None else f"{self.path}?{self.query}"
+
+
+class Response(Frozen, frozen=True, omit_defaults=True):
+    status: int
+    content_type: str | None = None
+    body: Body = NO_BODY
+    headers: Headers = ()
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+
+class Exchange(Frozen, frozen=True, omit_defaults=True):
+    """A record with a usable request line, and its answer if it got one."""
+
+    ordinal: int
+    request: Request
+    response: Response | None = None
+    started: int | None = None
+    """Nanoseconds since the epoch."""
+    elapsed: int | None = None
+    """Nanoseconds."""
+
+
+class UnusableRecord(Frozen, frozen=True):
+    """A record that cannot be made as a call."""
+
+    ordinal: int
+    reason: Unusable
+    started: int | None = None
+
+
+class Recording(Frozen, frozen=True):
+    """One capture or probe file, with its records in file order."""
+
+    label: str
+    """The file's base name."""
+    sha256: str
+    format: str
+    records: tuple[Exchange | UnusableRecord, ...]
+    warnings: tuple[str, ...] = ()
+    evidence_id: str | None = None
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [record for record in self.records if isinstance(record, Exchange)]
+
+    def timeline(self) -> list[Exchange | UnusableRecord]:
+        """The records by start time, then ordinal; by ordinal alone when any lacks a start."""
+        if any(record.started is None for record in self.records):
+            return sorted(self.records, key=lambda record: record.ordinal)
+        return sorted(self.records, key=lambda record: (record.started, record.ordinal))

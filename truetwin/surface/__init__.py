@@ -1,0 +1,1 @@
+"""From exchanges to tools, and from a request to its tool and arguments."""

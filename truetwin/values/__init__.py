@@ -1,0 +1,1 @@
+"""Plain values: JSON, pointers, clocks, names and URL paths."""

@@ -1,0 +1,59 @@
+"""Clock values: recognising one, its format, and the instant that it names."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import is_time_field
+
+SECOND = 10**9
+"""Instants are whole nanoseconds since the epoch."""
+
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d)([T ])(\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d)?", re.ASCII)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Clock(NamedTuple):
+    """An instant and how it was spelled. A clock with no zone is read as UTC."""
+
+    instant: int
+    separator: str
+    """`T` or a space; empty for an epoch number."""
+    digits: int
+    """Fraction digits; for an epoch number, 0 for seconds and 3 for milliseconds."""
+    zone: str
+
+    @property
+    def format(self) -> tuple[str, int, str]:
+        """What two clocks must share to be spelled alike. All offsets are one kind of zone."""
+        return self.separator, self.digits, "offset" if len(self.zone) > 1 else self.zone
+
+
+def iso_clock(text: str) -> Clock | None:
+    parts = _ISO.fullmatch(text)
+    if not parts:
+        return None
+    day, separator, time, fraction, zone = parts.groups("")
+    try:
+        moment = datetime.fromisoformat(f"{day}T{time}{zone or 'Z'}")
+    except ValueError:
+        return None
+    seconds = (moment - _EPOCH) // timedelta(seconds=1)
+    return Clock(seconds * SECOND + int(fraction.ljust(9, "0")), separator, len(fraction), zone)
+
+
+def epoch_clock(number: int) -> Clock | None:
+    if 10**9 <= number < 10**10:
+        return Clock(number * SECOND, "", 0, "")
+    if 10**12 <= number < 10**13:
+        return Clock(number * 10**6, "", 3, "")
+    return None
+
+
+def clock_of(value: Json, field: str) -> Clock | None:
+    """An ISO 8601 string under any name, or a whole epoch number under a time-named field."""
+    if type(value) is str:
+        return iso_clock(value)
+    whole = type(value) is int or (type(value) is float and value.is_integer())
+    return epoch_clock(int(value)) if whole and is_time_field(field) else None

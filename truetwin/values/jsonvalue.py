@@ -1,0 +1,122 @@
+"""JSON values: exact parsing, compact printing, and equality that keeps `1` and `true` apart.
+
+A parsed value is shared freely, so nothing may change one in place.
+"""
+
+import json
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any, NoReturn, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = Any
+"""None, bool, int, float, str, list, dict, or a Decimal for a fraction that no float holds exactly."""
+
+MAX_DEPTH = 100
+"""Rules walk values recursively, so a text nested deeper than this is not read as JSON."""
+
+_KINDS: dict[type, str] = {
+    type(None): "null",
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    Decimal: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+
+
+def _exact_fraction(text: str) -> float | Decimal:
+    number = float(text)
+    if repr(number) == text:
+        return number
+    exact = Decimal(text)
+    return number if Decimal(repr(number)) == exact else exact
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+_decode = msgspec.json.Decoder(float_hook=_exact_fraction).decode
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def loads(text: str) -> Json:
+    """Parse JSON text, or raise ValueError."""
+    try:
+        try:
+            value = _decode(text)
+        except (msgspec.DecodeError, UnicodeError):
+            if "\\ud" not in text.lower():
+                raise
+            # msgspec refuses an escaped lone surrogate, which JSON allows.
+            value = json.loads(text, parse_float=_exact_fraction, parse_constant=_no_constant)
+    except (msgspec.DecodeError, RecursionError, ArithmeticError) as error:
+        raise ValueError(str(error)) from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+        raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
+    return value
+
+
+def _is_too_deep(value: Json) -> bool:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_DEPTH):
+        if not level:
+            break
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    return bool(level)
+
+
+def dumps(value: Json) -> str:
+    """Compact JSON text that always encodes as UTF-8."""
+    try:
+        return _encode(value).decode()
+    except UnicodeError:
+        return json.dumps(value, separators=(",", ":"), default=float)
+
+
+def kind_of(value: Json) -> str:
+    """The JSON type's name: null, boolean, number, string, array or object."""
+    return _KINDS[type(value)]
+
+
+def is_scalar(value: Json) -> bool:
+    return type(value) is not dict and type(value) is not list
+
+
+def same(left: Json, right: Json) -> bool:
+    """Whether two values are equal as JSON: member order is free, `1` is `1.0`, and `true` is not `1`."""
+    if left is right:
+        return True
+    if left != right:
+        return False
+    if type(left) is dict:
+        return all(same(member, right[name]) for name, member in left.items())
+    if type(left) is list:
+        return all(map(same, left, right))
+    return (type(left) is bool) == (type(right) is bool)
+
+
+def fingerprint(value: Json) -> Hashable:
+    """A hashable stand-in that is equal exactly when `same` holds."""
+    if type(value) is dict:
+        return frozenset((name, fingerprint(member)) for name, member in value.items())
+    if type(value) is list:
+        return tuple(map(fingerprint, value))
+    if type(value) is bool:
+        return (bool, value)
+    scalar: Hashable = value
+    return scalar
+
+
+def well_formed(text: str) -> str:
+    """The text with each lone surrogate spelled as its escape, so that it can be written out."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()

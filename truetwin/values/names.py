@@ -1,0 +1,46 @@
+"""What the name of a field or parameter says about its value."""
+
+import re
+from functools import lru_cache
+
+from truetwin.values.jsonvalue import Json
+
+IDENTITY_FIELDS = ("id", "uuid", "guid")
+ID_LIST_FIELDS = ("ids", "uuids", "guids")
+
+PAGING_PARAMETERS = frozenset(
+    {"limit", "offset", "page", "per_page", "perpage", "page_size", "pagesize", "size"}
+    | {"start", "_start", "_end", "maxsize", "max_results", "maxresults"}
+)
+"""Query names, in lower case, whose values count items and never name one."""
+
+_TIME_WORDS = ("at", "time", "date", "timestamp", "created", "updated", "modified")
+_TIME_NAME = re.compile(
+    rf"(?i:(?:^|[_-])(?:{'|'.join(_TIME_WORDS)}))\Z|[a-z0-9](?:{'|'.join(map(str.title, _TIME_WORDS))})\Z"
+)
+
+
+def is_identifier_field(name: str) -> bool:
+    return name in IDENTITY_FIELDS or name.endswith(("_id", "Id", "ID", "_uuid", "Uuid"))
+
+
+@lru_cache(maxsize=4096)
+def is_time_field(name: str) -> bool:
+    return _TIME_NAME.search(name) is not None
+
+
+def id_text(value: Json) -> str | None:
+    """The text of a value that can be an id (a number or a non-empty string), so that 7 and "7" are one id."""
+    if type(value) is str:
+        return value or None
+    if type(value) is int:
+        return str(value)
+    if type(value) is float:
+        return str(int(value)) if value.is_integer() else repr(value)
+    return None
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-1] if word.endswith("s") and not word.endswith("ss") else word

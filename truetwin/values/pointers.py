@@ -1,0 +1,37 @@
+"""JSON pointers (RFC 6901), and places: the same thing as a tuple of member names and indexes."""
+
+from collections.abc import Iterable
+from typing import Final, TypeAlias
+
+from truetwin.values.jsonvalue import Json
+
+Place: TypeAlias = tuple[str | int, ...]
+
+ABSENT: Final[Json] = object()
+"""What `value_at` gives for a place that the value does not have."""
+
+
+def pointer_of(place: Iterable[str | int]) -> str:
+    return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in place)
+
+
+def tokens_of(pointer: str) -> tuple[str, ...]:
+    return tuple(token.replace("~1", "/").replace("~0", "~") for token in pointer.split("/")[1:])
+
+
+def value_at(value: Json, place: Place) -> Json:
+    for token in place:
+        in_object = type(value) is dict and token in value
+        if not in_object and not (type(value) is list and type(token) is int and token < len(value)):
+            return ABSENT
+        value = value[token]
+    return value
+
+
+def replaced(value: Json, place: Place, new: Json) -> Json:
+    """A copy of the value with `new` at the place. Only the containers on the way are copied."""
+    if not place:
+        return new
+    copy = value.copy()
+    copy[place[0]] = replaced(value[place[0]], place[1:], new) if len(place) > 1 else new
+    return copy

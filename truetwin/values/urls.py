@@ -1,0 +1,74 @@
+"""URLs as they were recorded: split without being normalised, and decoded exactly once."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import quote, unquote, unquote_plus
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\\]*)([^?#]*)(?:\?([^#]*))?")
+_AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\s:\[\]<>^|]+)(?::([0-9]{0,5}))?")
+_USERINFO = re.compile(r"^((?:\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]*|//))[^/?#]*@")
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
+
+
+class Url(NamedTuple):
+    origin: str
+    path: str
+    query: str | None
+
+
+def split_url(url: str) -> Url | None:
+    """Origin, raw path and raw query, or None for a URL with no web origin. Userinfo and fragment are dropped."""
+    parts = _URL.match(url.strip())
+    if not parts:
+        return None
+    scheme = parts[1].lower()
+    authority = _AUTHORITY.fullmatch(parts[2].rpartition("@")[2])
+    if not authority or scheme not in _DEFAULT_PORTS or parts[3].startswith("\\"):
+        return None
+    port = int(authority[2] or _DEFAULT_PORTS[scheme])
+    if port > 65535:
+        return None
+    suffix = "" if port == _DEFAULT_PORTS[scheme] else f":{port}"
+    return Url(f"{scheme}://{authority[1].lower()}{suffix}", parts[3] or "/", parts[4])
+
+
+def without_userinfo(url: str) -> str:
+    return _USERINFO.sub(r"\1", url) if "@" in url else url
+
+
+def segments_of(path: str) -> list[str]:
+    """The raw segments after the leading slash. A trailing slash gives a last, empty one."""
+    return path.split("/")[1:]
+
+
+def path_of(segments: Iterable[str]) -> str:
+    return "/" + "/".join(segments)
+
+
+def decode_segment(segment: str) -> str:
+    """One percent-decoding. A segment whose escapes are not UTF-8 stays as written."""
+    try:
+        return unquote(segment, errors="strict")
+    except UnicodeDecodeError:
+        return segment
+
+
+def encode_segment(text: str) -> str:
+    return quote(text, safe=":@", errors="backslashreplace")
+
+
+def query_pairs(query: str | None) -> list[tuple[str, str]]:
+    """Names and values in order, decoded as a form is. Empty pairs are skipped; an empty name is kept."""
+    if not query:
+        return []
+    parts = (pair.partition("=") for pair in query.split("&") if pair)
+    return [(unquote_plus(name), unquote_plus(value)) for name, _, value in parts]
+
+
+def encode_query_part(text: str) -> str:
+    return quote(text, safe=",:[]@/", errors="backslashreplace")
+
+
+def query_of(pairs: Iterable[tuple[str, str]]) -> str | None:
+    return "&".join(f"{encode_query_part(name)}={encode_query_part(value)}" for name, value in pairs) or None
