@@ -1,0 +1,40 @@
+"""Which groups of requests are not the application's API, and why."""
+
+from truetwin.messages.http import WRITE_METHODS, is_json_like
+from truetwin.messages.manifest import ExclusionReason
+from truetwin.surface.groups import Group
+
+_API_PREFIXES = ("/api/", "/apis/")
+_PAGE_TYPES = frozenset(
+    {"text/html", "application/xhtml+xml", "text/css", "application/wasm"}
+    | {"text/javascript", "application/javascript", "application/x-javascript"}
+)
+_MEDIA_TYPES = ("image/", "font/", "audio/", "video/")
+_ASSET_ENDINGS = (
+    *(".js", ".mjs", ".css", ".map", ".htm", ".html"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico"),
+    *(".woff", ".woff2", ".ttf", ".otf"),
+)
+
+
+def exclusion_reason(group: Group, primary_origin: str) -> ExclusionReason | None:
+    """None for a group that becomes a tool."""
+    if group.origin != primary_origin:
+        return "other-origin"
+    path = group.samples[0].exchange.request.path
+    if path.startswith(_API_PREFIXES):
+        return None
+    content_types = group.content_types()
+    if any(map(is_json_like, content_types)) or _is_bodiless_write(group):
+        return None
+    has_asset_type = any(kind in _PAGE_TYPES or kind.startswith(_MEDIA_TYPES) for kind in content_types)
+    return "ui-page-or-asset" if has_asset_type or path.lower().endswith(_ASSET_ENDINGS) else "non-json"
+
+
+def _is_bodiless_write(group: Group) -> bool:
+    answers = [sample.exchange.response for sample in group.samples if sample.exchange.response]
+    return (
+        group.method in WRITE_METHODS
+        and any(answer.ok for answer in answers)
+        and all(answer.status in (204, 205) or answer.body.kind == "none" for answer in answers)
+    )

@@ -1,0 +1,139 @@
+"""Requests grouped by method, origin and the shape of their path."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from truetwin.messages.http import Exchange, Recording, UnusableRecord, essence_of, is_json_like
+from truetwin.messages.manifest import ApiSurface, GroupFlags, Parameter, QueryName, SurfaceGroup
+from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
+from truetwin.surface.naming import distinct_names
+from truetwin.values.urls import path_of, query_pairs, segments_of
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A parameter's place in a path. Two that are spelled alike are equal, whichever rule made them."""
+
+    name: str
+    rule: str = field(compare=False)
+    is_format: bool = False
+
+
+Parts: TypeAlias = tuple[str | Slot, ...]
+
+_FORMAT_SLOTS = {rule: Slot(name, rule, is_format=True) for rule, name in FORMAT_PARAMETER_NAMES.items()}
+
+
+class Sample(NamedTuple):
+    position: int
+    """In the capture. It is unique, so samples sort into capture order."""
+    exchange: Exchange
+    segments: list[str]
+
+
+class Group(NamedTuple):
+    method: str
+    origin: str
+    parts: Parts
+    samples: list[Sample]
+    """In capture order."""
+
+    def observed(self, index: int) -> set[str]:
+        return {sample.segments[index] for sample in self.samples}
+
+    def parameters(self) -> tuple[Parameter, ...]:
+        slots = [(index, part) for index, part in enumerate(self.parts) if isinstance(part, Slot)]
+        names = distinct_names(slot.name for _, slot in slots)
+        return tuple(
+            Parameter(index, name, slot.rule, observed_values=tuple(sorted(self.observed(index))))
+            for (index, slot), name in zip(slots, names, strict=True)
+        )
+
+    def ordinals(self) -> tuple[int, ...]:
+        return tuple(sample.exchange.ordinal for sample in self.samples)
+
+    def statuses(self) -> tuple[int, ...]:
+        return tuple(sorted({sample.exchange.response.status for sample in self.samples if sample.exchange.response}))
+
+    def content_types(self) -> tuple[str, ...]:
+        return tuple(sorted({kind for sample in self.samples if (kind := answer_type(sample.exchange))}))
+
+    def query_names(self) -> tuple[QueryName, ...]:
+        ordinals: defaultdict[str, list[int]] = defaultdict(list)
+        for sample in self.samples:
+            for name in dict(query_pairs(sample.exchange.request.query)):
+                ordinals[name].append(sample.exchange.ordinal)
+        return tuple(QueryName(name, tuple(ordinals[name])) for name in sorted(ordinals))
+
+
+def answer_type(exchange: Exchange) -> str | None:
+    return essence_of(exchange.response.content_type) if exchange.response else None
+
+
+def format_parts(segments: Iterable[str]) -> Parts:
+    return tuple(_FORMAT_SLOTS[rule] if (rule := format_rule_of(segment)) else segment for segment in segments)
+
+
+def template_of(parts: Parts) -> str:
+    """A format's placeholder is its rule; any other is the parameter's name."""
+    names = iter(distinct_names(part.name for part in parts if isinstance(part, Slot)))
+
+    def placeholder(slot: Slot) -> str:
+        name = next(names)
+        return "{" + (slot.rule if slot.is_format else name) + "}"
+
+    return path_of(part if isinstance(part, str) else placeholder(part) for part in parts)
+
+
+def format_groups(exchanges: Iterable[Exchange]) -> list[Group]:
+    """The groups under the format rules alone, in the order of their earliest records."""
+    samples: defaultdict[tuple[str, str, Parts], list[Sample]] = defaultdict(list)
+    for position, exchange in enumerate(exchanges):
+        request = exchange.request
+        segments = segments_of(request.path)
+        samples[request.method, request.origin, format_parts(segments)].append(Sample(position, exchange, segments))
+    return [Group(*key, members) for key, members in samples.items()]
+
+
+def primary_origin(exchanges: Iterable[Exchange]) -> str:
+    """The origin with the most JSON-like answers, then the most records, then the first by code point."""
+    records: Counter[str] = Counter()
+    json_like: Counter[str] = Counter()
+    for exchange in exchanges:
+        records[exchange.request.origin] += 1
+        if exchange.response and is_json_like(exchange.response.content_type):
+            json_like[exchange.request.origin] += 1
+    return min(records, key=lambda origin: (-json_like[origin], -records[origin], origin), default="")
+
+
+def api_surface(recording: Recording) -> ApiSurface:
+    groups = sorted(
+        map(_surface_group, format_groups(recording.exchanges)),
+        key=lambda group: (group.origin, group.path_template, group.method),
+    )
+    return ApiSurface(
+        groups=tuple(groups),
+        templated_groups=sum(bool(group.templated_segments) for group in groups),
+        excluded=tuple(record for record in recording.records if isinstance(record, UnusableRecord)),
+    )
+
+
+def _surface_group(group: Group) -> SurfaceGroup:
+    statuses, content_types = group.statuses(), group.content_types()
+    return SurfaceGroup(
+        method=group.method,
+        origin=group.origin,
+        path_template=template_of(group.parts),
+        templated_segments=group.parameters(),
+        record_ordinals=group.ordinals(),
+        statuses=statuses,
+        content_types=content_types,
+        query_parameter_names=group.query_names(),
+        flags=GroupFlags(
+            single_sample=len(group.samples) == 1,
+            mixed_statuses=len(statuses) > 1,
+            mixed_content_types=len(content_types) > 1,
+        ),
+    )

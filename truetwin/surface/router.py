@@ -1,0 +1,71 @@
+"""From a request line to its tool."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from truetwin.messages.calls import Route
+from truetwin.messages.manifest import Tool
+from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
+from truetwin.values.urls import decode_segment, segments_of
+
+
+class _Match(NamedTuple):
+    """Ordered best first: the fewest parameters, which is the most literals, then the earliest tool."""
+
+    parameter_count: int
+    position: int
+    route: Route
+
+
+class _Node:
+    """A step in the trie of templates."""
+
+    __slots__ = ("literals", "match", "parameters")
+
+    def __init__(self) -> None:
+        self.literals: defaultdict[str, _Node] = defaultdict(_Node)
+        self.parameters: defaultdict[str | None, _Node] = defaultdict(_Node)
+        """By format rule; None for a parameter that takes any segment."""
+        self.match: _Match | None = None
+
+    def children_for(self, segment: str, decoded: str) -> Iterator["_Node"]:
+        if segment in self.literals:
+            yield self.literals[segment]
+        if decoded != segment and decoded in self.literals:
+            yield self.literals[decoded]
+        if segment:
+            for rule, child in self.parameters.items():
+                if rule is None or rule == format_rule_of(decoded):
+                    yield child
+
+
+class Router:
+    """Finds the tool whose template a path fits with the most literal segments. A tie goes to the first tool."""
+
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self._tools: dict[str, Tool] = {}
+        self._roots: defaultdict[str, _Node] = defaultdict(_Node)
+        for position, tool in enumerate(tools):
+            self._add(position, tool)
+
+    def _add(self, position: int, tool: Tool) -> None:
+        self._tools.setdefault(tool.name, tool)
+        formats = {found.index: found.rule if found.rule in FORMAT_PARAMETER_NAMES else None for found in tool.params}
+        node = self._roots[tool.method]
+        for index, segment in enumerate(segments_of(tool.path_template)):
+            node = node.parameters[formats[index]] if index in formats else node.literals[segment]
+        if node.match is None:
+            node.match = _Match(len(formats), position, Route(tool.name, tuple(sorted(formats))))
+
+    def match(self, method: str, path: str) -> Route | None:
+        """`path` is raw and has no query."""
+        nodes = [self._roots[method]] if method in self._roots else []
+        for segment in segments_of(path):
+            decoded = decode_segment(segment)
+            nodes = [child for node in nodes for child in node.children_for(segment, decoded)]
+        matches = [node.match for node in nodes if node.match]
+        return min(matches).route if matches else None
+
+    def tool(self, name: str) -> Tool:
+        return self._tools[name]
