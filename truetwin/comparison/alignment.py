@@ -1,0 +1,114 @@
+"""In a diff: which call of one recording is which call of the other."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+from truetwin.messages.http import Exchange
+from truetwin.surface.formats import format_rule_of, is_opaque_token
+from truetwin.values.urls import decode_segment, segments_of
+
+Aligned: TypeAlias = list[tuple[int | None, int | None]]
+
+MAX_CELLS = 2_000_000
+"""The most pairs of calls that one pass weighs. Past it an alignment may miss counterparts, but never invents one."""
+
+_IDENTITY = re.compile(r'"(?:_?id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
+_MATCH = 16
+
+
+class CallSequence:
+    """One recording's calls, and what its answers show about the segments of their paths."""
+
+    def __init__(self, exchanges: Sequence[Exchange]) -> None:
+        self.exchanges = exchanges
+        self.paths = [[decode_segment(part) for part in segments_of(call.request.path)] for call in exchanges]
+        self._answers = [call.response.body.text for call in exchanges if call.response]
+        segments = {segment for path in self.paths for segment in path}
+        self._id_shaped = {segment for segment in segments if format_rule_of(segment) or is_opaque_token(segment)}
+        self._ids = {found for text in self._answers for found in _IDENTITY.findall(text)}
+
+    @cached_property
+    def _strings(self) -> set[str]:
+        return {part for text in self._answers for part in text.split('"')}
+
+    def id_segments(self, index: int, other: "CallSequence") -> tuple[int, ...]:
+        """An id that both recordings show is a chosen name, and stays part of the route."""
+        return tuple(
+            at
+            for at, segment in enumerate(self.paths[index])
+            if segment in self._id_shaped or (segment in self._ids and segment not in other._ids)
+        )
+
+    def minted(self, segment: str, other: "CallSequence") -> bool:
+        """Whether the segment is this instance's own name for something: shaped like an id, or shown only here."""
+        return segment in self._id_shaped or (segment in self._strings and segment not in other._strings)
+
+
+def align(live: CallSequence, other: CallSequence) -> Aligned:
+    """Both sequences in order, each call beside its counterpart or beside None."""
+
+    def likeness(ours: int, theirs: int) -> int:
+        """Zero for another method or route. Among calls on one route, the more alike pair scores higher."""
+        first, second = live.exchanges[ours], other.exchanges[theirs]
+        path, other_path = live.paths[ours], other.paths[theirs]
+        if first.request.method != second.request.method or len(path) != len(other_path):
+            return 0
+        for segment, counterpart in zip(path, other_path, strict=True):
+            if segment != counterpart and not (live.minted(segment, other) and other.minted(counterpart, live)):
+                return 0
+        score = _MATCH + (first.request.query == second.request.query) + (first.request.body == second.request.body)
+        if first.response and second.response:
+            score += first.response.status == second.response.status
+            score += _names_in(first.response.body.text) == _names_in(second.response.body.text)
+        return score
+
+    count, other_count = len(live.paths), len(other.paths)
+    if count == other_count and all(likeness(index, index) for index in range(count)):
+        return [(index, index) for index in range(count)]
+    slack = 2
+    while True:
+        aligned = _best_in_band(count, other_count, slack, likeness)
+        lone = sum(None in pair for pair in aligned) - abs(count - other_count)
+        if lone <= 2 * slack or count * (4 * slack + abs(count - other_count)) > MAX_CELLS:
+            return aligned
+        slack *= 2
+
+
+_WORDS = re.compile(r'"[^"\d]*"')
+
+
+def _names_in(text: str) -> list[str]:
+    """The start of an answer without its numbers, ids and clocks."""
+    return _WORDS.findall(text[:400])
+
+
+def _best_in_band(rows: int, columns: int, slack: int, likeness: Callable[[int, int], int]) -> Aligned:
+    """The heaviest common subsequence that strays at most `slack` calls from what the two lengths force."""
+    below, above = min(0, columns - rows) - slack, max(0, columns - rows) + slack
+    # scores[row][column] is the best for the suffixes that start there; a cell outside the band is unreachable.
+    scores: list[dict[int, int]] = [{} for _ in range(rows + 2)]
+    for row in range(rows, -1, -1):
+        here, after = scores[row], scores[row + 1]
+        for column in range(min(columns, row + above), max(0, row + below) - 1, -1):
+            best = max(after.get(column, 0), here.get(column + 1, 0))
+            if row < rows and column < columns and (weight := likeness(row, column)):
+                best = max(best, weight + after[column + 1])
+            here[column] = best
+    aligned: Aligned = []
+    row = column = 0
+    while row < rows and column < columns:
+        best, weight = scores[row][column], likeness(row, column)
+        if weight and best == weight + scores[row + 1][column + 1]:
+            aligned.append((row, column))
+            row, column = row + 1, column + 1
+        elif scores[row + 1].get(column) == best:
+            aligned.append((row, None))
+            row += 1
+        else:
+            aligned.append((None, column))
+            column += 1
+    aligned += [(index, None) for index in range(row, rows)]
+    aligned += [(None, index) for index in range(column, columns)]
+    return aligned

@@ -1,0 +1,81 @@
+"""The id map of the standard rules: one global map, and one for each collection."""
+
+from truetwin.messages.verdicts import IdPair
+
+
+class OneToOne:
+    """Pairs in which each live id and each environment id appears once. The first pair wins."""
+
+    def __init__(self) -> None:
+        self.forward: dict[str, str] = {}
+        self.backward: dict[str, str] = {}
+
+    def add(self, live: str, env: str) -> bool:
+        """Whether the pair is new and was kept."""
+        if live in self.forward or env in self.backward:
+            return False
+        self.forward[live] = env
+        self.backward[env] = live
+        return True
+
+    def contradicts(self, live: str, env: str) -> bool:
+        return self.forward.get(live, env) != env or self.backward.get(env, live) != live
+
+
+class IdMap:
+    """An id that both sides hold verbatim is reserved: no other pair that uses it counts, whichever came first."""
+
+    def __init__(self) -> None:
+        self._renamed = OneToOne()
+        self._verbatim: set[str] = set()
+        self._contested: set[str] = set()
+        self._collections: dict[str, OneToOne] = {}
+        self.held_fields: set[str] = set()
+        """Fields that are not named like identifiers, but were found to hold ids."""
+
+    def __len__(self) -> int:
+        """The global pairs whose two ids differ and are not contested."""
+        return len(self._renamed.forward) - len(self._contested)
+
+    def contradicts(self, live: str, env: str) -> bool:
+        if self._renamed.contradicts(live, env):
+            return True
+        return live != env and (live in self._verbatim or env in self._verbatim)
+
+    def add(self, pair: IdPair) -> bool:
+        """Whether the pair changed the map."""
+        changed = self._reserve(pair.live) if pair.live == pair.env else self._rename(pair.live, pair.env)
+        if pair.scope is not None:
+            changed |= self._collections.setdefault(pair.scope, OneToOne()).add(pair.live, pair.env)
+        if pair.field is not None and pair.field not in self.held_fields:
+            self.held_fields.add(pair.field)
+            changed = True
+        return changed
+
+    def _rename(self, live: str, env: str) -> bool:
+        return not self.contradicts(live, env) and self._renamed.add(live, env)
+
+    def _reserve(self, both: str) -> bool:
+        if both in self._verbatim:
+            return False
+        self._verbatim.add(both)
+        if both in self._renamed.forward:
+            self._contested.add(both)
+        if both in self._renamed.backward:
+            self._contested.add(self._renamed.backward[both])
+        return True
+
+    def mapped(self, live: str) -> str | None:
+        """The environment's id, where it differs from the live one."""
+        return None if live in self._contested else self._renamed.forward.get(live)
+
+    def within(self, collection: str, live: str) -> str | None:
+        """The environment's id in one collection, which may equal the live one."""
+        pairs = self._collections.get(collection)
+        return pairs.forward.get(live) if pairs else None
+
+    def lookup(self, collection: str, live: str) -> str | None:
+        return self.within(collection, live) or self.mapped(live)
+
+    def knows(self, collection: str, live: str) -> bool:
+        return live in self._verbatim or self.lookup(collection, live) is not None

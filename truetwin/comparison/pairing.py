@@ -1,0 +1,96 @@
+"""Which item of one answer is which item of the other."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field
+
+Pairs: TypeAlias = list[tuple[int, int]]
+"""Live index and environment index, in live order."""
+
+_ID_SHAPE = re.compile(r"[0-9]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+class Pairing(NamedTuple):
+    pairs: Pairs
+    reordered: bool = False
+
+
+def by_position(live: Sequence[Json], env: Sequence[Json]) -> Pairing:
+    return Pairing([(index, index) for index in range(min(len(live), len(env)))])
+
+
+def in_any_order(pairs: Pairs) -> Pairing:
+    return Pairing(pairs, any(first[1] > second[1] for first, second in pairwise(pairs)))
+
+
+def pair_equal(live: Iterable[Hashable], env: Iterable[Hashable]) -> Pairs:
+    """Pair equal keys, and duplicates in order."""
+    waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    for index, key in enumerate(env):
+        waiting[key].append(index)
+    return [(index, waiting[key].popleft()) for index, key in enumerate(live) if waiting.get(key)]
+
+
+def with_leftovers(pairs: Pairs, live: Sequence[Json], env: Sequence[Json]) -> Pairing:
+    """Pair what is left by position. Only the given pairs count toward order."""
+    live_left = sorted(set(range(len(live))).difference(index for index, _ in pairs))
+    env_left = sorted(set(range(len(env))).difference(index for _, index in pairs))
+    return Pairing(sorted([*pairs, *zip(live_left, env_left, strict=False)]), in_any_order(pairs).reordered)
+
+
+def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
+    """Each item's index by its value of the field, if that is a unique, non-empty string on all of them."""
+    positions: dict[str, int] = {}
+    for index, item in enumerate(items):
+        value = item.get(field) if type(item) is dict else None
+        if type(value) is not str or not value or value in positions:
+            return None
+        positions[value] = index
+    return positions
+
+
+def by_natural_key(live: Sequence[Json], env: Sequence[Json]) -> Pairs | None:
+    """The pairs under the key with the most matches, or None if the two sides share no candidate key."""
+    if not live or not env or type(live[0]) is not dict:
+        return None
+    best: Pairs | None = None
+    for field in sorted(name for name, value in live[0].items() if type(value) is str):
+        ours = None if is_identifier_field(field) else _positions(live, field)
+        theirs = ours and _positions(env, field)
+        if not ours or not theirs:
+            continue
+        pairs = [(index, theirs[value]) for value, index in ours.items() if value in theirs]
+        if best is None or len(pairs) > len(best):
+            best = pairs
+            if len(best) == min(len(live), len(env)):
+                break
+    return best
+
+
+def _is_id_key(key: str, entry: dict[str, Json]) -> bool:
+    return bool(_ID_SHAPE.fullmatch(key)) or any(id_text(entry.get(field)) == key for field in IDENTITY_FIELDS)
+
+
+def pair_keys(live: dict[str, Json], env: dict[str, Json]) -> dict[str, str]:
+    """The environment's key for each live key, if these are two objects keyed by ids whose values pair."""
+    for side in (live, env):
+        for entry in side.values():
+            if type(entry) is not dict:
+                return {}
+    pairs = by_natural_key(list(live.values()), list(env.values()))
+    if not pairs:
+        return {}
+    live_keys, env_keys = list(live), list(env)
+    keys = {live_keys[ours]: env_keys[theirs] for ours, theirs in pairs}
+    id_shaped = all(_is_id_key(key, entry) for side in (live, env) for key, entry in side.items())
+    all_pair = len(pairs) == len(live) == len(env)
+    if not live.keys().isdisjoint(env):
+        return keys if id_shaped and all_pair else {}
+    # One renamed word, `owner` against `author`, is a changed field and not an id.
+    has_digits = all(any(map(str.isdigit, key)) for key in (*live, *env))
+    return keys if id_shaped or has_digits or (all_pair and len(pairs) > 1) else {}

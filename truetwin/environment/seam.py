@@ -1,0 +1,30 @@
+"""The one seam through which every environment is measured."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from truetwin.messages.calls import Call, Outcome, ToolInputs
+
+
+class Session(ABC):
+    """One episode, which starts from the environment's initial state."""
+
+    @abstractmethod
+    def answer(self, call: Call) -> Outcome: ...
+
+    def close(self) -> None:  # noqa: B027 - most sessions hold nothing to release
+        """Release what the session holds."""
+
+
+class Environment(ABC):
+    """A stand-in for an application."""
+
+    tools: Mapping[str, ToolInputs] | None = None
+    """The tools that it offers, by name; None if it speaks HTTP, and takes every request as it is."""
+
+    shared_state: bool = False
+    """Whether all sessions act on one state, so that probes must run in turn."""
+
+    @abstractmethod
+    def open(self) -> Session:
+        """A fresh, reset session."""

@@ -1,0 +1,73 @@
+"""Reading input files and writing output files, with errors that name the file and the cause."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from truetwin.errors import InputError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(path: StrPath) -> Iterator[BinaryIO]:
+    try:
+        with Path(path).open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. Check the path.") from None
+    except IsADirectoryError:
+        raise InputError(f"{path}: is a folder. Name one file in it.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path and its permissions.") from None
+
+
+def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    for path in inputs:
+        with suppress(OSError):
+            if Path(output).samefile(path):
+                raise InputError(f"{output}: is also an input of this command. Choose another name for the output.")
+
+
+class OutputFile:
+    """A file, with mode 0600, that appears whole under its name or not at all."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._name = path
+        self._partial: Path | None = None
+        with self._explained():
+            # A pipe or a device cannot be replaced, so it is written in place.
+            if Path(path).exists() and not Path(path).is_file():
+                self._file: BinaryIO = Path(path).open("wb")  # noqa: SIM115 - closed by `commit` or `discard`
+                return
+            self._target = Path(path).resolve()
+            handle, partial = tempfile.mkstemp(prefix=".truetwin-", suffix=".partial", dir=self._target.parent)
+            self._partial = Path(partial)
+            self._file = os.fdopen(handle, "wb")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"{self._name}: cannot be written ({error.strerror}). Choose another path.") from None
+
+    def write(self, data: bytes) -> None:
+        with self._explained():
+            self._file.write(data)
+
+    def commit(self) -> None:
+        with self._explained():
+            self._file.close()
+            if self._partial:
+                self._partial.replace(self._target)
+
+    def discard(self) -> None:
+        """Leave nothing behind. After `commit` this does nothing."""
+        with suppress(OSError):
+            self._file.close()
+        if self._partial:
+            self._partial.unlink(missing_ok=True)

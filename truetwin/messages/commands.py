@@ -1,0 +1,29 @@
+"""Messages that have one handler and are not logged."""
+
+from truetwin.messages.base import Frozen
+from truetwin.messages.events import SegmentEvent
+from truetwin.messages.http import Exchange
+from truetwin.messages.report import ProbeReport
+
+
+class LoadProbe(Frozen, frozen=True):
+    probe: int
+    path: str
+    other_path: str | None = None
+    """The second recording, in a diff."""
+
+
+class OpenSession(Frozen, frozen=True):
+    probe: int
+    counterparts: tuple[Exchange | None, ...] | None = None
+    """In a diff: for each step, the second recording's exchange."""
+
+
+class FoldSegment(Frozen, frozen=True):
+    probe: int
+    events: tuple[SegmentEvent, ...]
+
+
+class DeliverReport(Frozen, frozen=True):
+    probe: int
+    report: ProbeReport

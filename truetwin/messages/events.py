@@ -1,0 +1,151 @@
+"""The events of a run. Each is one line of the log, and its tag outlives its class name."""
+
+from typing import Literal, TypeAlias
+
+from truetwin.messages.base import Frozen
+from truetwin.messages.calls import Outcome, Route
+from truetwin.messages.hints import Hints
+from truetwin.messages.http import Exchange, Request, Unusable
+from truetwin.messages.verdicts import Category, Difference, IdPair, Normalised
+
+LOG_FORMAT = "truetwin-log"
+LOG_VERSION = 1
+
+RuleSet: TypeAlias = Literal["standard"]
+UnobservedReason: TypeAlias = Unusable | Literal["other-origin", "no-response"]
+
+
+class Rules(Frozen, frozen=True, omit_defaults=True):
+    """Everything that decides a verdict, besides the two answers and the hints."""
+
+    name: RuleSet
+
+
+class EnvironmentInfo(Frozen, frozen=True):
+    """What was measured."""
+
+    name: str
+    manifest_evidence_id: str | None
+    evidence_id: str | None
+    state: Literal["served", "replay-only"]
+    kind: Literal["learned", "replay", "recording"]
+    sha256: str | None
+    """Of the capture file."""
+    warnings: tuple[str, ...] = ()
+
+
+class Event(Frozen, frozen=True, tag_field="event", omit_defaults=True):
+    """A fact about a run."""
+
+
+class RunOpened(Event, frozen=True, tag="run-opened"):
+    format: str
+    version: int
+    rules: Rules
+    environment: EnvironmentInfo
+    hints: Hints
+
+
+class RunClosed(Event, frozen=True, tag="run-closed"):
+    probes: int
+    sha256: str
+    """Of every byte of the log before this line."""
+
+
+class RunFailed(Event, frozen=True, tag="run-failed"):
+    """The last line of a log that has no report."""
+
+    actor: str
+    error: str
+    probe: int | None = None
+    step: int | None = None
+
+
+class ProbeEvent(Event, frozen=True, kw_only=True):
+    """An event in one probe's segment of the log."""
+
+    probe: int
+    seq: int = 0
+    """The position in the segment, which the bus fills in."""
+
+
+class ProbeOpened(ProbeEvent, frozen=True, kw_only=True, tag="probe-opened"):
+    label: str
+    sha256: str
+    evidence_id: str | None = None
+    other_sha256: str | None = None
+    """Of the second recording, in a diff."""
+    warnings: tuple[str, ...] = ()
+
+
+class RecordSkipped(ProbeEvent, frozen=True, kw_only=True, tag="record-skipped"):
+    """A record that is not made as a call."""
+
+    ordinal: int
+    reason: UnobservedReason
+
+
+class ProbeClosed(ProbeEvent, frozen=True, kw_only=True, tag="probe-closed"):
+    steps: int
+
+
+class StepEvent(ProbeEvent, frozen=True, kw_only=True):
+    step: int
+
+
+class StepLoaded(StepEvent, frozen=True, kw_only=True, tag="step-loaded"):
+    exchange: Exchange
+    only_in_other: bool = False
+    """In a diff: the exchange is the second recording's, and the live one has no such call."""
+    id_segments: tuple[int, ...] = ()
+    """In a diff: the path segments that the recording shows to be ids."""
+
+
+class StepMatched(StepEvent, frozen=True, kw_only=True, tag="step-matched"):
+    route: Route | None = None
+
+
+class CallTranslated(StepEvent, frozen=True, kw_only=True, tag="call-translated"):
+    request: Request | None = None
+    """None if translation changed nothing."""
+    unmapped: bool = False
+    """Whether a path value is neither mapped nor held."""
+
+
+class CallAnswered(StepEvent, frozen=True, kw_only=True, tag="call-answered"):
+    outcome: Outcome
+    tool: str | None = None
+    ignored_query: tuple[str, ...] = ()
+
+
+class IdsLearned(StepEvent, frozen=True, kw_only=True, tag="ids-learned"):
+    pairs: tuple[IdPair, ...] = ()
+    """The pairs that changed the map, in order."""
+    mapped: int = 0
+    """The size of the map after this step."""
+    conflicts: int = 0
+    mismatches: tuple[Difference, ...] = ()
+    """In a diff: where the two requests name entities known to be different."""
+
+
+class StepCompared(StepEvent, frozen=True, kw_only=True, tag="step-compared"):
+    categories: tuple[Category, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    total: int = 0
+    """How many differences there were before the cap."""
+    normalised: Normalised = Normalised()
+    uncompared: UnobservedReason | None = None
+
+
+SegmentEvent: TypeAlias = (
+    ProbeOpened
+    | RecordSkipped
+    | StepLoaded
+    | StepMatched
+    | CallTranslated
+    | CallAnswered
+    | IdsLearned
+    | StepCompared
+    | ProbeClosed
+)
+LogEvent: TypeAlias = RunOpened | SegmentEvent | RunClosed | RunFailed

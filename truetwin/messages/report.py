@@ -1,0 +1,98 @@
+"""The report: the fold of a run's events."""
+
+from truetwin.messages.base import Frozen
+from truetwin.messages.calls import Source
+from truetwin.messages.events import EnvironmentInfo, Rules, UnobservedReason
+from truetwin.messages.verdicts import Category, Difference, Normalised
+
+REPORT_FORMAT = "truetwin-report"
+REPORT_VERSION = 1
+
+
+class StepResult(Frozen, frozen=True):
+    ordinal: int
+    """Of the record in its probe file; in the second recording, for a call that only it has."""
+    method: str
+    path: str
+    live_status: int | None
+    tool: str | None
+    env_status: int | None
+    equal: bool
+    equal_ignoring_order: bool
+    categories: tuple[Category, ...]
+    differences: tuple[Difference, ...]
+    differences_total: int
+    differences_omitted: int
+    differences_truncated: bool
+    ignored_query: tuple[str, ...]
+    source: Source | None
+    """What answered; None if nothing did."""
+
+
+class Unobserved(Frozen, frozen=True):
+    ordinal: int
+    reason: UnobservedReason
+
+
+class ProbeReport(Frozen, frozen=True):
+    label: str
+    evidence_id: str | None
+    sha256: str
+    steps: int
+    equal: int
+    agreement: float | None
+    agreement_ignoring_order: float | None
+    ids_mapped: int
+    id_conflicts: int
+    normalised: Normalised
+    results: tuple[StepResult, ...]
+    unobserved: tuple[Unobserved, ...]
+    warnings: tuple[str, ...]
+
+
+class ToolReport(Frozen, frozen=True):
+    tool: str
+    steps: int
+    equal: int
+    agreement: float | None
+
+
+class Summary(Frozen, frozen=True):
+    probes: int
+    steps: int
+    equal: int
+    agreement: float | None
+    """None when nothing was compared."""
+    agreement_ignoring_order: float | None
+    unobserved: int
+    categories: dict[Category, int]
+    """How many steps have each category."""
+    normalised: Normalised
+
+
+class Report(Frozen, frozen=True):
+    """How faithful an environment is to the probes."""
+
+    format: str
+    version: int
+    status: str
+    rules: Rules
+    environment: EnvironmentInfo
+    summary: Summary
+    tools: tuple[ToolReport, ...]
+    """Worst first."""
+    probes: tuple[ProbeReport, ...]
+
+
+class ChangedStep(Frozen, frozen=True):
+    probe: str
+    before: StepResult
+    after: StepResult | None
+    """None if the call would now be translated differently, so that its probe needs a new run from here."""
+
+
+class Recomputation(Frozen, frozen=True):
+    """What today's id mapper and differ make of a logged run."""
+
+    steps_checked: int
+    changed: tuple[ChangedStep, ...]

@@ -1,0 +1,50 @@
+"""Which headers and names hold credentials, and how a report hides them."""
+
+from urllib.parse import unquote_plus
+
+from truetwin.values.jsonvalue import Json
+
+MASK = "***"
+
+CREDENTIAL_NAMES = frozenset(
+    {"password", "passwd", "passphrase", "newpassword", "oldpassword", "currentpassword", "secret", "clientsecret"}
+    | {"secretkey", "privatekey", "apikey", "apisecret", "apitoken", "accesskey", "token", "accesstoken", "authtoken"}
+    | {"refreshtoken", "idtoken", "sessiontoken", "privatetoken", "csrftoken", "jwt", "otp", "authorization", "cookie"}
+)
+"""Whole names, in lower case and without the `_` or `-` between their words."""
+
+_CREDENTIAL_HEADERS = frozenset(
+    {"authorization", "proxy-authorization", "cookie", "cookie2", "set-cookie", "set-cookie2"}
+)
+_CREDENTIAL_HEADER_ENDINGS = ("authorization", "api-key", "apikey", "secret", "password", "-token", "-auth", "-jwt")
+_CURSOR_HEADER_WORDS = ("page", "next", "continuation")
+
+
+def is_credential_name(name: str) -> bool:
+    """A leading `_` is kept, since it marks a framework's own parameter, such as a paging `_token`."""
+    return (name[:1] + name[1:].replace("_", "").replace("-", "")).lower() in CREDENTIAL_NAMES
+
+
+def is_credential_header(name: str) -> bool:
+    """For a header name in lower case."""
+    if name in _CREDENTIAL_HEADERS or is_credential_name(name):
+        return True
+    return name.endswith(_CREDENTIAL_HEADER_ENDINGS) and not any(word in name for word in _CURSOR_HEADER_WORDS)
+
+
+def masked(value: Json) -> Json:
+    """The value with every credential-named member hidden."""
+    if type(value) is dict:
+        return {name: MASK if is_credential_name(name) else masked(member) for name, member in value.items()}
+    if type(value) is list:
+        return [masked(item) for item in value]
+    return value
+
+
+def masked_query(query: str) -> str:
+    """The raw query with the value of every credential-named parameter hidden."""
+    pairs = (pair.partition("=") for pair in query.split("&"))
+    return "&".join(
+        name + sign + (MASK if value and is_credential_name(unquote_plus(name)) else value)
+        for name, sign, value in pairs
+    )
