@@ -1,0 +1,44 @@
+"""The environment actor: it owns each running probe's session."""
+
+from typing import Any
+
+from truetwin.actors.base import Actor
+from truetwin.environment.counterparts import SecondRecording
+from truetwin.environment.dispatch import Dispatcher
+from truetwin.environment.seam import Session
+from truetwin.messages.commands import OpenSession
+from truetwin.messages.events import CallAnswered, ProbeClosed
+from truetwin.messages.steps import Translated
+
+
+class EnvironmentActor(Actor):
+    role = "environment"
+    handles = (OpenSession, Translated, ProbeClosed)
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._dispatcher = Dispatcher(self.setup.environment or SecondRecording(()))
+        self._sessions: dict[int, Session] = {}
+
+    def handle(self, message: OpenSession | Translated | ProbeClosed) -> list[CallAnswered]:
+        match message:
+            case Translated():
+                return [self._answer(message)]
+            case OpenSession():
+                environment = self.setup.environment or SecondRecording(message.counterparts or ())
+                self._sessions[message.probe] = environment.open()
+            case ProbeClosed():
+                self._sessions.pop(message.probe).close()
+        return []
+
+    def _answer(self, step: Translated) -> CallAnswered:
+        request, route = step.sent, step.matched.route
+        if self.setup.router and request.path != step.loaded.exchange.request.path:
+            route = self.setup.router.match(request.method, request.path)
+        outcome, ignored = self._dispatcher.dispatch(self._sessions[step.probe], request, route)
+        tool = route.tool if route else None
+        return CallAnswered(probe=step.probe, step=step.step, outcome=outcome, tool=tool, ignored_query=ignored)
+
+    def on_stop(self) -> None:
+        while self._sessions:
+            self._sessions.popitem()[1].close()

@@ -1,0 +1,88 @@
+"""A probe's script: everything that the loader will say about it, in order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from truetwin.captures.loading import load_recording
+from truetwin.comparison.alignment import CallSequence, align
+from truetwin.messages.commands import LoadProbe, OpenSession
+from truetwin.messages.events import ProbeClosed, ProbeEvent, ProbeOpened, RecordSkipped, StepLoaded, UnobservedReason
+from truetwin.messages.http import Exchange, Recording, UnusableRecord
+from truetwin.surface.groups import primary_origin
+
+Script: TypeAlias = Iterator[ProbeEvent | OpenSession]
+
+
+class _Skip(NamedTuple):
+    ordinal: int
+    reason: UnobservedReason
+
+
+class _Step(NamedTuple):
+    exchange: Exchange
+    counterpart: Exchange | None = None
+    only_in_other: bool = False
+    id_segments: tuple[int, ...] = ()
+
+
+def _sorted_out(recording: Recording) -> tuple[list[Exchange], list[list[_Skip]]]:
+    """The calls to make, and the records skipped before each of them and after the last."""
+    origin = primary_origin(recording.exchanges)
+    calls: list[Exchange] = []
+    skips: list[list[_Skip]] = [[]]
+    for record in recording.timeline():
+        if isinstance(record, UnusableRecord):
+            skips[-1].append(_Skip(record.ordinal, record.reason))
+        elif record.request.origin != origin:
+            skips[-1].append(_Skip(record.ordinal, "other-origin"))
+        else:
+            calls.append(record)
+            skips.append([])
+    return calls, skips
+
+
+def _plan(live: Recording, other: Recording | None) -> Iterator[_Step | _Skip]:
+    calls, skips = _sorted_out(live)
+    if other is None:
+        for call, skipped in zip(calls, skips, strict=False):
+            yield from skipped
+            yield _Step(call)
+    else:
+        ours, theirs = CallSequence(calls), CallSequence(_sorted_out(other)[0])
+        for index, counterpart in align(ours, theirs):
+            answered = None if counterpart is None else theirs.exchanges[counterpart]
+            if index is not None:
+                yield from skips[index]
+                yield _Step(calls[index], answered, False, ours.id_segments(index, theirs))
+            elif answered is not None and counterpart is not None:
+                yield _Step(answered, None, True, theirs.id_segments(counterpart, ours))
+    yield from skips[-1]
+
+
+def script_of(command: LoadProbe) -> Script:
+    probe, live = command.probe, load_recording(command.path)
+    other = None if command.other_path is None else load_recording(command.other_path)
+    plan = list(_plan(live, other))
+    yield ProbeOpened(
+        probe=probe,
+        label=live.label,
+        sha256=live.sha256,
+        evidence_id=live.evidence_id,
+        other_sha256=other.sha256 if other else None,
+        warnings=live.warnings,
+    )
+    yield OpenSession(probe, tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None)
+    steps = 0
+    for item in plan:
+        if isinstance(item, _Skip):
+            yield RecordSkipped(probe=probe, ordinal=item.ordinal, reason=item.reason)
+            continue
+        yield StepLoaded(
+            probe=probe,
+            step=steps,
+            exchange=item.exchange,
+            only_in_other=item.only_in_other,
+            id_segments=item.id_segments,
+        )
+        steps += 1
+    yield ProbeClosed(probe=probe, steps=steps)

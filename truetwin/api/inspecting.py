@@ -1,0 +1,41 @@
+"""What a capture holds, and what can be learned from it."""
+
+from collections.abc import Sequence
+
+from truetwin.captures.loading import load_recording
+from truetwin.files import StrPath
+from truetwin.messages.http import Exchange, UnusableRecord
+from truetwin.messages.inspection import RecordRow, RecordsView
+from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, ApiSurface, Manifest
+from truetwin.surface.groups import api_surface
+from truetwin.surface.manifest import build_manifest
+from truetwin.values.secrets import masked_query
+
+
+def _row(record: Exchange | UnusableRecord) -> RecordRow:
+    if isinstance(record, UnusableRecord):
+        return RecordRow(record.ordinal, unusable=record.reason)
+    request, response = record.request, record.response
+    return RecordRow(
+        ordinal=record.ordinal,
+        method=request.method,
+        url=request.origin + request.path + ("" if request.query is None else f"?{masked_query(request.query)}"),
+        status=response.status if response else None,
+        content_type=response.content_type if response else None,
+        request_body=request.body.kind,
+        response_body=response.body.kind if response else None,
+    )
+
+
+def records_view(capture: StrPath) -> RecordsView:
+    recording = load_recording(capture)
+    rows = tuple(map(_row, recording.records))
+    return RecordsView(recording.format, recording.sha256, len(rows), rows, recording.warnings)
+
+
+def surface_view(capture: StrPath) -> ApiSurface:
+    return api_surface(load_recording(capture))
+
+
+def manifest_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> Manifest:
+    return build_manifest(load_recording(capture), DEFAULT_TEMPLATE_RULES if template_rules is None else template_rules)

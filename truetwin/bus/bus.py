@@ -1,0 +1,77 @@
+"""The message bus: it numbers each probe's events, shows them to subscribers, and routes them."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from truetwin.bus.log_writer import LogWriter
+from truetwin.messages.base import Frozen
+from truetwin.messages.commands import FoldSegment
+from truetwin.messages.events import Event, ProbeClosed, ProbeEvent, RunFailed
+from truetwin.messages.steps import STAGES, step_ending
+
+
+class Bus:
+    """A probe has one message in flight, so the order of its segment never depends on the threads."""
+
+    def __init__(self, log: LogWriter | None, on_failure: Callable[[BaseException], None]) -> None:
+        self._log = log
+        self._on_failure = on_failure
+        self._routes: defaultdict[type, list[Callable[[Any], None]]] = defaultdict(list)
+        self._subscribers: tuple[Callable[[Event], None], ...] = ()
+        self._segments: defaultdict[int, list[Any]] = defaultdict(list)
+        self._lock = threading.RLock()
+        self.halted = False
+        self.failure: RunFailed | None = None
+
+    def route(self, message_type: type, deliver: Callable[[Any], None]) -> None:
+        """A step event is delivered as its step so far, so route by the types of `messages.steps`."""
+        self._routes[message_type].append(deliver)
+
+    def subscribe(self, subscriber: Callable[[Event], None]) -> None:
+        """Subscribers are called one at a time, on the actors' threads, in order within each probe."""
+        self._subscribers += (subscriber,)
+
+    def publish(self, message: Frozen) -> None:
+        if self.halted:
+            return
+        if not isinstance(message, ProbeEvent):
+            self._deliver(message)
+            return
+        segment = self._segments[message.probe]
+        event = replace(message, seq=len(segment))
+        segment.append(event)
+        self.announce(event)
+        self._deliver(step_ending(segment, len(segment)) if type(event) in STAGES else event)
+        if type(event) is ProbeClosed:
+            if self._log:
+                self._log.add_segment(event.probe, segment)
+            self._deliver(FoldSegment(event.probe, tuple(self._segments.pop(event.probe))))
+
+    def announce(self, event: Event) -> None:
+        for subscriber in self._subscribers:
+            with self._lock:
+                subscriber(event)
+
+    def _deliver(self, message: Frozen) -> None:
+        for deliver in self._routes.get(type(message), ()):
+            deliver(message)
+
+    def fail(self, event: RunFailed, error: BaseException) -> None:
+        """The first failure halts the run."""
+        with self._lock:
+            if self.halted:
+                return
+            self.halted, self.failure = True, event
+        try:
+            self.announce(event)
+        except BaseException as second:
+            error.add_note(f"A subscriber also failed, on the failure event: {second!r}")
+        self._on_failure(error)
+
+    def unfinished(self, probe: int | None) -> list[ProbeEvent]:
+        """The events of a probe that has not closed."""
+        return [] if probe is None else self._segments.get(probe, [])

@@ -1,0 +1,21 @@
+"""The command line: read arguments, call the API, print. No rule lives here."""
+
+import typer
+
+from truetwin.cli import comparing, inspecting, logs
+from truetwin.cli.output import with_exit_status
+
+app = typer.Typer(
+    name="truetwin",
+    help="Learn a stand-in for a web application from recordings, and measure how faithful it is.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect):
+    app.command()(with_exit_status(command))
+
+
+def main() -> None:
+    app(prog_name="truetwin")

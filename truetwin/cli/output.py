@@ -1,0 +1,73 @@
+"""Printing results and errors, and the exit status that goes with each."""
+
+import functools
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import typer
+
+from truetwin.errors import InputError, RunError
+from truetwin.reports.words import printable
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+CHECK_FAILED = 1
+BAD_INPUT = 2
+OUR_BUG = 70
+INTERRUPTED = 130
+
+
+def print_json(document: object) -> None:
+    import msgspec
+
+    encoded = msgspec.json.Encoder(decimal_format="number").encode(document)
+    sys.stdout.buffer.write(msgspec.json.format(encoded, indent=2) + b"\n")
+
+
+def print_lines(lines: Iterable["Text"], *, whole: bool = True) -> None:
+    """On a terminal, a line that need not be `whole` is cut to fit."""
+    from rich.console import Console
+
+    console = Console(highlight=False, soft_wrap=True)
+    with console.capture() as captured:
+        for line in lines:
+            if console.is_terminal and not whole:
+                line.truncate(console.width, overflow="ellipsis")
+            console.print(line)
+    sys.stdout.buffer.write(captured.get().encode(console.encoding, "backslashreplace"))
+
+
+def _complain(message: str, status: int) -> typer.Exit:
+    print(f"truetwin: {printable(message)}", file=sys.stderr)
+    return typer.Exit(status)
+
+
+def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each way that a command can end into one message and its exit status."""
+
+    @functools.wraps(command)
+    def run(*arguments: object, **options: object) -> None:
+        try:
+            try:
+                command(*arguments, **options)
+            finally:
+                sys.stdout.flush()
+        except (typer.Exit, typer.BadParameter):
+            raise
+        except BrokenPipeError:
+            # The reader has what it wanted. Without this, Python complains again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            raise _complain("interrupted", INTERRUPTED) from None
+        except InputError as error:
+            raise _complain(str(error), BAD_INPUT) from None
+        except Exception as error:
+            logging.getLogger("truetwin").debug("the failure", exc_info=error)
+            cause = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+            raise _complain(f"{cause}. This is a bug in truetwin; --debug shows where.", OUR_BUG) from None
+
+    return run

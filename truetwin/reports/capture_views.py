@@ -1,0 +1,53 @@
+"""A capture's records, surface and manifest, for the terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from truetwin.messages.http import essence_of
+from truetwin.messages.inspection import RecordRow, RecordsView
+from truetwin.messages.manifest import ApiSurface, Manifest
+from truetwin.reports.lines import BLANK, heading, line, table
+from truetwin.reports.words import counted
+
+
+def _listed(values: Iterable[object]) -> str:
+    return ",".join(map(str, values))
+
+
+def _record_cells(row: RecordRow) -> tuple[str, ...]:
+    kind = "(not recorded)" if row.response_body == "unrecorded" else essence_of(row.content_type) or ""
+    return str(row.ordinal), row.method or "", str(row.status or "-"), kind, row.url or f"({row.unusable})"
+
+
+def records_lines(view: RecordsView) -> Iterator[Text]:
+    yield line((view.format, "bold"), f": {counted(view.total_records, 'record')}")
+    for warning in view.warnings:
+        yield line(("Warning: ", "yellow"), warning)
+    yield BLANK
+    yield from table(map(_record_cells, view.records), "><><<", ("#", "method", "status", "answer", "URL"))
+
+
+def surface_lines(surface: ApiSurface) -> Iterator[Text]:
+    yield line(f"{counted(len(surface.groups), 'route')}; {counted(len(surface.excluded), 'record')} unusable")
+    for origin in dict.fromkeys(group.origin for group in surface.groups):
+        yield from heading(origin)
+        rows = (
+            (str(len(group.record_ordinals)), _listed(group.statuses), group.method, group.path_template)
+            for group in surface.groups
+            if group.origin == origin
+        )
+        yield from table(rows, "><<<", ("calls", "statuses", "method", "path"))
+
+
+def manifest_lines(manifest: Manifest) -> Iterator[Text]:
+    yield line((manifest.name or "no origin", "bold"), f": {counted(len(manifest.tools), 'tool')} on {manifest.origin}")
+    yield BLANK
+    rows = (
+        (str(len(tool.record_ordinals)), tool.name, _listed(tool.statuses), f"{tool.method} {tool.path_template}")
+        for tool in manifest.tools
+    )
+    yield from table(rows, "><<<", ("calls", "tool", "statuses", "route"))
+    if manifest.excluded:
+        yield from heading("Not tools")
+        yield from table(((it.reason, it.method, it.origin + it.path_template) for it in manifest.excluded), "<<<")

@@ -1,0 +1,126 @@
+"""The report as a fold over the events. A live run and a replay both come through here, and read nothing else."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import astuple
+
+from truetwin.messages.calls import Answer
+from truetwin.messages.events import IdsLearned, ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
+from truetwin.messages.report import (
+    REPORT_FORMAT,
+    REPORT_VERSION,
+    ProbeReport,
+    Report,
+    StepResult,
+    Summary,
+    ToolReport,
+    Unobserved,
+)
+from truetwin.messages.steps import Compared, step_ending
+from truetwin.messages.verdicts import CATEGORIES, Normalised
+
+
+def agreement(equal: int, steps: int) -> float | None:
+    """To three decimals, with halves rounded up."""
+    return (2000 * equal + steps) // (2 * steps) / 1000 if steps else None
+
+
+def _summed(counters: Iterable[Normalised]) -> Normalised:
+    return Normalised(*map(sum, zip(*map(astuple, counters), strict=True)))
+
+
+def step_result(step: Compared) -> StepResult:
+    exchange, outcome, verdict = step.loaded.exchange, step.answered.outcome, step.compared
+    answer = outcome if isinstance(outcome, Answer) else None
+    recorded = exchange.response.status if exchange.response else None
+    answered = answer.response.status if answer else None
+    live_status, env_status = (None, recorded) if step.loaded.only_in_other else (recorded, answered)
+    return StepResult(
+        ordinal=exchange.ordinal,
+        method=exchange.request.method,
+        path=exchange.request.path,
+        live_status=live_status,
+        tool=step.answered.tool,
+        env_status=env_status,
+        equal=not verdict.categories,
+        equal_ignoring_order=verdict.categories in ((), ("order",)),
+        categories=verdict.categories,
+        differences=verdict.differences,
+        differences_total=verdict.total,
+        differences_omitted=verdict.total - len(verdict.differences),
+        differences_truncated=verdict.total > len(verdict.differences),
+        ignored_query=step.answered.ignored_query,
+        source=answer.source if answer else None,
+    )
+
+
+def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
+    opened = segment[0]
+    assert isinstance(opened, ProbeOpened)
+    results, unobserved, normalised = [], [], []
+    mapped = conflicts = 0
+    for end, event in enumerate(segment, 1):
+        if type(event) is RecordSkipped:
+            unobserved.append(Unobserved(event.ordinal, event.reason))
+        elif type(event) is IdsLearned:
+            mapped, conflicts = event.mapped, conflicts + event.conflicts
+        elif type(event) is StepCompared:
+            step = step_ending(segment, end)
+            assert isinstance(step, Compared)
+            if event.uncompared:
+                unobserved.append(Unobserved(step.loaded.exchange.ordinal, event.uncompared))
+            else:
+                results.append(step_result(step))
+                normalised.append(event.normalised)
+    equal = sum(result.equal for result in results)
+    return ProbeReport(
+        label=opened.label,
+        evidence_id=opened.evidence_id,
+        sha256=opened.sha256,
+        steps=len(results),
+        equal=equal,
+        agreement=agreement(equal, len(results)),
+        agreement_ignoring_order=agreement(sum(result.equal_ignoring_order for result in results), len(results)),
+        ids_mapped=mapped,
+        id_conflicts=conflicts,
+        normalised=_summed(normalised),
+        results=tuple(results),
+        unobserved=tuple(unobserved),
+        warnings=opened.warnings,
+    )
+
+
+def _tools(results: Sequence[StepResult]) -> tuple[ToolReport, ...]:
+    steps = Counter(result.tool for result in results if result.tool is not None)
+    equal = Counter(result.tool for result in results if result.equal)
+    worst_first = sorted(steps, key=lambda tool: (equal[tool] / steps[tool], tool))
+    return tuple(
+        ToolReport(tool, steps[tool], equal[tool], agreement(equal[tool], steps[tool])) for tool in worst_first
+    )
+
+
+def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
+    results = [result for probe in probes for result in probe.results]
+    equal = sum(probe.equal for probe in probes)
+    categories = Counter(category for result in results for category in result.categories)
+    summary = Summary(
+        probes=len(probes),
+        steps=len(results),
+        equal=equal,
+        agreement=agreement(equal, len(results)),
+        agreement_ignoring_order=agreement(sum(result.equal_ignoring_order for result in results), len(results)),
+        unobserved=sum(len(probe.unobserved) for probe in probes),
+        categories={category: categories[category] for category in CATEGORIES},
+        normalised=_summed(probe.normalised for probe in probes),
+    )
+    return Report(
+        format=REPORT_FORMAT,
+        version=REPORT_VERSION,
+        status="complete",
+        rules=opened.rules,
+        environment=opened.environment,
+        summary=summary,
+        tools=_tools(results),
+        probes=tuple(probes),
+    )

@@ -1,0 +1,37 @@
+"""Wording that every output shares."""
+
+import re
+
+from truetwin.messages.verdicts import Difference
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MEANINGS = {
+    "order": "the same items in another order",
+    "no-tool": "the capture has no call on this route",
+    "not-served": "the environment does not offer this tool",
+    "unmapped-id": "the path names an id that the environment does not know",
+}
+
+
+def printable(text: str) -> str:
+    """Recorded text with control characters spelled out, so that it cannot act on whatever shows it."""
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(equal: int, steps: int) -> str:
+    """Rounding never turns a disagreement into 100%."""
+    tenths = (2000 * equal + steps) // (2 * steps)
+    return f"{min(tenths, 999 + (equal == steps)) / 10:.1f}%"
+
+
+def sides_of(difference: Difference) -> str:
+    """What each side had, or what the category means if it has no values."""
+    if difference.category in _MEANINGS:
+        return _MEANINGS[difference.category]
+    if difference.category == "refused":
+        return difference.env or ""
+    return f"live {difference.live or '(absent)'}, env {difference.env or '(absent)'}"
