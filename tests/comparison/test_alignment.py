@@ -1,0 +1,68 @@
+"""Two recordings are aligned by method and route before they are compared."""
+
+import pytest
+
+from tests.recordings import call, differences
+
+A, B, C = (call(f"GET /api/{name}", []) for name in "abc")
+LONE = [("request", "")]
+
+
+def pet(key, name):
+    return call(f"GET /api/pets/{key}", {"id": key, "name": name})
+
+
+@pytest.mark.parametrize(
+    ("live", "other", "found"),
+    [
+        pytest.param([A, B, C], [A, C], [[], LONE, []], id="a call that the other lacks"),
+        pytest.param([A, C], [A, B, C], [[], LONE, []], id="a call that only the other has"),
+        pytest.param([A], [], [LONE], id="an empty recording"),
+        pytest.param([A, B], [B, A], [LONE, [], LONE], id="swapped calls"),
+        pytest.param([A], [call("POST /api/a", [])], [LONE, LONE], id="another method"),
+        pytest.param(
+            [*[A] * 9, *[B] * 20], [*[B] * 20, *[C] * 9], [LONE] * 9 + [[]] * 20 + [LONE] * 9, id="a long shift"
+        ),
+        pytest.param(
+            [pet(1, "a"), pet(2, "b"), pet(3, "c")], [pet(4, "a"), pet(6, "c")], [[], LONE, []], id="one of a run"
+        ),
+        pytest.param([pet("abc", "a")], [pet("xyz", "a")], [[]], id="ids of any shape that the answers show"),
+        pytest.param([call("GET /api/pets/abc", [])], [call("GET /api/pets/xyz", [])], [LONE, LONE], id="other words"),
+        pytest.param([A], [call("GET /api/a", status=0)], [[("refused", "")]], id="a counterpart with no answer"),
+    ],
+)
+def test_alignment(diff, live, other, found):
+    assert differences(diff(live, other)) == found
+
+
+def test_a_call_that_only_the_other_has_has_no_live_status(diff):
+    [result] = diff([], [A]).probes[0].results
+    assert (result.live_status, result.env_status, result.differences[0].env) == (None, 200, "GET /api/a")
+
+
+@pytest.mark.parametrize("wrap", [lambda items: items, lambda items: {"data": items}], ids=["bare", "enveloped"])
+@pytest.mark.parametrize(
+    ("make", "pointer"),
+    [
+        pytest.param(lambda key: call(f"DELETE /api/pets/{key}", status=204), "/path/2", id="path"),
+        pytest.param(lambda key: call(f"GET /api/toys?pet_id={key}", []), "/query/pet_id", id="query"),
+        pytest.param(lambda key: call("POST /api/toys", {}, sent={"petId": key}), "/body/petId", id="body"),
+        pytest.param(lambda key: call(f"DELETE /api/toys/{key}", status=204), None, id="an integer of another type"),
+    ],
+)
+def test_requests_that_name_different_entities(diff, wrap, make, pointer):
+    def pets(first):
+        return call("GET /api/pets", wrap([{"id": first, "name": "a"}, {"id": first + 1, "name": "b"}]))
+
+    assert differences(diff([pets(1), make(1)], [pets(5), make(5)]))[1] == []
+    assert differences(diff([pets(1), make(1)], [pets(5), make(6)]))[1] == ([("request", pointer)] if pointer else [])
+
+
+@pytest.mark.parametrize(
+    ("extra", "found"), [({}, [("request", "/path/2")]), ({"number": 1}, [])], ids=["id", "number"]
+)
+def test_an_equal_path_value_names_another_entity_unless_it_is_their_number(diff, extra, found):
+    def calls(key):
+        return [call("GET /api/pets", [{"id": key, "name": "a", **extra}]), call("DELETE /api/pets/1", status=204)]
+
+    assert differences(diff(calls(1), calls(5)))[1] == found
