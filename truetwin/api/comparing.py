@@ -7,16 +7,13 @@ from typing import get_args
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
-from truetwin.captures.loading import capture_files, load_recording, paired_files
-from truetwin.environment.replay import ReplayEnvironment
+from truetwin.api.learning import Capture
+from truetwin.captures.loading import capture_files, paired_files
 from truetwin.errors import InputError
 from truetwin.files import StrPath, refuse_to_overwrite
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, Event, Rules, RuleSet, RunOpened
 from truetwin.messages.hints import Hints
-from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES
 from truetwin.messages.report import Report
-from truetwin.surface.manifest import build_manifest
-from truetwin.surface.router import Router
 
 
 def compare(
@@ -39,11 +36,7 @@ def compare(
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     if log is not None:
         refuse_to_overwrite(log, [capture])
-    recording = load_recording(capture)
-    manifest = build_manifest(recording, DEFAULT_TEMPLATE_RULES if template_rules is None else template_rules)
-    info = EnvironmentInfo(manifest.name, None, None, "replay-only", "replay", recording.sha256, recording.warnings)
-    opened = RunOpened(LOG_FORMAT, LOG_VERSION, _rules(rules), info, Hints())
-    setup = Setup(opened, Router(manifest.tools), ReplayEnvironment(recording, manifest))
+    setup = Capture(capture, template_rules).setup(_rules(rules), replay_only)
     return _run(setup, [(file,) for file in files], log, on_event)
 
 

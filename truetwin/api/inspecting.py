@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from truetwin.api.learning import Capture
 from truetwin.captures.loading import load_recording
+from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.files import StrPath
 from truetwin.messages.http import Exchange, UnusableRecord
 from truetwin.messages.inspection import RecordRow, RecordsView
-from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, ApiSurface, Manifest
+from truetwin.messages.manifest import ApiSurface, Manifest
+from truetwin.messages.state import Coverage, StateView
 from truetwin.surface.groups import api_surface
-from truetwin.surface.manifest import build_manifest
 from truetwin.values.secrets import masked_query
 
 
@@ -38,4 +40,12 @@ def surface_view(capture: StrPath) -> ApiSurface:
 
 
 def manifest_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> Manifest:
-    return build_manifest(load_recording(capture), DEFAULT_TEMPLATE_RULES if template_rules is None else template_rules)
+    return Capture(capture, template_rules).manifest
+
+
+def state_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> StateView:
+    return state_view_of(Capture(capture, template_rules).model)
+
+
+def coverage_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> Coverage:
+    return coverage_of(Capture(capture, template_rules).model)

@@ -55,7 +55,7 @@ def _record(ordinal: int, entry: Json) -> Exchange | UnusableRecord:
     if type(request) is not dict:
         return UnusableRecord(ordinal, "request-unavailable", started)
     if request.get("url", "") is None:
-        return UnusableRecord(ordinal, "url-redacted", started)
+        return UnusableRecord(ordinal, "url-redacted", started, _text(request.get("method")))
     url, method = split_url(_text(request.get("url")) or ""), _text(request.get("method"))
     if url is None:
         return UnusableRecord(ordinal, "url-unparseable", started)

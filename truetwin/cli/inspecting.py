@@ -20,6 +20,8 @@ class View(StrEnum):
     records = "records"
     surface = "surface"
     manifest = "manifest"
+    state = "state"
+    coverage = "coverage"
 
 
 def inspect(
@@ -36,13 +38,13 @@ def inspect(
       truetwin inspect capture.har --view manifest
     """
     from truetwin.api import inspecting
-    from truetwin.reports import capture_views
+    from truetwin.reports import capture_views, state_views
 
     def show(document: Document, lines: Callable[[Document], Iterable["Text"]]) -> None:
         if as_json:
             print_json(document)
         else:
-            print_lines(lines(document), whole=False)
+            print_lines(lines(document), whole=view is View.coverage)
 
     rules = options.chosen_template_rules(template_rule)
     match view:
@@ -52,3 +54,7 @@ def inspect(
             show(inspecting.surface_view(capture), capture_views.surface_lines)
         case View.manifest:
             show(inspecting.manifest_view(capture, rules), capture_views.manifest_lines)
+        case View.state:
+            show(inspecting.state_view(capture, rules), state_views.state_lines)
+        case View.coverage:
+            show(inspecting.coverage_view(capture, rules), state_views.coverage_lines)

@@ -77,5 +77,10 @@ class IdMap:
     def lookup(self, collection: str, live: str) -> str | None:
         return self.within(collection, live) or self.mapped(live)
 
+    def involves(self, live: str, env: str) -> bool:
+        return (
+            live in self._renamed.forward or env in self._renamed.backward or not self._verbatim.isdisjoint((live, env))
+        )
+
     def knows(self, collection: str, live: str) -> bool:
         return live in self._verbatim or self.lookup(collection, live) is not None

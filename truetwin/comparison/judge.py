@@ -81,7 +81,8 @@ class ProbeJudge:
             findings.accept("large_bodies")
         else:
             subject = self._context.subject_of(step)
-            _compare_bodies(ours, theirs, StandardWalk(findings, self._ids, subject), subject.hint.bare_id == ())
+            walk = StandardWalk(findings, self._ids, subject, (ours.value, theirs.value))
+            _compare_bodies(ours, theirs, walk, subject.hint.bare_id == ())
 
 
 def _compare_bodies(live: Body, env: Body, walk: Walk, is_bare_id: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from truetwin.comparison.findings import Findings
+from truetwin.comparison.generated import Renaming, is_coherent
 from truetwin.comparison.idmap import IdMap
 from truetwin.comparison.pairing import (
     Pairing,
@@ -18,14 +19,16 @@ from truetwin.comparison.walk import Walk
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same
 from truetwin.values.names import ID_LIST_FIELDS, id_text, is_identifier_field
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import Place, value_at
 
 
 class StandardWalk(Walk):
-    def __init__(self, findings: Findings, ids: IdMap, subject: Subject) -> None:
+    def __init__(self, findings: Findings, ids: IdMap, subject: Subject, bodies: tuple[Json, Json]) -> None:
         super().__init__(findings)
         self._ids = ids
         self._subject = subject
+        self._bodies = bodies
+        self._renaming = Renaming()
 
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
         return {ours: theirs for ours, theirs in pair_keys(live, env).items() if self._ids.mapped(ours) == theirs}
@@ -41,19 +44,29 @@ class StandardWalk(Walk):
         return in_any_order(pairs) if len(pairs) == len(live) == len(env) else by_position(live, env)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
-        if same(live, env):
+        made, entity = self._subject.generated_at(place) or (None, ())
+        if made and made.kind == "composed":
+            # Each side must spell its own fields, which are compared in their own places.
+            if not all(is_coherent(made, value_at(body, entity)) for body in self._bodies):
+                self.findings.differ("value", place, live, env)
+            elif live != env:
+                self.findings.accept("generated")
+        elif same(live, env):
             if self._is_own_id(place) and self._is_renamed_in_collection(live):
                 self.findings.differ("value", place, live, env)
-            return
-        expected = self._expected_id(live, place)
-        if expected is not None and expected == id_text(env) and kind_of(live) == kind_of(env):
+        elif id_text(env) and self._expected_id(live, place) == id_text(env) and kind_of(live) == kind_of(env):
             self.findings.accept("ids")
-            return
+        elif made and not self._ids.involves(str(live), str(env)) and self._renaming.accepts(made, live, env):
+            self.findings.accept("generated")
+        else:
+            self._compare_clocks(live, env, place, any_width=made is not None and made.kind == "trimmed-clock")
+
+    def _compare_clocks(self, live: Json, env: Json, place: Place, any_width: bool) -> None:
         field = place[-1] if place and isinstance(place[-1], str) else ""
         ours, theirs = clock_of(live, field), clock_of(env, field)
         if ours is None or theirs is None:
             self.findings.differ("value", place, live, env)
-        elif ours.format == theirs.format:
+        elif ours.format == (theirs._replace(digits=ours.digits) if any_width else theirs).format:
             self.findings.accept("clocks")
         else:
             self.findings.differ("clock-format", place, live, env)

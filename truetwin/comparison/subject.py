@@ -1,22 +1,15 @@
 """What a call is about: the collection that it names, and where its answer holds that collection's entities."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from truetwin.messages.calls import Route
-from truetwin.messages.hints import ToolHint
+from truetwin.messages.hints import Generated, ToolHint
 from truetwin.values.names import IDENTITY_FIELDS, is_identifier_field
 from truetwin.values.pointers import Place
-from truetwin.values.urls import decode_segment, encode_segment, path_of, segments_of
+from truetwin.values.urls import canonical_path, trimmed_segments
 
 NO_HINT = ToolHint("")
-
-
-def collection_path(segments: Sequence[str]) -> str:
-    """One spelling for each collection: every segment is decoded once and encoded again."""
-    return path_of(
-        encode_segment(decode_segment(segment)) if not segment.isalnum() else segment for segment in segments
-    )
 
 
 class Subject(NamedTuple):
@@ -28,6 +21,13 @@ class Subject(NamedTuple):
         home = self.hint.entities
         return place == home or (len(place) == len(home) + 1 and type(place[-1]) is int and place[:-1] == home)
 
+    def generated_at(self, place: Place) -> tuple[Generated, Place] | None:
+        """What the write made up at this place, and the place of its entity."""
+        for hint in self.hint.generated:
+            if place[-len(hint.place) :] == hint.place and self.is_entity(entity := place[: -len(hint.place)]):
+                return hint, entity
+        return None
+
     @property
     def identity_fields(self) -> Collection[str]:
         field = self.hint.id_field
@@ -35,10 +35,8 @@ class Subject(NamedTuple):
 
 
 def subject_of(live_path: str, route: Route | None, hint: ToolHint) -> Subject:
-    segments = segments_of(live_path)
-    if len(segments) > 1 and not segments[-1]:
-        segments.pop()
+    segments = trimmed_segments(live_path)
     beyond = hint.beyond_collection
     if beyond is None:
         beyond = int(route is not None and len(segments) - 1 in route.parameters)
-    return Subject(collection_path(segments[: len(segments) - beyond]), hint)
+    return Subject(hint.collection or canonical_path(segments[: len(segments) - beyond]), hint)

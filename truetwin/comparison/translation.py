@@ -6,13 +6,12 @@ from urllib.parse import unquote_plus
 
 from msgspec.structs import replace
 
-from truetwin.comparison.subject import collection_path
 from truetwin.messages.calls import Route
 from truetwin.messages.http import Body, Request
 from truetwin.values.jsonvalue import Json, loads
 from truetwin.values.names import PAGING_PARAMETERS
 from truetwin.values.pointers import Place
-from truetwin.values.urls import decode_segment, encode_query_part, encode_segment, path_of, segments_of
+from truetwin.values.urls import canonical_path, decode_segment, encode_query_part, encode_segment, path_of, segments_of
 
 Rename: TypeAlias = Callable[[str, str], str | None]
 """From a collection or a query name, and a live value, to the environment's value."""
@@ -22,7 +21,7 @@ def path_values(path: str, route: Route | None) -> Iterator[tuple[int, str, str]
     """The index, collection and decoded value of each parameter. With no route, any segment may be one."""
     segments = segments_of(path)
     for index in route.parameters if route else range(len(segments)):
-        yield index, collection_path(segments[:index]), decode_segment(segments[index])
+        yield index, canonical_path(segments[:index]), decode_segment(segments[index])
 
 
 def translate_path(path: str, route: Route | None, rename: Rename) -> str:

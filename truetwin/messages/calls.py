@@ -8,6 +8,8 @@ from truetwin.values.jsonvalue import Json
 
 Source: TypeAlias = Literal["state", "recording", "counterpart", "environment"]
 
+View: TypeAlias = Literal["item", "list", "document", "missing", "create", "update", "delete", "document-write"]
+
 
 class Route(Frozen, frozen=True):
     """The tool that a request belongs to, and which segments of its path are parameters."""
@@ -50,6 +52,12 @@ class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="o
     """Whether that record is of this very call: the same request line and body."""
     request: Request | None = None
     """The request that a counterpart answered."""
+    view: View | None = None
+    """What the state did, if it answered."""
+    reason: str | None = None
+    """Why a recording answered, where there is a state."""
+    about: Json = None
+    """The type, collection and ids, or the document, that the state's answer is about."""
 
 
 class Refusal(Frozen, frozen=True, omit_defaults=True, tag="refusal", tag_field="outcome"):

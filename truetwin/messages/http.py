@@ -145,6 +145,7 @@ class UnusableRecord(Frozen, frozen=True):
     ordinal: int
     reason: Unusable
     started: int | None = None
+    method: str | None = None
 
 
 class Recording(Frozen, frozen=True):

@@ -27,6 +27,8 @@ class StepResult(Frozen, frozen=True):
     ignored_query: tuple[str, ...]
     source: Source | None
     """What answered; None if nothing did."""
+    source_reason: str | None
+    """Why a recording answered, where there is a state."""
 
 
 class Unobserved(Frozen, frozen=True):

@@ -52,6 +52,7 @@ def step_result(step: Compared) -> StepResult:
         differences_truncated=verdict.total > len(verdict.differences),
         ignored_query=step.answered.ignored_query,
         source=answer.source if answer else None,
+        source_reason=answer.reason if answer else None,
     )
 
 

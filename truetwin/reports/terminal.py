@@ -55,6 +55,7 @@ def _summary(report: Report) -> Iterator[Text]:
     rows = {
         "Status only": Counter(by_status),
         "Normalised": Counter({"ids": accepted.ids, "clocks": accepted.clocks, "generated": accepted.generated}),
+        "Answered by": Counter(str(result.source) for result in results if result.source in ("state", "recording")),
         "Differing": Counter({str(category): steps for category, steps in summary.categories.items()}),
     }
     for title, counts in rows.items():
@@ -107,6 +108,10 @@ def _verdict(result: StepResult) -> str:
     return ", ".join(result.categories) or "agrees"
 
 
+def _source(result: StepResult) -> str:
+    return f"{result.source} ({result.source_reason})" if result.source_reason else result.source or ""
+
+
 def _steps(probe: ProbeReport) -> Iterator[Text]:
     yield from heading(f"{probe.label}: {probe.equal} of {counted(probe.steps, 'step')} agree")
     for result in probe.results:
@@ -114,7 +119,7 @@ def _steps(probe: ProbeReport) -> Iterator[Text]:
         yield line(
             ("  ok      ", "green") if result.equal else ("  differs ", "red"),
             f"#{result.ordinal} {result.method} {result.path}  ",
-            (f"{statuses}  {result.source or ''}".rstrip(), "dim"),
+            (f"{statuses}  {_source(result)}".rstrip(), "dim"),
         )
         for found in result.differences:
             yield line(" " * 12, (found.category, "yellow"), f" {found.pointer}".rstrip(), f": {sides_of(found)}")

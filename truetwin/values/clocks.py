@@ -30,6 +30,42 @@ class Clock(NamedTuple):
         return self.separator, self.digits, "offset" if len(self.zone) > 1 else self.zone
 
 
+class ClockFormat(NamedTuple):
+    """How to spell any instant as one field spells its own."""
+
+    separator: str
+    digits: int
+    zone: str
+    trimmed: bool = False
+    """Whether trailing zeros of the fraction are dropped, so that `digits` is only the most."""
+
+    @classmethod
+    def of(cls, clock: Clock) -> "ClockFormat":
+        return cls(clock.separator, clock.digits, clock.zone)
+
+    def fits(self, clock: Clock) -> bool:
+        digits = self.digits if self.trimmed else clock.digits
+        return Clock(0, *self[:3]).format == clock._replace(digits=digits).format
+
+    def spell(self, instant: int) -> str | int:
+        if not self.separator:
+            return int(instant // 10 ** (9 - self.digits))
+        fraction = f"{instant % SECOND:09}"[: self.digits]
+        fraction = fraction.rstrip("0") if self.trimmed else fraction
+        time = local_time(instant, self.zone).replace(tzinfo=None).isoformat(self.separator, "seconds")
+        return f"{time}{'.' if fraction else ''}{fraction}{self.zone}"
+
+
+def local_time(instant: int, zone: str) -> datetime:
+    """To the second, in a zone as ISO 8601 spells it."""
+    return (_EPOCH + timedelta(seconds=instant // SECOND)).astimezone(datetime.strptime(zone or "Z", "%z").tzinfo)
+
+
+def same_instant(first: Clock, second: Clock) -> bool:
+    """At the coarser of the two precisions, whether it was reached by cutting or by rounding."""
+    return bool(abs(first.instant - second.instant) < 10 ** (9 - min(first.digits, second.digits)))
+
+
 def iso_clock(text: str) -> Clock | None:
     parts = _ISO.fullmatch(text)
     if not parts:

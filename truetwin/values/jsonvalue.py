@@ -92,6 +92,11 @@ def is_scalar(value: Json) -> bool:
     return type(value) is not dict and type(value) is not list
 
 
+def is_empty(value: Json) -> bool:
+    """Null, or a list or object with nothing in it: three spellings of one thing."""
+    return value is None or (not is_scalar(value) and not value)
+
+
 def same(left: Json, right: Json) -> bool:
     """Whether two values are equal as JSON: member order is free, `1` is `1.0`, and `true` is not `1`."""
     if left is right:

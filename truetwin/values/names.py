@@ -20,6 +20,9 @@ _TIME_NAME = re.compile(
 )
 
 
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+
+
 def is_identifier_field(name: str) -> bool:
     return name in IDENTITY_FIELDS or name.endswith(("_id", "Id", "ID", "_uuid", "Uuid"))
 
@@ -27,6 +30,12 @@ def is_identifier_field(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_time_field(name: str) -> bool:
     return _TIME_NAME.search(name) is not None
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """`favouriteBook`, `favourite_book` and `favourite[book]` have the same two words."""
+    return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def id_text(value: Json) -> str | None:

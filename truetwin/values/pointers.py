@@ -1,6 +1,6 @@
 """JSON pointers (RFC 6901), and places: the same thing as a tuple of member names and indexes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Final, TypeAlias
 
 from truetwin.values.jsonvalue import Json
@@ -26,6 +26,15 @@ def value_at(value: Json, place: Place) -> Json:
             return ABSENT
         value = value[token]
     return value
+
+
+def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
+    """Each scalar in the value, with its place."""
+    if type(value) is dict or type(value) is list:
+        for token, member in value.items() if type(value) is dict else enumerate(value):
+            yield from leaves(member, (*place, token))
+    else:
+        yield place, value
 
 
 def replaced(value: Json, place: Place, new: Json) -> Json:

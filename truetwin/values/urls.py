@@ -58,6 +58,20 @@ def encode_segment(text: str) -> str:
     return quote(text, safe=":@", errors="backslashreplace")
 
 
+def trimmed_segments(path: str) -> list[str]:
+    """The raw segments without one trailing slash, which names the same collection."""
+    segments = segments_of(path)
+    return segments[:-1] if len(segments) > 1 and not segments[-1] else segments
+
+
+def canonical_path(segments: Iterable[str]) -> str:
+    """One spelling for each path: every segment is decoded once and encoded again."""
+    return path_of(
+        segment if segment.isalnum() and segment.isascii() else encode_segment(decode_segment(segment))
+        for segment in segments
+    )
+
+
 def query_pairs(query: str | None) -> list[tuple[str, str]]:
     """Names and values in order, decoded as a form is. Empty pairs are skipped; an empty name is kept."""
     if not query:

@@ -1,0 +1,89 @@
+"""From a capture to a model: types and entities, then views, then write plans, and last the evidence gate."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from truetwin.environment.learning.gate import Capture, Gate
+from truetwin.environment.learning.initial import initial_entities
+from truetwin.environment.learning.observations import Observer
+from truetwin.environment.learning.targets import TargetFinder
+from truetwin.environment.learning.timeline import Timeline
+from truetwin.environment.learning.types import Reading, TypeDraft, draft_types
+from truetwin.environment.learning.views import learn_view
+from truetwin.environment.learning.writes import Planner
+from truetwin.environment.model import Model
+from truetwin.environment.plans import WritePlan
+from truetwin.environment.state import State
+from truetwin.environment.views.base import ReadView, RecordedView
+from truetwin.environment.views.single import DocumentView
+from truetwin.messages.http import WRITE_METHODS, Recording
+from truetwin.messages.manifest import Manifest
+from truetwin.messages.state import EntityType
+
+
+def learn(recording: Recording, manifest: Manifest) -> Model:
+    timeline = Timeline(recording, manifest)
+    responses = {seen.ordinal: seen.exchange.response for seen in timeline.calls if seen.exchange.response}
+    drafts = draft_types(timeline)
+    types = sorted((draft for draft in drafts if draft.id_field), key=lambda draft: draft.name)
+    initial = State(entity for draft in types for entity in initial_entities(draft))
+    views = {it.tool.name: learn_view(draft, it, initial, responses) for draft in drafts for it in draft.readers}
+    readings = sorted(_readings(timeline, drafts, views), key=lambda reading: reading.seen.position)
+
+    write_tools = [it for it in manifest.tools if it.method in WRITE_METHODS and it.name not in timeline.reading_posts]
+    finder = TargetFinder(types, readings, initial)
+    targets = {tool.name: finder.find(tool, timeline.by_tool[tool.name]) for tool in write_tools}
+    observations = Observer(timeline, types, readings, initial).observe(targets)
+    capture = Capture(
+        timeline,
+        responses,
+        views,
+        {reading.seen.position: reading for reading in readings},
+        {observation.seen.position: observation for observation in observations},
+        {seen.position for draft in drafts for reader in draft.readers for seen in draft.initial(reader)},
+        {draft.name: draft.volatile for draft in types},
+    )
+    planner = Planner(capture, initial)
+    proposed = [planner.propose(tool, targets[tool.name]) for tool in write_tools]
+    gate = Gate(capture, proposed, initial)
+    evidence = gate.run()
+    return Model(
+        timeline="start-time" if timeline.timed else "record-order",
+        write_clock=timeline.write_clock,
+        types=tuple(
+            EntityType(it.name, it.id_field, it.id_basis, it.cut.ordinal if it.cut else None, tuple(it.volatile))
+            for it in types
+        ),
+        entities=tuple(initial.entities()),
+        documents=tuple(initial.documents()),
+        views=tuple(
+            views.get(tool.name)
+            or RecordedView(tool=tool.name, reason="query-body" if tool.method == "POST" else "method-replay")
+            for tool in manifest.tools
+            if tool.name not in targets
+        ),
+        writes=tuple(planner.decide(plan, evidence) for plan in proposed),
+        missing=_missing_answers(types, proposed, gate.missing),
+    )
+
+
+def _readings(timeline: Timeline, drafts: Sequence[TypeDraft], views: Mapping[str, ReadView]) -> Iterator[Reading]:
+    for draft in drafts:
+        for reader in draft.readers:
+            reads = [seen for seen in reader.reads if timeline.is_settled(seen)]
+            yield from draft.readings(reader, reads)
+            view = views[reader.tool.name]
+            for seen in reads:
+                if isinstance(view, DocumentView) and view.is_for(seen.request) and type(seen.value) is dict:
+                    yield Reading(seen, view.tool, "", reader.collection_of(seen), False, {"": seen.value})
+
+
+def _missing_answers(types: Sequence[TypeDraft], plans: Sequence[WritePlan], own: Mapping[str, int]) -> dict[str, int]:
+    """A tool's own recorded answer for a missing entity; failing that, the one of an item read of its type."""
+    type_of = {reader.tool.name: draft.name for draft in types for reader in draft.readers if reader.is_item}
+    shared = {type_name: own[tool] for tool, type_name in type_of.items() if tool in own}
+    type_of |= {plan.tool: plan.target.type for plan in plans if plan.target.beyond_collection}
+    return {
+        tool: own[tool] if tool in own else shared[name]
+        for tool, name in type_of.items()
+        if tool in own or name in shared
+    }

@@ -1,0 +1,89 @@
+"""Where an answer holds its entities, and which field identifies them."""
+
+from collections.abc import Iterator, Sequence
+
+from truetwin.environment.learning.timeline import Seen
+from truetwin.environment.state import Address
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import id_text
+from truetwin.values.pointers import ABSENT, Place, value_at
+
+IDENTITY_NAMES = ("id", "uid", "uuid", "_id", "ID", "UID", "Id", "guid", "key", "slug", "name")
+_ENTITY_MARKS = IDENTITY_NAMES[:8]
+
+
+def objects_in(value: Json) -> Iterator[tuple[Place, dict[str, Json]]]:
+    """Where an answer may hold one entity: at its root, in a member, or alone in an array in either."""
+    members: list[tuple[Place, Json]] = [((), value)]
+    if type(value) is dict:
+        members += [((name,), member) for name, member in value.items()]
+    yield from ((place, member) for place, member in members if type(member) is dict)
+    for place, member in members:
+        if type(member) is list and len(member) == 1 and type(member[0]) is dict:
+            yield (*place, 0), member[0]
+
+
+def _repeats_path(seen: Seen, place: Place) -> bool:
+    address = Address.of(seen.request.path, 1)
+    return id_text(value_at(seen.value, place)) in (address.id, address.segment)
+
+
+def prove_item(reads: Sequence[Seen]) -> tuple[Place, str] | None:
+    """The place and field in which every answer repeats the path's last value."""
+    for place, entity in objects_in(reads[0].value) if reads else ():
+        # A filtered list of one may repeat its parent's id, so an element of an array needs an identity's name.
+        names = [name for name in IDENTITY_NAMES if name in entity] + ([] if 0 in place else list(entity))
+        for name in names:
+            if all(_repeats_path(seen, (*place, name)) for seen in reads):
+                return place, name
+    return None
+
+
+def _identifies(name: str, lists: Sequence[Json]) -> bool:
+    for items in lists:
+        ids = {id_text(item.get(name)) for item in items}
+        if None in ids or len(ids) < len(items):
+            return False
+    return True
+
+
+def _list_places(reads: Sequence[Seen]) -> dict[Place, list[Json]]:
+    """The places at which every answer that has them holds an array of objects, with those arrays."""
+    arrays: dict[Place, list[Json]] = {}
+    for seen in reads:
+        value = seen.value
+        if type(value) is list:
+            arrays.setdefault((), []).append(value)
+        elif type(value) is dict and not any(id_text(value.get(name)) for name in _ENTITY_MARKS):
+            for name, member in value.items():
+                if type(member) is list:
+                    arrays.setdefault((name,), []).append(member)
+    return {
+        place: lists for place, lists in arrays.items() if all(type(item) is dict for items in lists for item in items)
+    }
+
+
+def prove_list(reads: Sequence[Seen], id_field: str | None) -> tuple[Place, str] | None:
+    """The place of the list, and the field that tells its items apart. A known `id_field` must be that field."""
+    places = _list_places(reads)
+    filled = {place: lists for place, lists in places.items() if any(lists)}
+    for names in ([id_field],) if id_field else (IDENTITY_NAMES, None):
+        found = []
+        for place, lists in filled.items():
+            first = next(items[0] for items in lists if items)
+            # One item is distinct from nothing, and its `..._id` fields are often references.
+            suffixed = [name for name in first if name.endswith(("Id", "_id")) and max(map(len, lists)) > 1]
+            found += [(place, name) for name in names or suffixed if _identifies(name, lists)][:1]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return (next(iter(places)), id_field) if id_field and len(places) == 1 and not filled else None
+
+
+def objects_at(value: Json, place: Place, id_field: str, is_item: bool) -> dict[str, Json] | None:
+    """The answer's entities by id, or None if it does not show them there, each once and with its id."""
+    found = value_at(value, place)
+    items = [found] if is_item else found
+    if found is ABSENT or type(items) is not list or not all(type(item) is dict for item in items):
+        return None
+    objects = {id_text(item.get(id_field)) or "": item for item in items}
+    return objects if "" not in objects and len(objects) == len(items) else None

@@ -1,0 +1,55 @@
+"""Learning where a type's lists put a written entity."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from truetwin.environment.learning.types import Reading
+from truetwin.environment.ordering import Order
+from truetwin.values.clocks import clock_of
+from truetwin.values.jsonvalue import Json, is_scalar
+
+
+def _holds(order: Order, listings: Sequence[Reading]) -> bool:
+    """Whether every listing is in this order, and some pair of neighbours shows it."""
+    neighbours = [pair for listing in listings for pair in pairwise(listing.objects.values())]
+    if any(order.precedes(second, first) for first, second in neighbours):
+        return False
+    return any(order.precedes(first, second) for first, second in neighbours)
+
+
+def _only_appends(listings: Sequence[Reading]) -> bool:
+    last: dict[str, Reading] = {}
+    for listing in listings:
+        earlier = last.get(listing.collection, listing).objects
+        kept = [key for key in earlier if key in listing.objects]
+        if list(listing.objects)[: len(kept)] != kept:
+            return False
+        last[listing.collection] = listing
+    return True
+
+
+def shows_a_newcomer(listings: Sequence[Reading]) -> bool:
+    first: dict[str, Reading] = {}
+    return any(it.objects.keys() - first.setdefault(it.collection, it).objects.keys() for it in listings)
+
+
+def learn_order(listings: Sequence[Reading], id_field: str) -> tuple[Order | None, bool]:
+    """From the lists of whole collections in their own order: the order, and whether a list showed it at work.
+
+    None is the order of creation. It stands where it explains the lists and a rising id or clock goes with it.
+    """
+    sample: Json = next((entity for listing in listings for entity in listing.objects.values()), {})
+    fields = sorted(
+        (name for name, value in sample.items() if is_scalar(value)),
+        key=lambda name: (type(sample[name]) is bool, name == id_field),
+    )
+    orders = [order for name in fields for order in (Order(name), Order(name, True)) if _holds(order, listings)]
+    appends = _only_appends(listings)
+    counting = [
+        order
+        for order in orders
+        if (order.field == id_field and str(sample[id_field]).isdigit()) or clock_of(sample[order.field], order.field)
+    ]
+    if not orders or (appends and any(not order.descending for order in counting)):
+        return None, False
+    return (counting or orders)[0], not appends or shows_a_newcomer(listings)

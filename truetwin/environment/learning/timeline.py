@@ -1,0 +1,176 @@
+"""The capture's calls in order, and which of them may have changed the application."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import TypeAlias
+
+from truetwin.environment.views.base import Query, query_of_request
+from truetwin.messages.http import WRITE_METHODS, Exchange, Recording, Request, Response
+from truetwin.messages.manifest import Manifest, Tool
+from truetwin.surface.formats import is_version
+from truetwin.values.clocks import SECOND
+from truetwin.values.jsonvalue import Json, fingerprint
+from truetwin.values.urls import trimmed_segments
+
+Shape: TypeAlias = tuple[str | None, ...]
+"""A path template's segments, with None for each parameter."""
+
+QUERY_SEGMENTS = frozenset(
+    {"search", "query", "list", "find", "fuzzy", "lookup", "count", "aggregate", "stats", "filter", "paginate"}
+    | {"_search", "_count", "_msearch"}
+)
+TIMING_SLACK = SECOND // 1000
+"""Recorders round start times to the millisecond, so calls made in turn can seem to overlap by that much."""
+
+
+def shape_of(tool: Tool) -> Shape:
+    parameters = {parameter.index for parameter in tool.params}
+    return tuple(
+        None if index in parameters else part for index, part in enumerate(trimmed_segments(tool.path_template))
+    )
+
+
+@dataclass(eq=False)
+class Seen:
+    """One recorded call."""
+
+    position: int
+    exchange: Exchange
+    tool: Tool | None
+    writes: bool = False
+    root: Shape = ()
+    """The part of the application that it concerns; empty if that is not known."""
+    epoch: int = 0
+    """How many writes came before it."""
+
+    @property
+    def ordinal(self) -> int:
+        return self.exchange.ordinal
+
+    @property
+    def request(self) -> Request:
+        return self.exchange.request
+
+    @cached_property
+    def query(self) -> Query:
+        return query_of_request(self.request)
+
+    @property
+    def success(self) -> Response | None:
+        response = self.exchange.response
+        return response if response and response.ok else None
+
+    @property
+    def usable(self) -> bool:
+        return self.success is not None and self.success.body.kind == "json" and not self.success.body.is_large
+
+    @property
+    def value(self) -> Json:
+        return self.success.body.value if self.success and self.usable else None
+
+
+def _listed_objects(value: Json) -> list[Json]:
+    for items in value.values() if type(value) is dict and "id" not in value else (value,):
+        if type(items) is list and items and all(type(item) is dict for item in items):
+            return items
+    return []
+
+
+class Timeline:
+    def __init__(self, capture: Recording, manifest: Manifest) -> None:
+        self.timed = all(record.started is not None for record in capture.records)
+        self.tools = manifest.tools
+        tool_of = {ordinal: tool for tool in manifest.tools for ordinal in tool.record_ordinals}
+        self.calls = [
+            Seen(position, exchange, tool_of.get(exchange.ordinal))
+            for position, exchange in enumerate(_exchanges(capture, manifest.origin))
+        ]
+        self.by_tool: defaultdict[str, list[Seen]] = defaultdict(list)
+        for seen in self.calls:
+            self.by_tool[seen.tool.name if seen.tool else ""].append(seen)
+        self.reading_posts = set(self._reading_posts())
+        self.writes: list[Seen] = []
+        self._mark_writes(_bases(map(shape_of, manifest.tools)))
+
+    def _reading_posts(self) -> Iterator[str]:
+        """POST tools named like a query, or that only ever listed what reads had shown or what they list again."""
+        shown: set[Hashable] | None = None
+        for tool in self.tools:
+            if tool.method != "POST":
+                continue
+            answered = [seen for seen in self.by_tool[tool.name] if seen.success]
+            if not QUERY_SEGMENTS.isdisjoint(shape_of(tool)):
+                yield tool.name
+            elif not tool.params and answered and all(_listed_objects(seen.value) for seen in answered):
+                if shown is None:
+                    shown = self._shown_before_any_write()
+                calls = [(seen.request.body.text, fingerprint(seen.value)) for seen in answered]
+                listed = (fingerprint(item) for seen in answered for item in _listed_objects(seen.value))
+                if len(set(calls)) < len(calls) or shown.issuperset(listed):
+                    yield tool.name
+
+    def _shown_before_any_write(self) -> set[Hashable]:
+        reads = takewhile(lambda seen: seen.request.method not in WRITE_METHODS, self.calls)
+        return {fingerprint(item) for seen in reads for item in (seen.value, *_listed_objects(seen.value))}
+
+    def _mark_writes(self, bases: dict[str | None, int]) -> None:
+        for seen in self.calls:
+            shape = shape_of(seen.tool) if seen.tool else tuple(trimmed_segments(seen.request.path))
+            base = bases.get(shape[0], 0) if shape else 0
+            while base < len(shape) - 1 and is_version(shape[base] or ""):
+                base += 1
+            seen.root, seen.epoch = shape[: base + 1], len(self.writes)
+            method, response = seen.request.method, seen.exchange.response
+            reads = method == "POST" and (
+                seen.tool.name in self.reading_posts if seen.tool else not QUERY_SEGMENTS.isdisjoint(shape)
+            )
+            seen.writes = method in WRITE_METHODS and not reads and (response is None or 200 <= response.status < 400)
+            if seen.writes:
+                self.writes.append(seen)
+
+    def finished_before(self, first: Seen, second: Seen) -> bool:
+        started, elapsed = first.exchange.started, first.exchange.elapsed
+        overlap = self.timed and (started or 0) + (elapsed or 0) > (second.exchange.started or 0) + TIMING_SLACK
+        return first.position < second.position and not overlap
+
+    def is_settled(self, read: Seen) -> bool:
+        """Whether the read overlaps neither the write before it nor the one after."""
+        before, after = self.writes[max(read.epoch - 1, 0) : read.epoch], self.writes[read.epoch : read.epoch + 1]
+        return all(self.finished_before(it, read) for it in before) and all(
+            self.finished_before(read, it) for it in after
+        )
+
+    @cached_property
+    def first_write_under(self) -> dict[Shape, Seen]:
+        return {seen.root: seen for seen in reversed(self.writes)}
+
+    @property
+    def write_clock(self) -> int | None:
+        """The end of the last call, to the next second, if every call's end is known."""
+        timings = [(seen.exchange.started, seen.exchange.elapsed) for seen in self.calls if seen.request.path]
+        ends = [started + elapsed for started, elapsed in timings if started is not None and elapsed is not None]
+        return -(-max(ends) // SECOND) * SECOND if ends and len(ends) == len(timings) else None
+
+
+def _exchanges(capture: Recording, origin: str) -> Iterator[Exchange]:
+    """A write whose URL was redacted stays in, with no path."""
+    for record in capture.timeline():
+        if isinstance(record, Exchange):
+            if record.request.origin == origin:
+                yield record
+        elif record.reason == "url-redacted" and record.method in WRITE_METHODS:
+            yield Exchange(record.ordinal, Request(record.method, ""), started=record.started)
+
+
+def _bases(shapes: Iterable[Shape]) -> dict[str | None, int]:
+    """For each first segment, how many literal segments all its tools share before their own part begins."""
+    families: defaultdict[str | None, list[Sequence[str | None]]] = defaultdict(list)
+    for shape in shapes:
+        families[shape[0]].append(shape[:-1] if shape[-1] else shape[:-2])
+    return {
+        first: len(list(takewhile(lambda parts: parts[0] and len(set(parts)) == 1, zip(*family, strict=False))))
+        for first, family in families.items()
+    }

@@ -1,0 +1,108 @@
+"""A plan for each write tool, and the decision whether it is served."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from truetwin.environment.learning.fitting import Fitter
+from truetwin.environment.learning.gate import Capture
+from truetwin.environment.learning.initial import is_in_own_order
+from truetwin.environment.learning.ledger import Evidence
+from truetwin.environment.learning.observations import Observation
+from truetwin.environment.learning.placement import learn_order
+from truetwin.environment.learning.replies import TypeFields
+from truetwin.environment.learning.types import Reading
+from truetwin.environment.plans import Procedure, Target, WritePlan
+from truetwin.environment.rules.base import chain_of
+from truetwin.environment.state import State
+from truetwin.environment.views.listing import ListView
+from truetwin.messages.manifest import Tool
+from truetwin.messages.state import WithheldReason
+
+
+class Planner:
+    def __init__(self, capture: Capture, initial: State) -> None:
+        self._capture = capture
+        self._initial = initial
+        self._write_clock = capture.timeline.write_clock
+        self._unproven: set[str] = set()
+        self._observations: defaultdict[str, list[Observation]] = defaultdict(list)
+        for observation in capture.observations.values():
+            self._observations[observation.seen.tool.name if observation.seen.tool else ""].append(observation)
+        self._readings: defaultdict[str, list[Reading]] = defaultdict(list)
+        for reading in capture.readings.values():
+            self._readings[reading.type].append(reading)
+
+    def propose(self, tool: Tool, target: Target) -> WritePlan:
+        calls, observations = self._capture.timeline.by_tool[tool.name], self._observations[tool.name]
+        exemplar = next((seen.ordinal for seen in calls if seen.success), None)
+        plan = WritePlan(tool.name, target, exemplar_ordinal=exemplar)
+        examples = [observation for observation in observations if observation.state]
+        if target.effect == "none":
+            return replace(plan, reason="no-state-target")
+        if not examples:
+            return replace(plan, reason=observations[0].problem if observations else "no-call")
+        fit = Fitter(tool, target, self._fields_of(target.type), calls).fit(examples)
+        plan = replace(plan, exemplar_ordinal=examples[0].seen.ordinal)
+        if fit.procedure is None:
+            return replace(plan, reason="unexplained-change", unexplained_fields=fit.unexplained)
+        if not fit.proven:
+            self._unproven.add(tool.name)
+        order, shown = learn_order(self._whole_listings(target.type), target.id_field)
+        places = order and (
+            target.effect == "create" or (shown and target.effect == "update" and order.field in fit.procedure.rules)
+        )
+        return replace(plan, procedure=replace(fit.procedure, insert=order if places else None))
+
+    def _fields_of(self, type_name: str) -> TypeFields:
+        readings = self._readings[type_name] if type_name else []
+        of_items, of_lists = (_names(it for it in readings if it.is_item == is_item) for is_item in (True, False))
+        initial = _names(it for it in readings if it.seen.position in self._capture.initial_reads)
+        return TypeFields(of_items, of_lists - of_items if of_items else frozenset(), (of_items | of_lists) - initial)
+
+    def _whole_listings(self, type_name: str) -> list[Reading]:
+        """Reads on the lines that listed a whole collection in its own order."""
+        lines = {
+            (view.tool, line.collection, line.query)
+            for view in self._capture.views.values()
+            if isinstance(view, ListView) and view.type == type_name
+            for line in view.lines
+            if is_in_own_order(line.query) and len(line.ids) == len(self._initial.collection(line.collection))
+        }
+        return [it for it in self._readings[type_name] if (it.tool, it.collection, it.seen.query) in lines]
+
+    def decide(self, plan: WritePlan, evidence: Mapping[str, Evidence]) -> WritePlan:
+        if plan.procedure is None:
+            return plan
+        found = evidence.get(plan.tool, Evidence())
+        reasons: Sequence[tuple[WithheldReason, bool]] = (
+            ("unexplained-change", found.unexplained is not None),
+            ("contradicted", found.contradicted_by is not None),
+            ("side-effect", found.side_effect),
+            ("unconfirmed", not found.confirmed_by or plan.tool in self._unproven),
+            ("incomplete-entities", self._lacks_fields(plan.target, plan.procedure)),
+            ("unknown-clock", self._write_clock is None and _uses_clock(plan.procedure)),
+        )
+        return replace(
+            plan,
+            reason=next((reason for reason, holds in reasons if holds), None),
+            unexplained_fields=found.unexplained or (),
+            contradicted_by=found.contradicted_by,
+            checked_record_ordinals=tuple(found.confirmed_by),
+        )
+
+    def _lacks_fields(self, target: Target, procedure: Procedure) -> bool:
+        """Whether the plan could answer only for entities that the environment itself created."""
+        needed = set(procedure.reply.required_fields) - procedure.rules.keys()
+        if target.effect not in ("update", "delete") or not needed:
+            return False
+        return not any(needed <= entity.fields.keys() for entity in self._initial.entities(target.type))
+
+
+def _names(readings: Iterable[Reading]) -> frozenset[str]:
+    return frozenset().union(*(entity for reading in readings for entity in reading.objects.values()))
+
+
+def _uses_clock(procedure: Procedure) -> bool:
+    return any(link.uses_clock() for rule in procedure.rules.values() for link in chain_of(rule))

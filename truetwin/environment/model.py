@@ -1,0 +1,21 @@
+"""Everything that is learned from a capture. It is data, and an environment is a function of it."""
+
+from typing import Literal
+
+from truetwin.environment.plans import WritePlan
+from truetwin.environment.views.base import ReadView
+from truetwin.messages.base import Frozen
+from truetwin.messages.state import Document, Entity, EntityType
+
+
+class Model(Frozen, frozen=True):
+    timeline: Literal["start-time", "record-order"]
+    write_clock: int | None
+    """The instant from which served writes count their seconds."""
+    types: tuple[EntityType, ...]
+    entities: tuple[Entity, ...]
+    documents: tuple[Document, ...]
+    views: tuple[ReadView, ...]
+    writes: tuple[WritePlan, ...]
+    missing: dict[str, int]
+    """For each tool, the record that shows its answer for an entity that is not there."""

@@ -1,0 +1,1 @@
+"""Read views: how each read tool is answered from the state."""

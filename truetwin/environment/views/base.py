@@ -1,0 +1,118 @@
+"""What the views share."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from truetwin.environment.state import RefusedError, State
+from truetwin.messages.base import Frozen
+from truetwin.messages.calls import Answer, View
+from truetwin.messages.http import Body, Request, Response
+from truetwin.messages.state import Entity, RecordedReason
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import words_of
+from truetwin.values.pointers import Place
+from truetwin.values.urls import query_pairs
+
+Query: TypeAlias = tuple[tuple[str, str], ...]
+"""Decoded pairs, sorted, since their order changes no answer."""
+
+Responses: TypeAlias = Mapping[int, Response]
+"""The capture's answers by ordinal. Views and plans cite them as envelopes."""
+
+_SELECTOR_WORDS = frozenset({"fields", "select", "include", "exclude", "expand", "embed", "populate", "projection"})
+
+
+class Replay(NamedTuple):
+    """The state cannot answer this call, so a recording does."""
+
+    reason: str
+
+
+class Missing(NamedTuple):
+    """The call names an entity that the state does not hold."""
+
+    about: Json
+
+
+def query_of_request(request: Request) -> Query:
+    return tuple(sorted(query_pairs(request.query)))
+
+
+def selects_fields(name: str) -> bool:
+    words = words_of(name)
+    return bool(words) and words[0] in _SELECTOR_WORDS and (len(words) == 1 or "[" in name)
+
+
+def state_answer(recorded: Response, ordinal: int, value: Json, view: View, about: Json) -> Answer:
+    """An answer with a recorded one's status and type."""
+    body = Body.of_json(value)
+    if body.is_large:
+        raise RefusedError("The answer would be larger than 256 KiB.")
+    return Answer(Response(recorded.status, recorded.content_type, body), "state", ordinal, view=view, about=about)
+
+
+def about_entity(type_name: str, collection: str, entity_id: str) -> Json:
+    return {"type": type_name, "collection": collection, "id": entity_id}
+
+
+class QueryKey(Frozen, frozen=True, omit_defaults=True):
+    """What tells a request for another representation from the others: a name, its value, or its absence."""
+
+    name: str
+    value: str | None = None
+    absent: bool = False
+
+    def marks(self, query: Query) -> bool:
+        return self.absent != any(name == self.name and self.value in (None, value) for name, value in query)
+
+
+class ReadView(Frozen, frozen=True, tag_field="shape", kw_only=True):
+    tool: str
+    checked_record_ordinals: tuple[int, ...] = ()
+
+    def answer(self, request: Request, state: State, responses: Responses) -> Answer | Replay | Missing:
+        raise NotImplementedError
+
+
+class RecordedView(ReadView, frozen=True, kw_only=True, tag="recorded"):
+    reason: RecordedReason
+
+    def answer(self, request: Request, state: State, responses: Responses) -> Replay:
+        return Replay(self.reason)
+
+
+class EntityView(ReadView, frozen=True, kw_only=True):
+    """A view that shows entities inside a recorded envelope."""
+
+    type: str
+    id_field: str
+    place: Place
+    fields: tuple[str, ...]
+    required_fields: tuple[str, ...]
+    per_response_members: tuple[str, ...] = ()
+    projected_record_ordinals: tuple[int, ...] = ()
+    projected_query_keys: tuple[QueryKey, ...] = ()
+    checked_selectors: Query = ()
+    """Choices of fields that gave the view's own representation."""
+
+    def show(self, entity: Entity) -> dict[str, Json]:
+        held = entity.fields
+        for other in entity.view_fields:
+            if other.tool == self.tool:
+                held = held | other.fields
+        for name in self.required_fields:
+            if name not in held:
+                raise RefusedError(f"An entity lacks {name!r}, which this tool always showed.")
+        return {name: held[name] for name in self.fields if name in held}
+
+    def other_representation(self, query: Query) -> Replay | None:
+        for key in self.projected_query_keys:
+            if key.marks(query):
+                return Replay("projection" if key.value is None and not key.absent else "variant")
+        if any(selects_fields(pair[0]) and pair not in self.checked_selectors for pair in query):
+            return Replay("projection")
+        return None
+
+
+def repeats_a_name(query: Sequence[tuple[str, str]]) -> bool:
+    return len(dict(query)) < len(query)

@@ -1,0 +1,61 @@
+"""Views that answer with one thing: an entity, or a document."""
+
+from truetwin.environment.state import Address, RefusedError, State
+from truetwin.environment.views.base import (
+    EntityView,
+    Missing,
+    Query,
+    ReadView,
+    Replay,
+    Responses,
+    about_entity,
+    query_of_request,
+    state_answer,
+)
+from truetwin.messages.calls import Answer
+from truetwin.messages.http import Request
+from truetwin.values.pointers import replaced
+
+
+class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
+    envelope_ordinal: int
+    deleted_flag: str | None = None
+    """The member that marks a deleted entity, where the application still answers for one."""
+
+    def answer(self, request: Request, state: State, responses: Responses) -> Answer | Replay | Missing:
+        if replay := self.other_representation(query_of_request(request)):
+            return replay
+        address = Address.of(request.path, 1)
+        held = state.find(address)
+        deleted = state.deleted.get((address.collection, address.id))
+        if held:
+            shown = self.show(held)
+        elif deleted and self.deleted_flag:
+            shown = self.show(deleted) | {self.deleted_flag: True}
+        else:
+            return Missing(about_entity(self.type, address.collection, address.id))
+        recorded = responses[self.envelope_ordinal]
+        about = about_entity(self.type, address.collection, held.id if held else address.id)
+        return state_answer(
+            recorded, self.envelope_ordinal, replaced(recorded.body.value, self.place, shown), "item", about
+        )
+
+
+class DocumentView(ReadView, frozen=True, kw_only=True, tag="document"):
+    path: str
+    query: Query
+    record_ordinal: int
+    per_response_members: tuple[str, ...] = ()
+    volatile_members: tuple[str, ...] = ()
+
+    def is_for(self, request: Request) -> bool:
+        return Address.of(request.path, 0) == Address.of(self.path, 0) and query_of_request(request) == self.query
+
+    def answer(self, request: Request, state: State, responses: Responses) -> Answer | Replay:
+        if not self.is_for(request):
+            return Replay("unrecorded-request")
+        document = state.document(self.path)
+        if document is None:
+            raise RefusedError("The state holds no value for this document.")
+        recorded = responses[self.record_ordinal]
+        return state_answer(recorded, self.record_ordinal, document.value, "document", {"path": self.path})

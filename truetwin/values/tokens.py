@@ -1,0 +1,35 @@
+"""The shapes of made-up values, and slugs."""
+
+import re
+import unicodedata
+
+from truetwin.values.jsonvalue import Json
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_LONG_INTEGER = re.compile(r"[1-9][0-9]{9,19}")
+_TOKEN = re.compile(r"(?=.*[0-9])[A-Za-z0-9_.:+/=-]{8,}")
+
+
+def is_uuid(value: Json) -> bool:
+    return type(value) is str and len(value) == 36 and _UUID.fullmatch(value) is not None
+
+
+def is_long_integer(value: Json) -> bool:
+    """Ten to twenty digits, as a number or as a string."""
+    return type(value) in (int, str) and _LONG_INTEGER.fullmatch(str(value)) is not None
+
+
+def is_token(value: Json) -> bool:
+    """Eight or more characters of the kind that tokens use, with a digit among them."""
+    return type(value) is str and _TOKEN.fullmatch(value) is not None
+
+
+def character_classes(text: str) -> set[str]:
+    """Digits, lower case and upper case are a class each, and so is every other character."""
+    return {"0" if char.isdigit() else "a" if char.islower() else "A" if char.isupper() else char for char in text}
+
+
+def slug(text: str, spell_ampersand: bool = False) -> str:
+    plain = unicodedata.normalize("NFKD", text.replace("&", " and ") if spell_ampersand else text)
+    plain = "".join(char for char in plain if not unicodedata.combining(char)).lower()
+    return re.sub(r"[^a-z0-9]+", "-", plain).strip("-")
