@@ -40,13 +40,19 @@ def test_a_call_that_only_the_other_has_has_no_live_status(diff):
     assert (result.live_status, result.env_status, result.differences[0].env) == (None, 200, "GET /api/a")
 
 
-@pytest.mark.parametrize("wrap", [lambda items: items, lambda items: {"data": items}], ids=["bare", "enveloped"])
+@pytest.mark.parametrize(
+    "wrap", [lambda items: items, lambda items: {"data": {"items": items}}], ids=["bare", "enveloped"]
+)
 @pytest.mark.parametrize(
     ("make", "pointer"),
     [
         pytest.param(lambda key: call(f"DELETE /api/pets/{key}", status=204), "/path/2", id="path"),
         pytest.param(lambda key: call(f"GET /api/toys?pet_id={key}", []), "/query/pet_id", id="query"),
         pytest.param(lambda key: call("POST /api/toys", {}, sent={"petId": key}), "/body/petId", id="body"),
+        pytest.param(lambda key: call(f"DELETE /api/users/9/pet/{key}", status=204), "/path/4", id="another route"),
+        pytest.param(lambda key: call(f"GET /api/pets?id={key}&id=99", []), "/query/id", id="a repeated name"),
+        pytest.param(lambda key: call(f"GET /api/pets?ids=99,{key}", []), "/query/ids", id="a comma list"),
+        pytest.param(lambda key: call("PUT /api/toys", {}, sent={"pet": {"id": key}}), "/body/pet/id", id="nested"),
         pytest.param(lambda key: call(f"DELETE /api/toys/{key}", status=204), None, id="an integer of another type"),
     ],
 )
@@ -66,3 +72,26 @@ def test_an_equal_path_value_names_another_entity_unless_it_is_their_number(diff
         return [call("GET /api/pets", [{"id": key, "name": "a", **extra}]), call("DELETE /api/pets/1", status=204)]
 
     assert differences(diff(calls(1), calls(5)))[1] == found
+
+
+@pytest.mark.parametrize(("ours", "theirs", "found"), [([1, 2], [6, 5], []), ([1], [5, 6], [("request", "/body/ids")])])
+def test_id_lists_name_the_same_entities_in_any_order(diff, ours, theirs, found):
+    live = [pet(1, "a"), pet(2, "b"), call("DELETE /api/pets", sent={"ids": ours})]
+    assert (
+        differences(diff(live, [pet(5, "a"), pet(6, "b"), call("DELETE /api/pets", sent={"ids": theirs})]))[2] == found
+    )
+
+
+def test_an_error_beside_a_success_teaches_no_ids(diff):
+    same = call("GET /api/me", {"id": 1})
+    assert differences(diff([same, same], [call("GET /api/me", {"id": "e9"}, status=500), same]))[1] == []
+
+
+def test_sequences_of_very_different_lengths_are_aligned_greedily(diff):
+    summary = diff([A] * 1200, [A] * 600).summary
+    assert (summary.equal, summary.categories["request"]) == (600, 600)
+
+
+def test_records_skipped_only_in_the_second_recording_are_mentioned(diff):
+    [probe] = diff([A], [A, call("DELETE http://elsewhere.test/api/a")]).probes
+    assert probe.warnings == ("the second recording has 1 more uncompared as other-origin",)

@@ -81,6 +81,9 @@ ROWS = [
         ("missing-field", "/x"), ("value", "/y/name"), ("extra-field", "/z")),
     row("a renamed field is no id", {"owner": {"name": "a"}}, {"author": {"name": "a"}},
         ("missing-field", "/owner"), ("extra-field", "/author")),
+    row("nor are respelled fields", {"a_b": {"v": "1"}, "c_d": {"v": "2"}}, {"aB": {"v": "1"}, "cD": {"v": "2"}},
+        ("missing-field", "/a_b"), ("missing-field", "/c_d"), ("extra-field", "/aB"), ("extra-field", "/cD")),
+    row("nor a word with a digit", {"ipv4": {"v": "1"}}, {"ipv6": {"v": "1"}}, ("missing-field", "/ipv4"), ("extra-field", "/ipv6")),
     row("mapped keys of scalars compare as fields", {"id": 1, "n": {"1": 0}}, {"id": 2, "n": {"2": 0}},
         ("missing-field", "/n/1"), ("extra-field", "/n/2")),
     row("ISO clocks go by format", {"x": "2026-01-05T09:00:00.123Z"}, {"x": "2030-02-06T10:00:00.456Z"}),
@@ -161,3 +164,20 @@ def test_a_conflict_counts_each_time_and_a_contested_pair_is_not_mapped(diff):
     live, env = {"a_id": 1, "b_id": 1, "c_id": 1, "d_id": 4}, {"a_id": 2, "b_id": 1, "c_id": 1, "d_id": 5}
     [probe] = diff([call("GET /a", live)], [call("GET /a", env)]).probes
     assert (probe.ids_mapped, probe.id_conflicts) == (1, 2)
+
+
+@pytest.mark.parametrize(("live", "env", "equal"), [("1.10", "1.1", False), ('{"a": 1}', '{"a":1}', True)])
+def test_plain_text_is_json_only_as_an_object_or_array(diff, live, env, equal):
+    assert only_step(diff, *(call("GET /a", Text(it), type="text/plain") for it in (live, env))).equal == equal
+
+
+@pytest.mark.parametrize("text", ["http://a.test/?x=1&access_token=hunter2", '{"password": "hunter2"}'])
+def test_credentials_inside_strings_are_masked(diff, text):
+    [found] = only_step(diff, call("GET /a", [text]), call("GET /a", [""])).differences
+    assert "***" in found.live
+    assert "hunter2" not in found.live
+
+
+def test_a_lone_surrogate_in_an_id_reaches_the_log(diff, tmp_path):
+    report = diff([call("GET /a", {"id": "\ud800"})], [call("GET /a", {"id": "\ud801"})], log=tmp_path / "run.jsonl")
+    assert report.summary.equal == 1

@@ -1,5 +1,6 @@
 """A probe's script: everything that the loader will say about it, in order."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -59,6 +60,13 @@ def _plan(live: Recording, other: Recording | None) -> Iterator[_Step | _Skip]:
     yield from skips[-1]
 
 
+def _left_out_of_other(plan: list[_Step | _Skip], other: Recording | None) -> tuple[str, ...]:
+    """Records of the second recording that were skipped and have no skipped counterpart."""
+    theirs = Counter(skip.reason for skips in _sorted_out(other)[1] for skip in skips) if other else Counter()
+    extra = theirs - Counter(item.reason for item in plan if isinstance(item, _Skip))
+    return tuple(f"the second recording has {count} more uncompared as {reason}" for reason, count in extra.items())
+
+
 def script_of(command: LoadProbe) -> Script:
     probe, live = command.probe, load_recording(command.path)
     other = None if command.other_path is None else load_recording(command.other_path)
@@ -69,7 +77,7 @@ def script_of(command: LoadProbe) -> Script:
         sha256=live.sha256,
         evidence_id=live.evidence_id,
         other_sha256=other.sha256 if other else None,
-        warnings=live.warnings,
+        warnings=live.warnings + _left_out_of_other(plan, other),
     )
     yield OpenSession(probe, tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None)
     steps = 0

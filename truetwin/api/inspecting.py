@@ -11,7 +11,7 @@ from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.state import Coverage, StateView
 from truetwin.surface.groups import api_surface
-from truetwin.values.secrets import masked_query
+from truetwin.values.secrets import masked_text
 
 
 def _row(record: Exchange | UnusableRecord) -> RecordRow:
@@ -21,7 +21,7 @@ def _row(record: Exchange | UnusableRecord) -> RecordRow:
     return RecordRow(
         ordinal=record.ordinal,
         method=request.method,
-        url=request.origin + request.path + ("" if request.query is None else f"?{masked_query(request.query)}"),
+        url=request.origin + request.path + ("" if request.query is None else f"?{masked_text(request.query)}"),
         status=response.status if response else None,
         content_type=response.content_type if response else None,
         request_body=request.body.kind,

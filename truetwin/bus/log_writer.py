@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -36,7 +37,9 @@ class LogWriter:
         self._file.commit()
 
     def end_in_failure(self, unfinished: Iterable[Event], failure: RunFailed) -> None:
-        self._file.write(encode_events([*unfinished, failure]))
+        with suppress(UnicodeError, TypeError):  # The failure may be that one of these cannot be encoded.
+            self._file.write(encode_events(list(unfinished)))
+        self._file.write(encode_events([failure]))
         self._file.commit()
 
     def discard(self) -> None:

@@ -21,11 +21,21 @@ OUR_BUG = 70
 INTERRUPTED = 130
 
 
-def print_json(document: object) -> None:
-    import msgspec
+def _write(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except OSError as error:
+        # Without this, Python tries the rest again as it exits, and complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"stdout: cannot be written ({error.strerror}). Send the output elsewhere.") from None
 
-    encoded = msgspec.json.Encoder(decimal_format="number").encode(document)
-    sys.stdout.buffer.write(msgspec.json.format(encoded, indent=2) + b"\n")
+
+def print_json(document: object) -> None:
+    from truetwin.reports.documents import json_bytes
+
+    _write(json_bytes(document))
 
 
 def print_lines(lines: Iterable["Text"], *, whole: bool = True) -> None:
@@ -38,7 +48,7 @@ def print_lines(lines: Iterable["Text"], *, whole: bool = True) -> None:
             if console.is_terminal and not whole:
                 line.truncate(console.width, overflow="ellipsis")
             console.print(line)
-    sys.stdout.buffer.write(captured.get().encode(console.encoding, "backslashreplace"))
+    _write(captured.get().encode(console.encoding, "backslashreplace"))
 
 
 def _complain(message: str, status: int) -> typer.Exit:
@@ -52,15 +62,9 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(*arguments: object, **options: object) -> None:
         try:
-            try:
-                command(*arguments, **options)
-            finally:
-                sys.stdout.flush()
+            command(*arguments, **options)
         except (typer.Exit, typer.BadParameter):
             raise
-        except BrokenPipeError:
-            # The reader has what it wanted. Without this, Python complains again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
             raise _complain("interrupted", INTERRUPTED) from None
         except InputError as error:

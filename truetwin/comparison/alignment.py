@@ -11,7 +11,7 @@ from truetwin.values.urls import decode_segment, segments_of
 
 Aligned: TypeAlias = list[tuple[int | None, int | None]]
 
-MAX_CELLS = 2_000_000
+MAX_CELLS = 300_000
 """The most pairs of calls that one pass weighs. Past it an alignment may miss counterparts, but never invents one."""
 
 _IDENTITY = re.compile(r'"(?:_?id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
@@ -67,13 +67,27 @@ def align(live: CallSequence, other: CallSequence) -> Aligned:
     count, other_count = len(live.paths), len(other.paths)
     if count == other_count and all(likeness(index, index) for index in range(count)):
         return [(index, index) for index in range(count)]
-    slack = 2
-    while True:
+    slack, gap = 2, abs(count - other_count)
+    aligned = None
+    while count * (2 * slack + gap) <= MAX_CELLS:
         aligned = _best_in_band(count, other_count, slack, likeness)
-        lone = sum(None in pair for pair in aligned) - abs(count - other_count)
-        if lone <= 2 * slack or count * (4 * slack + abs(count - other_count)) > MAX_CELLS:
-            return aligned
+        if sum(None in pair for pair in aligned) - gap <= 2 * slack:
+            break
         slack *= 2
+    return aligned or _greedy(count, other_count, likeness)
+
+
+def _greedy(rows: int, columns: int, likeness: Callable[[int, int], int]) -> Aligned:
+    """For sequences too unlike to weigh: pair what fits, and otherwise skip on the longer side."""
+    aligned: Aligned = []
+    row = column = 0
+    while row < rows or column < columns:
+        if row < rows and column < columns and likeness(row, column):
+            aligned.append((row, column))
+        else:
+            aligned.append((row, None) if rows - row > columns - column else (None, column))
+        row, column = row + (aligned[-1][0] is not None), column + (aligned[-1][1] is not None)
+    return aligned
 
 
 _WORDS = re.compile(r'"[^"\d]*"')

@@ -6,7 +6,7 @@ from truetwin.comparison.pairing import by_natural_key, by_position, pair_keys
 from truetwin.comparison.subject import Subject
 from truetwin.messages.http import Body
 from truetwin.messages.verdicts import IdPair
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, well_formed
 from truetwin.values.names import id_text, is_identifier_field
 from truetwin.values.pointers import Place, value_at
 
@@ -37,7 +37,7 @@ class PairFinder:
         if type(live) is dict and type(env) is dict:
             keys = pair_keys(live, env)
             for ours, theirs in keys.items():
-                yield IdPair(ours, theirs), (*place, ours)
+                yield IdPair(well_formed(ours), well_formed(theirs)), (*place, ours)
                 yield from self._in_values(live[ours], env[theirs], (*place, ours))
             if not keys:
                 yield from self._in_members(live, env, place)
@@ -60,7 +60,7 @@ class PairFinder:
                 if ours and theirs:
                     yield IdPair(ours, theirs, self._subject.collection if name in own else None), (*place, name)
             elif self._is_held_id(value, other):
-                yield IdPair(value, other, field=name), (*place, name)
+                yield IdPair(well_formed(value), other, field=well_formed(name)), (*place, name)
 
     def _is_held_id(self, live: Json, env: Json) -> bool:
         if type(env) is not str or env not in self._held or type(live) is not str or not live:

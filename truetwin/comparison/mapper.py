@@ -29,7 +29,10 @@ class HeldIds:
 
 
 def teaches_ids(step: Answered, answer: Answer) -> bool:
-    """A recording of another call holds other entities, so it teaches nothing."""
+    """A recording of another call holds other entities, so it teaches nothing. Nor does an error beside a success."""
+    live = step.loaded.exchange.response
+    if answer.source == "counterpart":
+        return live is not None and live.ok == answer.response.ok
     replayed = answer.source == "recording" or answer.view == "missing"
     return not replayed or (answer.same_call and not step.answered.ignored_query)
 

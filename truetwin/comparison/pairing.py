@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field
+from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field, words_of
+from truetwin.values.tokens import is_token
 
 Pairs: TypeAlias = list[tuple[int, int]]
 """Live index and environment index, in live order."""
@@ -91,6 +92,8 @@ def pair_keys(live: dict[str, Json], env: dict[str, Json]) -> dict[str, str]:
     all_pair = len(pairs) == len(live) == len(env)
     if not live.keys().isdisjoint(env):
         return keys if id_shaped and all_pair else {}
-    # One renamed word, `owner` against `author`, is a changed field and not an id.
-    has_digits = all(any(map(str.isdigit, key)) for key in (*live, *env))
-    return keys if id_shaped or has_digits or (all_pair and len(pairs) > 1) else {}
+    if id_shaped or all(map(is_token, (*live, *env))):
+        return keys
+    # `owner` against `author`, or `home_town` against `homeTown`, is a changed field and not an id.
+    respelled = any(words_of(ours) == words_of(theirs) for ours, theirs in keys.items())
+    return keys if all_pair and len(pairs) > 1 and not respelled else {}

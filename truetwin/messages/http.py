@@ -57,9 +57,11 @@ class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
             except ValueError:
                 pass
             else:
-                body = cls("json", encodable)
-                body.__dict__["value"] = value
-                return body
+                # Plain text such as a version, `1.10`, also parses, and must not be read as a number.
+                if declares_json(content_type) or not jsonvalue.is_scalar(value):
+                    body = cls("json", encodable)
+                    body.__dict__["value"] = value
+                    return body
         if encodable != text:
             return cls.of_bytes(text.encode("utf-8", "surrogatepass"), content_type)
         return cls("text", text)

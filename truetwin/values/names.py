@@ -3,9 +3,10 @@
 import re
 from functools import lru_cache
 
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, well_formed
 
 IDENTITY_FIELDS = ("id", "uuid", "guid")
+OWN_ID_NAMES = (*IDENTITY_FIELDS, "ID", "Id", "_id")
 ID_LIST_FIELDS = ("ids", "uuids", "guids")
 
 PAGING_PARAMETERS = frozenset(
@@ -13,6 +14,12 @@ PAGING_PARAMETERS = frozenset(
     | {"start", "_start", "_end", "maxsize", "max_results", "maxresults"}
 )
 """Query names, in lower case, whose values count items and never name one."""
+
+QUERY_SEGMENTS = frozenset(
+    {"search", "query", "list", "find", "fuzzy", "lookup", "count", "aggregate", "stats", "filter", "paginate"}
+    | {"_search", "_count", "_msearch"}
+)
+"""Path segments that ask about a collection, and change nothing."""
 
 _TIME_WORDS = ("at", "time", "date", "timestamp", "created", "updated", "modified")
 _TIME_NAME = re.compile(
@@ -41,7 +48,7 @@ def words_of(name: str) -> tuple[str, ...]:
 def id_text(value: Json) -> str | None:
     """The text of a value that can be an id (a number or a non-empty string), so that 7 and "7" are one id."""
     if type(value) is str:
-        return value or None
+        return well_formed(value) or None
     if type(value) is int:
         return str(value)
     if type(value) is float:
@@ -53,3 +60,15 @@ def singular(word: str) -> str:
     if word.endswith("ies"):
         return word[:-3] + "y"
     return word[:-1] if word.endswith("s") and not word.endswith("ss") else word
+
+
+@lru_cache(maxsize=4096)
+def noun_of(name: str) -> str:
+    """The kind of thing that a name is about: `bookIds`, `book_id` and `books` all give `book`."""
+    words = words_of(name)
+    return singular("".join(words[:-1] if len(words) > 1 and words[-1] in ("id", "ids", "uuid", "uuids") else words))
+
+
+def noun_of_path(path: str) -> str:
+    """The kind of thing that a collection holds, by its last segment that does not merely ask."""
+    return noun_of(next((part for part in reversed(path.split("/")) if part not in QUERY_SEGMENTS), ""))

@@ -1,5 +1,6 @@
 """Which headers and names hold credentials, and how a report hides them."""
 
+import re
 from urllib.parse import unquote_plus
 
 from truetwin.values.jsonvalue import Json
@@ -17,6 +18,8 @@ _CREDENTIAL_HEADERS = frozenset(
     {"authorization", "proxy-authorization", "cookie", "cookie2", "set-cookie", "set-cookie2"}
 )
 _CREDENTIAL_HEADER_ENDINGS = ("authorization", "api-key", "apikey", "secret", "password", "-token", "-auth", "-jwt")
+_PARAMETER = re.compile(r"((?<![\w%\[\].-])([\w%\[\].-]{1,80})=)[^&#\s?\"]+")
+_MEMBER = re.compile(r'("([\w-]{1,80})"\s*:\s*")(?:[^"\\]|\\.)+')
 _CURSOR_HEADER_WORDS = ("page", "next", "continuation")
 
 
@@ -33,18 +36,20 @@ def is_credential_header(name: str) -> bool:
 
 
 def masked(value: Json) -> Json:
-    """The value with every credential-named member hidden."""
+    """The value with every credential-named member hidden, in its strings too."""
     if type(value) is dict:
         return {name: MASK if is_credential_name(name) else masked(member) for name, member in value.items()}
     if type(value) is list:
         return [masked(item) for item in value]
-    return value
+    return masked_text(value) if type(value) is str else value
 
 
-def masked_query(query: str) -> str:
-    """The raw query with the value of every credential-named parameter hidden."""
-    pairs = (pair.partition("=") for pair in query.split("&"))
-    return "&".join(
-        name + sign + (MASK if value and is_credential_name(unquote_plus(name)) else value)
-        for name, sign, value in pairs
-    )
+def masked_text(text: str) -> str:
+    """Hides credential-named parameters of a URL or form, and members of JSON that is held as text."""
+
+    def hidden(found: re.Match[str]) -> str:
+        return (
+            found[1] + MASK if is_credential_name(unquote_plus(found[2]).rstrip("]").rpartition("[")[2]) else found[0]
+        )
+
+    return _MEMBER.sub(hidden, _PARAMETER.sub(hidden, text))

@@ -13,15 +13,12 @@ from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.formats import is_version
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, fingerprint
+from truetwin.values.names import QUERY_SEGMENTS
 from truetwin.values.urls import trimmed_segments
 
 Shape: TypeAlias = tuple[str | None, ...]
 """A path template's segments, with None for each parameter."""
 
-QUERY_SEGMENTS = frozenset(
-    {"search", "query", "list", "find", "fuzzy", "lookup", "count", "aggregate", "stats", "filter", "paginate"}
-    | {"_search", "_count", "_msearch"}
-)
 TIMING_SLACK = SECOND // 1000
 """Recorders round start times to the millisecond, so calls made in turn can seem to overlap by that much."""
 

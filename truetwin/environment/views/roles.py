@@ -10,7 +10,7 @@ from truetwin.environment.views.base import Query
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Entity
 from truetwin.values.jsonvalue import Json, dumps, is_scalar
-from truetwin.values.names import id_text, singular, words_of
+from truetwin.values.names import id_text, noun_of, words_of
 
 Fields: TypeAlias = Mapping[str, Json]
 
@@ -95,11 +95,6 @@ def _holds(held: Json, value: str) -> bool:
     return any(name is not None and is_scalar(name) and _text(name) == value for name in names)
 
 
-def _stem(name: str) -> str:
-    words = words_of(name)
-    return singular("".join(words[:-1] if len(words) > 1 and words[-1] in ("id", "ids") else words))
-
-
 class Filter(Role, frozen=True, tag="filter"):
     exclusive: ClassVar[bool] = False
     narrows: ClassVar[bool] = True
@@ -116,10 +111,10 @@ class Filter(Role, frozen=True, tag="filter"):
             for it in (shown[0].listed[0] if shown else [name])
             if all(_holds(item.get(it), use.value) for use in shown for item in use.listed)
         ]
-        yield from (cls(it) for it in sorted(held, key=lambda it: it != name) if _stem(it) == _stem(name))
+        yield from (cls(it) for it in sorted(held, key=lambda it: it != name) if noun_of(it) == noun_of(name))
         # A field of another name may hold one value by chance, but hardly two.
         if len({use.value for use in shown}) > 1:
-            yield from (cls(it) for it in held if _stem(it) != _stem(name))
+            yield from (cls(it) for it in held if noun_of(it) != noun_of(name))
 
     def apply(self, value: str, selection: Selection) -> bool:
         selection.tests.append(lambda fields: self.field in fields and _holds(fields[self.field], value))
