@@ -61,7 +61,7 @@ def cli(tmp_path):
 
     def run(*arguments, prelude="", cwd=tmp_path, env=None):
         command = [sys.executable, "-c", f"{prelude}\nfrom truetwin.cli import main\nmain()", *map(str, arguments)]
-        environment = {**os.environ, **(env or {})}
+        environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=120)
 
     return run

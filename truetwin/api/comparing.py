@@ -23,6 +23,7 @@ def compare(
     rules: RuleSet = "standard",
     template_rules: Sequence[str] | None = None,
     replay_only: bool = False,
+    conservative: bool = False,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
 ) -> Report:
@@ -36,7 +37,7 @@ def compare(
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     if log is not None:
         refuse_to_overwrite(log, [capture])
-    setup = Capture(capture, template_rules).setup(_rules(rules), replay_only)
+    setup = Capture(capture, template_rules).setup(_rules(rules), replay_only, conservative)
     return _run(setup, [(file,) for file in files], log, on_event)
 
 

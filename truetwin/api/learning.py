@@ -14,7 +14,6 @@ from truetwin.environment.model import Model
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.files import StrPath
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, Rules, RunOpened
-from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
 
@@ -24,20 +23,18 @@ class Capture:
 
     def __init__(self, path: StrPath, template_rules: Sequence[str] | None = None) -> None:
         self.recording = load_recording(path)
-        self.manifest = build_manifest(
-            self.recording, DEFAULT_TEMPLATE_RULES if template_rules is None else template_rules
-        )
+        self.manifest = build_manifest(self.recording, template_rules)
 
     @cached_property
     def model(self) -> Model:
         return learn(self.recording, self.manifest)
 
-    def environment(self, replay_only: bool) -> LearnedEnvironment | ReplayEnvironment:
+    def environment(self, replay_only: bool, conservative: bool = False) -> LearnedEnvironment | ReplayEnvironment:
         if replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(self.recording, self.manifest, self.model)
+        return LearnedEnvironment(self.recording, self.manifest, self.model, conservative)
 
-    def setup(self, rules: Rules, replay_only: bool) -> Setup:
+    def setup(self, rules: Rules, replay_only: bool, conservative: bool) -> Setup:
         """What a comparison with this capture's environment starts from."""
         recording, hints = self.recording, hints_of(self.model)
         info = EnvironmentInfo(
@@ -46,4 +43,4 @@ class Capture:
         if replay_only:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
         opened = RunOpened(LOG_FORMAT, LOG_VERSION, rules, info, hints)
-        return Setup(opened, Router(self.manifest.tools), self.environment(replay_only))
+        return Setup(opened, Router(self.manifest.tools), self.environment(replay_only, conservative))

@@ -33,6 +33,7 @@ def compare(
     rules: options.Rules = options.RuleChoice.standard,
     template_rule: options.TemplateRules = None,
     replay_only: Annotated[bool, typer.Option("--replay-only", help="Answer every call from a recording.")] = False,
+    conservative: options.Conservative = False,
     log: options.Log = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
@@ -51,6 +52,7 @@ def compare(
             rules=rules.value,
             template_rules=options.chosen_template_rules(template_rule),
             replay_only=replay_only,
+            conservative=conservative,
             log=log,
             on_event=on_event,
         )

@@ -26,6 +26,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, a
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every step.")]
 Debug = Annotated[bool, typer.Option("--debug", callback=_start_diagnostics, help="Write diagnostics to stderr.")]
 Rules = Annotated[RuleChoice, typer.Option("--rules", help="Which differences are accepted.")]
+Conservative = Annotated[bool, typer.Option("--conservative", help="Refuse a call rather than infer its answer.")]
 Log = Annotated[Path | None, typer.Option("--log", metavar="FILE", help="Write the event log, for `replay`.")]
 TemplateRules = Annotated[
     list[str] | None,

@@ -33,7 +33,7 @@ def teaches_ids(step: Answered, answer: Answer) -> bool:
     live = step.loaded.exchange.response
     if answer.source == "counterpart":
         return live is not None and live.ok == answer.response.ok
-    replayed = answer.source == "recording" or answer.view == "missing"
+    replayed = answer.source == "recording" or answer.view in ("missing", "rejected")
     return not replayed or (answer.same_call and not step.answered.ignored_query)
 
 

@@ -18,7 +18,7 @@ def _write_hint(plan: WritePlan, procedure: Procedure) -> ToolHint:
         id_field=target.id_field or None,
         bare_id=reply.place if reply.holds == "id" else None,
         beyond_collection=target.beyond_collection,
-        collection=target.collection if target.effect == "create" and "{" not in target.type else None,
+        collection=target.collection if target.type and "{" not in target.type else None,
         generated=tuple(generated) if plan.reason is None else (),
         bulk_ids=target.bulk_ids,
     )
@@ -26,7 +26,14 @@ def _write_hint(plan: WritePlan, procedure: Procedure) -> ToolHint:
 
 def hints_of(model: Model) -> Hints:
     reads = [
-        ToolHint(it.tool, entities=it.place, id_field=it.id_field) for it in model.views if isinstance(it, EntityView)
+        ToolHint(
+            it.tool,
+            entities=it.place,
+            id_field=it.id_field,
+            collection=it.type if it.homes and "{" not in it.type else None,
+        )
+        for it in model.views
+        if isinstance(it, EntityView)
     ]
-    writes = [_write_hint(plan, plan.procedure) for plan in model.writes if plan.procedure]
+    writes = [_write_hint(plan, plan.procedures[0]) for plan in model.writes if plan.procedures]
     return Hints((*reads, *writes), tuple(sorted({well_formed(entity.id) for entity in model.entities})))

@@ -3,13 +3,16 @@
 from msgspec.structs import replace
 
 from truetwin.environment.model import Model
-from truetwin.environment.plans import Procedure, Target
+from truetwin.environment.plans import WritePlan
+from truetwin.environment.rejections import filled_in
 from truetwin.environment.replay import ReplayEnvironment
+from truetwin.environment.requests import instructions_of
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import RefusedError, State
-from truetwin.environment.views.base import Missing, Replay, query_of_request, repeats_a_name
-from truetwin.environment.writing import Occasion, Writer, Written
-from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs
+from truetwin.environment.views.base import Missing, RecordedView, Replay, query_of_request, repeats_a_name
+from truetwin.environment.views.listing import ListView
+from truetwin.environment.writing import Occasion, Written, run_plan
+from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
 from truetwin.messages.http import Recording, Request
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.inputs import inputs_of
@@ -19,29 +22,35 @@ from truetwin.values.jsonvalue import Json, dumps, is_scalar
 MAX_CONSTANT_LENGTH = 120
 
 
+INFERENCE_REFUSED = Refusal("The capture does not show this answer, and inferred answers are turned off.")
+
+
 class LearnedEnvironment(Environment):
     """Offers the reads and the served writes. A withheld write is absent from its tools."""
 
-    def __init__(self, capture: Recording, manifest: Manifest, model: Model) -> None:
+    def __init__(self, capture: Recording, manifest: Manifest, model: Model, conservative: bool = False) -> None:
         self.model = model
         self.initial = State(model.entities, model.documents)
+        self._conservative = conservative
         self._seed = capture.evidence_id or capture.sha256
         self._replay = ReplayEnvironment(capture, manifest)
         self._exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._responses = {ordinal: it.response for ordinal, it in self._exchanges.items() if it.response}
         self._views = {view.tool: view for view in model.views}
-        self._writers: dict[str, Writer] = {}
-        plans = {plan.tool: plan for plan in model.writes}
-        tools = {}
-        for tool in manifest.tools:
-            plan = plans.get(tool.name)
-            if plan is None:
-                tools[tool.name] = inputs_of(tool)
-            elif plan.procedure and plan.reason is None:
-                parameters = [parameter.index for parameter in tool.params]
-                self._writers[tool.name] = Writer(plan.target, plan.procedure, parameters, self._responses)
-                tools[tool.name] = _write_inputs(tool, plan.target, plan.procedure)
-        self.tools = tools
+        self._plans = {plan.tool: plan for plan in model.writes}
+        self._parameters = {tool.name: [parameter.index for parameter in tool.params] for tool in manifest.tools}
+        self.tools = {tool.name: inputs for tool in manifest.tools if (inputs := self._inputs(tool))}
+
+    def _inputs(self, tool: Tool) -> ToolInputs | None:
+        if plan := self._plans.get(tool.name):
+            return None if plan.reason else _write_inputs(tool, plan)
+        view = self._views.get(tool.name)
+        return inputs_of(
+            tool,
+            query_pattern=view.conventions.names_pattern()
+            if isinstance(view, ListView) and tool.method == "GET"
+            else None,
+        )
 
     def open(self) -> "StateSession":
         return StateSession(self, self.initial.fork())
@@ -49,38 +58,59 @@ class LearnedEnvironment(Environment):
     def answer(self, call: Call, state: State) -> Outcome:
         tool, request = call.tool or "", call.request
         try:
-            result = self._write(tool, request, state) if tool in self._writers else self._read(tool, request, state)
+            result = (
+                self._write(self._plans[tool], request, state)
+                if tool in self._plans
+                else self._read(tool, request, state)
+            )
         except RefusedError as refusal:
             return Refusal(str(refusal))
-        if isinstance(result, Missing):
-            return self._missing(tool, request, result)
         if isinstance(result, Replay):
             replayed = self._replay.answer(call)
             return replace(replayed, reason=result.reason) if isinstance(replayed, Answer) else replayed
-        return result
+        outcome = self._missing(tool, request, result) if isinstance(result, Missing) else result
+        return INFERENCE_REFUSED if self._conservative and isinstance(outcome, Answer) and outcome.inferred else outcome
 
     def _read(self, tool: str, request: Request, state: State) -> Answer | Replay | Missing:
-        if tool not in self._views:
+        view = self._views.get(tool)
+        if view is None:
             return Replay("no-view")
-        result = self._views[tool].answer(request, state, self._responses)
-        if not isinstance(result, Replay) and repeats_a_name(query_of_request(request)):
+        if not isinstance(view, RecordedView) and repeats_a_name(query_of_request(request)):
             return Replay("query-multiplicity")
-        return result
+        return view.answer(request, state, self._responses)
 
-    def _write(self, tool: str, request: Request, state: State) -> Answer | Missing:
-        now = (self.model.write_clock or 0) + (state.writes + 1) * SECOND
-        result = self._writers[tool].run(request, state, Occasion(f"{self._seed}:{tool}", now))
+    def _write(self, plan: WritePlan, request: Request, state: State) -> Answer | Missing:
+        if rejected := self._rejected(plan, request, state):
+            return rejected
+        occasion = Occasion(f"{self._seed}:{plan.tool}", (self.model.write_clock or 0) + (state.writes + 1) * SECOND)
+        occasions = [occasion] if self._conservative else [occasion, occasion._replace(infer=True)]
+        result = run_plan(plan, self._parameters[plan.tool], self._responses, request, state, occasions)
         return result.answer if isinstance(result, Written) else result
 
+    def _rejected(self, plan: WritePlan, request: Request, state: State) -> Answer | None:
+        for rejection in plan.rejections:
+            address, members = instructions_of(plan.target, request)[0]
+            if rejection.applies(members, address.collection, state.collection(address.collection)):
+                old, new = rejection.recorded_member, rejection.member
+                words = {old: new, old.title(): new.title()}
+                if rejection.cause == "duplicate":
+                    words[rejection.recorded_value] = str(members[new])
+                return self._error(rejection.ordinal, request, words, "rejected", None)
+        return None
+
     def _missing(self, tool: str, request: Request, missing: Missing) -> Outcome:
-        ordinal = self.model.missing.get(tool)
-        if ordinal is None:
+        if tool not in self.model.missing:
             return Refusal("No such entity is held, and the capture does not show how the application says so.")
+        ordinal, recorded_id = self.model.missing[tool]
+        return self._error(ordinal, request, {recorded_id: missing.about["id"]}, "missing", missing.about)
+
+    def _error(self, ordinal: int, request: Request, words: dict[str, str], view: View, about: Json) -> Answer:
         recorded = self._exchanges[ordinal].request
-        same_call = (recorded.method, recorded.target) == (request.method, request.target) and recorded.body.same_as(
-            request.body
-        )
-        return Answer(self._responses[ordinal], "state", ordinal, same_call, view="missing", about=missing.about)
+        same_line = (recorded.method, recorded.target) == (request.method, request.target)
+        same_call = same_line and recorded.body.same_as(request.body)
+        response = filled_in(self._responses[ordinal], words, (recorded.body.value, request.body.value))
+        inferred = not same_call and (view == "rejected" or response != self._responses[ordinal])
+        return Answer(response, "state", ordinal, same_call, view=view, inferred=inferred, about=about)
 
 
 class StateSession(Session):
@@ -92,12 +122,15 @@ class StateSession(Session):
         return self._environment.answer(call, self.state)
 
 
-def _write_inputs(tool: Tool, target: Target, procedure: Procedure) -> ToolInputs:
+def _write_inputs(tool: Tool, plan: WritePlan) -> ToolInputs:
     """The tool's inputs, narrowed to what its plan can serve."""
+    target, procedure = plan.target, plan.procedures[0]
     queries = {name: {"type": "string", "enum": [value]} for name, value in procedure.query}
     if target.effect == "delete" and target.bulk_ids is None:
         return inputs_of(tool, query_schemas=queries)
-    members = {name: _fixed_schema(values) for name, values in procedure.body.fixed.items()}
+    members = {
+        name: _fixed_schema(values) for name, values in procedure.body.fixed.items() if len(plan.procedures) == 1
+    }
     body: Json = {"type": "object", **({"properties": members} if members else {})}
     if target.bulk_ids is not None:
         body = {"type": "array"}

@@ -17,5 +17,5 @@ class Model(Frozen, frozen=True):
     documents: tuple[Document, ...]
     views: tuple[ReadView, ...]
     writes: tuple[WritePlan, ...]
-    missing: dict[str, int]
-    """For each tool, the record that shows its answer for an entity that is not there."""
+    missing: dict[str, tuple[int, str]]
+    """For each tool, the record that shows its answer for an entity that is not there, and the id that it asked for."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from truetwin.environment.ordering import Order
+from truetwin.environment.rejections import Rejection
 from truetwin.environment.rules.base import FieldRule, Kind
 from truetwin.environment.state import RefusedError
 from truetwin.environment.views.base import Query
@@ -23,7 +24,7 @@ class Target(Frozen, frozen=True, omit_defaults=True):
     beyond_collection: int = 0
     """How many segments follow the collection: one for an item, two for an item's action."""
     collection: str | None = None
-    """The collection of a create whose path is elsewhere, or the path of a document."""
+    """The collection of a write whose path is elsewhere, or the path of a document."""
     bulk_ids: Place | None = None
     """Where the body lists the entities of a bulk write."""
     envelope: Place = ()
@@ -47,8 +48,34 @@ class Contract(Frozen, frozen=True, omit_defaults=True):
     held_clocks: tuple[str, ...] = ()
     """Clocks that must be sent as the entity holds them."""
 
-    def check(self, members: Mapping[str, Json], before: Mapping[str, Json]) -> None:
-        for name in self.required:
+    inferred: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """Fields of the type that the capture never sent, or not with these JSON types. They are stored as sent."""
+    any_member_but: tuple[str, ...] | None = None
+    """Where the application has no schema: the fields that a call cannot set. It needs none of the others."""
+    replaces: bool = False
+    """Whether the members that a call leaves out are removed."""
+
+    def beyond_the_capture(self, members: Mapping[str, Json]) -> dict[str, Json]:
+        """The members that only inference lets in."""
+        return {
+            name: value
+            for name, value in members.items()
+            if kind_of(value) not in self.accepted.get(name, ())
+            and (
+                kind_of(value) in self.inferred.get(name, ())
+                or (self.any_member_but is not None and name not in self.any_member_but)
+            )
+        }
+
+    def check(self, members: Mapping[str, Json], before: Mapping[str, Json], infer: bool) -> None:
+        if infer:
+            beyond = self.beyond_the_capture(members)
+            members = {name: value for name, value in members.items() if name not in beyond}
+        for name in (
+            self.required
+            if not infer
+            else (it for it in self.required if self.any_member_but is None and it not in beyond)
+        ):
             if name not in members:
                 raise RefusedError(f"The member {name!r} is required: every recorded call sent it.")
         for name, value in members.items():
@@ -113,7 +140,9 @@ class Procedure(Frozen, frozen=True):
 class WritePlan(Frozen, frozen=True):
     tool: str
     target: Target
-    procedure: Procedure | None = None
+    procedures: tuple[Procedure, ...] = ()
+    """The first that accepts a call serves it. A later one is for recorded calls that the earlier ones refuse."""
+    rejections: tuple[Rejection, ...] = ()
     reason: WithheldReason | None = None
     """Why it is withheld; None if it is served."""
     exemplar_ordinal: int | None = None

@@ -44,8 +44,8 @@ def _bulk(target: Target, collection: str, place: Place, body: Json) -> list[Ins
 def instructions_of(target: Target, request: Request) -> list[Instruction]:
     """Raises RefusedError if the body does not have the recorded form."""
     address, body = Address.of(request.path, target.beyond_collection), request.body
-    if target.effect == "create" and target.collection:
-        address = Address(target.collection)
+    if target.collection and target.effect != "document":
+        address = address._replace(collection=target.collection)
     if target.bulk_ids is not None:
         instructions = _bulk(target, address.collection, target.bulk_ids, body.value)
     elif target.effect == "delete" or (target.kind == "action" and body.kind == "none"):

@@ -100,6 +100,10 @@ class State:
         held = self.collection(address.collection)
         return held.get(address.id) or held.get(address.segment)
 
+    def is_new(self, address: Address) -> bool:
+        """Whether the entity was created in this session."""
+        return self.find(address) is not None and self._origin is not None and self._origin.find(address) is None
+
     def _collections_of(self, type_name: str | None) -> Iterator[Collection]:
         for held in self._collections.values():
             if held and type_name in (None, next(iter(held.values())).type):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from truetwin.environment.plans import Procedure, Target
+from truetwin.environment.plans import Procedure, Target, WritePlan
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.rules import explains
 from truetwin.environment.rules.base import Write
@@ -28,12 +28,15 @@ class Occasion(NamedTuple):
     seed: str
     now: int | None
     observed: Sequence[Mapping[str, Json] | None] = ()
+    infer: bool = False
+    """Whether members that the capture never sent are let in."""
 
 
 class Written(NamedTuple):
     answer: Answer
     entities: list[Entity]
     members: list[Mapping[str, Json]]
+    procedure: Procedure
 
 
 def path_values(request: Request, parameters: Sequence[int]) -> dict[int, str]:
@@ -62,7 +65,7 @@ def store(target: Target, entity: Entity, state: State, position: int | None = N
         state.put_document(Document(document.tool, document.path, entity.fields))
 
 
-class Writer:
+class _Writer:
     def __init__(self, target: Target, procedure: Procedure, parameters: Sequence[int], responses: Responses) -> None:
         self._target = target
         self._procedure = procedure
@@ -89,7 +92,7 @@ class Writer:
         for entity in entities:
             store(target, entity, state, self._position(entity, state))
         state.writes += 1
-        return Written(answer, entities, members)
+        return Written(replace(answer, inferred=occasion.infer), entities, members, self._procedure)
 
     def _check_line(self, request: Request, path: Mapping[int, str]) -> None:
         query = query_of_request(request)
@@ -108,13 +111,20 @@ class Writer:
         index: int,
     ) -> Entity:
         target = self._target
-        self._procedure.body.check(instruction.members, before.fields)
-        fields = dict(before.fields)
+        contract = self._procedure.body
+        contract.check(instruction.members, before.fields, occasion.infer)
+        as_sent = contract.beyond_the_capture(instruction.members) if occasion.infer else {}
+        kept = (
+            {name: it for name, it in before.fields.items() if name in (contract.any_member_but or ())}
+            if contract.replaces
+            else before.fields
+        )
+        fields = kept | as_sent
         write = Write(
             kind=target.kind,
             members=instruction.members,
             path=path,
-            before=before.fields,
+            before=kept,
             state=state,
             type=target.type,
             id_field=target.id_field,
@@ -125,6 +135,8 @@ class Writer:
             observed=occasion.observed[index] if occasion.observed else None,
         )
         for name, rule in self._procedure.rules.items():
+            if name in as_sent:
+                continue
             # A recorded call keeps the ids and clocks that it was given, so that later records still name them.
             value = write.after(name) if write.observed and explains(rule, name, write) else rule.apply(name, write)
             if value is ABSENT:
@@ -171,6 +183,25 @@ class Writer:
             shown = [reply.show(entity.fields, sent) for entity, sent in zip(entities, members, strict=True)]
             content = shown if reply.holds == "entities" else shown[0]
         return state_answer(recorded, reply.ordinal, replaced(recorded.body.value, reply.place, content), view, about)
+
+
+def run_plan(
+    plan: WritePlan,
+    parameters: Sequence[int],
+    responses: Responses,
+    request: Request,
+    state: State,
+    occasions: Sequence[Occasion],
+) -> Written | Missing:
+    """The first procedure that accepts the call serves it. Each occasion is tried with all of them in turn."""
+    refusal = RefusedError("The capture shows no call of this tool.")
+    for occasion in occasions:
+        for procedure in plan.procedures:
+            try:
+                return _Writer(plan.target, procedure, parameters, responses).run(request, state, occasion)
+            except RefusedError as error:
+                refusal = error
+    raise refusal
 
 
 def _still_shown(before: Entity, fields: Mapping[str, Json]) -> tuple[ViewFields, ...]:

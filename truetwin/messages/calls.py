@@ -8,7 +8,9 @@ from truetwin.values.jsonvalue import Json
 
 Source: TypeAlias = Literal["state", "recording", "counterpart", "environment"]
 
-View: TypeAlias = Literal["item", "list", "document", "missing", "create", "update", "delete", "document-write"]
+View: TypeAlias = Literal[
+    "item", "list", "document", "missing", "rejected", "create", "update", "delete", "document-write"
+]
 
 
 class Route(Frozen, frozen=True):
@@ -31,6 +33,8 @@ class ToolInputs(Frozen, frozen=True):
     body: str | None
     """The name of the argument that is the JSON body, if the tool takes one."""
     schema: Json
+    query_pattern: str | None = None
+    """A regular expression for further query names, each of which is its own argument."""
 
 
 class Call(Frozen, frozen=True):
@@ -56,6 +60,8 @@ class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="o
     """What the state did, if it answered."""
     reason: str | None = None
     """Why a recording answered, where there is a state."""
+    inferred: bool = False
+    """Whether the answer goes beyond what the capture shows for this tool."""
     about: Json = None
     """The type, collection and ids, or the document, that the state's answer is about."""
 

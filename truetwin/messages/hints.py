@@ -28,7 +28,7 @@ class ToolHint(Frozen, frozen=True, omit_defaults=True):
     beyond_collection: int | None = None
     """How many segments of the path follow the collection; by default, one if the path ends in a parameter."""
     collection: str | None = None
-    """Of a create whose path is elsewhere."""
+    """Where the path names it otherwise."""
     generated: tuple[Generated, ...] = ()
     bulk_ids: Place | None = None
     """Where a bulk write's body lists its targets."""

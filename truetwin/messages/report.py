@@ -29,6 +29,8 @@ class StepResult(Frozen, frozen=True):
     """What answered; None if nothing did."""
     source_reason: str | None
     """Why a recording answered, where there is a state."""
+    inferred: bool
+    """Whether the answer went beyond what the capture shows for the tool."""
 
 
 class Unobserved(Frozen, frozen=True):

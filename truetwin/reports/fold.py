@@ -53,6 +53,7 @@ def step_result(step: Compared) -> StepResult:
         ignored_query=step.answered.ignored_query,
         source=answer.source if answer else None,
         source_reason=answer.reason if answer else None,
+        inferred=bool(answer and answer.inferred),
     )
 
 

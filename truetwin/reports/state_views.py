@@ -19,7 +19,7 @@ def _read_cells(view: Json) -> tuple[str, ...]:
 
 
 def _write_cells(plan: Json) -> tuple[str, ...]:
-    rules = (plan["procedure"] or {}).get("rules", {})
+    rules = plan["procedures"][0]["rules"] if plan["procedures"] else {}
     notable = ", ".join(f"{name} ({rule['rule']})" for name, rule in rules.items() if rule["rule"] != "constant")
     return plan["effect"], plan["tool"], notable if plan["served"] else f"withheld: {plan['reason']}"
 

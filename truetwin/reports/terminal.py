@@ -55,7 +55,9 @@ def _summary(report: Report) -> Iterator[Text]:
     rows = {
         "Status only": Counter(by_status),
         "Normalised": Counter({"ids": accepted.ids, "clocks": accepted.clocks, "generated": accepted.generated}),
-        "Answered by": Counter(str(result.source) for result in results if result.source in ("state", "recording")),
+        "Answered by": Counter(
+            "inference" if it.inferred else str(it.source) for it in results if it.source in ("state", "recording")
+        ),
         "Differing": Counter({str(category): steps for category, steps in summary.categories.items()}),
     }
     for title, counts in rows.items():
@@ -109,7 +111,8 @@ def _verdict(result: StepResult) -> str:
 
 
 def _source(result: StepResult) -> str:
-    return f"{result.source} ({result.source_reason})" if result.source_reason else result.source or ""
+    note = "inferred" if result.inferred else result.source_reason
+    return f"{result.source} ({note})" if note else result.source or ""
 
 
 def _steps(probe: ProbeReport) -> Iterator[Text]:

@@ -1,5 +1,6 @@
 """A tool's arguments: their names and schema, how a request supplies them, and whether they are valid."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -31,7 +32,13 @@ _QUERY_SCHEMA = {
 }
 
 
-def inputs_of(tool: Tool, *, body_schema: Json = None, query_schemas: Mapping[str, Json] | None = None) -> ToolInputs:
+def inputs_of(
+    tool: Tool,
+    *,
+    body_schema: Json = None,
+    query_schemas: Mapping[str, Json] | None = None,
+    query_pattern: str | None = None,
+) -> ToolInputs:
     """`body_schema` replaces the body's schema, and gives any method a body; `query_schemas` is by query name."""
     properties: dict[str, Json] = {}
 
@@ -53,8 +60,13 @@ def inputs_of(tool: Tool, *, body_schema: Json = None, query_schemas: Mapping[st
         body_schema = _BODY_SCHEMA
     body = None if body_schema is None else declare("body", "request", 1, body_schema)
     required = [argument for _, argument in path]
-    schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-    return ToolInputs(tool.name, tool.method, tool.path_template, path, query, body, schema)
+    schema: Json = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    if query_pattern:
+        # A pattern applies to declared arguments too, so it must leave them out.
+        taken = "|".join(name for name in properties if name.isidentifier() and name not in dict(query))
+        query_pattern = f"^(?!(?:{taken})$){query_pattern[1:]}" if taken else query_pattern
+        schema["patternProperties"] = {query_pattern: _QUERY_SCHEMA}
+    return ToolInputs(tool.name, tool.method, tool.path_template, path, query, body, schema, query_pattern)
 
 
 def _free_name(wanted: str, prefix: str, taken: Mapping[str, Json]) -> str:
@@ -78,6 +90,8 @@ def bind(inputs: ToolInputs, request: Request) -> tuple[Call, tuple[str, ...]]:
         for name, value in query_pairs(request.query):
             if name in argument_of:
                 supplied[argument_of[name]].append(value)
+            elif inputs.query_pattern and re.fullmatch(inputs.query_pattern, name, re.ASCII):
+                supplied[name].append(value)
             else:
                 ignored.append(name)
         arguments |= {argument: values if len(values) > 1 else values[0] for argument, values in supplied.items()}

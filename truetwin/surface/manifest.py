@@ -17,6 +17,7 @@ from truetwin.messages.manifest import (
     Tool,
     Unknown,
 )
+from truetwin.surface.entity_keys import apply_entity_keys
 from truetwin.surface.exclusions import exclusion_reason
 from truetwin.surface.groups import Group, Slot, answer_type, format_groups, format_parts, primary_origin, template_of
 from truetwin.surface.inputs import BODY_METHODS
@@ -31,9 +32,12 @@ _UNKNOWNS = (
 )
 
 
-def build_manifest(recording: Recording, rules: Sequence[str] = DEFAULT_TEMPLATE_RULES) -> Manifest:
-    """The rules apply in a fixed order, however they are listed. An unknown or repeated one is an InputError."""
-    chosen = _checked(rules)
+def build_manifest(recording: Recording, rules: Sequence[str] | None = None) -> Manifest:
+    """The rules apply in a fixed order, however they are listed. An unknown or repeated one is an InputError.
+
+    With none listed, the default rules apply, and then the keys that the answers show.
+    """
+    chosen = _checked(DEFAULT_TEMPLATE_RULES if rules is None else rules)
     exchanges = recording.exchanges
     origin = primary_origin(exchanges)
     kept: list[Group] = []
@@ -44,7 +48,8 @@ def build_manifest(recording: Recording, rules: Sequence[str] = DEFAULT_TEMPLATE
             excluded[entry] = any(isinstance(part, Slot) for part in group.parts)
         else:
             kept.append(group)
-    tools = _tools(apply_rules(kept, chosen))
+    groups = apply_rules(kept, chosen)
+    tools = _tools(apply_entity_keys(groups) if rules is None else groups)
     cited = sorted(sample for group in kept for sample in group.samples)
     return Manifest(
         origin=origin,

@@ -45,7 +45,7 @@ def _after_uid_literal(groups: list[Group]) -> list[Group]:
                 parts[index] = slot
         return group._replace(parts=tuple(parts))
 
-    return _merged(templated(group) if "uid" in group.parts else group for group in groups)
+    return merged(templated(group) if "uid" in group.parts else group for group in groups)
 
 
 def _opaque_token(groups: list[Group]) -> list[Group]:
@@ -54,7 +54,7 @@ def _opaque_token(groups: list[Group]) -> list[Group]:
     def templated(parts: Parts) -> Parts:
         return tuple(slot if isinstance(part, str) and is_opaque_token(part) else part for part in parts)
 
-    return _merged(group._replace(parts=templated(group.parts)) for group in groups)
+    return merged(group._replace(parts=templated(group.parts)) for group in groups)
 
 
 def _sibling_pair_variance(groups: list[Group]) -> list[Group]:
@@ -109,7 +109,7 @@ def _merge_siblings(
             for literals, slots in decide(before, list(siblings), after).items()
         }
         if rewritten:
-            groups = _merged(_with_parts(groups, rewritten))
+            groups = merged(_with_parts(groups, rewritten))
     return groups
 
 
@@ -121,7 +121,7 @@ def _prefix_variance(groups: list[Group]) -> list[Group]:
                 known[group.parts[:index]].add(part, group.observed(index))
         if known:
             groups = _with_parts(groups, dict(_sharing_parameters(groups, index, known)))
-    return _merged(groups)
+    return merged(groups)
 
 
 def _sharing_parameters(groups: list[Group], index: int, known: dict[Parts, Spellings]) -> Iterator[tuple[int, Parts]]:
@@ -162,7 +162,7 @@ def _with_parts(groups: list[Group], rewritten: dict[int, Parts]) -> list[Group]
     ]
 
 
-def _merged(groups: Iterable[Group]) -> list[Group]:
+def merged(groups: Iterable[Group]) -> list[Group]:
     alike: defaultdict[tuple[str, Parts], list[Group]] = defaultdict(list)
     for group in groups:
         alike[group.method, group.parts].append(group)

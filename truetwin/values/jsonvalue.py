@@ -97,6 +97,11 @@ def is_empty(value: Json) -> bool:
     return value is None or (not is_scalar(value) and not value)
 
 
+def is_blank(value: Json) -> bool:
+    """What a form sends for a field that was left as it was."""
+    return is_empty(value) or value is False or value == ""
+
+
 def same(left: Json, right: Json) -> bool:
     """Whether two values are equal as JSON: member order is free, `1` is `1.0`, and `true` is not `1`."""
     if left is right:

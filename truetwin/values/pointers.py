@@ -37,6 +37,17 @@ def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
         yield place, value
 
 
+def objects_in(value: Json) -> Iterator[tuple[Place, dict[str, Json]]]:
+    """Where an answer may hold one entity: at its root, in a member, or alone in an array in either."""
+    members: list[tuple[Place, Json]] = [((), value)]
+    if type(value) is dict:
+        members += [((name,), member) for name, member in value.items()]
+    yield from ((place, member) for place, member in members if type(member) is dict)
+    for place, member in members:
+        if type(member) is list and len(member) == 1 and type(member[0]) is dict:
+            yield (*place, 0), member[0]
+
+
 def replaced(value: Json, place: Place, new: Json) -> Json:
     """A copy of the value with `new` at the place. Only the containers on the way are copied."""
     if not place:

@@ -2,6 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from truetwin.environment.learning.aliases import merge_aliases
+from truetwin.environment.learning.effects import learn_read_effects
+from truetwin.environment.learning.extension import count_views, with_conventions
 from truetwin.environment.learning.gate import Capture, Gate
 from truetwin.environment.learning.initial import initial_entities
 from truetwin.environment.learning.observations import Observer
@@ -9,6 +14,7 @@ from truetwin.environment.learning.targets import TargetFinder
 from truetwin.environment.learning.timeline import Timeline
 from truetwin.environment.learning.types import Reading, TypeDraft, draft_types
 from truetwin.environment.learning.views import learn_view
+from truetwin.environment.learning.widening import Widener
 from truetwin.environment.learning.writes import Planner
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
@@ -23,9 +29,10 @@ from truetwin.messages.state import EntityType
 def learn(recording: Recording, manifest: Manifest) -> Model:
     timeline = Timeline(recording, manifest)
     responses = {seen.ordinal: seen.exchange.response for seen in timeline.calls if seen.exchange.response}
-    drafts = draft_types(timeline)
+    drafts = merge_aliases(draft_types(timeline))
     types = sorted((draft for draft in drafts if draft.id_field), key=lambda draft: draft.name)
     initial = State(entity for draft in types for entity in initial_entities(draft))
+    unread = {subject: flags for draft in types for subject, flags in learn_read_effects(draft).items()}
     views = {it.tool.name: learn_view(draft, it, initial, responses) for draft in drafts for it in draft.readers}
     readings = sorted(_readings(timeline, drafts, views), key=lambda reading: reading.seen.position)
 
@@ -46,6 +53,11 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
     proposed = [planner.propose(tool, targets[tool.name]) for tool in write_tools]
     gate = Gate(capture, proposed, initial)
     evidence = gate.run()
+    widener = Widener(capture, proposed, initial)
+    views = with_conventions(views, timeline)
+    reads = {reader.tool.name: draft.initial(reader) for draft in drafts for reader in draft.readers}
+    views |= {view.tool: view for view in count_views(views, reads, initial, responses)}
+    views = {tool: widener.widen_view(view) for tool, view in views.items()}
     return Model(
         timeline="start-time" if timeline.timed else "record-order",
         write_clock=timeline.write_clock,
@@ -53,15 +65,16 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
             EntityType(it.name, it.id_field, it.id_basis, it.cut.ordinal if it.cut else None, tuple(it.volatile))
             for it in types
         ),
-        entities=tuple(initial.entities()),
-        documents=tuple(initial.documents()),
+        entities=tuple(
+            replace(it, fields=it.fields | unread.get((it.collection, it.id), {})) for it in initial.entities()
+        ),
+        documents=tuple(it for it in initial.documents() if isinstance(views[it.tool], DocumentView)),
         views=tuple(
-            views.get(tool.name)
-            or RecordedView(tool=tool.name, reason="query-body" if tool.method == "POST" else "method-replay")
+            views.get(tool.name) or RecordedView(tool=tool.name, reason="method-replay")
             for tool in manifest.tools
             if tool.name not in targets
         ),
-        writes=tuple(planner.decide(plan, evidence) for plan in proposed),
+        writes=tuple(widener.widen(planner.decide(plan, evidence)) for plan in proposed),
         missing=_missing_answers(types, proposed, gate.missing),
     )
 
@@ -77,7 +90,9 @@ def _readings(timeline: Timeline, drafts: Sequence[TypeDraft], views: Mapping[st
                     yield Reading(seen, view.tool, "", reader.collection_of(seen), False, {"": seen.value})
 
 
-def _missing_answers(types: Sequence[TypeDraft], plans: Sequence[WritePlan], own: Mapping[str, int]) -> dict[str, int]:
+def _missing_answers(
+    types: Sequence[TypeDraft], plans: Sequence[WritePlan], own: Mapping[str, tuple[int, str]]
+) -> dict[str, tuple[int, str]]:
     """A tool's own recorded answer for a missing entity; failing that, the one of an item read of its type."""
     type_of = {reader.tool.name: draft.name for draft in types for reader in draft.readers if reader.is_item}
     shared = {type_name: own[tool] for tool, type_name in type_of.items() if tool in own}

@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from truetwin.environment.learning.timeline import Seen
-from truetwin.environment.state import number_in
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, replaced, value_at
 from truetwin.values.tokens import is_uuid
 
-_COUNT_WORDS = frozenset({"total", "count", "totalcount", "itemcount", "elements", "hits", "found"})
 _MORE_WORDS = frozenset({"next", "more"})
 
 
@@ -39,7 +37,7 @@ def changing_members(reads: Iterable[Seen]) -> tuple[tuple[str, ...], tuple[str,
     return tuple(name for name in changed if minted[name]), tuple(name for name in changed if not minted[name])
 
 
-def _beside_list(value: Json) -> Iterator[tuple[Place, Json]]:
+def beside_list(value: Json) -> Iterator[tuple[Place, Json]]:
     """The envelope's members, and those of the objects in it."""
     for name, member in value.items() if type(value) is dict else ():
         if type(member) is dict:
@@ -48,18 +46,8 @@ def _beside_list(value: Json) -> Iterator[tuple[Place, Json]]:
             yield (name,), member
 
 
-def counts_in(value: Json) -> dict[Place, int]:
-    """The members that are named as counting items, and not pages."""
-    counts = {}
-    for place, member in _beside_list(value):
-        words, number = words_of(str(place[-1])), number_in(member)
-        if number is not None and not _COUNT_WORDS.isdisjoint(words) and not {"page", "pages"} & set(words):
-            counts[place] = number
-    return counts
-
-
 def promises_more(value: Json) -> bool:
-    return any(member for place, member in _beside_list(value) if not _MORE_WORDS.isdisjoint(words_of(str(place[-1]))))
+    return any(member for place, member in beside_list(value) if not _MORE_WORDS.isdisjoint(words_of(str(place[-1]))))
 
 
 def id_lists(listings: Sequence[tuple[Json, list[Json]]]) -> tuple[str, ...]:

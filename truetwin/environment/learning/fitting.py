@@ -10,11 +10,13 @@ from truetwin.environment.plans import Contract, Procedure, Target
 from truetwin.environment.rules import find_rules
 from truetwin.environment.rules.base import FieldRule, Write, chain_of
 from truetwin.environment.rules.generated import Clock
-from truetwin.environment.rules.sent import Echo, PathValue, is_blank
+from truetwin.environment.rules.sent import Echo, PathValue
+from truetwin.environment.state import RefusedError
 from truetwin.environment.writing import path_values
 from truetwin.messages.manifest import Tool
-from truetwin.values.jsonvalue import Json, fingerprint, kind_of, same
+from truetwin.values.jsonvalue import Json, fingerprint, is_blank, kind_of, same
 
+MAX_PROCEDURES = 4
 CONFLICT_STATUSES = (409, 412)
 
 
@@ -34,6 +36,18 @@ class Fitter:
         self._checks_clocks = any(
             it.exchange.response and it.exchange.response.status in CONFLICT_STATUSES for it in calls
         )
+
+    def fit_all(self, examples: Sequence[Observation]) -> list[Fit]:
+        """One fit, and more for the recorded calls whose members it turns down."""
+        fits = [self.fit(examples)]
+        while (procedure := fits[-1].procedure) and len(fits) < MAX_PROCEDURES:
+            examples = [
+                it for it in examples if it.seen.query == procedure.query and _is_refused(procedure, it.changes[0])
+            ]
+            if not examples or self._target.effect != "create" or not (other := self.fit(examples)).procedure:
+                break
+            fits.append(other)
+        return fits
 
     def fit(self, examples: Sequence[Observation]) -> Fit:
         """All the examples if one procedure explains them; else the first, widened by each later one that agrees."""
@@ -65,6 +79,8 @@ class Fitter:
             id_field=self._target.id_field,
             collection=change.after.collection,
             now=example.seen.exchange.started,
+            replaces=self._tool.method == "PUT",
+            own_collection=self._target.collection is None,
             fields=change.after.fields,
             observed=change.after.fields,
         )
@@ -121,6 +137,14 @@ class Fitter:
                 name for name in sent_back if all(same(it.members[name], it.before.get(name)) for it in writes)
             ),
         )
+
+
+def _is_refused(procedure: Procedure, change: Change) -> bool:
+    try:
+        procedure.body.check(change.members, change.before, infer=False)
+    except RefusedError:
+        return True
+    return False
 
 
 def _writes_by_field(changes: Sequence[Change], writes: Sequence[Write]) -> dict[str, Sequence[Write]]:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from truetwin.environment.learning.envelopes import envelope_of, without
 from truetwin.environment.learning.ledger import Evidence, Ledger, Pending
 from truetwin.environment.learning.observations import Change, Observation, adopt
-from truetwin.environment.learning.queries import only_arranges
 from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.learning.types import Reading
 from truetwin.environment.learning.views import deleted_flag
@@ -18,10 +17,10 @@ from truetwin.environment.state import Address, RefusedError, State
 from truetwin.environment.views.base import EntityView, ReadView, Responses
 from truetwin.environment.views.listing import Listing, ListView
 from truetwin.environment.views.single import DocumentView, ItemView
-from truetwin.environment.writing import Occasion, Writer, Written, store
+from truetwin.environment.writing import Occasion, Written, run_plan, store
 from truetwin.messages.calls import Answer
 from truetwin.messages.state import Entity
-from truetwin.values.jsonvalue import Json, same
+from truetwin.values.jsonvalue import Json, is_empty, same
 from truetwin.values.pointers import ABSENT
 
 MISSING_STATUSES = (400, 404, 410)
@@ -51,7 +50,7 @@ class Gate:
         self._ledger = Ledger()
         self._made_up: dict[tuple[str, str], list[str]] = {}
         """Generated fields whose recorded value no answer has shown yet."""
-        self.missing: dict[str, int] = {}
+        self.missing: dict[str, tuple[int, str]] = {}
 
     def run(self) -> Mapping[str, Evidence]:
         capture = self._capture
@@ -76,14 +75,17 @@ class Gate:
         if tool and tool.params and not (seen.success and seen.request.method != "GET"):
             plan = self._plans.get(tool.name)
             address = Address.of(seen.request.path, plan.target.beyond_collection if plan else 1)
+            asked = address.id
+            if isinstance(view := self._capture.views.get(tool.name), ItemView):
+                address = view.address_of(seen.request, self._state)
             if self._says_missing(seen, address) and not self._state.find(address):
-                self.missing[tool.name] = seen.ordinal
+                self.missing[tool.name] = seen.ordinal, asked
 
     def _write(self, seen: Seen, observation: Observation | None) -> None:
         plan = self._plans.get(seen.tool.name) if seen.tool else None
         changes = observation.changes if observation else []
         written = self._run(seen, plan, changes) if plan and seen.success else None
-        if plan is None or plan.procedure is None or written is None:
+        if plan is None or written is None:
             self._ledger.taint(seen, lambda address: self._state.find(address) is not None)
             for observed in changes:
                 assert plan is not None
@@ -91,20 +93,20 @@ class Gate:
             return
         for index, entity in enumerate(written.entities):
             change = changes[index] if changes else None
-            wrong = self._wrong_fields(seen, plan.procedure, written, entity, change)
+            wrong = self._wrong_fields(seen, written.procedure, written, entity, change)
             if wrong is not None and change:
                 self._ledger.evidence[plan.tool].unexplained = wrong
                 store(plan.target, change.after, self._state)
-            self._expect(seen, plan, plan.procedure, entity, written.members[index], change)
+            self._expect(seen, plan, written.procedure, entity, written.members[index], change)
 
     def _run(self, seen: Seen, plan: WritePlan, changes: Sequence[Change]) -> Written | None:
         """None for a call that the plan does not serve, or a create whose id the capture never shows."""
-        if plan.procedure is None or seen.tool is None or (plan.target.effect == "create" and not changes):
+        if not plan.procedures or seen.tool is None or (plan.target.effect == "create" and not changes):
             return None
-        writer = Writer(plan.target, plan.procedure, [it.index for it in seen.tool.params], self._capture.responses)
+        parameters = [parameter.index for parameter in seen.tool.params]
         occasion = Occasion("", seen.exchange.started, [change.after.fields for change in changes])
         try:
-            written = writer.run(seen.request, self._state, occasion)
+            written = run_plan(plan, parameters, self._capture.responses, seen.request, self._state, [occasion])
         except RefusedError:
             return None
         return written if isinstance(written, Written) else None
@@ -178,9 +180,15 @@ class Gate:
     def _shows(self, view: EntityView, held: Entity | None, shown: Json) -> bool:
         volatile = self._capture.volatile[view.type]
         try:
-            return held is not None and same(without(view.show(held), volatile), without(shown, volatile))
+            served = view.show(held) if held else None
         except RefusedError:
             return False
+        if served is None or served.keys() != shown.keys():
+            return False
+        return all(
+            name in volatile or same(it, shown[name]) or (is_empty(it) and is_empty(shown[name]))
+            for name, it in served.items()
+        )
 
     def _judge(self, reading: Reading, key: str, agrees: bool) -> None:
         if agrees:
@@ -197,7 +205,7 @@ class Gate:
             adopt(reading._replace(objects={key: shown}), self._state)
 
     def _item(self, seen: Seen, view: ItemView, reading: Reading | None) -> None:
-        address = Address.of(seen.request.path, 1)
+        address = view.address_of(seen.request, self._state)
         held = self._state.find(address)
         key, shown = next(iter(reading.objects.items())) if reading else (address.id, {})
         if self._says_missing(seen, address) or (deleted_flag(shown) and not (held and deleted_flag(held.fields))):
@@ -208,15 +216,20 @@ class Gate:
             adopt(reading, self._state)  # The initial reads need not have shown every entity.
         elif reading:
             self._judge(reading, key, self._shows(view, held, shown))
+            if reading.effects:
+                adopt(reading, self._state)
 
     def _list(self, view: ListView, reading: Reading) -> None:
         listing = view.listing(reading.seen.request, self._state)
         if not isinstance(listing, Listing):
             return
         collection, held = reading.collection, self._state.collection(reading.collection)
-        served = [entity.id for entity in listing.page]
-        whole = listing.membership == "all" or (
-            only_arranges(view.query, reading) and listing.matches == len(served) == len(held)
+        served = [entity.id for entity in listing.extent.listed]
+        whole = (
+            listing.membership != "recorded"
+            and len(served) == len(held)
+            and not listing.extent.selection.tests
+            and not view.parent
         )
         computed = listing.membership != "recorded"
         strays = (

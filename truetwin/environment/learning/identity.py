@@ -1,26 +1,14 @@
 """Where an answer holds its entities, and which field identifies them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.state import Address
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import id_text
-from truetwin.values.pointers import ABSENT, Place, value_at
+from truetwin.values.names import IDENTITY_NAMES, id_text
+from truetwin.values.pointers import ABSENT, Place, objects_in, value_at
 
-IDENTITY_NAMES = ("id", "uid", "uuid", "_id", "ID", "UID", "Id", "guid", "key", "slug", "name")
 _ENTITY_MARKS = IDENTITY_NAMES[:8]
-
-
-def objects_in(value: Json) -> Iterator[tuple[Place, dict[str, Json]]]:
-    """Where an answer may hold one entity: at its root, in a member, or alone in an array in either."""
-    members: list[tuple[Place, Json]] = [((), value)]
-    if type(value) is dict:
-        members += [((name,), member) for name, member in value.items()]
-    yield from ((place, member) for place, member in members if type(member) is dict)
-    for place, member in members:
-        if type(member) is list and len(member) == 1 and type(member[0]) is dict:
-            yield (*place, 0), member[0]
 
 
 def _repeats_path(seen: Seen, place: Place) -> bool:

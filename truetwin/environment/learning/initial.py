@@ -6,15 +6,15 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from truetwin.environment.learning.projections import find_projections
 from truetwin.environment.learning.types import Reading, TypeDraft
 from truetwin.environment.views.base import Query
-from truetwin.environment.views.roles import asks_for_order
+from truetwin.environment.views.roles import asks_for_order, names_a_direction
 from truetwin.messages.state import Entity, ViewFields
 from truetwin.values.jsonvalue import Json, same
 
-_UNORDERED = frozenset({"random", "rand", "shuffle", "seed", "dir", "direction", "reverse"})
+_UNORDERED = frozenset({"random", "rand", "shuffle", "seed", "reverse"})
 
 
 def is_in_own_order(query: Query) -> bool:
-    return not any(asks_for_order(name) or name.lower() in _UNORDERED for name, _ in query)
+    return not any(asks_for_order(name) or names_a_direction(name) or name.lower() in _UNORDERED for name, _ in query)
 
 
 def initial_entities(draft: TypeDraft) -> list[Entity]:
@@ -83,8 +83,10 @@ def _merged(draft: TypeDraft, collection: str, readings: Sequence[Reading]) -> I
     for reading in sorted(readings, key=lambda reading: reading.is_item):
         for key, entity in reading.objects.items():
             fields[key].update(entity)
-    latest = {reading.seen.query: reading for reading in readings if not reading.is_item}
-    whole = (it.objects for query, it in latest.items() if len(it.objects) == len(fields) and is_in_own_order(query))
+    latest = {(reading.tool, reading.seen.query): reading for reading in readings if not reading.is_item}
+    whole = (
+        it.objects for (_, query), it in latest.items() if len(it.objects) == len(fields) and is_in_own_order(query)
+    )
     for key in next(whole, fields):
         differing = {
             tool: {name: shown[name] for name in _changed_fields(fields[key], shown) if name != draft.id_field}

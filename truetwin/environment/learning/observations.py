@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from truetwin.environment.learning import merging
-from truetwin.environment.learning.identity import objects_in
 from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.learning.types import Reading, TypeDraft
 from truetwin.environment.learning.views import deleted_flag
@@ -21,7 +20,7 @@ from truetwin.messages.state import Document, Entity
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import id_text
-from truetwin.values.pointers import ABSENT, Place, leaves
+from truetwin.values.pointers import ABSENT, Place, leaves, objects_in
 
 EXAMPLES = 12
 """A plan is learned from a tool's first calls, and as many more that send new sets of members. All are checked."""
@@ -77,7 +76,7 @@ def adopt(reading: Reading, state: State) -> None:
                 state.remove(held)
         elif held is None:
             state.put(Entity(reading.type, reading.collection, key, shown))
-        elif news := _news(held, reading, shown):
+        elif news := _news(held, reading, shown) | dict(reading.effects):
             state.put(replace(held, fields=held.fields | news))
 
 

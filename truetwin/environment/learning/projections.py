@@ -34,7 +34,7 @@ def find_projections(draft: TypeDraft, reader: Reader) -> tuple[QueryKey, ...]:
         else:
             plain[seen.query] = None
             shown |= {(collection, key): (seen, entity) for key, entity in objects.items()}
-    keys = (next(_telling_keys(query, list(plain)), None) for query in departing)
+    keys = (next(_telling_keys(query, [it for it in plain if it not in departing]), None) for query in departing)
     return tuple(dict.fromkeys(key for key in keys if key))
 
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice, product
+from typing import NamedTuple
 
-from truetwin.environment.learning.types import Reading
-from truetwin.environment.state import State
-from truetwin.environment.views.roles import QUERY_ROLES, Role, Selection, Use, select
+from truetwin.environment.state import Collection
+from truetwin.environment.views.base import Query
+from truetwin.environment.views.operators import text_of
+from truetwin.environment.views.roles import QUERY_ROLES, Filter, Role, Selection, Use, select
 
 MAX_PARAMETERS = 12
 MAX_COMBINATIONS = 500
@@ -14,34 +16,53 @@ MAX_LINES = 200
 """Roles are sought in this many lines of a tool, and then checked against all of them."""
 
 
-def lists_as_recorded(roles: dict[str, Role], reading: Reading, state: State) -> bool:
-    selected = select(roles, reading.seen.query, state.collection(reading.collection).values())
-    return selected is not None and [entity.id for entity in selected.page] == list(reading.objects)
+class Listed(NamedTuple):
+    """A recorded list: what it asked for, the ids that it gave, and the entities that it had to choose from."""
+
+    query: Query
+    ids: list[str]
+    held: Collection
+
+    def follows(self, roles: dict[str, Role]) -> bool:
+        selected = select(roles, self.query, self.held.values())
+        return selected is not None and [entity.id for entity in selected.page] == self.ids
 
 
-def learn_roles(readings: Sequence[Reading], state: State) -> dict[str, Role]:
+def default_filter(lines: Sequence[Listed]) -> Query:
+    """A parameter of other lines, with the one value that makes a bare list leave out what it does."""
+    bare = next((line for line in lines if not line.query and 0 < len(line.ids) < len(line.held)), None)
+    for name in dict.fromkeys(name for line in lines for name, _ in line.query) if bare else ():
+        assert bare is not None
+        query = ((name, text_of(bare.held[bare.ids[0]].fields.get(name))),)
+        if bare._replace(query=query).follows({name: Filter(name)}):
+            return query
+    return ()
+
+
+def learn_roles(lines: Sequence[Listed]) -> dict[str, Role]:
     """Each line takes the first combination that explains it. A parameter on which two lines disagree is dropped."""
-    lines = [reading for reading in readings if 0 < len(reading.seen.query) <= MAX_PARAMETERS][:MAX_LINES]
+    lines = [line for line in lines if 0 < len(line.query) <= MAX_PARAMETERS][:MAX_LINES]
     uses = defaultdict(list)
-    for reading in lines:
-        listed = [state.collection(reading.collection)[key].fields for key in reading.objects]
-        for name, value in reading.seen.query:
+    for line in lines:
+        listed = [line.held[key].fields for key in line.ids]
+        for name, value in line.query:
             uses[name].append(Use(value, listed))
     proposed = {
         name: [role for unit in QUERY_ROLES for role in unit.propose(name, used)] for name, used in uses.items()
     }
+    fields = {name for line in lines[:1] for entity in line.held.values() for name in entity.fields}
+    for roles in proposed.values() if fields else ():
+        roles[:] = [
+            it
+            for it in roles
+            if not isinstance(it, Filter) or not fields.isdisjoint((it.field, it.field.partition(".")[0]))
+        ]
     merged: dict[str, Role | None] = {}
-    for reading in lines:
-        query = dict(reading.seen.query)
+    for line in lines:
+        query = dict(line.query)
         choices = [[role for role in proposed[name] if role.apply(value, Selection())] for name, value in query.items()]
         combinations = (dict(zip(query, roles, strict=True)) for roles in islice(product(*choices), MAX_COMBINATIONS))
-        found = next((roles for roles in combinations if lists_as_recorded(roles, reading, state)), {})
-        for name, role in found.items():
+        for name, role in next(filter(line.follows, combinations), {}).items():
             earlier = merged.setdefault(name, role)
             merged[name] = earlier and earlier.merged(role)
     return {name: role for name, role in merged.items() if role}
-
-
-def only_arranges(roles: dict[str, Role], reading: Reading) -> bool:
-    """Whether every parameter of the line sorts, pages or does nothing."""
-    return all(name in roles and not roles[name].narrows for name, _ in reading.seen.query)

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from truetwin.environment.learning.identity import objects_in
 from truetwin.environment.learning.timeline import Seen, Shape, shape_of
 from truetwin.environment.learning.types import Reading, TypeDraft, collection_shape
 from truetwin.environment.plans import Target
 from truetwin.environment.state import Address, State
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import id_text, is_identifier_field
-from truetwin.values.pointers import Place
+from truetwin.values.names import id_text, is_identifier_field, words_of
+from truetwin.values.pointers import Place, objects_in
 
 NO_TARGET = Target("none")
 
@@ -23,6 +22,12 @@ class TargetFinder:
         self._initial = initial
         self._types = {draft.name: draft for draft in drafts}
         self._by_place: dict[Shape | str, TypeDraft] = {shape: draft for draft in drafts for shape in draft.shapes}
+        self._homes = {
+            own: home for draft in drafts for it in draft.readers if not it.key_field for own, home in it.homes.items()
+        }
+        self._by_place |= {
+            own: draft for draft in drafts for it in draft.readers if not it.key_field for own in it.homes
+        }
         self._fields: defaultdict[str, set[str]] = defaultdict(set)
         self._first_shown: dict[tuple[str, str], int] = {}
         self._item_reads: defaultdict[str, list[Reading]] = defaultdict(list)
@@ -38,6 +43,8 @@ class TargetFinder:
     def find(self, tool: Tool, calls: Sequence[Seen]) -> Target:
         example = next((seen for seen in calls if seen.success), calls[0])
         target = next(self._candidates(tool, example), NO_TARGET)
+        if home := self._homes.get(Address.of(example.request.path, target.beyond_collection).collection):
+            target = replace(target, collection=target.collection or home)
         if target.effect in ("none", "delete") or target.bulk_ids is not None:
             return target
         return replace(
@@ -55,7 +62,7 @@ class TargetFinder:
         """In order of preference."""
         deletes, path = tool.method == "DELETE", Address.of(example.request.path, 0).collection
         if draft := self._type_at(tool, example, 0):
-            place = self._bulk_ids(example.request.body.value, draft, path, example.position)
+            place = self._bulk_ids(example.request.body.value, draft, self._homes.get(path, path), example.position)
             if place is not None:
                 yield Target("delete" if deletes else "update", draft.name, draft.id_field, bulk_ids=place)
             if tool.method == "POST":
@@ -68,6 +75,25 @@ class TargetFinder:
             yield from self._creates_elsewhere(example)
         if not deletes and (draft := self._type_at(tool, example, 2)):
             yield Target("update", draft.name, draft.id_field, 2)
+        yield from self._bulk_elsewhere(tool, example)
+
+    def _bulk_elsewhere(self, tool: Tool, example: Seen) -> Iterator[Target]:
+        """A body that lists ids of one collection, which are not integers and so cannot be another's."""
+        body = example.request.body.value
+        for name, items in body.items() if type(body) is dict and not tool.params else ():
+            named = items[0] if type(items) is list and items and words_of(name)[-1:] == ("ids",) else None
+            if type(named) is not str or named.isdigit():
+                continue
+            for entity in self._item_reads.get(named, ()):
+                draft = self._types[entity.type]
+                yield Target(
+                    "delete" if tool.method == "DELETE" else "update",
+                    draft.name,
+                    draft.id_field,
+                    0,
+                    entity.collection,
+                    (name,),
+                )
 
     def _bulk_ids(self, body: Json, draft: TypeDraft, collection: str, position: int) -> Place | None:
         arrays: list[tuple[Place, Json]] = (

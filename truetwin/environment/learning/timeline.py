@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import TypeAlias
 
-from truetwin.environment.views.base import Query, query_of_request
+from truetwin.environment.views.base import Query, query_of_request, read_query
 from truetwin.messages.http import WRITE_METHODS, Exchange, Recording, Request, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.formats import is_version
@@ -53,7 +53,7 @@ class Seen:
 
     @cached_property
     def query(self) -> Query:
-        return query_of_request(self.request)
+        return query_of_request(self.request) if self.writes else read_query(self.request)
 
     @property
     def success(self) -> Response | None:

@@ -1,18 +1,21 @@
 """Grouping the read tools into entity types, and reading each type's answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from truetwin.environment.learning.identity import objects_at, prove_item, prove_list
 from truetwin.environment.learning.timeline import Seen, Shape, Timeline, shape_of
 from truetwin.environment.state import Address
-from truetwin.environment.views.base import QueryKey, selects_fields
+from truetwin.environment.views.base import QueryKey, home_among, selects_fields
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json
-from truetwin.values.pointers import Place
+from truetwin.values.names import OWN_ID_NAMES, id_text
+from truetwin.values.pointers import Place, leaves, objects_in
 from truetwin.values.urls import path_of, trimmed_segments
+
+_OWN_IDS = tuple((name,) for name in OWN_ID_NAMES)
 
 
 class Reading(NamedTuple):
@@ -24,11 +27,12 @@ class Reading(NamedTuple):
     collection: str
     is_item: bool
     objects: dict[str, Json]
+    effects: Mapping[str, Json] = {}
 
 
 @dataclass(eq=False)
 class Reader:
-    """A GET tool."""
+    """A tool that reads."""
 
     tool: Tool
     is_item: bool
@@ -37,9 +41,12 @@ class Reader:
     place: Place | None = None
     """Where its answers hold the type's entities; None if they hold none."""
     projections: tuple[QueryKey, ...] = ()
+    homes: dict[str, str] = field(default_factory=dict)
+    parent: tuple[int, str] | None = None
+    key_field: str | None = None
 
     def collection_of(self, seen: Seen) -> str:
-        return Address.of(seen.request.path, self.is_item).collection
+        return home_among(self.homes, Address.of(seen.request.path, self.is_item).collection)
 
     def is_projected(self, seen: Seen) -> bool:
         return any(key.marks(seen.query) for key in self.projections)
@@ -57,11 +64,17 @@ class TypeDraft:
     id_basis: Literal["path-parameter", "field-name"] = "field-name"
     volatile: dict[str, None] = field(default_factory=dict)
 
+    read_effects: dict[str, Json] = field(default_factory=dict)
+
     def __post_init__(self) -> None:
         general = max(self.readers, key=lambda reader: len(reader.tool.params) - reader.is_item)
         segments = trimmed_segments(general.tool.path_template)
         self.name = path_of(segments[: len(segments) - general.is_item])
         self.shapes = {collection_shape(reader.tool, reader.is_item) for reader in self.readers}
+
+    def absorb(self, alias: "TypeDraft") -> None:
+        self.readers += alias.readers
+        self.cut = min(filter(None, (self.cut, alias.cut)), key=lambda seen: seen.position, default=None)
 
     def initial(self, reader: Reader) -> list[Seen]:
         return [seen for seen in reader.reads if self.cut is None or self.timeline.finished_before(seen, self.cut)]
@@ -71,8 +84,9 @@ class TypeDraft:
             if reader.place is not None and not reader.is_projected(seen):
                 objects = objects_at(seen.value, reader.place, self.id_field, reader.is_item)
                 if objects is not None:
+                    effects = self.read_effects if reader.is_item else {}
                     yield Reading(
-                        seen, reader.tool.name, self.name, reader.collection_of(seen), reader.is_item, objects
+                        seen, reader.tool.name, self.name, reader.collection_of(seen), reader.is_item, objects, effects
                     )
 
     def initial_readings(self) -> list[Reading]:
@@ -87,20 +101,40 @@ def collection_shape(tool: Tool, beyond_collection: int) -> Shape:
 
 def draft_types(timeline: Timeline) -> list[TypeDraft]:
     drafts = [TypeDraft(timeline, readers) for readers in _families(timeline)]
+    announced: dict[str | None, Seen] = {}
+    for seen in (seen for seen in reversed(timeline.writes) if seen.request.method == "POST"):
+        announced |= {id_text(it.get(name)): seen for _, it in objects_in(seen.value) for name in OWN_ID_NAMES}
     for draft in drafts:
         roots = {(), *(seen.root for reader in draft.readers for seen in reader.reads[:1])}
         writes = [timeline.first_write_under[root] for root in roots if root in timeline.first_write_under]
+        writes += _creates_from_elsewhere(draft, announced)
         draft.cut = min(writes, key=lambda seen: seen.position, default=None)
         _prove_identity(draft)
     return drafts
+
+
+def _creates_from_elsewhere(draft: TypeDraft, announced: Mapping[str | None, Seen]) -> Iterator[Seen]:
+    """The POSTs that answered with an id which the type's reads show only afterwards."""
+    reads = sorted((seen for reader in draft.readers for seen in reader.reads), key=lambda seen: seen.position)
+    for reader in (reader for reader in draft.readers if reader.is_item):
+        for seen in reader.reads:
+            key = Address.of(seen.request.path, 1).id
+            post = announced.get(key)
+            if post and post.position < seen.position and seen.epoch == post.epoch + 1:
+                earlier = (it.value for it in reads if it.position < post.position)
+                if reads[0].position < post.position and not any(
+                    place[-1:] in _OWN_IDS and id_text(value) == key for it in earlier for place, value in leaves(it)
+                ):
+                    yield post
+                return
 
 
 def _families(timeline: Timeline) -> list[list[Reader]]:
     """Tools belong together if their collections have one template, or if they ever read the same collection."""
     readers = []
     for tool in timeline.tools:
-        if tool.method == "GET":
-            is_item = shape_of(tool)[-1] is None
+        if tool.method == "GET" or tool.name in timeline.reading_posts:
+            is_item = tool.method == "GET" and shape_of(tool)[-1] is None
             reads = [seen for seen in timeline.by_tool[tool.name] if seen.success]
             readers.append(
                 Reader(tool, is_item, [it for it in reads if not (is_item and it.usable and it.value is None)])

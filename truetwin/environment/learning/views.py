@@ -4,23 +4,20 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from msgspec.structs import replace
-
 from truetwin.environment.learning import envelopes
 from truetwin.environment.learning.envelopes import envelope_of, without
 from truetwin.environment.learning.identity import objects_at
-from truetwin.environment.learning.queries import learn_roles, lists_as_recorded
+from truetwin.environment.learning.lists import complete_list_view
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.learning.types import Reader, Reading, TypeDraft
 from truetwin.environment.state import RefusedError, State
 from truetwin.environment.views.base import EntityView, ReadView, RecordedView, Responses, selects_fields
-from truetwin.environment.views.listing import Line, Listing, ListView, Measure, Membership
+from truetwin.environment.views.listing import ListView
 from truetwin.environment.views.single import DocumentView, ItemView
 from truetwin.messages.calls import Answer
 from truetwin.messages.http import Body
 from truetwin.messages.state import Document, RecordedReason
 from truetwin.values.jsonvalue import Json, same
-from truetwin.values.names import PAGING_PARAMETERS, words_of
 from truetwin.values.pointers import Place, value_at
 
 DELETED_FLAGS = ("deleted", "isDeleted", "is_deleted")
@@ -39,9 +36,14 @@ def learn_view(draft: TypeDraft, reader: Reader, state: State, responses: Respon
     elif not all(seen.usable for seen in reads if not reader.is_projected(seen)):
         result = "body-unusable"
     elif reader.place is None:
-        result = "no-identity" if reader.is_item else _document_view(reader, reads, state)
+        result = (
+            "no-identity" if reader.is_item or reader.tool.method == "POST" else _document_view(reader, reads, state)
+        )
     else:
         result = _entity_view(draft, reader, reader.place, state, responses)
+    explained = isinstance(result, ListView) and any(line.membership != "recorded" for line in result.lines)
+    if reader.tool.method == "POST" and not explained:
+        result = "query-body"
     return RecordedView(tool=reader.tool.name, reason=result) if isinstance(result, str) else result
 
 
@@ -90,15 +92,19 @@ def _entity_view(
     if reader.is_item:
         shown = (value_at(seen.value, place) for seen in reader.reads)
         flag = next(filter(None, (deleted_flag(entity) for entity in shown if type(entity) is dict)), None)
-        view = ItemView(**common, per_response_members=minted, envelope_ordinal=checked[-1].ordinal, deleted_flag=flag)
+        view = ItemView(
+            **common,
+            per_response_members=minted,
+            envelope_ordinal=checked[-1].ordinal,
+            deleted_flag=flag,
+            key_field=reader.key_field,
+            effects=draft.read_effects,
+        )
     elif _lists_change_by_themselves(draft, reader):
         return "list-differs"
     else:
-        view = _list_view(
-            ListView(**common, per_response_members=minted, volatile_members=volatile, lines=(), query={}),
-            readings,
-            state,
-        )
+        bare = ListView(**common, per_response_members=minted, volatile_members=volatile, parent=reader.parent)
+        view = complete_list_view(bare, readings, state)
     for reading in readings:
         if fault := _fault(view, reading, draft, state, responses):
             return fault
@@ -125,6 +131,7 @@ def _common_members(draft: TypeDraft, reader: Reader, place: Place, checked: Seq
         "fields": tuple(fields),
         "required_fields": tuple(name for name in fields if name in required),
         "projected_query_keys": reader.projections,
+        "homes": reader.homes,
         "checked_selectors": tuple(sorted(selectors)),
     }
 
@@ -132,73 +139,11 @@ def _common_members(draft: TypeDraft, reader: Reader, place: Place, checked: Seq
 def _lists_change_by_themselves(draft: TypeDraft, reader: Reader) -> bool:
     members: dict[object, set[str]] = {}
     for reading in draft.readings(reader, draft.initial(reader)):
-        if members.setdefault((reading.collection, reading.seen.query), set(reading.objects)) != set(reading.objects):
+        if members.setdefault((reading.seen.request.path, reading.seen.query), set(reading.objects)) != set(
+            reading.objects
+        ):
             return True
     return False
-
-
-def _lists_everything(reading: Reading, state: State) -> bool:
-    held, value = state.collection(reading.collection), reading.seen.value
-    pages = all(name.lower() in PAGING_PARAMETERS for name, _ in reading.seen.query)
-    totals = (number for place, number in envelopes.counts_in(value).items() if _counts_all(place))
-    whole = len(reading.objects) == len(held) and list(reading.objects) == list(held)
-    return pages and whole and all(number == len(held) for number in totals) and not envelopes.promises_more(value)
-
-
-def _counts_all(place: Place) -> bool:
-    """False for a count of some of the items, such as `unread_count`."""
-    plain = {
-        "total",
-        "count",
-        "totalcount",
-        "itemcount",
-        "item",
-        "items",
-        "rows",
-        "results",
-        "number",
-        "of",
-        "elements",
-    }
-    return plain.issuperset(words_of(str(place[-1])))
-
-
-def _list_view(bare: ListView, readings: Sequence[Reading], state: State) -> ListView:
-    whole = {reading.seen.ordinal for reading in readings if _lists_everything(reading, state)}
-    roles = learn_roles([it for it in readings if it.seen.ordinal not in whole or it.seen.query], state)
-
-    def membership(reading: Reading) -> Membership:
-        if reading.seen.ordinal in whole:
-            return "all"
-        return "query" if reading.seen.query and lists_as_recorded(roles, reading, state) else "recorded"
-
-    lines = [Line(it.collection, it.seen.query, it.seen.ordinal, membership(it), tuple(it.objects)) for it in readings]
-    ids = [(it.seen.value, [entity[bare.id_field] for entity in it.objects.values()]) for it in readings]
-    view = replace(bare, lines=tuple(lines), query=roles, listed_ids=envelopes.id_lists(ids))
-    return replace(view, counters=_counters(view, readings, state))
-
-
-def _counters(view: ListView, readings: Sequence[Reading], state: State) -> tuple[tuple[Place, Measure], ...]:
-    """Each count takes the first measure that it follows on every line."""
-    measures: dict[Place, list[Measure]] = {}
-    for reading in readings:
-        counts = envelopes.counts_in(reading.seen.value)
-        listing = view.listing(reading.seen.request, state) if counts else None
-        if not isinstance(listing, Listing):
-            continue
-        for place, number in counts.items():
-            actual = {
-                "matches": listing.matches,
-                "listed": len(listing.page),
-                "held": len(state.collection(reading.collection)),
-            }
-            if listing.membership == "recorded":
-                actual["matches"] = number
-            order: list[Measure] = (
-                ["listed", "matches", "held"] if "number" in words_of(str(place[-1])) else ["matches", "listed", "held"]
-            )
-            measures[place] = [measure for measure in measures.get(place, order) if actual[measure] == number]
-    return tuple((place, left[0]) for place, left in measures.items() if left)
 
 
 def _fault(
@@ -206,7 +151,7 @@ def _fault(
 ) -> RecordedReason | None:
     """Why the view, as it would be served, does not give this recording."""
     try:
-        answer = view.answer(reading.seen.request, state, responses)
+        answer = view.answer(reading.seen.request, state.fork(), responses)
     except RefusedError:
         return "fields-differ"
     if not isinstance(answer, Answer):

@@ -15,6 +15,7 @@ from truetwin.environment.learning.replies import TypeFields
 from truetwin.environment.learning.types import Reading
 from truetwin.environment.plans import Procedure, Target, WritePlan
 from truetwin.environment.rules.base import chain_of
+from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.state import State
 from truetwin.environment.views.listing import ListView
 from truetwin.messages.manifest import Tool
@@ -43,17 +44,19 @@ class Planner:
             return replace(plan, reason="no-state-target")
         if not examples:
             return replace(plan, reason=observations[0].problem if observations else "no-call")
-        fit = Fitter(tool, target, self._fields_of(target.type), calls).fit(examples)
+        fits = Fitter(tool, target, self._fields_of(target.type), calls).fit_all(examples)
         plan = replace(plan, exemplar_ordinal=examples[0].seen.ordinal)
-        if fit.procedure is None:
-            return replace(plan, reason="unexplained-change", unexplained_fields=fit.unexplained)
-        if not fit.proven:
+        if fits[0].procedure is None:
+            return replace(plan, reason="unexplained-change", unexplained_fields=fits[0].unexplained)
+        if not fits[0].proven:
             self._unproven.add(tool.name)
         order, shown = learn_order(self._whole_listings(target.type), target.id_field)
-        places = order and (
-            target.effect == "create" or (shown and target.effect == "update" and order.field in fit.procedure.rules)
-        )
-        return replace(plan, procedure=replace(fit.procedure, insert=order if places else None))
+
+        def placed(procedure: Procedure) -> Procedure:
+            moves = order and shown and target.effect == "update" and order.field in procedure.rules
+            return replace(procedure, insert=order if moves or target.effect == "create" else None)
+
+        return replace(plan, procedures=tuple(placed(fit.procedure) for fit in fits if fit.procedure))
 
     def _fields_of(self, type_name: str) -> TypeFields:
         readings = self._readings[type_name] if type_name else []
@@ -64,16 +67,16 @@ class Planner:
     def _whole_listings(self, type_name: str) -> list[Reading]:
         """Reads on the lines that listed a whole collection in its own order."""
         lines = {
-            (view.tool, line.collection, line.query)
+            (view.tool, view.home_of(line.path), line.query)
             for view in self._capture.views.values()
-            if isinstance(view, ListView) and view.type == type_name
+            if isinstance(view, ListView) and view.type == type_name and view.parent is None
             for line in view.lines
-            if is_in_own_order(line.query) and len(line.ids) == len(self._initial.collection(line.collection))
+            if is_in_own_order(line.query) and len(line.ids) == len(self._initial.collection(view.home_of(line.path)))
         }
         return [it for it in self._readings[type_name] if (it.tool, it.collection, it.seen.query) in lines]
 
     def decide(self, plan: WritePlan, evidence: Mapping[str, Evidence]) -> WritePlan:
-        if plan.procedure is None:
+        if not plan.procedures:
             return plan
         found = evidence.get(plan.tool, Evidence())
         reasons: Sequence[tuple[WithheldReason, bool]] = (
@@ -81,8 +84,8 @@ class Planner:
             ("contradicted", found.contradicted_by is not None),
             ("side-effect", found.side_effect),
             ("unconfirmed", not found.confirmed_by or plan.tool in self._unproven),
-            ("incomplete-entities", self._lacks_fields(plan.target, plan.procedure)),
-            ("unknown-clock", self._write_clock is None and _uses_clock(plan.procedure)),
+            ("incomplete-entities", self._lacks_fields(plan.target, plan.procedures[0])),
+            ("unknown-clock", self._write_clock is None and any(map(_uses_clock, plan.procedures))),
         )
         return replace(
             plan,
@@ -94,7 +97,10 @@ class Planner:
 
     def _lacks_fields(self, target: Target, procedure: Procedure) -> bool:
         """Whether the plan could answer only for entities that the environment itself created."""
-        needed = set(procedure.reply.required_fields) - procedure.rules.keys()
+        written = (
+            name for name, rule in procedure.rules.items() if not isinstance(rule, Constant) or rule.value is True
+        )
+        needed = set(procedure.reply.required_fields).difference(written)
         if target.effect not in ("update", "delete") or not needed:
             return False
         return not any(needed <= entity.fields.keys() for entity in self._initial.entities(target.type))

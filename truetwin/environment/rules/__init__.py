@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from truetwin.environment.rules.base import FieldRule, Write, chain_of
-from truetwin.environment.rules.fixed import Constant, Derived, Increment, Removed, Set, Shared, Stamp, Toggle
+from truetwin.environment.rules.fixed import Cleared, Constant, Derived, Increment, Removed, Set, Shared, Stamp, Toggle
 from truetwin.environment.rules.generated import Clock, Count, Identity, Unique
 from truetwin.environment.rules.objects import MadeObject, NestedClock
 from truetwin.environment.rules.sent import Copy, Echo, PathValue, Reference, Slug, StoredAs
@@ -24,6 +24,7 @@ FIELD_RULES: tuple[type[FieldRule], ...] = (
     NestedClock,
     Composed,
     Template,
+    Cleared,
     Increment,
     Stamp,
     StoredAs,

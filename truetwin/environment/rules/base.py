@@ -30,6 +30,10 @@ class Write:
     id_field: str
     collection: str
     now: int | None
+    replaces: bool = False
+    """Whether the call is a PUT, which may clear what it leaves out."""
+    own_collection: bool = True
+    """False for a create whose path is elsewhere."""
     seed: str = ""
     fields: Mapping[str, Json] = field(default_factory=dict)
     """The entity as the earlier rules left it."""

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
 from truetwin.environment.state import RefusedError
-from truetwin.values.jsonvalue import Json, is_scalar, same
+from truetwin.values.jsonvalue import Json, is_blank, is_scalar, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT
 
@@ -137,14 +137,25 @@ class Shared(FieldRule, frozen=True, tag="shared"):
         raise RefusedError(f"The collection holds no entity to show what {name!r} is in it.")
 
 
+class Cleared(Recorded, frozen=True, tag="cleared"):
+    """The blank that a PUT leaves in a field which it does not send."""
+
+    kinds: ClassVar[tuple[Kind, ...]] = ("update",)
+
+    @classmethod
+    def suits(cls, name: str, write: Write) -> bool:
+        return write.replaces and name not in write.members and is_blank(write.after(name))
+
+
 class Removed(FieldRule, frozen=True, tag="removed"):
-    """A field that goes when a call replaces the entity without it."""
+    """A field that goes when a PUT does not send it."""
 
     kinds: ClassVar[tuple[Kind, ...]] = ("update",)
 
     @classmethod
     def propose(cls, name: str, writes: Sequence[Write], explain: Explainer) -> Iterator[Self]:
-        yield cls()
+        if writes[0].replaces:
+            yield cls()
 
     def apply(self, name: str, write: Write) -> Json:
         return ABSENT

@@ -6,19 +6,14 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
-from truetwin.environment.rules.fixed import Constant, Removed
+from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.state import RefusedError
-from truetwin.values.jsonvalue import Json, is_empty, same
-from truetwin.values.names import id_text
+from truetwin.values.jsonvalue import Json, is_blank, is_empty, same
+from truetwin.values.names import id_text, is_identifier_field
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import slug
 
 MIN_COPY_LENGTH = 8
-
-
-def is_blank(value: Json) -> bool:
-    """What a form sends for a field that was left as it was."""
-    return is_empty(value) or value is False or value == ""
 
 
 class FromMember(FieldRule, frozen=True):
@@ -50,8 +45,6 @@ class FromMember(FieldRule, frozen=True):
             return Constant(blank[0].after(name)) if blank and blank[0].after(name) is not ABSENT else None
         if not any(write.changed(name) for write in without):
             return None
-        if without[0].kind != "create" and (is_blank(cleared := without[0].after(name)) or cleared is ABSENT):
-            return Removed() if cleared is ABSENT else Constant(cleared)
         return explain(name, without)
 
     def apply(self, name: str, write: Write) -> Json:
@@ -131,6 +124,10 @@ def _ampersand_spellings(member: str, name: str, write: Write) -> list[bool]:
     return [spelled for spelled in (False, True) if all(slug(peer[member], spelled) == peer[name] for peer in shown)]
 
 
+def _ids_of(value: Json, field: str) -> list[str | None]:
+    return [id_text(it.get(field) if type(it) is dict else it) for it in (value if type(value) is list else [value])]
+
+
 class Reference(FromMember, frozen=True, kw_only=True, tag="reference"):
     """Fields of the entity that a member names by id, or a list of them for a list of ids."""
 
@@ -155,6 +152,9 @@ class Reference(FromMember, frozen=True, kw_only=True, tag="reference"):
             return value
         if self.many != (type(value) is list):
             raise RefusedError(f"The member {self.member!r} must be {'a list of ids' if self.many else 'an id'}.")
+        held = write.before.get(name)
+        if held and _ids_of(held, "id") == _ids_of(value, "id"):
+            return held
         return [self._copy(item, write) for item in value] if self.many else self._copy(value, write)
 
     def _copy(self, sent: Json, write: Write) -> Json:
@@ -199,7 +199,8 @@ class PathValue(FieldRule, frozen=True, tag="path"):
         for index, value in first.path.items():
             siblings = first.state.collection(first.collection).values()
             # An id of 1 equals many a flag and count, so what the collection already holds must agree.
-            if all(id_text(entity.fields.get(name, value)) == value for entity in siblings):
+            agreeing = all(id_text(entity.fields.get(name, value)) == value for entity in siblings)
+            if agreeing or (not first.own_collection and is_identifier_field(name)):
                 yield cls(index, type(first.after(name)) is int)
 
     def apply(self, name: str, write: Write) -> Json:

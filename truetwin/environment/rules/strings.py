@@ -99,9 +99,12 @@ class Composed(Spelled, frozen=True, tag="composed"):
         shown = [*witnesses, *(write.fields for write in writes)]
         readings = [
             parts
-            for parts in _readings(first.after(name), _distinct(sources, shown), first.fields)
+            for parts in _readings(first.after(name), _distinct(sources, [*first.peers(), *shown]), first.fields)
             if all(compose(parts, entity) == entity.get(name) for entity in shown)
         ]
+        if first.kind != "create":
+            support = {parts: sum(compose(parts, it) == it.get(name) for it in first.peers()) for parts in readings}
+            readings = [parts for parts in readings if support[parts] == max(support.values())]
         # A part that never varies cannot be told from literal text, so the fewest parts stand.
         fewest = min((len(_field_order(parts)) for parts in readings), default=0)
         best = [parts for parts in readings if len(_field_order(parts)) == fewest]

@@ -1,14 +1,15 @@
 """What the views share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from truetwin.environment.state import RefusedError, State
+from truetwin.environment.views.operators import text_of
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, View
 from truetwin.messages.http import Body, Request, Response
 from truetwin.messages.state import Entity, RecordedReason
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place
 from truetwin.values.urls import query_pairs
@@ -38,6 +39,30 @@ def query_of_request(request: Request) -> Query:
     return tuple(sorted(query_pairs(request.query)))
 
 
+def read_query(request: Request) -> Query:
+    """What a read asks for. Each member of a body counts as a parameter, named by its place: `name.like`."""
+    if request.body.kind == "none":
+        return query_of_request(request)
+    return tuple(
+        sorted(
+            (
+                *query_pairs(request.query),
+                *_members(request.body.value if request.body.kind == "json" else request.body.text, ""),
+            )
+        )
+    )
+
+
+def _members(value: Json, name: str) -> Iterator[tuple[str, str]]:
+    if type(value) is dict:
+        for key, member in value.items():
+            yield from _members(member, f"{name}.{key}" if name else key)
+    elif type(value) is list and all(map(is_scalar, value)):
+        yield name, ",".join(map(text_of, value))
+    elif value is not None:
+        yield name, text_of(value)
+
+
 def selects_fields(name: str) -> bool:
     words = words_of(name)
     return bool(words) and words[0] in _SELECTOR_WORDS and (len(words) == 1 or "[" in name)
@@ -53,6 +78,13 @@ def state_answer(recorded: Response, ordinal: int, value: Json, view: View, abou
 
 def about_entity(type_name: str, collection: str, entity_id: str) -> Json:
     return {"type": type_name, "collection": collection, "id": entity_id}
+
+
+def home_among(homes: Mapping[str, str], collection: str) -> str:
+    """A path that the capture never read has the same home as the others, if they all have one."""
+    if collection in homes or len(set(homes.values())) != 1:
+        return homes.get(collection, collection)
+    return next(iter(homes.values()))
 
 
 class QueryKey(Frozen, frozen=True, omit_defaults=True):
@@ -95,6 +127,14 @@ class EntityView(ReadView, frozen=True, kw_only=True):
     checked_selectors: Query = ()
     """Choices of fields that gave the view's own representation."""
 
+    homes: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """For a route that shows another's entities: the collection behind each of its own."""
+    shows_all: bool = False
+    """Whether it also shows fields that no recording had, as an application without a schema does."""
+
+    def home_of(self, collection: str) -> str:
+        return home_among(self.homes, collection)
+
     def show(self, entity: Entity) -> dict[str, Json]:
         held = entity.fields
         for other in entity.view_fields:
@@ -103,7 +143,7 @@ class EntityView(ReadView, frozen=True, kw_only=True):
         for name in self.required_fields:
             if name not in held:
                 raise RefusedError(f"An entity lacks {name!r}, which this tool always showed.")
-        return {name: held[name] for name in self.fields if name in held}
+        return held if self.shows_all else {name: held[name] for name in self.fields if name in held}
 
     def other_representation(self, query: Query) -> Replay | None:
         for key in self.projected_query_keys:

@@ -7,15 +7,17 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 from truetwin.environment.ordering import Order, sort_key
 from truetwin.environment.views.base import Query
+from truetwin.environment.views.operators import OPERATORS, contains, field_value, operator_in
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Entity
-from truetwin.values.jsonvalue import Json, dumps, is_scalar
-from truetwin.values.names import id_text, noun_of, words_of
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import noun_of, words_of
 
 Fields: TypeAlias = Mapping[str, Json]
 
 _DIRECTIONS = {"asc": False, "ascending": False, "desc": True, "descending": True}
-_SORT_TERM = re.compile(r"\s*([-+]?)(.+?)(?:[:\s,.|-](asc|desc))?\s*", re.IGNORECASE)
+_SORT_TERM = re.compile(r"\s*([-+]?)(.+?)(?:[:\s,._|-](asc|desc))?\s*", re.IGNORECASE)
+_TERM = re.compile(r'([-!]?)(?:([A-Za-z][\w-]*):)?("[^"]*"|\S+)')
 _INTEGER = re.compile(r"-?[0-9]{1,15}")
 
 
@@ -42,7 +44,7 @@ def _plain(name: str) -> str:
     return "".join(words_of(name))
 
 
-def _direction_named(name: str) -> bool:
+def names_a_direction(name: str) -> bool:
     return _plain(name) in (
         "dir",
         "direction",
@@ -84,45 +86,48 @@ class Role(Frozen, frozen=True, tag_field="role", omit_defaults=True):
         return self if self == other else None
 
 
-def _text(value: Json) -> str:
-    return value if type(value) is str else id_text(value) or dumps(value)
-
-
-def _holds(held: Json, value: str) -> bool:
-    if type(held) is not list:
-        return is_scalar(held) and _text(held) == value
-    names = (it.get(key) if type(it) is dict else it for it in held for key in ("id", "slug", "name"))
-    return any(name is not None and is_scalar(name) and _text(name) == value for name in names)
-
-
 class Filter(Role, frozen=True, tag="filter"):
     exclusive: ClassVar[bool] = False
     narrows: ClassVar[bool] = True
 
     field: str
+    operator: str = "eq"
+    everything: tuple[str, ...] = ()
+    """Values, such as `all`, that lift the filter."""
 
     @classmethod
     def propose(cls, name: str, uses: Sequence[Use]) -> Iterator[Self]:
         if any(_plain(name) in role.names for role in (Search, Limit, Offset, Page)) or asks_for_order(name):
             return
-        shown = [use for use in uses if use.listed]
-        held = [
-            it
-            for it in (shown[0].listed[0] if shown else [name])
-            if all(_holds(item.get(it), use.value) for use in shown for item in use.listed)
-        ]
-        yield from (cls(it) for it in sorted(held, key=lambda it: it != name) if noun_of(it) == noun_of(name))
-        # A field of another name may hold one value by chance, but hardly two.
-        if len({use.value for use in shown}) > 1:
-            yield from (cls(it) for it in held if noun_of(it) != noun_of(name))
+        lifting = tuple(dict.fromkeys(use.value for use in uses if use.value.lower() in ("all", "any", "*")))
+        shown = [use for use in uses if use.listed and use.value not in lifting]
+        fields = list(shown[0].listed[0]) if shown else [] if lifting else [name]
+        fields += [name] if "." in name and name not in fields else []
+        for operator in dict.fromkeys((operator_in(name) or "eq", "eq")):
+            test = OPERATORS[operator]
+            held = [
+                it
+                for it in fields
+                if all(test(field_value(item, it), use.value) for use in shown for item in use.listed)
+            ]
+            named = sorted((it for it in held if _names_field(name, it)), key=len, reverse=True)
+            # A field of another name may hold one value by chance, but hardly two.
+            others = [it for it in held if it not in named] if len({use.value for use in shown}) > 1 else []
+            yield from (cls(it, operator, lifting) for it in (*named, *others))
 
     def apply(self, value: str, selection: Selection) -> bool:
-        selection.tests.append(lambda fields: self.field in fields and _holds(fields[self.field], value))
+        if value not in self.everything:
+            selection.tests.append(lambda fields: OPERATORS[self.operator](field_value(fields, self.field), value))
         return True
 
 
-def _contains(held: Json, term: str) -> bool:
-    return type(held) is str and term.lower() in held.lower()
+def _names_field(name: str, field: str) -> bool:
+    """`shelf_id` names `shelf`, and so does `filter[shelf][eq]`."""
+    words, wanted = words_of(name), words_of(field)
+    rest = [word for word in words if word not in OPERATORS and word not in ("filter", "filters", "where")]
+    return noun_of(name) == noun_of(field) or (
+        bool(wanted) and tuple(rest[-len(wanted) :]) == wanted and (len(rest) == len(wanted) or "." in name)
+    )
 
 
 class Search(Role, frozen=True, tag="search"):
@@ -137,15 +142,57 @@ class Search(Role, frozen=True, tag="search"):
         found: dict[str, None] = {}
         for use in uses if _plain(name) in cls.names else ():
             for item in use.listed if use.value else ():
-                matched = [key for key, held in item.items() if _contains(held, use.value)]
-                found |= dict.fromkeys([key for key in matched if "://" not in item[key]] or matched)
+                matched = [key for key, held in item.items() if contains(held, use.value)]
+                found |= dict.fromkeys([key for key in matched if not contains(item[key], "://")] or matched)
         if found:
             yield cls(tuple(found))
 
+    def matches(self, fields: Fields, term: str) -> bool:
+        return any(contains(fields.get(key), term) for key in self.fields)
+
     def apply(self, value: str, selection: Selection) -> bool:
         if value:
-            selection.tests.append(lambda fields: any(_contains(fields.get(key), value) for key in self.fields))
+            selection.tests.append(lambda fields: self.matches(fields, value))
         return True
+
+
+class Expression(Search, frozen=True, tag="expression"):
+    """A search in terms that must all hold: words, `field:text`, `is:flag` and `has:field`, each negated by a `-`."""
+
+    known: tuple[str, ...] = ()
+
+    @classmethod
+    def propose(cls, name: str, uses: Sequence[Use]) -> Iterator[Self]:
+        known = tuple(dict.fromkeys(key for use in uses for item in use.listed[:1] for key in item))
+        terms = [term for use in uses for term in _TERM.findall(use.value)]
+        if _plain(name) in cls.names and any(key and cls((), known)._test(key, text) for _, key, text in terms):
+            words = next(Search.propose(name, [use for use in uses if ":" not in use.value]), None)
+            yield cls(words.fields if words else known, known)
+
+    def _test(self, key: str, text: str) -> Callable[[Fields], bool] | None:
+        if not key:
+            return lambda fields: self.matches(fields, text)
+        wanted = noun_of(key if key not in ("is", "has") else text)
+        for field_name in self.known:
+            noun = noun_of(field_name)
+            if key not in ("is", "has") and noun == wanted:
+                return lambda fields: contains(fields.get(field_name), text)
+            if key in ("is", "has") and re.fullmatch(rf"(un)?{noun}(.?ed)?", wanted):
+                absent = wanted.startswith("un") and not noun.startswith("un")
+                return lambda fields: bool(fields.get(field_name)) != absent
+        return None
+
+    def apply(self, value: str, selection: Selection) -> bool:
+        for negated, key, text in _TERM.findall(value):
+            test = self._test(key, text.strip('"'))
+            if test is None:
+                return False
+            selection.tests.append(_negation(test) if negated else test)
+        return True
+
+
+def _negation(test: Callable[[Fields], bool]) -> Callable[[Fields], bool]:
+    return lambda fields: not test(fields)
 
 
 class Sort(Role, frozen=True, tag="sort"):
@@ -166,7 +213,7 @@ class Sort(Role, frozen=True, tag="sort"):
 class Direction(Role, frozen=True, tag="direction"):
     @classmethod
     def propose(cls, name: str, uses: Sequence[Use]) -> Iterator[Self]:
-        if _direction_named(name) or asks_for_order(name):
+        if names_a_direction(name) or asks_for_order(name):
             yield cls()
 
     def apply(self, value: str, selection: Selection) -> bool:
@@ -219,7 +266,7 @@ class Inert(Role, frozen=True, tag="inert"):
     def propose(cls, name: str, uses: Sequence[Use]) -> Iterator[Self]:
         pages = any(_plain(name) in role.names for role in (Limit, Offset, Page))
         for value in dict.fromkeys(use.value for use in uses):
-            orders = asks_for_order(name) or (_direction_named(name) and value.lower() in _DIRECTIONS)
+            orders = asks_for_order(name) or (names_a_direction(name) and value.lower() in _DIRECTIONS)
             reverses = _plain(name) == "reverse" and value.lower() in ("true", "1")
             if not (orders or reverses or (pages and not _INTEGER.fullmatch(value))):
                 yield cls((value,))
@@ -231,13 +278,14 @@ class Inert(Role, frozen=True, tag="inert"):
         return Inert(tuple(dict.fromkeys(self.values + other.values))) if isinstance(other, Inert) else None
 
 
-QUERY_ROLES: tuple[type[Role], ...] = (Filter, Search, Direction, Sort, Limit, Offset, Page, Inert)
+QUERY_ROLES: tuple[type[Role], ...] = (Filter, Expression, Search, Direction, Sort, Limit, Offset, Page, Inert)
 """In order of preference. To add one, write its class and give it a row."""
 
 
 class Selected(NamedTuple):
     page: Sequence[Entity]
-    matches: int
+    matches: Sequence[Entity]
+    selection: Selection
 
 
 def select(roles: Mapping[str, Role], query: Query, entities: Iterable[Entity]) -> Selected | None:
@@ -253,9 +301,11 @@ def select(roles: Mapping[str, Role], query: Query, entities: Iterable[Entity]) 
     for test in selection.tests:
         matches = [entity for entity in matches if test(entity.fields)]
     for order in reversed(selection.orders):
-        if held and not any(order.field in entity.fields for entity in held):
+        spellings = (name for entity in held for name in entity.fields if name.lower() == order.field.lower())
+        name = order.field if not held or any(order.field in entity.fields for entity in held) else next(spellings, "")
+        if not name:
             return None
         descending = order.descending if selection.descending is None else selection.descending
-        matches = sorted(matches, key=lambda entity: sort_key(entity.fields.get(order.field)), reverse=descending)
+        matches = sorted(matches, key=lambda entity: sort_key(entity.fields.get(name)), reverse=descending)
     start = selection.offset + selection.page * (selection.limit or 0)
-    return Selected(matches[start : start + selection.limit if selection.limit else None], len(matches))
+    return Selected(matches[start : start + selection.limit if selection.limit else None], matches, selection)

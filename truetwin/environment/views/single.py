@@ -1,5 +1,7 @@
 """Views that answer with one thing: an entity, or a document."""
 
+from msgspec.structs import replace
+
 from truetwin.environment.state import Address, RefusedError, State
 from truetwin.environment.views.base import (
     EntityView,
@@ -14,7 +16,10 @@ from truetwin.environment.views.base import (
 )
 from truetwin.messages.calls import Answer
 from truetwin.messages.http import Request
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import id_text
 from truetwin.values.pointers import replaced
+from truetwin.values.urls import encode_segment
 
 
 class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
@@ -22,18 +27,33 @@ class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
     deleted_flag: str | None = None
     """The member that marks a deleted entity, where the application still answers for one."""
 
+    key_field: str | None = None
+    """The field by which the path names the entity, if that is not its id."""
+    effects: dict[str, Json] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """What reading an entity sets in it."""
+
+    def address_of(self, request: Request, state: State) -> Address:
+        asked = Address.of(request.path, 1)
+        home = self.home_of(asked.collection)
+        for entity in state.collection(home).values() if self.key_field else ():
+            if id_text(entity.fields.get(self.key_field or "")) == asked.id:
+                return Address(home, encode_segment(entity.id))
+        return Address(home, "" if self.key_field else asked.segment)
+
     def answer(self, request: Request, state: State, responses: Responses) -> Answer | Replay | Missing:
         if replay := self.other_representation(query_of_request(request)):
             return replay
-        address = Address.of(request.path, 1)
+        address = self.address_of(request, state)
         held = state.find(address)
         deleted = state.deleted.get((address.collection, address.id))
         if held:
             shown = self.show(held)
+            if self.effects:
+                state.put(replace(held, fields=held.fields | self.effects))
         elif deleted and self.deleted_flag:
             shown = self.show(deleted) | {self.deleted_flag: True}
         else:
-            return Missing(about_entity(self.type, address.collection, address.id))
+            return Missing(about_entity(self.type, address.collection, Address.of(request.path, 1).id))
         recorded = responses[self.envelope_ordinal]
         about = about_entity(self.type, address.collection, held.id if held else address.id)
         return state_answer(

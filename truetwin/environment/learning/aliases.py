@@ -1,0 +1,91 @@
+"""Finding the routes that show another route's entities, so that one write shows in all of them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from truetwin.environment.learning.types import Reader, Reading, TypeDraft
+from truetwin.environment.views.operators import holds
+from truetwin.values.jsonvalue import Json, same
+from truetwin.values.names import id_text
+from truetwin.values.urls import decode_segment, segments_of
+
+MIN_AGREEING_FIELDS = 2
+
+
+def _is_same_entity(first: Json, second: Json) -> bool:
+    """Integer ids overlap between types, so the other fields that both show must mostly agree."""
+    shared = [name for name in first if name in second]
+    agreeing = sum(same(first[name], second[name]) for name in shared)
+    return agreeing >= MIN_AGREEING_FIELDS and 3 * agreeing >= 2 * len(shared)
+
+
+def merge_aliases(drafts: Sequence[TypeDraft]) -> list[TypeDraft]:
+    """A type that is addressed by id and holds the most entities is the home of the others that show them."""
+    typed = {draft: draft.initial_readings() for draft in drafts if draft.id_field}
+
+    def rank(draft: TypeDraft) -> tuple[bool, int, int]:
+        size = len({(reading.collection, key) for reading in typed[draft] for key in reading.objects})
+        return draft.id_basis != "path-parameter", -size, len(draft.name)
+
+    index: defaultdict[tuple[str, str], list[tuple[TypeDraft, str, Json]]] = defaultdict(list)
+    id_fields: dict[str, None] = {}
+    merged = set()
+    for draft in sorted(typed, key=rank):
+        if _join_a_home(draft, typed[draft], index, list(id_fields)):
+            merged.add(draft)
+            continue
+        id_fields[draft.id_field] = None
+        entities = {(it.collection, key): entity for it in typed[draft] for key, entity in it.objects.items()}
+        for (collection, key), entity in entities.items():
+            index[draft.id_field, key].append((draft, collection, entity))
+    return [draft for draft in drafts if draft not in merged]
+
+
+def _join_a_home(
+    draft: TypeDraft,
+    readings: Sequence[Reading],
+    index: Mapping[tuple[str, str], list[tuple[TypeDraft, str, Json]]],
+    id_fields: Sequence[str],
+) -> bool:
+    found: defaultdict[TypeDraft, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    strangers = 0
+    for reading in readings:
+        for entity in reading.objects.values():
+            known = (it for field in id_fields for it in index.get((field, id_text(entity.get(field)) or ""), ()))
+            twins = [(home, collection) for home, collection, other in known if _is_same_entity(entity, other)]
+            strangers += not twins
+            for home, collection in twins:
+                found[home][reading.collection].add(collection)
+    if len(found) != 1:
+        return False
+    [(home, collections)] = found.items()
+    # Entities that the home has not shown could belong to any of its collections, unless it has only one.
+    if any(len(paths) > 1 for paths in collections.values()) or (strangers and "{" in home.name):
+        return False
+    homes = {own: min(paths) for own, paths in collections.items()}
+    nested = len(homes) > len(set(homes.values())) or ("{" in draft.name and "{" not in home.name)
+    parents = {reader: _parent_of(reader, readings) for reader in draft.readers} if nested else {}
+    if None in parents.values() or (not nested and any(it.collection not in homes for it in readings)):
+        return False
+    for reader in draft.readers:
+        reader.homes, reader.parent = homes, parents.get(reader)
+        reader.key_field = draft.id_field if reader.is_item and draft.id_field != home.id_field else None
+    home.absorb(draft)
+    return True
+
+
+def _parent_of(reader: Reader, readings: Sequence[Reading]) -> tuple[int, str] | None:
+    """The field in which every listed entity repeats the path's last parameter."""
+    if reader.is_item or not reader.tool.params:
+        return None
+    index = reader.tool.params[-1].index
+    shown = [
+        (entity, decode_segment(segments_of(reading.seen.request.path)[index]))
+        for reading in readings
+        if reading.tool == reader.tool.name
+        for entity in reading.objects.values()
+    ]
+    fields = (
+        name for name in (shown[0][0] if shown else ()) if all(holds(entity.get(name), key) for entity, key in shown)
+    )
+    return next(((index, name) for name in fields), None)

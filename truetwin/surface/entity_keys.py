@@ -1,0 +1,100 @@
+"""Path segments that no spelling gives away, but that the answers show to be the keys of entities."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from truetwin.surface.formats import STOP_WORDS
+from truetwin.surface.groups import Group, Parts, Sample, Slot
+from truetwin.surface.naming import sibling_parameter_name
+from truetwin.surface.template_rules import MAX_COMPARED_SEGMENTS, merged
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import IDENTITY_NAMES, QUERY_SEGMENTS
+from truetwin.values.pointers import leaves, objects_in
+from truetwin.values.urls import decode_segment
+
+_KEY_FIELDS = frozenset({*IDENTITY_NAMES, "login", "username", "code", "handle", "sku", "email", "alias"})
+
+
+def _answer(sample: Sample) -> Json:
+    response = sample.exchange.response
+    return response.body.value if response and response.ok else None
+
+
+def _keyed_entities(groups: list[Group]) -> Iterator[tuple[Group, Sample, str, Json]]:
+    """Each read whose answer is an entity that repeats the path's last segment, with the field that does."""
+    for group in groups:
+        for sample in group.samples if group.method == "GET" and len(group.parts) <= MAX_COMPARED_SEGMENTS else ():
+            last = decode_segment(sample.segments[-1])
+            for _, entity in objects_in(_answer(sample)):
+                field = next((name for name, value in entity.items() if value == last and name in _KEY_FIELDS), None)
+                if field and len(sample.segments) > 1:
+                    yield group, sample, field, entity
+                    break
+
+
+def _paths_showing(groups: list[Group], wanted: set[str]) -> dict[str, set[str]]:
+    """For each of these strings, the paths whose answers show it in a key field."""
+    shown = defaultdict(set)
+    for sample in (sample for group in groups for sample in group.samples):
+        for place, value in leaves(_answer(sample)):
+            if place and place[-1] in _KEY_FIELDS and type(value) is str and value in wanted:
+                shown[value].add(sample.exchange.request.path)
+    return shown
+
+
+def _anonymous(parts: Parts) -> tuple[str | None, ...]:
+    return tuple(part if isinstance(part, str) else None for part in parts)
+
+
+def apply_entity_keys(groups: list[Group]) -> list[Group]:
+    """A position is a parameter if a read proves a key there. Known keys fold into it; other literals stay routes."""
+    proofs = list(_keyed_entities(groups))
+    if not proofs:
+        return groups
+    literals = {decode_segment(part) for group in groups for part in group.parts if isinstance(part, str)}
+    shown = _paths_showing(groups, literals - STOP_WORDS - QUERY_SEGMENTS)
+    keys = {decode_segment(sample.segments[-1]) for _, sample, _, _ in proofs}
+    proven: defaultdict[int, set[int]] = defaultdict(set)
+    for _, sample, field, entity in proofs:
+        last = len(sample.segments) - 1
+        # One answer that repeats its own route's name, as a settings page may, is not yet a key.
+        if (
+            len(keys) > 1
+            or len(shown.get(decode_segment(sample.segments[last]), ())) > 1
+            or sample.segments[last - 1] == field
+        ):
+            proven[last].add(sample.position)
+            owners = keys & {value for place, value in leaves(entity) if len(place) == 2 and place[1] in _KEY_FIELDS}
+            for index in (at for at in range(1, last) if decode_segment(sample.segments[at]) in owners):
+                proven[index].add(sample.position)
+    for index in sorted(proven):
+        groups = _fold_keys(groups, index, proven[index], shown)
+    return groups
+
+
+def _fold_keys(groups: list[Group], index: int, proofs: set[int], shown: dict[str, set[str]]) -> list[Group]:
+    slots: dict[tuple[str | None, ...], Slot] = {}
+    for group in groups:
+        if any(sample.position in proofs for sample in group.samples):
+            previous, part = group.parts[index - 1], group.parts[index]
+            if isinstance(part, str):
+                slot = Slot(sibling_parameter_name(previous if isinstance(previous, str) else None), "entity-key")
+                slots.setdefault(_anonymous(group.parts[:index]), slot)
+            elif not part.is_format:
+                slots[_anonymous(group.parts[:index])] = part
+
+    def folded(group: Group) -> Group:
+        slot = slots.get(_anonymous(group.parts[:index])) if index < len(group.parts) else None
+        if slot is None:
+            return group
+        part = group.parts[index]
+        is_key = (
+            (decode_segment(part) in shown or group.statuses() == (404,))
+            if isinstance(part, str)
+            else not part.is_format
+        )
+        return (
+            group._replace(parts=(*group.parts[:index], slot, *group.parts[index + 1 :])) if is_key and part else group
+        )
+
+    return merged(map(folded, groups))
