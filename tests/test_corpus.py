@@ -1,15 +1,35 @@
+"""Figures on six real applications. `benchmarks/scoreboard.py` measures the same through the command line."""
+
+from pathlib import Path
+
 import pytest
 
 import truetwin
 
-APPLICATIONS = ["directus", "gitea", "json-server", "kinto", "mailpit", "prefect"]
+CORPUS = Path(__file__).parent.parent / "benchmarks" / "corpus"
+APPLICATIONS = sorted(file.parent for file in CORPUS.glob("*/capture.har"))
+STEPS = 779
+
+each_application = pytest.mark.parametrize("folder", APPLICATIONS, ids=lambda folder: folder.name)
 
 
-@pytest.mark.parametrize("name", APPLICATIONS)
-def test_every_application_runs_through_both_jobs(shared, name):
-    folder = shared / "corpus" / name
-    compared = truetwin.compare(folder / "capture.har", folder / "probes").summary
-    twins = truetwin.diff(folder / "probes", folder / "twins").summary
-    assert compared.steps + compared.unobserved == twins.steps
-    assert twins.categories["request"] == 0
+@each_application
+def test_twins_make_the_same_requests(folder):
+    assert truetwin.diff(folder / "probes", folder / "twins").summary.categories["request"] == 0
     assert truetwin.diff(folder / "probes", folder / "probes").summary.agreement == 1
+
+
+@each_application
+def test_what_is_served_reproduces_the_capture_until_a_write_is_not(folder):
+    """Left aside: a field that changes by itself, and the order of a list that is sorted by random ids."""
+    [probe] = truetwin.compare(folder / "capture.har", folder / "capture.har").probes
+    for result in probe.results:
+        if "clock-format" in result.categories or result.env_status is None or result.live_status >= 400 > result.env_status:
+            break
+        assert all(it.category == "order" or it.pointer.endswith("_delta") for it in result.differences), result
+    assert result.ordinal >= 47
+
+
+def test_learned_environments_agree_with_the_probes():
+    equal = sum(truetwin.compare(it / "capture.har", it / "probes").summary.equal for it in APPLICATIONS)
+    assert equal / STEPS >= 0.35

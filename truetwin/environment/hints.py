@@ -4,6 +4,7 @@ from truetwin.environment.model import Model
 from truetwin.environment.plans import Procedure, WritePlan
 from truetwin.environment.rules.base import chain_of
 from truetwin.environment.views.base import EntityView
+from truetwin.environment.views.listing import SummaryView
 from truetwin.messages.hints import Hints, ToolHint
 from truetwin.values.jsonvalue import well_formed
 
@@ -33,7 +34,7 @@ def hints_of(model: Model) -> Hints:
             collection=it.type if it.homes and "{" not in it.type else None,
         )
         for it in model.views
-        if isinstance(it, EntityView)
+        if isinstance(it, EntityView) and not isinstance(it, SummaryView)
     ]
     writes = [_write_hint(plan, plan.procedures[0]) for plan in model.writes if plan.procedures]
     return Hints((*reads, *writes), tuple(sorted({well_formed(entity.id) for entity in model.entities})))

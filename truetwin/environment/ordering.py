@@ -7,25 +7,27 @@ from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json, dumps, kind_of
 
 
-def sort_key(value: Json) -> tuple[int, Any]:
-    """Numbers by value, then text without regard to case, then anything else, and null last."""
-    match kind_of(value):
-        case "number" | "boolean":
-            return 0, value
-        case "string":
-            return 1, value.lower()
-        case "null":
-            return 3, 0
-    return 2, dumps(value)
-
-
-class Order(Frozen, frozen=True):
+class Order(Frozen, frozen=True, omit_defaults=True):
     field: str
     descending: bool = False
+    by_code_point: bool = False
+    """Whether capitals sort before small letters."""
+    null_first: bool = False
+
+    def key(self, fields: Mapping[str, Json]) -> tuple[int, Any]:
+        """Numbers by value, then text, then anything else."""
+        value: Json = fields.get(self.field)
+        match kind_of(value):
+            case "number" | "boolean":
+                return 0, value
+            case "string":
+                return 1, value if self.by_code_point else value.lower()
+            case "null":
+                return -1 if self.null_first else 3, 0
+        return 2, dumps(value)
 
     def precedes(self, first: Mapping[str, Json], second: Mapping[str, Json]) -> bool:
-        ours, theirs = sort_key(first.get(self.field)), sort_key(second.get(self.field))
-        return ours > theirs if self.descending else ours < theirs
+        return self.key(first) > self.key(second) if self.descending else self.key(first) < self.key(second)
 
     def position(self, fields: Mapping[str, Json], others: Iterable[Mapping[str, Json]]) -> int:
         """Before the first of the others that it precedes."""

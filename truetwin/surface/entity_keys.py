@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from truetwin.surface.formats import STOP_WORDS
 from truetwin.surface.groups import Group, Parts, Sample, Slot
-from truetwin.surface.naming import sibling_parameter_name
 from truetwin.surface.template_rules import MAX_COMPARED_SEGMENTS, merged
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import IDENTITY_NAMES, QUERY_SEGMENTS
+from truetwin.values.names import IDENTITY_NAMES, QUERY_SEGMENTS, singular, words_of
 from truetwin.values.pointers import leaves, objects_in
 from truetwin.values.urls import decode_segment
 
@@ -54,7 +53,7 @@ def apply_entity_keys(groups: list[Group]) -> list[Group]:
     literals = {decode_segment(part) for group in groups for part in group.parts if isinstance(part, str)}
     shown = _paths_showing(groups, literals - STOP_WORDS - QUERY_SEGMENTS)
     keys = {decode_segment(sample.segments[-1]) for _, sample, _, _ in proofs}
-    proven: defaultdict[int, set[int]] = defaultdict(set)
+    proven: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for _, sample, field, entity in proofs:
         last = len(sample.segments) - 1
         # One answer that repeats its own route's name, as a settings page may, is not yet a key.
@@ -63,22 +62,31 @@ def apply_entity_keys(groups: list[Group]) -> list[Group]:
             or len(shown.get(decode_segment(sample.segments[last]), ())) > 1
             or sample.segments[last - 1] == field
         ):
-            proven[last].add(sample.position)
-            owners = keys & {value for place, value in leaves(entity) if len(place) == 2 and place[1] in _KEY_FIELDS}
-            for index in (at for at in range(1, last) if decode_segment(sample.segments[at]) in owners):
-                proven[index].add(sample.position)
+            noun = "" if sample.segments[last - 1] == field else singular(sample.segments[last - 1])
+            owners = {
+                it: place[0]
+                for place, it in leaves(entity)
+                if len(place) == 2 and place[1] in _KEY_FIELDS and it in keys
+            }
+            for index in range(1, last):
+                if owner := owners.get(decode_segment(sample.segments[index])):
+                    proven[index][sample.position], noun = (
+                        "_".join(words_of(str(owner))) or "owner",
+                        singular(sample.segments[index - 1]),
+                    )
+            proven[last][sample.position] = "_".join(words_of(f"{noun} {field}"))
     for index in sorted(proven):
         groups = _fold_keys(groups, index, proven[index], shown)
     return groups
 
 
-def _fold_keys(groups: list[Group], index: int, proofs: set[int], shown: dict[str, set[str]]) -> list[Group]:
+def _fold_keys(groups: list[Group], index: int, proofs: dict[int, str], shown: dict[str, set[str]]) -> list[Group]:
     slots: dict[tuple[str | None, ...], Slot] = {}
     for group in groups:
-        if any(sample.position in proofs for sample in group.samples):
-            previous, part = group.parts[index - 1], group.parts[index]
+        if name := next((proofs[it.position] for it in group.samples if it.position in proofs), None):
+            part = group.parts[index]
             if isinstance(part, str):
-                slot = Slot(sibling_parameter_name(previous if isinstance(previous, str) else None), "entity-key")
+                slot = Slot(name, "entity-key")
                 slots.setdefault(_anonymous(group.parts[:index]), slot)
             elif not part.is_format:
                 slots[_anonymous(group.parts[:index])] = part

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from truetwin.environment.learning.aliases import merge_aliases
 from truetwin.environment.learning.effects import learn_read_effects
-from truetwin.environment.learning.extension import count_views, with_conventions
+from truetwin.environment.learning.extension import summary_views, with_conventions
 from truetwin.environment.learning.gate import Capture, Gate
 from truetwin.environment.learning.initial import initial_entities
 from truetwin.environment.learning.observations import Observer
@@ -56,7 +56,7 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
     widener = Widener(capture, proposed, initial)
     views = with_conventions(views, timeline)
     reads = {reader.tool.name: draft.initial(reader) for draft in drafts for reader in draft.readers}
-    views |= {view.tool: view for view in count_views(views, reads, initial, responses)}
+    views |= {view.tool: view for view in summary_views(views, reads, initial, responses)}
     views = {tool: widener.widen_view(view) for tool, view in views.items()}
     return Model(
         timeline="start-time" if timeline.timed else "record-order",

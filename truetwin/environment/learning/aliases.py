@@ -1,11 +1,11 @@
 """Finding the routes that show another route's entities, so that one write shows in all of them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from truetwin.environment.learning.types import Reader, Reading, TypeDraft
 from truetwin.environment.views.operators import holds
-from truetwin.values.jsonvalue import Json, same
+from truetwin.values.jsonvalue import Json, is_blank, kind_of, same
 from truetwin.values.names import id_text
 from truetwin.values.urls import decode_segment, segments_of
 
@@ -13,10 +13,12 @@ MIN_AGREEING_FIELDS = 2
 
 
 def _is_same_entity(first: Json, second: Json) -> bool:
-    """Integer ids overlap between types, so the other fields that both show must mostly agree."""
-    shared = [name for name in first if name in second]
-    agreeing = sum(same(first[name], second[name]) for name in shared)
-    return agreeing >= MIN_AGREEING_FIELDS and 3 * agreeing >= 2 * len(shared)
+    """Integer ids overlap between types, so the other fields that both show must agree, but for a rare one."""
+    shared = [name for name in first if name in second and kind_of(first[name]) == kind_of(second[name])]
+    agreeing = [name for name in shared if same(first[name], second[name])]
+    telling = sum(not is_blank(first[name]) for name in agreeing)
+    overlap = 2 * len(shared) >= min(len(first), len(second))
+    return overlap and telling >= MIN_AGREEING_FIELDS and 10 * len(agreeing) >= 9 * len(shared)
 
 
 def merge_aliases(drafts: Sequence[TypeDraft]) -> list[TypeDraft]:
@@ -49,16 +51,28 @@ def _join_a_home(
 ) -> bool:
     found: defaultdict[TypeDraft, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     strangers = 0
+    namesakes: Counter[TypeDraft] = Counter()
+    matched: Counter[TypeDraft] = Counter()
     for reading in readings:
         for entity in reading.objects.values():
-            known = (it for field in id_fields for it in index.get((field, id_text(entity.get(field)) or ""), ()))
+            known = [it for field in id_fields for it in index.get((field, id_text(entity.get(field)) or ""), ())]
+            namesakes.update(
+                {home for home, _, _ in known}.difference(
+                    home for home, _, other in known if _is_same_entity(entity, other)
+                )
+            )
             twins = [(home, collection) for home, collection, other in known if _is_same_entity(entity, other)]
             strangers += not twins
             for home, collection in twins:
                 found[home][reading.collection].add(collection)
-    if len(found) != 1:
+                matched[home] += 1
+    # Where many an id names something else in that type, the matches were chance.
+    likely = [(home, paths) for home, paths in found.items() if matched[home] > 4 * namesakes[home]]
+    if not likely:
         return False
-    [(home, collections)] = found.items()
+    home, collections = likely[0]
+    if home.name.replace("//", "/") == draft.name.replace("//", "/"):
+        return False  # An empty segment is part of a collection's name.
     # Entities that the home has not shown could belong to any of its collections, unless it has only one.
     if any(len(paths) > 1 for paths in collections.values()) or (strangers and "{" in home.name):
         return False

@@ -1,6 +1,7 @@
-"""Inference for reads: extending each list with the conventions that the others showed, and finding counts."""
+"""Inference for reads: extending each list with the conventions that the others showed, and finding summaries."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec.structs import asdict, replace
 
@@ -8,10 +9,12 @@ from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.state import Address, State
 from truetwin.environment.views.base import ReadView, RecordedView, Responses
 from truetwin.environment.views.conventions import Conventions, frames_of
-from truetwin.environment.views.listing import CountView, Line, ListView
+from truetwin.environment.views.counters import Counter, counters_for
+from truetwin.environment.views.listing import Line, ListView, SummaryView
 from truetwin.environment.views.roles import Inert, Role
 from truetwin.environment.views.single import DocumentView
 from truetwin.messages.calls import Answer
+from truetwin.values.jsonvalue import same
 from truetwin.values.names import noun_of_path
 from truetwin.values.pointers import leaves
 
@@ -31,7 +34,8 @@ def with_conventions(views: Mapping[str, ReadView], timeline: Timeline) -> dict[
         shared: dict[str, Role | None] = {}
         for name, role in (pair for view in lists for pair in view.query.items()):
             if not role.narrows and not isinstance(role, Inert):
-                shared[name] = role if shared.get(name, role) == role else None
+                earlier = shared.setdefault(name, role)
+                shared[name] = earlier and earlier.merged(role)
         for view in lists:
             borrowed = tuple((name, role) for name, role in shared.items() if role and name not in view.query)
             conventions = Conventions(frames, view.fields, view.type.rpartition("/")[2], borrowed)
@@ -39,38 +43,46 @@ def with_conventions(views: Mapping[str, ReadView], timeline: Timeline) -> dict[
     return extended
 
 
-def count_views(
+def summary_views(
     views: Mapping[str, ReadView], reads: Mapping[str, Sequence[Seen]], state: State, responses: Responses
-) -> Iterator[CountView]:
-    """A tool beside a list that answers with one number, which is how many entities the list's query would match."""
+) -> Iterator[SummaryView]:
+    """Tools that answer with no entities, but with a measure that one of the lists reproduces on every initial call."""
+    lists = [view for view in views.values() if isinstance(view, ListView) and view.parent is None]
     for tool, calls in reads.items():
         if not calls or not isinstance(views[tool], (RecordedView, DocumentView)):
             continue
-        numbers = [list(leaves(seen.value)) for seen in calls]
-        if not all(len(found) == 1 and type(found[0][1]) is int for found in numbers):
-            continue
-        own, beside = (Address.of(calls[0].request.path, beyond).collection for beyond in (0, 1))
-        for listing in views.values():
-            if (
-                isinstance(listing, ListView)
-                and listing.parent is None
-                and any(listing.home_of(it.path) == beside for it in listing.lines)
+        own = Address.of(calls[0].request.path, 0).collection
+        lines = tuple(
+            {it.query: Line(own, it.query, it.ordinal, "query" if it.query else "all", ()) for it in calls}.values()
+        )
+        # A list that is asked in the same way has the roles that apply.
+        for listing in sorted(lists, key=lambda view: reads[view.tool][0].request.method != calls[0].request.method):
+            home = listing.home_of(listing.lines[0].path)
+            base = replace(
+                SummaryView(**asdict(listing)),
+                tool=tool,
+                lines=lines,
+                homes={own: home},
+                checked_record_ordinals=tuple(it.ordinal for it in calls),
+            )
+            candidates = (replace(base, counters=(counter,)) for counter in _measures(calls[0], home, state))
+            if view := next(
+                (it for it in candidates if all(_reproduces(it, seen, state, responses) for seen in calls)), None
             ):
-                lines = tuple(Line(own, it.query, it.ordinal, "query" if it.query else "all", ()) for it in calls)
-                checked = tuple(it.ordinal for it in calls)
-                view = replace(
-                    CountView(**asdict(listing)),
-                    tool=tool,
-                    lines=lines,
-                    homes={own: beside},
-                    place=numbers[0][0][0],
-                    counters=(),
-                    checked_record_ordinals=checked,
-                )
-                answers = [view.answer(seen.request, state, responses) for seen in calls]
-                if all(
-                    isinstance(it, Answer) and it.response.body.value == seen.value
-                    for it, seen in zip(answers, calls, strict=True)
-                ):
-                    yield view
-                    break
+                yield view
+                break
+
+
+def _measures(seen: Seen, collection: str, state: State) -> Iterator[Counter]:
+    """A count must stand beside its collection, since any small number may be equal to a length."""
+    found = list(leaves(seen.value))
+    if len(found) == 1 and type(found[0][1]) is int and Address.of(seen.request.path, 1).collection == collection:
+        yield Counter(found[0][0], "matches")
+    if type(seen.value) is list:
+        for entity in islice(state.collection(collection).values(), 1):
+            yield from counters_for((), seen.value, entity.fields)
+
+
+def _reproduces(view: ReadView, seen: Seen, state: State, responses: Responses) -> bool:
+    answer = view.answer(seen.request, state, responses)
+    return isinstance(answer, Answer) and same(answer.response.body.value, seen.value)

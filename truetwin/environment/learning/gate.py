@@ -225,12 +225,8 @@ class Gate:
             return
         collection, held = reading.collection, self._state.collection(reading.collection)
         served = [entity.id for entity in listing.extent.listed]
-        whole = (
-            listing.membership != "recorded"
-            and len(served) == len(held)
-            and not listing.extent.selection.tests
-            and not view.parent
-        )
+        narrowed = listing.membership == "recorded" or listing.extent.selection.tests or view.parent
+        whole = not narrowed and len(served) == len(held)
         computed = listing.membership != "recorded"
         strays = (
             [key for key in (*served, *reading.objects) if (key in reading.objects) != (key in held)] if whole else []
@@ -240,6 +236,8 @@ class Gate:
         ]
         if computed and not strays and not differing and not self._lists_alike(view, reading, served):
             self._ledger.disagree_on_list(reading.seen, collection)
+        if whole:
+            self._ledger.listed(collection)
         gone = [key for key in (self._ledger.awaiting(collection) if whole else listing.line.ids) if key not in held]
         wrong = {*strays, *differing, *(key for key in gone if key in reading.objects)}
         for key in dict.fromkeys((*(key for key in reading.objects if key in held), *strays, *gone)):

@@ -1,14 +1,15 @@
 """A type's initial entities, merged from the reads that came before its first write."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from truetwin.environment.learning.projections import find_projections
 from truetwin.environment.learning.types import Reading, TypeDraft
-from truetwin.environment.views.base import Query
+from truetwin.environment.views.base import Query, respell
 from truetwin.environment.views.roles import asks_for_order, names_a_direction
 from truetwin.messages.state import Entity, ViewFields
-from truetwin.values.jsonvalue import Json, same
+from truetwin.values.jsonvalue import Json, is_empty, same
+from truetwin.values.pointers import ABSENT
 
 _UNORDERED = frozenset({"random", "rand", "shuffle", "seed", "reverse"})
 
@@ -94,3 +95,14 @@ def _merged(draft: TypeDraft, collection: str, readings: Sequence[Reading]) -> I
         }
         view_fields = tuple(ViewFields(tool, own) for tool, own in differing.items() if own)
         yield Entity(draft.name, collection, key, fields[key], view_fields, tuple(sorted(ordinals[key])))
+
+
+def respellings(tool: str, entities: Iterable[Entity]) -> dict[str, Json]:
+    """The fields in which a tool's own values follow from the entity's, so that they hold for any entity."""
+    ways: dict[str, Json] = {}
+    for entity in entities:
+        for name, own in (pair for it in entity.view_fields if it.tool == tool for pair in it.fields.items()):
+            way = ways.setdefault(name, own if is_empty(own) else 0)
+            if way is not ABSENT and not same(respell(entity.fields[name], way), own):
+                ways[name] = ABSENT
+    return {name: way for name, way in ways.items() if way is not ABSENT}

@@ -42,6 +42,8 @@ class Ledger:
     def __init__(self) -> None:
         self.evidence: defaultdict[str, Evidence] = defaultdict(Evidence)
         self._pending: defaultdict[str, dict[str, list[Pending]]] = defaultdict(dict)
+        self._unlisted: defaultdict[str, list[tuple[str, Pending]]] = defaultdict(list)
+        """Writes whose effect on a list as a whole is unchecked, though an item read may have confirmed them."""
         self._recent: deque[Pending] = deque(maxlen=SUSPECTS)
         self._last_read: dict[tuple[str, str], int] = {}
         self._tainted: dict[tuple[str, str | None], int] = {}
@@ -52,6 +54,7 @@ class Ledger:
         earlier = [] if write.effect == "delete" else self._pending[collection].get(key, [])
         earlier.append(write)
         self._pending[collection][key] = earlier
+        self._unlisted[collection].append((key, write))
         self._recent.append(write)
 
     def awaiting(self, collection: str) -> dict[str, list[Pending]]:
@@ -97,10 +100,13 @@ class Ledger:
 
     def disagree_on_list(self, read: Seen, collection: str) -> None:
         """The list as a whole is wrong: its members, their order, or what surrounds them."""
-        for key, writes in self._pending.pop(collection, {}).items():
-            for write in writes:
-                if not self._tainted_since(collection, key, write.seen.position):
-                    self._contradict(write, read)
+        self._pending.pop(collection, None)
+        for key, write in self._unlisted.pop(collection, ()):
+            if not self._tainted_since(collection, key, write.seen.position):
+                self._contradict(write, read)
+
+    def listed(self, collection: str) -> None:
+        self._unlisted.pop(collection, None)
 
     def _contradict(self, write: Pending, read: Seen) -> None:
         evidence = self.evidence[write.tool]

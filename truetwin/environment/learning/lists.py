@@ -64,16 +64,18 @@ def _counters(view: ListView, readings: Sequence[Reading], state: State) -> tupl
         members = [
             (place, it)
             for place, it in envelopes.beside_list(reading.seen.value)
-            if type(it) is bool or number_in(it) is not None
+            if type(it) in (bool, list) or number_in(it) is not None
         ]
         listing = view.listing(reading.seen.request, state) if members else None
         if not isinstance(listing, Listing):
             continue
         for place, recorded in members:
+            if place == view.place:
+                continue
             left = candidates.setdefault(place, list(counters_for(place, recorded, sample)))
             unknown = (
                 ("matches", "limit", "offset", "page", "pages", "more") if listing.membership == "recorded" else ()
             )
-            expected = (None, recorded if type(recorded) is bool else number_in(recorded))
+            expected = (None, recorded if type(recorded) in (bool, list) else number_in(recorded))
             left[:] = [it for it in left if it.measure in unknown or it.value(listing.extent) in expected]
     return tuple(left[0] for left in candidates.values() if left)

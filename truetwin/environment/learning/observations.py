@@ -15,10 +15,11 @@ from truetwin.environment.plans import Target
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.rules.generated import NEAR
 from truetwin.environment.state import RefusedError, State
+from truetwin.environment.views.base import respell
 from truetwin.environment.writing import current, store
 from truetwin.messages.state import Document, Entity
 from truetwin.values.clocks import clock_of
-from truetwin.values.jsonvalue import Json, same
+from truetwin.values.jsonvalue import Json, is_empty, same
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT, Place, leaves, objects_in
 
@@ -83,7 +84,16 @@ def adopt(reading: Reading, state: State) -> None:
 def _news(held: Entity, reading: Reading, shown: Json) -> dict[str, Json]:
     """The fields that a tool shows otherwise than it did."""
     known = held.fields | next((it.fields for it in held.view_fields if it.tool == reading.tool), {})
-    return {name: value for name, value in shown.items() if not same(known.get(name, ABSENT), value)}
+
+    def is_respelled(value: Json, stored: Json) -> bool:
+        return (
+            not reading.is_item
+            and (type(value) is int or is_empty(value))
+            and same(respell(stored, value if is_empty(value) else 0), value)
+        )
+
+    differing = {name: value for name, value in shown.items() if not same(known.get(name, ABSENT), value)}
+    return {name: value for name, value in differing.items() if not is_respelled(value, known.get(name, ABSENT))}
 
 
 class Observer:
@@ -148,6 +158,8 @@ class Observer:
             }
             item_fields = self._item_fields[target.type] - self._volatile[target.type].keys() if read.is_item else None
             fields = merging.created(shown.fields, steady, item_fields)
+            for listing in self._after_write[seen.epoch, collection]:
+                fields = {**listing.objects.get(key, {}), **fields} if not listing.is_item else fields
         borrowed = bool(read and read.is_item and shown.fields and not same(fields, dict(shown.fields)))
         self._seen_whole.add((collection, key))
         return Change(instruction.members, {}, Entity(target.type, collection, key, fields), shown, read, borrowed)

@@ -1,20 +1,25 @@
 """Learning where a type's lists put a written entity."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from truetwin.environment.learning.types import Reading
 from truetwin.environment.ordering import Order
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, is_scalar
 
+MAX_LISTINGS = 20
+"""An order is sought in this many lists and the last. The evidence gate checks it against all."""
+
 
 def _holds(order: Order, listings: Sequence[Reading]) -> bool:
     """Whether every listing is in this order, and some pair of neighbours shows it."""
-    neighbours = [pair for listing in listings for pair in pairwise(listing.objects.values())]
-    if any(order.precedes(second, first) for first, second in neighbours):
-        return False
-    return any(order.precedes(first, second) for first, second in neighbours)
+    shown = False
+    for first, second in (pair for listing in listings for pair in pairwise(listing.objects.values())):
+        if order.precedes(second, first):
+            return False
+        shown = shown or order.precedes(first, second)
+    return shown
 
 
 def _only_appends(listings: Sequence[Reading]) -> bool:
@@ -43,7 +48,9 @@ def learn_order(listings: Sequence[Reading], id_field: str) -> tuple[Order | Non
         (name for name, value in sample.items() if is_scalar(value)),
         key=lambda name: (type(sample[name]) is bool, name == id_field),
     )
-    orders = [order for name in fields for order in (Order(name), Order(name, True)) if _holds(order, listings)]
+    listings = [*listings[:MAX_LISTINGS], *listings[MAX_LISTINGS:][-1:]]
+    ways = [(descending, *rest) for rest in product((False, True), repeat=2) for descending in (False, True)]
+    orders = [order for name in fields for way in ways if _holds(order := Order(name, *way), listings)]
     appends = _only_appends(listings)
     counting = [
         order

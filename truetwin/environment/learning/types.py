@@ -46,7 +46,7 @@ class Reader:
     key_field: str | None = None
 
     def collection_of(self, seen: Seen) -> str:
-        return home_among(self.homes, Address.of(seen.request.path, self.is_item).collection)
+        return home_among(self.homes, Address.of(seen.request.path, self.is_item).collection, self.parent is not None)
 
     def is_projected(self, seen: Seen) -> bool:
         return any(key.marks(seen.query) for key in self.projections)

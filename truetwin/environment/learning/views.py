@@ -7,6 +7,7 @@ from typing import Any
 from truetwin.environment.learning import envelopes
 from truetwin.environment.learning.envelopes import envelope_of, without
 from truetwin.environment.learning.identity import objects_at
+from truetwin.environment.learning.initial import respellings
 from truetwin.environment.learning.lists import complete_list_view
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.learning.types import Reader, Reading, TypeDraft
@@ -84,6 +85,7 @@ def _entity_view(
     if not checked or len(readings) < len(checked):
         return "envelope-varies"
     common = _common_members(draft, reader, place, readings)
+    common["respelled"] = respellings(reader.tool.name, state.entities(draft.name))
     common["projected_record_ordinals"] = tuple(seen.ordinal for seen in latest if reader.is_projected(seen))
     minted, volatile = (
         tuple(it for it in names if place and it != place[0]) for names in envelopes.changing_members(reader.reads)

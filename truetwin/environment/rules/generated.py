@@ -54,8 +54,11 @@ def shape_hint(place: Place, sample: Json) -> Generated:
 
 
 def _is_unused(name: str, write: Write) -> bool:
+    """The id of an entity that was already there is a reference, and was not made up."""
     text = id_text(write.after(name))
-    return text is not None and text not in write.state.column(write.type, name).values
+    return (
+        text is not None and text not in write.state.column(write.type, name).values and not write.state.with_id(text)
+    )
 
 
 class Clock(FieldRule, frozen=True, tag="clock"):

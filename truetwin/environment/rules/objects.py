@@ -102,7 +102,7 @@ class MadeObject(NestedClock, frozen=True, tag="made-object"):
                 later or (held and all(type(it) is int for it in held) and leaf == max(held) + 1)
             ):
                 counts.append((place, leaf))
-            elif is_uuid(leaf):
+            elif is_uuid(leaf) and not first.state.with_id(leaf):
                 renewed.append(place)
         clocks = _stamped_clocks(name, writes)
         counts = [count for count in counts if count[0] not in dict(clocks)]

@@ -9,7 +9,7 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, View
 from truetwin.messages.http import Body, Request, Response
 from truetwin.messages.state import Entity, RecordedReason
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json, is_empty, is_scalar
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place
 from truetwin.values.urls import query_pairs
@@ -80,11 +80,15 @@ def about_entity(type_name: str, collection: str, entity_id: str) -> Json:
     return {"type": type_name, "collection": collection, "id": entity_id}
 
 
-def home_among(homes: Mapping[str, str], collection: str) -> str:
-    """A path that the capture never read has the same home as the others, if they all have one."""
-    if collection in homes or len(set(homes.values())) != 1:
-        return homes.get(collection, collection)
-    return next(iter(homes.values()))
+def home_among(homes: Mapping[str, str], collection: str, nested: bool) -> str:
+    """A nested list draws on one collection, whichever parent its path names."""
+    return homes.get(collection) or (next(iter(homes.values())) if nested else collection)
+
+
+def respell(value: Json, way: Json) -> Json:
+    if way == 0:
+        return len(value) if type(value) is list else value
+    return way if is_empty(value) else value
 
 
 class QueryKey(Frozen, frozen=True, omit_defaults=True):
@@ -129,14 +133,21 @@ class EntityView(ReadView, frozen=True, kw_only=True):
 
     homes: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
     """For a route that shows another's entities: the collection behind each of its own."""
+    parent: tuple[int, str] | None = None
+    """For a nested list: the path segment that names the parent, and the field in which the children do."""
     shows_all: bool = False
     """Whether it also shows fields that no recording had, as an application without a schema does."""
 
+    respelled: dict[str, Json] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """Fields that it spells otherwise than the type's other reads: its way to say empty, or 0 for a list's length."""
+
     def home_of(self, collection: str) -> str:
-        return home_among(self.homes, collection)
+        return home_among(self.homes, collection, self.parent is not None)
 
     def show(self, entity: Entity) -> dict[str, Json]:
         held = entity.fields
+        if self.respelled:
+            held = held | {name: respell(held[name], way) for name, way in self.respelled.items() if name in held}
         for other in entity.view_fields:
             if other.tool == self.tool:
                 held = held | other.fields

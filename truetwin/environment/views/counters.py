@@ -1,4 +1,4 @@
-"""Members of a list's envelope that follow from the entities and the query: counts, and where the page is."""
+"""Members of a list's envelope that follow from the entities and the query: counts, values in use, and where the page is."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
@@ -8,9 +8,9 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.state import Entity
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import Place, leaves
 
-Measure: TypeAlias = Literal["matches", "listed", "held", "limit", "offset", "page", "pages", "more"]
+Measure: TypeAlias = Literal["matches", "listed", "held", "limit", "offset", "page", "pages", "more", "values"]
 
 COUNT_WORDS = frozenset({"total", "count", "totalcount", "itemcount", "elements", "hits", "found"})
 
@@ -32,9 +32,16 @@ class Counter(Frozen, frozen=True, omit_defaults=True):
     first: int = 0
     """The number of the first page."""
 
-    def value(self, extent: Extent) -> int | None:
+    field: str = ""
+    """For `values`: the field whose distinct strings it lists, sorted, across the whole collection."""
+
+    def value(self, extent: Extent) -> Json:
         """None where the call does not decide it, so that the recorded value stands."""
         selection, matches = extent.selection, len(extent.matches)
+        if self.measure == "values":
+            return sorted(
+                {it for entity in extent.held for _, it in leaves(entity.fields.get(self.field)) if type(it) is str}
+            )
         if self.measure in ("matches", "listed", "held"):
             entities = getattr(extent, self.measure)
             return (
@@ -50,6 +57,10 @@ class Counter(Frozen, frozen=True, omit_defaults=True):
 
 def counters_for(place: Place, recorded: Json, sample: Mapping[str, Json]) -> Iterator[Counter]:
     """What a member of this name may be, in order of preference. `sample` is one of the entities."""
+    if type(recorded) is list:
+        if recorded and all(type(item) is str for item in recorded):
+            yield from (Counter(place, "values", field=name) for name, value in sample.items() if type(value) is list)
+        return
     words = words_of(str(place[-1]))
     plain = "".join(words)
     if type(recorded) is bool:

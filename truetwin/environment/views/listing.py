@@ -1,4 +1,4 @@
-"""The views that answer with a list of entities, or with its length."""
+"""The views that answer with a list of entities, or with a summary of one."""
 
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
@@ -55,8 +55,6 @@ class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
     unexplained_names: tuple[str, ...] = ()
     """Recorded parameters for which no role was found, and to which no convention is extended."""
     conventions: Conventions = Conventions()
-    parent: tuple[int, str] | None = None
-    """For a nested list: the path segment that names the parent, and the field in which the children do."""
     counters: tuple[Counter, ...] = ()
     listed_ids: tuple[str, ...] = ()
     """Members of the envelope that repeat the listed ids."""
@@ -152,7 +150,7 @@ class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
             # On a line that no query explains, only a count of what it listed can be kept up.
             follows = (
                 not as_recorded
-                or counter.measure == "held"
+                or counter.measure in ("held", "values")
                 or (counter.measure in ("listed", "matches") and str(recorded) == str(len(listing.line.ids)))
             )
             if recorded is not ABSENT and number is not None and follows:
@@ -163,8 +161,8 @@ class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
         return value
 
 
-class CountView(ListView, frozen=True, kw_only=True, tag="count"):
-    """Answers with the number of matches alone."""
+class SummaryView(ListView, frozen=True, kw_only=True, tag="summary"):
+    """Answers with one measure of a list and no entities: how many match, or the values in use."""
 
     def render(self, envelope: Json, listing: Listing) -> Json:
-        return replaced(envelope, self.place, len(listing.extent.matches))
+        return replaced(envelope, self.counters[0].place, self.counters[0].value(listing.extent))

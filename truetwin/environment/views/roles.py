@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Self, TypeAlias
 
-from truetwin.environment.ordering import Order, sort_key
+from msgspec.structs import replace
+
+from truetwin.environment.ordering import Order
 from truetwin.environment.views.base import Query
 from truetwin.environment.views.operators import OPERATORS, contains, field_value, operator_in
 from truetwin.messages.base import Frozen
@@ -196,17 +198,25 @@ def _negation(test: Callable[[Fields], bool]) -> Callable[[Fields], bool]:
 
 
 class Sort(Role, frozen=True, tag="sort"):
+    by_code_point: bool = False
+
+    def merged(self, other: Role) -> Role | None:
+        """Most lists fit either collation, so one that needs code points decides."""
+        return Sort(self.by_code_point or other.by_code_point) if isinstance(other, Sort) else None
+
     @classmethod
     def propose(cls, name: str, uses: Sequence[Use]) -> Iterator[Self]:
         if asks_for_order(name):
-            yield cls()
+            yield from (cls(), cls(by_code_point=True))
 
     def apply(self, value: str, selection: Selection) -> bool:
         for term in re.split(r",(?!(?i:asc|desc)\b)", value):
             parts = _SORT_TERM.fullmatch(term)
             if not parts:
                 return False
-            selection.orders.append(Order(parts[2], parts[1] == "-" or (parts[3] or "").lower() == "desc"))
+            selection.orders.append(
+                Order(parts[2], parts[1] == "-" or (parts[3] or "").lower() == "desc", self.by_code_point)
+            )
         return True
 
 
@@ -306,6 +316,7 @@ def select(roles: Mapping[str, Role], query: Query, entities: Iterable[Entity]) 
         if not name:
             return None
         descending = order.descending if selection.descending is None else selection.descending
-        matches = sorted(matches, key=lambda entity: sort_key(entity.fields.get(name)), reverse=descending)
+        key = replace(order, field=name).key
+        matches = sorted(matches, key=lambda entity: key(entity.fields), reverse=descending)
     start = selection.offset + selection.page * (selection.limit or 0)
     return Selected(matches[start : start + selection.limit if selection.limit else None], matches, selection)
