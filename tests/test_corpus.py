@@ -24,7 +24,11 @@ def test_what_is_served_reproduces_the_capture_until_a_write_is_not(folder):
     """Left aside: a field that changes by itself, and the order of a list that is sorted by random ids."""
     [probe] = truetwin.compare(folder / "capture.har", folder / "capture.har").probes
     for result in probe.results:
-        if "clock-format" in result.categories or result.env_status is None or result.live_status >= 400 > result.env_status:
+        if (
+            "clock-format" in result.categories
+            or result.env_status is None
+            or result.live_status >= 400 > result.env_status
+        ):
             break
         assert all(it.category == "order" or it.pointer.endswith("_delta") for it in result.differences), result
     assert result.ordinal >= 47

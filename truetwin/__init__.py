@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from truetwin.api.comparing import compare, diff
+    from truetwin.api.comparing import compare, diff, suggest
     from truetwin.api.logs import recompute, replay
     from truetwin.errors import InputError, RunError, TruetwinError
-    from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult
+    from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult, Suggestion
     from truetwin.messages.verdicts import Difference
 
 __all__ = [
@@ -21,11 +21,13 @@ __all__ = [
     "Report",
     "RunError",
     "StepResult",
+    "Suggestion",
     "TruetwinError",
     "compare",
     "diff",
     "recompute",
     "replay",
+    "suggest",
 ]
 
 _HOMES = ("errors", "messages.verdicts", "messages.report", "api.comparing", "api.logs")

@@ -71,3 +71,8 @@ class OutputFile:
             self._file.close()
         if self._partial:
             self._partial.unlink(missing_ok=True)
+
+
+def decoded_text(data: bytes) -> str:
+    """UTF-8, or UTF-16 behind its byte order mark, as Windows tools save text."""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")

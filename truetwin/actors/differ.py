@@ -23,7 +23,7 @@ class Differ(Actor):
             case Learned():
                 return [self._judges[message.probe].compare(message)]
             case ProbeOpened():
-                self._judges[message.probe] = ProbeJudge(self._context)
+                self._judges[message.probe] = ProbeJudge(self._context, message)
             case ProbeClosed():
                 del self._judges[message.probe]
         return []

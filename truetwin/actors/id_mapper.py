@@ -25,7 +25,7 @@ class IdMapper(Actor):
             case Matched():
                 return [self._mappers[message.probe].translate(message)]
             case ProbeOpened():
-                self._mappers[message.probe] = ProbeMapper(self._context)
+                self._mappers[message.probe] = ProbeMapper(self._context, message)
             case ProbeClosed():
                 del self._mappers[message.probe]
         return []

@@ -6,8 +6,17 @@ from typing import NamedTuple, TypeAlias
 
 from truetwin.captures.loading import load_recording
 from truetwin.comparison.alignment import CallSequence, align
+from truetwin.comparison.survey import survey_of
 from truetwin.messages.commands import LoadProbe, OpenSession
-from truetwin.messages.events import ProbeClosed, ProbeEvent, ProbeOpened, RecordSkipped, StepLoaded, UnobservedReason
+from truetwin.messages.events import (
+    ProbeClosed,
+    ProbeEvent,
+    ProbeOpened,
+    RecordSkipped,
+    Rules,
+    StepLoaded,
+    UnobservedReason,
+)
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
 from truetwin.surface.groups import primary_origin
 
@@ -67,7 +76,7 @@ def _left_out_of_other(plan: list[_Step | _Skip], other: Recording | None) -> tu
     return tuple(f"the second recording has {count} more uncompared as {reason}" for reason, count in extra.items())
 
 
-def script_of(command: LoadProbe) -> Script:
+def script_of(command: LoadProbe, rules: Rules) -> Script:
     probe, live = command.probe, load_recording(command.path)
     other = None if command.other_path is None else load_recording(command.other_path)
     plan = list(_plan(live, other))
@@ -77,6 +86,8 @@ def script_of(command: LoadProbe) -> Script:
         sha256=live.sha256,
         evidence_id=live.evidence_id,
         other_sha256=other.sha256 if other else None,
+        survey=survey_of(_sorted_out(live)[0]) if rules.name == "extended" else None,
+        other_survey=survey_of(_sorted_out(other)[0]) if other and rules.name == "extended" else None,
         warnings=live.warnings + _left_out_of_other(plan, other),
     )
     yield OpenSession(probe, tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None)

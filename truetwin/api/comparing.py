@@ -1,43 +1,73 @@
 """The main job: measuring an environment, or a second recording, against recordings of the application."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import get_args
+
+from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
+from truetwin.api.configuration import Options
 from truetwin.api.learning import Capture
 from truetwin.captures.loading import capture_files, paired_files
 from truetwin.errors import InputError
 from truetwin.files import StrPath, refuse_to_overwrite
-from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, Event, Rules, RuleSet, RunOpened
+from truetwin.messages.events import (
+    LOG_FORMAT,
+    LOG_VERSION,
+    EnvironmentInfo,
+    Event,
+    ProbeClosed,
+    ProbeEvent,
+    RuleSet,
+    RunOpened,
+)
 from truetwin.messages.hints import Hints
-from truetwin.messages.report import Report
+from truetwin.messages.report import Report, Suggestion
+from truetwin.messages.steps import finished_steps
+from truetwin.reports.suggestions import noise_in
+
+MAX_SUGGESTION_ROUNDS = 10
 
 
 def compare(
     capture: StrPath,
     probes: StrPath | Iterable[StrPath],
     *,
-    rules: RuleSet = "standard",
+    rules: RuleSet | None = None,
+    ignore: Iterable[str] = (),
+    unordered: Iterable[str] = (),
+    compare_headers: Iterable[str] = (),
     template_rules: Sequence[str] | None = None,
-    replay_only: bool = False,
-    conservative: bool = False,
+    replay_only: bool | None = None,
+    conservative: bool | None = None,
+    config: StrPath | None = None,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
 ) -> Report:
     """Make each probe's calls against the environment of `capture`, and report where the answers differ.
 
-    A folder in `probes` stands for its captures. `log` names a file for the event log, and `on_event` is called
-    with each event as it happens, on an actor's thread.
+    A folder in `probes` stands for its captures. The options add to those of the `config` file, if one is named.
+    `log` names a file for the event log, and `on_event` is called with each event, on an actor's thread.
     """
+    options = Options.load(
+        config,
+        rules=rules,
+        ignore=ignore,
+        unordered=unordered,
+        compare_header=compare_headers,
+        template_rule=template_rules,
+        replay_only=replay_only,
+        conservative=conservative,
+    )
     files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     if log is not None:
         refuse_to_overwrite(log, [capture])
-    setup = Capture(capture, template_rules).setup(_rules(rules), replay_only, conservative)
+    setup = Capture(capture, options.template_rule).setup(options)
     return _run(setup, [(file,) for file in files], log, on_event)
 
 
@@ -45,20 +75,61 @@ def diff(
     live: StrPath,
     other: StrPath,
     *,
-    rules: RuleSet = "standard",
+    rules: RuleSet | None = None,
+    ignore: Iterable[str] = (),
+    unordered: Iterable[str] = (),
+    compare_headers: Iterable[str] = (),
+    config: StrPath | None = None,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
 ) -> Report:
     """Compare two recordings of one sequence of calls, or two folders of them, paired by file name."""
+    options = Options.load(config, rules=rules, ignore=ignore, unordered=unordered, compare_header=compare_headers)
+    return _run(_diff_setup(options), paired_files(live, other), log, on_event)
+
+
+def suggest(
+    live: StrPath,
+    other: StrPath,
+    *,
+    rules: RuleSet | None = None,
+    ignore: Iterable[str] = (),
+    unordered: Iterable[str] = (),
+    config: StrPath | None = None,
+) -> Suggestion:
+    """The rules that make two recordings of the real application agree, those already given included."""
+    options = Options.load(config, rules=rules, ignore=ignore, unordered=unordered)
+    files = paired_files(live, other)
+    # One rule can uncover the next: a step lists only its first differences, and noise can keep items from pairing.
+    for round_number in range(MAX_SUGGESTION_ROUNDS, 0, -1):
+        noise = _NoiseFinder()
+        summary = _run(_diff_setup(options), files, None, noise).summary
+        news = {kind: sorted(noise.found[kind].difference(getattr(options, kind))) for kind in ("ignore", "unordered")}
+        if not any(news.values()) or round_number == 1:
+            break
+        options = replace(
+            options, ignore=(*options.ignore, *news["ignore"]), unordered=(*options.unordered, *news["unordered"])
+        )
+    return Suggestion(options.rules, options.ignore, options.unordered, summary.steps, summary.equal)
+
+
+class _NoiseFinder:
+    def __init__(self) -> None:
+        self._segments: defaultdict[int, list[ProbeEvent]] = defaultdict(list)
+        self.found: defaultdict[str, set[str]] = defaultdict(set)
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, ProbeClosed):
+            for step in finished_steps(self._segments.pop(event.probe)):
+                for kind, path in noise_in(step):
+                    self.found[kind].add(path)
+        elif isinstance(event, ProbeEvent):
+            self._segments[event.probe].append(event)
+
+
+def _diff_setup(options: Options) -> Setup:
     info = EnvironmentInfo("other", None, None, "replay-only", "recording", None)
-    setup = Setup(RunOpened(LOG_FORMAT, LOG_VERSION, _rules(rules), info, Hints()))
-    return _run(setup, paired_files(live, other), log, on_event)
-
-
-def _rules(name: RuleSet) -> Rules:
-    if name not in get_args(RuleSet):
-        raise InputError(f"There are no {name!r} rules. Choose from: {', '.join(get_args(RuleSet))}.")
-    return Rules(name)
+    return Setup(RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules(), info, Hints()))
 
 
 def _run(

@@ -29,6 +29,6 @@ def recompute(log: StrPath) -> Recomputation:
         for logged, fresh in recompute_segment(context, segment):
             before, after = step_result(logged), step_result(fresh) if fresh else None
             checked += 1
-            if before != after:
+            if after is None or (before.categories, before.differences) != (after.categories, after.differences):
                 changed.append(ChangedStep(segment[0].label, before, after))
     return Recomputation(checked, tuple(changed))

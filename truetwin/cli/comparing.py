@@ -7,8 +7,9 @@ import typer
 
 import truetwin
 from truetwin.cli import options
-from truetwin.cli.output import print_json, print_lines
+from truetwin.cli.output import print_json, print_lines, print_text
 from truetwin.cli.progress import progress
+from truetwin.errors import InputError
 
 if TYPE_CHECKING:
     from truetwin.messages.report import Report
@@ -30,9 +31,13 @@ def compare(
         typer.Option(metavar="PATH", help="A recording of the live application, or a folder of them; repeat for more."),
     ],
     more_probes: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="More probes.")] = None,
-    rules: options.Rules = options.RuleChoice.standard,
+    rules: options.Rules = None,
+    ignore: options.Ignore = None,
+    unordered: options.Unordered = None,
+    compare_header: options.CompareHeader = None,
+    config: options.Config = None,
     template_rule: options.TemplateRules = None,
-    replay_only: Annotated[bool, typer.Option("--replay-only", help="Answer every call from a recording.")] = False,
+    replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,
     log: options.Log = None,
     as_json: options.AsJson = False,
@@ -49,10 +54,14 @@ def compare(
         report = truetwin.compare(
             capture,
             [*probe, *(more_probes or ())],
-            rules=rules.value,
+            rules=rules.value if rules else None,
+            ignore=ignore or (),
+            unordered=unordered or (),
+            compare_headers=compare_header or (),
+            config=options.chosen_config(config),
             template_rules=options.chosen_template_rules(template_rule),
-            replay_only=replay_only,
-            conservative=conservative,
+            replay_only=replay_only or None,
+            conservative=conservative or None,
             log=log,
             on_event=on_event,
         )
@@ -62,7 +71,14 @@ def compare(
 def diff(
     live: Annotated[Path, typer.Argument(metavar="LIVE", help="A recording of the application, or a folder of them.")],
     other: Annotated[Path, typer.Argument(metavar="OTHER", help="The same calls, recorded from something else.")],
-    rules: options.Rules = options.RuleChoice.standard,
+    rules: options.Rules = None,
+    ignore: options.Ignore = None,
+    unordered: options.Unordered = None,
+    compare_header: options.CompareHeader = None,
+    config: options.Config = None,
+    suggest: Annotated[
+        bool, typer.Option("--suggest", help="Print the rules for noise that would make the two agree, as TOML.")
+    ] = False,
     log: options.Log = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
@@ -74,6 +90,34 @@ def diff(
     Example:
       truetwin diff probes/ twins/
     """
+    if suggest:
+        from truetwin.reports.suggestions import as_toml
+
+        if log:
+            raise InputError("--suggest makes several runs, so it writes no log. Leave out --log.")
+        found = truetwin.suggest(
+            live,
+            other,
+            rules=rules.value if rules else None,
+            ignore=ignore or (),
+            unordered=unordered or (),
+            config=options.chosen_config(config),
+        )
+        if as_json:
+            print_json(found)
+        else:
+            print_text(as_toml(found))
+        return
     with progress() as on_event:
-        report = truetwin.diff(live, other, rules=rules.value, log=log, on_event=on_event)
+        report = truetwin.diff(
+            live,
+            other,
+            rules=rules.value if rules else None,
+            ignore=ignore or (),
+            unordered=unordered or (),
+            compare_headers=compare_header or (),
+            config=options.chosen_config(config),
+            log=log,
+            on_event=on_event,
+        )
     print_report(report, as_json, verbose)

@@ -28,6 +28,7 @@ def inspect(
     capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A recording.")],
     view: Annotated[View, typer.Option(help="What to show.")] = View.records,
     template_rule: options.TemplateRules = None,
+    config: options.Config = None,
     as_json: options.AsJson = False,
     debug: options.Debug = False,
 ) -> None:
@@ -38,6 +39,7 @@ def inspect(
       truetwin inspect capture.har --view manifest
     """
     from truetwin.api import inspecting
+    from truetwin.api.configuration import Options
     from truetwin.reports import capture_views, state_views
 
     def show(document: Document, lines: Callable[[Document], Iterable["Text"]]) -> None:
@@ -46,7 +48,9 @@ def inspect(
         else:
             print_lines(lines(document), whole=view is View.coverage)
 
-    rules = options.chosen_template_rules(template_rule)
+    rules = Options.load(
+        options.chosen_config(config), template_rule=options.chosen_template_rules(template_rule)
+    ).template_rule
     match view:
         case View.records:
             show(inspecting.records_view(capture), capture_views.records_lines)

@@ -38,6 +38,10 @@ def print_json(document: object) -> None:
     _write(json_bytes(document))
 
 
+def print_text(text: str) -> None:
+    _write(text.encode())
+
+
 def print_lines(lines: Iterable["Text"], *, whole: bool = True) -> None:
     """On a terminal, a line that need not be `whole` is cut to fit."""
     from rich.console import Console

@@ -2,28 +2,50 @@
 
 from msgspec.structs import replace
 
-from truetwin.comparison.subject import NO_HINT, Subject, subject_of
+from truetwin.comparison.noise import Patterns
+from truetwin.comparison.subject import NO_HINT, subject_of
+from truetwin.comparison.walk import Scene
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import RunOpened
 from truetwin.messages.hints import ToolHint
 from truetwin.messages.steps import Answered
+from truetwin.values.patterns import PathPattern
 
 
 class RunContext:
     def __init__(self, opened: RunOpened) -> None:
-        self.rules = opened.rules
+        self.rules, hints = opened.rules, opened.hints
         self.is_diff = opened.environment.kind == "recording"
         self.has_state = opened.environment.state == "served"
-        self.held_ids = frozenset(opened.hints.held_ids)
-        self._hints = {hint.tool: hint for hint in opened.hints.tools}
+        self.held_ids = frozenset(hints.held_ids)
+        self.capture_survey = hints.survey
+        self.trimmed_clocks = [
+            str(it.place[-1]) for hint in hints.tools for it in hint.generated if it.kind == "trimmed-clock"
+        ]
+        self._hints = {hint.tool: hint for hint in hints.tools}
+        self._ignored = [PathPattern.parse(text) for text in self.rules.ignore]
+        self._unordered = [PathPattern.parse(text) for text in self.rules.unordered]
 
     def hint_for(self, tool: str | None) -> ToolHint:
         return self._hints.get(tool or "", NO_HINT)
 
-    def subject_of(self, step: Answered) -> Subject:
-        """Hints describe successful answers, so an error is read without one. A replayed write generates nothing."""
-        exchange, answer, hint = step.loaded.exchange, step.answered.outcome, NO_HINT
-        if exchange.response and exchange.response.ok and isinstance(answer, Answer) and answer.response.ok:
-            hint = self.hint_for(step.answered.tool)
-            hint = replace(hint, generated=()) if answer.source == "recording" else hint
-        return subject_of(exchange.request.path, step.matched.route, hint)
+    def scene_of(self, step: Answered) -> Scene | None:
+        """None unless both sides answered."""
+        exchange, answer, tool = step.loaded.exchange, step.answered.outcome, step.answered.tool
+        if exchange.response is None or not isinstance(answer, Answer):
+            return None
+        # Hints describe successful answers, so an error is read without one. A replayed write generates nothing.
+        hint = self.hint_for(tool) if exchange.response.ok and answer.response.ok else NO_HINT
+        if hint.generated and answer.source == "recording":
+            hint = replace(hint, generated=())
+        request = exchange.request
+        return Scene(
+            exchange.ordinal,
+            subject_of(request.path, step.matched.route, hint),
+            request,
+            answer.request or step.sent,
+            exchange.response,
+            answer.response,
+            Patterns(self._ignored, tool, request),
+            Patterns(self._unordered, tool, request),
+        )

@@ -1,18 +1,21 @@
 """What a comparison of one step found: its differences, cut short and masked, and what it accepted."""
 
-from collections import Counter as Tally
+from collections import Counter
 
-from truetwin.messages.verdicts import Category, Counter, Difference, Normalised
+from truetwin.messages.verdicts import COUNTER_OF_RULE, Acceptance, Category, Difference, Normalised
 from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.pointers import ABSENT, Place, pointer_of
 from truetwin.values.secrets import MASK, is_credential_name, masked
 
 MAX_DIFFERENCES = 20
+MAX_ACCEPTANCES = 50
 MAX_VALUE_UNITS = 120
 
 
 def shortened(text: str, units: int = MAX_VALUE_UNITS) -> str:
     """Cut after so many UTF-16 units, and never inside a character."""
+    if len(text) * 2 <= units:
+        return text
     head = text[: units + 1].encode("utf-16-le")
     return text if len(head) <= 2 * units else head[: 2 * units].decode("utf-16-le", "ignore") + "…"
 
@@ -30,7 +33,13 @@ class Findings:
         self.differences: list[Difference] = []
         self.categories: dict[Category, None] = {}
         self.total = 0
-        self._accepted: Tally[Counter] = Tally()
+        self.acceptances: list[Acceptance] = []
+        self.accepted: Counter[str] = Counter()
+        """By rule. A user's rule that matched is here even if it had nothing to accept."""
+        self.explainable = False
+        """Whether a difference is of a kind that the extended rules explain."""
+        self.header: str | None = None
+        """The response header that is being compared, if it is not the body."""
 
     def add(self, difference: Difference) -> None:
         self.total += 1
@@ -40,7 +49,7 @@ class Findings:
 
     def remark(self, category: Category, place: Place, live: str | None = None, env: str | None = None) -> None:
         """A difference whose two sides are described in words."""
-        self.add(Difference(category, well_formed(pointer_of(place)), live, env))
+        self.add(Difference(category, self._pointer(place), live, env, self.header))
 
     def differ(self, category: Category, place: Place, live: Json = ABSENT, env: Json = ABSENT) -> None:
         """A difference between two values."""
@@ -49,9 +58,31 @@ class Findings:
         else:
             self.add(Difference(category, ""))
 
-    def accept(self, counter: Counter) -> None:
-        self._accepted[counter] += 1
+    def accept(
+        self, rule: str, place: Place = (), live: Json = ABSENT, env: Json = ABSENT, learned_at: int | None = None
+    ) -> None:
+        self.accepted[rule] += 1
+        if len(self.acceptances) < MAX_ACCEPTANCES:
+            self.acceptances.append(
+                Acceptance(rule, self._pointer(place), shown(live, place), shown(env, place), learned_at, self.header)
+            )
+
+    def _pointer(self, place: Place) -> str:
+        return "" if self.header else well_formed(pointer_of(place))
 
     @property
     def normalised(self) -> Normalised:
-        return Normalised(**{str(name): count for name, count in self._accepted.items()})
+        counts: Counter[str] = Counter()
+        for rule, count in self.accepted.items():
+            if rule in COUNTER_OF_RULE:
+                counts[COUNTER_OF_RULE[rule]] += count
+        return Normalised(**counts)
+
+
+class NoFindings(Findings):
+    """For a walk that only learns."""
+
+    def remark(self, *details: object, **named: object) -> None:
+        pass
+
+    differ = accept = remark

@@ -1,6 +1,6 @@
 """Values that a served write made up, and when the application's may be taken for them."""
 
-from truetwin.comparison.idmap import OneToOne
+from truetwin.comparison.one_to_one import OneToOne
 from truetwin.messages.composed import compose
 from truetwin.messages.hints import Generated
 from truetwin.values.jsonvalue import Json

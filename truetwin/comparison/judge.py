@@ -2,11 +2,10 @@
 
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.findings import Findings, shortened, shown
-from truetwin.comparison.idmap import IdMap
-from truetwin.comparison.standard import StandardWalk
-from truetwin.comparison.walk import Walk
-from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.events import StepCompared
+from truetwin.comparison.mapper import new_memory
+from truetwin.comparison.walk import Scene, Walk
+from truetwin.messages.calls import Refusal
+from truetwin.messages.events import ProbeOpened, StepCompared
 from truetwin.messages.http import NO_BODY, Body, Response
 from truetwin.messages.steps import Learned
 from truetwin.values.jsonvalue import well_formed
@@ -28,17 +27,16 @@ def effective_body(method: str, response: Response) -> Body:
 def _described(body: Body) -> str | None:
     if body.kind == "bytes":
         return f"({len(body.data)} bytes)"
-    return _BODY_WORDS.get(body.kind) or shown(body.value if body.kind == "json" else body.text, ())
+    return _BODY_WORDS.get(body.kind) or shown(body.content, ())
 
 
 class ProbeJudge:
-    def __init__(self, context: RunContext) -> None:
+    def __init__(self, context: RunContext, opened: ProbeOpened) -> None:
         self._context = context
-        self._ids = IdMap()
+        self._memory = new_memory(context, opened)
 
     def compare(self, step: Learned) -> StepCompared:
-        for pair in step.learned.pairs:
-            self._ids.add(pair)
+        self._memory.recall(step.learned.lessons, step.loaded.exchange.ordinal)
         live, outcome = step.loaded.exchange.response, step.answered.outcome
         findings = Findings()
         if isinstance(outcome, Refusal) and outcome.category == "request":
@@ -49,7 +47,7 @@ class ProbeJudge:
             message = shortened(well_formed(outcome.message), MAX_MESSAGE_UNITS)
             findings.remark(outcome.category, (), env=message if outcome.category == "refused" else None)
         else:
-            self._compare_answers(step, live, outcome, findings)
+            self._compare_answers(step, findings)
         return StepCompared(
             probe=step.probe,
             step=step.step,
@@ -57,6 +55,9 @@ class ProbeJudge:
             differences=tuple(findings.differences),
             total=findings.total,
             normalised=findings.normalised,
+            accepted=tuple(findings.accepted.items()),
+            acceptances=tuple(findings.acceptances),
+            explainable=findings.explainable,
         )
 
     def _report_lone_call(self, step: Learned, refusal: Refusal, findings: Findings) -> None:
@@ -64,31 +65,52 @@ class ProbeJudge:
         sides = [shortened(f"{request.method} {request.path}"), f"({refusal.message})"]
         findings.remark("request", (), *(reversed(sides) if step.loaded.only_in_other else sides))
 
-    def _compare_answers(self, step: Learned, live: Response, answer: Answer, findings: Findings) -> None:
-        env = answer.response
+    def _compare_answers(self, step: Learned, findings: Findings) -> None:
+        scene = self._context.scene_of(step)
+        assert scene is not None
+        live, env, method = scene.live, scene.env, scene.live_request.method
         for mismatch in step.learned.mismatches:
             findings.add(mismatch)
         if step.translated.unmapped and live.ok and not env.ok:
             findings.remark("unmapped-id", ())
         if live.status != env.status:
             findings.remark("status", (), str(live.status), str(env.status))
-        method = step.loaded.exchange.request.method
+        walk = self._memory.walk(findings, scene)
+        for name in self._context.rules.headers:
+            _compare_header(name, scene, walk)
         ours, theirs = effective_body(method, live), effective_body(method, env)
         # Only the live side can excuse a body: an environment's unknown or oversize one is a difference.
         if not ours.is_known:
-            findings.accept("unobserved_bodies")
-        elif ours.is_large:
-            findings.accept("large_bodies")
+            findings.accept("unobserved-body")
+        elif ours.is_large and not self._memory.compares_large_bodies:
+            findings.accept("large-body")
         else:
-            subject = self._context.subject_of(step)
-            walk = StandardWalk(findings, self._ids, subject, (ours.value, theirs.value))
-            _compare_bodies(ours, theirs, walk, subject.hint.bare_id == ())
+            as_text = self._context.rules.name == "extended" or scene.subject.hint.bare_id == () or scene.skips(())
+            _compare_bodies(ours, theirs, walk, as_text)
 
 
-def _compare_bodies(live: Body, env: Body, walk: Walk, is_bare_id: bool) -> None:
+def _compare_header(name: str, scene: Scene, walk: Walk) -> None:
+    """A repeated header is one value, joined by commas."""
+    live, env = ([value for key, value in side.headers if key == name] for side in (scene.live, scene.env))
+    if not live and not env:
+        return
+    findings = walk.findings
+    findings.header = name
+    findings.accepted[f"header {name}"] += 0
+    if live and env:
+        walk.compare_scalars(", ".join(live), ", ".join(env), (name,))
+    elif live:
+        findings.differ("missing-field", (name,), live=", ".join(live))
+    else:
+        findings.differ("extra-field", (name,), env=", ".join(env))
+    findings.header = None
+
+
+def _compare_bodies(live: Body, env: Body, walk: Walk, as_text: bool) -> None:
+    """Plain text goes through the rules only `as_text`; otherwise it must be identical."""
     if live.kind == env.kind == "json":
         walk.compare(live.value, env.value)
-    elif live.kind == env.kind == "text" and is_bare_id:
+    elif live.kind == env.kind == "text" and as_text:
         walk.compare(live.text, env.text)
     elif not (env.is_known and live.data == env.data and (live.kind == "json") == (env.kind == "json")):
         walk.findings.remark("value", (), _described(live), _described(env))

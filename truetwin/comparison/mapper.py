@@ -1,20 +1,26 @@
 """One probe's id mapper: it translates each call, and learns from each pair of answers."""
 
+from collections.abc import Container
+
 from truetwin.comparison.context import RunContext
-from truetwin.comparison.idmap import IdMap
-from truetwin.comparison.learning import PairFinder
+from truetwin.comparison.extended import ExtendedMemory
 from truetwin.comparison.requests import Sightings
-from truetwin.comparison.subject import Subject, subject_of
-from truetwin.comparison.translation import path_values, spelled_like, translate_request
+from truetwin.comparison.ruleset import Memory
+from truetwin.comparison.standard import StandardMemory
+from truetwin.comparison.translation import path_values
+from truetwin.comparison.walk import Scene
 from truetwin.messages.calls import Answer
-from truetwin.messages.events import CallTranslated, IdsLearned
+from truetwin.messages.events import CallTranslated, IdsLearned, ProbeOpened
 from truetwin.messages.hints import ToolHint
-from truetwin.messages.http import Body, Response
+from truetwin.messages.http import Body
 from truetwin.messages.steps import Answered, Matched
 from truetwin.messages.verdicts import Difference
-from truetwin.values.jsonvalue import Json
 from truetwin.values.names import id_text
-from truetwin.values.pointers import Place, value_at
+from truetwin.values.pointers import value_at
+
+
+def new_memory(context: RunContext, opened: ProbeOpened, held: Container[str] = ()) -> Memory:
+    return ExtendedMemory(context, opened) if context.rules.name == "extended" else StandardMemory(context, held)
 
 
 class HeldIds:
@@ -28,81 +34,55 @@ class HeldIds:
         return text in self._initial or text in self.created
 
 
-def teaches_ids(step: Answered, answer: Answer) -> bool:
+def _teaches_ids(step: Answered, scene: Scene, answer: Answer) -> bool:
     """A recording of another call holds other entities, so it teaches nothing. Nor does an error beside a success."""
-    live = step.loaded.exchange.response
     if answer.source == "counterpart":
-        return live is not None and live.ok == answer.response.ok
+        return scene.live.ok == scene.env.ok
     replayed = answer.source == "recording" or answer.view in ("missing", "rejected")
     return not replayed or (answer.same_call and not step.answered.ignored_query)
 
 
-def _is_bulk_id(place: Place, hint: ToolHint) -> bool:
-    if hint.bulk_ids is None or place[: len(hint.bulk_ids)] != hint.bulk_ids:
-        return False
-    return place[len(hint.bulk_ids) + 1 :] in ((), (hint.id_field,))
-
-
 def _created_id(hint: ToolHint, body: Body) -> str | None:
     place = (*hint.entities, hint.id_field or "") if hint.bare_id is None else hint.bare_id
-    return (
-        id_text(value_at(body.text if body.kind == "text" else body.value, place)) if hint.effect == "create" else None
-    )
+    return id_text(value_at(body.content, place)) if hint.effect == "create" else None
 
 
 class ProbeMapper:
-    def __init__(self, context: RunContext) -> None:
+    def __init__(self, context: RunContext, opened: ProbeOpened) -> None:
         self._context = context
-        self._ids = IdMap()
         self._held = HeldIds(context.held_ids)
+        self._memory = new_memory(context, opened, self._held)
         self._sightings = Sightings()
 
     def translate(self, step: Matched) -> CallTranslated:
         if self._context.is_diff:
             return CallTranslated(probe=step.probe, step=step.step)
-        ids, request, route = self._ids, step.loaded.exchange.request, step.matched.route
-        hint = self._context.hint_for(route.tool if route else None)
-        collection = subject_of(request.path, route, hint).collection if hint.bulk_ids is not None else ""
-
-        def in_body(place: Place, value: Json) -> Json:
-            text = id_text(value)
-            renamed = text and (ids.lookup(collection, text) if _is_bulk_id(place, hint) else ids.mapped(text))
-            return spelled_like(value, renamed) if renamed else value
-
-        return CallTranslated(
-            probe=step.probe,
-            step=step.step,
-            request=translate_request(request, route, ids.lookup, lambda _, value: ids.mapped(value), in_body),
-            unmapped=route is not None
-            and any(
-                not ids.knows(collection, value) and value not in self._held
-                for _, collection, value in path_values(request.path, route)
-            ),
+        route = step.matched.route
+        values = path_values(step.loaded.exchange.request.path, route) if route else ()
+        unmapped = any(
+            not self._memory.knows(collection, value) and value not in self._held for _, collection, value in values
         )
+        return CallTranslated(probe=step.probe, step=step.step, request=self._memory.translate(step), unmapped=unmapped)
 
     def learn(self, step: Answered) -> IdsLearned:
-        exchange, answer = step.loaded.exchange, step.answered.outcome
+        scene, answer = self._context.scene_of(step), step.answered.outcome
         mismatches: tuple[Difference, ...] = ()
-        if isinstance(answer, Answer):
-            subject = self._context.subject_of(step)
+        if scene and isinstance(answer, Answer):
             if answer.request is not None:
-                found = self._sightings.mismatches(exchange.request, answer.request, step.matched.route, subject)
-                mismatches = tuple(found)
-            if exchange.response and not mismatches and teaches_ids(step, answer):
-                return self._learn_pairs(step, subject, exchange.response, answer.response)
-        return IdsLearned(probe=step.probe, step=step.step, mapped=len(self._ids), mismatches=mismatches)
+                mismatches = tuple(
+                    self._sightings.mismatches(scene.live_request, answer.request, step.matched.route, scene.subject)
+                )
+            too_large = not self._memory.compares_large_bodies and (scene.live.body.is_large or scene.env.body.is_large)
+            if not mismatches and not too_large and _teaches_ids(step, scene, answer):
+                return self._learn(step, scene)
+        return IdsLearned(probe=step.probe, step=step.step, mapped=len(self._memory), mismatches=mismatches)
 
-    def _learn_pairs(self, step: Answered, subject: Subject, live: Response, env: Response) -> IdsLearned:
-        kept, conflicts = [], 0
-        if self._context.has_state and (created := _created_id(subject.hint, env.body)):
+    def _learn(self, step: Answered, scene: Scene) -> IdsLearned:
+        if self._context.has_state and (created := _created_id(scene.subject.hint, scene.env.body)):
             self._held.created.add(created)
-        if not (live.body.is_large or env.body.is_large):
-            for pair, place in PairFinder(subject, self._held).find(live.body, env.body):
-                conflicts += self._ids.contradicts(pair.live, pair.env)
-                if self._ids.add(pair):
-                    kept.append(pair)
-                if self._context.is_diff and live.ok:
-                    self._sightings.note(pair, place, subject, live.body.value)
+        lessons, conflicts, seen = self._memory.learn(scene)
+        for pair, place in seen if self._context.is_diff and scene.live.ok else ():
+            self._sightings.note(pair, place, scene.subject, scene.live.body.value)
         return IdsLearned(
-            probe=step.probe, step=step.step, pairs=tuple(kept), mapped=len(self._ids), conflicts=conflicts
+            probe=step.probe, step=step.step, lessons=tuple(lessons), mapped=len(self._memory), conflicts=conflicts
         )

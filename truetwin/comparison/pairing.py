@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -55,13 +55,15 @@ def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
     return positions
 
 
-def by_natural_key(live: Sequence[Json], env: Sequence[Json]) -> Pairs | None:
+def by_natural_key(
+    live: Sequence[Json], env: Sequence[Json], unfit: Callable[[str], bool] | None = None
+) -> Pairs | None:
     """The pairs under the key with the most matches, or None if the two sides share no candidate key."""
     if not live or not env or type(live[0]) is not dict:
         return None
     best: Pairs | None = None
     for field in sorted(name for name, value in live[0].items() if type(value) is str):
-        ours = None if is_identifier_field(field) else _positions(live, field)
+        ours = None if is_identifier_field(field) or (unfit and unfit(field)) else _positions(live, field)
         theirs = ours and _positions(env, field)
         if not ours or not theirs:
             continue

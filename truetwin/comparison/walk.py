@@ -2,16 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.pairing import Pairing
-from truetwin.values.jsonvalue import Json, is_scalar
-from truetwin.values.pointers import ABSENT, Place
+from truetwin.comparison.generated import Renaming, is_coherent
+from truetwin.comparison.noise import Patterns
+from truetwin.comparison.pairing import Pairing, pair_equal, with_leftovers
+from truetwin.comparison.subject import Subject
+from truetwin.messages.http import Request, Response
+from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same
+from truetwin.values.pointers import ABSENT, Place, value_at
+
+
+class Scene(NamedTuple):
+    """One call, as each side was asked it and answered it."""
+
+    ordinal: int
+    subject: Subject
+    live_request: Request
+    env_request: Request
+    live: Response
+    env: Response
+    ignored: Patterns
+    unordered: Patterns
+
+    def skips(self, place: Place) -> bool:
+        return bool(self.ignored and self.ignored.matching(place))
 
 
 class Walk(ABC):
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: Findings, scene: Scene) -> None:
         self.findings = findings
+        self.scene = scene
+        self._renaming = Renaming()
+        self._has_ignored = bool(scene.ignored)
 
     @abstractmethod
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
@@ -23,17 +47,48 @@ class Walk(ABC):
     @abstractmethod
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None: ...
 
+    @abstractmethod
+    def learned_at(self, live: str, env: str) -> int | None:
+        """The ordinal of the record that taught this pair of ids."""
+
     def compare(self, live: Json, env: Json, place: Place = ()) -> None:
+        if self._has_ignored and self._is_ignored(live, env, place):
+            return
         if type(live) is dict and type(env) is dict:
-            self._compare_objects(live, env, place)
+            self.compare_objects(live, env, place)
         elif type(live) is list and type(env) is list:
             self._compare_arrays(live, env, place)
-        elif is_scalar(live) and is_scalar(env):
-            self.compare_scalars(live, env, place)
-        else:
+        elif not (is_scalar(live) and is_scalar(env)):
             self.findings.differ("value", place, live, env)
+        elif not (self.scene.subject.hint.generated and self._is_composed(live, env, place)):
+            self.compare_scalars(live, env, place)
 
-    def _compare_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
+    def _is_ignored(self, live: Json, env: Json, place: Place) -> bool:
+        """A noisy value must still be there, and keep its type."""
+        rules = self.scene.ignored.matching(place)
+        self.findings.accepted.update({f"ignore {rule}": 0 for rule in rules})
+        if rules and kind_of(live) != kind_of(env):
+            self.findings.differ("value", place, live, env)
+        elif rules and not same(live, env):
+            self.findings.accept(f"ignore {rules[0]}", place, live, env)
+        return bool(rules)
+
+    def _is_composed(self, live: Json, env: Json, place: Place) -> bool:
+        """Each side must spell its own fields, which are compared in their own places."""
+        made, entity = self.scene.subject.generated_at(place) or (None, ())
+        if made is None or made.kind != "composed":
+            return False
+        if not all(is_coherent(made, value_at(side.body.value, entity)) for side in (self.scene.live, self.scene.env)):
+            self.findings.differ("value", place, live, env)
+        elif live != env:
+            self.findings.accept("generated", place, live, env)
+        return True
+
+    def is_generated(self, live: Json, env: Json, place: Place) -> bool:
+        found = self.scene.subject.generated_at(place)
+        return found is not None and self._renaming.accepts(found[0], live, env)
+
+    def compare_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
         renamed = self.pair_members(live, env, place)
         taken = set(renamed.values())
         seen = set()
@@ -45,7 +100,7 @@ class Walk(ABC):
                 continue
             seen.add(key)
             if key != name:
-                self.findings.accept("ids")
+                self.findings.accept("id-key", (*place, name), name, key, self.learned_at(name, key))
             self.compare(value, other, (*place, name))
         if len(seen) < len(env):
             for key, other in env.items():
@@ -54,9 +109,18 @@ class Walk(ABC):
 
     def _compare_arrays(self, live: list[Json], env: list[Json], place: Place) -> None:
         pairs, reordered = self.pair_items(live, env, place)
+        rules = self.scene.unordered.matching(place) if self.scene.unordered else ()
+        if rules and not reordered and all(ours == theirs for ours, theirs in pairs) and not same(live, env):
+            equal = pair_equal(map(fingerprint, live), map(fingerprint, env))
+            pairs, reordered = (
+                with_leftovers(equal, live, env) if len(pairs) == min(len(live), len(env)) else (pairs, False)
+            )
+        self.findings.accepted.update({f"unordered {rule}": 0 for rule in rules})
         if not len(pairs) == len(live) == len(env):
             self.findings.remark("length", place, f"{len(live)} items", f"{len(env)} items ({len(pairs)} paired)")
-        if reordered:
+        if reordered and rules:
+            self.findings.accept(f"unordered {rules[0]}", place)
+        elif reordered:
             self.findings.remark("order", place)
         for ours, theirs in pairs:
             self.compare(live[ours], env[theirs], (*place, ours))

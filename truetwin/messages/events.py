@@ -4,14 +4,14 @@ from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Outcome, Route
-from truetwin.messages.hints import Hints
+from truetwin.messages.hints import Hints, Survey
 from truetwin.messages.http import Exchange, Request, Unusable
-from truetwin.messages.verdicts import Category, Difference, IdPair, Normalised
+from truetwin.messages.verdicts import Acceptance, Category, Difference, IdPair, Lesson, Normalised
 
 LOG_FORMAT = "truetwin-log"
 LOG_VERSION = 1
 
-RuleSet: TypeAlias = Literal["standard"]
+RuleSet: TypeAlias = Literal["standard", "extended"]
 UnobservedReason: TypeAlias = Unusable | Literal["other-origin", "no-response"]
 
 
@@ -19,6 +19,10 @@ class Rules(Frozen, frozen=True, omit_defaults=True):
     """Everything that decides a verdict, besides the two answers and the hints."""
 
     name: RuleSet
+    ignore: tuple[str, ...] = ()
+    unordered: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
+    """The response headers that are compared, in lower case."""
 
 
 class EnvironmentInfo(Frozen, frozen=True):
@@ -75,6 +79,8 @@ class ProbeOpened(ProbeEvent, frozen=True, kw_only=True, tag="probe-opened"):
     evidence_id: str | None = None
     other_sha256: str | None = None
     """Of the second recording, in a diff."""
+    survey: Survey | None = None
+    other_survey: Survey | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -119,8 +125,8 @@ class CallAnswered(StepEvent, frozen=True, kw_only=True, tag="call-answered"):
 
 
 class IdsLearned(StepEvent, frozen=True, kw_only=True, tag="ids-learned"):
-    pairs: tuple[IdPair, ...] = ()
-    """The pairs that changed the map, in order."""
+    lessons: tuple[IdPair | Lesson, ...] = ()
+    """What changed the map, in order."""
     mapped: int = 0
     """The size of the map after this step."""
     conflicts: int = 0
@@ -134,6 +140,12 @@ class StepCompared(StepEvent, frozen=True, kw_only=True, tag="step-compared"):
     total: int = 0
     """How many differences there were before the cap."""
     normalised: Normalised = Normalised()
+    accepted: tuple[tuple[str, int], ...] = ()
+    """How many values each rule accepted."""
+    acceptances: tuple[Acceptance, ...] = ()
+    """The first of them."""
+    explainable: bool = False
+    """Whether a difference is of a kind that the extended rules explain."""
     uncompared: UnobservedReason | None = None
 
 

@@ -33,8 +33,26 @@ class ToolHint(Frozen, frozen=True, omit_defaults=True):
     bulk_ids: Place | None = None
     """Where a bulk write's body lists its targets."""
 
+    def is_bulk_id(self, place: Place) -> bool:
+        if self.bulk_ids is None or place[: len(self.bulk_ids)] != self.bulk_ids:
+            return False
+        return place[len(self.bulk_ids) + 1 :] in ((), (self.id_field,))
+
+
+class Survey(Frozen, frozen=True, omit_defaults=True):
+    """What a recording shows as a whole."""
+
+    origin: str = ""
+    period: tuple[int, int] | None = None
+    """Its first and last start, in nanoseconds since the epoch."""
+    nouns: tuple[str, ...] = ()
+    """The types that have integer ids."""
+    cursors: tuple[str, ...] = ()
+    """The cursors and versions that its client sent."""
+
 
 class Hints(Frozen, frozen=True, omit_defaults=True):
     tools: tuple[ToolHint, ...] = ()
     held_ids: tuple[str, ...] = ()
     """The ids of the initial state's entities."""
+    survey: Survey = Survey()

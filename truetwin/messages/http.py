@@ -79,6 +79,11 @@ class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
         return jsonvalue.loads(self.text) if self.kind == "json" else None
 
     @property
+    def content(self) -> Json:
+        """The parsed value, or else the text."""
+        return self.value if self.kind == "json" else self.text
+
+    @property
     def data(self) -> bytes:
         return base64.b64decode(self.text) if self.kind == "bytes" else self.text.encode()
 

@@ -2,8 +2,8 @@
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Source
-from truetwin.messages.events import EnvironmentInfo, Rules, UnobservedReason
-from truetwin.messages.verdicts import Category, Difference, Normalised
+from truetwin.messages.events import EnvironmentInfo, Rules, RuleSet, UnobservedReason
+from truetwin.messages.verdicts import Acceptance, Category, Difference, Normalised
 
 REPORT_FORMAT = "truetwin-report"
 REPORT_VERSION = 1
@@ -31,6 +31,8 @@ class StepResult(Frozen, frozen=True):
     """Why a recording answered, where there is a state."""
     inferred: bool
     """Whether the answer went beyond what the capture shows for the tool."""
+    accepted: tuple[Acceptance, ...]
+    """The first 50 values that differed and were accepted."""
 
 
 class Unobserved(Frozen, frozen=True):
@@ -49,6 +51,8 @@ class ProbeReport(Frozen, frozen=True):
     ids_mapped: int
     id_conflicts: int
     normalised: Normalised
+    accepted: dict[str, int]
+    explainable: int
     results: tuple[StepResult, ...]
     unobserved: tuple[Unobserved, ...]
     warnings: tuple[str, ...]
@@ -72,6 +76,12 @@ class Summary(Frozen, frozen=True):
     categories: dict[Category, int]
     """How many steps have each category."""
     normalised: Normalised
+    accepted: dict[str, int]
+    """How many values each rule accepted. The user's rules are named `ignore PATH` and `unordered PATH`."""
+    unmatched_rules: tuple[str, ...]
+    """The user's rules that matched nothing."""
+    explainable: int
+    """Steps with a difference of a kind that the extended rules explain."""
 
 
 class Report(Frozen, frozen=True):
@@ -100,3 +110,13 @@ class Recomputation(Frozen, frozen=True):
 
     steps_checked: int
     changed: tuple[ChangedStep, ...]
+
+
+class Suggestion(Frozen, frozen=True):
+    """Rules for noise, and how many steps agree under them."""
+
+    rules: RuleSet
+    ignore: tuple[str, ...]
+    unordered: tuple[str, ...]
+    steps: int
+    equal: int

@@ -20,7 +20,14 @@ Category: TypeAlias = Literal[
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
-Counter: TypeAlias = Literal["ids", "clocks", "generated", "large_bodies", "unobserved_bodies"]
+COUNTER_OF_RULE = {
+    **dict.fromkeys(("id", "id-key", "reference", "id-in-text", "minted-id", "cursor"), "ids"),
+    **dict.fromkeys(("clock", "trimmed-clock", "clock-in-text"), "clocks"),
+    "generated": "generated",
+    "large-body": "large_bodies",
+    "unobserved-body": "unobserved_bodies",
+}
+"""Which member of `Normalised` a rule adds to."""
 
 
 class Difference(Frozen, frozen=True, omit_defaults=True):
@@ -30,6 +37,20 @@ class Difference(Frozen, frozen=True, omit_defaults=True):
     pointer: str
     live: str | None = None
     env: str | None = None
+    header: str | None = None
+    """The response header that differs, if it is not the body."""
+
+
+class Acceptance(Frozen, frozen=True, omit_defaults=True):
+    """Two values that differed, and the rule that accepted them."""
+
+    rule: str
+    pointer: str
+    live: str | None = None
+    env: str | None = None
+    learned_at: int | None = None
+    """For a pair of ids: the ordinal of the record that taught it."""
+    header: str | None = None
 
 
 class Normalised(Frozen, frozen=True):
@@ -42,12 +63,22 @@ class Normalised(Frozen, frozen=True):
     unobserved_bodies: int = 0
 
 
-class IdPair(Frozen, frozen=True, omit_defaults=True):
+class IdPair(Frozen, frozen=True, omit_defaults=True, tag="pair"):
     """A live id and the environment's id for the same entity."""
 
     live: str
     env: str
     scope: str | None = None
-    """The collection in which the pair holds, as well as globally."""
+    """The collection or type in which the pair holds."""
     field: str | None = None
     """The field, not named like an identifier, that was found to hold it."""
+    replaces: bool = False
+    """Whether the application gave a deleted entity's id to a new one."""
+
+
+class Lesson(Frozen, frozen=True, omit_defaults=True, tag="lesson"):
+    """Anything else that the extended rules learn, such as that two names hold one type."""
+
+    kind: str
+    about: str
+    value: str = ""

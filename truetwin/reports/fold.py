@@ -54,6 +54,7 @@ def step_result(step: Compared) -> StepResult:
         source=answer.source if answer else None,
         source_reason=answer.reason if answer else None,
         inferred=bool(answer and answer.inferred),
+        accepted=verdict.acceptances,
     )
 
 
@@ -61,7 +62,8 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
     opened = segment[0]
     assert isinstance(opened, ProbeOpened)
     results, unobserved, normalised = [], [], []
-    mapped = conflicts = 0
+    mapped = conflicts = explainable = 0
+    accepted: Counter[str] = Counter()
     for end, event in enumerate(segment, 1):
         if type(event) is RecordSkipped:
             unobserved.append(Unobserved(event.ordinal, event.reason))
@@ -75,6 +77,8 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
             else:
                 results.append(step_result(step))
                 normalised.append(event.normalised)
+                accepted.update(dict(event.accepted))
+                explainable += event.explainable
     equal = sum(result.equal for result in results)
     return ProbeReport(
         label=opened.label,
@@ -87,6 +91,8 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
         ids_mapped=mapped,
         id_conflicts=conflicts,
         normalised=_summed(normalised),
+        accepted=dict(sorted(accepted.items())),
+        explainable=explainable,
         results=tuple(results),
         unobserved=tuple(unobserved),
         warnings=opened.warnings,
@@ -106,6 +112,10 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
     results = [result for probe in probes for result in probe.results]
     equal = sum(probe.equal for probe in probes)
     categories = Counter(category for result in results for category in result.categories)
+    accepted: Counter[str] = Counter()
+    for probe in probes:
+        accepted.update(probe.accepted)
+    named = {"ignore": opened.rules.ignore, "unordered": opened.rules.unordered, "header": opened.rules.headers}
     summary = Summary(
         probes=len(probes),
         steps=len(results),
@@ -115,6 +125,11 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
         unobserved=sum(len(probe.unobserved) for probe in probes),
         categories={category: categories[category] for category in CATEGORIES},
         normalised=_summed(probe.normalised for probe in probes),
+        accepted={rule: count for rule, count in sorted(accepted.items()) if not rule.startswith("header ")},
+        unmatched_rules=tuple(
+            f"{kind} {it}" for kind, rules in named.items() for it in rules if f"{kind} {it}" not in accepted
+        ),
+        explainable=sum(probe.explainable for probe in probes),
     )
     return Report(
         format=REPORT_FORMAT,

@@ -9,7 +9,7 @@ from rich.text import Text
 from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult
 from truetwin.messages.verdicts import Difference
 from truetwin.reports.lines import BLANK, heading, line, table
-from truetwin.reports.words import counted, percent, sides_of
+from truetwin.reports.words import counted, percent, place_of, sides_of
 
 WORST_TOOLS = 5
 DIFFERENCE_GROUPS = 6
@@ -54,7 +54,7 @@ def _summary(report: Report) -> Iterator[Text]:
     by_status = {"with a body over 256 KiB": accepted.large_bodies, "with no recorded body": accepted.unobserved_bodies}
     rows = {
         "Status only": Counter(by_status),
-        "Normalised": Counter({"ids": accepted.ids, "clocks": accepted.clocks, "generated": accepted.generated}),
+        "Accepted": Counter({rule: count for rule, count in summary.accepted.items() if not rule.endswith("-body")}),
         "Answered by": Counter(
             "inference" if it.inferred else str(it.source) for it in results if it.source in ("state", "recording")
         ),
@@ -63,6 +63,13 @@ def _summary(report: Report) -> Iterator[Text]:
     for title, counts in rows.items():
         if counts.total():
             yield line(f"{title:13}", _tally(counts))
+    if summary.unmatched_rules:
+        yield line(("Unmatched    ", "yellow"), f"rules that matched nothing: {', '.join(summary.unmatched_rules)}")
+    if summary.explainable:
+        yield line(
+            f"{'Hint':13}",
+            f"--rules extended explains the kind of difference in {counted(summary.explainable, 'step')}",
+        )
 
 
 def _warnings(report: Report, verbose: bool) -> Iterator[Text]:
@@ -89,7 +96,7 @@ def _difference_groups(report: Report, verbose: bool) -> Iterator[Text]:
     for probe in report.probes:
         for result in probe.results:
             tool = result.tool or f"{result.method} {result.path}"
-            groups = {(tool, _INDEX.sub("/*", it.pointer), str(it.category)): it for it in result.differences}
+            groups = {(tool, _INDEX.sub("/*", place_of(it)), str(it.category)): it for it in result.differences}
             steps.update(groups.keys())
             for group, found in groups.items():
                 examples.setdefault(group, (f"{probe.label} #{result.ordinal}", found))
@@ -125,7 +132,11 @@ def _steps(probe: ProbeReport) -> Iterator[Text]:
             (f"{statuses}  {_source(result)}".rstrip(), "dim"),
         )
         for found in result.differences:
-            yield line(" " * 12, (found.category, "yellow"), f" {found.pointer}".rstrip(), f": {sides_of(found)}")
+            yield line(" " * 12, (found.category, "yellow"), f" {place_of(found)}".rstrip(), f": {sides_of(found)}")
+        for it in result.accepted:
+            values = f": {it.live} = {it.env}" if it.live else ""
+            learned = "" if it.learned_at is None else f", learned at #{it.learned_at}"
+            yield line(" " * 12, (f"accepted {place_of(it)}{values} ({it.rule}{learned})", "dim"))
         if result.differences_omitted:
             yield line(" " * 12, (f"and {result.differences_omitted:,} more", "dim"))
         if result.ignored_query:

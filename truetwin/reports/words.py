@@ -2,7 +2,7 @@
 
 import re
 
-from truetwin.messages.verdicts import Difference
+from truetwin.messages.verdicts import Acceptance, Difference
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MEANINGS = {
@@ -26,6 +26,10 @@ def percent(equal: int, steps: int) -> str:
     """Rounding never turns a disagreement into 100%."""
     tenths = (2000 * equal + steps) // (2 * steps)
     return f"{min(tenths, 999 + (equal == steps)) / 10:.1f}%"
+
+
+def place_of(found: Difference | Acceptance) -> str:
+    return f"header {found.header}" if found.header else found.pointer
 
 
 def sides_of(difference: Difference) -> str:

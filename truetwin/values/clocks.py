@@ -2,15 +2,19 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, kind_of
 from truetwin.values.names import is_time_field
 
 SECOND = 10**9
 """Instants are whole nanoseconds since the epoch."""
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)([T ])(\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d)?", re.ASCII)
+ISO_PATTERN = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
+MAIL_DATE_PATTERN = r"(?:[A-Z][a-z]{2}, {1,2})?\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[+-]\d{4})"
+_MAIL_DATE = re.compile(MAIL_DATE_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -79,11 +83,13 @@ def iso_clock(text: str) -> Clock | None:
     return Clock(seconds * SECOND + int(fraction.ljust(9, "0")), separator, len(fraction), zone)
 
 
-def epoch_clock(number: int) -> Clock | None:
+def epoch_clock(number: int, finer: bool = False) -> Clock | None:
+    """Seconds or milliseconds; with `finer`, microseconds and nanoseconds too."""
     if 10**9 <= number < 10**10:
         return Clock(number * SECOND, "", 0, "")
-    if 10**12 <= number < 10**13:
-        return Clock(number * 10**6, "", 3, "")
+    for digits in (3, 6, 9)[: 3 if finer else 1]:
+        if 10 ** (9 + digits) <= number < 10 ** (10 + digits):
+            return Clock(number * 10 ** (9 - digits), "", digits, "")
     return None
 
 
@@ -93,3 +99,33 @@ def clock_of(value: Json, field: str) -> Clock | None:
         return iso_clock(value)
     whole = type(value) is int or (type(value) is float and value.is_integer())
     return epoch_clock(int(value)) if whole and is_time_field(field) else None
+
+
+def mail_clock(text: str) -> Clock | None:
+    """An HTTP or RFC 2822 date. Its separator is the comma after the weekday, or else `D`."""
+    if not _MAIL_DATE.fullmatch(text):
+        return None
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(seconds=1)
+    return Clock(seconds * SECOND, "," if "," in text else "D", 0, "+0000" if text[-1].isdigit() else "Z")
+
+
+def any_clock(value: Json) -> Clock | None:
+    """Whatever is spelled like a clock. That alone proves nothing."""
+    if type(value) is str:
+        return (
+            epoch_clock(int(value), True)
+            if value.isascii() and value.isdigit() and len(value) < 20
+            else iso_clock(value) or mail_clock(value)
+        )
+    if kind_of(value) != "number" or not 10**9 <= value < 10**19:
+        return None
+    whole = epoch_clock(int(value), True)
+    return whole and whole._replace(instant=whole.instant + int(value % 1 * 10 ** (9 - whole.digits)))
+
+
+def is_padded(clock: Clock) -> bool:
+    return bool(clock.separator and clock.digits and clock.instant // 10 ** (9 - clock.digits) % 10 == 0)

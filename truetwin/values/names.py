@@ -23,6 +23,13 @@ QUERY_SEGMENTS = frozenset(
 )
 """Path segments that ask about a collection, and change nothing."""
 
+_ROUTE_VERBS = frozenset(
+    {"get", "create", "update", "delete", "add", "new", "edit", "remove", "show", "info", "all", "json"}
+)
+_CURSOR_WORDS = frozenset(
+    {"cursor", "token", "after", "before", "since", "marker", "continuation", "bookmark", "next", "prev", "previous"}
+    | {"etag", "version", "rev", "revision", "if"}
+)
 _TIME_WORDS = ("at", "time", "date", "timestamp", "created", "updated", "modified")
 _TIME_NAME = re.compile(
     rf"(?i:(?:^|[_-])(?:{'|'.join(_TIME_WORDS)}))\Z|[a-z0-9](?:{'|'.join(map(str.title, _TIME_WORDS))})\Z"
@@ -71,6 +78,21 @@ def noun_of(name: str) -> str:
     return singular("".join(words[:-1] if len(words) > 1 and words[-1] in ("id", "ids", "uuid", "uuids") else words))
 
 
+@lru_cache(maxsize=4096)
 def noun_of_path(path: str) -> str:
-    """The kind of thing that a collection holds, by its last segment that does not merely ask."""
-    return noun_of(next((part for part in reversed(path.split("/")) if part not in QUERY_SEGMENTS), ""))
+    """The kind of thing that a path is about: its last segment that is no id, without any verb."""
+    for segment in reversed(path.split("/")):
+        words = [word for word in words_of(segment) if word not in QUERY_SEGMENTS and word not in _ROUTE_VERBS]
+        if words and not any(word.isdigit() for word in words):
+            return noun_of("_".join(words))
+    return ""
+
+
+def is_number_text(text: str) -> bool:
+    return text.isdigit() and text.isascii() and len(text) < 40
+
+
+@lru_cache(maxsize=4096)
+def is_cursor_name(name: str) -> bool:
+    """A name under which an application hands out a position or a version, for the client to send back."""
+    return not _CURSOR_WORDS.isdisjoint(words_of(name))

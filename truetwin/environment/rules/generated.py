@@ -8,7 +8,7 @@ from truetwin.environment.minting import count_like, mint_like
 from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
 from truetwin.environment.state import RefusedError, number_in
 from truetwin.messages.hints import Generated
-from truetwin.values.clocks import SECOND, ClockFormat, clock_of
+from truetwin.values.clocks import SECOND, ClockFormat, clock_of, is_padded
 from truetwin.values.jsonvalue import Json, kind_of
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT, Place
@@ -35,7 +35,7 @@ def clock_format(name: str, values: Iterable[Json]) -> ClockFormat | None:
         return None
     first = ClockFormat.of(clocks[0])
     widths = {clock.digits for clock in clocks}
-    padded = any(clock.digits and clock.instant // 10 ** (9 - clock.digits) % 10 == 0 for clock in clocks)
+    padded = any(map(is_padded, clocks))
     trimmed = first._replace(digits=max(widths), trimmed=True)
     return trimmed if first.separator and len(widths) > 1 and not padded and all(map(trimmed.fits, clocks)) else first
 

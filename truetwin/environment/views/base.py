@@ -47,7 +47,7 @@ def read_query(request: Request) -> Query:
         sorted(
             (
                 *query_pairs(request.query),
-                *_members(request.body.value if request.body.kind == "json" else request.body.text, ""),
+                *_members(request.body.content, ""),
             )
         )
     )

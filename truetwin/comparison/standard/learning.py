@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 
 from truetwin.comparison.pairing import by_natural_key, by_position, pair_keys
 from truetwin.comparison.subject import Subject
+from truetwin.comparison.walk import Scene
 from truetwin.messages.http import Body
 from truetwin.messages.verdicts import IdPair
 from truetwin.values.jsonvalue import Json, well_formed
@@ -16,18 +17,20 @@ def bare_ids(live: Body, env: Body, subject: Subject) -> tuple[str, str] | None:
     place = subject.hint.bare_id
     if place is None or live.kind != env.kind or live.kind not in ("json", "text"):
         return None
-    ours, theirs = (id_text(value_at(body.value if body.kind == "json" else body.text, place)) for body in (live, env))
+    ours, theirs = (id_text(value_at(body.content, place)) for body in (live, env))
     return (ours, theirs) if ours and theirs else None
 
 
 class PairFinder:
     """Walks two answers side by side, and yields each pair with the place of the object that holds it."""
 
-    def __init__(self, subject: Subject, held: Container[str]) -> None:
-        self._subject = subject
+    def __init__(self, scene: Scene, held: Container[str]) -> None:
+        self._scene = scene
+        self._subject = scene.subject
         self._held = held
 
-    def find(self, live: Body, env: Body) -> Iterator[tuple[IdPair, Place]]:
+    def find(self) -> Iterator[tuple[IdPair, Place]]:
+        live, env = self._scene.live.body, self._scene.env.body
         if bare := bare_ids(live, env, self._subject):
             yield IdPair(*bare, self._subject.collection), ("id",)
         elif live.kind == env.kind == "json":
@@ -42,7 +45,7 @@ class PairFinder:
             if not keys:
                 yield from self._in_members(live, env, place)
         elif type(live) is list and type(env) is list:
-            pairs = by_natural_key(live, env)
+            pairs = by_natural_key(live, env, lambda name: self._scene.skips((*place, 0, name)))
             if pairs is None and len(live) == len(env):
                 pairs = by_position(live, env).pairs
             for index, other in pairs or ():

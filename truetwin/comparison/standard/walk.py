@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.generated import Renaming, is_coherent
-from truetwin.comparison.idmap import IdMap
 from truetwin.comparison.pairing import (
     Pairing,
     by_natural_key,
@@ -14,28 +12,30 @@ from truetwin.comparison.pairing import (
     pair_keys,
     with_leftovers,
 )
-from truetwin.comparison.subject import Subject
-from truetwin.comparison.walk import Walk
-from truetwin.values.clocks import clock_of
+from truetwin.comparison.standard.idmap import IdMap
+from truetwin.comparison.text import aligned_tokens, narrowed
+from truetwin.comparison.walk import Scene, Walk
+from truetwin.values.clocks import any_clock, clock_of
 from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same
 from truetwin.values.names import ID_LIST_FIELDS, id_text, is_identifier_field
-from truetwin.values.pointers import Place, value_at
+from truetwin.values.pointers import Place
 
 
 class StandardWalk(Walk):
-    def __init__(self, findings: Findings, ids: IdMap, subject: Subject, bodies: tuple[Json, Json]) -> None:
-        super().__init__(findings)
+    def __init__(self, findings: Findings, scene: Scene, ids: IdMap) -> None:
+        super().__init__(findings, scene)
         self._ids = ids
-        self._subject = subject
-        self._bodies = bodies
-        self._renaming = Renaming()
+        self._subject = scene.subject
+
+    def learned_at(self, live: str, env: str) -> int | None:
+        return self._ids.learned_at.get((live, env))
 
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
         return {ours: theirs for ours, theirs in pair_keys(live, env).items() if self._ids.mapped(ours) == theirs}
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
         if not all(map(is_scalar, live)) or not all(map(is_scalar, env)):
-            pairs = by_natural_key(live, env)
+            pairs = by_natural_key(live, env, lambda name: self.scene.skips((*place, 0, name)))
             return in_any_order(pairs) if pairs else by_position(live, env)
         if place and place[-1] in ID_LIST_FIELDS:
             expected = (self._expected_id(item, (*place, 0)) or id_text(item) or (item,) for item in live)
@@ -44,32 +44,46 @@ class StandardWalk(Walk):
         return in_any_order(pairs) if len(pairs) == len(live) == len(env) else by_position(live, env)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
-        made, entity = self._subject.generated_at(place) or (None, ())
-        if made and made.kind == "composed":
-            # Each side must spell its own fields, which are compared in their own places.
-            if not all(is_coherent(made, value_at(body, entity)) for body in self._bodies):
-                self.findings.differ("value", place, live, env)
-            elif live != env:
-                self.findings.accept("generated")
-        elif same(live, env):
+        theirs = id_text(env)
+        if same(live, env):
             if self._is_own_id(place) and self._is_renamed_in_collection(live):
                 self.findings.differ("value", place, live, env)
-        elif id_text(env) and self._expected_id(live, place) == id_text(env) and kind_of(live) == kind_of(env):
-            self.findings.accept("ids")
-        elif made and not self._ids.involves(str(live), str(env)) and self._renaming.accepts(made, live, env):
-            self.findings.accept("generated")
+        elif theirs and self._expected_id(live, place) == theirs and kind_of(live) == kind_of(env):
+            self.findings.accept("id", place, live, env, self.learned_at(id_text(live) or "", theirs))
+        elif not self._ids.involves(str(live), str(env)) and self.is_generated(live, env, place):
+            self.findings.accept("generated", place, live, env)
         else:
-            self._compare_clocks(live, env, place, any_width=made is not None and made.kind == "trimmed-clock")
+            self._compare_clocks(live, env, place)
 
-    def _compare_clocks(self, live: Json, env: Json, place: Place, any_width: bool) -> None:
+    def _compare_clocks(self, live: Json, env: Json, place: Place) -> None:
         field = place[-1] if place and isinstance(place[-1], str) else ""
         ours, theirs = clock_of(live, field), clock_of(env, field)
         if ours is None or theirs is None:
             self.findings.differ("value", place, live, env)
-        elif ours.format == (theirs._replace(digits=ours.digits) if any_width else theirs).format:
-            self.findings.accept("clocks")
+            self.findings.explainable = self.findings.explainable or self._looks_explainable(field, live, env)
+            return
+        made = self._subject.generated_at(place)
+        only_width = ours.format == theirs._replace(digits=ours.digits).format
+        if ours.format == theirs.format or (only_width and made and made[0].kind == "trimmed-clock"):
+            self.findings.accept("clock", place, live, env)
         else:
             self.findings.differ("clock-format", place, live, env)
+            self.findings.explainable |= only_width and 0 < abs(ours.digits - theirs.digits) < 3
+
+    def _looks_explainable(self, field: str, live: Json, env: Json) -> bool:
+        """Whether the two differ only in ids that were seen paired, in clocks or in origins."""
+        if type(live) is not type(env) or type(live) not in (int, str):
+            return False
+        if type(live) is int and is_identifier_field(field):
+            return True
+        tokens = aligned_tokens(str(live), str(env))
+        return tokens is not None and all(
+            it.live == it.env
+            or self.learned_at(it.live, it.env) is not None
+            or self.learned_at(*narrowed(it)[:2]) is not None
+            or all(any_clock(side) or "://" in side for side in it[:2])
+            for it in tokens
+        )
 
     def _is_own_id(self, place: Place) -> bool:
         """Whether the place holds the identity of one of the answer's own entities."""

@@ -1,25 +1,7 @@
 """The id map of the standard rules: one global map, and one for each collection."""
 
+from truetwin.comparison.one_to_one import OneToOne
 from truetwin.messages.verdicts import IdPair
-
-
-class OneToOne:
-    """Pairs in which each live id and each environment id appears once. The first pair wins."""
-
-    def __init__(self) -> None:
-        self.forward: dict[str, str] = {}
-        self.backward: dict[str, str] = {}
-
-    def add(self, live: str, env: str) -> bool:
-        """Whether the pair is new and was kept."""
-        if live in self.forward or env in self.backward:
-            return False
-        self.forward[live] = env
-        self.backward[env] = live
-        return True
-
-    def contradicts(self, live: str, env: str) -> bool:
-        return self.forward.get(live, env) != env or self.backward.get(env, live) != live
 
 
 class IdMap:
@@ -30,6 +12,7 @@ class IdMap:
         self._verbatim: set[str] = set()
         self._contested: set[str] = set()
         self._collections: dict[str, OneToOne] = {}
+        self.learned_at: dict[tuple[str, str], int] = {}
         self.held_fields: set[str] = set()
         """Fields that are not named like identifiers, but were found to hold ids."""
 
@@ -42,7 +25,7 @@ class IdMap:
             return True
         return live != env and (live in self._verbatim or env in self._verbatim)
 
-    def add(self, pair: IdPair) -> bool:
+    def add(self, pair: IdPair, ordinal: int) -> bool:
         """Whether the pair changed the map."""
         changed = self._reserve(pair.live) if pair.live == pair.env else self._rename(pair.live, pair.env)
         if pair.scope is not None:
@@ -50,6 +33,8 @@ class IdMap:
         if pair.field is not None and pair.field not in self.held_fields:
             self.held_fields.add(pair.field)
             changed = True
+        if changed:
+            self.learned_at.setdefault((pair.live, pair.env), ordinal)
         return changed
 
     def _rename(self, live: str, env: str) -> bool:

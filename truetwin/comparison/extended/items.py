@@ -1,0 +1,88 @@
+"""Pairing the items of two lists of objects: by natural key, by known ids, by the values that both hold, by position."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from truetwin.comparison.pairing import Pairs, by_natural_key, in_any_order, pair_equal
+from truetwin.values.clocks import any_clock
+from truetwin.values.jsonvalue import Json, fingerprint
+from truetwin.values.names import is_identifier_field
+from truetwin.values.pointers import Place, leaves
+
+
+class ItemPairs(NamedTuple):
+    pairs: Pairs
+    reordered: bool
+    doubtful: set[int]
+    """Live items that were paired for want of better, and so teach no ids."""
+
+
+def _facts(item: Json, skips: Callable[[Place], bool]) -> dict[Place, Hashable]:
+    return {
+        place: fingerprint(value)
+        for place, value in leaves(item)
+        if not (place and is_identifier_field(str(place[-1])))
+        and not skips(place)
+        and not (type(value) is str and any_clock(value))
+    }
+
+
+def _by_shared_values(live: Sequence[dict[Place, Hashable]], env: Sequence[dict[Place, Hashable]]) -> Pairs:
+    """The key is every place at which the shorter list's values all occur in the longer one's."""
+    columns: defaultdict[Place, tuple[Counter[Hashable], Counter[Hashable]]] = defaultdict(
+        lambda: (Counter(), Counter())
+    )
+    for side, items in enumerate(sorted((live, env), key=len)):
+        for item in items:
+            for place, value in item.items():
+                columns[place][side][value] += 1
+    key = [
+        place
+        for place, (fewer, more) in columns.items()
+        if fewer and fewer <= more and (len(live) != len(env) or fewer == more)
+    ]
+    return pair_equal(*([tuple(map(item.get, key)) for item in items] for items in (live, env))) if key else []
+
+
+def _resemble(live: dict[Place, Hashable], env: dict[Place, Hashable]) -> bool:
+    texts = [place for place, value in live.items() if type(value) is str]
+    return 2 * sum(live[place] == env.get(place) for place in texts) >= len(texts)
+
+
+def pair_objects(
+    live: Sequence[Json],
+    env: Sequence[Json],
+    ids: tuple[Callable[[Json], Hashable], Callable[[Json], Hashable]],
+    skips: Callable[[Place], bool],
+) -> ItemPairs:
+    """`ids` gives the environment's id for a live item, and an environment item's own. `skips` names ignored places."""
+    if not live or not env:
+        return ItemPairs([], False, set())
+    first = live[0] if type(live[0]) is dict else {}
+    found = by_natural_key(live, env, lambda name: skips((name,)) or any_clock(first[name]) is not None) or []
+    if len(found) == min(len(live), len(env)):
+        return ItemPairs(found, in_any_order(found).reordered, set())
+    keyed = bool(found)
+
+    def left() -> tuple[list[int], list[int]]:
+        ours, theirs = {pair[0] for pair in found}, {pair[1] for pair in found}
+        return [it for it in range(len(live)) if it not in ours], [it for it in range(len(env)) if it not in theirs]
+
+    ours, theirs = left()
+    by_id = pair_equal((ids[0](live[it]) or object() for it in ours), (ids[1](env[it]) for it in theirs))
+    found += [(ours[first], theirs[second]) for first, second in by_id]
+    ours, theirs = left()
+    facts = [_facts(live[it], skips) for it in ours], [_facts(env[it], skips) for it in theirs]
+    unlike = set()
+    for one, other in _by_shared_values(*facts) if not keyed and len(ours) + len(theirs) > 2 else ():
+        found.append((ours[one], theirs[other]))
+        unlike |= set() if _resemble(facts[0][one], facts[1][other]) else {ours[one]}
+    reordered = in_any_order(sorted(found)).reordered
+    ours, theirs = left()
+    if len(ours) == len(theirs) or not found:
+        for one, other in zip(ours, theirs, strict=False):
+            found.append((one, other))
+            if len(ours) != len(theirs) or not _resemble(_facts(live[one], skips), _facts(env[other], skips)):
+                unlike.add(one)
+    return ItemPairs(sorted(found), reordered, unlike)

@@ -1,0 +1,85 @@
+"""What one probe has shown so far. It changes only by lessons, so that the log can rebuild it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from truetwin.comparison.one_to_one import OneToOne
+from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.names import is_number_text, singular, words_of
+
+ANY_TYPE = ""
+"""Where ids that are not integers go, since those do not overlap between types."""
+
+
+class Knowledge:
+    def __init__(self, nouns: Iterable[str]) -> None:
+        self.nouns = frozenset(nouns)
+        """The types that the recordings show to have integer ids."""
+        self._pairs: defaultdict[str, OneToOne] = defaultdict(OneToOne)
+        self._offsets: defaultdict[str, set[int]] = defaultdict(set)
+        self._merged_into: dict[str, str] = {}
+        self._facts: dict[tuple[str, str], dict[str, None]] = {}
+        self.learned_at: dict[tuple[str, str], int] = {}
+        self.renamed = 0
+
+    def canonical(self, type_name: str) -> str:
+        while type_name in self._merged_into:
+            type_name = self._merged_into[type_name]
+        return type_name
+
+    def pairs(self, type_name: str, value: str) -> OneToOne:
+        """The map in which this value would be an id of this type."""
+        return self._pairs[self.canonical(type_name) if is_number_text(value) else ANY_TYPE]
+
+    def expected(self, type_name: str, live: str) -> str | None:
+        return self.pairs(type_name, live).forward.get(live)
+
+    def types_with(self, live: str, env: str) -> list[str]:
+        return [name for name, pairs in self._pairs.items() if pairs.forward.get(live) == env]
+
+    def fits_the_numbering(self, type_name: str, live: str, env: str) -> bool:
+        """Whether two integers are as far apart as the ids of some known pair of the type, or none is known."""
+        offsets = self._offsets.get(self.canonical(type_name))
+        return is_number_text(env) and (not offsets or int(env) - int(live) in offsets)
+
+    def type_named(self, name: str) -> str | None:
+        """The type that a name ends in: `favouriteBook` and `book_ids` both name `book`."""
+        words = [word for word in words_of(name) if word not in ("id", "ids")]
+        endings = (singular("".join(words[start:])) for start in range(len(words)))
+        return next((noun for noun in endings if noun in self.nouns), None)
+
+    def fact(self, kind: str, about: str) -> dict[str, None]:
+        """The values that were noted, in order. Empty if none."""
+        return self._facts.get((kind, about), {})
+
+    def take(self, lesson: IdPair | Lesson, ordinal: int) -> bool:
+        """Whether the lesson was news."""
+        if isinstance(lesson, IdPair):
+            return self._take_pair(lesson, ordinal)
+        if lesson.kind == "same-type":
+            return self._merge(self.canonical(lesson.about), self.canonical(lesson.value))
+        values = self._facts.setdefault((lesson.kind, lesson.about), {})
+        news = lesson.value not in values
+        values[lesson.value] = None
+        return news
+
+    def _take_pair(self, pair: IdPair, ordinal: int) -> bool:
+        pairs = self.pairs(pair.scope or ANY_TYPE, pair.live)
+        if pair.replaces:
+            pairs.release(pair.live, pair.env)
+        if not pairs.add(pair.live, pair.env):
+            return False
+        if is_number_text(pair.live) and is_number_text(pair.env):
+            self._offsets[self.canonical(pair.scope or ANY_TYPE)].add(int(pair.env) - int(pair.live))
+        self.renamed += pair.live != pair.env
+        self.learned_at.setdefault((pair.live, pair.env), ordinal)
+        return True
+
+    def _merge(self, newer: str, older: str) -> bool:
+        if newer == older:
+            return False
+        self._merged_into[newer] = older
+        for live, env in self._pairs.pop(newer, OneToOne()).forward.items():
+            self.renamed -= not self._pairs[older].add(live, env) and live != env
+        self._offsets[older] |= self._offsets.pop(newer, set())
+        return True

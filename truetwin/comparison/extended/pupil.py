@@ -1,0 +1,131 @@
+"""Turning what a learning walk sees into lessons."""
+
+from collections.abc import Iterator
+
+from truetwin.comparison.extended.knowledge import Knowledge
+from truetwin.comparison.extended.sites import Frame, is_named_as_id
+from truetwin.comparison.extended.translation import Carried
+from truetwin.comparison.ruleset import Learned
+from truetwin.comparison.walk import Scene
+from truetwin.messages.http import Request
+from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.clocks import SECOND, any_clock
+from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.names import id_text, is_cursor_name, is_number_text, noun_of_path
+from truetwin.values.pointers import Place, leaves
+from truetwin.values.urls import decode_segment, query_pairs, trimmed_segments
+
+_NAMING_FIELDS = ("name", "title", "login", "username", "slug", "email", "full_name", "label")
+_NUMBER_FIELDS = ("number", "iid", "index", "num")
+
+
+def sent_values(live: Request, env: Request) -> Iterator[tuple[str, Json, Json]]:
+    """Each value that both requests have in one place, with its name. A path's values have none."""
+    for ours, theirs in zip(trimmed_segments(live.path), trimmed_segments(env.path), strict=False):
+        yield "", decode_segment(ours), decode_segment(theirs)
+    query = dict(query_pairs(env.query))
+    for name, value in query_pairs(live.query):
+        for pair in zip(value.split(","), query.get(name, value).split(","), strict=False):
+            yield name, *pair
+    body = dict(leaves(env.body.value))
+    for place, value in leaves(live.body.value):
+        if place in body:
+            yield next((well_formed(it) for it in reversed(place) if isinstance(it, str)), ""), value, body[place]
+
+
+class ProbePupil:
+    """What only the id mapper needs to remember stays here, and is not logged."""
+
+    def __init__(self, known: Knowledge) -> None:
+        self._known = known
+        self.carried = Carried()
+        self.numbered: set[str] = set()
+        self._by_id: set[str] = set()
+        self._names: dict[tuple[str, str, str], str] = {}
+        self._deleted: set[tuple[str, str]] = set()
+
+    def begin(self, scene: Scene) -> None:
+        self._scene = scene
+        self._lessons: list[IdPair | Lesson] = []
+        self._seen: list[tuple[IdPair, Place]] = []
+        self._conflicts = 0
+        for name, live, env in sent_values(scene.live_request, scene.env_request):
+            if name:
+                self._sent(name, live, env)
+
+    def end(self) -> Learned:
+        scene = self._scene
+        if scene.live_request.method == "DELETE" and scene.live.ok:
+            self._deleted.add(
+                (noun_of_path(scene.subject.collection), decode_segment(trimmed_segments(scene.live_request.path)[-1]))
+            )
+        headers = dict(scene.env.headers)
+        for name, value in scene.live.headers:
+            if headers.get(name, value) != value and name != "date":
+                self.differing(name, value, headers[name])
+        return Learned(self._lessons, self._conflicts, self._seen)
+
+    def _sent(self, name: str, live: Json, env: Json) -> None:
+        ours, theirs = id_text(live), id_text(env)
+        if not ours or not theirs:
+            return
+        if (first := any_clock(live)) and (second := any_clock(env)) and self.carried.of(name, ours) is None:
+            for about in (name, ""):
+                self.note(Lesson("sent-clock", f"{about} {first.instant // SECOND}", str(second.instant // SECOND)))
+        elif is_named_as_id(name, in_list=True):
+            self.note(Lesson("sent", f"{name} {ours}", theirs))
+        elif ours != theirs and is_number_text(ours) and not self._known.type_named(name):
+            # Two clients that mean the same entity send a known pair, which shows what the name holds.
+            for type_name in self._known.types_with(ours, theirs)[:1]:
+                self.note(Lesson("reference", name, type_name))
+
+    def note(self, lesson: IdPair | Lesson) -> None:
+        if self._known.take(lesson, self._scene.ordinal):
+            self._lessons.append(lesson)
+
+    def pair(self, pair: IdPair, place: Place) -> None:
+        self._seen.append((pair, place or ("id",)))
+        self._conflicts += self._known.pairs(pair.scope or "", pair.live).contradicts(pair.live, pair.env)
+        self.note(pair)
+
+    def entity(self, type_name: str, frame: Frame, place: Place) -> None:
+        field = frame.id_field or ""
+        ours, theirs = id_text(frame.live[field]) or "", id_text(frame.env.get(field))
+        if is_number_text(ours):
+            self._recognise(type_name, ours, frame.live)
+        if theirs:
+            # An application may give a deleted entity's id to the next one.
+            reused = self._scene.live_request.method == "POST" and (type_name, ours) in self._deleted
+            if reused:
+                self._deleted.remove((type_name, ours))
+            self.note(IdPair(ours, theirs, type_name, replaces=reused))
+
+    def _recognise(self, type_name: str, key: str, entity: Json) -> None:
+        """One id with one name is one entity, so the places that show it hold one type. Only the live side is asked."""
+        known = self._known
+        for field in _NAMING_FIELDS:
+            if type(name := entity.get(field)) is str and name:
+                earlier = self._names.setdefault((key, field, name), type_name)
+                if earlier != type_name and not {earlier, type_name} <= self._by_id:
+                    self.note(Lesson("same-type", type_name, earlier))
+        last = trimmed_segments(self._scene.live_request.path)[-1]
+        if type_name == noun_of_path(self._scene.subject.collection):
+            number = next((id_text(entity[name]) for name in _NUMBER_FIELDS if type(entity.get(name)) is int), None)
+            if last == key != number:
+                self._by_id.add(type_name)
+                self.numbered.discard(known.canonical(type_name))
+            elif number and type_name not in self._by_id:
+                self.numbered.add(known.canonical(type_name))
+
+    def differing(self, name: str, live: Json, env: Json) -> None:
+        ours, theirs = id_text(live), id_text(env)
+        if not ours or not theirs:
+            return
+        if "?" in ours and "?" in theirs:
+            query = dict(query_pairs(theirs.partition("?")[2].partition(">")[0]))
+            for parameter, value in query_pairs(ours.partition("?")[2].partition(">")[0]):
+                if query.get(parameter, value) != value:
+                    self.differing(parameter, value, query[parameter])
+        elif is_cursor_name(name) or (any_clock(live) and any_clock(env)):
+            self.carried.note(name, ours, theirs)
+            self.carried.note(name, ours.strip('"'), theirs.strip('"'))

@@ -1,0 +1,116 @@
+"""What a place in an answer is known to hold: which type's ids, and on what evidence."""
+
+from typing import NamedTuple
+
+from truetwin.comparison.extended.knowledge import Knowledge
+from truetwin.comparison.subject import Subject
+from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.names import (
+    OWN_ID_NAMES,
+    PAGING_PARAMETERS,
+    id_text,
+    is_identifier_field,
+    is_number_text,
+    noun_of,
+    noun_of_path,
+    singular,
+    words_of,
+)
+from truetwin.values.pointers import Place
+
+ENVELOPE_WORDS = frozenset(
+    {
+        "data",
+        "item",
+        "result",
+        "record",
+        "row",
+        "value",
+        "content",
+        "list",
+        "entry",
+        "object",
+        "doc",
+        "hit",
+        "node",
+        "edge",
+    }
+    | {"embedded", "body", "response", "payload", "resource", "attribute", "source"}
+)
+_PARTIES = frozenset(
+    {"by", "user", "owner", "author", "creator", "account", "tenant", "organization", "workspace", "parent"}
+)
+_LABELS = ("key", "name", "field", "attribute", "property")
+
+
+class Frame(NamedTuple):
+    """An object that the walk is inside."""
+
+    live: dict[str, Json]
+    env: dict[str, Json]
+    type: str
+    """Of the entity that it is, or is part of."""
+    id_field: str | None
+    """None if it is not itself an entity."""
+    in_entity: bool
+
+
+def id_field_of(entity: Json, subject: Subject) -> str | None:
+    if type(entity) is not dict:
+        return None
+    names = (*OWN_ID_NAMES, *subject.identity_fields, "pk", "uid")
+    return next((name for name in names if is_scalar(entity.get(name)) and id_text(entity.get(name))), None)
+
+
+def entity_type(place: Place, outer: Frame | None, subject: Subject, known: Knowledge) -> str:
+    """The collection that the call names, unless a member on the way names something else."""
+    names = [noun_of(it) for it in place if isinstance(it, str) and not any(map(str.isdigit, it))]
+    embedded = outer is not None and outer.in_entity
+    member = next((it for it in reversed(names) if it not in ENVELOPE_WORDS), names[-1] if embedded and names else None)
+    if member is None or (not embedded and subject.hint.entities and subject.is_entity(place)):
+        return noun_of_path(subject.collection)
+    return member if member in known.nouns else f"{outer.type if outer else ''}.{member}"
+
+
+def is_an_envelope(root: dict[str, Json], subject: Subject) -> bool:
+    """An object with an id beside its payload, whose id is the response's own."""
+    payloads = (value for name, value in root.items() if name in ("data", "result", "results", "items"))
+    return any(id_field_of(value[0] if type(value) is list and value else value, subject) for value in payloads)
+
+
+def name_at(place: Place, frame: Frame | None) -> tuple[str, bool]:
+    """The name that a value stands under, and whether it is in a list. A key/value pair's value takes its key."""
+    name = next((token for token in reversed(place) if isinstance(token, str)), "")
+    if name == "value" and frame:
+        name = next((frame.live[label] for label in _LABELS if type(frame.live.get(label)) is str), name)
+    return name, bool(place) and type(place[-1]) is int
+
+
+def is_named_as_id(name: str, in_list: bool) -> bool:
+    return is_identifier_field(name.removesuffix("s") if in_list else name) or name in ("pk", "uid")
+
+
+def names_a_party(name: str) -> bool:
+    return not _PARTIES.isdisjoint(words_of(name))
+
+
+def plainly_named_type(name: str, in_list: bool, known: Knowledge) -> str | None:
+    """`author` and `authors[]` may be references. A lone number under `comments` is a count."""
+    last = "".join(words_of(name)[-1:])
+    if name.lower() in PAGING_PARAMETERS or (not in_list and singular(last) != last):
+        return None
+    return known.type_named(name) or next(iter(known.fact("reference", name)), None)
+
+
+def type_in_text(before: str, known: Knowledge) -> str | None:
+    """The type that the nearest words name, as in `/labels/7`, `#issuecomment-7` and `no such label [id: 7]`."""
+    words = [word for word in words_of(before) if not is_number_text(word)]
+    # Only an `id` reaches back through a sentence for its noun.
+    for end in range(len(words), 0, -1) if words[-1:] == ["id"] else range(len(words), 0, -1)[:1]:
+        noun = singular(words[end - 1])
+        found = known.type_named("_".join(words[max(0, end - 3) : end])) or max(
+            (it for it in known.nouns if len(it) > 3 and noun.endswith(it)), key=len, default=None
+        )
+        if found:
+            return found
+    return None

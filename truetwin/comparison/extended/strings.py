@@ -1,0 +1,126 @@
+"""Two strings that differ only in ids, clocks, cursors and the two sides' own origins."""
+
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from truetwin.comparison.extended.clocks import Periods
+from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
+from truetwin.comparison.extended.sites import Frame, type_in_text
+from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
+from truetwin.messages.verdicts import Lesson
+from truetwin.values.clocks import any_clock
+from truetwin.values.jsonvalue import well_formed
+from truetwin.values.names import id_text, is_cursor_name, is_number_text
+from truetwin.values.urls import query_pairs
+
+Reason: TypeAlias = tuple[str, str, str]
+"""A rule, and the two pieces of text that it accepts."""
+
+Note: TypeAlias = Callable[[Lesson], None] | None
+
+
+class StringJudge:
+    def __init__(
+        self,
+        known: Knowledge,
+        periods: Periods,
+        origins: tuple[str, str],
+        cursors: Container[str],
+        asked: Mapping[str, Container[str]],
+    ) -> None:
+        self._known = known
+        self._periods = periods
+        self._origins = origins
+        self._cursors = cursors
+        self.asked = asked
+        """For each value that the live request sent, what the environment's had in its place."""
+
+    def explain(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> list[Reason] | None:
+        """Why the two agree, or None if they do not."""
+        if live == env and not self._known.fact("link", name):
+            return []
+        if live != env and self._is_cursor(name, live, env, note):
+            return [("cursor", live, env)]
+        reasons: list[Reason] = []
+        if "?" in live and "?" in env:
+            live, env, reasons = self._without_cursors(live, env, note)
+        tokens = aligned_tokens(live, env)
+        for found in tokens or ():
+            if found.live == found.env:
+                if self._should_differ(name, found):
+                    return None
+            elif reason := self._token(name, found, frames, note) or self._token(name, narrowed(found), frames, note):
+                reasons.append(reason)
+            else:
+                return None
+        return None if tokens is None else reasons
+
+    def _is_cursor(self, name: str, live: str, env: str, note: Note) -> bool:
+        """A cursor is one that the live client sent back, or that stands where such a one stood."""
+        if (
+            not live
+            or not env
+            or not is_cursor_name(name)
+            or any(char in live + env for char in " ?")
+            or is_number_text(live)
+        ):
+            return False
+        if note and live.strip('"') in self._cursors:
+            note(Lesson("cursor", well_formed(name)))
+        return bool(self._known.fact("cursor", name))
+
+    def _without_cursors(self, live: str, env: str, note: Note) -> tuple[str, str, list[Reason]]:
+        (head, _, query), (other_head, _, other_query) = live.partition("?"), env.partition("?")
+        ours, theirs, reasons = query.split("&"), other_query.split("&"), []
+        for index, pairs in enumerate(zip(ours, theirs, strict=False)):
+            for (name, value), (other_name, other) in zip(*map(query_pairs, pairs), strict=False):
+                if name == other_name and value != other and self._is_cursor(name, value, other, note):
+                    ours[index] = theirs[index] = ""
+                    reasons.append(("cursor", value, other))
+        return f"{head}?{'&'.join(ours)}", f"{other_head}?{'&'.join(theirs)}", reasons
+
+    def _should_differ(self, name: str, found: Mismatch) -> bool:
+        """An equal token is wrong where this field has shown that it carries ids which were renamed."""
+        for link in self._known.fact("link", name):
+            from_end, type_name, lead = link.split(" ", 2)
+            if from_end == str(found.from_end) and _lead_of(found) == lead:
+                token = found.live.rpartition("-")[2]
+                return self._known.expected(type_name, token) not in (None, token)
+        return False
+
+    def _token(self, name: str, found: Mismatch, frames: Sequence[Frame], note: Note) -> Reason | None:
+        live, env = found.live, found.env
+        if (live, env) == self._origins:
+            return "origin", live, env
+        if not is_number_text(live) and self._known.expected(ANY_TYPE, live) == env:
+            return "id-in-text", live, env
+        for type_name in self._types_for(found, frames) if is_number_text(live) else ():
+            if self._known.expected(type_name, live) == env:
+                if note and "/" in found.before:
+                    note(
+                        Lesson(
+                            "link",
+                            well_formed(name),
+                            f"{found.from_end} {type_name.replace(' ', '')} {_lead_of(found)}",
+                        )
+                    )
+                return "id-in-text", live, env
+        if env in self.asked.get(live, ()) and (not is_number_text(live) or self._known.types_with(live, env)):
+            return "id-in-text", live, env
+        ours, theirs = any_clock(live), any_clock(env)
+        if ours and theirs and ours.format == theirs.format and self._periods.are_near(ours, theirs):
+            return "clock-in-text", live, env
+        return None
+
+    def _types_for(self, found: Mismatch, frames: Sequence[Frame]) -> Iterator[str]:
+        """The type that the words name. Else an entity that holds the text, if the token is in a link or after `id`."""
+        if named := type_in_text(found.before, self._known):
+            yield named
+        elif "/" in found.before or found.before.rstrip(" :=#").lower().endswith("id"):
+            yield from (it.type for it in frames if it.id_field and id_text(it.live[it.id_field]) == found.live)
+
+
+def _lead_of(found: Mismatch) -> str:
+    """The word before a token, which tells one kind of link from another under the same name."""
+    text = found.before + found.live.rpartition("-")[0]
+    return well_formed("".join(text.replace("#", "/").rstrip("/-").rpartition("/")[2].split()))

@@ -1,0 +1,274 @@
+"""When two JSON values agree under the extended rules. The same walk learns, when it is given somewhere to put it."""
+
+from collections.abc import Hashable, Mapping
+from typing import Protocol
+
+from truetwin.comparison.extended import sites
+from truetwin.comparison.extended.clocks import Periods, judge_clocks
+from truetwin.comparison.extended.items import pair_objects
+from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
+from truetwin.comparison.extended.sites import Frame
+from truetwin.comparison.extended.strings import StringJudge
+from truetwin.comparison.findings import Findings
+from truetwin.comparison.pairing import Pairing, pair_equal, pair_keys, with_leftovers
+from truetwin.comparison.walk import Scene, Walk
+from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.clocks import any_clock, is_padded
+from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same, well_formed
+from truetwin.values.names import id_text, is_number_text, noun_of, noun_of_path
+from truetwin.values.pointers import Place
+from truetwin.values.tokens import is_token, is_uuid
+
+CONFIRMING_PAIRS = 2
+
+
+class Pupil(Protocol):
+    """What a learning walk tells of the answers."""
+
+    def note(self, lesson: Lesson) -> None: ...
+
+    def pair(self, pair: IdPair, place: Place) -> None: ...
+
+    def entity(self, type_name: str, frame: Frame, place: Place) -> None: ...
+
+    def differing(self, name: str, live: Json, env: Json) -> None: ...
+
+
+class ExtendedWalk(Walk):
+    def __init__(
+        self,
+        findings: Findings,
+        scene: Scene,
+        known: Knowledge,
+        periods: Periods,
+        strings: StringJudge,
+        pupil: Pupil | None = None,
+    ) -> None:
+        super().__init__(findings, scene)
+        self._known = known
+        self._periods = periods
+        self._strings = strings
+        self._pupil = pupil
+        self._frames: list[Frame] = []
+        self._doubtful: set[Place] = set()
+        self._succeeded = scene.live.status < 400
+
+    def learned_at(self, live: str, env: str) -> int | None:
+        return self._known.learned_at.get((live, env))
+
+    @property
+    def _frame(self) -> Frame | None:
+        return self._frames[-1] if self._frames else None
+
+    def _type_at(self, place: Place) -> str:
+        return sites.entity_type(place, self._frame, self.scene.subject, self._known)
+
+    def compare_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
+        if self._pupil and place in self._doubtful:
+            return
+        outer, subject = self._frame, self.scene.subject
+        id_field = sites.id_field_of(live, subject) if self._succeeded else None
+        if id_field and not place and sites.is_an_envelope(live, subject):
+            id_field = None
+        type_name = self._type_at(place) if id_field else outer.type if outer else noun_of_path(subject.collection)
+        frame = Frame(live, env, type_name, id_field, bool(id_field or (outer and outer.in_entity)))
+        if id_field and self._pupil:
+            self._pupil.entity(type_name, frame, place)
+        self._frames.append(frame)
+        super().compare_objects(live, env, place)
+        self._frames.pop()
+
+    def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
+        known, numbered = self._known, bool(live) and all(map(is_number_text, live))
+        if live.keys() == env.keys() and not numbered:
+            return {}
+        type_name = sites.entity_type(
+            (*place, 0), self._frames[-2] if len(self._frames) > 1 else None, self.scene.subject, known
+        )
+        for ours, theirs in pair_keys(live, env).items() if self._pupil else ():
+            assert self._pupil is not None
+            self._pupil.pair(IdPair(well_formed(ours), well_formed(theirs), type_name), (*place, ours))
+        named = known.type_named(sites.name_at(place, None)[0])
+        candidates = [type_name, *([named] if named else [])]
+        if numbered and live.keys() != env.keys():
+            candidates += [it for key in env for it in known.types_with(next(iter(live)), key)]
+        for candidate in candidates:
+            keys = {key: it for key in live if (it := known.expected(candidate, key)) and it in env and it != key}
+            if keys and (
+                not numbered or {keys.get(key, key) for key in live} == env.keys() or candidate in (type_name, named)
+            ):
+                return keys if live.keys() != env.keys() or pair_keys(live, env) else {}
+        return {}
+
+    def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
+        if all(map(is_scalar, live)) and all(map(is_scalar, env)):
+            if len(live) < 2 and len(env) < 2:
+                return with_leftovers([], live, env)
+            site = self._site((*place, 0))[0]
+            expected = (self._expected(site, item) for item in live)
+            return with_leftovers(pair_equal(expected, (id_text(it) or fingerprint(it) for it in env)), live, env)
+        type_name, subject = self._type_at((*place, 0)), self.scene.subject
+
+        def own_id(item: Json) -> str | None:
+            field = sites.id_field_of(item, subject)
+            return id_text(item[field]) if field else None
+
+        def expected_id(item: Json) -> Hashable:
+            key = own_id(item)
+            return key and (self._known.expected(type_name, key) or (None if is_number_text(key) else key))
+
+        found = pair_objects(live, env, (expected_id, own_id), lambda inner: self.scene.skips((*place, 0, *inner)))
+        self._doubtful.update((*place, index) for index in found.doubtful)
+        return Pairing(found.pairs, found.reordered)
+
+    def _expected(self, type_name: str | None, item: Json) -> Hashable:
+        """What the environment's list should hold for an item. An unknown id pairs with nothing."""
+        text = id_text(item)
+        if text is None:
+            return fingerprint(item)
+        known = self._known.expected(type_name or ANY_TYPE, text) if type_name or not is_number_text(text) else None
+        return known or (object() if type_name and is_number_text(text) else text)
+
+    def _site(self, place: Place) -> tuple[str | None, bool]:
+        """The type whose ids the place holds, if any, and whether its name says that it holds ids."""
+        frame, known = self._frame, self._known
+        name, in_list = sites.name_at(place, frame)
+        own = frame.type if frame else noun_of_path(self.scene.subject.collection)
+        if place == self.scene.subject.hint.bare_id or (frame and name == frame.id_field and not in_list):
+            return own, True
+        if not sites.is_named_as_id(name, in_list):
+            return None if known.fact("literal", f"{own}.{name}") else sites.plainly_named_type(
+                name, in_list, known
+            ), False
+        if noun_of(name) in ("id", "uuid", "guid"):
+            return (own, True) if in_list or (frame and frame.id_field) else (f"{own}.response", True)
+        return known.type_named(name) or f"{own}.{noun_of(name)}", True
+
+    def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
+        if live is None or type(live) is bool or kind_of(live) != kind_of(env):
+            if not same(live, env):
+                ours, theirs = any_clock(live), any_clock(env)
+                self.findings.differ("clock-format" if ours and theirs else "value", place, live, env)
+            return
+        name = sites.name_at(place, self._frame)[0]
+        if self._pupil:
+            self._learn_from(self._pupil, name, live, env)
+        if self._compare_as_ids(live, env, place):
+            return
+        if live == env and type(live) is not str:
+            return
+        ours, theirs = (None, None) if live == env else (any_clock(live), any_clock(env))
+        if ours and theirs:
+            verdict = judge_clocks(ours, theirs, name, self._periods, self._known)
+            if verdict in ("clock", "trimmed-clock"):
+                self.findings.accept(verdict, place, live, env)
+                return
+            if verdict == "clock-format" or not self.scene.subject.generated_at(place):
+                self.findings.differ("clock-format" if verdict == "clock-format" else "value", place, live, env)
+                return
+        self._compare_otherwise(name, live, env, place)
+
+    def _compare_otherwise(self, name: str, live: Json, env: Json, place: Place) -> None:
+        note = self._pupil.note if self._pupil else None
+        reasons = self._strings.explain(name, live, env, self._frames, note) if type(live) is str else None
+        if reasons is not None:
+            for rule, ours, theirs in reasons:
+                self.findings.accept(rule, place, ours, theirs, self.learned_at(ours, theirs))
+        elif live != env and self.is_generated(live, env, place):
+            self.findings.accept("generated", place, live, env)
+        else:
+            self.findings.differ("value", place, live, env)
+
+    def _learn_from(self, pupil: Pupil, name: str, live: Json, env: Json) -> None:
+        if live != env:
+            pupil.differing(name, live, env)
+        if type(live) is str and live[4:5] == "-" and (clock := any_clock(live)):
+            pupil.note(Lesson("clock-width", well_formed(name), "padded" if is_padded(clock) else str(clock.digits)))
+
+    def _compare_as_ids(self, live: Json, env: Json, place: Place) -> bool:
+        """Whether the two values were judged as ids."""
+        ours, theirs = id_text(live), id_text(env)
+        if not ours or not theirs:
+            return False
+        type_name, named_as_id = self._site(place)
+        if named_as_id and type_name is not None:
+            agree = self._identifiers_agree(type_name, ours, theirs, place)
+        elif is_number_text(ours):
+            if type_name is None:
+                return False
+            agree = self._references_agree(type_name, ours, theirs, place)
+        else:
+            if self._pupil and ours != theirs and is_uuid(ours) and is_uuid(theirs):
+                self._learn_unlisted(self._pupil, ours, theirs, place)
+            expected = self._known.expected(ANY_TYPE, ours)
+            if expected != theirs and not (expected and ours == theirs and is_token(ours)):
+                return False
+            agree = expected == theirs
+        if not agree:
+            self.findings.differ("value", place, live, env)
+        elif ours != theirs:
+            at = self.learned_at(ours, theirs)
+            self.findings.accept(
+                "minted-id" if at is None else "id" if named_as_id else "reference", place, live, env, at
+            )
+        return True
+
+    def _learn_unlisted(self, pupil: Pupil, ours: str, theirs: str, place: Place) -> None:
+        """A UUID that no answer gives as an id is a reference if its name says whose, or if two entities share it."""
+        frame, name = self._frame, sites.name_at(place, self._frame)[0]
+        if frame is None or not frame.id_field or self._known.expected(ANY_TYPE, ours):
+            return
+        pupil.note(Lesson("holder", f"{ours} {theirs}", id_text(frame.live[frame.id_field]) or ""))
+        if sites.names_a_party(name) or len(self._known.fact("holder", f"{ours} {theirs}")) > 1:
+            pupil.pair(IdPair(ours, theirs, ANY_TYPE), place)
+
+    def _identifiers_agree(self, type_name: str, ours: str, theirs: str, place: Place) -> bool:
+        known = self._known
+        if self._succeeded and not type_name.endswith(".response"):
+            name = sites.name_at(place, self._frame)[0]
+            sent = known.fact("sent", f"{name} {ours}")
+            if sent and theirs not in sent and known.expected(type_name, ours) is None:
+                return False
+            if self._pupil:
+                self._pupil.pair(IdPair(ours, theirs, type_name), place)
+                self._bind(type_name, ours, theirs)
+            return known.expected(type_name, ours) == theirs
+        # The id of an error or of a response is its own, unless it repeats one that is known or that the call sent.
+        asked = self._strings.asked.get(ours)
+        if asked is not None:
+            return theirs in asked
+        named = type_name if type_name in known.nouns or not is_number_text(ours) else None
+        return named is None or not known.pairs(named, ours).contradicts(ours, theirs)
+
+    def _bind(self, type_name: str, ours: str, theirs: str) -> None:
+        """A field such as `parent_id` holds the type in which two of its renamed pairs are found, and in no other."""
+        assert self._pupil is not None
+        if (
+            "." in type_name
+            and ours != theirs
+            and is_number_text(ours)
+            and self._known.canonical(type_name) == type_name
+        ):
+            others = [it for it in self._known.types_with(ours, theirs) if it != type_name]
+            if len(others) == 1:
+                self._pupil.note(Lesson("resembles", f"{type_name} {others[0]}", ours))
+                if len(self._known.fact("resembles", f"{type_name} {others[0]}")) >= CONFIRMING_PAIRS:
+                    self._pupil.note(Lesson("same-type", type_name, others[0]))
+
+    def _references_agree(self, type_name: str, ours: str, theirs: str, place: Place) -> bool:
+        """A plain name holds ids once it has shown a renamed one, and does not once it has kept one that was renamed."""
+        known = self._known
+        site = well_formed(f"{self._frame.type if self._frame else ''}.{sites.name_at(place, self._frame)[0]}")
+        expected = known.expected(type_name, ours)
+        if ours == theirs:
+            if expected in (None, ours):
+                return True
+            if self._pupil and not known.fact("renames", site):
+                self._pupil.note(Lesson("literal", site))
+            return not known.fact("renames", site)
+        if self._pupil and expected is None and known.fits_the_numbering(type_name, ours, theirs):
+            self._pupil.pair(IdPair(ours, theirs, type_name), place)
+        agree = known.expected(type_name, ours) == theirs
+        if self._pupil and agree:
+            self._pupil.note(Lesson("renames", site))
+        return agree

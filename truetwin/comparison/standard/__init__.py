@@ -1,0 +1,62 @@
+"""The standard rules: ids map in identifier fields, and clocks compare by format."""
+
+from collections.abc import Container, Iterable
+
+from truetwin.comparison.context import RunContext
+from truetwin.comparison.findings import Findings
+from truetwin.comparison.ruleset import Learned, Memory
+from truetwin.comparison.standard.idmap import IdMap
+from truetwin.comparison.standard.learning import PairFinder
+from truetwin.comparison.standard.walk import StandardWalk
+from truetwin.comparison.subject import subject_of
+from truetwin.comparison.translation import spelled_like, translate_request
+from truetwin.comparison.walk import Scene, Walk
+from truetwin.messages.http import Request
+from truetwin.messages.steps import Matched
+from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import id_text
+from truetwin.values.pointers import Place
+
+
+class StandardMemory(Memory):
+    def __init__(self, context: RunContext, held: Container[str]) -> None:
+        self._context = context
+        self._held = held
+        self._ids = IdMap()
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def translate(self, step: Matched) -> Request | None:
+        ids, request, route = self._ids, step.loaded.exchange.request, step.matched.route
+        hint = self._context.hint_for(route.tool if route else None)
+        collection = subject_of(request.path, route, hint).collection if hint.bulk_ids is not None else ""
+
+        def in_body(place: Place, value: Json) -> Json:
+            text = id_text(value)
+            renamed = text and (ids.lookup(collection, text) if hint.is_bulk_id(place) else ids.mapped(text))
+            return spelled_like(value, renamed) if renamed else value
+
+        return translate_request(request, route, ids.lookup, lambda _, value: ids.mapped(value), in_body)
+
+    def knows(self, collection: str, value: str) -> bool:
+        return self._ids.knows(collection, value)
+
+    def learn(self, scene: Scene) -> Learned:
+        seen = list(PairFinder(scene, self._held).find())
+        lessons: list[IdPair | Lesson] = []
+        conflicts = 0
+        for pair, _ in seen:
+            conflicts += self._ids.contradicts(pair.live, pair.env)
+            if self._ids.add(pair, scene.ordinal):
+                lessons.append(pair)
+        return Learned(lessons, conflicts, seen)
+
+    def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
+        for pair in lessons:
+            if isinstance(pair, IdPair):
+                self._ids.add(pair, ordinal)
+
+    def walk(self, findings: Findings, scene: Scene) -> Walk:
+        return StandardWalk(findings, scene, self._ids)

@@ -1,0 +1,42 @@
+"""A first look over a whole recording, for the evidence that one step alone does not give."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from truetwin.messages.hints import Survey
+from truetwin.messages.http import Exchange
+from truetwin.values.names import is_cursor_name, noun_of, noun_of_path
+from truetwin.values.pointers import leaves
+from truetwin.values.urls import query_pairs, segments_of
+
+_INTEGER_ID = re.compile(r'"(?:id|ID|Id)"\s*:\s*"?\d+"?\s*[,}]')
+_EMBEDDED = re.compile(r'"(\w+)"\s*:\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*\d')
+
+
+def _integer_nouns(exchange: Exchange) -> Iterator[str]:
+    path, response = exchange.request.path, exchange.response
+    yield from (noun_of(name) for name, value in pairwise(segments_of(path)) if value.isdigit())
+    if response and response.ok and _INTEGER_ID.search(response.body.text):
+        yield noun_of_path(path)
+        yield from map(noun_of, _EMBEDDED.findall(response.body.text))
+
+
+def _cursors(exchange: Exchange) -> Iterator[str]:
+    request = exchange.request
+    sent = [
+        *query_pairs(request.query),
+        *request.headers,
+        *((str(place[-1]), it) for place, it in leaves(request.body.value) if place),
+    ]
+    return (value.strip('"') for name, value in sent if type(value) is str and value.isascii() and is_cursor_name(name))
+
+
+def survey_of(exchanges: Sequence[Exchange]) -> Survey:
+    starts = [exchange.started for exchange in exchanges if exchange.started is not None]
+    return Survey(
+        origin=exchanges[0].request.origin if exchanges else "",
+        period=(min(starts), max(starts)) if starts else None,
+        nouns=tuple(sorted({noun for exchange in exchanges for noun in _integer_nouns(exchange) if noun})),
+        cursors=tuple(sorted({value for exchange in exchanges for value in _cursors(exchange)})),
+    )

@@ -1,0 +1,47 @@
+"""Two strings side by side, cut into the tokens that may differ: clocks, origins and words."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from truetwin.values.clocks import ISO_PATTERN, MAIL_DATE_PATTERN
+
+_TOKEN = re.compile(rf"{ISO_PATTERN}|{MAIL_DATE_PATTERN}|https?://[\w.-]+(?::\d+)?|[\w-]+|[\s\S]")
+_PIECE = re.compile(r"[^_-]+|.")
+
+
+class Mismatch(NamedTuple):
+    """A place at which two strings have other tokens."""
+
+    live: str
+    env: str
+    before: str
+    """The live text that leads up to it."""
+    from_end: int
+
+
+def tokens_of(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def aligned_tokens(live: str, env: str) -> Iterator[Mismatch] | None:
+    """Every pair of tokens, equal ones too, or None if the two strings are not built alike."""
+    ours, theirs = tokens_of(live), tokens_of(env)
+    if len(ours) != len(theirs):
+        return None
+    return (
+        Mismatch(token, theirs[at], "".join(ours[max(0, at - 24) : at]), len(ours) - at)
+        for at, token in enumerate(ours)
+        if len(token) > 1 or token != theirs[at] or token.isdigit()
+    )
+
+
+def narrowed(found: Mismatch) -> Mismatch:
+    """Without the words that both tokens start and end with, as `comment-7` and `comment-9` do."""
+    ours, theirs, before = _PIECE.findall(found.live), _PIECE.findall(found.env), found.before
+    while len(ours) > 1 and len(theirs) > 1 and ours[0] == theirs[0]:
+        before += ours.pop(0)
+        theirs.pop(0)
+    while len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]:
+        del ours[-1], theirs[-1]
+    return Mismatch("".join(ours), "".join(theirs), before, found.from_end)

@@ -1,0 +1,47 @@
+"""JSON pointers with wildcards, as users write them in rules."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from truetwin.errors import InputError
+from truetwin.values.pointers import Place, tokens_of
+
+_SCOPED = re.compile(r"(?:([^/:][^:]*?|[A-Za-z]+ /.*?):)?(/.*|)", re.DOTALL)
+
+
+class PathPattern(NamedTuple):
+    """`/items/*/took`. `*` stands for one member or index, or part of a name, and `**` for any depth.
+
+    `get_pets:/took` and `GET /pets/*:/took` hold for one tool or route. With nothing after the colon, it is the body.
+    """
+
+    text: str
+    scope: str | None
+    tokens: tuple[re.Pattern[str] | None, ...]
+    """None for `**`."""
+
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def parse(text: str) -> "PathPattern":
+        parts = _SCOPED.fullmatch(text)
+        if not parts or not text:
+            raise InputError(f"{text!r} is not a path. Write one like /items/*/took, or get_items:/took for one tool.")
+        tokens = (
+            None if token == "**" else re.compile(".*".join(map(re.escape, token.split("*"))), re.DOTALL)
+            for token in tokens_of(parts[2])
+        )
+        return PathPattern(text, parts[1], tuple(tokens))
+
+    def matches(self, place: Place) -> bool:
+        return _matches(self.tokens, place)
+
+
+def _matches(tokens: Sequence[re.Pattern[str] | None], place: Place) -> bool:
+    for index, token in enumerate(tokens):
+        if token is None:
+            return any(_matches(tokens[index + 1 :], place[skip:]) for skip in range(index, len(place) + 1))
+        if index == len(place) or not token.fullmatch(str(place[index])):
+            return False
+    return len(tokens) == len(place)
