@@ -1,5 +1,8 @@
 """Figures on six real applications. `benchmarks/scoreboard.py` measures the same through the command line."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,3 +40,22 @@ def test_what_is_served_reproduces_the_capture_until_a_write_is_not(folder):
 def test_learned_environments_agree_with_the_probes():
     equal = sum(truetwin.compare(it / "capture.har", it / "probes").summary.equal for it in APPLICATIONS)
     assert equal / STEPS >= 0.35
+
+
+def test_twins_agree_and_planted_faults_are_caught():
+    command = [sys.executable, CORPUS.parent / "scoreboard.py", CORPUS, "--only", "twins,faults"]
+    done = subprocess.run(
+        [*command, "--command", f"{sys.executable} -m truetwin"], capture_output=True, text=True, check=True
+    )
+    totals = json.loads(done.stdout.splitlines()[-1])
+    assert totals["twins"] >= 0.98
+    assert totals["faults"] == 1
+
+
+@each_application
+def test_suggested_rules_make_twins_agree(folder):
+    twins = folder / "probes", folder / "twins"
+    found = truetwin.suggest(*twins, rules="extended")
+    summary = truetwin.diff(*twins, rules="extended", ignore=found.ignore, unordered=found.unordered).summary
+    assert (summary.agreement, summary.unmatched_rules) == (1, ())
+    assert len(found.ignore) < 10

@@ -12,7 +12,9 @@ Headers: TypeAlias = tuple[tuple[str, str], ...]
 """Names in lower case, in recorded order. A repeated header appears once for each value."""
 
 BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "unrecorded", "cut"]
-Unusable: TypeAlias = Literal["url-redacted", "url-unparseable", "request-unavailable", "method-unavailable"]
+Unusable: TypeAlias = Literal[
+    "url-redacted", "url-unparseable", "request-unavailable", "method-unavailable", "not-http"
+]
 
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 REPLAY_LIMIT = 256 * 1024
@@ -144,6 +146,8 @@ class Exchange(Frozen, frozen=True, omit_defaults=True):
     """Nanoseconds since the epoch."""
     elapsed: int | None = None
     """Nanoseconds."""
+    notes: tuple[str, ...] = ()
+    """What was odd about the record."""
 
 
 class UnusableRecord(Frozen, frozen=True):
@@ -153,6 +157,7 @@ class UnusableRecord(Frozen, frozen=True):
     reason: Unusable
     started: int | None = None
     method: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Recording(Frozen, frozen=True):

@@ -1,0 +1,68 @@
+"""From recorded bytes or text to a body. What cannot be decoded is kept as it is, with a note."""
+
+import re
+import zlib
+
+from truetwin.captures.unpacking import Budget, inflate, is_compressed
+from truetwin.messages.http import Body, declares_json, essence_of
+from truetwin.values.jsonvalue import is_scalar
+
+_GUARD = re.compile(r"\ufeff|\)\]\}',?\s*|while\s*\(1\);\s*|for\s*\(;;\);\s*")
+_CHARSET = re.compile(
+    r"charset=\"?(utf-16(?:[lb]e)?|iso-8859-\d+|latin-?1|windows-125\d|shift_jis|euc-[jk][pr]|gbk)\b", re.IGNORECASE
+)
+_STARTS_AS_JSON = re.compile(r"\s*[\[{]")
+
+
+def body_of_text(text: str, content_type: str | None, notes: list[str]) -> Body:
+    """JSON is recognised under any label if it is an object or an array, and behind a guard such as `)]}'`."""
+    guard = _GUARD.match(text)
+    rest = text[guard.end() :] if guard else text
+    if _STARTS_AS_JSON.match(rest) and (guard or not declares_json(content_type)):
+        body = Body.of_text(rest, "application/json")
+        if body.kind == "json" and not is_scalar(body.value):
+            if guard:
+                notes.append(f"JSON follows the prefix {guard[0].strip()!r}")
+            return body
+    body = Body.of_text(text, content_type)
+    if body.kind == "text" and declares_json(content_type):
+        notes.append("a body labelled as JSON is malformed or nested too deeply, and is read as text")
+    return body
+
+
+def body_of_bytes(
+    data: bytes, content_type: str | None, content_encoding: str | None, budget: Budget, notes: list[str]
+) -> Body:
+    """A body is decompressed only if its bytes agree with `content_encoding`, since most recorders have done it."""
+    coding = (content_encoding or "").strip().lower()
+    is_text = _is_utf8(data)
+    if not is_text and coding not in ("", "identity"):
+        data = _decompressed(data, coding, budget, notes)
+    elif not is_text and is_compressed(data) and declares_json(content_type):
+        data = _decompressed(data, "gzip", budget, notes)
+    charset = _CHARSET.search(content_type or "") if essence_of(content_type) else None
+    for encoding in ("utf-8", *([charset[1]] if charset else ()))[:: -1 if charset and "16" in charset[1] else 1]:
+        try:
+            return body_of_text(data.decode(encoding), content_type, notes)
+        except (UnicodeError, LookupError):
+            continue
+    return Body.of_bytes(data, content_type)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeError:
+        return False
+    return True
+
+
+def _decompressed(data: bytes, coding: str, budget: Budget, notes: list[str]) -> bytes:
+    if coding not in ("gzip", "x-gzip", "deflate"):
+        notes.append(f"a body may still be in its {coding!r} encoding, and is kept as bytes")
+    elif is_compressed(data) or coding == "deflate":
+        try:
+            return inflate(data, budget, raw=not is_compressed(data))
+        except zlib.error:
+            notes.append("a compressed body is damaged, and is kept as bytes")
+    return data

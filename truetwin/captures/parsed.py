@@ -1,0 +1,41 @@
+"""What every format's reader returns, and the parts of an exchange that all of them build alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from truetwin.messages.http import Exchange, Headers, UnusableRecord
+from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.secrets import is_credential_header
+from truetwin.values.urls import without_userinfo
+
+
+class Parsed(NamedTuple):
+    """A reader raises InputError with the cause and what to do; the loader puts the file's name before it."""
+
+    format: str
+    records: Sequence[Exchange | UnusableRecord]
+    warnings: Sequence[str] = ()
+    details: Mapping[int, Json] = {}
+    """By ordinal: more of a record for `inspect` to show, such as WebSocket messages. It holds no credentials."""
+    facts: Json = None
+    """The same for the whole file."""
+    evidence_id: str | None = None
+    unfit: str | None = None
+    """Why it can be inspected, but cannot serve as a capture or a probe."""
+    unfit_as_probe: str | None = None
+    lacks_request_bodies: bool = False
+    """Whether the recorder was told to keep none."""
+
+
+def clean_headers(recorded: Iterable[tuple[str, str]]) -> Headers:
+    """Names in lower case, one entry for each value, and no credentials."""
+    return tuple(
+        (well_formed(name.lower()), without_userinfo(well_formed(line)))
+        for name, value in recorded
+        if not is_credential_header(name.strip().lower())
+        for line in (value.split("\n") if "\n" in value else (value,))
+    )
+
+
+def header(headers: Headers, wanted: str) -> str | None:
+    return next((value for name, value in headers if name == wanted), None)

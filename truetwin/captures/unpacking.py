@@ -1,0 +1,103 @@
+"""Unpacking compressed data and archives, within a budget that the whole capture shares."""
+
+import io
+import zipfile
+import zlib
+
+from truetwin.errors import InputError
+
+DEFAULT_MAX_SIZE = 1024**3
+MAX_MEMBERS = 200_000
+_CHUNK = 1024**2
+_KEPT_UNMEASURED = 32 * 1024**2
+"""Past this, a stream is measured before any more of it is held, so that a bomb is refused in little memory."""
+
+
+class Budget:
+    """How many more bytes a capture may unpack to."""
+
+    def __init__(self, limit: int = DEFAULT_MAX_SIZE) -> None:
+        self.limit = self.left = limit
+
+    def check(self, size: int) -> None:
+        if size > self.left:
+            raise InputError(
+                f"is larger than the limit of {self.limit:,} bytes once unpacked. Split it, or raise --max-size."
+            )
+
+    def spend(self, size: int) -> None:
+        self.check(size)
+        self.left -= size
+
+
+def _inflate(data: bytes, window: int, budget: Budget, keep: int) -> bytes | None:
+    """None if the result is longer than `keep`. A gzip stream may have several members."""
+    out, size, rest = io.BytesIO(), 0, data
+    while True:
+        stream, source = zlib.decompressobj(window), io.BytesIO(rest)
+        while not stream.eof:
+            piece = stream.unconsumed_tail or source.read(_CHUNK // 16)
+            chunk = stream.decompress(piece, _CHUNK)
+            if not piece and not chunk:
+                raise zlib.error("the stream is cut off")
+            size += len(chunk)
+            budget.check(size)
+            if size <= keep:
+                out.write(chunk)
+        rest = stream.unused_data + source.read()
+        if not rest.startswith(b"\x1f\x8b"):
+            return out.getvalue() if size <= keep else None
+
+
+def inflate(data: bytes, budget: Budget, raw: bool = False) -> bytes:
+    """A gzip or zlib stream, or with `raw` a bare deflate one. Raises zlib.error if it is damaged."""
+    window = -zlib.MAX_WBITS if raw else zlib.MAX_WBITS | 32
+    result = _inflate(data, window, budget, _KEPT_UNMEASURED)
+    if result is None:
+        result = _inflate(data, window, budget, budget.left) or b""
+    budget.spend(len(result))
+    return result
+
+
+def is_compressed(data: bytes) -> bool:
+    """Whether it starts as gzip or zlib does."""
+    return data[:2] in (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+
+
+class Archive:
+    """A zip file. Its members are read into memory, and never written to disk."""
+
+    def __init__(self, data: bytes, budget: Budget) -> None:
+        self._budget = budget
+        too_many = InputError(f"has more than the limit of {MAX_MEMBERS:,} archive members. Split it.")
+        if data.count(b"PK\x01\x02") > 2 * MAX_MEMBERS:
+            raise too_many
+        try:
+            self._zip = zipfile.ZipFile(io.BytesIO(data))
+        except Exception as error:  # zipfile lets many kinds through on damaged input.
+            raise InputError(
+                f"is a zip archive that is damaged or cut off ({error}). Export or copy it again."
+            ) from None
+        members = [member for member in self._zip.infolist() if not member.filename.endswith("/")]
+        if len(members) > MAX_MEMBERS:
+            raise too_many
+        budget.check(sum(member.file_size for member in members))
+        self._members = {member.filename.replace("\\", "/"): member for member in members}
+        self.names = list(self._members)
+        """In the order of the archive's directory."""
+
+    def read(self, name: str) -> bytes | None:
+        """None if there is no such member."""
+        member = self._members.get(name)
+        if member is None:
+            return None
+        if member.flag_bits & 1:
+            raise InputError("is an encrypted archive. Save it again without a password.")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"has a member, {name!r}, that is not stored or deflated. Pack it again as a plain zip.")
+        self._budget.spend(member.file_size)
+        try:
+            with self._zip.open(member) as file:
+                return file.read(member.file_size)
+        except Exception as error:
+            raise InputError(f"has a damaged member, {name!r} ({error}). Export or copy it again.") from None
