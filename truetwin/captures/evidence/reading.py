@@ -1,0 +1,28 @@
+"""Any kind of Evidence, as records."""
+
+from truetwin.captures.evidence.envelope import INSPECTION, SCENARIO, verify
+from truetwin.captures.evidence.inspection import read_inspection
+from truetwin.captures.evidence.manifest import is_manifest, manifest_records
+from truetwin.captures.evidence.members import text_at
+from truetwin.captures.evidence.scenario import read_scenario
+from truetwin.captures.parsed import Parsed
+from truetwin.captures.unpacking import Budget
+from truetwin.errors import InputError
+from truetwin.values.jsonvalue import Json
+
+
+def read_evidence(document: Json, budget: Budget) -> Parsed:
+    generation = verify(document)
+    operation = text_at(document, "operation")
+    if operation == INSPECTION:
+        parsed = read_inspection(document, budget)
+    elif operation == SCENARIO:
+        parsed = read_scenario(document, budget)
+    elif is_manifest(document):
+        parsed = manifest_records(document)
+    else:
+        raise InputError(
+            f"is Evidence of {operation!r:.80}, which holds no HTTP records. "
+            f"Give Evidence of {INSPECTION} or {SCENARIO}, or the HAR itself."
+        )
+    return parsed._replace(evidence_id=document["evidence_id"], facts={"generation": generation, **parsed.facts})
