@@ -10,16 +10,21 @@ from truetwin.values.names import is_cursor_name, noun_of, noun_of_path
 from truetwin.values.pointers import leaves
 from truetwin.values.urls import query_pairs, segments_of
 
-_INTEGER_ID = re.compile(r'"(?:id|ID|Id)"\s*:\s*"?\d+"?\s*[,}]')
-_EMBEDDED = re.compile(r'"(\w+)"\s*:\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*\d')
+_INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk)"\s*:\s*"?\d+"?\s*[,}]')
+_EMBEDDED = re.compile(r'"(\w+)"\s*:\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
+_NAMED_ID = re.compile(r'"(\w+(?:_id|Id|ID))"\s*:\s*\d')
+_SELF_LINK = re.compile(r'"(?:url|href|self)"\s*:\s*"[^"]*/([\w-]+)/\d+/?"')
 
 
 def _integer_nouns(exchange: Exchange) -> Iterator[str]:
     path, response = exchange.request.path, exchange.response
     yield from (noun_of(name) for name, value in pairwise(segments_of(path)) if value.isdigit())
-    if response and response.ok and _INTEGER_ID.search(response.body.text):
-        yield noun_of_path(path)
-        yield from map(noun_of, _EMBEDDED.findall(response.body.text))
+    text, own = response.body.text if response and response.ok else "", noun_of_path(path)
+    if _INTEGER_ID.search(text):
+        yield own
+        yield from map(noun_of_path, _EMBEDDED.findall(text))
+    elif own in map(noun_of, (*_NAMED_ID.findall(text), *_SELF_LINK.findall(text))):
+        yield own
 
 
 def _cursors(exchange: Exchange) -> Iterator[str]:

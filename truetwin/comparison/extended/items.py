@@ -18,6 +18,13 @@ class ItemPairs(NamedTuple):
     """Live items that were paired for want of better, and so teach no ids."""
 
 
+def pair_in_place(live: Sequence[Hashable], env: Sequence[Hashable]) -> Pairs:
+    """Pair equal keys. Duplicates keep their places where that loses no pair, so a change shows where it is."""
+    pairs = pair_equal(live, env)
+    kept = [(index, index) for index, (ours, theirs) in enumerate(zip(live, env, strict=False)) if ours == theirs]
+    return kept if len(kept) == len(pairs) else pairs
+
+
 def _facts(item: Json, skips: Callable[[Place], bool]) -> dict[Place, Hashable]:
     return {
         place: fingerprint(value)

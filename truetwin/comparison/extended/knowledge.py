@@ -45,8 +45,12 @@ class Knowledge:
     def type_named(self, name: str) -> str | None:
         """The type that a name ends in: `favouriteBook` and `book_ids` both name `book`."""
         words = [word for word in words_of(name) if word not in ("id", "ids")]
-        endings = (singular("".join(words[start:])) for start in range(len(words)))
-        return next((noun for noun in endings if noun in self.nouns), None)
+        endings = ("".join(words[start:]) for start in range(len(words)))
+        # A collection such as `boxes` or `statuses` is known by its name less the last letter.
+        return next((noun for it in endings for noun in (singular(it), f"{it}e") if noun in self.nouns), None)
+
+    def is_renamed(self, type_name: str, live: str) -> bool:
+        return self.expected(type_name, live) not in (None, live)
 
     def fact(self, kind: str, about: str) -> dict[str, None]:
         """The values that were noted, in order. Empty if none."""

@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 
 from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.extended.sites import Frame, is_named_as_id
+from truetwin.comparison.extended.sites import NUMBER_FIELDS, Frame, is_named_as_id
 from truetwin.comparison.extended.translation import Carried
 from truetwin.comparison.ruleset import Learned
 from truetwin.comparison.walk import Scene
 from truetwin.messages.http import Request
 from truetwin.messages.verdicts import IdPair, Lesson
-from truetwin.values.clocks import SECOND, any_clock
+from truetwin.values.clocks import SECOND, Clock, any_clock, iso_clock
 from truetwin.values.jsonvalue import Json, well_formed
 from truetwin.values.names import id_text, is_cursor_name, is_number_text, noun_of_path
 from truetwin.values.pointers import Place, leaves
 from truetwin.values.urls import decode_segment, query_pairs, trimmed_segments
 
 _NAMING_FIELDS = ("name", "title", "login", "username", "slug", "email", "full_name", "label")
-_NUMBER_FIELDS = ("number", "iid", "index", "num")
 
 
 def sent_values(live: Request, env: Request) -> Iterator[tuple[str, Json, Json]]:
@@ -31,6 +30,15 @@ def sent_values(live: Request, env: Request) -> Iterator[tuple[str, Json, Json]]
     for place, value in leaves(live.body.value):
         if place in body:
             yield next((well_formed(it) for it in reversed(place) if isinstance(it, str)), ""), value, body[place]
+
+
+def _sent_clock(value: Json) -> Clock | None:
+    """A date alone is its midnight."""
+    return (
+        iso_clock(f"{value}T00:00:00")
+        if type(value) is str and value[4:5] == "-" and len(value) == 10
+        else any_clock(value)
+    )
 
 
 class ProbePupil:
@@ -69,7 +77,7 @@ class ProbePupil:
         ours, theirs = id_text(live), id_text(env)
         if not ours or not theirs:
             return
-        if (first := any_clock(live)) and (second := any_clock(env)) and self.carried.of(name, ours) is None:
+        if (first := _sent_clock(live)) and (second := _sent_clock(env)) and self.carried.of(name, ours) is None:
             for about in (name, ""):
                 self.note(Lesson("sent-clock", f"{about} {first.instant // SECOND}", str(second.instant // SECOND)))
         elif is_named_as_id(name, in_list=True):
@@ -103,14 +111,15 @@ class ProbePupil:
     def _recognise(self, type_name: str, key: str, entity: Json) -> None:
         """One id with one name is one entity, so the places that show it hold one type. Only the live side is asked."""
         known = self._known
+        members = entity["attributes"] if type(entity.get("attributes")) is dict else entity
         for field in _NAMING_FIELDS:
-            if type(name := entity.get(field)) is str and name:
+            if type(name := members.get(field)) is str and name:
                 earlier = self._names.setdefault((key, field, name), type_name)
                 if earlier != type_name and not {earlier, type_name} <= self._by_id:
                     self.note(Lesson("same-type", type_name, earlier))
         last = trimmed_segments(self._scene.live_request.path)[-1]
         if type_name == noun_of_path(self._scene.subject.collection):
-            number = next((id_text(entity[name]) for name in _NUMBER_FIELDS if type(entity.get(name)) is int), None)
+            number = next((id_text(entity[name]) for name in NUMBER_FIELDS if type(entity.get(name)) is int), None)
             if last == key != number:
                 self._by_id.add(type_name)
                 self.numbered.discard(known.canonical(type_name))

@@ -17,6 +17,7 @@ from truetwin.values.names import (
     words_of,
 )
 from truetwin.values.pointers import Place
+from truetwin.values.tokens import is_uuid
 
 ENVELOPE_WORDS = frozenset(
     {
@@ -37,10 +38,14 @@ ENVELOPE_WORDS = frozenset(
     }
     | {"embedded", "body", "response", "payload", "resource", "attribute", "source"}
 )
+NUMBER_FIELDS = ("number", "iid", "index", "num")
 _PARTIES = frozenset(
     {"by", "user", "owner", "author", "creator", "account", "tenant", "organization", "workspace", "parent"}
 )
 _LABELS = ("key", "name", "field", "attribute", "property")
+_AMOUNTS = frozenset({"per", "count", "num", "total", "max", "min"})
+_RESOURCE_MEMBERS = frozenset({"type", "id", "attributes", "relationships", "links", "meta"})
+_SELF_LINKS = ("url", "href", "self")
 
 
 class Frame(NamedTuple):
@@ -62,9 +67,33 @@ def id_field_of(entity: Json, subject: Subject) -> str | None:
     return next((name for name in names if is_scalar(entity.get(name)) and id_text(entity.get(name))), None)
 
 
+def declared_type(entity: Json, place: Place, known: Knowledge) -> str | None:
+    """The type that an object says it has. Outside a resource object, `type` is only a kind within one collection."""
+    if type(entity) is not dict:
+        return None
+    if type(name := entity.get("__typename")) is str:
+        return noun_of(name) or None
+    if type(name := entity.get("type")) is str and entity.keys() <= _RESOURCE_MEMBERS:
+        return known.type_named(name) if "data" in place[-2:] or "included" in place[-2:] else None
+    return None
+
+
+def linked_id(entity: dict[str, Json], type_name: str) -> str | None:
+    """The id in the link by which an entity of this type names itself, unless that is its number."""
+    link = next((entity[name] for name in _SELF_LINKS if type(entity.get(name)) is str), "")
+    collection, _, key = link.rstrip("/").rpartition("/")
+    is_id = (is_number_text(key) or is_uuid(key)) and noun_of(collection.rpartition("/")[2]) == type_name
+    return key if is_id and not any(id_text(entity.get(name)) == key for name in NUMBER_FIELDS) else None
+
+
+def has_only_as_id(frame: Frame, text: str) -> bool:
+    """Whether the text is the entity's id, and cannot be its number or its slug instead."""
+    return [name for name, value in frame.live.items() if id_text(value) == text] == [frame.id_field]
+
+
 def entity_type(place: Place, outer: Frame | None, subject: Subject, known: Knowledge) -> str:
     """The collection that the call names, unless a member on the way names something else."""
-    names = [noun_of(it) for it in place if isinstance(it, str) and not any(map(str.isdigit, it))]
+    names = [noun_of_path(it) or noun_of(it) for it in place if isinstance(it, str) and not any(map(str.isdigit, it))]
     embedded = outer is not None and outer.in_entity
     member = next((it for it in reversed(names) if it not in ENVELOPE_WORDS), names[-1] if embedded and names else None)
     if member is None or (not embedded and subject.hint.entities and subject.is_entity(place)):
@@ -78,11 +107,21 @@ def is_an_envelope(root: dict[str, Json], subject: Subject) -> bool:
     return any(id_field_of(value[0] if type(value) is list and value else value, subject) for value in payloads)
 
 
+def label_of(pair: Json) -> str | None:
+    """The key of a key/value pair."""
+    return next((pair[it] for it in _LABELS if type(pair.get(it)) is str), None) if type(pair) is dict else None
+
+
+def is_plural(name: str) -> bool:
+    last = "".join(words_of(name)[-1:])
+    return singular(last) != last and not last.endswith("us")
+
+
 def name_at(place: Place, frame: Frame | None) -> tuple[str, bool]:
     """The name that a value stands under, and whether it is in a list. A key/value pair's value takes its key."""
     name = next((token for token in reversed(place) if isinstance(token, str)), "")
     if name == "value" and frame:
-        name = next((frame.live[label] for label in _LABELS if type(frame.live.get(label)) is str), name)
+        name = label_of(frame.live) or name
     return name, bool(place) and type(place[-1]) is int
 
 
@@ -96,8 +135,11 @@ def names_a_party(name: str) -> bool:
 
 def plainly_named_type(name: str, in_list: bool, known: Knowledge) -> str | None:
     """`author` and `authors[]` may be references. A lone number under `comments` is a count."""
-    last = "".join(words_of(name)[-1:])
-    if name.lower() in PAGING_PARAMETERS or (not in_list and singular(last) != last):
+    if (
+        name.lower() in PAGING_PARAMETERS
+        or (not in_list and is_plural(name))
+        or not _AMOUNTS.isdisjoint(words_of(name))
+    ):
         return None
     return known.type_named(name) or next(iter(known.fact("reference", name)), None)
 

@@ -1,22 +1,27 @@
 """Two strings that differ only in ids, clocks, cursors and the two sides' own origins."""
 
+import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from truetwin.comparison.extended.clocks import Periods
+from truetwin.comparison.extended.clocks import Periods, judge_clocks
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
-from truetwin.comparison.extended.sites import Frame, type_in_text
+from truetwin.comparison.extended.sites import Frame, has_only_as_id, type_in_text
 from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import well_formed
-from truetwin.values.names import id_text, is_cursor_name, is_number_text
+from truetwin.values.names import PAGING_PARAMETERS, id_text, is_cursor_name, is_number_text, words_of
+from truetwin.values.tokens import is_token
 from truetwin.values.urls import query_pairs
 
 Reason: TypeAlias = tuple[str, str, str]
 """A rule, and the two pieces of text that it accepts."""
 
 Note: TypeAlias = Callable[[Lesson], None] | None
+
+_LONG_WORD = re.compile(r"[\w-]{8,}")
+_VERSION_WORDS = frozenset({"etag", "version", "rev", "revision"})
 
 
 class StringJudge:
@@ -37,10 +42,12 @@ class StringJudge:
 
     def explain(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> list[Reason] | None:
         """Why the two agree, or None if they do not."""
+        if self._keeps_a_renamed_id(live, env, frames):
+            return None
         if live == env and not self._known.fact("link", name):
             return []
         if live != env and self._is_cursor(name, live, env, note):
-            return [("cursor", live, env)]
+            return [("cursor", live, env)] if self._versions_keep_step(name, live, env, frames, note) else None
         reasons: list[Reason] = []
         if "?" in live and "?" in env:
             live, env, reasons = self._without_cursors(live, env, note)
@@ -55,6 +62,35 @@ class StringJudge:
                 return None
         return None if tokens is None else reasons
 
+    def _keeps_a_renamed_id(self, live: str, env: str, frames: Sequence[Frame]) -> bool:
+        """Whether the environment's text has a live id: one that is no number, or its entity's own in a link."""
+        known = self._known
+        for word in _LONG_WORD.findall(env) if known.renamed else ():
+            if known.is_renamed(ANY_TYPE, word) and is_token(word) and word not in known.pairs(ANY_TYPE, word).backward:
+                return word in live
+        frame = next((it for it in reversed(frames) if it.id_field), None) if "/" in live else None
+        key = frame and id_text(frame.live[frame.id_field or ""])
+        if not frame or not key or not known.is_renamed(frame.type, key):
+            return False
+        for ours, theirs, before in zip(live.split("/")[1:], env.split("/")[1:], live.split("/"), strict=False):
+            if ours == theirs == key and known.type_named(before) == frame.type:
+                return has_only_as_id(frame, key)
+        return False
+
+    def _versions_keep_step(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> bool:
+        """An entity's version changes on both sides, or on neither."""
+        frame = frames[-1] if frames else None
+        if not frame or not frame.id_field or _VERSION_WORDS.isdisjoint(words_of(name)):
+            return True
+        entity = f"{frame.type} {id_text(frame.live[frame.id_field])}"
+        for kind, ours, theirs in (("live-version", live, env), ("env-version", env, live)):
+            about, value = well_formed(f"{entity} {ours}"), well_formed(theirs)
+            if next(iter(self._known.fact(kind, about)), value) != value:
+                return False
+            if note:
+                note(Lesson(kind, about, value))
+        return True
+
     def _is_cursor(self, name: str, live: str, env: str, note: Note) -> bool:
         """A cursor is one that the live client sent back, or that stands where such a one stood."""
         if (
@@ -63,11 +99,12 @@ class StringJudge:
             or not is_cursor_name(name)
             or any(char in live + env for char in " ?")
             or is_number_text(live)
+            or env not in self.asked.get(live, (env,))
         ):
             return False
         if note and live.strip('"') in self._cursors:
-            note(Lesson("cursor", well_formed(name)))
-        return bool(self._known.fact("cursor", name))
+            note(Lesson("cursor", well_formed(name.lstrip("_"))))
+        return bool(self._known.fact("cursor", name.lstrip("_")))
 
     def _without_cursors(self, live: str, env: str, note: Note) -> tuple[str, str, list[Reason]]:
         (head, _, query), (other_head, _, other_query) = live.partition("?"), env.partition("?")
@@ -85,7 +122,7 @@ class StringJudge:
             from_end, type_name, lead = link.split(" ", 2)
             if from_end == str(found.from_end) and _lead_of(found) == lead:
                 token = found.live.rpartition("-")[2]
-                return self._known.expected(type_name, token) not in (None, token)
+                return self._known.is_renamed(type_name, token)
         return False
 
     def _token(self, name: str, found: Mismatch, frames: Sequence[Frame], note: Note) -> Reason | None:
@@ -105,12 +142,24 @@ class StringJudge:
                         )
                     )
                 return "id-in-text", live, env
-        if env in self.asked.get(live, ()) and (not is_number_text(live) or self._known.types_with(live, env)):
+        if env in self.asked.get(live, ()) and (not is_number_text(live) or self._may_repeat_the_call(found)):
             return "id-in-text", live, env
         ours, theirs = any_clock(live), any_clock(env)
-        if ours and theirs and ours.format == theirs.format and self._periods.are_near(ours, theirs):
+        if (
+            ours
+            and theirs
+            and judge_clocks(ours, theirs, name, self._periods, self._known) in ("clock", "trimmed-clock")
+        ):
             return "clock-in-text", live, env
         return None
+
+    def _may_repeat_the_call(self, found: Mismatch) -> bool:
+        """Whether two numbers that the calls sent are ids here: not a page, nor a link to another known entity."""
+        known, lead = self._known, re.split(r"[/?&\s]", found.before[:-1])[-1]
+        if lead.lower() in PAGING_PARAMETERS:
+            return False
+        named = known.type_named(lead) if found.before.endswith(("/", "=")) else None
+        return not (named and known.expected(named, found.live)) and bool(known.types_with(found.live, found.env))
 
     def _types_for(self, found: Mismatch, frames: Sequence[Frame]) -> Iterator[str]:
         """The type that the words name. Else an entity that holds the text, if the token is in a link or after `id`."""

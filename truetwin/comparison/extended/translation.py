@@ -6,10 +6,17 @@ from collections.abc import Container
 from msgspec.structs import replace
 
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
-from truetwin.comparison.extended.sites import ENVELOPE_WORDS, id_field_of, type_in_text
+from truetwin.comparison.extended.sites import (
+    ENVELOPE_WORDS,
+    declared_type,
+    id_field_of,
+    is_plural,
+    label_of,
+    type_in_text,
+)
 from truetwin.comparison.subject import Subject
 from truetwin.comparison.text import tokens_of
-from truetwin.comparison.translation import map_scalars, spelled_like, translate_request
+from truetwin.comparison.translation import spelled_like, translate_request
 from truetwin.messages.calls import Route
 from truetwin.messages.http import Body, Exchange, Request
 from truetwin.values.jsonvalue import Json, dumps
@@ -28,11 +35,13 @@ from truetwin.values.urls import trimmed_segments
 
 _OPERATOR_WORDS = frozenset(
     {"eq", "ne", "neq", "in", "nin", "not", "any", "all", "filter", "filters", "where", "and", "or", "contains"}
+    | {"exact", "equals", "connect", "disconnect", "set"}
 )
-_EXPRESSION_WORDS = frozenset({"filter", "filters", "where", "q", "query", "search"})
+_EXPRESSION_WORDS = frozenset({"filter", "filters", "where", "q", "query", "search", "or", "and"})
 _COMPARISON = re.compile(
-    r"([A-Za-z_][\w.]*)(\s*(?:[=:!]=?|\s(?:eq|ne|in)\s|=in=)\s*[(\['\"]?)(\d+(?:\s*,\s*\d+)*)(?![\w.-])"
+    r"\b([A-Za-z_][\w.]*)(\s*(?:[=:!]=?|[\s.](?:eq|neq?|in)[\s.]|=in=)\s*[(\['\"]?)(\d+(?:\s*,\s*\d+)*)(?![\w.-])"
 )
+_OPERAND = re.compile(r"((?:not\.)?(?:eq|neq?|in)[.:]\(?)(\d+(?:,\d+)*)(\)?)")
 _MIN_CARRIED_LENGTH = 8
 
 
@@ -74,7 +83,9 @@ class Translator:
             by_id = own == value if own else self._known.canonical(noun) not in self._numbered
             return self._known.expected(noun, value) if by_id or not is_number_text(value) else None
 
-        translated = translate_request(request, route, in_path, self._in_query, self._in_body)
+        translated = translate_request(request, route, in_path, self._in_query, lambda _, value: value)
+        if request.body.kind == "json" and (body := self._in_json(request.body.value, ())) != request.body.value:
+            translated = replace(translated or request, body=Body.of_json(body))
         headers = tuple((name, self._in_header(name, value)) for name, value in request.headers)
         return replace(translated or request, headers=headers) if headers != request.headers else translated
 
@@ -97,9 +108,9 @@ class Translator:
             word
             for name in names
             for word in words_of(name)
-            if word not in _OPERATOR_WORDS and singular(word) not in ENVELOPE_WORDS
+            if word not in _OPERATOR_WORDS and not word.isdigit() and singular(word) not in ENVELOPE_WORDS
         ]
-        if not words or names[-1].lower() in PAGING_PARAMETERS:
+        if not words or names[-1].isdigit() or names[-1].lower() in PAGING_PARAMETERS:
             return None
         own = noun_of_path(self._subject.collection)
         if words in (["id"], ["ids"], ["keys"], ["pk"]):
@@ -113,11 +124,28 @@ class Translator:
 
     def _in_query(self, name: str, value: str) -> str | None:
         if value[:1] in ("{", "[") and (body := Body.of_text(value, "application/json")).kind == "json":
-            changed = map_scalars(body.value, self._in_body, (name,))
+            changed = self._in_json(body.value, (name,))
             return dumps(changed) if changed != body.value else None
+        if operand := _OPERAND.fullmatch(value):
+            return operand[1] + self._in_text((name,), operand[2]) + operand[3]
         if not _EXPRESSION_WORDS.isdisjoint(words_of(name)[-1:]):
             value = _COMPARISON.sub(lambda found: found[1] + found[2] + self._in_text((found[1],), found[3]), value)
         return self._in_text((name,), value)
+
+    def _in_json(self, value: Json, place: Place) -> Json:
+        """A key may be an id. An `id` is of its object's declared type, and a pair's `value` goes by its key."""
+        if type(value) is list:
+            return [self._in_json(item, (*place, index)) for index, item in enumerate(value)]
+        if type(value) is not dict:
+            return self._in_body(place, value)
+        declared, label = declared_type(value, place, self._known), label_of(value)
+        places = {"id": declared and (f"{declared}_id",), "value": label and (*place, label)}
+        holder = self._known.type_named(str(place[-1])) if place else None
+        keys = [self._known.expected(holder or ANY_TYPE, key) or key for key in value]
+        return {
+            key: self._in_json(member, places.get(name) or (*place, name))
+            for key, (name, member) in zip(keys if len(set(keys)) == len(value) else value, value.items(), strict=True)
+        }
 
     def _in_body(self, place: Place, value: Json) -> Json:
         text, names = id_text(value), tuple(token for token in place if isinstance(token, str))
@@ -125,8 +153,7 @@ class Translator:
             return value
         if self._subject.hint.is_bulk_id(place) or not names:
             names = ("id",)
-        plural = singular(last := "".join(words_of(names[-1])[-1:])) != last
-        if type(value) is not str and plural and type(place[-1]) is not int:
+        if type(value) is not str and is_plural(names[-1]) and type(place[-1]) is not int:
             return value  # A lone number under `comments` is a count.
         changed = self._in_text(names, text)
         return value if changed == text else spelled_like(value, changed)

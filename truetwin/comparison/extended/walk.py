@@ -4,13 +4,13 @@ from collections.abc import Hashable, Mapping
 from typing import Protocol
 
 from truetwin.comparison.extended import sites
-from truetwin.comparison.extended.clocks import Periods, judge_clocks
-from truetwin.comparison.extended.items import pair_objects
+from truetwin.comparison.extended.clocks import Periods, judge_clocks, was_sent_otherwise
+from truetwin.comparison.extended.items import pair_in_place, pair_objects
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
 from truetwin.comparison.extended.sites import Frame
 from truetwin.comparison.extended.strings import StringJudge
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.pairing import Pairing, pair_equal, pair_keys, with_leftovers
+from truetwin.comparison.pairing import Pairing, by_position, pair_keys, with_leftovers
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import any_clock, is_padded
@@ -18,6 +18,7 @@ from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, sam
 from truetwin.values.names import id_text, is_number_text, noun_of, noun_of_path
 from truetwin.values.pointers import Place
 from truetwin.values.tokens import is_token, is_uuid
+from truetwin.values.urls import decode_segment, trimmed_segments
 
 CONFIRMING_PAIRS = 2
 
@@ -70,13 +71,36 @@ class ExtendedWalk(Walk):
         id_field = sites.id_field_of(live, subject) if self._succeeded else None
         if id_field and not place and sites.is_an_envelope(live, subject):
             id_field = None
-        type_name = self._type_at(place) if id_field else outer.type if outer else noun_of_path(subject.collection)
+        if id_field:
+            type_name = sites.declared_type(live, place, self._known) or self._type_at(place)
+        else:
+            type_name = outer.type if outer else noun_of_path(subject.collection)
         frame = Frame(live, env, type_name, id_field, bool(id_field or (outer and outer.in_entity)))
-        if id_field and self._pupil:
-            self._pupil.entity(type_name, frame, place)
         self._frames.append(frame)
+        if self._pupil and id_field and not self._is_not_the_one_asked_for((*place, id_field)):
+            self._pupil.entity(type_name, frame, place)
+        elif self._pupil and self._succeeded and not frame.in_entity:
+            ours, theirs = (sites.linked_id(it, type_name) for it in (live, env))
+            if ours and theirs:
+                self._pupil.pair(IdPair(ours, theirs, type_name), (*place, "id"))
         super().compare_objects(live, env, place)
         self._frames.pop()
+
+    def _is_not_the_one_asked_for(self, place: Place) -> bool:
+        """Whether this is an entity's own id, which the live call named, and the other call named another."""
+        frame, scene = self._frame, self.scene
+        if frame is None or place[-1:] != (frame.id_field,):
+            return False
+        ours, theirs = (id_text(side.get(frame.id_field or "")) or "" for side in (frame.live, frame.env))
+        if theirs in self._strings.asked.get(ours, (theirs,)) or not sites.has_only_as_id(frame, ours):
+            return False
+        # A number that the call sent may be anything, unless it ends the path of this one entity.
+        alone = all(type(it) is str for it in place) and not any(it.id_field for it in self._frames[:-1])
+        return not is_number_text(ours) or (
+            alone
+            and [ours] == [decode_segment(it) for it in trimmed_segments(scene.live_request.path)[-1:]]
+            and frame.type == noun_of_path(scene.subject.collection)
+        )
 
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
         known, numbered = self._known, bool(live) and all(map(is_number_text, live))
@@ -104,22 +128,37 @@ class ExtendedWalk(Walk):
         if all(map(is_scalar, live)) and all(map(is_scalar, env)):
             if len(live) < 2 and len(env) < 2:
                 return with_leftovers([], live, env)
+            if self._are_links_in_step(live, env, place):
+                return by_position(live, env)
             site = self._site((*place, 0))[0]
-            expected = (self._expected(site, item) for item in live)
-            return with_leftovers(pair_equal(expected, (id_text(it) or fingerprint(it) for it in env)), live, env)
+            expected = [self._expected(site, item) for item in live]
+            return with_leftovers(pair_in_place(expected, [id_text(it) or fingerprint(it) for it in env]), live, env)
         type_name, subject = self._type_at((*place, 0)), self.scene.subject
 
-        def own_id(item: Json) -> str | None:
+        def own_id(item: Json) -> tuple[str, str | None]:
             field = sites.id_field_of(item, subject)
-            return id_text(item[field]) if field else None
+            return sites.declared_type(item, (*place, 0), self._known) or type_name, id_text(
+                item[field]
+            ) if field else None
 
         def expected_id(item: Json) -> Hashable:
-            key = own_id(item)
-            return key and (self._known.expected(type_name, key) or (None if is_number_text(key) else key))
+            kind, key = own_id(item)
+            key = key and (self._known.expected(kind, key) or (None if is_number_text(key) else key))
+            return key and (kind, key)
 
         found = pair_objects(live, env, (expected_id, own_id), lambda inner: self.scene.skips((*place, 0, *inner)))
         self._doubtful.update((*place, index) for index in found.doubtful)
         return Pairing(found.pairs, found.reordered)
+
+    def _are_links_in_step(self, live: list[Json], env: list[Json], place: Place) -> bool:
+        """Where ids overlap, two equal links need not be one entity."""
+        name = sites.name_at(place, self._frame)[0]
+        return len(live) == len(env) and all(
+            type(ours) is type(theirs) is str
+            and "/" in ours
+            and self._strings.explain(name, ours, theirs, self._frames, None)
+            for ours, theirs in zip(live, env, strict=True)
+        )
 
     def _expected(self, type_name: str | None, item: Json) -> Hashable:
         """What the environment's list should hold for an item. An unknown id pairs with nothing."""
@@ -154,6 +193,9 @@ class ExtendedWalk(Walk):
         if self._pupil:
             self._learn_from(self._pupil, name, live, env)
         if self._compare_as_ids(live, env, place):
+            return
+        if live == env and (clock := any_clock(live)) and was_sent_otherwise(clock, name, self._known):
+            self.findings.differ("value", place, live, env)
             return
         if live == env and type(live) is not str:
             return
@@ -227,7 +269,8 @@ class ExtendedWalk(Walk):
         if self._succeeded and not type_name.endswith(".response"):
             name = sites.name_at(place, self._frame)[0]
             sent = known.fact("sent", f"{name} {ours}")
-            if sent and theirs not in sent and known.expected(type_name, ours) is None:
+            unasked = (sent and theirs not in sent) or self._is_not_the_one_asked_for(place)
+            if unasked and known.expected(type_name, ours) is None:
                 return False
             if self._pupil:
                 self._pupil.pair(IdPair(ours, theirs, type_name), place)
