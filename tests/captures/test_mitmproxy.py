@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from truetwin.captures.loading import load_recording
+from truetwin.captures.loading import CaptureFile
 from truetwin.captures.mitmproxy import looks_like_flows, read_flows
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange
+from truetwin.messages.options import Options
 
 DATA = Path(__file__).parent / "data"
 REQUEST = {"method": b"GET", "scheme": b"http", "host": "10.0.0.1", "port": 81, "path": b"/a?b=1", "content": b""}
@@ -47,7 +48,7 @@ def only(data):
 
 
 def test_flows_give_the_exchanges_of_their_har_export():
-    flows, har = read((DATA / "kinto.mitm").read_bytes()), load_recording(DATA / "kinto.har")
+    flows, har = read((DATA / "kinto.mitm").read_bytes()), CaptureFile(DATA / "kinto.har", Options()).recording()
     assert (flows.format, len(flows.records), flows.unfit, flows.warnings) == ("mitmproxy", 12, None, [])
     for ours, theirs in zip(flows.records, har.records, strict=True):
         assert (ours.request, ours.response, ours.started) == (theirs.request, theirs.response, theirs.started)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.recordings import Text, call
+from tests.recordings import Text, call, differences
 from tests.twins import FAULTY, LIVE, TWIN, found_against, row
 
 LARGE = "x" * (256 * 1024)
@@ -189,3 +189,13 @@ def test_a_twin_agrees(diff, dialogue, pointer):
 @pytest.mark.parametrize(("dialogue", "pointer"), ROWS)
 def test_its_near_miss_differs(diff, dialogue, pointer):
     assert pointer in found_against(diff, FAULTY, dialogue)[-1]
+
+
+@pytest.mark.parametrize(
+    ("lead", "found"), [("k9", []), ("k8", [("value", "/lead")])], ids=["its own id", "no id of its recording"]
+)
+def test_a_reference_may_come_before_its_entity(diff, lead, found):
+    def calls(task, lead, person):
+        return [call("GET /tasks/1", {"id": task, "lead": lead}), call("GET /people", [{"id": person, "name": "Ada"}])]
+
+    assert differences(diff(calls(1, "k1", "k1"), calls(1, lead, "k9"), rules="extended"))[0] == found

@@ -144,7 +144,7 @@ def test_credential_named_members_are_compared_but_masked(diff):
 
 @pytest.mark.parametrize(
     ("line", "status", "counted"),
-    [("GET /a", 200, 1), ("GET /a", 204, 0), ("GET /a", 205, 0), ("GET /a", 304, 0), ("HEAD /a", 200, 0)],
+    [("GET /a", 200, 1), ("GET /a", 204, 0), ("GET /a", 205, 0), ("HEAD /a", 200, 0)],
 )
 def test_an_answer_with_no_body_by_definition_is_compared(diff, line, status, counted):
     summary = diff([call(line, UNRECORDED, status=status)], [call(line, {"a": 1}, status=status)]).summary

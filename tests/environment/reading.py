@@ -1,8 +1,8 @@
 """A small shop's reads, and a session to ask what was learned from them."""
 
 from tests.recordings import call, write_har
-from truetwin.api.inspecting import state_view
 from truetwin.api.learning import Capture
+from truetwin.environment.coverage import state_view_of
 from truetwin.environment.dispatch import Dispatcher
 from truetwin.messages.http import NO_BODY, Body, Request
 from truetwin.surface.router import Router
@@ -34,8 +34,8 @@ class Shop:
     def __init__(self, folder, calls):
         path = write_har(folder / "capture.har", calls)
         capture = Capture(path)
-        environment = capture.environment(False)
-        self.state = state_view(path)
+        environment = capture.environment()
+        self.state = state_view_of(capture.model)
         self._router = Router(capture.manifest.tools)
         self._dispatcher = Dispatcher(environment)
         self._session = environment.open()

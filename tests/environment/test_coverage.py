@@ -4,7 +4,8 @@ import pytest
 
 from tests.environment.reading import PETS, REX, deleting_tom, get
 from tests.recordings import call, write_har
-from truetwin.api.inspecting import coverage_view, manifest_view, state_view
+from truetwin.api.inspecting import Inspection
+from truetwin.messages.options import Options
 
 CALLS = [
     call("GET /api/settings", {"theme": "dark"}),
@@ -24,11 +25,13 @@ def capture(tmp_path):
 
 
 def tool_of(capture, ordinal):
-    return next(tool.name for tool in manifest_view(capture).tools if ordinal in tool.record_ordinals)
+    return next(
+        tool.name for tool in Inspection(capture, Options()).manifest().tools if ordinal in tool.record_ordinals
+    )
 
 
 def test_reads_are_counted_by_reason_and_each_reason_has_its_advice(capture):
-    reads = coverage_view(capture).reads
+    reads = Inspection(capture, Options()).coverage().reads
     assert (reads.state, reads.recorded) == (3, 3)
     assert reads.recorded_reasons == {"no-init-recording": 2, "query-varies": 1}
     advice = {it.tool: it.hint for it in reads.recorded_tools}
@@ -37,28 +40,31 @@ def test_reads_are_counted_by_reason_and_each_reason_has_its_advice(capture):
 
 
 def test_writes_are_served_or_withheld(capture):
-    writes = coverage_view(capture).writes
+    writes = Inspection(capture, Options()).coverage().writes
     assert [(it.tool, it.effect) for it in writes.served] == [(tool_of(capture, 5), "delete")]
     assert [(it.tool, it.reason) for it in writes.withheld] == [(tool_of(capture, 7), "no-state-target")]
 
 
 def test_following_the_advice_gets_a_write_served(tmp_path):
     *unread, read = deleting_tom(list)
-    (withheld,) = coverage_view(write_har(tmp_path / "first.har", unread)).writes.withheld
+    (withheld,) = Inspection(write_har(tmp_path / "first.har", unread), Options()).coverage().writes.withheld
     assert "after" in withheld.hint
-    (served,) = coverage_view(write_har(tmp_path / "second.har", [*unread, read])).writes.served
+    (served,) = Inspection(write_har(tmp_path / "second.har", [*unread, read]), Options()).coverage().writes.served
     assert served.tool == withheld.tool
 
 
 def test_advice_names_the_read_that_disagreed(tmp_path):
     calls = [get("", PETS), call("DELETE /api/pets/2", status=204), get("", PETS)]
-    (withheld,) = coverage_view(write_har(tmp_path / "capture.har", calls)).writes.withheld
+    (withheld,) = Inspection(write_har(tmp_path / "capture.har", calls), Options()).coverage().writes.withheld
     assert (withheld.reason, withheld.exemplar_ordinal, withheld.contradicted_by) == ("contradicted", 1, 2)
     assert "Record 2" in withheld.hint
 
 
 def test_every_tool_has_one_view_or_plan_in_tool_order(capture):
-    state, tools = state_view(capture), [tool.name for tool in manifest_view(capture).tools]
+    state, tools = (
+        Inspection(capture, Options()).state(),
+        [tool.name for tool in Inspection(capture, Options()).manifest().tools],
+    )
     writes = [plan["tool"] for plan in state.writes]
     assert writes == [name for name in tools if name in (tool_of(capture, 5), tool_of(capture, 7))]
     assert [view["tool"] for view in state.views] == [name for name in tools if name not in writes]
@@ -69,7 +75,7 @@ def test_the_state_as_text(cli, capture):
     assert result.returncode == 0
     assert "3 entities of 1 type, and 1 document" in result.stdout
     assert ["3", "id", "/api/pets"] in [line.split() for line in result.stdout.splitlines()]
-    assert all(tool.name in result.stdout for tool in manifest_view(capture).tools)
+    assert all(tool.name in result.stdout for tool in Inspection(capture, Options()).manifest().tools)
 
 
 def test_the_state_as_json(cli, capture):
@@ -80,7 +86,10 @@ def test_the_state_as_json(cli, capture):
 
 
 def test_coverage_as_text(cli, capture):
-    text, coverage = " ".join(cli("inspect", capture, "--view", "coverage").stdout.split()), coverage_view(capture)
+    text, coverage = (
+        " ".join(cli("inspect", capture, "--view", "coverage").stdout.split()),
+        Inspection(capture, Options()).coverage(),
+    )
     assert "3 from the state, 3 replayed" in text
     assert "1 served, 1 withheld" in text
     for gap in (*coverage.reads.recorded_tools, *coverage.writes.withheld):

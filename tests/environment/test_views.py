@@ -29,7 +29,7 @@ GONE = {"error": "gone"}
         broken_json=("body-unusable", "GET /api/pets", [get("", Text('[{"id":'))]),
         not_utf8=("body-unusable", "GET /api/pets", [get("", b'["\xff"]')]),
         a_body_over_the_limit=("body-unusable", "GET /api/pets", [get("", ["x" * 256 * 1024])]),
-        html=("body-unusable", "GET /api/pets", [get("", PETS), get("", PETS, type="text/html")]),
+        html=("body-unusable", "GET /api/pets", [get("", PETS), get("", Text("<p>pets</p>"), type="text/html")]),
         numbers_that_grow_when_spelled=(
             "rendered-oversize",
             "GET /api/pets",

@@ -54,7 +54,7 @@ class Twin:
     def __init__(self, folder, calls, last=LAST_CALL):
         capture = Capture(write_har(folder / "capture.har", [*calls, last]))
         self._plans = {plan.tool: plan for plan in capture.model.writes}
-        self._environment = capture.environment(False)
+        self._environment = capture.environment()
         self._router = Router(capture.manifest.tools)
         self._dispatcher = Dispatcher(self._environment)
         self.reset()

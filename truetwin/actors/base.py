@@ -13,6 +13,7 @@ from truetwin.environment.seam import Environment
 from truetwin.errors import InputError, RunError
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import RunFailed, RunOpened
+from truetwin.messages.options import Options
 from truetwin.surface.router import Router
 from truetwin.values.jsonvalue import well_formed
 
@@ -21,6 +22,7 @@ class Setup(Frozen, frozen=True):
     """What a run's actors are started with. A diff has neither a router nor one environment for all its probes."""
 
     opened: RunOpened
+    options: Options
     router: Router | None = None
     environment: Environment | None = None
 

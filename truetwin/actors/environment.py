@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from truetwin.actors.base import Actor
+from truetwin.captures.redaction import Redactor
 from truetwin.environment.counterparts import SecondRecording
 from truetwin.environment.dispatch import Dispatcher
 from truetwin.environment.seam import Session
+from truetwin.messages.calls import Refusal
 from truetwin.messages.commands import OpenSession
 from truetwin.messages.events import CallAnswered, ProbeClosed
 from truetwin.messages.steps import Translated
@@ -18,6 +22,7 @@ class EnvironmentActor(Actor):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._dispatcher = Dispatcher(self.setup.environment or SecondRecording(()))
+        self._redactor = Redactor(self.setup.options.sensitive_values, self.setup.options.redact)
         self._sessions: dict[int, Session] = {}
 
     def handle(self, message: OpenSession | Translated | ProbeClosed) -> list[CallAnswered]:
@@ -36,6 +41,15 @@ class EnvironmentActor(Actor):
         if self.setup.router and request.path != step.loaded.exchange.request.path:
             route = self.setup.router.match(request.method, request.path)
         outcome, ignored = self._dispatcher.dispatch(self._sessions[step.probe], request, route)
+        if isinstance(outcome, Refusal):
+            nearest = (
+                self.setup.router.nearest(request.method, request.path)
+                if self.setup.router and outcome.category == "no-tool"
+                else ""
+            )
+            outcome = replace(outcome, message=self._redactor.text(nearest or outcome.message))
+        elif self._redactor:
+            outcome = replace(outcome, response=self._redactor.response(outcome.response, request))
         tool = route.tool if route else None
         return CallAnswered(probe=step.probe, step=step.step, outcome=outcome, tool=tool, ignored_query=ignored)
 

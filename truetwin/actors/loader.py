@@ -33,7 +33,7 @@ class Loader(Actor):
             yield from self._advance(message.probe)
         while self._waiting and self._has_room_for(self._waiting[0].probe):
             command = self._waiting.popleft()
-            self._running[command.probe] = script_of(command, self.setup.opened.rules)
+            self._running[command.probe] = script_of(command, self.setup.options)
             yield from self._advance(command.probe)
 
     def _has_room_for(self, probe: int) -> bool:

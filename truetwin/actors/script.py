@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from truetwin.captures.loading import load_recording
+from truetwin.captures.loading import CaptureFile
 from truetwin.comparison.alignment import CallSequence, align
 from truetwin.comparison.survey import survey_of
 from truetwin.messages.commands import LoadProbe, OpenSession
@@ -13,11 +13,11 @@ from truetwin.messages.events import (
     ProbeEvent,
     ProbeOpened,
     RecordSkipped,
-    Rules,
     StepLoaded,
     UnobservedReason,
 )
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
+from truetwin.messages.options import Options
 from truetwin.surface.groups import primary_origin
 
 Script: TypeAlias = Iterator[ProbeEvent | OpenSession]
@@ -56,7 +56,7 @@ def _plan(live: Recording, other: Recording | None) -> Iterator[_Step | _Skip]:
     if other is None:
         for call, skipped in zip(calls, skips, strict=False):
             yield from skipped
-            yield _Step(call)
+            yield _Step(call) if call.request.body.is_known else _Skip(call.ordinal, "request-body-unrecorded")
     else:
         ours, theirs = CallSequence(calls), CallSequence(_sorted_out(other)[0])
         for index, counterpart in align(ours, theirs):
@@ -76,9 +76,9 @@ def _left_out_of_other(plan: list[_Step | _Skip], other: Recording | None) -> tu
     return tuple(f"the second recording has {count} more uncompared as {reason}" for reason, count in extra.items())
 
 
-def script_of(command: LoadProbe, rules: Rules) -> Script:
-    probe, live = command.probe, load_recording(command.path)
-    other = None if command.other_path is None else load_recording(command.other_path)
+def script_of(command: LoadProbe, options: Options) -> Script:
+    probe, live = command.probe, CaptureFile(command.path, options).recording(as_probe=True)
+    other = None if command.other_path is None else CaptureFile(command.other_path, options).recording(as_probe=True)
     plan = list(_plan(live, other))
     yield ProbeOpened(
         probe=probe,
@@ -86,8 +86,8 @@ def script_of(command: LoadProbe, rules: Rules) -> Script:
         sha256=live.sha256,
         evidence_id=live.evidence_id,
         other_sha256=other.sha256 if other else None,
-        survey=survey_of(_sorted_out(live)[0]) if rules.name == "extended" else None,
-        other_survey=survey_of(_sorted_out(other)[0]) if other and rules.name == "extended" else None,
+        survey=survey_of(_sorted_out(live)[0]) if options.rules == "extended" else None,
+        other_survey=survey_of(_sorted_out(other)[0]) if other and options.rules == "extended" else None,
         warnings=live.warnings + _left_out_of_other(plan, other),
     )
     yield OpenSession(probe, tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None)

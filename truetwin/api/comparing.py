@@ -4,14 +4,15 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Unpack
 
 from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
-from truetwin.api.configuration import Options
+from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.learning import Capture
-from truetwin.captures.loading import capture_files, paired_files
+from truetwin.captures.folders import capture_files, paired_files
 from truetwin.errors import InputError
 from truetwin.files import StrPath, refuse_to_overwrite
 from truetwin.messages.events import (
@@ -21,10 +22,10 @@ from truetwin.messages.events import (
     Event,
     ProbeClosed,
     ProbeEvent,
-    RuleSet,
     RunOpened,
 )
 from truetwin.messages.hints import Hints
+from truetwin.messages.options import Options
 from truetwin.messages.report import Report, Suggestion
 from truetwin.messages.steps import finished_steps
 from truetwin.reports.suggestions import noise_in
@@ -36,69 +37,40 @@ def compare(
     capture: StrPath,
     probes: StrPath | Iterable[StrPath],
     *,
-    rules: RuleSet | None = None,
-    ignore: Iterable[str] = (),
-    unordered: Iterable[str] = (),
-    compare_headers: Iterable[str] = (),
-    template_rules: Sequence[str] | None = None,
-    replay_only: bool | None = None,
-    conservative: bool | None = None,
-    config: StrPath | None = None,
+    evidence: StrPath | None = None,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
+    **keywords: Unpack[Keywords],
 ) -> Report:
     """Make each probe's calls against the environment of `capture`, and report where the answers differ.
 
-    A folder in `probes` stands for its captures. The options add to those of the `config` file, if one is named.
-    `log` names a file for the event log, and `on_event` is called with each event, on an actor's thread.
+    A folder in `probes` stands for its captures. With `evidence`, `capture` is REA's manifest of it. `log` names a
+    file for the event log, and `on_event` is called with each event, on an actor's thread.
     """
-    options = Options.load(
-        config,
-        rules=rules,
-        ignore=ignore,
-        unordered=unordered,
-        compare_header=compare_headers,
-        template_rule=template_rules,
-        replay_only=replay_only,
-        conservative=conservative,
-    )
+    options = load_options(keywords)
     files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     if log is not None:
-        refuse_to_overwrite(log, [capture])
-    setup = Capture(capture, options.template_rule).setup(options)
-    return _run(setup, [(file,) for file in files], log, on_event)
+        refuse_to_overwrite(log, filter(None, (capture, evidence)))
+    return _run(Capture(capture, options, evidence).setup(), [(file,) for file in files], log, on_event)
 
 
 def diff(
     live: StrPath,
     other: StrPath,
     *,
-    rules: RuleSet | None = None,
-    ignore: Iterable[str] = (),
-    unordered: Iterable[str] = (),
-    compare_headers: Iterable[str] = (),
-    config: StrPath | None = None,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
+    **keywords: Unpack[Keywords],
 ) -> Report:
     """Compare two recordings of one sequence of calls, or two folders of them, paired by file name."""
-    options = Options.load(config, rules=rules, ignore=ignore, unordered=unordered, compare_header=compare_headers)
-    return _run(_diff_setup(options), paired_files(live, other), log, on_event)
+    return _run(_diff_setup(load_options(keywords)), paired_files(live, other), log, on_event)
 
 
-def suggest(
-    live: StrPath,
-    other: StrPath,
-    *,
-    rules: RuleSet | None = None,
-    ignore: Iterable[str] = (),
-    unordered: Iterable[str] = (),
-    config: StrPath | None = None,
-) -> Suggestion:
+def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Suggestion:
     """The rules that make two recordings of the real application agree, those already given included."""
-    options = Options.load(config, rules=rules, ignore=ignore, unordered=unordered)
+    options = load_options(keywords)
     files = paired_files(live, other)
     # One rule can uncover the next: a step lists only its first differences, and noise can keep items from pairing.
     for round_number in range(MAX_SUGGESTION_ROUNDS, 0, -1):
@@ -129,7 +101,7 @@ class _NoiseFinder:
 
 def _diff_setup(options: Options) -> Setup:
     info = EnvironmentInfo("other", None, None, "replay-only", "recording", None)
-    return Setup(RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules(), info, Hints()))
+    return Setup(RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, Hints()), options)
 
 
 def _run(

@@ -3,83 +3,83 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, TypedDict
 
 import msgspec
 
 from truetwin.errors import InputError
 from truetwin.files import StrPath, decoded_text, reading
-from truetwin.messages.base import Frozen
-from truetwin.messages.events import Rules, RuleSet
+from truetwin.messages.events import RuleSet
+from truetwin.messages.options import CONFIG_VERSION, Format, Options
 from truetwin.values.patterns import PathPattern
 from truetwin.values.secrets import is_credential_header
 
-CONFIG_VERSION = 1
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+")
+_KEYS = {field.name: field.encode_name for field in msgspec.structs.fields(Options)}
 
 
-class Options(Frozen, frozen=True, rename="kebab"):
-    """Each key is named as its flag is."""
+class Keywords(TypedDict, total=False):
+    """The options that every job takes. Each is a flag and a key of the configuration file too."""
 
-    version: int = CONFIG_VERSION
-    rules: RuleSet = "standard"
-    ignore: tuple[str, ...] = ()
-    unordered: tuple[str, ...] = ()
-    compare_header: tuple[str, ...] = ()
-    template_rule: tuple[str, ...] | None = None
-    replay_only: bool = False
-    conservative: bool = False
+    config: StrPath | None
+    format: Format | None
+    max_size: int | None
+    sensitive_values: Iterable[str]
+    redact: Iterable[str]
+    rules: RuleSet | None
+    ignore: Iterable[str]
+    unordered: Iterable[str]
+    compare_headers: Iterable[str]
+    template_rules: Sequence[str] | None
+    replay_only: bool | None
+    conservative: bool | None
 
-    @classmethod
-    def load(cls, config: StrPath | None, **given: Any) -> Self:
-        """The file's options, then the given ones: a list adds to the file's, and None leaves it alone."""
-        options = cls._checked(_read_table(config), f"{config}: ") if config is not None else cls()
-        merged = {field.encode_name: getattr(options, field.name) for field in msgspec.structs.fields(cls)}
-        for name, value in given.items():
-            key = name.replace("_", "-")
-            if isinstance(getattr(cls(), name), tuple):
-                merged[key] = (*merged[key], *([value] if isinstance(value, str) else value or ()))
-            elif value is not None:
-                merged[key] = value
-        return cls._checked(merged, "")
 
-    @classmethod
-    def _checked(cls, table: dict[str, Any], where: str) -> Self:
-        keys = [field.encode_name for field in msgspec.structs.fields(cls)]
-        if type(table.get("version")) is int and table["version"] > CONFIG_VERSION:
-            raise InputError(f"{where}is for a newer truetwin (version {table['version']}). Upgrade truetwin.")
-        for key in table:
-            if key not in keys:
-                [nearest] = difflib.get_close_matches(key.lower(), keys, 1, 0)
-                raise InputError(f"{where}there is no option {key!r}. Did you mean {nearest!r}?")
-        try:
-            options = msgspec.convert(table, cls)
-            options.comparison_rules()
-        except msgspec.ValidationError as error:
-            choices = " The rules are standard and extended." if "$.rules" in str(error) else ""
-            raise InputError(f"{where}{str(error).replace('`$.', '`')}.{choices}") from None
-        except InputError as error:
-            raise InputError(f"{where}{error}") from None
-        return options
+def load_options(keywords: Keywords) -> Options:
+    """The file's options, then the given ones: a list adds to the file's, and None leaves it alone."""
+    given: dict[str, Any] = dict(keywords)
+    config = given.pop("config", None)
+    options = Options() if config is None else _checked(_read_table(config), f"{config}: ")
+    merged = {key: getattr(options, name) for name, key in _KEYS.items()}
+    for name, value in given.items():
+        if name not in _KEYS:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        if isinstance(getattr(Options(), name), tuple):
+            merged[_KEYS[name]] = (*merged[_KEYS[name]], *([value] if isinstance(value, str) else value or ()))
+        elif value is not None:
+            merged[_KEYS[name]] = value
+    return _checked(merged, "")
 
-    def comparison_rules(self) -> Rules:
-        for text in (*self.ignore, *self.unordered):
+
+def _checked(table: dict[str, Any], where: str) -> Options:
+    if type(table.get("version")) is int and table["version"] > CONFIG_VERSION:
+        raise InputError(f"{where}is for a newer truetwin (version {table['version']}). Upgrade truetwin.")
+    for key in table:
+        if key not in _KEYS.values():
+            [nearest] = difflib.get_close_matches(key.lower(), _KEYS.values(), 1, 0)
+            raise InputError(f"{where}there is no option {key!r}. Did you mean {nearest!r}?")
+    try:
+        options = msgspec.convert(table, Options)
+        for text in (*options.ignore, *options.unordered, *options.redact):
             PathPattern.parse(text)
-        headers = tuple(dict.fromkeys(name.lower() for name in self.compare_header))
-        for name in headers:
-            if not _HEADER_NAME.fullmatch(name) or is_credential_header(name):
-                raise InputError(
-                    f"The header {name!r} cannot be compared: it holds credentials, or is no header's name."
-                )
-        return Rules(self.rules, tuple(dict.fromkeys(self.ignore)), tuple(dict.fromkeys(self.unordered)), headers)
+    except (msgspec.ValidationError, InputError) as error:
+        choices = " The rules are standard and extended." if "$.rules" in str(error) else ""
+        raise InputError(f"{where}{str(error).replace('`$.', '`').removesuffix('.')}.{choices}") from None
+    for name in options.comparison_rules.headers:
+        if not _HEADER_NAME.fullmatch(name) or is_credential_header(name):
+            raise InputError(
+                f"{where}the header {name!r} cannot be compared: it holds credentials, or is no header's name."
+            )
+    return options
 
 
 def _read_table(path: StrPath) -> dict[str, Any]:
     with reading(path) as file:
         data = file.read()
     try:
-        table = tomllib.loads(decoded_text(data))
+        table = tomllib.loads(re.sub(r"\r\n?", "\n", decoded_text(data)))
     except UnicodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

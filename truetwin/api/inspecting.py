@@ -1,51 +1,160 @@
 """What a capture holds, and what can be learned from it."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from truetwin.api.learning import Capture
-from truetwin.captures.loading import load_recording
+from truetwin.captures.har_strict import har_breaches
+from truetwin.captures.loading import LARGE_FILE, CaptureFile
 from truetwin.environment.coverage import coverage_of, state_view_of
-from truetwin.files import StrPath
-from truetwin.messages.http import Exchange, UnusableRecord
+from truetwin.errors import InputError
+from truetwin.files import StrPath, reading
+from truetwin.messages.http import Exchange, Request, Response, UnusableRecord
 from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
+from truetwin.messages.options import Options
 from truetwin.messages.state import Coverage, StateView
 from truetwin.surface.groups import api_surface
-from truetwin.values.secrets import masked_text
+from truetwin.values.jsonvalue import Json
+from truetwin.values.secrets import masked, masked_text
 
 
-def _row(record: Exchange | UnusableRecord) -> RecordRow:
+class Protobuf(NamedTuple):
+    """How to read the protobuf bodies of the chosen records."""
+
+    descriptor_set: StrPath | None = None
+    message_type: str | None = None
+    framing: str | None = None
+
+
+def _row(record: Exchange | UnusableRecord, details: Json) -> RecordRow:
     if isinstance(record, UnusableRecord):
-        return RecordRow(record.ordinal, unusable=record.reason)
+        return RecordRow(record.ordinal, record.method, unusable=record.reason, notes=record.notes, details=details)
     request, response = record.request, record.response
     return RecordRow(
         ordinal=record.ordinal,
         method=request.method,
-        url=request.origin + request.path + ("" if request.query is None else f"?{masked_text(request.query)}"),
+        url=request.origin + masked_text(request.target),
         status=response.status if response else None,
         content_type=response.content_type if response else None,
         request_body=request.body.kind,
         response_body=response.body.kind if response else None,
+        notes=record.notes,
+        details=details,
     )
 
 
-def records_view(capture: StrPath) -> RecordsView:
-    recording = load_recording(capture)
-    rows = tuple(map(_row, recording.records))
-    return RecordsView(recording.format, recording.sha256, len(rows), rows, recording.warnings)
+class Inspection:
+    def __init__(self, path: StrPath, options: Options, strict: bool = False, evidence: StrPath | None = None) -> None:
+        self._file = CaptureFile(path, options)
+        self._options = options
+        self._evidence = evidence
+        parsed = self._file.parsed
+        checked = parsed.format == "har" and (strict or self._file.size <= LARGE_FILE) and not parsed.partial
+        self._breaches = [self._file.redactor.text(it) for it in har_breaches(self._file.text)] if checked else []
+        with self._file.explained():
+            if strict and parsed.partial:
+                raise InputError(parsed.unfit)
+            if strict and self._breaches:
+                raise InputError(f"{self._breach_summary()}. Leave out --strict to read it all the same.")
 
+    def _breach_summary(self) -> str:
+        more = f", and in {len(self._breaches) - 1:,} more places" if len(self._breaches) > 1 else ""
+        return f"breaks HAR 1.2: {self._breaches[0]}{more}"
 
-def surface_view(capture: StrPath) -> ApiSurface:
-    return api_surface(load_recording(capture))
+    def _chosen(self, ordinals: Sequence[int]) -> list[Exchange | UnusableRecord]:
+        records = {record.ordinal: record for record in self._file.parsed.records}
+        with self._file.explained():
+            for ordinal in ordinals:
+                if ordinal not in records or ordinals.count(ordinal) > 1:
+                    raise InputError(
+                        f"record {ordinal} is not among its {len(records):,}, or is chosen twice. They count from 0."
+                    )
+        return [records[ordinal] for ordinal in ordinals or records]
 
+    def records(self, ordinals: Sequence[int] = (), protobuf: Protobuf = Protobuf()) -> RecordsView:  # noqa: B008
+        """Chosen records are shown whole."""
+        parsed, rows = self._file.parsed, []
+        for record in self._chosen(ordinals):
+            details = parsed.details.get(record.ordinal)
+            if ordinals and isinstance(record, Exchange):
+                sides = {"request": record.request, "response": record.response}
+                details = (details or {}) | {name: self._message(it, protobuf) for name, it in sides.items() if it}
+            rows.append(_row(record, masked(details)))
+        warnings = [*parsed.warnings, *([self._breach_summary()] if self._breaches else [])]
+        warnings += [f"only the records before the cut are shown: the file {parsed.unfit}"] if parsed.partial else []
+        return RecordsView(
+            parsed.format,
+            self._file.sha256,
+            parsed.evidence_id,
+            len(parsed.records),
+            parsed.partial,
+            tuple(rows),
+            parsed.facts,
+            tuple(warnings),
+        )
 
-def manifest_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> Manifest:
-    return Capture(capture, template_rules).manifest
+    def _message(self, message: Request | Response, protobuf: Protobuf) -> Json:
+        from truetwin.captures.protobuf import decode_body, load_schema
 
+        if (protobuf.descriptor_set is None) != (protobuf.message_type is None):
+            raise InputError("Give --protobuf-schema and --protobuf-message together.")
+        schema = None
+        if protobuf.descriptor_set and protobuf.message_type:
+            with reading(protobuf.descriptor_set) as file:
+                schema = load_schema(file.read(), protobuf.message_type)
+        body = message.body
+        shown = {"headers": [list(pair) for pair in message.headers], "kind": body.kind}
+        decoded = (
+            decode_body(body.data, message.content_type, framing=protobuf.framing, schema=schema) if body.text else None
+        )
+        if decoded is None:
+            return shown | {"body": body.content}
+        return shown | {"protobuf": self._file.redactor.value(decoded)}
 
-def state_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> StateView:
-    return state_view_of(Capture(capture, template_rules).model)
+    def _capture(self) -> Capture:
+        return Capture(self._file, self._options, self._evidence)
 
+    def surface(self) -> ApiSurface:
+        return api_surface(self._capture().recording)
 
-def coverage_view(capture: StrPath, template_rules: Sequence[str] | None = None) -> Coverage:
-    return coverage_of(Capture(capture, template_rules).model)
+    def manifest(self) -> Manifest:
+        from truetwin.captures.evidence import read_manifest
+
+        if self._file.parsed.format == "environment-manifest" and self._evidence is None:
+            return read_manifest(self._file.document).manifest
+        return self._capture().manifest
+
+    def state(self) -> StateView:
+        return state_view_of(self._capture().model)
+
+    def coverage(self) -> Coverage:
+        return coverage_of(self._capture().model)
+
+    def records_evidence(self, generation: Literal["E", "F"], ordinals: Sequence[int] = ()) -> Json:
+        from truetwin.captures.evidence import inspection_evidence
+
+        file, parsed = self._file, self._file.parsed
+        file.recording()
+        self._chosen(ordinals)
+        if parsed.evidence_id and not file.redactor and not ordinals:
+            return file.document
+        with file.explained():
+            if parsed.format != "har":
+                raise InputError("is not a HAR file, and Evidence is written only for those. Export it as HAR.")
+            return inspection_evidence(
+                file.document,
+                path=file.redactor.text(str(file.path.absolute())),
+                sha256=file.sha256,
+                size=file.size,
+                generation=generation,
+                ordinals=ordinals or None,
+                scrub=file.redactor.har_entry,
+                sensitive_value_count=len(self._options.sensitive_values) + len(self._options.redact),
+            )
+
+    def manifest_evidence(self, generation: Literal["E", "F"]) -> Json:
+        from truetwin.captures.evidence import manifest_evidence
+
+        manifest = Capture(self._file, self._options, self._evidence, by_spelling_alone=True).manifest
+        return manifest_evidence(manifest, self.records_evidence(generation))

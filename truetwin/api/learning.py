@@ -1,21 +1,23 @@
 """From a capture file to its environment."""
 
-from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
-from truetwin.api.configuration import Options
-from truetwin.captures.loading import load_recording
+from truetwin.captures.loading import CaptureFile
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.hints import hints_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn
 from truetwin.environment.model import Model
 from truetwin.environment.replay import ReplayEnvironment
+from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, RunOpened
+from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
+from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
 
@@ -23,29 +25,67 @@ from truetwin.surface.router import Router
 class Capture:
     """A capture with its tools, and the model that is learned from it on first use."""
 
-    def __init__(self, path: StrPath, template_rules: Sequence[str] | None = None) -> None:
-        self.recording = load_recording(path)
-        self.manifest = build_manifest(self.recording, template_rules)
+    def __init__(
+        self,
+        source: StrPath | CaptureFile,
+        options: Options | None = None,
+        evidence: StrPath | None = None,
+        by_spelling_alone: bool = False,
+    ) -> None:
+        """With `evidence`, the source is a manifest of that capture."""
+        self.options = options or Options()
+        file = source if isinstance(source, CaptureFile) else CaptureFile(source, self.options)
+        self.path = file.path if evidence is None else Path(evidence)
+        self.manifest_evidence_id: str | None = None
+        if evidence is not None:
+            self.recording = CaptureFile(evidence, self.options).recording()
+            self.manifest, self.manifest_evidence_id = self._given_manifest(file)
+            return
+        self.recording, rules = file.recording(), self.options.template_rules
+        # Evidence goes back to REA, which knows only the rules that go by spelling.
+        exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
+        self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
+
+    def _given_manifest(self, file: CaptureFile) -> tuple[Manifest, str]:
+        from truetwin.captures.evidence import read_manifest
+
+        with file.explained():
+            manifest, own_id, parent_id = read_manifest(file.document)
+            if parent_id != self.recording.evidence_id:
+                given = self.recording.evidence_id or "no Evidence, and has no id"
+                raise InputError(
+                    f"is a manifest of the capture {parent_id}, but {self.path} is {given}. Give its own capture."
+                )
+            if self.options.template_rules is not None:
+                raise InputError("is a manifest, and already has its tools. Leave out --template-rule.")
+        paths = {exchange.ordinal: exchange.request.path for exchange in self.recording.exchanges}
+
+        def held(tool: Tool) -> tuple[int, ...]:
+            return tuple(
+                it for it in tool.record_ordinals if paths.get(it, "").count("/") == tool.path_template.count("/")
+            )
+
+        return replace(
+            manifest, tools=tuple(replace(it, record_ordinals=held(it)) for it in manifest.tools if held(it))
+        ), own_id
 
     @cached_property
     def model(self) -> Model:
         return learn(self.recording, self.manifest)
 
-    def environment(self, replay_only: bool, conservative: bool = False) -> LearnedEnvironment | ReplayEnvironment:
-        if replay_only:
+    def environment(self) -> LearnedEnvironment | ReplayEnvironment:
+        if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(self.recording, self.manifest, self.model, conservative)
+        return LearnedEnvironment(self.recording, self.manifest, self.model, self.options.conservative)
 
-    def setup(self, options: Options) -> Setup:
+    def setup(self) -> Setup:
         """What a comparison with this capture's environment starts from."""
-        recording, hints = self.recording, hints_of(self.model)
-        hints = replace(
-            hints, survey=survey_of([it for it in recording.exchanges if it.request.origin == self.manifest.origin])
-        )
-        info = EnvironmentInfo(
-            self.manifest.name, None, None, "served", "learned", recording.sha256, recording.warnings
-        )
+        recording, options = self.recording, self.options
+        own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
+        hints = replace(hints_of(self.model), survey=survey_of(own))
+        ids = self.manifest_evidence_id, recording.evidence_id
+        info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
-        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules(), info, hints)
-        return Setup(opened, Router(self.manifest.tools), self.environment(options.replay_only, options.conservative))
+        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints)
+        return Setup(opened, options, Router(self.manifest.tools), self.environment())

@@ -59,7 +59,7 @@ def _is_utf8(data: bytes) -> bool:
 
 def _decompressed(data: bytes, coding: str, budget: Budget, notes: list[str]) -> bytes:
     if coding not in ("gzip", "x-gzip", "deflate"):
-        notes.append(f"a body may still be in its {coding!r} encoding, and is kept as bytes")
+        notes.append("a body may still be compressed in a way that is not read, and is kept as bytes")
     elif is_compressed(data) or coding == "deflate":
         try:
             return inflate(data, budget, raw=not is_compressed(data))

@@ -1,79 +1,83 @@
-"""HAR files. Credential headers, cookies and URL userinfo stop here."""
+"""HAR entries, as browsers and proxies really write them. Credential headers, cookies and URL userinfo stop here."""
 
-import base64
-import binascii
-import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-import msgspec
-
-from truetwin.errors import InputError
-from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
+from truetwin.captures.har_bodies import Attachments, BodyReader, member, number
+from truetwin.captures.json_files import CutOffError
+from truetwin.captures.parsed import Parsed, clean_headers, header
+from truetwin.captures.unpacking import Budget
+from truetwin.messages.http import NO_BODY, UNRECORDED, Exchange, Headers, Request, Response, UnusableRecord
 from truetwin.values.clocks import SECOND, iso_clock
 from truetwin.values.jsonvalue import Json, well_formed
-from truetwin.values.secrets import is_credential_header
-from truetwin.values.urls import split_url, without_userinfo
+from truetwin.values.urls import split_url
+
+_HTTP_VERSIONS = {
+    "h2": "HTTP/2",
+    "2": "HTTP/2",
+    "2.0": "HTTP/2",
+    "h3": "HTTP/3",
+    "3": "HTTP/3",
+    "3.0": "HTTP/3",
+    "1.1": "HTTP/1.1",
+    "1.0": "HTTP/1.0",
+}
+_OPCODES = (0, 1, 2, 8, 9, 10)
 
 
-def read_har(data: bytes) -> tuple[Exchange | UnusableRecord, ...]:
-    entries = _member(_member(_parse(data), "log"), "entries")
-    if type(entries) is not list:
-        raise InputError("is not a HAR file: it has no list at /log/entries. Export the recording as HAR.")
-    return tuple(_record(ordinal, entry) for ordinal, entry in enumerate(entries))
-
-
-def _parse(data: bytes) -> Json:
+def read_har(entries: Iterable[Json], budget: Budget, attachments: Attachments | None, is_large: bool) -> Parsed:
+    records: list[Exchange | UnusableRecord] = []
+    details = {}
+    shared: dict[tuple[str, str], tuple[str, str]] = {}
     try:
-        return msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        pass
-    # Slower, but it takes a BOM, NaN and lone surrogates, and says where it stops.
-    try:
-        return json.loads(data)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        if not error.doc.lstrip().startswith("{"):
-            raise InputError("is not a HAR file: it is not a JSON object. Export the recording as HAR.") from None
-        if error.msg.startswith("Unterminated") or len(error.doc.rstrip()) - error.pos < 6:
-            raise InputError(f"is cut off at {place}. Export or copy it again.") from None
-        raise InputError(f"is not valid JSON at {place} ({error.msg}). Export it again.") from None
-    except (ValueError, RecursionError):
-        raise InputError("is not a HAR file: it cannot be read as JSON text. Export the recording as HAR.") from None
-
-
-def _member(value: Json, name: str) -> Json:
-    return value.get(name) if type(value) is dict else None
+        for ordinal, entry in enumerate(entries):
+            record = record_of(ordinal, entry, budget, attachments, shared if is_large else None)
+            records.append(record)
+            if more := _details(entry, is_large):
+                details[ordinal] = more
+    except CutOffError as error:
+        if not records:
+            raise
+        return Parsed("har", records, details=details, unfit=str(error), partial=True)
+    return Parsed("har", records, details=details)
 
 
 def _text(value: Json) -> str | None:
     return well_formed(value) if type(value) is str and value else None
 
 
-def _record(ordinal: int, entry: Json) -> Exchange | UnusableRecord:
-    request, started = _member(entry, "request"), _instant(_member(entry, "startedDateTime"))
+def record_of(
+    ordinal: int,
+    entry: Json,
+    budget: Budget,
+    attachments: Attachments | None = None,
+    shared: dict[tuple[str, str], tuple[str, str]] | None = None,
+) -> Exchange | UnusableRecord:
+    """With `shared`, memory comes first: equal headers are held once, and bodies are parsed again when needed."""
+    request, started = member(entry, "request"), _instant(member(entry, "startedDateTime"))
     if type(request) is not dict:
         return UnusableRecord(ordinal, "request-unavailable", started)
+    method = (_text(request.get("method")) or "").strip().upper() or None
     if request.get("url", "") is None:
-        return UnusableRecord(ordinal, "url-redacted", started, _text(request.get("method")))
-    url, method = split_url(_text(request.get("url")) or ""), _text(request.get("method"))
+        return UnusableRecord(ordinal, "url-redacted", started, method)
+    if method == "CONNECT":
+        return UnusableRecord(ordinal, "not-http", started, method, ("a CONNECT tunnel",))
+    url = split_url(_text(request.get("url")) or "")
     if url is None:
-        return UnusableRecord(ordinal, "url-unparseable", started)
+        return UnusableRecord(ordinal, "url-unparseable", started, method)
     if method is None:
         return UnusableRecord(ordinal, "method-unavailable", started)
-    headers = tuple(_headers(request.get("headers")))
-    posted = request.get("postData")
-    content_type = _text(_member(posted, "mimeType")) or _header(headers, "content-type")
-    text = _member(posted, "text")
-    body = Body.of_text(text, content_type) if type(text) is str else NO_BODY
-    time = entry.get("time")
-    return Exchange(
-        ordinal,
-        Request(method.upper(), url.path, url.query, url.origin, headers, content_type, body),
-        _response(entry.get("response")),
-        started,
-        int(time * 10**6) if type(time) in (int, float) and 0 <= time < 10**12 else None,
-    )
+    notes: list[str] = []
+    bodies = BodyReader(budget, attachments, notes)
+    headers = _headers(request, shared)
+    content_type = _text(member(request.get("postData"), "mimeType")) or header(headers, "content-type")
+    body = bodies.request(request, content_type, headers)
+    response = _response(entry, method, bodies, _headers(entry.get("response"), shared), notes)
+    for held in (body, response.body if response else NO_BODY) if shared is not None else ():
+        held.forget_value()
+    time = number(entry.get("time"))
+    call = Request(method, url.path, url.query, url.origin, headers, content_type, body)
+    return Exchange(ordinal, call, response, started, None if time is None else int(time * 10**6), tuple(notes))
 
 
 def _instant(text: Json) -> int | None:
@@ -82,42 +86,59 @@ def _instant(text: Json) -> int | None:
     if clock := iso_clock(text):
         return clock.instant
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
+        moment = datetime.fromisoformat(text.strip())
+        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * SECOND)
+    except (ValueError, OverflowError):
         return None
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * SECOND)
 
 
-def _headers(listed: Json) -> Iterator[tuple[str, str]]:
-    for header in listed if type(listed) is list else ():
-        name, value = _text(_member(header, "name")), _member(header, "value")
-        if name and type(value) is str and not is_credential_header(name.lower()):
-            yield name.lower(), without_userinfo(well_formed(value))
+def _header_pairs(listed: Json) -> Iterator[tuple[str, str]]:
+    for item in listed if type(listed) is list else ():
+        name, value = (item.get("name"), item.get("value")) if type(item) is dict else (None, None)
+        if type(name) is str and type(value) is str:
+            yield name, value
+        elif type(name) is str:
+            yield from ((name, str(it)) for it in (value if type(value) is list else [value]) if type(it) in (str, int))
 
 
-def _header(headers: Headers, wanted: str) -> str | None:
-    return next((value for name, value in headers if name == wanted), None)
+def _headers(message: Json, shared: dict[tuple[str, str], tuple[str, str]] | None) -> Headers:
+    headers = clean_headers(_header_pairs(member(message, "headers")))
+    return headers if shared is None else tuple(shared.setdefault(pair, pair) for pair in headers)
 
 
-def _response(response: Json) -> Response | None:
-    status = _member(response, "status")
-    if type(status) is not int or not 100 <= status <= 999:
+def _response(entry: Json, method: str, bodies: BodyReader, headers: Headers, notes: list[str]) -> Response | None:
+    response = entry.get("response")
+    status = number(member(response, "status"))
+    if status is None or not 100 <= status <= 999:
         return None
-    headers = tuple(_headers(response.get("headers")))
     content = response.get("content")
-    content_type = _text(_member(content, "mimeType")) or _header(headers, "content-type")
-    return Response(status, content_type, _response_body(content, content_type), headers)
+    declared = _text(member(content, "mimeType"))
+    content_type = declared if declared and "/" in declared else header(headers, "content-type")
+    cached = status == 304 or entry.get("_fromCache") or "Cache" in str(entry.get("_fetchType", ""))
+    if cached:
+        notes.append("answered from a cache, so the body is not the server's")
+    if method == "HEAD" or status in (204, 205, 304):
+        body = NO_BODY if cached or not member(content, "text") else bodies.response(content, content_type, ())
+    else:
+        body = UNRECORDED if cached else bodies.response(content, content_type, headers)
+    if content_type is None and body.kind == "json":
+        content_type = "application/json"
+    return Response(int(status), content_type, body, headers)
 
 
-def _response_body(content: Json, content_type: str | None) -> Body:
-    text, encoding = _member(content, "text"), _member(content, "encoding")
-    if type(text) is not str:
-        return NO_BODY if _member(content, "size") == 0 else UNRECORDED
-    if not encoding:
-        return Body.of_text(text, content_type)
-    if encoding != "base64":
-        return UNRECORDED
-    try:
-        return Body.of_bytes(base64.b64decode("".join(text.split()), validate=True), content_type)
-    except (binascii.Error, ValueError):
-        return UNRECORDED
+def _details(entry: Json, is_large: bool) -> dict[str, Json]:
+    """What only `inspect` shows."""
+    details: dict[str, Json] = {}
+    if error := _text(member(member(entry, "response"), "_error") or member(entry, "_error")):
+        details["error"] = error
+    version = str(member(member(entry, "request"), "httpVersion")).lower().removeprefix("http/")
+    if version in _HTTP_VERSIONS and not is_large:
+        details["http_version"] = _HTTP_VERSIONS[version]
+    messages = member(entry, "_webSocketMessages")
+    if type(messages) is list and messages:
+        details["websocket_messages"] = [
+            {name: member(it, name) for name in ("type", "opcode", "data")}
+            | ({} if member(it, "opcode") in _OPCODES else {"problem": "bad opcode"})
+            for it in messages
+        ]
+    return details

@@ -1,58 +1,181 @@
-"""From paths to recordings."""
+"""From a file to a recording: unpacking it, telling its format by its content, and removing declared secrets."""
 
 import hashlib
-from collections.abc import Iterable
-from pathlib import Path
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
+from truetwin.captures import json_files
 from truetwin.captures.har import read_har
+from truetwin.captures.parsed import Parsed
+from truetwin.captures.redaction import Redactor
+from truetwin.captures.unpacking import Archive, Budget, inflate, is_compressed
+from truetwin.captures.warnings import warnings_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 from truetwin.messages.http import Recording
-from truetwin.values.jsonvalue import well_formed
+from truetwin.messages.options import Options
+from truetwin.values.jsonvalue import Json, well_formed
 
-_SUFFIXES = (".har",)
-
-
-def load_recording(path: StrPath) -> Recording:
-    with reading(path) as file:
-        data = file.read()
-    if not data.strip():
-        raise InputError(f"{path}: is empty. Record it again.")
-    try:
-        records = read_har(data)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    return Recording(well_formed(Path(path).name), hashlib.sha256(data).hexdigest(), "har", records)
+LARGE_FILE = 16 * 1024**2
+MAX_WRAPPINGS = 3
 
 
-def _captures_in(folder: Path) -> list[Path]:
-    try:
-        files = [file for file in folder.iterdir() if not file.name.startswith(".") and not file.is_dir()]
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be listed ({error.strerror}). Check its permissions.") from None
-    found = sorted((file for file in files if file.name.lower().endswith(_SUFFIXES)), key=lambda file: file.name)
-    if not found:
-        raise InputError(f"{folder}: holds no captures ({', '.join(_SUFFIXES)}). Name the files, or another folder.")
-    return found
+class CaptureFile:
+    """A file's content, unpacked."""
 
+    def __init__(self, path: StrPath, options: Options) -> None:
+        self.path = Path(path)
+        self._options = options
+        self._budget = Budget(options.max_size)
+        self._archive: Archive | None = None
+        self._folder = PurePosixPath()
+        self.redactor = Redactor(options.sensitive_values, options.redact)
+        with self.explained(named=False), reading(path) as file:
+            size = self.path.stat().st_size
+            data = b"" if size > options.max_size else file.read(options.max_size + 1 if not size else -1)
+        with self.explained():
+            self._budget.check(max(size, len(data)))
+            if data.isspace() or not data:
+                raise InputError("is empty. Record it again.")
+            self.sha256, self.size = hashlib.sha256(data).hexdigest(), len(data)
+            self.data = self._unpacked(data)
 
-def capture_files(paths: Iterable[StrPath]) -> list[Path]:
-    """The files in the order given. A folder stands for its captures, by name."""
-    return [file for path in map(Path, paths) for file in (_captures_in(path) if path.is_dir() else [path])]
+    @contextmanager
+    def explained(self, named: bool = True) -> Iterator[None]:
+        """An error names the file, and holds no declared secret."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(self.redactor.text(f"{self.path}: {error}" if named else str(error))) from None
 
+    def _unpacked(self, data: bytes) -> bytes:
+        for _ in range(MAX_WRAPPINGS + 1):
+            if is_compressed(data):
+                try:
+                    data = inflate(data, Budget(self._options.max_size))
+                except zlib.error as error:
+                    raise InputError(
+                        f"is compressed, and is damaged or cut off ({error}). Export or copy it again."
+                    ) from None
+            elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                self._archive = archive = Archive(data, self._budget)
+                names = [name for name in archive.names if not name.startswith("__MACOSX/")]
+                hars = [name for name in names if name.lower().endswith(".har")] or names[
+                    : len(names) == 1 and "raw/" not in names[0]
+                ]
+                if len(hars) > 1:
+                    raise InputError(
+                        f"is an archive of {len(hars)} HAR files. Unpack it, and name the folder or one file."
+                    )
+                if not hars:
+                    return b""
+                data, self._folder = archive.read(hars[0]) or b" ", PurePosixPath(hars[0]).parent
+            else:
+                self._budget.left = self._budget.limit - len(data)
+                return data
+        raise InputError(f"is packed more than the limit of {MAX_WRAPPINGS} times over. Unpack it first.")
 
-def paired_files(live: StrPath, other: StrPath) -> list[tuple[Path, Path]]:
-    """Two files, or the captures of two folders paired by name."""
-    live, other = Path(live), Path(other)
-    for path in (live, other):
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder. Check the path.")
-    if live.is_dir() != other.is_dir():
-        raise InputError(f"{live} and {other}: one is a folder and one is a file. Give two files or two folders.")
-    if not live.is_dir():
-        return [(live, other)]
-    ours, theirs = ({file.name for file in _captures_in(folder)} for folder in (live, other))
-    for name in sorted(ours ^ theirs):
-        present, absent = (live, other) if name in ours else (other, live)
-        raise InputError(f"{present / name}: has no counterpart in {absent}. Folders are paired by file name.")
-    return [(live / name, other / name) for name in sorted(ours)]
+    def _attachment(self, name: str) -> bytes | None:
+        """Only from the capture's own archive or folder, links followed."""
+        if self._archive:
+            return self._archive.read(str(self._folder / name))
+        try:
+            folder = self.path.parent.resolve()
+            file = (folder / name).resolve()
+            if not file.is_relative_to(folder) or not file.is_file():
+                return None
+            self._budget.spend(file.stat().st_size)
+            return file.read_bytes()
+        except (OSError, ValueError, RuntimeError):
+            return None
+
+    @cached_property
+    def text(self) -> bytes:
+        """The content as UTF-8, for a format that is JSON."""
+        self.data = json_files.as_utf8(self.data)
+        return self.data
+
+    @cached_property
+    def document(self) -> Json:
+        return json_files.parse(self.text)
+
+    def _read(self) -> Parsed:
+        # Most files are HAR, so the other readers are imported only when they are needed.
+        wanted = self._options.format
+        if self._archive and not self.data:
+            from truetwin.captures.saz import is_saz, read_saz
+
+            if wanted != "saz" and not is_saz(self._archive):
+                raise InputError(
+                    "is not a capture: it is a zip archive with no HAR file and no Fiddler sessions in it."
+                )
+            return read_saz(self._archive, self._budget)
+        if wanted == "mitmproxy" or (wanted is None and self.data[:1].isdigit()):
+            from truetwin.captures.mitmproxy import looks_like_flows, read_flows
+
+            if wanted or looks_like_flows(self.data):
+                return read_flows(self.data, self._budget)
+        entries = json_files.har_entries(self.text) if wanted in (None, "har") else None
+        return self._read_document() if entries is None else self._read_har(entries)
+
+    def _read_har(self, entries: Iterator[Json]) -> Parsed:
+        parsed = read_har(entries, self._budget, self._attachment, len(self.text) > LARGE_FILE)
+        if len(self.text) <= LARGE_FILE and not self.text.isascii():
+            try:
+                self.text.decode()
+            except UnicodeDecodeError as error:
+                return parsed._replace(
+                    warnings=(
+                        f"the file is not UTF-8 at byte {error.start}, so some text may be garbled; save it as UTF-8",
+                    )
+                )
+        return parsed
+
+    def _read_document(self) -> Parsed:
+        from truetwin.captures.evidence import is_evidence, read_evidence
+        from truetwin.captures.qlog import is_qlog, read_qlog
+
+        if self.text.startswith(b"\x1e"):
+            raise InputError("is a qlog in JSON text sequences (.sqlog). Convert it to one JSON document.")
+        document = self.document
+        if is_evidence(document):
+            return read_evidence(document, self._budget)
+        if self._options.format == "qlog" or is_qlog(document):
+            return read_qlog(document)
+        log = document.get("log") if type(document) is dict else None
+        if type(log) is not dict or type(log.get("entries")) is not list:
+            raise InputError(
+                "is not a capture: it is JSON, but has no list at /log/entries. Export the recording as HAR."
+            )
+        return self._read_har(iter(log["entries"]))
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        """With the declared secrets removed."""
+        with self.explained():
+            parsed, wanted = self._read(), self._options.format
+            found = "evidence" if parsed.evidence_id else parsed.format
+            if wanted not in (None, found):
+                raise InputError(f"is not in the {wanted} format: it is {found}. Leave out --format.")
+        if self.redactor:
+            self.redactor = self.redactor.following(parsed.records)
+            details = {ordinal: self.redactor.value(it) for ordinal, it in parsed.details.items()}
+            parsed = parsed._replace(
+                records=self.redactor.records(parsed.records), details=details, facts=self.redactor.value(parsed.facts)
+            )
+        warnings = (*parsed.warnings, *warnings_of(parsed.records))
+        return parsed._replace(warnings=[self.redactor.text(it) for it in warnings])
+
+    def recording(self, as_probe: bool = False) -> Recording:
+        """For use as a capture or a probe, which not every readable file is fit for."""
+        parsed = self.parsed
+        with self.explained():
+            if unfit := parsed.unfit or (as_probe and parsed.unfit_as_probe):
+                raise InputError(unfit)
+        label = self.redactor.text(well_formed(self.path.name))
+        return Recording(
+            label, self.sha256, parsed.format, tuple(parsed.records), tuple(parsed.warnings), parsed.evidence_id
+        )

@@ -22,6 +22,8 @@ class Parsed(NamedTuple):
     evidence_id: str | None = None
     unfit: str | None = None
     """Why it can be inspected, but cannot serve as a capture or a probe."""
+    partial: bool = False
+    """Whether the file is cut off, so that these are only its first records."""
     unfit_as_probe: str | None = None
     lacks_request_bodies: bool = False
     """Whether the recorder was told to keep none."""

@@ -5,8 +5,8 @@ import zipfile
 import zlib
 
 from truetwin.errors import InputError
+from truetwin.messages.options import DEFAULT_MAX_SIZE
 
-DEFAULT_MAX_SIZE = 1024**3
 MAX_MEMBERS = 200_000
 _CHUNK = 1024**2
 _KEPT_UNMEASURED = 32 * 1024**2

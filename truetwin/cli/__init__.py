@@ -1,5 +1,7 @@
 """The command line: read arguments, call the API, print. No rule lives here."""
 
+from collections.abc import Callable
+
 import typer
 
 from truetwin.cli import comparing, inspecting, logs
@@ -15,6 +17,13 @@ app = typer.Typer(
 )
 for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect):
     app.command()(with_exit_status(command))
+
+REA_NAMES: dict[str, Callable[..., None]] = {
+    "environment-compare": comparing.compare,
+    "inspect-web-network-capture": inspecting.inspect_web_network_capture,
+}
+for name, alias in REA_NAMES.items():
+    app.command(name, hidden=True)(with_exit_status(alias, json_errors=True))
 
 
 def main() -> None:

@@ -25,20 +25,26 @@ def print_report(report: "Report", as_json: bool, verbose: bool) -> None:
 
 
 def compare(
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="The recording to learn the environment from.")],
+    context: typer.Context,
+    capture: options.Capture,
     probe: Annotated[
         list[Path],
         typer.Option(metavar="PATH", help="A recording of the live application, or a folder of them; repeat for more."),
     ],
     more_probes: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="More probes.")] = None,
+    evidence: options.Evidence = None,
     rules: options.Rules = None,
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
-    compare_header: options.CompareHeader = None,
-    config: options.Config = None,
-    template_rule: options.TemplateRules = None,
+    compare_headers: options.CompareHeaders = None,
+    template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,
+    format: options.Format = None,
+    max_size: options.MaxSize = None,
+    sensitive_values: options.SensitiveValues = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
     log: options.Log = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
@@ -51,34 +57,29 @@ def compare(
       truetwin compare capture.har --probe probes/ --log run.jsonl
     """
     with progress() as on_event:
+        probes = [*probe, *(more_probes or ())]
         report = truetwin.compare(
-            capture,
-            [*probe, *(more_probes or ())],
-            rules=rules.value if rules else None,
-            ignore=ignore or (),
-            unordered=unordered or (),
-            compare_headers=compare_header or (),
-            config=options.chosen_config(config),
-            template_rules=options.chosen_template_rules(template_rule),
-            replay_only=replay_only or None,
-            conservative=conservative or None,
-            log=log,
-            on_event=on_event,
+            capture, probes, evidence=evidence, log=log, on_event=on_event, **options.keywords(context)
         )
     print_report(report, as_json, verbose)
 
 
 def diff(
+    context: typer.Context,
     live: Annotated[Path, typer.Argument(metavar="LIVE", help="A recording of the application, or a folder of them.")],
     other: Annotated[Path, typer.Argument(metavar="OTHER", help="The same calls, recorded from something else.")],
-    rules: options.Rules = None,
-    ignore: options.Ignore = None,
-    unordered: options.Unordered = None,
-    compare_header: options.CompareHeader = None,
-    config: options.Config = None,
     suggest: Annotated[
         bool, typer.Option("--suggest", help="Print the rules for noise that would make the two agree, as TOML.")
     ] = False,
+    rules: options.Rules = None,
+    ignore: options.Ignore = None,
+    unordered: options.Unordered = None,
+    compare_headers: options.CompareHeaders = None,
+    format: options.Format = None,
+    max_size: options.MaxSize = None,
+    sensitive_values: options.SensitiveValues = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
     log: options.Log = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
@@ -88,36 +89,19 @@ def diff(
 
     \b
     Example:
-      truetwin diff probes/ twins/
+      truetwin diff probes/ twins/ --rules extended
     """
     if suggest:
         from truetwin.reports.suggestions import as_toml
 
         if log:
             raise InputError("--suggest makes several runs, so it writes no log. Leave out --log.")
-        found = truetwin.suggest(
-            live,
-            other,
-            rules=rules.value if rules else None,
-            ignore=ignore or (),
-            unordered=unordered or (),
-            config=options.chosen_config(config),
-        )
+        found = truetwin.suggest(live, other, **options.keywords(context))
         if as_json:
             print_json(found)
         else:
             print_text(as_toml(found))
         return
     with progress() as on_event:
-        report = truetwin.diff(
-            live,
-            other,
-            rules=rules.value if rules else None,
-            ignore=ignore or (),
-            unordered=unordered or (),
-            compare_headers=compare_header or (),
-            config=options.chosen_config(config),
-            log=log,
-            on_event=on_event,
-        )
+        report = truetwin.diff(live, other, log=log, on_event=on_event, **options.keywords(context))
     print_report(report, as_json, verbose)

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from truetwin.cli import options
 from truetwin.cli.output import print_json, print_lines
+from truetwin.errors import InputError
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -24,10 +25,40 @@ class View(StrEnum):
     coverage = "coverage"
 
 
+Records = Annotated[
+    list[int] | None, typer.Option("--record", metavar="N", help="Show this record whole; repeat for more.")
+]
+Schema = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A descriptor set for the chosen records' protobuf bodies.")
+]
+Message = Annotated[str | None, typer.Option(metavar="TYPE", help="The full name of their message type.")]
+Framing = Annotated[
+    Literal["raw", "grpc", "grpc-web", "grpc-web-text"] | None,
+    typer.Option(help="Read their bodies as protobuf, whatever their type."),
+]
+
+
 def inspect(
+    context: typer.Context,
     capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A recording.")],
     view: Annotated[View, typer.Option(help="What to show.")] = View.records,
-    template_rule: options.TemplateRules = None,
+    record: Records = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Refuse a HAR file that breaks HAR 1.2.")] = False,
+    as_evidence: Annotated[
+        bool, typer.Option("--as-evidence", help="Print the records or the manifest as REA Evidence.")
+    ] = False,
+    evidence_generation: Annotated[
+        Literal["E", "F"], typer.Option(help="E for REA 6.6 and after; F for its newest releases.")
+    ] = "F",
+    protobuf_schema: Schema = None,
+    protobuf_message: Message = None,
+    protobuf_framing: Framing = None,
+    evidence: options.Evidence = None,
+    template_rules: options.TemplateRules = None,
+    format: options.Format = None,
+    max_size: options.MaxSize = None,
+    sensitive_values: options.SensitiveValues = None,
+    redact: options.Redact = None,
     config: options.Config = None,
     as_json: options.AsJson = False,
     debug: options.Debug = False,
@@ -36,29 +67,63 @@ def inspect(
 
     \b
     Example:
-      truetwin inspect capture.har --view manifest
+      truetwin inspect capture.har --view coverage
     """
-    from truetwin.api import inspecting
-    from truetwin.api.configuration import Options
+    from truetwin.api.configuration import load_options
+    from truetwin.api.inspecting import Inspection, Protobuf
     from truetwin.reports import capture_views, state_views
 
     def show(document: Document, lines: Callable[[Document], Iterable["Text"]]) -> None:
         if as_json:
             print_json(document)
         else:
-            print_lines(lines(document), whole=view is View.coverage)
+            print_lines(lines(document), whole=view is View.coverage or bool(record))
 
-    rules = Options.load(
-        options.chosen_config(config), template_rule=options.chosen_template_rules(template_rule)
-    ).template_rule
+    if (record and view is not View.records) or (as_evidence and view not in (View.records, View.manifest)):
+        raise InputError("--record goes with the records view, and --as-evidence with that or the manifest view.")
+    inspection = Inspection(capture, load_options(options.keywords(context)), strict, evidence)
     match view:
+        case View.records if as_evidence:
+            print_json(inspection.records_evidence(evidence_generation, record or ()))
+        case View.manifest if as_evidence:
+            print_json(inspection.manifest_evidence(evidence_generation))
         case View.records:
-            show(inspecting.records_view(capture), capture_views.records_lines)
+            protobuf = Protobuf(protobuf_schema, protobuf_message, protobuf_framing)
+            show(inspection.records(record or (), protobuf), capture_views.records_lines)
         case View.surface:
-            show(inspecting.surface_view(capture), capture_views.surface_lines)
+            show(inspection.surface(), capture_views.surface_lines)
         case View.manifest:
-            show(inspecting.manifest_view(capture, rules), capture_views.manifest_lines)
+            show(inspection.manifest(), capture_views.manifest_lines)
         case View.state:
-            show(inspecting.state_view(capture, rules), state_views.state_lines)
+            show(inspection.state(), state_views.state_lines)
         case View.coverage:
-            show(inspecting.coverage_view(capture, rules), state_views.coverage_lines)
+            show(inspection.coverage(), state_views.coverage_lines)
+
+
+def inspect_web_network_capture(
+    context: typer.Context,
+    capture: Annotated[Path, typer.Argument(metavar="FILE")],
+    format: Annotated[Literal["har", "mitmproxy", "saz", "qlog"], typer.Argument(metavar="FORMAT")],
+    record: Records = None,
+    protobuf_schema: Schema = None,
+    protobuf_message: Message = None,
+    protobuf_framing: Framing = None,
+    sensitive_values: options.SensitiveValues = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """REA's name for `inspect`. With --json, a HAR file is printed as Evidence.
+
+    \b
+    Example:
+      truetwin inspect-web-network-capture capture.har har --record 0 --json
+    """
+    inspect(
+        context,
+        capture,
+        record=record,
+        as_evidence=as_json and format == "har" and not (protobuf_schema or protobuf_framing),
+        protobuf_schema=protobuf_schema,
+        protobuf_message=protobuf_message,
+        protobuf_framing=protobuf_framing,
+        as_json=as_json,
+    )

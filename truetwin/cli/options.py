@@ -1,18 +1,12 @@
-"""Options that several commands share."""
+"""Options that several commands share. A parameter that is named as a keyword of the library is passed on as one."""
 
 import logging
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 from truetwin.errors import InputError
-
-
-class RuleChoice(StrEnum):
-    standard = "standard"
-    extended = "extended"
 
 
 def _start_diagnostics(wanted: bool) -> bool:
@@ -27,7 +21,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, a
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every step.")]
 Debug = Annotated[bool, typer.Option("--debug", callback=_start_diagnostics, help="Write diagnostics to stderr.")]
 Rules = Annotated[
-    RuleChoice | None, typer.Option("--rules", help="Which differences are accepted.  [default: standard]")
+    Literal["standard", "extended"] | None,
+    typer.Option("--rules", help="Which differences are accepted.  [default: standard]"),
 ]
 Ignore = Annotated[
     list[str] | None,
@@ -40,7 +35,7 @@ Ignore = Annotated[
 Unordered = Annotated[
     list[str] | None, typer.Option("--unordered", metavar="PATH", help="Accept any order in the list at a path.")
 ]
-CompareHeader = Annotated[
+CompareHeaders = Annotated[
     list[str] | None, typer.Option("--compare-header", metavar="NAME", help="Compare a response header too.")
 ]
 Config = Annotated[
@@ -63,15 +58,39 @@ TemplateRules = Annotated[
 ]
 
 
-def chosen_template_rules(given: list[str] | None) -> list[str] | None:
-    if given and "none" in given:
-        if len(given) > 1:
+Capture = Annotated[Path, typer.Argument(metavar="CAPTURE", help="The recording to learn the environment from.")]
+Evidence = Annotated[
+    Path | None, typer.Option("--evidence", metavar="FILE", help="The capture, if CAPTURE is REA's manifest of it.")
+]
+Format = Annotated[
+    Literal["har", "mitmproxy", "saz", "qlog", "evidence"] | None,
+    typer.Option("--format", help="The format of the recordings.  [default: by their content]"),
+]
+MaxSize = Annotated[
+    int | None,
+    typer.Option("--max-size", metavar="BYTES", help="The most that one recording may unpack to.  [default: 1 GiB]"),
+]
+SensitiveValues = Annotated[
+    list[str] | None, typer.Option("--sensitive-value", metavar="TEXT", help="Remove every value that holds this text.")
+]
+Redact = Annotated[
+    list[str] | None,
+    typer.Option("--redact", metavar="PATH", help="Remove the values at a path of the bodies, such as /**/token."),
+]
+
+
+def keywords(context: typer.Context) -> Any:
+    """The given flags as the library's keywords, with the working folder's configuration by default."""
+    from truetwin.api.configuration import Keywords, find_config
+
+    flags = context.params.items()
+    given = {
+        name: value
+        for name, value in flags
+        if name in Keywords.__annotations__ and value is not False and value not in (None, (), [])
+    }
+    if "none" in given.get("template_rules", ()):
+        if len(given["template_rules"]) > 1:
             raise InputError("--template-rule none cannot be combined with another rule. Give one or the other.")
-        return []
-    return given or None
-
-
-def chosen_config(given: Path | None) -> Path | None:
-    from truetwin.api.configuration import find_config
-
-    return given or find_config()
+        given["template_rules"] = []
+    return given | {"config": given.get("config") or find_config()}

@@ -60,8 +60,8 @@ def _complain(message: str, status: int) -> typer.Exit:
     return typer.Exit(status)
 
 
-def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn each way that a command can end into one message and its exit status."""
+def with_exit_status(command: Callable[..., None], json_errors: bool = False) -> Callable[..., None]:
+    """Turn each way that a command can end into one message and its exit status. REA's scripts expect `json_errors`."""
 
     @functools.wraps(command)
     def run(*arguments: object, **options: object) -> None:
@@ -72,6 +72,9 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
         except KeyboardInterrupt:
             raise _complain("interrupted", INTERRUPTED) from None
         except InputError as error:
+            if json_errors and options.get("as_json"):
+                kind = {"error": "Invalid request", "code": "invalid_request", "category": "invalid_input"}
+                print_json(kind | {"message": str(error), "retryable": False, "remediation": None, "details": {}})
             raise _complain(str(error), BAD_INPUT) from None
         except Exception as error:
             logging.getLogger("truetwin").debug("the failure", exc_info=error)

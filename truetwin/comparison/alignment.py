@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
+from truetwin.comparison.survey import string_ids
 from truetwin.messages.http import Exchange
 from truetwin.surface.formats import format_rule_of, is_opaque_token
 from truetwin.values.urls import decode_segment, segments_of
@@ -14,7 +15,6 @@ Aligned: TypeAlias = list[tuple[int | None, int | None]]
 MAX_CELLS = 300_000
 """The most pairs of calls that one pass weighs. Past it an alignment may miss counterparts, but never invents one."""
 
-_IDENTITY = re.compile(r'"(?:_?id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
 _MATCH = 16
 
 
@@ -27,7 +27,7 @@ class CallSequence:
         self._answers = [call.response.body.text for call in exchanges if call.response]
         segments = {segment for path in self.paths for segment in path}
         self._id_shaped = {segment for segment in segments if format_rule_of(segment) or is_opaque_token(segment)}
-        self._ids = {found for text in self._answers for found in _IDENTITY.findall(text)}
+        self._ids = {found for text in self._answers for found in string_ids(text)}
 
     @cached_property
     def _strings(self) -> set[str]:

@@ -6,7 +6,7 @@ from truetwin.comparison.mapper import new_memory
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.calls import Refusal
 from truetwin.messages.events import ProbeOpened, StepCompared
-from truetwin.messages.http import NO_BODY, Body, Response
+from truetwin.messages.http import NO_BODY, Body, Response, canonical
 from truetwin.messages.steps import Learned
 from truetwin.values.jsonvalue import well_formed
 
@@ -17,7 +17,7 @@ _BODY_WORDS = {"none": "(no body)", "unrecorded": "(body not recorded)", "cut": 
 
 def effective_body(method: str, response: Response) -> Body:
     """JSON null is no body, and an answer that has none by definition cannot have lost one."""
-    body = response.body
+    body = canonical(response.body, response.content_type)
     bodiless = method == "HEAD" or response.status in _BODILESS_STATUSES
     if (bodiless and not body.is_known) or (body.kind == "json" and body.value is None):
         return NO_BODY
@@ -98,7 +98,7 @@ def _compare_header(name: str, scene: Scene, walk: Walk) -> None:
     findings.header = name
     findings.accepted[f"header {name}"] += 0
     if live and env:
-        walk.compare_scalars(", ".join(live), ", ".join(env), (name,))
+        walk.compare(", ".join(live), ", ".join(env), (name,))
     elif live:
         findings.differ("missing-field", (name,), live=", ".join(live))
     else:

@@ -1,7 +1,6 @@
 """The user's rules for noise: paths whose values are ignored, and lists whose order is."""
 
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 
 from truetwin.messages.http import Request
 from truetwin.values.patterns import PathPattern
@@ -12,19 +11,10 @@ class Patterns:
     """The patterns that apply to one step."""
 
     def __init__(self, patterns: Iterable[PathPattern], tool: str | None, request: Request) -> None:
-        self._patterns = [pattern for pattern in patterns if _applies(pattern.scope, tool, request)]
+        self._patterns = [pattern for pattern in patterns if pattern.applies(tool, request.method, request.path)]
 
     def __bool__(self) -> bool:
         return bool(self._patterns)
 
     def matching(self, place: Place) -> Sequence[str]:
         return [pattern.text for pattern in self._patterns if pattern.matches(place)]
-
-
-def _applies(scope: str | None, tool: str | None, request: Request) -> bool:
-    if scope is None:
-        return True
-    method, space, path = scope.partition(" ")
-    if not space:
-        return fnmatchcase(tool or "", scope)
-    return method.upper() == request.method and PathPattern.parse(path).matches(tuple(request.path.split("/")[1:]))

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field, words_of
+from truetwin.values.secrets import is_redacted
 from truetwin.values.tokens import is_token
 
 Pairs: TypeAlias = list[tuple[int, int]]
@@ -49,7 +50,7 @@ def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
     positions: dict[str, int] = {}
     for index, item in enumerate(items):
         value = item.get(field) if type(item) is dict else None
-        if type(value) is not str or not value or value in positions:
+        if type(value) is not str or not value or value in positions or is_redacted(value):
             return None
         positions[value] = index
     return positions

@@ -10,10 +10,16 @@ from truetwin.values.names import is_cursor_name, noun_of, noun_of_path
 from truetwin.values.pointers import leaves
 from truetwin.values.urls import query_pairs, segments_of
 
+_STRING_ID = re.compile(r'"(?:_?id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
 _INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk)"\s*:\s*"?\d+"?\s*[,}]')
 _EMBEDDED = re.compile(r'"(\w+)"\s*:\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
 _NAMED_ID = re.compile(r'"(\w+(?:_id|Id|ID))"\s*:\s*\d')
 _SELF_LINK = re.compile(r'"(?:url|href|self)"\s*:\s*"[^"]*/([\w-]+)/\d+/?"')
+
+
+def string_ids(text: str) -> list[str]:
+    """The strings that a JSON text gives as an entity's own id."""
+    return _STRING_ID.findall(text)
 
 
 def _integer_nouns(exchange: Exchange) -> Iterator[str]:
@@ -43,5 +49,6 @@ def survey_of(exchanges: Sequence[Exchange]) -> Survey:
         origin=exchanges[0].request.origin if exchanges else "",
         period=(min(starts), max(starts)) if starts else None,
         nouns=tuple(sorted({noun for exchange in exchanges for noun in _integer_nouns(exchange) if noun})),
+        ids=tuple(sorted({key for it in exchanges if it.response for key in string_ids(it.response.body.text)})),
         cursors=tuple(sorted({value for exchange in exchanges for value in _cursors(exchange)})),
     )

@@ -12,6 +12,7 @@ from truetwin.comparison.subject import Subject
 from truetwin.messages.http import Request, Response
 from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same
 from truetwin.values.pointers import ABSENT, Place, value_at
+from truetwin.values.secrets import is_redacted
 
 
 class Scene(NamedTuple):
@@ -54,7 +55,9 @@ class Walk(ABC):
     def compare(self, live: Json, env: Json, place: Place = ()) -> None:
         if self._has_ignored and self._is_ignored(live, env, place):
             return
-        if type(live) is dict and type(env) is dict:
+        if type(live) is str and is_redacted(live):
+            self.findings.accept("redacted", place)
+        elif type(live) is dict and type(env) is dict:
             self.compare_objects(live, env, place)
         elif type(live) is list and type(env) is list:
             self._compare_arrays(live, env, place)

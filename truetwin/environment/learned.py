@@ -107,7 +107,7 @@ class LearnedEnvironment(Environment):
     def _error(self, ordinal: int, request: Request, words: dict[str, str], view: View, about: Json) -> Answer:
         recorded = self._exchanges[ordinal].request
         same_line = (recorded.method, recorded.target) == (request.method, request.target)
-        same_call = same_line and recorded.body.same_as(request.body)
+        same_call = same_line and recorded.same_body(request)
         response = filled_in(self._responses[ordinal], words, (recorded.body.value, request.body.value))
         inferred = not same_call and (view == "rejected" or response != self._responses[ordinal])
         return Answer(response, "state", ordinal, same_call, view=view, inferred=inferred, about=about)

@@ -57,10 +57,10 @@ class Recordings:
         asked = _Line.of(request, self._tool)
         line, exchange = max(
             self._by_path.get(asked.raw) or self._all,
-            key=lambda found: (asked.likeness(found[0]), request.body.same_as(found[1].request.body)),
+            key=lambda found: (asked.likeness(found[0]), request.same_body(found[1].request)),
         )
         matching, _, _, same_query = asked.likeness(line)
-        same_call = matching == len(asked.raw) and same_query and request.body.same_as(exchange.request.body)
+        same_call = matching == len(asked.raw) and same_query and request.same_body(exchange.request)
         assert exchange.response is not None
         return Answer(exchange.response, "recording", exchange.ordinal, same_call)
 

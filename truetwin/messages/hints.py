@@ -47,6 +47,8 @@ class Survey(Frozen, frozen=True, omit_defaults=True):
     """Its first and last start, in nanoseconds since the epoch."""
     nouns: tuple[str, ...] = ()
     """The types that have integer ids."""
+    ids: tuple[str, ...] = ()
+    """The ids that its answers give as strings."""
     cursors: tuple[str, ...] = ()
     """The cursors and versions that its client sent."""
 

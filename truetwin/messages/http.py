@@ -7,6 +7,7 @@ from typing import Literal, Self, TypeAlias
 from truetwin.messages.base import Frozen
 from truetwin.values import jsonvalue
 from truetwin.values.jsonvalue import Json
+from truetwin.values.urls import query_of, query_pairs
 
 Headers: TypeAlias = tuple[tuple[str, str], ...]
 """Names in lower case, in recorded order. A repeated header appears once for each value."""
@@ -80,6 +81,10 @@ class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
         """The parsed value of a JSON body; None for any other."""
         return jsonvalue.loads(self.text) if self.kind == "json" else None
 
+    def forget_value(self) -> None:
+        """Give back the memory of the parsed value until it is next needed."""
+        self.__dict__.pop("value", None)
+
     @property
     def content(self) -> Json:
         """The parsed value, or else the text."""
@@ -108,6 +113,16 @@ NO_BODY = Body()
 UNRECORDED = Body("unrecorded")
 
 
+def canonical(body: Body, content_type: str | None) -> Body:
+    """A form with its fields in one order, and a multipart body with one boundary."""
+    if body.kind != "text" or not content_type:
+        return body
+    if essence_of(content_type) == "application/x-www-form-urlencoded":
+        return Body("text", query_of(sorted(query_pairs(body.text), key=lambda pair: pair[0])) or "")
+    boundary = content_type.partition("boundary=")[2].partition(";")[0].strip('" ')
+    return Body("text", body.text.replace(f"--{boundary}", "--")) if boundary else body
+
+
 class Request(Frozen, frozen=True, omit_defaults=True):
     """A request whose path and query are as recorded, still percent-encoded."""
 
@@ -123,6 +138,9 @@ class Request(Frozen, frozen=True, omit_defaults=True):
     @property
     def target(self) -> str:
         return self.path if self.query is None else f"{self.path}?{self.query}"
+
+    def same_body(self, other: "Request") -> bool:
+        return canonical(self.body, self.content_type).same_as(canonical(other.body, other.content_type))
 
 
 class Response(Frozen, frozen=True, omit_defaults=True):

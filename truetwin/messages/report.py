@@ -31,6 +31,8 @@ class StepResult(Frozen, frozen=True):
     """Why a recording answered, where there is a state."""
     inferred: bool
     """Whether the answer went beyond what the capture shows for the tool."""
+    nearest_tool: str | None
+    """For `no-tool`: the route that comes closest, and how the request differs from it."""
     accepted: tuple[Acceptance, ...]
     """The first 50 values that differed and were accepted."""
 

@@ -9,6 +9,7 @@ from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.reports.lines import BLANK, heading, line, table
 from truetwin.reports.words import counted
+from truetwin.values.jsonvalue import Json, dumps, is_scalar
 
 
 def _listed(values: Iterable[object]) -> str:
@@ -17,7 +18,24 @@ def _listed(values: Iterable[object]) -> str:
 
 def _record_cells(row: RecordRow) -> tuple[str, ...]:
     kind = "(not recorded)" if row.response_body == "unrecorded" else essence_of(row.content_type) or ""
-    return str(row.ordinal), row.method or "", str(row.status or "-"), kind, row.url or f"({row.unusable})"
+    return (
+        str(row.ordinal),
+        row.method or "",
+        str(row.status or "-"),
+        kind,
+        row.url or f"({', '.join(row.notes) or row.unusable})",
+    )
+
+
+def _outline(value: Json, depth: int = 0) -> Iterator[str]:
+    """A value on one line if it is short, and otherwise a member to a line."""
+    for name, member in value.items() if type(value) is dict else enumerate(value):
+        text = dumps(member)
+        if is_scalar(member) or len(text) <= 100:
+            yield f"{'  ' * depth}{name}: {text}"
+        else:
+            yield f"{'  ' * depth}{name}:"
+            yield from _outline(member, depth + 1)
 
 
 def records_lines(view: RecordsView) -> Iterator[Text]:
@@ -26,6 +44,17 @@ def records_lines(view: RecordsView) -> Iterator[Text]:
         yield line(("Warning: ", "yellow"), warning)
     yield BLANK
     yield from table(map(_record_cells, view.records), "><><<", ("#", "method", "status", "answer", "URL"))
+    whole = [
+        row
+        for row in view.records
+        if row.details and ("request" in row.details or len(view.records) < view.total_records)
+    ]
+    for title, value in [
+        *((f"Record {row.ordinal}", row.details) for row in whole),
+        *([("Facts", view.facts)] if view.facts else []),
+    ]:
+        yield from heading(title)
+        yield from (line(f"  {text}") for text in _outline(value))
 
 
 def surface_lines(surface: ApiSurface) -> Iterator[Text]:

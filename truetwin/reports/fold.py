@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import astuple
 
-from truetwin.messages.calls import Answer
+from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.events import IdsLearned, ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
 from truetwin.messages.report import (
     REPORT_FORMAT,
@@ -54,6 +54,9 @@ def step_result(step: Compared) -> StepResult:
         source=answer.source if answer else None,
         source_reason=answer.reason if answer else None,
         inferred=bool(answer and answer.inferred),
+        nearest_tool=outcome.message or None
+        if isinstance(outcome, Refusal) and outcome.category == "no-tool"
+        else None,
         accepted=verdict.acceptances,
     )
 

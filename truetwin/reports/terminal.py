@@ -54,7 +54,14 @@ def _summary(report: Report) -> Iterator[Text]:
     by_status = {"with a body over 256 KiB": accepted.large_bodies, "with no recorded body": accepted.unobserved_bodies}
     rows = {
         "Status only": Counter(by_status),
-        "Accepted": Counter({rule: count for rule, count in summary.accepted.items() if not rule.endswith("-body")}),
+        "Redacted": Counter({"values, not compared": summary.accepted.get("redacted", 0)}),
+        "Accepted": Counter(
+            {
+                rule: count
+                for rule, count in summary.accepted.items()
+                if not rule.endswith("-body") and rule != "redacted"
+            }
+        ),
         "Answered by": Counter(
             "inference" if it.inferred else str(it.source) for it in results if it.source in ("state", "recording")
         ),
@@ -133,6 +140,8 @@ def _steps(probe: ProbeReport) -> Iterator[Text]:
         )
         for found in result.differences:
             yield line(" " * 12, (found.category, "yellow"), f" {place_of(found)}".rstrip(), f": {sides_of(found)}")
+        if result.nearest_tool:
+            yield line(" " * 12, (f"nearest: {result.nearest_tool}", "dim"))
         for it in result.accepted:
             values = f": {it.live} = {it.env}" if it.live else ""
             learned = "" if it.learned_at is None else f", learned at #{it.learned_at}"

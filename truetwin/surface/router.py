@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from truetwin.messages.calls import Route
 from truetwin.messages.manifest import Tool
 from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
 from truetwin.values.urls import decode_segment, segments_of
+
+_NEAREST_AMONG = 500
 
 
 class _Match(NamedTuple):
@@ -66,6 +69,30 @@ class Router:
             nodes = [child for node in nodes for child in node.children_for(segment, decoded)]
         matches = [node.match for node in nodes if node.match]
         return min(matches).route if matches else None
+
+    def nearest(self, method: str, path: str) -> str:
+        """For a request that no tool matches: the route that shares most with it, and what differs."""
+        segments = segments_of(path)
+
+        def differences(tool: Tool) -> list[str]:
+            template, parameters = segments_of(tool.path_template), {it.index: it.rule for it in tool.params}
+            unlike = [
+                f"segment {index + 1} is not {wanted}"
+                for index, (wanted, given) in enumerate(zip(template, segments, strict=False))
+                if wanted != given
+                and (
+                    index not in parameters
+                    or (parameters[index] in FORMAT_PARAMETER_NAMES and parameters[index] != format_rule_of(given))
+                )
+            ]
+            return (
+                unlike
+                + ["the method differs"] * (tool.method != method)
+                + ["the length differs"] * abs(len(template) - len(segments))
+            )
+
+        best = min(islice(self._tools.values(), _NEAREST_AMONG), key=lambda tool: len(differences(tool)), default=None)
+        return f"{best.method} {best.path_template} ({', '.join(dict.fromkeys(differences(best)))})" if best else ""
 
     def tool(self, name: str) -> Tool:
         return self._tools[name]

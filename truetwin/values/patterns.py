@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,6 +34,15 @@ class PathPattern(NamedTuple):
             for token in tokens_of(parts[2])
         )
         return PathPattern(text, parts[1], tuple(tokens))
+
+    def applies(self, tool: str | None, method: str, path: str) -> bool:
+        """Whether a call is within the pattern's scope."""
+        if self.scope is None:
+            return True
+        wanted, space, route = self.scope.partition(" ")
+        if not space:
+            return fnmatchcase(tool or "", self.scope)
+        return wanted.upper() == method and PathPattern.parse(route).matches(tuple(path.split("/")[1:]))
 
     def matches(self, place: Place) -> bool:
         return _matches(self.tokens, place)

@@ -6,6 +6,10 @@ from urllib.parse import unquote_plus
 from truetwin.values.jsonvalue import Json
 
 MASK = "***"
+"""Stands for a credential-named value in a report. The value itself was compared."""
+
+REDACTED = "[REDACTED:declared]"
+"""Stands for a value that was removed. Browser scenarios mark theirs in the same form."""
 
 CREDENTIAL_NAMES = frozenset(
     {"password", "passwd", "passphrase", "newpassword", "oldpassword", "currentpassword", "secret", "clientsecret"}
@@ -26,6 +30,16 @@ _CURSOR_HEADER_WORDS = ("page", "next", "continuation")
 def is_credential_name(name: str) -> bool:
     """A leading `_` is kept, since it marks a framework's own parameter, such as a paging `_token`."""
     return (name[:1] + name[1:].replace("_", "").replace("-", "")).lower() in CREDENTIAL_NAMES
+
+
+def may_name_a_credential(text: str) -> bool:
+    """A quick test that most texts fail."""
+    lower = text.lower()
+    return any(part in lower for part in ("pass", "secret", "token", "key", "jwt", "otp", "authoriz", "cookie"))
+
+
+def is_redacted(value: Json) -> bool:
+    return type(value) is str and "[REDACTED:" in value
 
 
 def is_credential_header(name: str) -> bool:

@@ -28,7 +28,7 @@ class ExtendedMemory(Memory):
     def __init__(self, context: RunContext, opened: ProbeOpened) -> None:
         self._context = context
         live, env = opened.survey or Survey(), opened.other_survey or context.capture_survey
-        self._known = Knowledge((*live.nouns, *context.capture_survey.nouns))
+        self._known = Knowledge((*live.nouns, *context.capture_survey.nouns), live.ids, env.ids)
         self._periods = Periods(live.period, env.period and (env.period[0], env.period[1] if context.is_diff else None))
         self._origins = live.origin, env.origin
         self._cursors = frozenset(live.cursors)

@@ -12,7 +12,10 @@ ANY_TYPE = ""
 
 
 class Knowledge:
-    def __init__(self, nouns: Iterable[str]) -> None:
+    def __init__(self, nouns: Iterable[str], live_ids: Iterable[str], env_ids: Iterable[str]) -> None:
+        ours, theirs = frozenset(live_ids), frozenset(env_ids)
+        self.only_live, self.only_env = ours - theirs, theirs - ours
+        """The string ids that one recording shows and the other does not."""
         self.nouns = frozenset(nouns)
         """The types that the recordings show to have integer ids."""
         self._pairs: defaultdict[str, OneToOne] = defaultdict(OneToOne)

@@ -40,7 +40,20 @@ ENVELOPE_WORDS = frozenset(
 )
 NUMBER_FIELDS = ("number", "iid", "index", "num")
 _PARTIES = frozenset(
-    {"by", "user", "owner", "author", "creator", "account", "tenant", "organization", "workspace", "parent"}
+    {
+        "by",
+        "user",
+        "owner",
+        "author",
+        "creator",
+        "customer",
+        "assignee",
+        "account",
+        "tenant",
+        "organization",
+        "workspace",
+        "parent",
+    }
 )
 _LABELS = ("key", "name", "field", "attribute", "property")
 _AMOUNTS = frozenset({"per", "count", "num", "total", "max", "min"})

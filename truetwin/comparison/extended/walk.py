@@ -240,7 +240,7 @@ class ExtendedWalk(Walk):
                 return False
             agree = self._references_agree(type_name, ours, theirs, place)
         else:
-            if self._pupil and ours != theirs and is_uuid(ours) and is_uuid(theirs):
+            if self._pupil and ours != theirs:
                 self._learn_unlisted(self._pupil, ours, theirs, place)
             expected = self._known.expected(ANY_TYPE, ours)
             if expected != theirs and not (expected and ours == theirs and is_token(ours)):
@@ -256,12 +256,20 @@ class ExtendedWalk(Walk):
         return True
 
     def _learn_unlisted(self, pupil: Pupil, ours: str, theirs: str, place: Place) -> None:
-        """A UUID that no answer gives as an id is a reference if its name says whose, or if two entities share it."""
-        frame, name = self._frame, sites.name_at(place, self._frame)[0]
-        if frame is None or not frame.id_field or self._known.expected(ANY_TYPE, ours):
+        """Two strings are a reference if each is an id of its own recording alone.
+
+        Two tokens that no answer gives as ids are one if their name says whose, or, for UUIDs, if two entities share them.
+        """
+        frame, name, known = self._frame, sites.name_at(place, self._frame)[0], self._known
+        if known.expected(ANY_TYPE, ours):
+            return
+        if ours in known.only_live and theirs in known.only_env:
+            pupil.pair(IdPair(ours, theirs, ANY_TYPE), place)
+            return
+        if frame is None or not frame.id_field or not _are_opaque_alike(ours, theirs):
             return
         pupil.note(Lesson("holder", f"{ours} {theirs}", id_text(frame.live[frame.id_field]) or ""))
-        if sites.names_a_party(name) or len(self._known.fact("holder", f"{ours} {theirs}")) > 1:
+        if sites.names_a_party(name) or (is_uuid(ours) and len(known.fact("holder", f"{ours} {theirs}")) > 1):
             pupil.pair(IdPair(ours, theirs, ANY_TYPE), place)
 
     def _identifiers_agree(self, type_name: str, ours: str, theirs: str, place: Place) -> bool:
@@ -315,3 +323,11 @@ class ExtendedWalk(Walk):
         if self._pupil and agree:
             self._pupil.note(Lesson("renames", site))
         return agree
+
+
+def _are_opaque_alike(ours: str, theirs: str) -> bool:
+    """Two UUIDs, or two long tokens of one length that have little in common."""
+    if is_uuid(ours) or len(ours) != len(theirs):
+        return is_uuid(ours) and is_uuid(theirs)
+    random = len(ours) >= 14 and 2 * sum(map(str.__ne__, ours, theirs)) > len(ours)
+    return random and all(is_token(it) and it.replace("_", "").isalnum() and not it.isdigit() for it in (ours, theirs))

@@ -1,0 +1,54 @@
+"""What a reader should know about a recording: its odd records, and where it holds credentials by name."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from truetwin.messages.http import Body, Exchange, UnusableRecord
+from truetwin.values.jsonvalue import well_formed
+from truetwin.values.pointers import leaves, pointer_of
+from truetwin.values.secrets import is_credential_name, is_redacted, may_name_a_credential
+from truetwin.values.urls import query_pairs
+
+_LISTED_ORDINALS = 5
+
+
+def _credential_places(body: Body) -> Iterator[str]:
+    if body.kind == "text" and " " not in body.text and may_name_a_credential(body.text):
+        yield from (
+            f"/{name}"
+            for name, value in query_pairs(body.text)
+            if value and is_credential_name(name) and not is_redacted(value)
+        )
+    if body.kind == "json" and may_name_a_credential(body.text):
+        for place, value in leaves(Body("json", body.text).value):
+            if (
+                value
+                and value is not True
+                and not is_redacted(value)
+                and any(type(it) is str and is_credential_name(it) for it in place)
+            ):
+                yield pointer_of("*" if type(it) is int else it for it in place)
+
+
+def _notes(record: Exchange) -> Iterator[str]:
+    yield from record.notes
+    request, response = record.request, record.response
+    if request.body.kind == "unrecorded":
+        yield "the request had a body that was not recorded"
+    places = [f"query parameter {it[1:]}" for it in _credential_places(Body("text", request.query or ""))]
+    places += [f"request body {it}" for it in _credential_places(request.body)]
+    places += [f"response body {it}" for it in _credential_places(response.body)] if response else []
+    yield from (
+        f"{place} looks like a credential and stays in logs and bundles; --redact removes it" for place in places
+    )
+
+
+def warnings_of(records: Sequence[Exchange | UnusableRecord]) -> Iterator[str]:
+    ordinals: defaultdict[str, dict[int, None]] = defaultdict(dict)
+    for record in records:
+        for note in _notes(record) if isinstance(record, Exchange) else ():
+            ordinals[note][record.ordinal] = None
+    for note, found in ordinals.items():
+        listed = ", ".join(f"#{ordinal}" for ordinal in list(found)[:_LISTED_ORDINALS])
+        more = f" and {len(found) - _LISTED_ORDINALS:,} more" if len(found) > _LISTED_ORDINALS else ""
+        yield well_formed(f"{listed}{more}: {note}")

@@ -1,0 +1,34 @@
+"""The options of a job. In a configuration file, each key is named as its flag is."""
+
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+
+from truetwin.messages.base import Frozen
+from truetwin.messages.events import Rules, RuleSet
+
+CONFIG_VERSION = 1
+DEFAULT_MAX_SIZE = 1024**3
+
+Format: TypeAlias = Literal["har", "mitmproxy", "saz", "qlog", "evidence"]
+
+
+class Options(Frozen, frozen=True, rename="kebab"):
+    version: int = CONFIG_VERSION
+    format: Format | None = None
+    max_size: Annotated[int, msgspec.Meta(gt=0, lt=2**62)] = DEFAULT_MAX_SIZE
+    sensitive_values: tuple[str, ...] = msgspec.field(default=(), name="sensitive-value")
+    redact: tuple[str, ...] = ()
+    rules: RuleSet = "standard"
+    ignore: tuple[str, ...] = ()
+    unordered: tuple[str, ...] = ()
+    compare_headers: tuple[str, ...] = msgspec.field(default=(), name="compare-header")
+    template_rules: tuple[str, ...] | None = msgspec.field(default=None, name="template-rule")
+    replay_only: bool = False
+    conservative: bool = False
+
+    @property
+    def comparison_rules(self) -> Rules:
+        """The part that decides verdicts, and is logged."""
+        headers = (name.lower() for name in self.compare_headers)
+        return Rules(self.rules, *(tuple(dict.fromkeys(it)) for it in (self.ignore, self.unordered, headers)))
