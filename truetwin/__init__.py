@@ -7,22 +7,75 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from truetwin.actors.differ import Differ
+    from truetwin.actors.environment import EnvironmentActor
+    from truetwin.actors.id_mapper import IdMapper
+    from truetwin.actors.loader import Loader
+    from truetwin.actors.matcher import Matcher
+    from truetwin.actors.report import Reporter
+    from truetwin.adapters.function import FunctionEnvironment
+    from truetwin.adapters.wsgi import WsgiEnvironment
     from truetwin.api.comparing import compare, diff, suggest
+    from truetwin.api.embedding import Comparison
     from truetwin.api.logs import recompute, replay
+    from truetwin.environment.seam import Environment, Session
     from truetwin.errors import InputError, RunError, TruetwinError
+    from truetwin.messages.calls import Answer, Call, Refusal
+    from truetwin.messages.events import Event, StepCompared
+    from truetwin.messages.http import Body, Request, Response
     from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult, Suggestion
     from truetwin.messages.verdicts import Difference
 
+_HOMES = {
+    "actors.differ": ("Differ",),
+    "actors.environment": ("EnvironmentActor",),
+    "actors.id_mapper": ("IdMapper",),
+    "actors.loader": ("Loader",),
+    "actors.matcher": ("Matcher",),
+    "actors.report": ("Reporter",),
+    "adapters.function": ("FunctionEnvironment",),
+    "adapters.wsgi": ("WsgiEnvironment",),
+    "api.comparing": ("compare", "diff", "suggest"),
+    "api.embedding": ("Comparison",),
+    "api.logs": ("recompute", "replay"),
+    "environment.seam": ("Environment", "Session"),
+    "errors": ("InputError", "RunError", "TruetwinError"),
+    "messages.calls": ("Answer", "Call", "Refusal"),
+    "messages.events": ("Event", "StepCompared"),
+    "messages.http": ("Body", "Request", "Response"),
+    "messages.report": ("ProbeReport", "Recomputation", "Report", "StepResult", "Suggestion"),
+    "messages.verdicts": ("Difference",),
+}
+
 __all__ = [
+    "Answer",
+    "Body",
+    "Call",
+    "Comparison",
+    "Differ",
     "Difference",
+    "Environment",
+    "EnvironmentActor",
+    "Event",
+    "FunctionEnvironment",
+    "IdMapper",
     "InputError",
+    "Loader",
+    "Matcher",
     "ProbeReport",
     "Recomputation",
+    "Refusal",
     "Report",
+    "Reporter",
+    "Request",
+    "Response",
     "RunError",
+    "Session",
+    "StepCompared",
     "StepResult",
     "Suggestion",
     "TruetwinError",
+    "WsgiEnvironment",
     "compare",
     "diff",
     "recompute",
@@ -30,15 +83,12 @@ __all__ = [
     "suggest",
 ]
 
-_HOMES = ("errors", "messages.verdicts", "messages.report", "api.comparing", "api.logs")
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in __all__:
-            for home in _HOMES:
-                if hasattr(module := import_module(f"truetwin.{home}"), name):
-                    return globals().setdefault(name, getattr(module, name))
+        for home, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"truetwin.{home}"), name))
         raise AttributeError(f"module 'truetwin' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -4,14 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
 from truetwin.api.configuration import Keywords, load_options
-from truetwin.api.learning import Capture
 from truetwin.captures.folders import capture_files, paired_files
 from truetwin.errors import InputError
 from truetwin.files import StrPath, refuse_to_overwrite
@@ -38,6 +37,8 @@ def compare(
     probes: StrPath | Iterable[StrPath],
     *,
     evidence: StrPath | None = None,
+    environment: Any = None,
+    deadline: float = 30,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
     **keywords: Unpack[Keywords],
@@ -45,15 +46,22 @@ def compare(
     """Make each probe's calls against the environment of `capture`, and report where the answers differ.
 
     A folder in `probes` stands for its captures. With `evidence`, `capture` is REA's manifest of it. `log` names a
-    file for the event log, and `on_event` is called with each event, on an actor's thread.
+    file for the event log, and `on_event` is called with each event, on an actor's thread. `environment` and
+    `deadline` are as for `Comparison`.
     """
-    options = load_options(keywords)
+    from truetwin.api.embedding import Comparison  # A diff learns nothing, and starts sooner without this.
+
     files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
-    if log is not None:
-        refuse_to_overwrite(log, filter(None, (capture, evidence)))
-    return _run(Capture(capture, options, evidence).setup(), [(file,) for file in files], log, on_event)
+    with Comparison(
+        capture, evidence=evidence, environment=environment, deadline=deadline, log=log, **keywords
+    ) as comparison:
+        if on_event:
+            comparison.subscribe(on_event)
+        for file in files:
+            comparison.submit(file)
+        return comparison.report()
 
 
 def diff(

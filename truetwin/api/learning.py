@@ -13,6 +13,7 @@ from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn
 from truetwin.environment.model import Model
 from truetwin.environment.replay import ReplayEnvironment
+from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, RunOpened
@@ -78,8 +79,8 @@ class Capture:
             return ReplayEnvironment(self.recording, self.manifest)
         return LearnedEnvironment(self.recording, self.manifest, self.model, self.options.conservative)
 
-    def setup(self) -> Setup:
-        """What a comparison with this capture's environment starts from."""
+    def setup(self, supplied: Environment | None = None) -> Setup:
+        """What a comparison starts from. The hints are the capture's, whatever the environment."""
         recording, options = self.recording, self.options
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
         hints = replace(hints_of(self.model), survey=survey_of(own))
@@ -87,5 +88,7 @@ class Capture:
         info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
+        if supplied:
+            info = replace(info, kind="supplied")
         opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints)
-        return Setup(opened, options, Router(self.manifest.tools), self.environment())
+        return Setup(opened, options, Router(self.manifest.tools), supplied or self.environment())

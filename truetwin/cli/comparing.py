@@ -1,5 +1,7 @@
 """`compare` and `diff`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +35,16 @@ def compare(
     ],
     more_probes: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="More probes.")] = None,
     evidence: options.Evidence = None,
+    environment: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODULE:OBJECT|URL",
+            help="Measure a Python object or an MCP server in place of the learned environment.",
+        ),
+    ] = None,
+    deadline: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.001, help="How long an MCP server has for each call.")
+    ] = 30,
     rules: options.Rules = None,
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
@@ -56,10 +68,18 @@ def compare(
     Example:
       truetwin compare capture.har --probe probes/ --log run.jsonl
     """
-    with progress() as on_event:
+    # What a supplied environment prints must not end up in the report.
+    with progress() as on_event, redirect_stdout(sys.stderr):
         probes = [*probe, *(more_probes or ())]
         report = truetwin.compare(
-            capture, probes, evidence=evidence, log=log, on_event=on_event, **options.keywords(context)
+            capture,
+            probes,
+            evidence=evidence,
+            environment=environment,
+            deadline=deadline,
+            log=log,
+            on_event=on_event,
+            **options.keywords(context),
         )
     print_report(report, as_json, verbose)
 

@@ -32,7 +32,7 @@ class EnvironmentInfo(Frozen, frozen=True):
     manifest_evidence_id: str | None
     evidence_id: str | None
     state: Literal["served", "replay-only"]
-    kind: Literal["learned", "replay", "recording"]
+    kind: Literal["learned", "replay", "recording", "supplied"]
     sha256: str | None
     """Of the capture file."""
     warnings: tuple[str, ...] = ()

@@ -16,7 +16,12 @@ DIFFERENCE_GROUPS = 6
 WARNINGS = 3
 
 _INDEX = re.compile(r"/\d+(?=/|$)")
-_KINDS = {"learned": "learned environment", "replay": "replay of the capture", "recording": "second recording"}
+_KINDS = {
+    "learned": "learned environment",
+    "replay": "replay of the capture",
+    "recording": "second recording",
+    "supplied": "supplied environment",
+}
 
 
 def report_lines(report: Report, verbose: bool) -> Iterator[Text]:
