@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from truetwin.cli import comparing, inspecting, logs
+from truetwin.cli import comparing, inspecting, logs, serving
 from truetwin.cli.output import with_exit_status
 
 app = typer.Typer(
@@ -15,11 +15,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect):
+for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect, serving.serve):
     app.command()(with_exit_status(command))
 
 REA_NAMES: dict[str, Callable[..., None]] = {
     "environment-compare": comparing.compare,
+    "environment-serve": serving.serve,
     "inspect-web-network-capture": inspecting.inspect_web_network_capture,
 }
 for name, alias in REA_NAMES.items():

@@ -1,0 +1,76 @@
+"""Serving the environment of a capture."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from importlib.util import find_spec
+from typing import NamedTuple, Unpack
+
+from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.learning import Capture
+from truetwin.errors import InputError
+from truetwin.files import StrPath
+from truetwin.network.episodes import Episodes
+from truetwin.network.service import Service
+from truetwin.values.jsonvalue import Json
+
+
+class Stopped(NamedTuple):
+    signal: int | None
+    """None if stdin ended."""
+    summary: Json
+
+
+def serve(
+    capture: StrPath,
+    *,
+    evidence: StrPath | None = None,
+    name: str | None = None,
+    stdio: bool = False,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    allow_hosts: Iterable[str] = (),
+    max_episodes: int = 1000,
+    episode_idle: float = 1800,
+    allow_file_parts: bool = False,
+    allow_https_parts: bool = False,
+    on_start: Callable[[str | None], None] = lambda url: None,
+    **keywords: Unpack[Keywords],
+) -> Stopped:
+    """Serve until SIGINT or SIGTERM, on the main thread. `on_start` gets the MCP endpoint's URL, or None for stdio."""
+    if not all(map(find_spec, ("httpx", "mcp", "starlette", "uvicorn"))):
+        raise InputError("serving needs the network extra. Run: pip install 'truetwin[network]'")
+    from truetwin.network import running
+    from truetwin.network.app import Routes
+    from truetwin.network.data_plane import DataPlane
+    from truetwin.network.guards import allowed_names
+    from truetwin.network.mcp_tools import mcp_server
+
+    if name is not None and not name.strip():
+        raise InputError("the environment's name is blank. Give ENVIRONMENT_NAME a value, or unset it.")
+    names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
+    source = Capture(capture, load_options(keywords), evidence)
+    service = Service((name or source.manifest.name).strip(), source.recording, source.manifest, source.environment())
+    episodes = Episodes(service.environment, max_episodes, episode_idle)
+    if stdio:
+        signal = asyncio.run(running.run_stdio(mcp_server(service, episodes), lambda: on_start(None)))
+        return Stopped(signal, _summary(source, service, None))
+    plane = DataPlane(
+        service.learned, service.evidence_id, allow_files=allow_file_parts, allow_downloads=allow_https_parts
+    )
+    with running.listen(host, port) as listener:
+        url = running.url_of(listener)
+        signal = asyncio.run(running.run_http(Routes(service, episodes, plane), names, listener, lambda: on_start(url)))
+    return Stopped(signal, _summary(source, service, url))
+
+
+def _summary(source: Capture, service: Service, url: str | None) -> Json:
+    served = {"served": True, "evidence_id": service.evidence_id}
+    return {
+        "status": "stopped",
+        "url": url,
+        "environment": service.name,
+        "tools": len(service.tools),
+        "evidence_id": service.evidence_id,
+        "manifest_evidence_id": source.manifest_evidence_id,
+        "state": served if service.learned else {"served": False, "reason": "replay-only"},
+    }

@@ -1,0 +1,87 @@
+"""`serve`."""
+
+import json
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from truetwin.cli import options
+from truetwin.cli.output import print_text
+
+_SIGNALLED = 128
+
+
+def _announce(url: str | None) -> None:
+    print(json.dumps({"msg": "MCP transport listening", "url": url}), file=sys.stderr, flush=True)
+
+
+def serve(
+    context: typer.Context,
+    capture: options.Capture,
+    evidence: options.Evidence = None,
+    stdio: Annotated[bool, typer.Option("--stdio", help="Speak MCP on stdin and stdout, and open no port.")] = False,
+    host: Annotated[
+        str, typer.Option("--host", metavar="ADDRESS", envvar="MCP_HOST", help="The address to listen on.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option("--port", metavar="PORT", envvar="MCP_PORT", min=0, max=65535, help="0 takes a free one.")
+    ] = 0,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name to accept in Host and Origin, besides loopback; repeat for more."),
+    ] = None,
+    max_episodes: Annotated[
+        int, typer.Option(metavar="COUNT", min=0, help="How many episodes may be live at once.")
+    ] = 1000,
+    episode_idle: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.001, help="How long an episode lasts without a call.")
+    ] = 1800,
+    allow_file_parts: Annotated[
+        bool, typer.Option("--allow-file-parts", help="Let data/add read a state from a file:// address.")
+    ] = False,
+    allow_https_parts: Annotated[
+        bool, typer.Option("--allow-https-parts", help="Let data/add download a state from an https:// address.")
+    ] = False,
+    template_rules: options.TemplateRules = None,
+    replay_only: options.ReplayOnly = False,
+    conservative: options.Conservative = False,
+    format: options.Format = None,
+    max_size: options.MaxSize = None,
+    sensitive_values: options.SensitiveValues = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Serve the environment of a capture, as MCP tools and on the application's own routes.
+
+    \b
+    Example:
+      truetwin serve capture.har --port 8000
+    """
+    from truetwin.api import serving
+
+    listed = [name.strip() for name in os.environ.get("MCP_ALLOWED_HOSTS", "").split(",") if name.strip()]
+    stopped = serving.serve(
+        capture,
+        evidence=evidence,
+        name=os.environ.get("ENVIRONMENT_NAME"),
+        stdio=stdio,
+        host=host,
+        port=port,
+        allow_hosts=[*listed, *(allow_host or ())],
+        max_episodes=max_episodes,
+        episode_idle=episode_idle,
+        allow_file_parts=allow_file_parts,
+        allow_https_parts=allow_https_parts,
+        on_start=_announce,
+        **options.keywords(context),
+    )
+    if stdio:
+        print(json.dumps(stopped.summary), file=sys.stderr)
+    else:
+        print_text(json.dumps(stopped.summary) + "\n")
+    if stopped.signal:
+        raise typer.Exit(_SIGNALLED + stopped.signal)

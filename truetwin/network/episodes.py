@@ -1,0 +1,61 @@
+"""Episodes: a state of its own for each client that names one."""
+
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+from truetwin.environment.seam import Environment, Session
+from truetwin.errors import TruetwinError
+from truetwin.network.service import problem
+
+EPISODE_HEADER = "Truetwin-Episode"
+
+_NAME = re.compile(r"[!-~]{1,128}")
+
+
+class EpisodeError(TruetwinError):
+    """The episode cannot be had: its name is unfit, or there is no room."""
+
+    def __init__(self, message: str, *, full: bool = False) -> None:
+        super().__init__(message)
+        self.status = 503 if full else 400
+        self.problem = problem("resource_constraint" if full else "invalid_request", "episode", message, retryable=full)
+
+
+class Episodes:
+    """An episode starts with its first call, and lasts until it is ended or has been idle too long."""
+
+    def __init__(
+        self, environment: Environment, limit: int, idle: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._environment, self._limit, self._idle, self._clock = environment, limit, idle, clock
+        self._shared = environment.open()
+        self._live: OrderedDict[str, tuple[Session, float]] = OrderedDict()
+        """With the time of the last call, the longest idle first."""
+
+    def session(self, name: str | None) -> Session:
+        """Without a name, the session that all such clients share, which never ends."""
+        if name is None:
+            return self._shared
+        if not _NAME.fullmatch(name):
+            raise EpisodeError(f"{EPISODE_HEADER} must be 1 to 128 ASCII characters, without spaces.")
+        now = self._clock()
+        self._expire(now)
+        held = self._live.pop(name, None)
+        if held is None and len(self._live) >= self._limit:
+            raise EpisodeError(f"All {self._limit} episodes are in use. End one, or raise --max-episodes.", full=True)
+        session = held[0] if held else self._environment.open()
+        self._live[name] = session, now
+        return session
+
+    def end(self, name: str) -> None:
+        if held := self._live.pop(name, None):
+            held[0].close()
+
+    def _expire(self, now: float) -> None:
+        while self._live:
+            name, (_, used) = next(iter(self._live.items()))
+            if now - used < self._idle:
+                return
+            self.end(name)

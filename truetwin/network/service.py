@@ -1,0 +1,57 @@
+"""An environment as it is served, whatever the transport."""
+
+from truetwin.environment.dispatch import NO_TOOL, NOT_SERVED, Dispatched, Dispatcher
+from truetwin.environment.learned import LearnedEnvironment
+from truetwin.environment.replay import ReplayEnvironment
+from truetwin.environment.seam import Session
+from truetwin.messages.calls import Outcome, Refusal, Route
+from truetwin.messages.http import Recording, Request
+from truetwin.messages.manifest import Manifest
+from truetwin.surface.arguments import request_of
+from truetwin.surface.inputs import InputChecker
+from truetwin.surface.router import Router
+from truetwin.values.jsonvalue import Json
+
+
+class Service:
+    """A call runs to its end without yielding, so the calls of one event loop never interleave."""
+
+    def __init__(
+        self, name: str, capture: Recording, manifest: Manifest, environment: LearnedEnvironment | ReplayEnvironment
+    ) -> None:
+        self.name = name
+        self.origin = manifest.origin
+        self.evidence_id = capture.evidence_id or f"ev_{capture.sha256}"
+        self.environment = environment
+        self.learned = environment if isinstance(environment, LearnedEnvironment) else None
+        self.tools = environment.tools or {}
+        self.router = Router(manifest.tools)
+        self.exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
+        self._known = {tool.name for tool in manifest.tools}
+        self._dispatcher = Dispatcher(environment)
+        self._checkers = {name: InputChecker(inputs) for name, inputs in self.tools.items()}
+
+    def call(self, session: Session, tool: str, arguments: dict[str, Json]) -> Outcome:
+        if tool not in self.tools:
+            return NOT_SERVED if tool in self._known else NO_TOOL
+        if problem := self._checkers[tool].problem(arguments):
+            return Refusal(problem)
+        request = request_of(self.tools[tool], arguments)
+        if isinstance(request, Refusal):
+            return request
+        return self._dispatcher.dispatch(session, request, Route(tool)).outcome
+
+    def request(self, session: Session, request: Request) -> Dispatched:
+        return self._dispatcher.dispatch(session, request, self.router.match(request.method, request.path))
+
+
+def message_of(refusal: Refusal) -> str:
+    if refusal.category == "not-served":
+        return "The capture does not confirm what this write does, so it is withheld."
+    return "The capture has no such call." if refusal.category == "no-tool" else refusal.message
+
+
+def problem(code: str, category: str, message: str, *, retryable: bool = False, details: Json = None) -> Json:
+    """Why a call has no answer, in the one shape that MCP and HTTP share."""
+    cause = {"code": code, "category": category, "message": message}
+    return cause | {"retryable": retryable, "remediation": None, "details": details or {}}
