@@ -53,13 +53,13 @@ class _GuardedSession(Session):
 
     def answer(self, call: Call) -> Outcome:
         if self._failure is not None:
-            return Refusal(f"The environment failed earlier in this probe: {self._failure}")
+            return Refusal(f"The environment failed earlier in this probe: {self._failure}", failed=True)
         session = self._session
         # A copy, so that the environment cannot change the parsed values that the other actors read.
         body = Body(call.request.body.kind, call.request.body.text)
         own = Call(replace(call.request, body=body), call.tool, deepcopy(call.arguments))
         outcome = self._attempt(lambda: _checked(cast(Session, session).answer(own)))
-        return outcome or Refusal(f"The environment failed: {self._failure}")
+        return outcome or Refusal(f"The environment failed: {self._failure}", failed=True)
 
     def close(self) -> None:
         with suppress(Exception, SystemExit):  # The probe's verdicts are in, and the next one gets a new session.

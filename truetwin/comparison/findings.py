@@ -1,6 +1,8 @@
 """What a comparison of one step found: its differences, cut short and masked, and what it accepted."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import filterfalse, islice, starmap
 
 from truetwin.messages.verdicts import COUNTER_OF_RULE, Acceptance, Category, Difference, Normalised
 from truetwin.values.jsonvalue import Json, dumps, well_formed
@@ -40,6 +42,8 @@ class Findings:
         """Whether a difference is of a kind that the extended rules explain."""
         self.header: str | None = None
         """The response header that is being compared, if it is not the body."""
+        self.moves: dict[int, str | int] = {}
+        """By depth, the environment's index or key on the way to the current place, where it is another."""
 
     def add(self, difference: Difference) -> None:
         self.total += 1
@@ -49,7 +53,17 @@ class Findings:
 
     def remark(self, category: Category, place: Place, live: str | None = None, env: str | None = None) -> None:
         """A difference whose two sides are described in words."""
-        self.add(Difference(category, self._pointer(place), live, env, self.header))
+        self.add(Difference(category, self._pointer(place), live, env, self.header, self._env_pointer(place)))
+
+    def unpaired(self, place: Place, live: int, env: int, pairs: Sequence[tuple[int, int]]) -> None:
+        """Two lists of these lengths, of which some items have no partner."""
+        taken = {ours for ours, _ in pairs}, {theirs for _, theirs in pairs}
+        alone = (
+            tuple(islice(filterfalse(held.__contains__, range(length)), MAX_DIFFERENCES))
+            for held, length in zip(taken, (live, env), strict=True)
+        )
+        sides = f"{live} items", f"{env} items ({len(pairs)} paired)"
+        self.add(Difference("length", self._pointer(place), *sides, None, self._env_pointer(place), *alone))  # type: ignore[arg-type]
 
     def differ(self, category: Category, place: Place, live: Json = ABSENT, env: Json = ABSENT) -> None:
         """A difference between two values."""
@@ -63,12 +77,16 @@ class Findings:
     ) -> None:
         self.accepted[rule] += 1
         if len(self.acceptances) < MAX_ACCEPTANCES:
+            sides = shown(live, place), shown(env, place)
             self.acceptances.append(
-                Acceptance(rule, self._pointer(place), shown(live, place), shown(env, place), learned_at, self.header)
+                Acceptance(rule, self._pointer(place), *sides, learned_at, self.header, self._env_pointer(place))
             )
 
     def _pointer(self, place: Place) -> str:
         return "" if self.header else well_formed(pointer_of(place))
+
+    def _env_pointer(self, place: Place) -> str | None:
+        return self._pointer(tuple(starmap(self.moves.get, enumerate(place)))) if self.moves else None
 
     @property
     def normalised(self) -> Normalised:
@@ -85,4 +103,4 @@ class NoFindings(Findings):
     def remark(self, *details: object, **named: object) -> None:
         pass
 
-    differ = accept = remark
+    differ = accept = unpaired = remark

@@ -102,9 +102,13 @@ class Walk(ABC):
                 self.findings.differ("missing-field", (*place, name), live=value)
                 continue
             seen.add(key)
-            if key != name:
-                self.findings.accept("id-key", (*place, name), name, key, self.learned_at(name, key))
+            if key == name:
+                self.compare(value, other, (*place, name))
+                continue
+            self.findings.moves[len(place)] = key
+            self.findings.accept("id-key", (*place, name), name, key, self.learned_at(name, key))
             self.compare(value, other, (*place, name))
+            del self.findings.moves[len(place)]
         if len(seen) < len(env):
             for key, other in env.items():
                 if key not in seen:
@@ -120,10 +124,14 @@ class Walk(ABC):
             )
         self.findings.accepted.update({f"unordered {rule}": 0 for rule in rules})
         if not len(pairs) == len(live) == len(env):
-            self.findings.remark("length", place, f"{len(live)} items", f"{len(env)} items ({len(pairs)} paired)")
+            self.findings.unpaired(place, len(live), len(env), pairs)
         if reordered and rules:
             self.findings.accept(f"unordered {rules[0]}", place)
         elif reordered:
             self.findings.remark("order", place)
         for ours, theirs in pairs:
+            if ours != theirs:
+                self.findings.moves[len(place)] = theirs
             self.compare(live[ours], env[theirs], (*place, ours))
+            if ours != theirs:
+                del self.findings.moves[len(place)]

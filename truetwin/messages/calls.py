@@ -71,6 +71,8 @@ class Refusal(Frozen, frozen=True, omit_defaults=True, tag="refusal", tag_field=
 
     message: str = ""
     category: Literal["refused", "not-served", "no-tool", "request"] = "refused"
+    failed: bool = False
+    """Whether the environment broke down, so that the rest of its probe is refused too."""
 
 
 Outcome: TypeAlias = Answer | Refusal

@@ -38,6 +38,14 @@ class EnvironmentInfo(Frozen, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
+class Advice(Frozen, frozen=True):
+    """Why a learned environment withholds or replays a tool, and what to record next."""
+
+    tool: str
+    reason: str
+    text: str
+
+
 class Event(Frozen, frozen=True, tag_field="event", omit_defaults=True):
     """A fact about a run."""
 
@@ -48,6 +56,7 @@ class RunOpened(Event, frozen=True, tag="run-opened"):
     rules: Rules
     environment: EnvironmentInfo
     hints: Hints
+    advice: tuple[Advice, ...] = ()
 
 
 class RunClosed(Event, frozen=True, tag="run-closed"):

@@ -1,5 +1,7 @@
 """The report: the fold of a run's events."""
 
+from typing import Literal, TypeAlias
+
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Source
 from truetwin.messages.events import EnvironmentInfo, Rules, RuleSet, UnobservedReason
@@ -7,6 +9,10 @@ from truetwin.messages.verdicts import Acceptance, Category, Difference, Normali
 
 REPORT_FORMAT = "truetwin-report"
 REPORT_VERSION = 1
+
+CauseKind: TypeAlias = Literal[
+    "withheld", "no-tool", "refused", "failed", "request", "replayed", "status", "list", "field"
+]
 
 
 class StepResult(Frozen, frozen=True):
@@ -35,6 +41,47 @@ class StepResult(Frozen, frozen=True):
     """For `no-tool`: the route that comes closest, and how the request differs from it."""
     accepted: tuple[Acceptance, ...]
     """The first 50 values that differed and were accepted."""
+    only_in_other: bool = False
+    """In a diff: whether only the second recording has this call."""
+    cause: str | None = None
+    """The title of the cause that this step counts for."""
+    follows: int | None = None
+    """The ordinal of the earlier step whose failure explains this one."""
+
+
+class Cause(Frozen, frozen=True):
+    """One thing to mend, and the steps that it costs."""
+
+    title: str
+    kind: CauseKind
+    subject: str
+    """The tool, route or field that the title starts with."""
+    tools: tuple[str, ...]
+    steps: int
+    """The steps that differ for this reason."""
+    following: int
+    """The later steps that differ after those."""
+    example: str
+    """The id of the first such step."""
+    detail: str
+    """What differed there."""
+    advice: str | None = None
+
+
+class Change(Frozen, frozen=True):
+    """A step whose verdict is not its baseline's."""
+
+    id: str
+    call: str
+    detail: str
+
+
+class Check(Frozen, frozen=True):
+    name: Literal["min-agreement", "baseline"]
+    passed: bool
+    message: str
+    regressed: tuple[Change, ...] = ()
+    mended: tuple[Change, ...] = ()
 
 
 class Unobserved(Frozen, frozen=True):
@@ -58,6 +105,9 @@ class ProbeReport(Frozen, frozen=True):
     results: tuple[StepResult, ...]
     unobserved: tuple[Unobserved, ...]
     warnings: tuple[str, ...]
+    first_divergence: int | None = None
+    """The ordinal of the first step that differs."""
+    causes: tuple[Cause, ...] = ()
 
 
 class ToolReport(Frozen, frozen=True):
@@ -98,6 +148,10 @@ class Report(Frozen, frozen=True):
     tools: tuple[ToolReport, ...]
     """Worst first."""
     probes: tuple[ProbeReport, ...]
+    causes: tuple[Cause, ...] = ()
+    """Costliest first."""
+    checks: tuple[Check, ...] = ()
+    """Those that were asked for."""
 
 
 class ChangedStep(Frozen, frozen=True):

@@ -1,12 +1,15 @@
 """A step so far: its events up to one stage. This is what the bus hands to the actor whose turn it is."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import (
     CallAnswered,
     CallTranslated,
+    Event,
     IdsLearned,
+    ProbeClosed,
     ProbeEvent,
     StepCompared,
     StepLoaded,
@@ -72,3 +75,16 @@ def finished_steps(segment: Sequence[ProbeEvent]) -> Iterator[Compared]:
     for end, event in enumerate(segment, 1):
         if type(event) is StepCompared:
             yield Compared(*segment[end - len(STAGES) : end])  # type: ignore[arg-type]
+
+
+def segment_collector(take: Callable[[list[ProbeEvent]], None]) -> Callable[[Event], None]:
+    """A subscriber that hands over each probe's events once the probe has closed."""
+    segments: defaultdict[int, list[ProbeEvent]] = defaultdict(list)
+
+    def collect(event: Event) -> None:
+        if isinstance(event, ProbeEvent):
+            segments[event.probe].append(event)
+        if isinstance(event, ProbeClosed):
+            take(segments.pop(event.probe))
+
+    return collect

@@ -39,6 +39,11 @@ class Difference(Frozen, frozen=True, omit_defaults=True):
     env: str | None = None
     header: str | None = None
     """The response header that differs, if it is not the body."""
+    env_pointer: str | None = None
+    """The place in the environment's body, if a moved item or a renamed key makes it another."""
+    only_live: tuple[int, ...] = ()
+    only_env: tuple[int, ...] = ()
+    """For `length`: the first items of each list that have no partner."""
 
 
 class Acceptance(Frozen, frozen=True, omit_defaults=True):
@@ -51,6 +56,7 @@ class Acceptance(Frozen, frozen=True, omit_defaults=True):
     learned_at: int | None = None
     """For a pair of ids: the ordinal of the record that taught it."""
     header: str | None = None
+    env_pointer: str | None = None
 
 
 class Normalised(Frozen, frozen=True):

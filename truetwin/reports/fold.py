@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.events import IdsLearned, ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
 from truetwin.messages.report import (
     REPORT_FORMAT,
     REPORT_VERSION,
+    Cause,
     ProbeReport,
     Report,
     StepResult,
@@ -19,6 +20,9 @@ from truetwin.messages.report import (
 )
 from truetwin.messages.steps import Compared, step_ending
 from truetwin.messages.verdicts import CATEGORIES, Normalised
+from truetwin.reports.causes import cause_of, merged, ranked, reason_of
+from truetwin.reports.consequences import Consequences
+from truetwin.reports.step_ids import step_id
 
 
 def agreement(equal: int, steps: int) -> float | None:
@@ -58,7 +62,29 @@ def step_result(step: Compared) -> StepResult:
         if isinstance(outcome, Refusal) and outcome.category == "no-tool"
         else None,
         accepted=verdict.acceptances,
+        only_in_other=step.loaded.only_in_other,
     )
+
+
+class _Blame:
+    """Gives each differing step of one probe its cause."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._consequences = Consequences()
+        self._own: list[Cause] = []
+        self._following: Counter[str] = Counter()
+
+    def of(self, step: Compared, result: StepResult) -> StepResult:
+        reason = reason_of(step, result)
+        if root := self._consequences.root_of(step, result, reason):
+            self._following[root.title] += 1
+            return replace(result, cause=root.title, follows=root.ordinal)
+        self._own.append(cause_of(reason, result, step_id(self._label, result.ordinal, result.only_in_other)))
+        return replace(result, cause=reason.title)
+
+    def causes(self) -> tuple[Cause, ...]:
+        return merged(replace(it, following=self._following.pop(it.title, 0)) for it in self._own)
 
 
 def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
@@ -67,6 +93,7 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
     results, unobserved, normalised = [], [], []
     mapped = conflicts = explainable = 0
     accepted: Counter[str] = Counter()
+    blame = _Blame(opened.label)
     for end, event in enumerate(segment, 1):
         if type(event) is RecordSkipped:
             unobserved.append(Unobserved(event.ordinal, event.reason))
@@ -78,7 +105,8 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
             if event.uncompared:
                 unobserved.append(Unobserved(step.loaded.exchange.ordinal, event.uncompared))
             else:
-                results.append(step_result(step))
+                result = step_result(step)
+                results.append(result if result.equal else blame.of(step, result))
                 normalised.append(event.normalised)
                 accepted.update(dict(event.accepted))
                 explainable += event.explainable
@@ -99,6 +127,8 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
         results=tuple(results),
         unobserved=tuple(unobserved),
         warnings=opened.warnings,
+        first_divergence=next((result.ordinal for result in results if not result.equal), None),
+        causes=blame.causes(),
     )
 
 
@@ -143,4 +173,5 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
         summary=summary,
         tools=_tools(results),
         probes=tuple(probes),
+        causes=ranked(opened, probes),
     )

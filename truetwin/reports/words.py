@@ -39,3 +39,9 @@ def sides_of(difference: Difference) -> str:
     if difference.category == "refused":
         return difference.env or ""
     return f"live {difference.live or '(absent)'}, env {difference.env or '(absent)'}"
+
+
+def described(difference: Difference) -> str:
+    """A difference in one line."""
+    place = "status" if difference.category == "status" else place_of(difference)
+    return f"{place}: {sides_of(difference)}" if place else sides_of(difference)

@@ -1,0 +1,129 @@
+"""Why a step differs, in words that group the steps which one repair would mend."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from truetwin.messages.calls import Answer
+from truetwin.messages.events import RunOpened
+from truetwin.messages.report import Cause, CauseKind, ProbeReport, StepResult
+from truetwin.messages.steps import Compared
+from truetwin.messages.verdicts import Difference
+from truetwin.reports.step_ids import named
+from truetwin.reports.words import described
+from truetwin.values.pointers import tokens_of
+from truetwin.values.tokens import is_token
+from truetwin.values.urls import path_of, segments_of
+
+_LIST_PROBLEMS = {"length": "lists other items", "order": "lists its items in another order"}
+_FIELD_PROBLEMS = {
+    "value": "has another value",
+    "missing-field": "is missing",
+    "extra-field": "is extra",
+    "clock-format": "spells its clock otherwise",
+}
+_LEARNING_ADVICE: dict[CauseKind, str] = {
+    "no-tool": "Add this call to the capture.",
+    "refused": "Add a call like this one to the capture, with a read after it if it writes.",
+    "replayed": "Add this very call to the capture.",
+    "status": "Add a call that gets this status to the capture.",
+    "list": "Add this query to the capture, on data that shows what it does.",
+}
+_REPLAY_ADVICE = "A replay shows no write. Leave out --replay-only, or add this very call to the capture."
+
+
+class Reason(NamedTuple):
+    kind: CauseKind
+    subject: str
+    problem: str
+    evidence: Difference
+
+    @property
+    def title(self) -> str:
+        return f"`{self.subject}` {self.problem}"
+
+
+def _is_an_id(token: str) -> bool:
+    return token.isdigit() or (is_token(token) and sum(map(str.isdigit, token)) > 2)
+
+
+def field_of(found: Difference) -> str:
+    """The last name on the way to the difference; empty for a whole body."""
+    return found.header or next((it for it in reversed(tokens_of(found.pointer)) if not _is_an_id(it)), "")
+
+
+def tool_of(result: StepResult) -> str:
+    """Its route, for a call that has no tool."""
+    return result.tool or f"{result.method} {path_of('*' if _is_an_id(it) else it for it in segments_of(result.path))}"
+
+
+def reason_of(step: Compared, result: StepResult) -> Reason:
+    """What is wrong with a differing step, taken by itself."""
+    tool, outcome = tool_of(result), step.answered.outcome
+    found = {it.category: it for it in reversed(result.differences)}
+    first = result.differences[0]
+    if "request" in found:
+        return Reason("request", tool, "is not called alike in both recordings", found["request"])
+    if not isinstance(outcome, Answer):
+        if outcome.category == "not-served":
+            return Reason("withheld", tool, "is withheld", first)
+        if outcome.category == "no-tool":
+            return Reason("no-tool", tool, "is not in the capture", first)
+        if outcome.failed:
+            return Reason("failed", tool, "breaks the environment", first)
+        return Reason("refused", tool, "refuses the call", first)
+    if outcome.source == "recording" and not outcome.same_call:
+        return Reason("replayed", tool, "is answered by the recording of another call", first)
+    if "status" in found:
+        problem = f"answers {result.env_status} where the application answers {result.live_status}"
+        return Reason("status", tool, problem, found["status"])
+    if outcome.source == "recording":
+        return Reason("replayed", tool, "is answered by a recording", first)
+    if listed := found.get("length") or found.get("order"):
+        return Reason("list", tool, _LIST_PROBLEMS[listed.category], listed)
+    if field := field_of(first):
+        return Reason("field", field, _FIELD_PROBLEMS[first.category], first)
+    return Reason("field", tool, "answers with another body", first)
+
+
+def cause_of(reason: Reason, result: StepResult, step_id: str) -> Cause:
+    detail = f"nearest: {result.nearest_tool}" if result.nearest_tool else described(reason.evidence)
+    return Cause(reason.title, reason.kind, reason.subject, (tool_of(result),), 1, 0, step_id, detail)
+
+
+def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
+    """Causes of one title as one, costliest first."""
+    groups: dict[str, list[Cause]] = {}
+    for cause in causes:
+        groups.setdefault(cause.title, []).append(cause)
+    summed = (
+        replace(
+            group[0],
+            tools=tuple(dict.fromkeys(tool for it in group for tool in it.tools)),
+            steps=sum(it.steps for it in group),
+            following=sum(it.following for it in group),
+        )
+        for group in groups.values()
+    )
+    return tuple(sorted(summed, key=lambda cause: (-cause.steps - cause.following, cause.title)))
+
+
+def ranked(opened: RunOpened, probes: Iterable[ProbeReport]) -> tuple[Cause, ...]:
+    """The causes of a whole run, each with what to do about it where the log says."""
+    by_tool = {it.tool: it.text for it in opened.advice}
+
+    def advice(cause: Cause) -> str | None:
+        if opened.environment.kind not in ("learned", "replay"):
+            return None
+        if cause.kind == "replayed" and opened.environment.kind == "replay":
+            return _REPLAY_ADVICE
+        own = by_tool.get(cause.subject) if cause.kind in ("withheld", "replayed") else None
+        return own or _LEARNING_ADVICE.get(cause.kind)
+
+    causes = (
+        replace(it, example=name + it.example.removeprefix(probe.label))
+        for name, probe in named(probes)
+        for it in probe.causes
+    )
+    return tuple(replace(cause, advice=advice(cause)) for cause in merged(causes))
