@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from truetwin.cli import comparing, inspecting, logs, serving
+from truetwin.cli import building, comparing, inspecting, logs, serving
 from truetwin.cli.output import with_exit_status
 
 app = typer.Typer(
@@ -15,10 +15,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect, serving.serve):
+for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect, serving.serve, building.build):
     app.command()(with_exit_status(command))
 
 REA_NAMES: dict[str, Callable[..., None]] = {
+    "environment-build": building.build,
+    "environment-export": building.build,
     "environment-compare": comparing.compare,
     "environment-serve": serving.serve,
     "inspect-web-network-capture": inspecting.inspect_web_network_capture,

@@ -1,0 +1,59 @@
+"""What the bundle's server reads: the capture, written anew from its redacted records, and its options."""
+
+import hashlib
+import json
+from typing import NamedTuple
+
+from truetwin.captures.evidence import inspection_evidence, manifest_evidence
+from truetwin.captures.har_writer import har_bytes
+from truetwin.messages.http import Recording
+from truetwin.messages.manifest import Manifest
+from truetwin.messages.options import CONFIG_VERSION, DEFAULT_MAX_SIZE, Options
+from truetwin.reports.documents import json_bytes
+
+CONFIG = "truetwin.toml"
+
+
+class Payload(NamedTuple):
+    files: dict[str, bytes]
+    source: str
+    """The file to serve."""
+    evidence: str | None = None
+    """The capture, if `source` is a manifest."""
+
+
+def capture_payload(recording: Recording, manifest: Manifest, options: Options) -> Payload:
+    har = har_bytes(recording)
+    # Evidence gets its template rules by default, but a HAR gets them only when they are named.
+    rules = manifest.template_rules if recording.evidence_id or options.template_rules is not None else None
+    return Payload({"capture.har": har, CONFIG: _config(options, rules, len(har))}, "capture.har")
+
+
+def manifest_payload(recording: Recording, manifest: Manifest, options: Options) -> Payload:
+    """A given manifest's tools may follow no rule of ours, so it goes along, tied to the new capture."""
+    har = har_bytes(recording)
+    evidence = inspection_evidence(
+        json.loads(har),
+        path="capture.har",
+        sha256=hashlib.sha256(har).hexdigest(),
+        size=len(har),
+        generation="F",
+        ordinals=None,
+        scrub=lambda value: value,
+        sensitive_value_count=0,
+    )
+    files = {"manifest.json": json_bytes(manifest_evidence(manifest, evidence)), "evidence.json": json_bytes(evidence)}
+    config = _config(options, None, max(map(len, files.values())))
+    return Payload(files | {CONFIG: config}, "manifest.json", "evidence.json")
+
+
+def _config(options: Options, template_rules: tuple[str, ...] | None, size: int) -> bytes:
+    """Only what decides how the files are served, so never a declared secret."""
+    table = {
+        "version": CONFIG_VERSION,
+        "max-size": size if size > DEFAULT_MAX_SIZE else None,
+        "template-rule": template_rules,
+        "replay-only": options.replay_only,
+        "conservative": options.conservative,
+    }
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items() if value is not None).encode()

@@ -1,0 +1,46 @@
+"""What a build reports."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from rich.text import Text
+
+from truetwin.messages.base import Frozen
+from truetwin.messages.state import Coverage
+from truetwin.reports.lines import BLANK, heading, line, table
+from truetwin.reports.state_views import coverage_lines
+from truetwin.reports.words import counted
+
+
+class BundleFile(Frozen, frozen=True):
+    path: str
+    bytes: int
+
+
+class Build(Frozen, frozen=True):
+    status: Literal["built", "planned"]
+    directory: str
+    name: str
+    tool_count: int
+    evidence_id: str | None
+    """Of the input, as is `manifest_evidence_id`."""
+    manifest_evidence_id: str | None
+    coverage: Coverage | None
+    """None if every call is replayed."""
+    files: tuple[BundleFile, ...]
+    warnings: tuple[str, ...]
+    next: str
+    """The command that deploys the bundle."""
+
+
+def build_lines(build: Build) -> Iterator[Text]:
+    verb = "Built" if build.status == "built" else "Would build"
+    yield line(f"{verb} ", (build.name, "bold"), f", with {counted(build.tool_count, 'tool')}, in {build.directory}")
+    yield from table(((f"{file.bytes:,}", file.path) for file in build.files), "><")
+    yield BLANK
+    yield from coverage_lines(build.coverage) if build.coverage else [line("Every call is replayed.")]
+    if build.warnings:
+        yield from heading("Warnings")
+        yield from (line("  ", (warning, "yellow")) for warning in build.warnings)
+    yield BLANK
+    yield line(f"Next: {build.next}" if build.status == "built" else "Nothing was written.")
