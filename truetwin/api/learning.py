@@ -39,10 +39,12 @@ class Capture:
         self.path = file.path if evidence is None else Path(evidence)
         self.manifest_evidence_id: str | None = None
         if evidence is not None:
-            self.recording = CaptureFile(evidence, self.options).recording()
+            recorded = CaptureFile(evidence, self.options)
+            self.recording, self._secrets = recorded.recording(), recorded.secrets()
             self.manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
         self.recording, rules = file.recording(), self.options.template_rules
+        self._secrets = file.secrets()
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
@@ -81,7 +83,7 @@ class Capture:
 
     def setup(self, supplied: Environment | None = None) -> Setup:
         """What a comparison starts from. The hints are the capture's, whatever the environment."""
-        recording, options = self.recording, self.options
+        recording, options = self.recording, replace(self.options, sensitive_values=self._secrets)
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
         hints = replace(hints_of(self.model), survey=survey_of(own))
         ids = self.manifest_evidence_id, recording.evidence_id

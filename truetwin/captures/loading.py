@@ -2,10 +2,12 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
 
 from truetwin.captures import json_files
 from truetwin.captures.har import read_har
@@ -169,6 +171,11 @@ class CaptureFile:
         warnings = (*parsed.warnings, *warnings_of(parsed.records))
         return parsed._replace(warnings=[self.redactor.text(it) for it in warnings])
 
+    def secrets(self) -> tuple[str, ...]:
+        """The declared values, and the strings that the paths remove from this file."""
+        _ = self.parsed
+        return self.redactor.values
+
     def recording(self, as_probe: bool = False) -> Recording:
         """For use as a capture or a probe, which not every readable file is fit for."""
         parsed = self.parsed
@@ -179,3 +186,11 @@ class CaptureFile:
         return Recording(
             label, self.sha256, parsed.format, tuple(parsed.records), tuple(parsed.warnings), parsed.evidence_id
         )
+
+
+def with_secrets_of(paths: Iterable[StrPath], options: Options) -> Options:
+    """Options that also declare what `--redact` removes from these files. A pipe is left for its one reading."""
+    for path in paths if options.redact else ():
+        if Path(path).is_file():
+            options = replace(options, sensitive_values=CaptureFile(path, options).secrets())
+    return options

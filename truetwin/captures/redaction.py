@@ -36,6 +36,11 @@ class Redactor:
     def __bool__(self) -> bool:
         return bool(self._values or self._paths)
 
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The declared strings, and the followed ones."""
+        return self._values
+
     def text(self, text: str) -> str:
         """For a message or a name."""
         return self._secret.sub(REDACTED, text)
@@ -137,8 +142,7 @@ class Redactor:
             for value in (
                 request.body.value,
                 record.response and record.response.body.value,
-                dict(query_pairs(request.query)),
-                dict(query_pairs(form)),
+                *({name: it} for name, it in (*query_pairs(request.query), *query_pairs(form))),
             ):
                 for place, leaf in leaves(value):
                     if type(leaf) is str and any(
