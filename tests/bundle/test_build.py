@@ -52,6 +52,14 @@ def test_the_same_input_gives_the_same_private_files(pets, tmp_path):
     assert not list(tmp_path.rglob(".truetwin-*"))
 
 
+def test_a_bundle_carries_its_version(pets, tmp_path):
+    build(pets, tmp_path / "out", name="zoo")
+    context = tmp_path / "out" / "envs" / "zoo"
+    [wheel] = context.glob("*.whl")
+    stamp = json.loads((context / "bundle.json").read_text())
+    assert stamp == {"format": "truetwin-bundle", "version": 1, "truetwin": wheel.name.split("-")[1]}
+
+
 @pytest.mark.parametrize("keywords", [{}, {"template_rules": []}, {"replay_only": True}, {"conservative": True}])
 def test_the_bundle_gives_the_same_tools(example, tmp_path, keywords):
     original = Capture(example / "capture.har", load_options(keywords))

@@ -10,6 +10,8 @@ from truetwin.messages.state import Coverage
 from truetwin.reports.documents import json_bytes
 from truetwin.values.jsonvalue import Json
 
+BUNDLE_FORMAT = "truetwin-bundle"
+BUNDLE_VERSION = 1
 PORT = 18765
 
 
@@ -22,6 +24,7 @@ def bundle_files(
     context = image | {
         "Dockerfile": _dockerfile(name, payload, sorted(image), wheel.file_name).encode(),
         "env.toml": f'environment_name = "{name}"\n'.encode(),
+        "bundle.json": json_bytes({"format": BUNDLE_FORMAT, "version": BUNDLE_VERSION, "truetwin": wheel.version}),
         "coverage.json": json_bytes(coverage),
     }
     files = {f"envs/{name}/{file}": data for file, data in context.items()} | {

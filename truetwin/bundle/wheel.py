@@ -15,12 +15,14 @@ from truetwin.errors import InputError
 PACKAGE = Path(__file__).parent.parent
 
 _EXTRA = re.compile(r"""extra\s*==\s*['"]([\w.-]+)""")
+_LEFTOVER = re.compile(r"__pycache__|[.#].*|.*(~|\.py[co]|\.orig|\.rej|\.bak)")
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: truetwin\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _ENTRY_POINTS = b"[console_scripts]\ntruetwin = truetwin.cli:main\n"
 
 
 class Wheel(NamedTuple):
     file_name: str
+    version: str
     data: bytes
 
 
@@ -35,7 +37,7 @@ class _Project(NamedTuple):
 def own_wheel() -> Wheel:
     project = _source_project() or _installed_project()
     stem = f"truetwin-{project.version}"
-    sources = (path for path in PACKAGE.rglob("[!.]*") if path.suffix in (".py", ".typed") and path.is_file())
+    sources = filter(_is_shipped, PACKAGE.rglob("*"))
     members = dict(sorted((f"truetwin/{it.relative_to(PACKAGE).as_posix()}", it.read_bytes()) for it in sources))
     members |= {
         f"{stem}.dist-info/METADATA": _metadata(project),
@@ -46,7 +48,12 @@ def own_wheel() -> Wheel:
     record = f"{stem}.dist-info/RECORD"
     rows = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in members.items()]
     members[record] = "".join([*rows, f"{record},,\n"]).encode()
-    return Wheel(f"{stem}-py3-none-any.whl", _zipped(members))
+    return Wheel(f"{stem}-py3-none-any.whl", project.version, _zipped(members))
+
+
+def _is_shipped(path: Path) -> bool:
+    """Every file of the package, of whatever kind, but not what Python or an editor leaves beside them."""
+    return path.is_file() and not any(map(_LEFTOVER.fullmatch, path.relative_to(PACKAGE).parts))
 
 
 def _source_project() -> _Project | None:
