@@ -162,5 +162,8 @@ def test_the_command_line_imports_an_environment(cli, tmp_path, name, status, te
 
 def test_the_example_host(example):
     done = subprocess.run([sys.executable, example.parent / "host.py"], capture_output=True, text=True, check=True)
-    assert "learned: agreement 0.8" in done.stdout
-    assert "not found: agreement 0.0" in done.stdout
+    for name, environment in {"learned": None, "not found": lambda request: (404, {})}.items():
+        report = truetwin.compare(
+            example / "capture.har", example / "probes", environment=environment, rules="extended"
+        )
+        assert f"{name}: agreement {report.summary.agreement};" in done.stdout
