@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from types import TracebackType
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 from truetwin.actors.base import Actor
 from truetwin.actors.system import ActorSystem
@@ -19,6 +19,8 @@ from truetwin.files import StrPath, refuse_to_overwrite
 from truetwin.messages.events import Event, ProbeClosed, ProbeEvent
 from truetwin.messages.report import ProbeReport, Report
 from truetwin.reports.fold import fold_probe, merge
+
+Result = TypeVar("Result")
 
 
 class Comparison:
@@ -62,7 +64,7 @@ class Comparison:
 
     def _supplied(self, capture: Capture, stack: ExitStack) -> Environment | None:
         given = self._environment
-        if isinstance(given, str) and given.startswith(("http://", "https://")):
+        if isinstance(given, str) and given.lower().startswith(("http://", "https://")):
             try:
                 from truetwin.network.remote import RemoteEnvironment
             except ImportError:
@@ -129,7 +131,7 @@ class Comparison:
         return merge(self._setup.opened, [fold_probe(segment) for segment in whole])
 
 
-async def _off_the_loop(action: Callable[[], Any]) -> Any:
+async def _off_the_loop(action: Callable[[], Result]) -> Result:
     """On a thread of its own, since one from the loop's pool would outlive the block."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor

@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager, suppress
 from itertools import count
-from typing import Any, TypeVar, get_args
+from typing import Any, NoReturn, TypeVar, get_args
 
 import httpx
+import jsonschema_rs
 from msgspec.structs import replace
 
 from truetwin.environment.seam import Environment, Session
@@ -248,7 +249,10 @@ def _object_in(text: str) -> Json:
 
 
 def _offered(manifest: Manifest, schemas: Mapping[str, Json]) -> dict[str, ToolInputs]:
-    return {tool.name: _inputs(tool, schemas[tool.name]) for tool in manifest.tools if tool.name in schemas}
+    tools = {tool.name: _inputs(tool, schemas[tool.name]) for tool in manifest.tools if tool.name in schemas}
+    if not tools:
+        raise RemoteError("it offers no tool of this capture. Serve the same capture, with the same template rules")
+    return tools
 
 
 def _inputs(tool: Tool, schema: Json) -> ToolInputs:
@@ -257,9 +261,15 @@ def _inputs(tool: Tool, schema: Json) -> ToolInputs:
         body = inputs.body if inputs.body in schema.get("properties", ()) else None
         pattern = next(iter(schema.get("patternProperties", ())), None)
         re.compile(pattern or "")
-    except (TypeError, re.error):
-        raise RemoteError(f"the input schema of {tool.name} is malformed") from None
+        # Otherwise the first call's check would end the run, or fetch whatever a `$ref` names.
+        jsonschema_rs.Draft202012Validator(schema, retriever=_fetch_nothing)
+    except (TypeError, ValueError, re.error, jsonschema_rs.ReferencingError):
+        raise RemoteError(f"the input schema of {tool.name} is malformed, or refers to another document") from None
     return replace(inputs, body=body, schema=schema, query_pattern=pattern)
+
+
+def _fetch_nothing(uri: str) -> NoReturn:
+    raise ValueError(uri)
 
 
 def _outcome_of(result: Json, request: Request) -> Outcome:
