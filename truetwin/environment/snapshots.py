@@ -16,7 +16,8 @@ from truetwin.values.names import id_text
 from truetwin.values.pointers import Place, pointer_of
 from truetwin.values.urls import decode_segment, segments_of
 
-FORMAT = "rea-state/v1"
+VERSION = 1
+FORMAT = f"rea-state/v{VERSION}"
 
 _ROOT: Place = ("rea_state",)
 
@@ -84,7 +85,7 @@ class Snapshots:
     def save(self, state: State) -> Json:
         return {
             "rea_state": {
-                "version": 1,
+                "version": VERSION,
                 "state_evidence_id": self._state_id,
                 "types": [_type_json(it) for it in self._types.values()],
                 "entities": [_entity_json(self._cited_entity(it)) for it in state.entities()],
@@ -96,9 +97,10 @@ class Snapshots:
         """A new state, with no writes counted yet; or SnapshotError."""
         _WRAPPER.check(document, ())
         given = document["rea_state"]
+        # The version comes first: another one may have any other members.
+        if not same(given.get("version"), VERSION):
+            raise SnapshotError((*_ROOT, "version"), f"must be {VERSION}, the only version that this release reads")
         _STATE.check(given, _ROOT)
-        if given["version"] != 1:
-            raise SnapshotError((*_ROOT, "version"), "must be 1")
         # Another implementation has its own id for the same capture, and its own account of what it learned.
         strict = given.get("state_evidence_id", self._state_id) == self._state_id
         self._check_types(given, strict)
