@@ -1,7 +1,7 @@
 """The application's own routes. What the capture cannot answer is a 501."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from urllib.parse import quote
 
 from starlette.requests import Request as Incoming
@@ -13,7 +13,7 @@ from truetwin.messages.http import WRITE_METHODS, Body, Request, Response
 from truetwin.network.service import Service, message_of, problem
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.secrets import is_credential_header
-from truetwin.values.urls import canonical_path, segments_of
+from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
 _BODILESS = (204, 205, 304)
 _INERT = {
@@ -40,11 +40,11 @@ def respond(service: Service, session: Session, incoming: Incoming, data: bytes)
     outcome, ignored = service.request(session, request)
     if isinstance(outcome, Refusal):
         return _not_answered(service, request, outcome)
-    if gap := _gap(service, request, outcome):
+    if gap := _gap(service, request, outcome, ignored):
         return _not_answered(service, request, Refusal(gap))
     response = outcome.response
     headers = dict(_replayed_headers(response, service.origin)) | _INERT
-    headers["truetwin-source"] = _source(request, outcome, bool(ignored))
+    headers["truetwin-source"] = _source(request, outcome)
     if ignored:
         headers["truetwin-ignored-query"] = ", ".join(quote(name, safe="[]") for name in dict.fromkeys(ignored))[:1024]
     has_body = response.status not in _BODILESS and response.body.is_known
@@ -58,18 +58,27 @@ def _request_of(incoming: Incoming, data: bytes) -> Request:
     return Request(incoming.method, path, query or None, content_type=content_type, body=body)
 
 
-def _gap(service: Service, request: Request, answer: Answer) -> str | None:
+def _gap(service: Service, request: Request, answer: Answer, ignored: Collection[str]) -> str | None:
     """Why an answer would mislead a client that sees only HTTP."""
     response = answer.response
     if answer.source == "recording" and answer.ordinal is not None:
-        paths = request.path, service.exchanges[answer.ordinal].request.path
-        if len({canonical_path(segments_of(path)) for path in paths}) > 1:
+        recorded = service.exchanges[answer.ordinal].request
+        if canonical_path(segments_of(request.path)) != canonical_path(segments_of(recorded.path)):
             return "The capture has answers on this route only for other paths."
+        if _query(request, ignored) != _query(recorded, ignored):
+            return "The capture has answers on this path only for other queries."
+        if not request.same_body(recorded):
+            return "The capture has answers to this call only for other bodies."
     if not 200 <= response.status < 600:
         return "The recorded answer has no final status."
     if not response.body.is_known and response.status not in _BODILESS and request.method != "HEAD":
         return "The capture does not hold the body of this answer."
     return None
+
+
+def _query(request: Request, ignored: Collection[str]) -> list[tuple[str, str]]:
+    """The order of the names does not count; that of one name's values does."""
+    return sorted((pair for pair in query_pairs(request.query) if pair[0] not in ignored), key=lambda pair: pair[0])
 
 
 def _not_answered(service: Service, request: Request, refusal: Refusal) -> Outgoing:
@@ -80,13 +89,11 @@ def _not_answered(service: Service, request: Request, refusal: Refusal) -> Outgo
     return response
 
 
-def _source(request: Request, answer: Answer, ignored_query: bool) -> str:
-    replayed = answer.source == "recording"
+def _source(request: Request, answer: Answer) -> str:
     marks = {
         answer.source: True,
         "inferred": answer.inferred,
-        "other-call": replayed and (ignored_query or not answer.same_call),
-        "not-applied": replayed and request.method in WRITE_METHODS,
+        "not-applied": answer.source == "recording" and request.method in WRITE_METHODS,
     }
     return "; ".join(mark for mark, holds in marks.items() if holds)
 
