@@ -9,16 +9,14 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from truetwin.environment.learned import StateSession
-from truetwin.network.card import card_of
+from truetwin.network.card import CARD_PATH, DATA_PLANE_PATH, MCP_PATH, card_of
 from truetwin.network.data_plane import DataPlane
 from truetwin.network.episodes import EPISODE_HEADER, EpisodeError, Episodes
-from truetwin.network.guards import DATA_PLANE_PATH, Guard, rpc_error
+from truetwin.network.guards import Guard, rpc_error
 from truetwin.network.http_routes import json_response, respond
 from truetwin.network.mcp_tools import catalog_of, mcp_server
 from truetwin.network.service import Service, problem
 
-MCP_PATH = "/mcp"
-CARD_PATH = "/.well-known/agent-env.json"
 EPISODE_PATH = "/.well-known/truetwin/episode"
 
 
@@ -37,7 +35,8 @@ class Routes:
 
     def guarded(self, names: frozenset[str]) -> ASGIApp:
         """Every origin that the guard lets through may read its answers."""
-        shared = CORSMiddleware(self, allow_origins="*", allow_methods="*", allow_headers="*", expose_headers="*")
+        every = ["*"]
+        shared = CORSMiddleware(self, every, allow_methods=every, allow_headers=every, expose_headers=every)
         return Guard(shared, names)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -10,7 +10,6 @@ from truetwin.network.card import OPERATIONS
 from truetwin.network.parts import DownloadError, PartError, PartReader
 from truetwin.values.jsonvalue import Json, dumps, loads
 
-MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_RESPONSE_BYTES = 64 * 1024 * 1024
 MAX_BATCH = 100
 
@@ -38,8 +37,6 @@ class DataPlane:
 
     async def handle(self, body: bytes, session: StateSession | None) -> tuple[int, bytes]:
         """The HTTP status and body. One session's requests run whole, in order of arrival."""
-        if len(body) > MAX_REQUEST_BYTES:
-            return 413, _CallError(_FAILED, f"The request is larger than {MAX_REQUEST_BYTES >> 20} MiB.").reply()
         try:
             request = _parsed(body)
         except _CallError as error:

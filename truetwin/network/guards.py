@@ -8,12 +8,12 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from truetwin.errors import InputError
+from truetwin.network.card import DATA_PLANE_PATH
 from truetwin.network.http_routes import json_response
 from truetwin.network.service import problem
 from truetwin.values.jsonvalue import Json
 
 MAX_REQUEST = 4 * 1024 * 1024
-DATA_PLANE_PATH = "/agentenv"
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::[0-9]{1,5})?", re.ASCII)
 

@@ -16,7 +16,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from truetwin.errors import InputError
-from truetwin.network.app import MCP_PATH, Routes
+from truetwin.network.app import Routes
+from truetwin.network.card import MCP_PATH
 
 _GRACE_SECONDS = 3
 _KEEP_ALIVE_SECONDS = 75
