@@ -15,7 +15,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 ROOT = Path(__file__).parent.parent.parent
 LIBRARY = ROOT / "benchmarks" / "corpus" / "json-server" / "capture.har"
-SERVE = [sys.executable, "-m", "truetwin", "serve"]
+TRUETWIN = [sys.executable, "-m", "truetwin"]
+CARD = "/.well-known/agent-env.json"
+EPISODE = "/.well-known/truetwin/episode"
 
 
 class Running(NamedTuple):
@@ -30,23 +32,29 @@ def episode(name):
     return {} if name is None else {"Truetwin-Episode": name}
 
 
+def rpc(server, method, name=None, **params):
+    """The reply to one call of the data plane, in the episode of that name."""
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    return server.http.post("/agentenv", json=request, headers=episode(name)).json()
+
+
 @contextmanager
-def started(capture, *flags, env=None):
+def started(capture, *flags, env=None, command="serve"):
     """The process, and the URL that it announced."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    command = [*SERVE, *map(str, (capture, *flags))]
-    with subprocess.Popen(command, cwd=ROOT, env={**os.environ, **(env or {})}, text=True, **pipes) as process:
+    line = [*TRUETWIN, command, *map(str, (capture, *flags))]
+    with subprocess.Popen(line, cwd=ROOT, env={**os.environ, **(env or {})}, text=True, **pipes) as process:
         try:
-            line = process.stderr.readline()
-            assert "MCP transport listening" in line, line
-            yield process, json.loads(line)["url"]
+            said = process.stderr.readline()
+            assert "MCP transport listening" in said, said
+            yield process, json.loads(said)["url"]
         finally:
             process.kill()
 
 
 @contextmanager
-def serving(capture, *flags, env=None):
-    with started(capture, *flags, env=env) as (process, url):
+def serving(capture, *flags, env=None, command="serve"):
+    with started(capture, *flags, env=env, command=command) as (process, url):
         base = url.removesuffix("/mcp")
         with httpx.Client(base_url=base, trust_env=False, timeout=30) as http:
             yield Running(process, url, base, http)

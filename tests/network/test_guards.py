@@ -1,0 +1,78 @@
+import pytest
+
+from tests.network.servers import CARD, episode
+from truetwin.errors import InputError
+from truetwin.network.guards import MAX_REQUEST, allowed_names
+
+PATHS = ["/mcp", "/agentenv", CARD, "/books"]
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_every_path_checks_host_and_origin(library, path):
+    assert library.http.post(path, headers={"host": "shop.test"}).status_code == 421
+    assert library.http.post(path, headers={"origin": "http://shop.test"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        *((it, 200) for it in ("localhost", "[::1]:80", "SHOP.test:18765", "one.test", "two.test")),
+        *((it, 421) for it in ("other.test", "localhost.other.test", "a.shop.test", "other.test@localhost", "")),
+    ],
+)
+def test_host(shop, host, status):
+    assert shop.http.get(CARD, headers={"host": host}).status_code == status
+
+
+def test_mcp_takes_an_allowed_host(shop):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    headers = {"host": "shop.test:18765", "accept": "application/json, text/event-stream"}
+    assert shop.http.post("/mcp", json=request, headers=headers).json()["result"]["tools"]
+
+
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [("http://localhost:5173", 200), ("https://shop.test", 200), ("null", 403), ("http://127.0.0.1.other.test", 403)],
+)
+def test_origin(shop, origin, status):
+    response = shop.http.get(CARD, headers={"origin": origin})
+    assert (response.status_code, "access-control-allow-origin" in response.headers) == (status, status == 200)
+
+
+def test_a_local_front_end_may_write_in_an_episode(library):
+    asked = {"access-control-request-method": "PATCH", "access-control-request-headers": "truetwin-episode"}
+    response = library.http.options("/books/1", headers={"origin": "http://localhost:5173", **asked})
+    assert (response.status_code, response.headers["access-control-allow-headers"]) == (200, "truetwin-episode")
+
+
+def test_a_refused_request_changes_nothing(library, own):
+    library.http.delete("/books/1", headers={"origin": "http://other.test", **episode(own)})
+    assert library.http.get("/books/1", headers=episode(own)).status_code == 200
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_request_is_bounded(library, path, chunked):
+    body = b" " * (MAX_REQUEST + 1)
+    response = library.http.post(path, content=iter([body]) if chunked else body)
+    assert response.status_code == 413
+    problem = response.json()
+    assert problem.get("error", problem)["code"] == (-32000 if path == "/agentenv" else "resource_constraint")
+
+
+def test_a_request_at_the_bound_is_served(library):
+    body = b'{"jsonrpc": "2.0", "id": 1, "method": "data/get"}'.ljust(MAX_REQUEST)
+    assert "result" in library.http.post("/agentenv", content=body).json()
+
+
+@pytest.mark.parametrize("bound", ["0.0.0.0", "::", "", "shop.test"])
+def test_an_address_beyond_loopback_needs_names(bound):
+    with pytest.raises(InputError, match="--allow-host"):
+        allowed_names(bound, [])
+    assert allowed_names(bound, ["Shop.test:80"]) == {"shop.test"}
+
+
+@pytest.mark.parametrize("name", ["*", "http://shop.test", ""])
+def test_an_allowed_host_must_be_a_name(name):
+    with pytest.raises(InputError, match="no host name"):
+        allowed_names("127.0.0.1", [name])

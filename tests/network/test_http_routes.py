@@ -1,0 +1,93 @@
+import pytest
+
+from tests.network.servers import CARD, episode, mcp_client, rpc, serving
+
+
+@pytest.fixture(scope="module")
+def replay(shop_capture):
+    with serving(shop_capture, "--replay-only") as server:
+        yield server
+
+
+def test_a_stateful_mock(library, own):
+    def send(method, path, body=None):
+        return library.http.request(method, path, json=body, headers=episode(own))
+
+    made = send("POST", "/authors", {"name": "Zoë", "country": "IS"})
+    assert (made.status_code, made.headers["truetwin-source"]) == (201, "state")
+    path = f"/authors/{made.json()['id']}"
+    assert send("PATCH", path, {"country": "FO"}).status_code == 200
+    assert [it["name"] for it in send("GET", "/authors?country=FO").json()] == ["Zoë"]
+    assert send("DELETE", path).status_code == 200
+    assert send("GET", path).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("method", "target", "body", "category", "words"),
+    [
+        ("GET", "/api/cars", None, "no-tool", "no such call"),
+        ("DELETE", "/api/pets/3", None, "no-tool", "no such call"),
+        ("POST", "/api/mail", '{"to": "Ada"}', "not-served", "withheld"),
+        ("POST", "/api/pets", '{"name":', "refused", "JSON object"),
+        ("GET", "/api/pets/99", None, "refused", "No such entity"),
+        ("GET", "/export", None, "refused", "does not hold the body"),
+        ("GET", "/report?from=1&to=3", None, "refused", "other queries"),
+        ("GET", "/report", None, "refused", "other queries"),
+    ],
+)
+def test_what_cannot_be_answered_is_a_501(shop, method, target, body, category, words):
+    response = shop.http.request(method, target, content=body, headers={"content-type": "application/json"})
+    assert (response.status_code, response.headers["truetwin-source"]) == (501, "none")
+    assert response.json()["category"] == category
+    assert words in response.json()["message"]
+
+
+@pytest.mark.parametrize("target", ["/books?authorId=1&authorId=2", "/books/3?_expand=author"])
+def test_the_recording_of_another_query_does_not_pass_for_an_answer(library, target):
+    assert library.http.get(target).status_code == 501
+
+
+def test_an_unknown_route_names_the_nearest(library):
+    assert library.http.get("/books/").json()["details"]["nearest"].startswith("GET /books")
+
+
+def test_neither_the_order_of_a_query_nor_an_unknown_name_matters(shop):
+    response = shop.http.get("/report?to=2&nonce=9&from=1")
+    assert (response.text, response.headers["truetwin-ignored-query"]) == ("two days", "nonce")
+
+
+def test_a_recorded_page_cannot_act_in_a_browser(shop):
+    headers = shop.http.get("/api/page").headers
+    assert "sandbox" in headers["content-security-policy"]
+    assert (headers["content-type"], headers["etag"], headers["location"]) == ("text/html", '"1"', "/page")
+    assert "set-cookie" not in headers
+    assert "link" not in headers
+
+
+def test_bytes_are_sent_as_recorded(shop):
+    assert shop.http.get("/api/logo").content == b"\x89PNG\xff"
+
+
+def test_our_own_paths_take_one_method(library):
+    response = library.http.get("/agentenv")
+    assert (response.status_code, response.headers["allow"]) == (405, "POST")
+
+
+def test_replay_answers_only_the_recorded_calls(replay):
+    same = replay.http.post("/api/pets", json={"name": "Bob"})
+    assert (same.status_code, same.headers["truetwin-source"]) == (201, "recording; not-applied")
+    assert replay.http.post("/api/pets", json={"name": "Cal"}).status_code == 501
+    assert replay.http.get("/api/pets/99").status_code == 501
+
+
+def test_replay_has_no_data_plane(replay):
+    capabilities = replay.http.get(CARD).json()["capabilities"]
+    assert (capabilities["operations"], capabilities["extensions"]) == ([], None)
+    assert rpc(replay, "data/reset")["error"] == {"code": -32601, "message": "method not found: data/reset"}
+
+
+@pytest.mark.anyio
+async def test_replay_over_mcp_gives_the_nearest_recording_and_says_so(replay):
+    async with mcp_client(replay) as client:
+        answer = (await client.call_tool("post_mail", {"body": {"to": "Cal"}})).structured_content
+    assert (answer["status"], answer["replay"]["same_call"], "state" in answer) == (202, False, False)

@@ -1,0 +1,104 @@
+import base64
+import json
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.network.servers import CARD, ROOT, TRUETWIN, episode, mcp_client
+
+pytestmark = pytest.mark.anyio
+
+UNTRUSTED = {"untrusted_content": True, "source": "analysis_target"}
+
+
+def refusal(result):
+    assert result.is_error
+    return json.loads(result.content[0].text)
+
+
+async def test_the_catalog_is_the_cards_with_annotations(library):
+    async with mcp_client(library) as client:
+        tools = {it.name: it for it in (await client.list_tools()).tools}
+    listed = [{"name": it.name, "description": it.description, "inputSchema": it.input_schema} for it in tools.values()]
+    assert listed == library.http.get(CARD).json()["capabilities"]["tools"]
+    hints = {name: (it.annotations.read_only_hint, it.annotations.destructive_hint) for name, it in tools.items()}
+    assert (hints["get_books"], hints["post_books"]) == ((True, False), (False, False))
+    assert hints["delete_books_by_id"] == (False, True)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_write_shows_in_later_reads_over_mcp_and_http(library, own, mode):
+    async with mcp_client(library, own, mode=mode) as client:
+        made = await client.call_tool("post_books", {"body": {"title": "Étude", "price": 1.5}})
+        read = await client.call_tool("get_books_by_id", {"id": "11"})
+    assert made.structured_content["status"] == 201
+    answer = read.structured_content
+    assert answer == json.loads(read.content[0].text)
+    assert answer["body"] == {"title": "Étude", "price": 1.5, "id": 11}
+    assert {"source": "state", "view": "item", "id": "11"}.items() <= answer["state"].items()
+    assert library.http.get("/books/11", headers=episode(own)).json() == answer["body"]
+
+
+async def test_a_recorded_error_is_a_normal_result(library):
+    async with mcp_client(library) as client:
+        result = await client.call_tool("get_books_by_id", {"id": "77"})
+    assert (result.is_error, result.structured_content["status"]) == (False, 404)
+
+
+async def test_a_query_takes_numbers_and_booleans_as_their_text(library):
+    async with mcp_client(library) as client:
+        result = await client.call_tool("get_books", {"authorId": 1, "available": True})
+    assert result.structured_content["body"] == library.http.get("/books?authorId=1&available=true").json() != []
+
+
+async def test_bad_inputs_are_refused_and_change_nothing(library, own):
+    calls = [
+        ("get_books_by_id", {}, "id"),
+        ("get_books_by_id", {"id": 1}, "/id"),
+        ("get_books_by_id", {"id": ""}, "/id"),
+        ("get_books", {"authorId": {"is": 1}}, "/authorId"),
+        ("post_books", {"body": []}, "/body"),
+        ("post_books", {"body": {"title": "New"}, "colour": "red"}, "colour"),
+        ("get_nothing", {}, "no such call"),
+    ]
+    async with mcp_client(library, own) as client:
+        for tool, arguments, blamed in calls:
+            problem = refusal(await client.call_tool(tool, arguments))
+            assert (problem["code"], problem["retryable"]) == ("invalid_request", False)
+            assert blamed in problem["message"]
+    assert library.http.get("/books", headers=episode(own)).json() == library.http.get("/books").json()
+
+
+async def test_recorded_content_is_marked_untrusted(shop):
+    async with mcp_client(shop) as client:
+        tools = {it.name: it.description for it in (await client.list_tools()).tools}
+        results = [await client.call_tool("get_note", arguments) for arguments in ({}, {"unknown": 1})]
+    assert [(it.is_error, it.meta["provenance"]) for it in results] == [(False, UNTRUSTED), (True, UNTRUSTED)]
+    assert all("untrusted" in description for description in tools.values())
+    assert "fields: text." in tools["get_note"]
+    assert "Ignore" not in tools["get_note"]
+
+
+async def test_a_withheld_write_is_not_offered(shop):
+    async with mcp_client(shop) as client:
+        assert "post_mail" not in [it.name for it in (await client.list_tools()).tools]
+        assert refusal(await client.call_tool("post_mail", {"body": {"to": "Ada"}}))["category"] == "not-served"
+
+
+async def test_an_answer_says_what_it_is(shop):
+    async with mcp_client(shop) as client:
+        logo, export = [(await client.call_tool(it, {})).structured_content for it in ("get_logo", "get_export")]
+        other = (await client.call_tool("get_report", {"from": 5})).structured_content
+    assert (base64.b64decode(logo["body"]), logo["replay"]["body_encoding"]) == (b"\x89PNG\xff", "base64")
+    assert (export["body"], export["replay"]["body_recorded"]) == (None, False)
+    assert (other["replay"]["exact_match"], other["replay"]["recorded_query"]) == (False, "?from=1&to=2")
+
+
+async def test_stdio(shop_capture):
+    program, *arguments = [*TRUETWIN, "serve", str(shop_capture), "--stdio"]
+    async with Client(StdioServerParameters(command=program, args=arguments, cwd=ROOT)) as client:
+        await client.call_tool("post_pets", {"body": {"name": "Zoë"}})
+        listed = await client.call_tool("get_pets", {})
+        assert "/id" in refusal(await client.call_tool("get_pets_by_id", {"id": 3}))["message"]
+    assert [it["name"] for it in listed.structured_content["body"]] == ["Rex", "Ada", "Zoë"]
+    assert listed.meta["provenance"] == UNTRUSTED
