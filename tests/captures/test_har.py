@@ -147,6 +147,13 @@ REQUESTS = {
     "size 0": ({"bodySize": 0}, "none", ""),
     "only a size": ({"bodySize": 30}, "unrecorded", ""),
     "only a type": ({"headers": [{"name": "Content-Type", "value": "application/json"}]}, "unrecorded", ""),
+    "a label and no text": ({"bodySize": -1, "postData": {"mimeType": FORM}}, "unrecorded", ""),
+    "a label and size 0": ({"bodySize": 0, "postData": {"mimeType": FORM}}, "none", ""),
+    "a label and empty text": ({"bodySize": -1, "postData": {"mimeType": FORM, "text": ""}}, "none", ""),
+    "text that is no string": ({"postData": {"text": {"a": 1}}}, "unrecorded", ""),
+    "numeric params": ({"postData": {"params": [{"name": "n", "value": 0}, {"name": "e"}]}}, "text", "n=0&e="),
+    "a file param with no value": ({"postData": {"params": [{"name": "f", "fileName": "a.png"}]}}, "cut", ""),
+    "no file chosen": ({"postData": {"params": [{"name": "f", "fileName": ""}]}}, "text", "f="),
     "plain params": (
         {"postData": {"mimeType": FORM, "params": [{"name": "q", "value": "a b&c"}]}},
         "text",

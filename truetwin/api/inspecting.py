@@ -1,20 +1,25 @@
 """What a capture holds, and what can be learned from it."""
 
+import base64
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from truetwin.api.learning import Capture
+from truetwin.captures.har_redaction import redacted_entry
 from truetwin.captures.har_strict import har_breaches
 from truetwin.captures.loading import LARGE_FILE, CaptureFile
 from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
-from truetwin.messages.http import Exchange, Request, Response, UnusableRecord
+from truetwin.messages.http import Body, Exchange, Request, Response, UnusableRecord
 from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.options import Options
 from truetwin.messages.state import Coverage, StateView
+from truetwin.reports.state_masking import masked_state
 from truetwin.surface.groups import api_surface
+from truetwin.values.forms import multipart_fields
 from truetwin.values.jsonvalue import Json
 from truetwin.values.secrets import masked, masked_text
 
@@ -42,6 +47,12 @@ def _row(record: Exchange | UnusableRecord, details: Json) -> RecordRow:
         notes=record.notes,
         details=details,
     )
+
+
+def _masked_upload(body: Body) -> str:
+    """Bytes in base64. A multipart form with a binary file in it has its other fields masked."""
+    text = body.data.decode("latin-1")
+    return base64.b64encode(masked_text(text).encode("latin-1")).decode() if any(multipart_fields(text)) else body.text
 
 
 class Inspection:
@@ -109,7 +120,7 @@ class Inspection:
             decode_body(body.data, message.content_type, framing=protobuf.framing, schema=schema) if body.text else None
         )
         if decoded is None:
-            return shown | {"body": body.content}
+            return shown | {"body": _masked_upload(body) if body.kind == "bytes" else body.content}
         return shown | {"protobuf": self._file.redactor.value(decoded)}
 
     def _capture(self) -> Capture:
@@ -126,7 +137,7 @@ class Inspection:
         return self._capture().manifest
 
     def state(self) -> StateView:
-        return state_view_of(self._capture().model)
+        return masked_state(state_view_of(self._capture().model))
 
     def coverage(self) -> Coverage:
         return coverage_of(self._capture().model)
@@ -149,7 +160,7 @@ class Inspection:
                 size=file.size,
                 generation=generation,
                 ordinals=ordinals or None,
-                scrub=file.redactor.har_entry,
+                scrub=partial(redacted_entry, file.redactor),
                 sensitive_value_count=len(self._options.sensitive_values) + len(self._options.redact),
             )
 

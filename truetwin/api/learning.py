@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from truetwin.actors.base import Setup
 from truetwin.captures.loading import CaptureFile
 from truetwin.comparison.survey import survey_of
+from truetwin.environment.coverage import advice_of
 from truetwin.environment.hints import hints_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn
@@ -92,5 +93,6 @@ class Capture:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
         if supplied:
             info = replace(info, kind="supplied")
-        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints)
+        advice = advice_of(self.model) if info.kind == "learned" else ()
+        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints, advice)
         return Setup(opened, options, Router(self.manifest.tools), supplied or self.environment())

@@ -1,16 +1,15 @@
 """Which files a folder stands for."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from truetwin.captures.redaction import Redactor
+from truetwin.captures.sniffing import holds_a_capture
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 
 _SUFFIXES = (".har", ".har.gz", ".har.zip", ".zhar", ".saz", ".mitm", ".flow", ".flows")
-_STARTS_AS_A_CAPTURE = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:\s*\{|\d+:\d+:\w+[,;]|.*"evidence_id"\s*:\s*"ev_', re.DOTALL
-)
 
 
 def _is_capture(file: Path) -> bool:
@@ -20,7 +19,7 @@ def _is_capture(file: Path) -> bool:
     if not file.is_file():
         return False
     with reading(file) as opened:
-        return _STARTS_AS_A_CAPTURE.match(opened.read(512)) is not None
+        return holds_a_capture(opened)
 
 
 def _captures_in(folder: Path) -> list[Path]:
@@ -34,14 +33,27 @@ def _captures_in(folder: Path) -> list[Path]:
     return found
 
 
-def capture_files(paths: Iterable[StrPath]) -> list[Path]:
-    """The files in the order given. A folder stands for its captures, by name."""
-    return [file for path in map(Path, paths) for file in (_captures_in(path) if path.is_dir() else [path])]
+@contextmanager
+def _errors_without(secrets: Iterable[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(Redactor(secrets).text(str(error))) from None
 
 
-def paired_files(live: StrPath, other: StrPath) -> list[tuple[Path, Path]]:
-    """Two files, or the captures of two folders paired by name."""
-    live, other = Path(live), Path(other)
+def capture_files(paths: Iterable[StrPath], secrets: Iterable[str] = ()) -> list[Path]:
+    """The files in the order given. A folder stands for its captures, by name. No error holds one of `secrets`."""
+    with _errors_without(secrets):
+        return [file for path in map(Path, paths) for file in (_captures_in(path) if path.is_dir() else [path])]
+
+
+def paired_files(live: StrPath, other: StrPath, secrets: Iterable[str] = ()) -> list[tuple[Path, Path]]:
+    """Two files, or the captures of two folders paired by name. No error holds one of `secrets`."""
+    with _errors_without(secrets):
+        return _paired(Path(live), Path(other))
+
+
+def _paired(live: Path, other: Path) -> list[tuple[Path, Path]]:
     for path in (live, other):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder. Check the path.")

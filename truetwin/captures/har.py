@@ -9,7 +9,7 @@ from truetwin.captures.parsed import Parsed, clean_headers, header
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import NO_BODY, UNRECORDED, Exchange, Headers, Request, Response, UnusableRecord
 from truetwin.values.clocks import SECOND, iso_clock
-from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.urls import split_url
 
 _HTTP_VERSIONS = {
@@ -136,9 +136,16 @@ def _details(entry: Json, is_large: bool) -> dict[str, Json]:
         details["http_version"] = _HTTP_VERSIONS[version]
     messages = member(entry, "_webSocketMessages")
     if type(messages) is list and messages:
-        details["websocket_messages"] = [
-            {name: member(it, name) for name in ("type", "opcode", "data")}
-            | ({} if member(it, "opcode") in _OPCODES else {"problem": "bad opcode"})
-            for it in messages
-        ]
+        details["websocket_messages"] = list(map(_websocket_message, messages))
     return details
+
+
+def _websocket_message(message: Json) -> Json:
+    """Only text and a small whole number pass, so that it can be walked and printed whatever the file holds."""
+    opcode, data = number(member(message, "opcode")), member(message, "data")
+    shown = {"type": _text(member(message, "type")), "opcode": None if opcode is None or opcode % 1 else int(opcode)}
+    try:
+        shown["data"] = None if data is None else well_formed(data) if type(data) is str else dumps(data)
+    except RecursionError:
+        return shown | {"data": None, "problem": "data nested too deeply"}
+    return shown if shown["opcode"] in _OPCODES else shown | {"problem": "bad opcode"}

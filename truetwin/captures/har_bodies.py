@@ -10,7 +10,7 @@ from truetwin.captures.bodies import body_of_bytes, body_of_text
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Headers, essence_of
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, is_scalar
 
 Attachments: TypeAlias = Callable[[str], bytes | None]
 """The content of a file that an entry names, if it lies with the capture."""
@@ -36,7 +36,7 @@ class BodyReader:
         self._attachments = attachments
         self._notes = notes
 
-    def _stored(self, holder: Json, content_type: str | None, headers: Headers) -> Body | None:
+    def stored(self, holder: Json, content_type: str | None, headers: Headers) -> Body | None:
         """What `content` or `postData` holds, or None if it holds nothing."""
         text, encoding = member(holder, "text"), member(holder, "encoding")
         name = member(holder, "_file") or member(holder, "_sha1")
@@ -50,13 +50,13 @@ class BodyReader:
             return body_of_text(text, content_type, self._notes)
         if data is None:
             self._notes.append(
-                "a body cannot be decoded" if text else "a body is in a file that is not with the capture"
+                "a body cannot be decoded" if text else "a body is in a file that is damaged or not with the capture"
             )
             return UNRECORDED
         return body_of_bytes(data, content_type, header(headers, "content-encoding"), self._budget, self._notes)
 
     def response(self, content: Json, content_type: str | None, headers: Headers) -> Body:
-        body, size = self._stored(content, content_type, headers), number(member(content, "size"))
+        body, size = self.stored(content, content_type, headers), number(member(content, "size"))
         if body is None or body == NO_BODY:
             length = number(header(headers, "content-length"))
             known_empty = (
@@ -78,23 +78,24 @@ class BodyReader:
 
     def request(self, request: Json, content_type: str | None, headers: Headers) -> Body:
         posted = request.get("postData")
-        body = self._stored(posted, content_type, headers) or NO_BODY
+        body = self.stored(posted, content_type, headers) or NO_BODY
         listed = member(posted, "params")
         params = [it for it in listed if type(member(it, "name")) is str] if type(listed) is list else []
         length = number(header(headers, "content-length"))
         size = number(request.get("bodySize")) if length is None else length
         is_multipart = (essence_of(content_type) or "").startswith("multipart/")
+        if body.kind == "none" and any(it.get("fileName") and it.get("value") in (None, "") for it in params):
+            self._notes.append("an upload lacks its file's bytes")
+            return CUT
         if body.kind == "none" and params and not is_multipart:
             self._notes.append("a form was rebuilt from its parameters")
             return Body.of_text("&".join(map(_form_pair, params)), None)
         if body.kind == "none":
-            announced = (
-                size is None
-                and posted is None
-                and request.get("method") in ("POST", "PUT", "PATCH")
-                and header(headers, "content-type")
-            )
-            return UNRECORDED if size or params or announced or header(headers, "transfer-encoding") else NO_BODY
+            text = member(posted, "text")
+            labelled = header(headers, "content-type") if posted is None else member(posted, "mimeType")
+            announced = size is None and text is None and labelled and request.get("method") in ("POST", "PUT", "PATCH")
+            lost = announced or not isinstance(text, str | None)
+            return UNRECORDED if size or params or lost or header(headers, "transfer-encoding") else NO_BODY
         if (
             body.kind == "text"
             and is_multipart
@@ -121,7 +122,8 @@ def _form_pair(param: Json) -> str:
         return quote_plus(plain, errors="backslashreplace")
 
     value = param.get("value")
-    return f"{encoded(param['name'])}={encoded(value if type(value) is str else '')}"
+    spelled = value if type(value) is str else "" if value is None or not is_scalar(value) else json.dumps(value)
+    return f"{encoded(param['name'])}={encoded(spelled)}"
 
 
 def _decoded(text: str, encoding: Json) -> bytes | None:

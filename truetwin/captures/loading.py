@@ -13,7 +13,7 @@ from truetwin.captures import json_files
 from truetwin.captures.har import read_har
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.redaction import Redactor
-from truetwin.captures.unpacking import Archive, Budget, inflate, is_compressed
+from truetwin.captures.unpacking import Archive, Budget, UnreadableMemberError, inflate, is_compressed
 from truetwin.captures.warnings import warnings_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
@@ -82,16 +82,16 @@ class CaptureFile:
 
     def _attachment(self, name: str) -> bytes | None:
         """Only from the capture's own archive or folder, links followed."""
-        if self._archive:
-            return self._archive.read(str(self._folder / name))
         try:
+            if self._archive:
+                return self._archive.read(str(self._folder / name))
             folder = self.path.parent.resolve()
             file = (folder / name).resolve()
             if not file.is_relative_to(folder) or not file.is_file():
                 return None
             self._budget.spend(file.stat().st_size)
             return file.read_bytes()
-        except (OSError, ValueError, RuntimeError):
+        except (UnreadableMemberError, OSError, ValueError, RuntimeError):
             return None
 
     @cached_property
@@ -163,8 +163,11 @@ class CaptureFile:
             if wanted not in (None, found):
                 raise InputError(f"is not in the {wanted} format: it is {found}. Leave out --format.")
         if self.redactor:
-            self.redactor = self.redactor.following(parsed.records)
-            details = {ordinal: self.redactor.value(it) for ordinal, it in parsed.details.items()}
+            self.redactor = self.redactor.following(parsed.records, dict(parsed.details))
+            records = {record.ordinal: record for record in parsed.records}
+            details = {
+                ordinal: self.redactor.details(it, records.get(ordinal)) for ordinal, it in parsed.details.items()
+            }
             parsed = parsed._replace(
                 records=self.redactor.records(parsed.records), details=details, facts=self.redactor.value(parsed.facts)
             )

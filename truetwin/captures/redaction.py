@@ -1,66 +1,97 @@
 """Removing what the user declared secret, from recordings and from environments' answers alike."""
 
 import base64
-import json
 import re
-import zlib
-from collections.abc import Iterable
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+from urllib.parse import quote, unquote_plus
 
 from msgspec.structs import replace
 
-from truetwin.captures.unpacking import Budget, inflate, is_compressed
+from truetwin.captures.spellings import Spellings
 from truetwin.errors import InputError
 from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
+from truetwin.values.forms import form_fields, is_urlencoded, multipart_fields, place_of, query_fields
+from truetwin.values.json_text import spans_at, spliced, strings_in
 from truetwin.values.jsonvalue import Json, dumps, is_scalar
 from truetwin.values.patterns import PathPattern
 from truetwin.values.pointers import Place, leaves
 from truetwin.values.secrets import REDACTED
-from truetwin.values.urls import query_pairs
 
-_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
+Paths: TypeAlias = Sequence[PathPattern]
 
 MIN_FOLLOWED_LENGTH = 6
-"""A string that a path removes is also removed wherever else its recording has it, if it is this long."""
+"""A string that a path removes is also removed wherever else it stands, if it is this long."""
+
+_STARTS_AS_JSON = re.compile(r"(?:[\w$.]*+\(|while\s*\(1\);|for\s*\(;;\);|data:|[\s\d\ufeff\x1e)\]}',])*+[\[{]")
+_QUERY = re.compile(r"(?<=\?)[^#\s>]+")
+_HOST_HEADERS = ("host", ":authority", "x-forwarded-host")
+_MESSAGE_TEXTS = ("data", "text")
+
+
+def _covers(paths: Paths, place: Place) -> bool:
+    return any(it.matches(place[:end]) for it in paths for end in range(len(place) + 1))
+
+
+def covers_field(paths: Paths, name: str) -> bool:
+    """A form's field is known by its whole name, and by the place that its brackets spell."""
+    return _covers(paths, (name,)) or _covers(paths, place_of(name))
+
+
+def _json_spans(text: str, content_type: str | None, paths: Paths) -> Iterator[tuple[int, int]]:
+    label = (content_type or "").lower()
+    if paths and ("json" in label or "event-stream" in label or _STARTS_AS_JSON.match(text)):
+        yield from spans_at(text, lambda place: _covers(paths, place))
+
+
+def _text_of(body: Body) -> str:
+    return body.data.decode("utf-8", "surrogateescape") if body.kind == "bytes" else body.text
+
+
+def _removed_from_text(text: str, content_type: str | None, paths: Paths) -> Iterator[str]:
+    fields = form_fields(text, content_type)
+    yield from (it.value for it in fields if covers_field(paths, it.name))
+    for start, end in () if fields else _json_spans(text, content_type, paths):
+        yield from strings_in(text[start:end])
+
+
+def _removed_from(record: Exchange, details: Json, paths: Paths) -> Iterator[str]:
+    yield from (it.value for it in query_fields(record.request.query or "") if covers_field(paths, it.name))
+    sides: list[Request | Response] = [record.request, record.response] if record.response else [record.request]
+    for message in sides:
+        if message.body.kind == "json":
+            yield from (it for place, it in leaves(message.body.value) if type(it) is str and _covers(paths, place))
+        else:
+            yield from _removed_from_text(_text_of(message.body), message.content_type, paths)
+    for sent in details.get("websocket_messages", ()):
+        for text in (sent[name] for name in _MESSAGE_TEXTS if type(sent.get(name)) is str):
+            yield from _removed_from_text(text, None, paths)
 
 
 class Redactor:
     def __init__(self, values: Iterable[str] = (), paths: Iterable[str] = ()) -> None:
-        self._values = tuple(values)
-        if "" in self._values:
+        self.values = tuple(dict.fromkeys(values))
+        """The declared strings, and the followed ones."""
+        if "" in self.values:
             raise InputError("A sensitive value is empty. Give the text to remove, or leave the option out.")
         self._paths = [PathPattern.parse(text) for text in paths]
-        spellings = {spelled for it in self._values for spelled in (it, dumps(it)[1:-1], *_encodings(it))}
-        self._secret = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or r"(?!)")
+        self.spellings = Spellings(self.values)
+        self._holds = self.spellings.in_text
 
     def __bool__(self) -> bool:
-        return bool(self._values or self._paths)
-
-    @property
-    def values(self) -> tuple[str, ...]:
-        """The declared strings, and the followed ones."""
-        return self._values
+        return bool(self.values or self._paths)
 
     def text(self, text: str) -> str:
         """For a message or a name."""
-        return self._secret.sub(REDACTED, text)
+        return self.spellings.replaced(text)
 
-    def _holds(self, text: str) -> bool:
-        """Whether the text has a secret as it stands, percent-encoded, or with JSON's escapes."""
-        readings = [text, unquote(text), unquote_plus(text)] if "%" in text or "+" in text else [text]
-        if "\\" in text:
-            readings.append(_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text))
-        return any(map(self._secret.search, readings))
-
-    def _holds_encoded(self, text: Json) -> bool:
-        """For base64, which may be of compressed bytes."""
+    def _holds_encoded(self, text: str) -> bool:
         try:
-            data = base64.b64decode(text)
-            return self._holds((inflate(data, Budget()) if is_compressed(data) else data).decode("utf-8", "replace"))
-        except (ValueError, TypeError, zlib.error, InputError):
+            return self.spellings.in_bytes(base64.b64decode(text))
+        except ValueError:
             return False
 
-    def _paths_for(self, request: Request | None) -> list[PathPattern]:
+    def paths_for(self, request: Request | None) -> Paths:
         """A recording has no tools yet, so a path for one tool holds for all."""
         return [
             it
@@ -68,7 +99,7 @@ class Redactor:
             if request is None or " " not in (it.scope or "") or it.applies(None, request.method, request.path)
         ]
 
-    def value(self, value: Json, paths: Iterable[PathPattern] = (), place: Place = ()) -> Json:
+    def value(self, value: Json, paths: Paths = (), place: Place = ()) -> Json:
         """A value that holds a secret goes whole, and so does a member that is named with one."""
         if any(pattern.matches(place) for pattern in paths):
             return REDACTED
@@ -77,96 +108,107 @@ class Redactor:
         if type(value) is list:
             return [self.value(item, paths, (*place, index)) for index, item in enumerate(value)]
         kept = {name: self.value(it, paths, (*place, name)) for name, it in value.items() if not self._holds(name)}
-        encoded = "text" if value.get("encoding") == "base64" else "base64"
+        encoded = "text" if str(value.get("encoding")).lower() == "base64" else "base64"
         if type(kept.get(encoded)) is str and self._holds_encoded(kept[encoded]):
             kept[encoded] = REDACTED
         return kept if len(kept) == len(value) else kept | {REDACTED: REDACTED}
 
-    def _form(self, text: str, paths: list[PathPattern]) -> str:
+    def _form(self, text: str, paths: Paths) -> str:
         def cleaned(pair: str) -> str:
             name, _, value = pair.partition("=")
             if self._holds(name):
                 return quote(REDACTED)
-            hidden = self._holds(value) or any(pattern.matches((unquote_plus(name),)) for pattern in paths)
+            hidden = self._holds(value) or covers_field(paths, unquote_plus(name))
             return f"{name}={quote(REDACTED)}" if hidden else pair
 
         result = "&".join(map(cleaned, text.split("&")))
-        return quote(REDACTED) if self._secret.search(result.replace(quote(REDACTED), "")) else result
+        return quote(REDACTED) if self._holds(result.replace(quote(REDACTED), "")) else result
 
-    def _body(self, body: Body, content_type: str | None, paths: list[PathPattern]) -> Body:
+    def url(self, text: str, paths: Paths) -> str:
+        """For any text that may hold URLs: without the query values at the paths."""
+        return _QUERY.sub(lambda found: self._form(found[0], paths), text) if paths else text
+
+    def _without_paths(self, text: str, content_type: str | None, paths: Paths) -> str:
+        if fields := list(multipart_fields(text)):
+            hidden = (it for it in fields if covers_field(paths, it.name) or self._holds(it.value))
+            return spliced(text, ((it.start, it.end) for it in hidden), REDACTED)
+        if is_urlencoded(text, content_type):
+            return self._form(text, paths)
+        return spliced(text, _json_spans(text, content_type, paths), dumps(REDACTED))
+
+    def body(self, body: Body, content_type: str | None, paths: Paths) -> Body:
         if body.kind == "json":
             value = self.value(body.value, paths)
-            return body if value == body.value and not self._secret.search(body.text) else Body.of_json(value)
-        if body.kind == "text" and "x-www-form-urlencoded" in (content_type or ""):
-            return Body("text", self._form(body.text, paths))
-        holds = self._holds(body.data.decode("utf-8", "replace")) or any(pattern.matches(()) for pattern in paths)
-        return UNRECORDED if holds and body.kind != "none" else body
+            return body if value == body.value and self.text(body.text) == body.text else Body.of_json(value)
+        if body.kind == "none":
+            return body
+        text = _text_of(body)
+        if _covers(paths, ()) and not is_urlencoded(text, content_type):
+            return UNRECORDED
+        cleaned = self._without_paths(text, content_type, paths)
+        data = cleaned.encode("utf-8", "surrogateescape")
+        if self.spellings.in_bytes(data.replace(REDACTED.encode(), b"")):
+            return UNRECORDED
+        return body if cleaned == text else Body.of_bytes(data, None)
 
-    def _headers(self, headers: Headers) -> Headers:
+    def header(self, name: str, value: str, paths: Paths) -> str:
+        is_host = name.lower() in _HOST_HEADERS and self.spellings.in_any_case(value)
+        return REDACTED if is_host or self._holds(value) else self.url(value, paths)
+
+    def _headers(self, headers: Headers, paths: Paths) -> Headers:
         return tuple(
-            (name, REDACTED if self._holds(value) else value) for name, value in headers if not self._holds(name)
+            (name, self.header(name, value, paths))
+            for name, value in headers
+            if not (self._holds(name) or self.spellings.in_any_case(name))
         )
 
     def response(self, response: Response, request: Request) -> Response:
-        body = self._body(response.body, response.content_type, self._paths_for(request))
+        paths = self.paths_for(request)
         return Response(
             response.status,
             response.content_type and self.text(response.content_type),
-            body,
-            self._headers(response.headers),
+            self.body(response.body, response.content_type, paths),
+            self._headers(response.headers, paths),
         )
 
     def _record(self, record: Exchange | UnusableRecord) -> Exchange | UnusableRecord:
         if isinstance(record, UnusableRecord):
             return replace(record, notes=tuple(map(self.text, record.notes)))
-        request, paths = record.request, self._paths_for(record.request)
+        request, paths = record.request, self.paths_for(record.request)
         if self._holds(request.origin + request.path):
             return UnusableRecord(record.ordinal, "url-redacted", record.started, request.method)
         request = replace(
             request,
             query=request.query and self._form(request.query, paths),
-            headers=self._headers(request.headers),
+            headers=self._headers(request.headers, paths),
             content_type=request.content_type and self.text(request.content_type),
-            body=self._body(request.body, request.content_type, paths),
+            body=self.body(request.body, request.content_type, paths),
         )
         return replace(
             record, request=request, response=record.response and self.response(record.response, record.request)
         )
 
-    def following(self, records: Iterable[Exchange | UnusableRecord]) -> "Redactor":
+    def following(self, records: Iterable[Exchange | UnusableRecord], details: dict[int, Json]) -> "Redactor":
         """A redactor that also knows the strings which the paths remove from these records."""
-        found = set()
+        found: set[str] = set()
         for record in (it for it in records if isinstance(it, Exchange) and self._paths):
-            request, paths = record.request, self._paths_for(record.request)
-            form = request.body.text if request.body.kind == "text" else None
-            for value in (
-                request.body.value,
-                record.response and record.response.body.value,
-                *({name: it} for name, it in (*query_pairs(request.query), *query_pairs(form))),
-            ):
-                for place, leaf in leaves(value):
-                    if type(leaf) is str and any(
-                        it.matches(place[:end]) for it in paths for end in range(len(place) + 1)
-                    ):
-                        found.add(leaf)
+            found.update(_removed_from(record, details.get(record.ordinal, {}), self.paths_for(record.request)))
         followed = sorted(it for it in found if len(it) >= MIN_FOLLOWED_LENGTH and it != REDACTED)
-        return Redactor((*self._values, *followed), (it.text for it in self._paths))
+        return Redactor((*self.values, *followed), (it.text for it in self._paths))
 
     def records(self, records: Iterable[Exchange | UnusableRecord]) -> list[Exchange | UnusableRecord]:
         return [self._record(record) for record in records]
 
-    def har_entry(self, entry: Json) -> Json:
-        """A raw entry with every string that holds a secret replaced, and every body that a path changes."""
-        cleaned = self.value(entry)
-        for side, holder in (("request", "postData"), ("response", "content")) if self._paths else ():
-            message = cleaned.get(side) if type(cleaned) is dict else None
-            content = message.get(holder) if type(message) is dict else None
-            if type(content) is dict and type(content.get("text")) is str:
-                body = Body.of_text(content["text"], "application/json")
-                if content.get("encoding") or self._body(body, str(content.get("mimeType")), self._paths) != body:
-                    content["text"] = REDACTED
+    def websocket_message(self, message: Json, paths: Paths) -> Json:
+        """Its text is read as a body is. A binary one is in base64."""
+        cleaned = dict(message)
+        for name in (it for it in _MESSAGE_TEXTS if type(message.get(it)) is str):
+            hidden = message.get("opcode") == 2 and self._holds_encoded(message[name])
+            cleaned[name] = REDACTED if hidden else self._without_paths(message[name], None, paths)
         return cleaned
 
-
-def _encodings(text: str) -> tuple[str, str]:
-    return quote(text, safe="", errors="replace"), quote_plus(text, errors="replace")
+    def details(self, details: Json, record: Exchange | UnusableRecord | None) -> Json:
+        """What only `inspect` shows of a record."""
+        paths = self.paths_for(record.request if isinstance(record, Exchange) else None)
+        messages = [self.websocket_message(it, paths) for it in details.get("websocket_messages", ())]
+        return self.value(details | ({"websocket_messages": messages} if messages else {}))

@@ -13,6 +13,10 @@ _KEPT_UNMEASURED = 32 * 1024**2
 """Past this, a stream is measured before any more of it is held, so that a bomb is refused in little memory."""
 
 
+class UnreadableMemberError(InputError):
+    """One member of an archive cannot be read. The others may be."""
+
+
 class Budget:
     """How many more bytes a capture may unpack to."""
 
@@ -92,12 +96,14 @@ class Archive:
         if member is None:
             return None
         if member.flag_bits & 1:
-            raise InputError("is an encrypted archive. Save it again without a password.")
+            raise UnreadableMemberError("is an encrypted archive. Save it again without a password.")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError(f"has a member, {name!r}, that is not stored or deflated. Pack it again as a plain zip.")
+            raise UnreadableMemberError(
+                f"has a member, {name!r}, that is not stored or deflated. Pack it again as a plain zip."
+            )
         self._budget.spend(member.file_size)
         try:
             with self._zip.open(member) as file:
                 return file.read(member.file_size)
         except Exception as error:
-            raise InputError(f"has a damaged member, {name!r} ({error}). Export or copy it again.") from None
+            raise UnreadableMemberError(f"has a damaged member, {name!r} ({error}). Export or copy it again.") from None

@@ -1,23 +1,27 @@
 """What a reader should know about a recording: its odd records, and where it holds credentials by name."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from truetwin.messages.http import Body, Exchange, UnusableRecord
+from truetwin.values.forms import Field, form_fields, place_of, query_fields
 from truetwin.values.jsonvalue import well_formed
-from truetwin.values.pointers import leaves, pointer_of
-from truetwin.values.secrets import is_credential_name, is_redacted, may_name_a_credential
-from truetwin.values.urls import query_pairs
+from truetwin.values.pointers import Place, leaves, pointer_of
+from truetwin.values.secrets import is_credential_field, is_credential_name, is_redacted, may_name_a_credential
 
 _LISTED_ORDINALS = 5
 
 
-def _credential_places(body: Body) -> Iterator[str]:
-    if body.kind == "text" and " " not in body.text and may_name_a_credential(body.text):
+def _credential_fields(fields: Iterable[Field]) -> Iterator[Field]:
+    return (it for it in fields if it.value and is_credential_field(it.name) and not is_redacted(it.value))
+
+
+def _credential_places(body: Body, content_type: str | None) -> Iterator[str]:
+    is_upload = body.kind == "bytes" and "multipart/" in (content_type or "").lower()
+    text = body.data.decode("utf-8", "replace") if is_upload else body.text if body.kind == "text" else ""
+    if may_name_a_credential(text):
         yield from (
-            f"/{name}"
-            for name, value in query_pairs(body.text)
-            if value and is_credential_name(name) and not is_redacted(value)
+            pointer_of(_any_index(place_of(it.name))) for it in _credential_fields(form_fields(text, content_type))
         )
     if body.kind == "json" and may_name_a_credential(body.text):
         for place, value in leaves(Body("json", body.text).value):
@@ -27,7 +31,11 @@ def _credential_places(body: Body) -> Iterator[str]:
                 and not is_redacted(value)
                 and any(type(it) is str and is_credential_name(it) for it in place)
             ):
-                yield pointer_of("*" if type(it) is int else it for it in place)
+                yield pointer_of(_any_index(place))
+
+
+def _any_index(place: Place) -> Iterator[str | int]:
+    return ("*" if type(it) is int else it for it in place)
 
 
 def _notes(record: Exchange) -> Iterator[str]:
@@ -35,9 +43,10 @@ def _notes(record: Exchange) -> Iterator[str]:
     request, response = record.request, record.response
     if request.body.kind == "unrecorded":
         yield "the request had a body that was not recorded"
-    places = [f"query parameter {it[1:]}" for it in _credential_places(Body("text", request.query or ""))]
-    places += [f"request body {it}" for it in _credential_places(request.body)]
-    places += [f"response body {it}" for it in _credential_places(response.body)] if response else []
+    places = [f"query parameter {it.name}" for it in _credential_fields(query_fields(request.query or ""))]
+    places += [f"request body {it}" for it in _credential_places(request.body, request.content_type)]
+    if response:
+        places += [f"response body {it}" for it in _credential_places(response.body, response.content_type)]
     yield from (
         f"{place} looks like a credential and stays in logs and bundles; --redact removes it" for place in places
     )

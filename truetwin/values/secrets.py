@@ -1,8 +1,11 @@
 """Which headers and names hold credentials, and how a report hides them."""
 
 import re
+from collections.abc import Iterator
 from urllib.parse import unquote_plus
 
+from truetwin.values.forms import multipart_fields, place_of
+from truetwin.values.json_text import spliced, value_end
 from truetwin.values.jsonvalue import Json
 
 MASK = "***"
@@ -23,13 +26,18 @@ _CREDENTIAL_HEADERS = frozenset(
 )
 _CREDENTIAL_HEADER_ENDINGS = ("authorization", "api-key", "apikey", "secret", "password", "-token", "-auth", "-jwt")
 _PARAMETER = re.compile(r"((?<![\w%\[\].-])([\w%\[\].-]{1,80})=)[^&#\s?\"]+")
-_MEMBER = re.compile(r'("([\w-]{1,80})"\s*:\s*")(?:[^"\\]|\\.)+')
+_MEMBER = re.compile(r'"([\w\[\]-]{1,80})"\s*:\s*(?=[\[{\d-]|"[^"])')
 _CURSOR_HEADER_WORDS = ("page", "next", "continuation")
 
 
 def is_credential_name(name: str) -> bool:
     """A leading `_` is kept, since it marks a framework's own parameter, such as a paging `_token`."""
     return (name[:1] + name[1:].replace("_", "").replace("-", "")).lower() in CREDENTIAL_NAMES
+
+
+def is_credential_field(name: str) -> bool:
+    """For a form's field, any part of whose name may be one: `user[password]`, `token[]`."""
+    return any(type(part) is str and is_credential_name(part) for part in place_of(name))
 
 
 def may_name_a_credential(text: str) -> bool:
@@ -52,18 +60,27 @@ def is_credential_header(name: str) -> bool:
 def masked(value: Json) -> Json:
     """The value with every credential-named member hidden, in its strings too."""
     if type(value) is dict:
-        return {name: MASK if is_credential_name(name) else masked(member) for name, member in value.items()}
+        return {name: MASK if is_credential_field(name) else masked(member) for name, member in value.items()}
     if type(value) is list:
         return [masked(item) for item in value]
     return masked_text(value) if type(value) is str else value
 
 
 def masked_text(text: str) -> str:
-    """Hides credential-named parameters of a URL or form, and members of JSON that is held as text."""
+    """Hides credential-named fields of a URL or form, and members of JSON that is held as text."""
 
     def hidden(found: re.Match[str]) -> str:
-        return (
-            found[1] + MASK if is_credential_name(unquote_plus(found[2]).rstrip("]").rpartition("[")[2]) else found[0]
-        )
+        return found[1] + MASK if is_credential_field(unquote_plus(found[2])) else found[0]
 
-    return _MEMBER.sub(hidden, _PARAMETER.sub(hidden, text))
+    parts = ((it.start, it.end) for it in multipart_fields(text) if it.value and is_credential_field(it.name))
+    text = spliced(text, parts, MASK)
+    return _PARAMETER.sub(hidden, spliced(text, _credential_members(text), f'"{MASK}"'))
+
+
+def _credential_members(text: str) -> Iterator[tuple[int, int]]:
+    at = 0
+    while found := _MEMBER.search(text, at):
+        at = found.end()
+        if is_credential_field(found[1]):
+            at = value_end(text, at)
+            yield found.end(), at
