@@ -1,7 +1,6 @@
 """Reading input files and writing output files, with errors that name the file and the cause."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,14 +27,14 @@ def reading(path: StrPath) -> Iterator[BinaryIO]:
 def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
     for path in inputs:
         with suppress(OSError):
-            if Path(output).samefile(path):
-                raise InputError(f"{output}: is also an input of this command. Choose another name for the output.")
+            if Path(output).absolute() == Path(path).absolute() or Path(output).samefile(path):
+                raise InputError(f"{output}: is also an input or another output of this command. Choose another name.")
 
 
 class OutputFile:
-    """A file, with mode 0600, that appears whole under its name or not at all."""
+    """A file that appears whole under its name or not at all. A private one has mode 0600."""
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, *, private: bool = True) -> None:
         self._name = path
         self._partial: Path | None = None
         with self._explained():
@@ -44,8 +43,10 @@ class OutputFile:
                 self._file: BinaryIO = Path(path).open("wb")  # noqa: SIM115 - closed by `commit` or `discard`
                 return
             self._target = Path(path).resolve()
-            handle, partial = tempfile.mkstemp(prefix=".truetwin-", suffix=".partial", dir=self._target.parent)
-            self._partial = Path(partial)
+            partial = self._target.with_name(f".truetwin-{os.urandom(8).hex()}.partial")
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+            handle = os.open(partial, flags, 0o600 if private else 0o666)
+            self._partial = partial
             self._file = os.fdopen(handle, "wb")
 
     @contextmanager

@@ -116,7 +116,7 @@ def test_a_status_difference_does_not_stop_the_body_comparison(diff):
     result = only_step(diff, call("GET /a", [1, 2, 3]), call("GET /a", [1, 5], status=404))
     assert result.differences == (
         Difference("status", "", "200", "404"),
-        Difference("length", "", "3 items", "2 items (2 paired)"),
+        Difference("length", "", "3 items", "2 items (2 paired)", only_live=(2,)),
         Difference("value", "/1", "2", "5"),
     )
 

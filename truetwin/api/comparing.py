@@ -1,7 +1,6 @@
 """The main job: measuring an environment, or a second recording, against recordings of the application."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -19,14 +18,13 @@ from truetwin.messages.events import (
     LOG_VERSION,
     EnvironmentInfo,
     Event,
-    ProbeClosed,
     ProbeEvent,
     RunOpened,
 )
 from truetwin.messages.hints import Hints
 from truetwin.messages.options import Options
-from truetwin.messages.report import Report, Suggestion
-from truetwin.messages.steps import finished_steps
+from truetwin.messages.report import Report, Suggestion, Summary
+from truetwin.messages.steps import finished_steps, segment_collector
 from truetwin.reports.suggestions import noise_in
 
 MAX_SUGGESTION_ROUNDS = 10
@@ -82,9 +80,8 @@ def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Sugg
     files = paired_files(live, other)
     # One rule can uncover the next: a step lists only its first differences, and noise can keep items from pairing.
     for round_number in range(MAX_SUGGESTION_ROUNDS, 0, -1):
-        noise = _NoiseFinder()
-        summary = _run(_diff_setup(options), files, None, noise).summary
-        news = {kind: sorted(noise.found[kind].difference(getattr(options, kind))) for kind in ("ignore", "unordered")}
+        summary, found = _noise(_diff_setup(options), files)
+        news = {kind: sorted(paths.difference(getattr(options, kind))) for kind, paths in found.items()}
         if not any(news.values()) or round_number == 1:
             break
         options = replace(
@@ -93,18 +90,15 @@ def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Sugg
     return Suggestion(options.rules, options.ignore, options.unordered, summary.steps, summary.equal)
 
 
-class _NoiseFinder:
-    def __init__(self) -> None:
-        self._segments: defaultdict[int, list[ProbeEvent]] = defaultdict(list)
-        self.found: defaultdict[str, set[str]] = defaultdict(set)
+def _noise(setup: Setup, files: Sequence[tuple[Path, ...]]) -> tuple[Summary, dict[str, set[str]]]:
+    found: dict[str, set[str]] = {"ignore": set(), "unordered": set()}
 
-    def __call__(self, event: Event) -> None:
-        if isinstance(event, ProbeClosed):
-            for step in finished_steps(self._segments.pop(event.probe)):
-                for kind, path in noise_in(step):
-                    self.found[kind].add(path)
-        elif isinstance(event, ProbeEvent):
-            self._segments[event.probe].append(event)
+    def note(segment: list[ProbeEvent]) -> None:
+        for step in finished_steps(segment):
+            for kind, path in noise_in(step):
+                found[kind].add(path)
+
+    return _run(setup, files, None, segment_collector(note)).summary, found
 
 
 def _diff_setup(options: Options) -> Setup:

@@ -1,29 +1,14 @@
 """`compare` and `diff`."""
 
-import sys
-from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import truetwin
-from truetwin.cli import options
-from truetwin.cli.output import print_json, print_lines, print_text
-from truetwin.cli.progress import progress
-from truetwin.errors import InputError
-
-if TYPE_CHECKING:
-    from truetwin.messages.report import Report
-
-
-def print_report(report: "Report", as_json: bool, verbose: bool) -> None:
-    if as_json:
-        print_json(report)
-    else:
-        from truetwin.reports.terminal import report_lines
-
-        print_lines(report_lines(report, verbose), whole=verbose)
+from truetwin.cli import options, reporting
+from truetwin.cli.output import print_json, print_text
 
 
 def compare(
@@ -58,6 +43,11 @@ def compare(
     redact: options.Redact = None,
     config: options.Config = None,
     log: options.Log = None,
+    html: reporting.Html = None,
+    junit: reporting.Junit = None,
+    markdown: reporting.Markdown = None,
+    min_agreement: reporting.MinAgreement = None,
+    baseline: reporting.Baseline = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
     debug: options.Debug = False,
@@ -68,20 +58,11 @@ def compare(
     Example:
       truetwin compare capture.har --probe probes/ --log run.jsonl
     """
-    # What a supplied environment prints must not end up in the report.
-    with progress() as on_event, redirect_stdout(sys.stderr):
-        probes = [*probe, *(more_probes or ())]
-        report = truetwin.compare(
-            capture,
-            probes,
-            evidence=evidence,
-            environment=environment,
-            deadline=deadline,
-            log=log,
-            on_event=on_event,
-            **options.keywords(context),
-        )
-    print_report(report, as_json, verbose)
+    probes = [*probe, *(more_probes or ())]
+    job = partial(
+        truetwin.compare, capture, probes, evidence=evidence, environment=environment, deadline=deadline, log=log
+    )
+    reporting.report(context, [capture, evidence, *probes], partial(job, **options.keywords(context)))
 
 
 def diff(
@@ -101,6 +82,11 @@ def diff(
     redact: options.Redact = None,
     config: options.Config = None,
     log: options.Log = None,
+    html: reporting.Html = None,
+    junit: reporting.Junit = None,
+    markdown: reporting.Markdown = None,
+    min_agreement: reporting.MinAgreement = None,
+    baseline: reporting.Baseline = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
     debug: options.Debug = False,
@@ -114,14 +100,11 @@ def diff(
     if suggest:
         from truetwin.reports.suggestions import as_toml
 
-        if log:
-            raise InputError("--suggest makes several runs, so it writes no log. Leave out --log.")
+        reporting.refuse_report_options(context, "--suggest")
         found = truetwin.suggest(live, other, **options.keywords(context))
         if as_json:
             print_json(found)
         else:
             print_text(as_toml(found))
         return
-    with progress() as on_event:
-        report = truetwin.diff(live, other, log=log, on_event=on_event, **options.keywords(context))
-    print_report(report, as_json, verbose)
+    reporting.report(context, [live, other], partial(truetwin.diff, live, other, log=log, **options.keywords(context)))

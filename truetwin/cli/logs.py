@@ -1,22 +1,28 @@
 """Commands that read an event log."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import truetwin
-from truetwin.cli import options
-from truetwin.cli.comparing import print_report
+from truetwin.cli import options, reporting
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines
 
 
 def replay(
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="An event log that --log wrote.")],
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="LOG", help="An event log that --log wrote.")],
     recompute: Annotated[
         bool,
         typer.Option("--recompute", help="Run the id mapper and the differ again, and exit 1 if a verdict changes."),
     ] = False,
+    html: reporting.Html = None,
+    junit: reporting.Junit = None,
+    markdown: reporting.Markdown = None,
+    min_agreement: reporting.MinAgreement = None,
+    baseline: reporting.Baseline = None,
     as_json: options.AsJson = False,
     verbose: options.Verbose = False,
     debug: options.Debug = False,
@@ -28,11 +34,12 @@ def replay(
       truetwin replay run.jsonl
     """
     if not recompute:
-        print_report(truetwin.replay(log), as_json, verbose)
+        reporting.report(context, [file], partial(truetwin.replay, file))
         return
     from truetwin.reports.terminal import recomputation_lines
 
-    recomputed = truetwin.recompute(log)
+    reporting.refuse_report_options(context, "--recompute")
+    recomputed = truetwin.recompute(file)
     if as_json:
         print_json(recomputed)
     else:

@@ -63,7 +63,7 @@ class Findings:
             for held, length in zip(taken, (live, env), strict=True)
         )
         sides = f"{live} items", f"{env} items ({len(pairs)} paired)"
-        self.add(Difference("length", self._pointer(place), *sides, None, self._env_pointer(place), *alone))  # type: ignore[arg-type]
+        self.add(Difference("length", self._pointer(place), *sides, None, self._env_pointer(place), *alone))
 
     def differ(self, category: Category, place: Place, live: Json = ABSENT, env: Json = ABSENT) -> None:
         """A difference between two values."""

@@ -74,7 +74,7 @@ class Sightings:
             for seen in filter(None, map(self._seen.get, (*scopes, _ANYWHERE))):
                 if any(it in seen.pairs for it in ours) or not seen.other.isdisjoint(theirs):
                     if seen.unmatched(ours, theirs, _is_named_as_id(place)):
-                        sides = (shown(",".join(values), place) for values in (ours, theirs))
+                        sides = shown(",".join(ours), place), shown(",".join(theirs), place)
                         yield Difference("request", well_formed(pointer_of(place)), *sides)
                     break
 

@@ -7,6 +7,7 @@ import msgspec
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.views.base import RecordedView
+from truetwin.messages.events import Advice
 from truetwin.messages.state import (
     Coverage,
     ReadCoverage,
@@ -19,7 +20,7 @@ from truetwin.messages.state import (
     WriteCoverage,
 )
 from truetwin.values.clocks import ClockFormat
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, well_formed
 
 _READ_HINTS: dict[RecordedReason, str] = {
     "query-body": "A read by POST is replayed. Record it with each body that agents will send.",
@@ -69,6 +70,12 @@ def coverage_of(model: Model) -> Coverage:
             tuple(_withheld(plan, plan.reason) for plan in model.writes if plan.reason),
         ),
     )
+
+
+def advice_of(model: Model) -> tuple[Advice, ...]:
+    coverage = coverage_of(model)
+    unserved: tuple[RecordedRead | WithheldWrite, ...] = (*coverage.reads.recorded_tools, *coverage.writes.withheld)
+    return tuple(Advice(it.tool, it.reason, well_formed(it.hint)) for it in unserved)
 
 
 def _plan_as_json(plan: WritePlan) -> Json:

@@ -88,7 +88,8 @@ def reason_of(step: Compared, result: StepResult) -> Reason:
 
 
 def cause_of(reason: Reason, result: StepResult, step_id: str) -> Cause:
-    detail = f"nearest: {result.nearest_tool}" if result.nearest_tool else described(reason.evidence)
+    detail = f"{result.method} {result.path}" if reason.kind == "withheld" else described(reason.evidence)
+    detail = f"nearest: {result.nearest_tool}" if result.nearest_tool else detail
     return Cause(reason.title, reason.kind, reason.subject, (tool_of(result),), 1, 0, step_id, detail)
 
 

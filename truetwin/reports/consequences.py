@@ -36,8 +36,11 @@ def _succeeded(status: int | None) -> bool:
     return status is not None and status < 400
 
 
-def _nouns(path: str) -> list[str]:
-    return [noun for segment in trimmed_segments(path) if (noun := noun_of_path(segment))]
+def _nouns(step: Compared) -> list[str]:
+    """What the path is about, from the outside in."""
+    parameters = step.matched.route.parameters if step.matched.route else ()
+    segments = enumerate(trimmed_segments(step.loaded.exchange.request.path))
+    return [noun for index, it in segments if index not in parameters and (noun := noun_of_path(it))] or [""]
 
 
 def _mentions(exchange: Exchange) -> Iterator[object]:
@@ -90,25 +93,25 @@ class Consequences:
         # A read that was already wrong in this way before is not the write's doing.
         if reason.title in self._titles:
             return
-        noun = noun_of_path(result.path)
+        *parents, noun = _nouns(step)
         yield self._by_noun.get(noun)
         if reason.kind == "field":
             yield self._by_field.get((noun, field_of(reason.evidence)))
         named = (noun_of(token) for it in result.differences for token in tokens_of(it.pointer))
         yield from map(self._by_noun.get, named)
         if "status" in result.categories or result.env_status is None:
-            yield from map(self._by_noun.get, reversed(_nouns(result.path)))
+            yield from map(self._by_noun.get, reversed(parents))
         if reason.kind in ("field", "list"):
             yield self._by_parent.get(noun)
 
     def _note_write(self, step: Compared, result: StepResult, root: Root) -> None:
-        noun = noun_of_path(result.path)
+        *parents, noun = _nouns(step)
         made_there = _succeeded(result.env_status) and result.source != "recording"
         if _succeeded(result.live_status) == made_there:
             for found in result.differences if made_there else ():
                 self._by_field.setdefault((noun, field_of(found)), root)
             return
         self._by_noun[noun] = root
-        self._by_parent.update(dict.fromkeys(_nouns(result.path)[-2:-1], root))
+        self._by_parent.update(dict.fromkeys(parents[-1:], root))
         for key in _own_ids(step.loaded.exchange):
             self._by_id.setdefault(key, root)

@@ -6,91 +6,76 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult
+from truetwin.messages.report import Check, ProbeReport, Recomputation, Report, StepResult
 from truetwin.messages.verdicts import Difference
+from truetwin.reports import overview
 from truetwin.reports.lines import BLANK, heading, line, table
-from truetwin.reports.words import counted, percent, place_of, sides_of
+from truetwin.reports.step_ids import steps_by_id
+from truetwin.reports.words import cost_of, counted, described, percent, place_of, sides_of, source_of
 
 WORST_TOOLS = 5
-DIFFERENCE_GROUPS = 6
+DIFFERENCE_GROUPS = 4
+CAUSES = 3
+FAILURE_CAUSES = 10
+CHANGES = 20
 WARNINGS = 3
 
 _INDEX = re.compile(r"/\d+(?=/|$)")
-_KINDS = {
-    "learned": "learned environment",
-    "replay": "replay of the capture",
-    "recording": "second recording",
-    "supplied": "supplied environment",
-}
 
 
 def report_lines(report: Report, verbose: bool) -> Iterator[Text]:
-    environment = report.environment
-    probes = counted(report.summary.probes, "probe")
-    about = f": {_KINDS[environment.kind]}, {probes}, {report.rules.name} rules"
-    yield line((environment.name, "bold"), about)
+    yield line((report.environment.name, "bold"), f": {overview.about(report)}")
     yield BLANK
     yield from _summary(report)
     yield from _warnings(report, verbose)
+    yield from _causes(report, verbose)
     yield from _worst_tools(report, verbose)
     yield from _difference_groups(report, verbose)
     for probe in report.probes if verbose else ():
         yield from _steps(probe)
-
-
-def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common() if count)
+    for check in report.checks:
+        yield from _check(check, verbose)
 
 
 def _summary(report: Report) -> Iterator[Text]:
-    summary, accepted = report.summary, report.summary.normalised
-    results = [result for probe in report.probes for result in probe.results]
+    figure, rest = overview.agreement_in_words(report)
+    summary = report.summary
     if summary.steps:
-        loosely = percent(sum(result.equal_ignoring_order for result in results), summary.steps)
-        yield line(
-            "Agreement    ",
-            (percent(summary.equal, summary.steps), "bold green" if summary.equal == summary.steps else "bold yellow"),
-            f" ({summary.equal:,} of {counted(summary.steps, 'step')}); {loosely} ignoring order",
-        )
+        yield line("Agreement    ", (figure, "bold green" if summary.equal == summary.steps else "bold yellow"), rest)
     else:
-        yield line(("Nothing was compared", "bold red"), ": no probe has a recorded call with an answer.")
-    reasons = Counter(str(record.reason) for probe in report.probes for record in probe.unobserved)
-    yield line("Uncompared   ", f"{counted(summary.unobserved, 'record')}: {_tally(reasons)}" if reasons else "none")
-    by_status = {"with a body over 256 KiB": accepted.large_bodies, "with no recorded body": accepted.unobserved_bodies}
-    rows = {
-        "Status only": Counter(by_status),
-        "Redacted": Counter({"values, not compared": summary.accepted.get("redacted", 0)}),
-        "Accepted": Counter(
-            {
-                rule: count
-                for rule, count in summary.accepted.items()
-                if not rule.endswith("-body") and rule != "redacted"
-            }
-        ),
-        "Answered by": Counter(
-            "inference" if it.inferred else str(it.source) for it in results if it.source in ("state", "recording")
-        ),
-        "Differing": Counter({str(category): steps for category, steps in summary.categories.items()}),
-    }
-    for title, counts in rows.items():
-        if counts.total():
-            yield line(f"{title:13}", _tally(counts))
-    if summary.unmatched_rules:
-        yield line(("Unmatched    ", "yellow"), f"rules that matched nothing: {', '.join(summary.unmatched_rules)}")
-    if summary.explainable:
-        yield line(
-            f"{'Hint':13}",
-            f"--rules extended explains the kind of difference in {counted(summary.explainable, 'step')}",
-        )
+        yield line((figure, "bold red"), rest)
+    for title, text in overview.facts(report):
+        yield line((f"{title:13}", "yellow" if title == "Unmatched" else ""), text)
 
 
 def _warnings(report: Report, verbose: bool) -> Iterator[Text]:
-    warnings = [*report.environment.warnings]
-    warnings += [f"{probe.label}: {warning}" for probe in report.probes for warning in probe.warnings]
+    warnings = overview.warnings(report)
     for warning in warnings if verbose else warnings[:WARNINGS]:
         yield line(("Warning      ", "yellow"), warning)
     if not verbose and len(warnings) > WARNINGS:
         yield line(" " * 13, (f"and {len(warnings) - WARNINGS} more", "dim"))
+
+
+def _causes(report: Report, verbose: bool) -> Iterator[Text]:
+    shown = report.causes if verbose else report.causes[:CAUSES]
+    if shown:
+        yield from heading(f"Top causes ({len(shown)} of {len(report.causes)}), in steps")
+    for cause in shown:
+        yield line(f"{cause.steps + cause.following:5}  ", (cause.title, "yellow"), f": {cost_of(cause)}")
+        yield line("       ", (cause.advice or f"{cause.example} {cause.detail}", "dim"))
+
+
+def _check(check: Check, verbose: bool) -> Iterator[Text]:
+    yield BLANK
+    yield line(
+        ("Passed", "bold green") if check.passed else ("Failed", "bold red"), f" --{check.name}: {check.message}"
+    )
+    for word, style, changes in (("regressed", "red", check.regressed), ("mended", "green", check.mended)):
+        shown = changes if verbose else changes[:CHANGES]
+        for it in shown:
+            yield line((f"  {word:10}", style), f"{it.id} {it.call}  ", (it.detail, "dim"))
+        if len(shown) < len(changes):
+            yield line(" " * 12, (f"and {len(changes) - len(shown):,} more; --verbose lists them", "dim"))
 
 
 def _worst_tools(report: Report, verbose: bool) -> Iterator[Text]:
@@ -129,11 +114,6 @@ def _verdict(result: StepResult) -> str:
     return ", ".join(result.categories) or "agrees"
 
 
-def _source(result: StepResult) -> str:
-    note = "inferred" if result.inferred else result.source_reason
-    return f"{result.source} ({note})" if note else result.source or ""
-
-
 def _steps(probe: ProbeReport) -> Iterator[Text]:
     yield from heading(f"{probe.label}: {probe.equal} of {counted(probe.steps, 'step')} agree")
     for result in probe.results:
@@ -141,8 +121,11 @@ def _steps(probe: ProbeReport) -> Iterator[Text]:
         yield line(
             ("  ok      ", "green") if result.equal else ("  differs ", "red"),
             f"#{result.ordinal} {result.method} {result.path}  ",
-            (f"{statuses}  {_source(result)}".rstrip(), "dim"),
+            (f"{statuses}  {source_of(result)}".rstrip(), "dim"),
         )
+        if result.follows is not None or result.ordinal == probe.first_divergence:
+            note = "the first divergence" if result.follows is None else f"follows from #{result.follows}"
+            yield line(" " * 12, (note, "dim"))
         for found in result.differences:
             yield line(" " * 12, (found.category, "yellow"), f" {place_of(found)}".rstrip(), f": {sides_of(found)}")
         if result.nearest_tool:
@@ -157,6 +140,25 @@ def _steps(probe: ProbeReport) -> Iterator[Text]:
             yield line(" " * 12, (f"query names not taken: {', '.join(result.ignored_query)}", "dim"))
     for record in probe.unobserved:
         yield line(("  skipped ", "dim"), f"#{record.ordinal} {record.reason}")
+
+
+def failure_lines(report: Report) -> Iterator[Text]:
+    """For an assertion: what failed first, then the causes, and each one's first step."""
+    failed = [check for check in report.checks if not check.passed]
+    yield line(f"{report.environment.name} is not faithful: {'; '.join(check.message for check in failed)}")
+    for check in (it for it in failed if it.regressed):
+        yield from _check(check, False)
+    steps = steps_by_id(report.probes)
+    for cause in report.causes[:FAILURE_CAUSES]:
+        first = steps[cause.example]
+        yield from heading(f"{cause.title}: {cost_of(cause)}")
+        yield line(f"  {cause.example} {first.method} {first.path}")
+        yield from (line(f"    {described(it)}") for it in first.differences[:CAUSES])
+        yield from [line(f"  {cause.advice}")] if cause.advice else ()
+    if len(report.causes) > FAILURE_CAUSES:
+        yield from heading(f"and {counted(len(report.causes) - FAILURE_CAUSES, 'more cause')}")
+    yield BLANK
+    yield from _summary(report)
 
 
 def recomputation_lines(recomputed: Recomputation) -> Iterator[Text]:

@@ -1,7 +1,9 @@
 """Wording that every output shares."""
 
 import re
+from collections.abc import Callable
 
+from truetwin.messages.report import Cause, StepResult
 from truetwin.messages.verdicts import Acceptance, Difference
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -45,3 +47,25 @@ def described(difference: Difference) -> str:
     """A difference in one line."""
     place = "status" if difference.category == "status" else place_of(difference)
     return f"{place}: {sides_of(difference)}" if place else sides_of(difference)
+
+
+def verdict_of(result: StepResult) -> str:
+    """A step's first difference in one line."""
+    if result.equal:
+        return "agrees"
+    more = f" (and {result.differences_total - 1:,} more)" if result.differences_total > 1 else ""
+    return described(result.differences[0]) + more
+
+
+def cost_of(cause: Cause, quoted: Callable[[str], str] = str) -> str:
+    calls = counted(cause.steps, "call")
+    if cause.kind == "field" and cause.subject not in cause.tools:
+        calls += f" of {quoted(cause.tools[0]) if len(cause.tools) == 1 else counted(len(cause.tools), 'tool')}"
+    if not cause.following:
+        return calls
+    return f"{calls}, and {counted(cause.following, 'later step differs', 'later steps differ')} after it"
+
+
+def source_of(result: StepResult) -> str:
+    note = "inferred" if result.inferred else result.source_reason
+    return f"{result.source} ({note})" if note else result.source or ""
