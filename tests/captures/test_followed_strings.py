@@ -31,3 +31,9 @@ def test_each_value_of_a_repeated_name_is_followed(diff, tmp_path, query, kept):
     calls = [call(f"GET /api/a?{query}", {"note": "hunter2222"})]
     diff(calls, calls, redact=["/key"], log=tmp_path / "log")
     assert ("hunter2222" in (tmp_path / "log").read_text()) == kept
+
+
+@pytest.mark.parametrize(("path", "kept"), [("/key", False), ("/other", True)])
+def test_a_probes_answers_lose_its_own(compare, tmp_path, path, kept):
+    compare(ECHO, HOLDER, redact=[path], log=tmp_path / "log")
+    assert ("hunter2222" in (tmp_path / "log").read_text()) == kept

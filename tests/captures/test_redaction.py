@@ -65,3 +65,13 @@ def test_inspect_warns_of_credentials_by_place(cli, tmp_path, flags):
     assert "query parameter api_key" in shown
     assert "response body /user/password" in shown
     assert "hunter2" not in shown
+
+
+@pytest.mark.parametrize(
+    "command", [["diff", "hunter2", "b"], ["compare", "a", "--probe", "hunter2"]], ids=lambda it: it[0]
+)
+def test_a_folders_error_holds_no_declared_value(cli, tmp_path, command):
+    for name in ("hunter2", "b"):
+        (tmp_path / name).mkdir()
+    done = cli(*command, "--sensitive-value", "hunter2")
+    assert ("holds no captures" in done.stderr, "hunter2" in done.stderr) == (True, False)

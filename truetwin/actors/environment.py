@@ -22,7 +22,7 @@ class EnvironmentActor(Actor):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._dispatcher = Dispatcher(self.setup.environment or SecondRecording(()))
-        self._redactor = Redactor(self.setup.options.sensitive_values, self.setup.options.redact)
+        self._redactors: dict[int, Redactor] = {}
         self._sessions: dict[int, Session] = {}
 
     def handle(self, message: OpenSession | Translated | ProbeClosed) -> list[CallAnswered]:
@@ -32,12 +32,14 @@ class EnvironmentActor(Actor):
             case OpenSession():
                 environment = self.setup.environment or SecondRecording(message.counterparts or ())
                 self._sessions[message.probe] = environment.open()
+                self._redactors[message.probe] = Redactor(message.secrets, self.setup.options.redact)
             case ProbeClosed():
+                del self._redactors[message.probe]
                 self._sessions.pop(message.probe).close()
         return []
 
     def _answer(self, step: Translated) -> CallAnswered:
-        request, route = step.sent, step.matched.route
+        request, route, redactor = step.sent, step.matched.route, self._redactors[step.probe]
         if self.setup.router and request.path != step.loaded.exchange.request.path:
             route = self.setup.router.match(request.method, request.path)
         outcome, ignored = self._dispatcher.dispatch(self._sessions[step.probe], request, route)
@@ -47,9 +49,9 @@ class EnvironmentActor(Actor):
                 if self.setup.router and outcome.category == "no-tool"
                 else ""
             )
-            outcome = replace(outcome, message=self._redactor.text(nearest or outcome.message))
-        elif self._redactor:
-            outcome = replace(outcome, response=self._redactor.response(outcome.response, request))
+            outcome = replace(outcome, message=redactor.text(nearest or outcome.message))
+        elif redactor:
+            outcome = replace(outcome, response=redactor.response(outcome.response, request))
         tool = route.tool if route else None
         return CallAnswered(probe=step.probe, step=step.step, outcome=outcome, tool=tool, ignored_query=ignored)
 

@@ -77,7 +77,9 @@ def _left_out_of_other(plan: list[_Step | _Skip], other: Recording | None) -> tu
 
 
 def script_of(command: LoadProbe, options: Options) -> Script:
-    probe, live = command.probe, CaptureFile(command.path, options).recording(as_probe=True)
+    file = CaptureFile(command.path, options)
+    probe, live, secrets = command.probe, file.recording(as_probe=True), file.secrets()
+    del file  # It holds the raw bytes.
     other = None if command.other_path is None else CaptureFile(command.other_path, options).recording(as_probe=True)
     plan = list(_plan(live, other))
     yield ProbeOpened(
@@ -90,7 +92,8 @@ def script_of(command: LoadProbe, options: Options) -> Script:
         other_survey=survey_of(_sorted_out(other)[0]) if other and options.rules == "extended" else None,
         warnings=live.warnings + _left_out_of_other(plan, other),
     )
-    yield OpenSession(probe, tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None)
+    counterparts = tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None
+    yield OpenSession(probe, counterparts, secrets)
     steps = 0
     for item in plan:
         if isinstance(item, _Skip):

@@ -49,7 +49,8 @@ def compare(
     """
     from truetwin.api.embedding import Comparison  # A diff learns nothing, and starts sooner without this.
 
-    files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes)
+    secrets = load_options(keywords).sensitive_values
+    files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes, secrets)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     with Comparison(
@@ -71,13 +72,14 @@ def diff(
     **keywords: Unpack[Keywords],
 ) -> Report:
     """Compare two recordings of one sequence of calls, or two folders of them, paired by file name."""
-    return _run(_diff_setup(load_options(keywords)), paired_files(live, other), log, on_event)
+    options = load_options(keywords)
+    return _run(_diff_setup(options), paired_files(live, other, options.sensitive_values), log, on_event)
 
 
 def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Suggestion:
     """The rules that make two recordings of the real application agree, those already given included."""
     options = load_options(keywords)
-    files = paired_files(live, other)
+    files = paired_files(live, other, options.sensitive_values)
     # One rule can uncover the next: a step lists only its first differences, and noise can keep items from pairing.
     for round_number in range(MAX_SUGGESTION_ROUNDS, 0, -1):
         summary, found = _noise(_diff_setup(options), files)

@@ -17,6 +17,8 @@ class OpenSession(Frozen, frozen=True):
     probe: int
     counterparts: tuple[Exchange | None, ...] | None = None
     """In a diff: for each step, the second recording's exchange."""
+    secrets: tuple[str, ...] = ()
+    """What to remove from this probe's answers: the declared values, and the strings that `--redact` follows."""
 
 
 class FoldSegment(Frozen, frozen=True):
