@@ -16,7 +16,7 @@ from truetwin.messages.steps import STAGES
 
 _BETWEEN_STEPS = (events.RecordSkipped, events.StepLoaded, events.ProbeClosed)
 _BETWEEN_PROBES = (events.ProbeOpened, events.RunClosed)
-_MAY_FOLLOW: dict[type, tuple[type, ...]] = {
+MAY_FOLLOW: dict[type, tuple[type, ...]] = {
     events.RunOpened: _BETWEEN_PROBES,
     events.ProbeOpened: _BETWEEN_STEPS,
     events.RecordSkipped: _BETWEEN_STEPS,
@@ -36,6 +36,20 @@ class _Heading(msgspec.Struct):
     version: int
 
 
+def opens_a_log(path: StrPath, line: bytes) -> bool:
+    """Whether this is a log's first line. One of a newer version is refused."""
+    try:
+        heading = msgspec.json.decode(line, type=_Heading)
+    except UNREADABLE:
+        return False
+    if heading.format == LOG_FORMAT and heading.version > LOG_VERSION:
+        raise InputError(
+            f"{path}: is a version {heading.version} log, newer than this truetwin reads "
+            f"(version {LOG_VERSION}). Upgrade truetwin."
+        )
+    return heading.format == LOG_FORMAT
+
+
 class LogReader:
     def __init__(self, path: StrPath, file: BinaryIO) -> None:
         self._path = path
@@ -50,17 +64,8 @@ class LogReader:
         _, line = next(self._lines, (1, b""))
         if not line:
             self._refuse("is empty")
-        try:
-            heading = msgspec.json.decode(line, type=_Heading)
-        except UNREADABLE:
-            heading = None
-        if heading is None or heading.format != LOG_FORMAT:
+        if not opens_a_log(self._path, line):
             self._refuse("line 1 does not open a truetwin log: the file is something else, cut or reordered")
-        if heading.version > LOG_VERSION:
-            raise InputError(
-                f"{self._path}: is a version {heading.version} log, newer than this truetwin reads "
-                f"(version {LOG_VERSION}). Upgrade truetwin."
-            )
         opened = self._decode(1, line)
         if not isinstance(opened, RunOpened):
             self._refuse("line 1 does not open a run")
@@ -84,7 +89,7 @@ class LogReader:
         for number, line in self._lines:
             event = self._decode(number, line)
             self._refuse_failure(number, event)
-            in_turn = type(event) in _MAY_FOLLOW[previous]
+            in_turn = type(event) in MAY_FOLLOW[previous]
             if in_turn and isinstance(event, events.RunClosed):
                 self._check_seal(number, line, event, probe)
                 return

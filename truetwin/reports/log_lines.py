@@ -1,0 +1,29 @@
+"""The judgement of a log, and the comparison of two, for the terminal."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from truetwin.messages.log_evidence import LogCheck, LogDiff
+from truetwin.reports.lines import line, table
+from truetwin.reports.words import counted
+
+
+def check_lines(checked: LogCheck) -> Iterator[Text]:
+    made = f"{counted(checked.checks_made, 'check')} ({', '.join(checked.checks)})"
+    if checked.passed:
+        yield line(("Passed", "bold green"), f": no findings in {made}.")
+        return
+    yield line(("Failed", "bold red"), f": {counted(len(checked.findings), 'finding')} in {made}.")
+    rows = [(it.check, str(it.line or ""), it.id or "", it.message) for it in checked.findings]
+    yield from table(rows, "<><<", ("check", "line", "id", "finding"))
+
+
+def diff_lines(diffed: LogDiff) -> Iterator[Text]:
+    rows = counted(diffed.rows, "row")
+    if diffed.reproduced:
+        yield line(("Reproduced", "bold green"), f": no divergence in {rows}.")
+        return
+    yield line(("Not reproduced", "bold red"), f": {counted(len(diffed.divergences), 'divergence')} in {rows}.")
+    for it in diffed.divergences:
+        yield line("  ", (it.id, "bold"), f" {it.field}: wanted {it.wanted or '(absent)'}, got {it.got or '(absent)'}")
