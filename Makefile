@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint schemas
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -20,3 +20,6 @@ lint: $(VENV)/installed
 
 test: lint
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+schemas: $(VENV)/installed
+	$(BIN)/python docs/schemas/generate.py
