@@ -39,16 +39,15 @@ def _diagnostics(actor: str) -> Any:
     return structlog.wrap_logger(logger, processors, structlog.stdlib.BoundLogger, actor=actor)  # type: ignore[arg-type]
 
 
-class Actor(pykka.ThreadingActor):
-    """Knows the bus and no other actor. Subclass one of the six and override `handle` to replace it."""
+class Shell(pykka.ThreadingActor):
+    """Knows the bus and no other actor."""
 
     use_daemon_thread = True
     role: ClassVar[str]
     handles: ClassVar[tuple[type, ...]]
 
-    def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
+    def __init__(self, bus: Bus, threads: list[threading.Thread]) -> None:
         super().__init__()
-        self.setup = setup
         self._bus = bus
         self._threads = threads
         self._log = _diagnostics(self.role)
@@ -80,6 +79,14 @@ class Actor(pykka.ThreadingActor):
             cause, error = error, RunError(f"the run failed in the {self.role}{where}: {event.error}")
             error.__cause__ = cause
         self._bus.fail(event, error)
+
+
+class Actor(Shell):
+    """An actor of a run. Subclass one of the six and override `handle` to replace it."""
+
+    def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
+        super().__init__(bus, threads)
+        self.setup = setup
 
 
 def _position(message: Any) -> dict[str, int]:

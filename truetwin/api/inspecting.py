@@ -62,7 +62,7 @@ class Inspection:
         self._evidence = evidence
         parsed = self._file.parsed
         checked = parsed.format == "har" and (strict or self._file.size <= LARGE_FILE) and not parsed.partial
-        self._breaches = [self._file.redactor.text(it) for it in har_breaches(self._file.text)] if checked else []
+        self._breaches = [self._file.redactor.text(it) for it in har_breaches(self._file.data)] if checked else []
         with self._file.explained():
             if strict and parsed.partial:
                 raise InputError(parsed.unfit)

@@ -10,6 +10,7 @@ from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import NO_BODY, UNRECORDED, Exchange, Headers, Request, Response, UnusableRecord
 from truetwin.values.clocks import SECOND, iso_clock
 from truetwin.values.jsonvalue import Json, dumps, well_formed
+from truetwin.values.secrets import REDACTED
 from truetwin.values.urls import split_url
 
 _HTTP_VERSIONS = {
@@ -58,7 +59,7 @@ def record_of(
     if type(request) is not dict:
         return UnusableRecord(ordinal, "request-unavailable", started)
     method = (_text(request.get("method")) or "").strip().upper() or None
-    if request.get("url", "") is None:
+    if request.get("url", "") in (None, REDACTED):
         return UnusableRecord(ordinal, "url-redacted", started, method)
     if method == "CONNECT":
         return UnusableRecord(ordinal, "not-http", started, method, ("a CONNECT tunnel",))

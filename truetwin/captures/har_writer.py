@@ -11,6 +11,7 @@ from truetwin.captures.parsed import header
 from truetwin.messages.http import Exchange, Headers, Recording, Request, Response, UnusableRecord
 from truetwin.values.clocks import ClockFormat
 from truetwin.values.jsonvalue import Json
+from truetwin.values.secrets import REDACTED
 from truetwin.values.urls import query_pairs
 
 _INSTANT = ClockFormat("T", 9, "Z", trimmed=True)
@@ -25,6 +26,14 @@ def har_bytes(recording: Recording) -> bytes:
     """ASCII, with one entry on each line."""
     entries = ",\n".join(json.dumps(_entry(record), separators=(",", ":")) for record in recording.records)
     return f'{{"log":{{"version":"1.2","creator":{{"name":"truetwin","version":"1"}},"entries":[\n{entries}\n]}}}}\n'.encode()
+
+
+def strict_line(record: Exchange | UnusableRecord) -> bytes:
+    """One entry for the recorder, whose records have their times. The format wants a text even for a removed URL."""
+    entry = _entry(record)
+    if entry["request"]["url"] is None:
+        entry["request"]["url"] = REDACTED
+    return json.dumps(entry, separators=(",", ":")).encode()
 
 
 def _entry(record: Exchange | UnusableRecord) -> Json:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from truetwin.captures import json_files
 from truetwin.captures.har import read_har
+from truetwin.captures.journal_format import is_bounded, mended
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.redaction import Redactor
 from truetwin.captures.unpacking import Archive, Budget, UnreadableMemberError, inflate, is_compressed
@@ -24,6 +25,10 @@ from truetwin.values.jsonvalue import Json, well_formed
 LARGE_FILE = 16 * 1024**2
 MAX_WRAPPINGS = 3
 
+_CUT = "the recorder was stopped while it wrote an entry; every exchange before that one is read"
+_BOUNDED = "this is a bounded recording, so calls may be missing between those it holds"
+_NO_PROBE = "is a bounded recording, and a probe must be a whole sequence. Record it again without a bound."
+
 
 class CaptureFile:
     """A file's content, unpacked."""
@@ -34,6 +39,7 @@ class CaptureFile:
         self._budget = Budget(options.max_size)
         self._archive: Archive | None = None
         self._folder = PurePosixPath()
+        self._was_cut = False
         self.redactor = Redactor(options.sensitive_values, options.redact)
         with self.explained(named=False), reading(path) as file:
             size = self.path.stat().st_size
@@ -96,9 +102,10 @@ class CaptureFile:
 
     @cached_property
     def text(self) -> bytes:
-        """The content as UTF-8, for a format that is JSON."""
+        """The content as UTF-8, for a format that is JSON. The recorder's file is made whole, and put in order."""
         self.data = json_files.as_utf8(self.data)
-        return self.data
+        text, self._was_cut = mended(self.data)
+        return text
 
     @cached_property
     def document(self) -> Json:
@@ -125,6 +132,10 @@ class CaptureFile:
 
     def _read_har(self, entries: Iterator[Json]) -> Parsed:
         parsed = read_har(entries, self._budget, self._attachment, len(self.text) > LARGE_FILE)
+        if self._was_cut:
+            parsed = parsed._replace(warnings=(_CUT,))
+        if is_bounded(self.text):
+            parsed = parsed._replace(warnings=(*parsed.warnings, _BOUNDED), unfit_as_probe=_NO_PROBE)
         if len(self.text) <= LARGE_FILE and not self.text.isascii():
             try:
                 self.text.decode()

@@ -1,0 +1,135 @@
+"""Recording a host's own traffic."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Self, Unpack
+
+from msgspec.structs import replace
+
+from truetwin.actors.recorder import RecorderActor
+from truetwin.api.configuration import Keywords, load_options
+from truetwin.bus.bus import Bus
+from truetwin.captures.buckets import Buckets
+from truetwin.captures.journal import Journal
+from truetwin.captures.stripping import Stripper
+from truetwin.errors import InputError
+from truetwin.files import StrPath
+from truetwin.messages.http import Exchange, UnusableRecord
+from truetwin.messages.recording import ExchangeRecorded, RecordExchange
+
+if TYPE_CHECKING:
+    import httpx
+
+    from truetwin.network.transport import RecordingTransport
+
+
+def need_network(*packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise InputError("recording needs the network extra. Run: pip install 'truetwin[network]'")
+
+
+class Recorder:
+    """Writes exchanges to a HAR file, without their credentials. Use it in a `with` block, from any thread.
+
+    `per_endpoint` and `max_exchanges` bound the file. `on_record` is shown each record once it is on disk.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        *,
+        overwrite: bool = False,
+        per_endpoint: int | None = None,
+        max_exchanges: int | None = None,
+        on_record: Callable[[Exchange | UnusableRecord], None] = lambda record: None,
+        **keywords: Unpack[Keywords],
+    ) -> None:
+        for name, bound in (("per_endpoint", per_endpoint), ("max_exchanges", max_exchanges)):
+            if bound is not None and bound < 1:
+                raise InputError(f"{name} is {bound}, which keeps nothing. Give 1 or more.")
+        options = load_options(keywords)
+        self._path, self._overwrite, self._on_record = path, overwrite, on_record
+        self._stripper = Stripper(options.sensitive_values, options.redact)
+        self._buckets = Buckets(per_endpoint, max_exchanges) if per_endpoint or max_exchanges else None
+        self._tickets = itertools.count()
+        self._pending: dict[int, Future[None]] = {}
+        self._threads: list[threading.Thread] = []
+        self._lock = threading.Lock()
+        self._error: BaseException | None = None
+        self._open = False
+
+    def __enter__(self) -> Self:
+        self._journal = Journal(self._path, overwrite=self._overwrite, bounded=self._buckets is not None)
+        self._bus = Bus(None, self._fail)
+        self._actor = RecorderActor.start(self._journal, self._stripper, self._buckets, self._bus, self._threads)
+        self._bus.route(RecordExchange, self._actor.tell)
+        self._bus.route(ExchangeRecorded, self._recorded)
+        self._open = True
+        return self
+
+    def add(self, exchange: Exchange) -> None:
+        """Returns once the exchange is on disk. Its ordinal is ignored, and without a start it is taken to end now."""
+        if not isinstance(exchange, Exchange):
+            raise TypeError(f"add takes an Exchange, not {type(exchange).__name__}")
+        elapsed = max(exchange.elapsed or 0, 0)
+        started = time.time_ns() - elapsed if exchange.started is None else exchange.started
+        written: Future[None] = Future()
+        with self._lock:
+            if self._error:
+                raise self._error
+            if not self._open:
+                raise InputError(f"{self._path}: the recorder is not running. Make the call inside its `with` block.")
+            ticket = next(self._tickets)
+            self._pending[ticket] = written
+            self._bus.publish(RecordExchange(ticket, replace(exchange, started=started, elapsed=elapsed)))
+        written.result()
+
+    def _recorded(self, message: ExchangeRecorded) -> None:
+        self._on_record(message.record)
+        with self._lock:
+            self._pending.pop(message.ticket).set_result(None)
+
+    def _fail(self, error: BaseException) -> None:
+        with self._lock:
+            self._error = error
+            while self._pending:
+                self._pending.popitem()[1].set_exception(error)
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: object) -> None:
+        with self._lock:
+            self._open = False
+        self._actor.stop()
+        for thread in self._threads:
+            thread.join()
+        self._journal.close()
+        if error is None and self._error:
+            raise self._error
+
+
+@contextmanager
+def record(
+    path: StrPath,
+    transport: "httpx.BaseTransport | httpx.AsyncBaseTransport | None" = None,
+    *,
+    overwrite: bool = False,
+    per_endpoint: int | None = None,
+    max_exchanges: int | None = None,
+    **keywords: Unpack[Keywords],
+) -> Iterator["RecordingTransport"]:
+    """A transport for `httpx.Client` and `httpx.AsyncClient` that records what passes through it to `transport`."""
+    need_network("httpx")
+    from truetwin.network.transport import RecordingTransport
+
+    with Recorder(
+        path, overwrite=overwrite, per_endpoint=per_endpoint, max_exchanges=max_exchanges, **keywords
+    ) as recorder:
+        recording = RecordingTransport(recorder.add, transport)
+        try:
+            yield recording
+        finally:
+            recording.finish()

@@ -1,0 +1,94 @@
+"""The recorder's file: HAR with one entry on each line, which is whole after every entry."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from truetwin.captures.journal_format import CLOSING, head_of, joined
+from truetwin.errors import InputError
+from truetwin.files import StrPath
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+def _write(handle: int, at: int, data: bytes) -> None:
+    os.lseek(handle, at, os.SEEK_SET)
+    while data:
+        data = data[os.write(handle, data) :]
+    os.fsync(handle)
+
+
+class Journal:
+    def __init__(self, path: StrPath, *, overwrite: bool, bounded: bool) -> None:
+        self._name, self._head = path, head_of(bounded)
+        self._handle: int | None = None
+        self._end = len(self._head)
+        with self._explained():
+            self._path = Path(os.path.realpath(path))
+            if Path(path).exists() and not Path(path).is_file():
+                raise InputError(f"{path}: is not a plain file. Name a file to record in.")
+            if overwrite:
+                self.replace(())
+                return
+            try:
+                self._start(self._path, self._head + CLOSING)
+            except FileExistsError:
+                raise InputError(f"{path}: exists already. Choose another name, or give --force.") from None
+            self._sync_folder()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"{self._name}: cannot be written ({error.strerror}). Choose another path.") from None
+
+    def _start(self, path: Path, data: bytes) -> None:
+        self.close()
+        self._handle = os.open(path, _CREATE, 0o600)
+        try:
+            _write(self._handle, 0, data)
+        except OSError:
+            self.close()
+            path.unlink()
+            raise
+        self._end = len(data) - len(CLOSING)
+
+    def _sync_folder(self) -> None:
+        """Makes the file's name last, on systems that can."""
+        with suppress(OSError):
+            folder = os.open(self._path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    def append(self, line: bytes) -> None:
+        """One write, over the closing brackets. No byte of an earlier entry is touched."""
+        assert self._handle is not None
+        added = (b"\n" if self._end == len(self._head) else b",\n") + line
+        with self._explained():
+            try:
+                _write(self._handle, self._end, added + CLOSING)
+            except OSError:
+                os.ftruncate(self._handle, self._end + len(CLOSING))
+                _write(self._handle, self._end, CLOSING)
+                raise
+        self._end += len(added)
+
+    def replace(self, lines: Iterable[bytes]) -> None:
+        """The name holds the old entries or the new ones at every moment."""
+        partial = self._path.with_name(f".truetwin-{os.urandom(8).hex()}.partial")
+        with self._explained():
+            try:
+                self._start(partial, joined(self._head, lines))
+                partial.replace(self._path)
+            finally:
+                partial.unlink(missing_ok=True)
+            self._sync_folder()
+
+    def close(self) -> None:
+        if self._handle is not None:
+            os.close(self._handle)
+            self._handle = None
