@@ -17,12 +17,17 @@ if TYPE_CHECKING:
     from truetwin.adapters.wsgi import WsgiEnvironment
     from truetwin.api.comparing import compare, diff, suggest
     from truetwin.api.embedding import Comparison
+    from truetwin.api.gating import judge
+    from truetwin.api.log_evidence import check_log, diff_logs
     from truetwin.api.logs import recompute, replay
+    from truetwin.api.recording import Recorder, record
     from truetwin.environment.seam import Environment, Session
     from truetwin.errors import InputError, RunError, TruetwinError
     from truetwin.messages.calls import Answer, Call, Refusal
     from truetwin.messages.events import Event, StepCompared
-    from truetwin.messages.http import Body, Request, Response
+    from truetwin.messages.gate import Verdict
+    from truetwin.messages.http import Body, Exchange, Request, Response
+    from truetwin.messages.log_evidence import Divergence, LogCheck, LogDiff, LogFinding
     from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult, Suggestion
     from truetwin.messages.verdicts import Difference
 
@@ -37,12 +42,17 @@ _HOMES = {
     "adapters.wsgi": ("WsgiEnvironment",),
     "api.comparing": ("compare", "diff", "suggest"),
     "api.embedding": ("Comparison",),
+    "api.log_evidence": ("check_log", "diff_logs"),
+    "api.gating": ("judge",),
     "api.logs": ("recompute", "replay"),
+    "api.recording": ("Recorder", "record"),
     "environment.seam": ("Environment", "Session"),
     "errors": ("InputError", "RunError", "TruetwinError"),
     "messages.calls": ("Answer", "Call", "Refusal"),
     "messages.events": ("Event", "StepCompared"),
-    "messages.http": ("Body", "Request", "Response"),
+    "messages.gate": ("Verdict",),
+    "messages.http": ("Body", "Exchange", "Request", "Response"),
+    "messages.log_evidence": ("Divergence", "LogCheck", "LogDiff", "LogFinding"),
     "messages.report": ("ProbeReport", "Recomputation", "Report", "StepResult", "Suggestion"),
     "messages.verdicts": ("Difference",),
 }
@@ -54,16 +64,22 @@ __all__ = [
     "Comparison",
     "Differ",
     "Difference",
+    "Divergence",
     "Environment",
     "EnvironmentActor",
     "Event",
+    "Exchange",
     "FunctionEnvironment",
     "IdMapper",
     "InputError",
     "Loader",
+    "LogCheck",
+    "LogDiff",
+    "LogFinding",
     "Matcher",
     "ProbeReport",
     "Recomputation",
+    "Recorder",
     "Refusal",
     "Report",
     "Reporter",
@@ -75,10 +91,15 @@ __all__ = [
     "StepResult",
     "Suggestion",
     "TruetwinError",
+    "Verdict",
     "WsgiEnvironment",
+    "check_log",
     "compare",
     "diff",
+    "diff_logs",
+    "judge",
     "recompute",
+    "record",
     "replay",
     "suggest",
 ]

@@ -1,4 +1,4 @@
-"""The two ways a job fails: the input is at fault, or truetwin is."""
+"""The ways a job fails: the input is at fault, a check refuses it, or truetwin is at fault."""
 
 
 class TruetwinError(Exception):
@@ -7,6 +7,10 @@ class TruetwinError(Exception):
 
 class InputError(TruetwinError):
     """A file or an option cannot be used. The message names it, the cause and what to do."""
+
+
+class CheckError(TruetwinError):
+    """A verdict does not let the job go ahead."""
 
 
 class RunError(TruetwinError):

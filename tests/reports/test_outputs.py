@@ -125,7 +125,7 @@ def test_assert_faithful_says_what_to_do(tmp_path):
         (["--html", "x", "--junit", "x"], "another output"),
         (["--html", "x", "--junit", "no/x"], "cannot be written"),
         (["--html", "x", "--min-agreement", "90"], "from 0 to 1"),
-        (["--html", "x", "--baseline", "live.har"], "is no whole report or log"),
+        (["--html", "x", "--baseline", "live.har"], "is no whole report"),
         (["--html", "x", "--suggest"], "Leave out --html"),
     ],
 )

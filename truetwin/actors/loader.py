@@ -6,7 +6,6 @@ from typing import Any
 
 from truetwin.actors.base import Actor
 from truetwin.actors.script import Script, script_of
-from truetwin.captures.loading import with_secrets_of
 from truetwin.messages.base import Frozen
 from truetwin.messages.commands import LoadProbe
 from truetwin.messages.events import ProbeClosed, StepLoaded
@@ -34,8 +33,7 @@ class Loader(Actor):
             yield from self._advance(message.probe)
         while self._waiting and self._has_room_for(self._waiting[0].probe):
             command = self._waiting.popleft()
-            sides = () if command.other_path is None else (command.path, command.other_path)
-            self._running[command.probe] = script_of(command, with_secrets_of(sides, self.setup.options))
+            self._running[command.probe] = script_of(command, self.setup.options)
             yield from self._advance(command.probe)
 
     def _has_room_for(self, probe: int) -> bool:

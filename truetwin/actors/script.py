@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from truetwin.captures.loading import CaptureFile
+from truetwin.captures.loading import CaptureFile, with_secrets_of
 from truetwin.comparison.alignment import CallSequence, align
 from truetwin.comparison.survey import survey_of
-from truetwin.messages.commands import LoadProbe, OpenSession
+from truetwin.files import StrPath
+from truetwin.messages.commands import LoadProbe, OpenSession, ReadProbe
 from truetwin.messages.events import (
     ProbeClosed,
     ProbeEvent,
@@ -76,10 +77,16 @@ def _left_out_of_other(plan: list[_Step | _Skip], other: Recording | None) -> tu
     return tuple(f"the second recording has {count} more uncompared as {reason}" for reason, count in extra.items())
 
 
+def read_probe(path: StrPath, options: Options) -> ReadProbe:
+    file = CaptureFile(path, options)
+    return ReadProbe(file.recording(as_probe=True), file.secrets())
+
+
 def script_of(command: LoadProbe, options: Options) -> Script:
-    file = CaptureFile(command.path, options)
-    probe, live, secrets = command.probe, file.recording(as_probe=True), file.secrets()
-    del file  # It holds the raw bytes.
+    if command.other_path is not None:
+        options = with_secrets_of((str(command.source), command.other_path), options)
+    read = command.source if isinstance(command.source, ReadProbe) else read_probe(command.source, options)
+    probe, live, secrets = command.probe, read.recording, read.secrets
     other = None if command.other_path is None else CaptureFile(command.other_path, options).recording(as_probe=True)
     plan = list(_plan(live, other))
     yield ProbeOpened(

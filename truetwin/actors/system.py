@@ -19,7 +19,7 @@ from truetwin.bus.bus import Bus
 from truetwin.bus.log_writer import LogWriter
 from truetwin.errors import RunError
 from truetwin.files import StrPath
-from truetwin.messages.commands import DeliverReport, LoadProbe
+from truetwin.messages.commands import DeliverReport, LoadProbe, ReadProbe
 from truetwin.messages.events import Event
 from truetwin.messages.report import ProbeReport, Report
 from truetwin.reports.fold import merge
@@ -59,14 +59,15 @@ class ActorSystem:
     def subscribe(self, subscriber: Callable[[Event], None]) -> None:
         self._bus.subscribe(subscriber)
 
-    def submit(self, path: StrPath, other: StrPath | None = None) -> Future[ProbeReport]:
+    def submit(self, probe: StrPath | ReadProbe, other: StrPath | None = None) -> Future[ProbeReport]:
         future: Future[ProbeReport] = Future()
         future.set_running_or_notify_cancel()
         with self._lock:
             if self._error:
                 raise self._error
             self._futures.append(future)
-            self._bus.publish(LoadProbe(len(self._futures) - 1, str(path), None if other is None else str(other)))
+            source = probe if isinstance(probe, ReadProbe) else str(probe)
+            self._bus.publish(LoadProbe(len(self._futures) - 1, source, None if other is None else str(other)))
         return future
 
     def report(self) -> Report:

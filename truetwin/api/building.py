@@ -9,6 +9,7 @@ from typing import Unpack
 import msgspec
 
 from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.door import admit
 from truetwin.api.learning import Capture
 from truetwin.bundle.folder import refuse_occupied, write_folder
 from truetwin.bundle.layout import bundle_files
@@ -27,6 +28,7 @@ def build(
     *,
     evidence: StrPath | None = None,
     name: str | None = None,
+    verdict: StrPath | None = None,
     dry_run: bool = False,
     **keywords: Unpack[Keywords],
 ) -> Build:
@@ -35,6 +37,8 @@ def build(
     name = name if name is None else checked_name(name)
     refuse_occupied(directory)
     given = Capture(capture, options, evidence)
+    if verdict is not None:
+        admit(verdict, given, name, keywords.get("config"))
     recording, manifest = given.recording, given.manifest
     if evidence is not None:
         _refuse_secrets_in_manifest(given, capture)

@@ -17,6 +17,7 @@ from truetwin.values.patterns import PathPattern
 from truetwin.values.secrets import is_credential_header
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+")
+_DEFAULTS = Options()
 _KEYS = {field.name: field.encode_name for field in msgspec.structs.fields(Options)}
 
 
@@ -37,20 +38,24 @@ class Keywords(TypedDict, total=False):
     conservative: bool | None
 
 
-def load_options(keywords: Keywords) -> Options:
+def load_options(keywords: Keywords, defaults: Options = _DEFAULTS) -> Options:
     """The file's options, then the given ones: a list adds to the file's, and None leaves it alone."""
     given: dict[str, Any] = dict(keywords)
     config = given.pop("config", None)
-    options = Options() if config is None else _checked(_read_table(config), f"{config}: ")
-    merged = {key: getattr(options, name) for name, key in _KEYS.items()}
+    options = defaults if config is None else _checked(_table_of(defaults) | _read_table(config), f"{config}: ")
+    merged = _table_of(options)
     for name, value in given.items():
         if name not in _KEYS:
             raise TypeError(f"unexpected keyword argument {name!r}")
-        if isinstance(getattr(Options(), name), tuple):
+        if isinstance(getattr(_DEFAULTS, name), tuple):
             merged[_KEYS[name]] = (*merged[_KEYS[name]], *([value] if isinstance(value, str) else value or ()))
         elif value is not None:
             merged[_KEYS[name]] = value
     return _checked(merged, "")
+
+
+def _table_of(options: Options) -> dict[str, Any]:
+    return {key: getattr(options, name) for name, key in _KEYS.items()}
 
 
 def _checked(table: dict[str, Any], where: str) -> Options:
@@ -67,6 +72,10 @@ def _checked(table: dict[str, Any], where: str) -> Options:
     except (msgspec.ValidationError, InputError) as error:
         choices = " The rules are standard and extended." if "$.rules" in str(error) else ""
         raise InputError(f"{where}{str(error).replace('`$.', '`').removesuffix('.')}.{choices}") from None
+    for it in options.relations:
+        needs = {"field": it.kind == "sorted" or it.bound, "parameter": it.kind == "subset"}
+        for key in (key for key, needed in needs.items() if needed and not getattr(it, key)):
+            raise InputError(f"{where}the {it.kind} relation of {it.tool!r} needs a {key}.")
     for name in options.comparison_rules.headers:
         if not _HEADER_NAME.fullmatch(name) or is_credential_header(name):
             raise InputError(

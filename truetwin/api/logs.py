@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from io import BytesIO
 
-import msgspec
-
+from truetwin.api.stored import decode_document
 from truetwin.bus.log_reader import LogReader
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.recompute import recompute as recompute_segment
-from truetwin.errors import InputError
-from truetwin.files import StrPath, decoded_text, reading
+from truetwin.files import StrPath, reading
 from truetwin.messages.events import LOG_FORMAT, Event, ProbeOpened
 from truetwin.messages.report import REPORT_FORMAT, REPORT_VERSION, ChangedStep, Recomputation, Report
 from truetwin.reports.fold import fold_probe, merge, step_result
@@ -30,27 +28,14 @@ def _replayed(reader: LogReader, on_event: Callable[[Event], None] | None) -> Re
     return merge(reader.opened, probes)
 
 
-class _Heading(msgspec.Struct):
-    format: str
-    version: int
-
-
 def load_report(path: StrPath) -> Report:
     """From a log, or from what `--json` printed."""
     with reading(path) as file:
         data = file.read()
     if LOG_FORMAT.encode() in data[:200]:
         return _replayed(LogReader(path, BytesIO(data)), None)
-    try:
-        text = decoded_text(data)
-        heading = msgspec.json.decode(text, type=_Heading)
-        if heading.format == REPORT_FORMAT and heading.version > REPORT_VERSION:
-            raise InputError(f"{path}: is a version {heading.version} report, newer than this truetwin. Upgrade it.")
-        return msgspec.json.decode(text, type=Report)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
-            f"{path}: is no whole report or log ({error}). Give the output of --json, or a file that --log wrote."
-        ) from None
+    wanted = "the output of --json, or a file that --log wrote"
+    return decode_document(path, data, Report, REPORT_FORMAT, REPORT_VERSION, wanted)
 
 
 def recompute(log: StrPath) -> Recomputation:

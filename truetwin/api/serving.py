@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import NamedTuple, Unpack
 
 from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.door import admit
 from truetwin.api.learning import Capture
 from truetwin.errors import InputError
 from truetwin.files import StrPath
@@ -25,6 +26,7 @@ def serve(
     *,
     evidence: StrPath | None = None,
     name: str | None = None,
+    verdict: StrPath | None = None,
     stdio: bool = False,
     host: str = "127.0.0.1",
     port: int = 0,
@@ -49,6 +51,8 @@ def serve(
         raise InputError("the environment's name is blank. Give ENVIRONMENT_NAME a value, or unset it.")
     names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
     source = Capture(capture, load_options(keywords), evidence)
+    if verdict is not None:
+        admit(verdict, source, name and name.strip(), keywords.get("config"))
     service = Service((name or source.manifest.name).strip(), source.recording, source.manifest, source.environment())
     episodes = Episodes(service.environment, max_episodes, episode_idle)
     if stdio:

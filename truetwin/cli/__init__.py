@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from truetwin.cli import building, comparing, inspecting, logs, serving
+from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, serving
 from truetwin.cli.output import with_exit_status
 
 app = typer.Typer(
@@ -15,8 +15,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (comparing.compare, comparing.diff, logs.replay, inspecting.inspect, serving.serve, building.build):
+for command in (
+    comparing.compare,
+    comparing.diff,
+    logs.replay,
+    inspecting.inspect,
+    serving.serve,
+    building.build,
+    gating.gate,
+):
     app.command()(with_exit_status(command))
+app.add_typer(log_tools.app, name="log")
 
 REA_NAMES: dict[str, Callable[..., None]] = {
     "environment-build": building.build,

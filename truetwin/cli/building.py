@@ -19,6 +19,7 @@ def build(
         typer.Option("--name", metavar="NAME", help="The environment's name.  [default: after the host, or the file]"),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would be built, and write nothing.")] = False,
+    verdict: options.Verdict = None,
     template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,
@@ -40,7 +41,9 @@ def build(
     from truetwin.bundle.summary import build_lines
 
     keywords = options.keywords(context)
-    result = building.build(capture, directory, evidence=evidence, name=name, dry_run=dry_run, **keywords)
+    result = building.build(
+        capture, directory, evidence=evidence, name=name, verdict=verdict, dry_run=dry_run, **keywords
+    )
     if as_json:
         print_json(result)
     else:

@@ -14,11 +14,8 @@ from truetwin.cli.output import print_json, print_text
 def compare(
     context: typer.Context,
     capture: options.Capture,
-    probe: Annotated[
-        list[Path],
-        typer.Option(metavar="PATH", help="A recording of the live application, or a folder of them; repeat for more."),
-    ],
-    more_probes: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="More probes.")] = None,
+    probe: options.Probes,
+    more_probes: options.MoreProbes = None,
     evidence: options.Evidence = None,
     environment: Annotated[
         str | None,
@@ -58,7 +55,7 @@ def compare(
     Example:
       truetwin compare capture.har --probe probes/ --log run.jsonl
     """
-    probes = [*probe, *(more_probes or ())]
+    probes = [*(probe or ()), *(more_probes or ())]
     job = partial(
         truetwin.compare, capture, probes, evidence=evidence, environment=environment, deadline=deadline, log=log
     )

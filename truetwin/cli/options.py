@@ -59,6 +59,16 @@ TemplateRules = Annotated[
 
 
 Capture = Annotated[Path, typer.Argument(metavar="CAPTURE", help="The recording to learn the environment from.")]
+Probes = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--probe", metavar="PATH", help="A recording of the live application, or a folder of them; repeat for more."
+    ),
+]
+MoreProbes = Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="More probes.")]
+Verdict = Annotated[
+    Path | None, typer.Option("--verdict", metavar="FILE", help="Go ahead only on a current, verified pass of `gate`.")
+]
 Evidence = Annotated[
     Path | None, typer.Option("--evidence", metavar="FILE", help="The capture, if CAPTURE is REA's manifest of it.")
 ]

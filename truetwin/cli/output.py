@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from truetwin.errors import InputError, RunError
+from truetwin.errors import CheckError, InputError, RunError
 from truetwin.reports.words import printable
 
 if TYPE_CHECKING:
@@ -71,6 +71,8 @@ def with_exit_status(command: Callable[..., None], json_errors: bool = False) ->
             raise
         except KeyboardInterrupt:
             raise _complain("interrupted", INTERRUPTED) from None
+        except CheckError as error:
+            raise _complain(str(error), CHECK_FAILED) from None
         except InputError as error:
             if json_errors and options.get("as_json"):
                 kind = {"error": "Invalid request", "code": "invalid_request", "category": "invalid_input"}

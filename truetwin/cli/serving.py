@@ -21,6 +21,9 @@ def serve(
     context: typer.Context,
     capture: options.Capture,
     evidence: options.Evidence = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", envvar="ENVIRONMENT_NAME", help="The environment's name.")
+    ] = None,
     stdio: Annotated[bool, typer.Option("--stdio", help="Speak MCP on stdin and stdout, and open no port.")] = False,
     host: Annotated[
         str, typer.Option("--host", metavar="ADDRESS", envvar="MCP_HOST", help="The address to listen on.")
@@ -44,6 +47,7 @@ def serve(
     allow_https_parts: Annotated[
         bool, typer.Option("--allow-https-parts", help="Let data/add download a state from an https:// address.")
     ] = False,
+    verdict: options.Verdict = None,
     template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,
@@ -67,7 +71,8 @@ def serve(
     stopped = serving.serve(
         capture,
         evidence=evidence,
-        name=os.environ.get("ENVIRONMENT_NAME"),
+        name=name,
+        verdict=verdict,
         stdio=stdio,
         host=host,
         port=port,

@@ -2,13 +2,20 @@
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import SegmentEvent
-from truetwin.messages.http import Exchange
+from truetwin.messages.http import Exchange, Recording
 from truetwin.messages.report import ProbeReport
+
+
+class ReadProbe(Frozen, frozen=True):
+    """A probe that is already in memory, and what was removed from it."""
+
+    recording: Recording
+    secrets: tuple[str, ...] = ()
 
 
 class LoadProbe(Frozen, frozen=True):
     probe: int
-    path: str
+    source: str | ReadProbe
     other_path: str | None = None
     """The second recording, in a diff."""
 

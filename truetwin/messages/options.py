@@ -6,6 +6,7 @@ import msgspec
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import Rules, RuleSet
+from truetwin.messages.gate import Relation
 
 CONFIG_VERSION = 1
 DEFAULT_MAX_SIZE = 1024**3
@@ -26,6 +27,7 @@ class Options(Frozen, frozen=True, rename="kebab"):
     template_rules: tuple[str, ...] | None = msgspec.field(default=None, name="template-rule")
     replay_only: bool = False
     conservative: bool = False
+    relations: tuple[Relation, ...] = msgspec.field(default=(), name="relation")
 
     @property
     def comparison_rules(self) -> Rules:

@@ -1,0 +1,84 @@
+"""`gate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import truetwin
+from truetwin.cli import options
+from truetwin.cli.output import CHECK_FAILED, print_json, print_lines
+
+
+def gate(
+    context: typer.Context,
+    capture: options.Capture,
+    probe: options.Probes = None,
+    more_probes: options.MoreProbes = None,
+    evidence: options.Evidence = None,
+    environment: Annotated[
+        str | None,
+        typer.Option(metavar="MODULE:OBJECT", help="Judge a Python object in place of the learned environment."),
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the verdict.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The target: the name to build or serve it under.")
+    ] = None,
+    min_agreement: Annotated[float, typer.Option(metavar="SHARE", help="The share of steps that must agree.")] = 0.9,
+    min_kill: Annotated[float, typer.Option(metavar="SHARE", help="The share of mutants that must be noticed.")] = 0.8,
+    require_verified: Annotated[bool, typer.Option("--require-verified", help="Fail an unverified pass.")] = False,
+    deadline: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.001, help="How long a Python candidate has for each call.")
+    ] = 10,
+    max_memory: Annotated[
+        int, typer.Option(metavar="BYTES", min=1, help="The address space of a Python candidate.")
+    ] = 2 * 1024**3,
+    rules: Annotated[
+        Literal["standard", "extended"] | None,
+        typer.Option("--rules", help="Which differences are accepted.  [default: extended]"),
+    ] = None,
+    ignore: options.Ignore = None,
+    unordered: options.Unordered = None,
+    compare_headers: options.CompareHeaders = None,
+    template_rules: options.TemplateRules = None,
+    replay_only: options.ReplayOnly = False,
+    conservative: options.Conservative = False,
+    format: options.Format = None,
+    max_size: options.MaxSize = None,
+    sensitive_values: options.SensitiveValues = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    log: options.Log = None,
+    as_json: options.AsJson = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every finding.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Judge whether an environment is fit to ship, by evidence that it cannot edit.
+
+    \b
+    Example:
+      truetwin gate capture.har --probe probes/ --environment shop:create -o verdict.json
+    """
+    from truetwin.reports.verdict_lines import verdict_lines
+
+    verdict = truetwin.judge(
+        capture,
+        [*(probe or ()), *(more_probes or ())],
+        evidence=evidence,
+        environment=environment,
+        name=name,
+        min_agreement=min_agreement,
+        min_kill=min_kill,
+        require_verified=require_verified,
+        deadline=deadline,
+        max_memory=max_memory,
+        output=output,
+        log=log,
+        **options.keywords(context),
+    )
+    if as_json:
+        print_json(verdict)
+    else:
+        print_lines(verdict_lines(verdict, verbose))
+    if not verdict.passed:
+        raise typer.Exit(CHECK_FAILED)

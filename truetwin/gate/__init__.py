@@ -1,0 +1,1 @@
+"""The fitness gate: checks, mutants and verdicts."""

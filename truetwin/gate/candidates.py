@@ -1,0 +1,127 @@
+"""The two kinds of candidate: how each is started, sabotaged and hashed."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from truetwin.adapters.child import ChildEnvironment
+from truetwin.adapters.guarded import Guarded
+from truetwin.environment.learned import LearnedEnvironment
+from truetwin.environment.model import Model
+from truetwin.environment.replay import ReplayEnvironment
+from truetwin.environment.seam import Environment
+from truetwin.environment.state import State
+from truetwin.errors import InputError
+from truetwin.files import reading
+from truetwin.gate.digests import digest
+from truetwin.gate.plan_mutants import PlanMutant, plan_mutants
+from truetwin.gate.source import candidate_files
+from truetwin.gate.source_mutants import SourceMutant, source_mutants
+from truetwin.messages.calls import Call, Outcome
+from truetwin.messages.http import Recording
+from truetwin.messages.manifest import Manifest
+from truetwin.messages.options import Options
+
+
+class Mutant(NamedTuple):
+    description: str
+    """What was changed, and what to record if it survives."""
+    start: Callable[[], AbstractContextManager[Environment]]
+    tool: str | None = None
+    """The one tool that it changes, if that is known."""
+
+
+class Candidate(ABC):
+    name: str
+
+    @abstractmethod
+    def start(self) -> AbstractContextManager[Environment]: ...
+
+    @abstractmethod
+    def mutants(self) -> list[Mutant]:
+        """Raises SyntaxError for source that cannot be parsed."""
+
+    @abstractmethod
+    def digest(self) -> str: ...
+
+    def problem(self) -> str | None:
+        """Why it cannot start."""
+        return None
+
+
+class _Forgetful(LearnedEnvironment):
+    tool = ""
+
+    def answer(self, call: Call, state: State) -> Outcome:
+        return super().answer(call, state.fork() if call.tool == self.tool else state)
+
+
+class LearnedCandidate(Candidate):
+    name = "learned"
+
+    def __init__(self, capture: Recording, manifest: Manifest, model: Model, options: Options) -> None:
+        self._source, self._model, self._options = (capture, manifest), model, options
+
+    def start(self) -> AbstractContextManager[Environment]:
+        if self._options.replay_only:
+            return nullcontext(ReplayEnvironment(*self._source))
+        return nullcontext(LearnedEnvironment(*self._source, self._model, self._options.conservative))
+
+    def _start_mutant(self, mutant: PlanMutant) -> AbstractContextManager[Environment]:
+        environment = _Forgetful(*self._source, mutant.model, self._options.conservative)
+        environment.tool = mutant.tool if mutant.skips_the_write else ""
+        return nullcontext(environment)
+
+    def mutants(self) -> list[Mutant]:
+        return [
+            Mutant(f"{it.tool}: {it.change}. {it.advice}", partial(self._start_mutant, it), it.tool)
+            for it in (() if self._options.replay_only else plan_mutants(self._model))
+        ]
+
+    def digest(self) -> str:
+        return digest([self.name, self._model, self._options.replay_only, self._options.conservative])
+
+
+class PythonCandidate(Candidate):
+    """Its code never runs in the judge's process."""
+
+    def __init__(self, name: str, deadline: float, memory: int) -> None:
+        self.name, self._files = name, candidate_files(name)
+        self._child = partial(ChildEnvironment, name, deadline=deadline, memory=memory)
+        # Taken before any of its code has run, so that the verdict is for the source that was handed in.
+        self._digest = digest([name, {relative: _file_digest(path) for relative, path in self._files.items()}])
+
+    @contextmanager
+    def start(self, mutant: SourceMutant | None = None) -> Iterator[Environment]:
+        sources: Mapping[Path, str] = {mutant.path: mutant.source()} if mutant else {}
+        with closing(self._child(sources=sources)) as child:
+            yield Guarded(child)
+
+    def problem(self) -> str | None:
+        with closing(self._child()) as child:
+            try:
+                child.start()
+            except InputError as error:
+                return str(error)
+        return None
+
+    def mutants(self) -> list[Mutant]:
+        return [
+            Mutant(
+                f"{it.place}: {it.change}. Record a call whose answer depends on this part of {it.function or 'the module'}.",
+                partial(self.start, it),
+            )
+            for it in source_mutants(self._files)
+        ]
+
+    def digest(self) -> str:
+        return self._digest
+
+
+def _file_digest(path: Path) -> str:
+    with reading(path) as file:
+        return hashlib.sha256(file.read()).hexdigest()

@@ -1,0 +1,158 @@
+"""The relations that the live recordings show: each needs an example, and falls to one counterexample."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import permutations
+
+from truetwin.gate.evidence import LiveCall
+from truetwin.gate.readings import Reading, id_field_of, is_sorted, items_at, keys_of, list_place
+from truetwin.messages.gate import Relation
+from truetwin.values.jsonvalue import Json, kind_of
+from truetwin.values.names import OWN_ID_NAMES, id_text, is_identifier_field, words_of
+from truetwin.values.pointers import Place, objects_in
+from truetwin.values.urls import encode_segment, query_of
+
+_LONGEST_SPAN = 200
+"""Reads are compared in pairs, so a longer stretch without a write is looked at in parts."""
+
+Sighting = tuple[Relation, bool]
+
+
+def item_path(list_path: str, key: object) -> str | None:
+    text = id_text(key)
+    return text and f"{list_path.rstrip('/')}/{encode_segment(text)}" + "/" * list_path.endswith("/")
+
+
+def number_in(text: str) -> float | None:
+    try:
+        return float(text) if text.lstrip("-").replace(".", "", 1).isdigit() else None
+    except ValueError:
+        return None
+
+
+class LiveReads:
+    """The recordings' reads, in spans that no write interrupts."""
+
+    def __init__(self, recordings: Sequence[Sequence[LiveCall]], reading_tools: Collection[str]) -> None:
+        self.places: dict[str, Place] = {}
+        self._tools = reading_tools
+        for call in (it for calls in recordings for it in calls if it.tool in reading_tools and it.response.ok):
+            if (place := list_place(call.response.body.value)) is not None:
+                self.places.setdefault(call.tool, place)
+        self.spans: list[list[Reading]] = []
+        for calls in recordings:
+            self.spans.append([])
+            for call in calls:
+                reading = self.reading(call)
+                if len(self.spans[-1]) >= _LONGEST_SPAN or (not reading and call.exchange.request.method != "GET"):
+                    self.spans.append([])
+                self.spans[-1] += [reading] if reading else []
+        self.lists: defaultdict[str, list[Reading]] = defaultdict(list)
+        for reading in (it for span in self.spans for it in span if it.items is not None):
+            self.lists[reading.tool].append(reading)
+
+    def reading(self, call: LiveCall) -> Reading | None:
+        if call.tool not in self._tools or not call.response.body.is_known:
+            return None
+        items = items_at(call.response.body.value, self.places.get(call.tool)) if call.response.ok else None
+        return Reading(call.tool, call.exchange, call.response.status, items)
+
+    def numbers(self, tool: str, field: str) -> list[float]:
+        values: Iterable[Json] = (item.get(field) for it in self.lists[tool] for item in it.items or ())
+        return sorted({it for it in values if kind_of(it) == "number"})
+
+
+def _repeatable(span: Sequence[Reading]) -> Iterator[Sighting]:
+    last: dict[object, Reading] = {}
+    for reading in span:
+        key = reading.exchange.request.target, reading.exchange.request.body.text
+        if earlier := last.get(key):
+            ours, theirs = earlier.exchange.response, reading.exchange.response
+            assert ours and theirs
+            yield Relation("repeatable", reading.tool), ours.status == theirs.status and ours.body.same_as(theirs.body)
+        last[key] = reading
+
+
+def _of_one_list(reading: Reading) -> Iterator[Sighting]:
+    items = reading.items or []
+    if len(items) > 1:
+        yield Relation("distinct", reading.tool), len(set(keys_of(items))) == len(items)
+    if not items or not reading.ordering:
+        return
+    # Only a field that the call names: a short list is in the order of many fields by chance.
+    first_keys = {words_of(value.split(",")[0]) for _, value in reading.ordering}
+    for field in (it for it in items[0] if any(words_of(it) in (key, key[:-1]) for key in first_keys if key)):
+        query = query_of(sorted(reading.ordering)) or ""
+        for descending in (False, True):
+            if (holds := is_sorted(items, field, descending)) is not None:
+                yield Relation("sorted", reading.tool, query, field, descending), holds
+
+
+def _between_two(first: Reading, second: Reading) -> Iterator[Sighting]:
+    path, other_path = first.exchange.request.path, second.exchange.request.path
+    if not first.items:
+        return
+    if path == other_path and second.items is not None and second.filters < first.filters and not second.is_paged:
+        holds = set(keys_of(first.items)) <= set(keys_of(second.items))
+        for name, value in sorted(first.filters - second.filters):
+            yield Relation("subset", first.tool, parameter=name, values=(value,)), holds
+    field, answer = id_field_of(first.items), second.exchange.response
+    if field and answer and other_path.rstrip("/").rpartition("/")[0] == path.rstrip("/"):
+        shown = [it[field] for _, it in objects_in(answer.body.value) if field in it and answer.ok][:1]
+        if shown and item_path(path, shown[0]) != other_path:
+            yield Relation("present", first.tool), False  # The path names its entity by something else.
+        elif any(item_path(path, it[field]) == other_path for it in first.items):
+            yield Relation("present", first.tool), bool(shown)
+
+
+def _bounds(tool: str, live: LiveReads) -> Iterator[Sighting]:
+    """A bound shows in a list that keeps to it, where other lists have items beyond it."""
+    for reading in live.lists[tool]:
+        for name, value in sorted(reading.filters):
+            limit, items = number_in(value), reading.items or []
+            for field in items[0] if limit is not None and items else ():
+                if (
+                    field in OWN_ID_NAMES
+                    or is_identifier_field(field)
+                    or not set(words_of(field)) < set(words_of(name))
+                ):
+                    continue
+                listed = [it[field] for it in items if kind_of(it.get(field)) == "number"]
+                for bound, sign in (("lower", 1), ("upper", -1)):
+                    inside = [sign * (float(it) - (limit or 0)) for it in listed]
+                    outside = any(sign * (float(it) - (limit or 0)) < 0 for it in live.numbers(tool, field))
+                    if inside and (min(inside) < 0 or (outside and max(inside) > 0)):
+                        yield Relation("subset", tool, field=field, parameter=name, bound=bound), min(inside) >= 0  # type: ignore[arg-type]
+
+
+def _sightings(live: LiveReads) -> Iterator[Sighting]:
+    for span in live.spans:
+        yield from _repeatable(span)
+        for reading in span:
+            yield from _of_one_list(reading)
+        for first, second in permutations(span, 2):
+            yield from _between_two(first, second)
+    for tool in list(live.lists):
+        yield from _bounds(tool, live)
+
+
+def _widened(verdicts: dict[Relation, bool]) -> Iterable[Relation]:
+    """One value may be a filter's default, as in `archived=false`. Two that hold, and none that fails, show it for all."""
+    by_filter = defaultdict(list)
+    for relation, holds in verdicts.items():
+        if relation.values:
+            by_filter[relation.tool, relation.parameter].append((relation, holds))
+        elif holds:
+            yield relation
+    for (tool, parameter), found in by_filter.items():
+        if len(found) > 1 and all(holds for _, holds in found):
+            yield Relation("subset", tool, parameter=parameter)
+        else:
+            yield from (relation for relation, holds in found if holds)
+
+
+def shown_relations(live: LiveReads) -> list[Relation]:
+    verdicts: dict[Relation, bool] = {}
+    for relation, holds in _sightings(live):
+        verdicts[relation] = verdicts.get(relation, True) and holds
+    return list(_widened(verdicts))

@@ -1,0 +1,102 @@
+"""JSON Schemas of the live answers, for each tool and status."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import jsonschema_rs
+
+from truetwin.comparison.judge import effective_body
+from truetwin.gate.evidence import LiveCall
+from truetwin.messages.http import Body, Response
+from truetwin.values.jsonvalue import Json, kind_of, well_formed
+from truetwin.values.pointers import pointer_of
+from truetwin.values.secrets import is_redacted
+
+_DATA_KEY = re.compile(r"\d+|(?:\D*\d){3}.*", re.DOTALL)
+"""A member that is named by an id or a date, and so says nothing of the next answer."""
+
+
+def _plain(value: Json) -> Json:
+    """With only the types left, which is all that a schema here asks about, and all that an error can then quote."""
+    if type(value) is dict:
+        return {well_formed(name): _plain(member) for name, member in value.items()}
+    if type(value) is list:
+        return [_plain(item) for item in value]
+    return {"string": "", "number": 0}.get(kind_of(value), value)
+
+
+class _Latitude:
+    """What the answers about one kind of thing show of each member, under any tool. One tool's few answers do not show all."""
+
+    def __init__(self) -> None:
+        self.kinds: defaultdict[str, set[str]] = defaultdict(set)
+        self._outlines: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
+
+    def take(self, value: Json, holder: str = "") -> None:
+        if type(value) is dict:
+            self._outlines[holder].add(frozenset(value))
+            for name, member in value.items():
+                self.kinds[name].add(kind_of(member))
+                self.take(member, name)
+        elif type(value) is list:
+            for item in value:
+                self.take(item, holder)
+
+    def always_has(self, holder: str, name: str) -> bool:
+        """At the root, an object with members that never go with this one is another thing, such as an envelope."""
+        outlines = self._outlines[holder]
+        kin = frozenset().union(*(it for it in outlines if name in it))
+        return all(name in it for it in outlines if holder or it <= kin)
+
+
+def inferred(values: Sequence[Json], latitude: _Latitude, holder: str = "") -> Json:
+    kinds = set(map(kind_of, values))
+    if kinds <= {"null"} or any(map(is_redacted, values)):
+        return {}
+    schema: Json = {"type": sorted(kinds | latitude.kinds.get(holder, set()))}
+    if items := [item for value in values if type(value) is list for item in value]:
+        schema["items"] = inferred(items, latitude, holder) | {"type": sorted(set(map(kind_of, items)))}
+    objects = [value for value in values if type(value) is dict]
+    members = defaultdict(list)
+    for name, member in (pair for value in objects for pair in value.items()):
+        if not _DATA_KEY.fullmatch(name) and name == well_formed(name):
+            members[name].append(member)
+    if members:
+        always = (name for name, found in members.items() if len(found) == len(objects))
+        schema["properties"] = {name: inferred(found, latitude, name) for name, found in members.items()}
+        schema["required"] = [name for name in always if latitude.always_has(holder, name)]
+    return schema
+
+
+class Schemas:
+    def __init__(self, calls: Iterable[LiveCall]) -> None:
+        self._bodies: defaultdict[tuple[str, int], list[Body]] = defaultdict(list)
+        by_noun: defaultdict[tuple[str, bool], _Latitude] = defaultdict(_Latitude)
+        latitudes: dict[tuple[str, int], _Latitude] = {}
+        for call in calls:
+            request, key = call.exchange.request, (call.tool, call.response.status)
+            body = effective_body(request.method, call.response)
+            if call.tool and body.is_known:
+                self._bodies[key].append(body)
+                latitudes.setdefault(key, by_noun[call.noun, call.response.ok]).take(body.value)
+        self._validators = {
+            key: jsonschema_rs.Draft202012Validator(
+                inferred([it.value for it in bodies if it.kind == "json"], latitudes[key])
+            )
+            for key, bodies in self._bodies.items()
+        }
+
+    def misfit(self, tool: str, method: str, response: Response) -> str | None:
+        """Empty if the answer fits; None if the recordings show no such answer to hold it to."""
+        key, body = (tool, response.status), effective_body(method, response)
+        if key not in self._bodies:
+            return None
+        kinds = sorted({it.kind for it in self._bodies[key]})
+        if body.kind not in kinds:
+            return f"the body is {body.kind}, and live it is {' or '.join(kinds)}"
+        for error in self._validators[key].iter_errors(_plain(body.value)) if body.kind == "json" else ():
+            wrong_type = error.schema_path[-1] == "type"
+            problem = f"is {kind_of(error.instance)}, which it never is live" if wrong_type else error.message
+            return f"{pointer_of(error.instance_path) or 'the body'}: {problem}"
+        return ""
