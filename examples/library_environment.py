@@ -131,7 +131,9 @@ def listing(table: list[Row], query: Query) -> list[Row]:
             rows = [row for row in rows if any(matches(row, name, value) for value in values)]
     option = {name: values[0] for name, values in query.items()}
     if by := option.get("_sort"):
-        rows = sorted(rows, key=lambda row: field(row, by), reverse=option.get("_order") == "desc")
+        rows = sorted(
+            rows, key=lambda row: (field(row, by) is None, field(row, by)), reverse=option.get("_order") == "desc"
+        )
     limit = int(option.get("_limit", 10 if "_page" in option else len(rows)))
     start = int(option.get("_start", (int(option.get("_page", 1)) - 1) * limit))
     return rows[start : int(option.get("_end", start + limit))]

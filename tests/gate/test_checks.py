@@ -77,6 +77,7 @@ FAULTS = {
         "relations",
         "lists what",
     ),
+    "a crash on a derived call": (LISTED, "return [found][len(query) // 2]", "relations", "IndexError"),
     "a sort that a filter undoes": (
         'if "sort" in query:',
         'if "sort" in query and len(query) < 2:',

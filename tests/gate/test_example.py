@@ -32,7 +32,10 @@ def test_it_earns_a_verified_pass_on_the_six_probes(judge):
 
 BROKEN = {
     "replay": ("    return rows[start :", "    return rows[start + 1 :"),
-    "schema": ('    rows.append(body | {"id"', '    rows.append({it: body[it] for it in body if it != "name"} | {"id"'),
+    "schema": (
+        "return row | parents | children",
+        'return row | parents | children | {"id": str(row["id"])} if name == "genres" else row | parents | children',
+    ),
     "relations": ('reverse=option.get("_order") == "desc")', "reverse=False)"),
 }
 

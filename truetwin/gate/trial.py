@@ -15,7 +15,7 @@ from truetwin.gate.evidence import live_calls
 from truetwin.gate.questions import holds, questioning
 from truetwin.gate.relations import LiveReads, shown_relations
 from truetwin.gate.schemas import Schemas
-from truetwin.messages.calls import Answer
+from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import CheckName
 from truetwin.messages.http import Recording, Response
@@ -102,6 +102,11 @@ class Trial:
             if not all(it in steps for it in (anchor, *ordinals)):
                 continue
             where = f"after {step_id(self._names[index], question.after)}"
+            outcomes = (steps[it].answered.outcome for it in (anchor, *ordinals))
+            if broken := next((it for it in outcomes if isinstance(it, Refusal) and it.failed), None):
+                call = masked_text(f"{question.requests[0].method} {question.requests[0].target}")
+                yield Mark(("relations", index, "derived", number), f"{where}, {call}: {broken.message}")
+                return
             for ordinal in ordinals:
                 yield from self._fit(("schema", index, "derived", ordinal), steps[ordinal], where)
             answers = [_response(steps[it]) for it in ordinals]
