@@ -123,6 +123,11 @@ def matches(row: Row, name: str, wanted: str) -> bool:
     return text(field(row, name)) == wanted
 
 
+def rank(value: Any) -> tuple[bool, Any]:
+    """Numbers sort before anything else, which sorts as text."""
+    return (False, value) if isinstance(value, int | float) else (True, text(value))
+
+
 def listing(table: list[Row], query: Query) -> list[Row]:
     """Filter, then sort, then cut. A name that is no row's field is ignored."""
     rows = table
@@ -131,9 +136,7 @@ def listing(table: list[Row], query: Query) -> list[Row]:
             rows = [row for row in rows if any(matches(row, name, value) for value in values)]
     option = {name: values[0] for name, values in query.items()}
     if by := option.get("_sort"):
-        rows = sorted(
-            rows, key=lambda row: (field(row, by) is None, field(row, by)), reverse=option.get("_order") == "desc"
-        )
+        rows = sorted(rows, key=lambda row: rank(field(row, by)), reverse=option.get("_order") == "desc")
     limit = int(option.get("_limit", 10 if "_page" in option else len(rows)))
     start = int(option.get("_start", (int(option.get("_page", 1)) - 1) * limit))
     return rows[start : int(option.get("_end", start + limit))]

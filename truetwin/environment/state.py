@@ -104,6 +104,10 @@ class State:
         """Whether the entity was created in this session."""
         return self.find(address) is not None and self._origin is not None and self._origin.find(address) is None
 
+    def is_complete(self, type_name: str, collection: str) -> bool:
+        """Whether a collection that no recording listed can hold nothing but what the state holds."""
+        return self.is_new(Address.of(collection, 1))
+
     def _collections_of(self, type_name: str | None) -> Iterator[Collection]:
         for held in self._collections.values():
             if held and type_name in (None, next(iter(held.values())).type):

@@ -51,6 +51,7 @@ def summary_views(
     for tool, calls in reads.items():
         if not calls or not isinstance(views[tool], (RecordedView, DocumentView)):
             continue
+        calls = [it for it in calls if it.epoch == calls[0].epoch]  # A write elsewhere may change what it measures.
         own = Address.of(calls[0].request.path, 0).collection
         lines = tuple(
             {it.query: Line(own, it.query, it.ordinal, "query" if it.query else "all", ()) for it in calls}.values()

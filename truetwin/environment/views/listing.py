@@ -87,8 +87,8 @@ class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
         held, lines = self.held(request, state), self._lines.get(path)
         inferred = lines is None
         if lines is None:
-            # The capture never listed this path, but its children are known if they are filtered, or all new.
-            known = self.parent is not None or state.is_new(Address.of(path, 1))
+            # The capture never listed this path, but its children are known if they are filtered, mirrored or all new.
+            known = self.parent is not None or bool(held) or state.is_complete(self.type, path)
             lines = {line.query: line for line in self.lines if line.membership != "recorded"} if known else {}
         line = lines.get(query)
         if line and line.membership == "recorded":
