@@ -45,6 +45,7 @@ def serve(
     from truetwin.network.app import Routes
     from truetwin.network.data_plane import DataPlane
     from truetwin.network.guards import allowed_names
+    from truetwin.network.listening import listen
     from truetwin.network.mcp_tools import mcp_server
 
     if name is not None and not name.strip():
@@ -61,7 +62,7 @@ def serve(
     plane = DataPlane(
         service.learned, service.evidence_id, allow_files=allow_file_parts, allow_downloads=allow_https_parts
     )
-    with running.listen(host, port) as listener:
+    with listen(host, port) as listener:
         url = running.url_of(listener)
         signal = asyncio.run(running.run_http(Routes(service, episodes, plane), names, listener, lambda: on_start(url)))
     return Stopped(signal, _summary(source, service, url))

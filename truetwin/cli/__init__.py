@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, serving
+from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, recording, serving
 from truetwin.cli.output import with_exit_status
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     comparing.diff,
     logs.replay,
     inspecting.inspect,
+    recording.record,
     serving.serve,
     building.build,
     gating.gate,

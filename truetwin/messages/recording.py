@@ -1,7 +1,8 @@
-"""What the recorder is sent, and what it answers."""
+"""What the recorder is sent, what it answers, and how a recording ends."""
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Exchange, UnusableRecord
+from truetwin.messages.state import Coverage
 
 
 class RecordExchange(Frozen, frozen=True):
@@ -14,3 +15,12 @@ class ExchangeRecorded(Frozen, frozen=True):
 
     ticket: int
     record: Exchange | UnusableRecord
+
+
+class RecordingSummary(Frozen, frozen=True):
+    file: str
+    exchanges: int | None
+    """None if the file cannot be read back."""
+    command_status: int | None
+    warnings: tuple[str, ...]
+    coverage: Coverage | None

@@ -95,7 +95,7 @@ def _decompressed(data: bytes, codings: list[str]) -> bytes | None:
     try:
         for coding in reversed(codings):
             if coding not in READ_CODINGS:
-                plain = httpx.Response(200, headers={"content-encoding": coding.encode()}, content=data).content
+                plain = httpx.Response(200, headers={b"content-encoding": coding.encode()}, content=data).content
                 Budget(BODY_LIMIT).check(len(plain))
                 if plain == data:
                     return None

@@ -44,6 +44,16 @@ def allowed_names(bound: str, given: Iterable[str]) -> frozenset[str]:
     return frozenset(names)
 
 
+def allows(authority: str, names: frozenset[str] = frozenset()) -> bool:
+    name = _name_in(authority)
+    return name is not None and (name in names or is_loopback(name))
+
+
+def allows_origin(origin: str, names: frozenset[str] = frozenset()) -> bool:
+    scheme, _, authority = origin.partition("://")
+    return scheme in ("http", "https") and allows(authority, names)
+
+
 class Guard:
     """Keeps out the pages of other sites, and reads each body whole before anything acts on it."""
 
@@ -61,16 +71,11 @@ class Guard:
         else:
             await self._app(scope, _starting_with(body, receive), send)
 
-    def _allows(self, authority: str) -> bool:
-        name = _name_in(authority)
-        return name is not None and (name in self._names or is_loopback(name))
-
     def _refusal(self, path: str, headers: Headers) -> tuple[int, Json] | None:
-        if not self._allows(headers.get("host", "")):
+        if not allows(headers.get("host", ""), self._names):
             return 421, problem("invalid_request", "host", "This Host is not allowed. Name it with --allow-host.")
         for origin in headers.getlist("origin"):
-            scheme, _, authority = origin.partition("://")
-            if scheme not in ("http", "https") or not self._allows(authority):
+            if not allows_origin(origin, self._names):
                 message = "This Origin is not allowed. Name its host with --allow-host."
                 return 403, problem("invalid_request", "origin", message)
         return _too_large(path) if int(headers.get("content-length", 0)) > MAX_REQUEST else None

@@ -54,9 +54,11 @@ class _Passage:
         with self._lock:
             if self not in self._under_way:
                 return
-            self._under_way.remove(self)
             times = {"started": self._started, "elapsed": time.monotonic_ns() - self._clock}
-            self._add(exchange_of(self.request, self._sent.data, self._response, self.received.data, **times))
+            try:
+                self._add(exchange_of(self.request, self._sent.data, self._response, self.received.data, **times))
+            finally:
+                self._under_way.discard(self)
 
     async def afinish(self) -> None:
         if self in self._under_way:

@@ -1,0 +1,134 @@
+"""The recorder: what reaches its file, and what is left of that after a failure."""
+
+import errno
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import truetwin
+from truetwin import Body, Exchange, InputError, Recorder, Request, Response
+from truetwin.api.inspecting import Inspection
+from truetwin.captures.journal_format import CLOSING
+from truetwin.captures.loading import CaptureFile
+from truetwin.messages.options import Options
+
+
+@pytest.fixture
+def har(tmp_path):
+    return tmp_path / "out.har"
+
+
+def get(target, answer=None, started=None, sent=(), headers=()):
+    path, _, query = target.partition("?")
+    request = Request("GET", path, query or None, "http://shop.test", sent)
+    return Exchange(0, request, Response(200, "application/json", Body.of_json(answer or {}), headers), started)
+
+
+def write(har, *exchanges, **keywords):
+    with Recorder(har, **keywords) as recorder:
+        for exchange in exchanges:
+            recorder.add(exchange)
+            Inspection(har, Options(), strict=True)
+    return har.read_text()
+
+
+def targets(har):
+    return [it.request.target for it in CaptureFile(har, Options()).recording().exchanges]
+
+
+def test_a_file_is_private_and_replaced_only_when_asked(har):
+    write(har, get("/a"))
+    assert har.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(InputError, match="--force"):
+        write(har)
+    assert targets(har) == ["/a"]
+    har.chmod(0o644)
+    write(har, get("/b"), overwrite=True)
+    assert (targets(har), har.stat().st_mode & 0o777, list(har.parent.iterdir())) == (["/b"], 0o600, [har])
+
+
+def test_entries_are_read_in_order_of_start(har):
+    write(har, get("/late", started=2 * 10**9 + 5), get("/early", started=2 * 10**9))
+    assert targets(har) == ["/early", "/late"]
+
+
+def test_threads_share_a_recorder(har):
+    with Recorder(har) as recorder, ThreadPoolExecutor(4) as pool:
+        list(pool.map(recorder.add, (get(f"/{it}") for it in range(20))))
+    assert len(set(targets(har))) == 20
+    with pytest.raises(InputError, match="not running"):
+        recorder.add(get("/a"))
+
+
+def test_credentials_are_stripped_and_the_calls_stay_usable(har):
+    sent = (("Authorization", "Bearer HIDE"), ("cookie", "a=HIDE"), ("referer", "http://u:HIDE@shop.test/?jwt=HIDE"))
+    headers = (
+        ("set-cookie", "a=HIDE"),
+        ("location", "/b?x=1&api%5Fkey=HIDE#access_token=HIDE"),
+        ("link", '<http://u:HIDE@shop.test/a?token=HIDE&page=2>; rel="next", </a?token=HIDE>; rel="first"'),
+    )
+    text = write(har, get("/a?access_token=HIDE&q=a%20b", {"password": "stays"}, sent=sent, headers=headers))
+    assert "HIDE" not in text
+    [exchange] = (recording := CaptureFile(har, Options()).recording()).exchanges
+    assert exchange.request.target == "/a?q=a%20b"
+    assert dict(exchange.response.headers) == {
+        "location": "/b?x=1",
+        "link": '<http://shop.test/a?page=2>; rel="next", </a>; rel="first"',
+    }
+    assert "/password looks like a credential" in recording.warnings[0]
+    for report in (truetwin.compare(har, [har]), truetwin.diff(har, har)):
+        assert [step.equal for step in report.probes[0].results] == [True]
+
+
+def test_declared_secrets_are_removed_from_later_exchanges_too(har):
+    calls = get("/login", {"key": "HIDE-one"}), get("/me?k=HIDE-one", {"echo": "HIDE-one"}), get("/users/HIDE-two")
+    assert "HIDE" not in write(har, *calls, redact=["/key"], sensitive_values=["HIDE-two"])
+    assert CaptureFile(har, Options()).recording().records[2].reason == "url-redacted"
+
+
+@pytest.mark.parametrize("finished", [0, 2])
+def test_a_write_that_stops_at_any_byte_costs_no_finished_exchange(har, finished):
+    with Recorder(har) as recorder:
+        for number in range(finished):
+            recorder.add(get(f"/{number}"))
+        before = har.read_bytes()
+        recorder.add(get("/last"))
+    after = har.read_bytes()
+    for end in range(len(before) - len(CLOSING) + 2, len(after) - 1):
+        har.write_bytes(after[:end] + before[end:])
+        assert targets(har)[:finished] == [f"/{it}" for it in range(finished)]
+        assert "stopped while it wrote" in CaptureFile(har, Options()).recording(as_probe=True).warnings[0]
+    if finished:
+        har.write_bytes(before[: -len(CLOSING)] + b"," + CLOSING[1:])
+        assert targets(har) == ["/0", "/1"]
+    with pytest.raises(InputError, match="not whole JSON"):
+        Inspection(har, Options(), strict=True)
+
+
+def test_a_full_disk_is_raised_and_leaves_the_file_whole(har, monkeypatch):
+    real = os.write
+
+    def full(handle, data):
+        if len(data) > 100:
+            real(handle, data[:100])
+            raise OSError(errno.ENOSPC, "No space left")
+        return real(handle, data)
+
+    with pytest.raises(InputError, match="No space left"), Recorder(har) as recorder:
+        recorder.add(get("/a"))
+        monkeypatch.setattr(os, "write", full)
+        for _ in range(2):
+            with pytest.raises(InputError, match="No space left"):
+                recorder.add(get("/b"))
+    assert len(json.loads(har.read_text())["log"]["entries"]) == 1
+
+
+@pytest.mark.parametrize("bound", [{"per_endpoint": 2}, {"max_exchanges": 3}])
+def test_a_bounded_recording_keeps_the_rare_endpoint_and_is_no_probe(har, bound):
+    write(har, get("/rare"), *(get(f"/pets/{it}") for it in range(1, 6)), **bound)
+    assert targets(har) == ["/rare", "/pets/4", "/pets/5"]
+    assert "bounded" in CaptureFile(har, Options()).recording().warnings[0]
+    with pytest.raises(InputError, match="whole sequence"):
+        truetwin.compare(har, [har])

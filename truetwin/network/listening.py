@@ -1,0 +1,50 @@
+"""What the server and the recording proxy share: a socket, and stopping on a signal."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+import uvicorn
+
+from truetwin.errors import InputError
+
+
+def listen(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        both = host == "::" and socket.has_dualstack_ipv6()
+        listener = socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=both)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(f"cannot listen on {host} port {port} ({cause}). Give another {flags}.") from None
+    # Connections inherit this. Without it, each answer's body waits for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def stopping(stop: Callable[[], object]) -> Iterator[list[int]]:
+    """Calls `stop` on SIGINT or SIGTERM, and gives the signals that came."""
+    loop, received = asyncio.get_running_loop(), []
+
+    def handle(number: int, _frame: object) -> None:
+        received.append(number)
+        loop.call_soon_threadsafe(stop)
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class HttpServer(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """Uvicorn's own handling ends by raising the signal again, which would cut off the last line."""
+        return nullcontext()
+
+    def stop(self) -> None:
+        self.should_exit = True
