@@ -8,6 +8,7 @@ import pytest
 import truetwin
 from tests.gate import shop
 from tests.recordings import call, write_har
+from truetwin.values.secrets import MASK
 
 SOURCE = Path(shop.__file__).read_text()
 CAPTURE = ["/items", "/items/1", "/items", "/items?sort=size", "/items?size_gte=10"]
@@ -78,6 +79,13 @@ FAULTS = {
         "lists what",
     ),
     "a crash on a derived call": (LISTED, "return [found][len(query) // 2]", "relations", "IndexError"),
+    "a 500 on a derived call": (LISTED, "return [found, (500, {})][len(query) // 2]", "schema", "answers 500"),
+    "a crash that quotes a credential": (
+        LISTED,
+        "return [found][len(query) // 2 and int('a?password=hunter2')]",
+        "relations",
+        "password=" + MASK,
+    ),
     "a sort that a filter undoes": (
         'if "sort" in query:',
         'if "sort" in query and len(query) < 2:',
@@ -126,6 +134,7 @@ def test_thin_probes_fail_on_mutation_and_the_survivors_say_where(judge):
     [
         pytest.param([], ["passed"] * 3 + ["skipped"], id="no probe"),
         pytest.param([CAPTURE[1:]], ["passed"] * 4, id="a stretch of the capture"),
+        pytest.param([[CAPTURE[3], CAPTURE[1]]], ["passed"] * 4, id="pieces of the capture"),
     ],
 )
 def test_without_independent_probes_a_pass_is_unverified(judge, probes, statuses):
@@ -152,3 +161,16 @@ def test_source_that_cannot_be_parsed_fails_and_source_with_no_sites_is_unverifi
     assert (failed(unparsed)[0], "cannot be parsed" in failed(unparsed)[1]) == ("mutation", True)
     assert unparsed.digests.candidate != verdict.digests.candidate
     assert unparsed.digests.capture == verdict.digests.capture
+
+
+@pytest.mark.parametrize("flag", ["output", "log"])
+def test_no_output_replaces_the_source(judge, flag):
+    with pytest.raises(truetwin.InputError, match="is also an input"):
+        judge(**{flag: "candidate.py"})
+
+
+def test_a_failure_that_quotes_the_call_is_masked(judge):
+    verdict = judge(
+        "return listed(query)", "raise ValueError(request.target)", probes=[["/items?access_token=hunter2"]]
+    )
+    assert f"access_token={MASK}" in failed(verdict)[1]

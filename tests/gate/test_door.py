@@ -42,6 +42,12 @@ OBJECTIONS = {
     "another capture": ({}, lambda at: recorded(at / "capture.har", CAPTURE), [], "stale: the capture"),
     "another probe": ({}, lambda at: recorded(at / "probe.har", PROBE[1:]), [], "stale: the probe probe.har"),
     "another environment": ({}, None, ["--replay-only"], "stale: the environment"),
+    "stricter rules": (
+        {},
+        lambda at: (at / "truetwin.toml").write_text('rules = "standard"'),
+        [],
+        "stale: the configuration",
+    ),
     "other rules": (
         {},
         lambda at: (at / "truetwin.toml").write_text('ignore = ["/size"]'),

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from truetwin.errors import InputError
+from truetwin.gate.candidates import PythonCandidate
 from truetwin.gate.source import candidate_files
 from truetwin.gate.source_mutants import source_mutants
 
@@ -117,3 +118,16 @@ def test_encodings_are_honoured(write, data):
 def test_a_file_that_does_not_parse_is_named(write, data):
     with pytest.raises(SyntaxError, match=r"pkg/app\.py"):
         source_mutants(write({"pkg/app.py": data}))
+
+
+def test_a_candidate_among_tests_is_mutated_with_what_it_imports(write):
+    write(
+        {
+            "p/__init__.py": "",
+            "p/tests/fake.py": "from . import data\n1 + 1",
+            "p/tests/data.py": "1 + 1",
+            "p/tests/test_a.py": "1 + 1",
+        }
+    )
+    places = [it.description.partition(":")[0] for it in PythonCandidate("p.tests.fake:create", 1, 1).mutants()]
+    assert places == ["p/tests/data.py", "p/tests/fake.py"]

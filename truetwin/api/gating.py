@@ -24,6 +24,7 @@ from truetwin.messages.options import Options
 from truetwin.reports.documents import json_bytes
 
 DEFAULT_MEMORY = 2 * 1024**3
+DEFAULTS = Options(rules="extended")
 
 
 def judge(
@@ -47,7 +48,7 @@ def judge(
     The rules are `extended` unless others are given. `name` is the target that the verdict is for, and `output` a file
     for it. `deadline`, in seconds for each call, and `max_memory`, in bytes, bound a Python candidate's process.
     """
-    options = load_options(keywords, Options(rules="extended"))
+    options = load_options(keywords, DEFAULTS)
     for flag, share in (("--min-agreement", min_agreement), ("--min-kill", min_kill)):
         if not 0 <= share <= 1:
             raise InputError(f"{flag} is a share from 0 to 1, such as 0.9, and not {share}.")
@@ -60,6 +61,8 @@ def judge(
     candidate = (
         learned_candidate(source) if environment is None else _python(environment, options, deadline, max_memory)
     )
+    for path in filter(None, (output, log)):
+        refuse_to_overwrite(path, candidate.sources())
     trial = _trial(source, files, environment is not None)
     recordings = [it.recording for it in trial.probes]
     independent = independence(source.recording, recordings)
@@ -72,7 +75,7 @@ def judge(
         options.comparison_rules, options.relations, float(min_agreement), float(min_kill), require_verified
     )
     target = name or source.manifest.name
-    configured = load_options({"config": keywords.get("config")})
+    configured = load_options({"config": keywords.get("config")}, DEFAULTS)
     with ExitStack() as stack:
         file = OutputFile(output, private=False) if output else None
         stack.callback(file.discard if file else lambda: None)

@@ -19,7 +19,7 @@ from truetwin.errors import InputError
 from truetwin.files import reading
 from truetwin.gate.digests import digest
 from truetwin.gate.plan_mutants import PlanMutant, plan_mutants
-from truetwin.gate.source import candidate_files
+from truetwin.gate.source import candidate_files, loaded_files
 from truetwin.gate.source_mutants import SourceMutant, source_mutants
 from truetwin.messages.calls import Call, Outcome
 from truetwin.messages.http import Recording
@@ -47,6 +47,9 @@ class Candidate(ABC):
 
     @abstractmethod
     def digest(self) -> str: ...
+
+    def sources(self) -> list[Path]:
+        return []
 
     def problem(self) -> str | None:
         """Why it cannot start."""
@@ -101,6 +104,9 @@ class PythonCandidate(Candidate):
         with closing(self._child(sources=sources)) as child:
             yield Guarded(child)
 
+    def sources(self) -> list[Path]:
+        return [path for path in self._files.values() if path.suffix == ".py"]
+
     def problem(self) -> str | None:
         with closing(self._child()) as child:
             try:
@@ -115,7 +121,7 @@ class PythonCandidate(Candidate):
                 f"{it.place}: {it.change}. Record a call whose answer depends on this part of {it.function or 'the module'}.",
                 partial(self.start, it),
             )
-            for it in source_mutants(self._files)
+            for it in source_mutants(self._files, loaded_files(self.name, self._files))
         ]
 
     def digest(self) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from truetwin.messages.http import Exchange, Recording, Response
+from truetwin.messages.http import Body, Exchange, Recording, Response
 from truetwin.surface.groups import primary_origin
 from truetwin.surface.router import Router
+from truetwin.values.jsonvalue import fingerprint
 from truetwin.values.names import noun_of_path
 from truetwin.values.urls import path_of, segments_of
 
@@ -34,20 +35,23 @@ def live_calls(recording: Recording, router: Router) -> Iterator[LiveCall]:
             yield LiveCall(exchange, exchange.response, route.tool if route else "", noun_of_path(literal))
 
 
+def _content(body: Body) -> object:
+    return fingerprint(body.value) if body.kind == "json" else body.text
+
+
 def _dialogue(recording: Recording) -> list[tuple[object, ...]]:
     return [
-        (it.request.method, it.request.target, it.response.status, it.response.body.text)
+        (it.request.method, it.request.target, it.response.status, _content(it.response.body))
         for it in calls_of(recording)
         if it.response
     ]
 
 
 def independence(capture: Recording, probes: Sequence[Recording]) -> list[bool]:
-    """A probe is no evidence of its own if it repeats another, or a stretch of the capture, answer for answer."""
-    own, seen, found = _dialogue(capture), set(), []
+    """A probe is no evidence of its own if it repeats another, or the capture has each of its calls with its answer."""
+    own, seen, found = set(_dialogue(capture)), set(), []
     for dialogue in map(_dialogue, probes):
-        starts = (at for at, call in enumerate(own) if [call] == dialogue[:1])
-        copied = any(own[at : at + len(dialogue)] == dialogue for at in starts)
+        copied = bool(dialogue) and own.issuperset(dialogue)
         found.append(not copied and tuple(dialogue) not in seen)
         seen.add(tuple(dialogue))
     return found

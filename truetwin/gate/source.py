@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.machinery import all_suffixes
 from importlib.util import find_spec
 from pathlib import Path
@@ -41,6 +41,20 @@ def candidate_files(name: str) -> dict[str, Path]:
                     seen.add(beside[1])
                     waiting.append(beside[1])
     return dict(sorted(files.items()))
+
+
+def loaded_files(name: str, files: Mapping[str, Path]) -> set[str]:
+    """Those of a candidate's files that the import statements reach from its module."""
+    loaded: set[str] = set()
+    waiting = [tuple(name.partition(":")[0].split("."))]
+    while waiting:
+        parts = waiting.pop()
+        stems = ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+        for relative in (stem + ending for stem in stems for ending in (".py", "/__init__.py")):
+            if relative in files and relative not in loaded:
+                loaded.add(relative)
+                waiting.extend(_imports(files[relative], tuple(relative.split("/")[:-1])))
+    return loaded
 
 
 def _mapped_roots(top: str) -> list[Path]:

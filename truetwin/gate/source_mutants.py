@@ -1,7 +1,7 @@
 """A Python candidate's mutants: every place in its source where an operator applies."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -31,15 +31,18 @@ class SourceMutant:
         return ast.unparse(deepcopy(self._tree, {id(self._edit.old): self._edit.new})) + "\n"
 
 
-def source_mutants(files: Mapping[str, Path]) -> list[SourceMutant]:
-    """In the order of file names, then lines. A Python file that does not parse is a `SyntaxError`."""
+def source_mutants(files: Mapping[str, Path], loaded: Collection[str] = ()) -> list[SourceMutant]:
+    """In the order of file names, then lines. A Python file that does not parse is a `SyntaxError`.
+
+    A file that is named like a test is left alone, unless it is among those that the candidate has `loaded`.
+    """
     mutants: list[SourceMutant] = []
     for name, path in sorted(files.items()):
         if not name.endswith(".py"):
             continue
         try:
             tree = ast.parse(path.read_bytes(), name)
-            sites = [] if _is_test(PurePosixPath(name)) else list(_sites(tree, Scope(tree), ()))
+            sites = [] if _is_test(PurePosixPath(name)) and name not in loaded else list(_sites(tree, Scope(tree), ()))
         except SyntaxError as error:
             place = f"{name}:{error.lineno}" if error.lineno else name
             raise SyntaxError(f"{place}: {error.msg}") from error

@@ -80,6 +80,8 @@ class Trial:
     def _fit(self, key: Key, step: Compared, where: str) -> Iterator[Mark]:
         response, request = _response(step), step.loaded.exchange.request
         misfit = self._schemas.misfit(step.answered.tool or "", request.method, response) if response else None
+        if misfit is None and key[2] == "derived" and response and response.status == 500:
+            misfit = "answers 500, which it never does live"
         if misfit is not None:
             call = masked_text(f"{request.method} {request.target}")
             yield Mark(key, misfit and f"{where} {call}: {misfit}")
@@ -105,7 +107,7 @@ class Trial:
             outcomes = (steps[it].answered.outcome for it in (anchor, *ordinals))
             if broken := next((it for it in outcomes if isinstance(it, Refusal) and it.failed), None):
                 call = masked_text(f"{question.requests[0].method} {question.requests[0].target}")
-                yield Mark(("relations", index, "derived", number), f"{where}, {call}: {broken.message}")
+                yield Mark(("relations", index, "derived", number), f"{where}, {call}: {masked_text(broken.message)}")
                 return
             for ordinal in ordinals:
                 yield from self._fit(("schema", index, "derived", ordinal), steps[ordinal], where)

@@ -19,10 +19,11 @@ from truetwin.messages.report import (
     Unobserved,
 )
 from truetwin.messages.steps import Compared, step_ending
-from truetwin.messages.verdicts import CATEGORIES, Normalised
+from truetwin.messages.verdicts import CATEGORIES, Difference, Normalised
 from truetwin.reports.causes import cause_of, merged, ranked, reason_of
 from truetwin.reports.consequences import Consequences
 from truetwin.reports.step_ids import step_id
+from truetwin.values.secrets import masked_text
 
 
 def agreement(equal: int, steps: int) -> float | None:
@@ -32,6 +33,11 @@ def agreement(equal: int, steps: int) -> float | None:
 
 def _summed(counters: Iterable[Normalised]) -> Normalised:
     return Normalised(*map(sum, zip(*map(astuple, counters), strict=True)))
+
+
+def _masked(found: Difference) -> Difference:
+    """An environment's reason for a refusal may quote the call."""
+    return replace(found, env=masked_text(found.env)) if found.category == "refused" and found.env else found
 
 
 def step_result(step: Compared) -> StepResult:
@@ -50,7 +56,7 @@ def step_result(step: Compared) -> StepResult:
         equal=not verdict.categories,
         equal_ignoring_order=verdict.categories in ((), ("order",)),
         categories=verdict.categories,
-        differences=verdict.differences,
+        differences=tuple(map(_masked, verdict.differences)),
         differences_total=verdict.total,
         differences_omitted=verdict.total - len(verdict.differences),
         differences_truncated=verdict.total > len(verdict.differences),
