@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from truetwin.api.log_evidence import check_log, diff_logs
     from truetwin.api.logs import recompute, replay
     from truetwin.api.recording import Recorder, record
+    from truetwin.api.rerunning import rerun
     from truetwin.environment.seam import Environment, Session
     from truetwin.errors import InputError, RunError, TruetwinError
     from truetwin.messages.calls import Answer, Call, Refusal
@@ -46,6 +47,7 @@ _HOMES = {
     "api.gating": ("judge",),
     "api.logs": ("recompute", "replay"),
     "api.recording": ("Recorder", "record"),
+    "api.rerunning": ("rerun",),
     "environment.seam": ("Environment", "Session"),
     "errors": ("InputError", "RunError", "TruetwinError"),
     "messages.calls": ("Answer", "Call", "Refusal"),
@@ -101,6 +103,7 @@ __all__ = [
     "recompute",
     "record",
     "replay",
+    "rerun",
     "suggest",
 ]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, recording, serving
+from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, recording, rerunning, serving
 from truetwin.cli.output import with_exit_status
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 for command in (
     comparing.compare,
     comparing.diff,
+    rerunning.rerun,
     logs.replay,
     inspecting.inspect,
     recording.record,

@@ -1,0 +1,57 @@
+"""Where a rerun's recordings go. They take their names together, once every probe has run."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from truetwin.errors import InputError
+from truetwin.files import refuse_to_overwrite
+
+
+def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: bool) -> list[Path]:
+    refuse_to_overwrite(output, [source])
+    if source.is_dir() and output.exists() and not output.is_dir():
+        raise InputError(f"{output}: is a file, and a folder of probes needs a folder. Choose another name.")
+    paths = [output / probe.name for probe in probes] if source.is_dir() else [output]
+    for path in filter(os.path.lexists, paths):
+        refuse_to_overwrite(path, probes)
+        if not path.is_file():
+            raise InputError(f"{path}: is not a plain file. Name a file to record in.")
+        if not overwrite:
+            raise InputError(f"{path}: exists already. Choose another name, or give --force.")
+    return paths
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another path.") from None
+
+
+@contextmanager
+def staged(paths: Sequence[Path], folder: Path | None) -> Iterator[list[Path]]:
+    """A hidden file for each path. After a failure nothing is left, not even a `folder` that was made for them."""
+    targets = [path.resolve() for path in paths]
+    partials = [path.with_name(f".truetwin-{os.urandom(8).hex()}.partial") for path in targets]
+    made = folder if folder and not folder.exists() else None
+    try:
+        if made:
+            with _explained(made):
+                made.mkdir(parents=True)
+        for path, partial in zip(paths, partials, strict=True):
+            with _explained(path):
+                partial.touch(0o600, exist_ok=False)
+        yield partials
+        for target, partial in zip(targets, partials, strict=True):
+            with _explained(target):
+                partial.replace(target)
+    finally:
+        for partial in partials:
+            with suppress(OSError):
+                partial.unlink()
+        if made:
+            with suppress(OSError):
+                made.rmdir()

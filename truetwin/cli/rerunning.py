@@ -1,0 +1,103 @@
+"""`rerun`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import truetwin
+from truetwin.cli import options
+from truetwin.cli.output import CHECK_FAILED, print_json, print_text
+from truetwin.reports.words import printable
+
+if TYPE_CHECKING:
+    from truetwin.messages.rerun import Rerun
+
+_REASONS = {
+    "request-body-unrecorded": "the body was not recorded",
+    "holds-a-redacted-value": "a value was redacted",
+    "url-redacted": "the URL was redacted",
+    "other-origin": "made to another origin",
+    "after-the-end": "the probe had ended",
+}
+_LISTED = 8
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _summary(result: "Rerun") -> Iterator[str]:
+    for probe in result.probes:
+        yield f"{probe.probe}: {_counted(probe.sent, 'call')} sent to {result.url}, recorded in {probe.output}"
+        if probe.ended:
+            yield f"  Ended early: {probe.ended}. It is recorded without an answer, and was not sent again."
+        for reason in dict.fromkeys(it.reason for it in probe.unsent):
+            ordinals = [str(it.ordinal) for it in probe.unsent if it.reason == reason]
+            listed = ", ".join(ordinals[:_LISTED]) + ", ..." * (len(ordinals) > _LISTED)
+            yield f"  {_counted(len(ordinals), 'call')} not sent: {_REASONS.get(reason, reason)} (record {listed})"
+        if probe.hidden:
+            yield f"  {_counted(probe.hidden, 'call')} cannot be compared: the URL holds a secret, so it was removed"
+    yield f"Next: {result.next}"
+
+
+def rerun(
+    context: typer.Context,
+    probe: Annotated[Path, typer.Argument(metavar="PROBE", help="A recording of calls, or a folder of them.")],
+    url: Annotated[str, typer.Argument(metavar="URL", help="The server's origin, with any base path.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="PATH", help="The HAR file to write; a folder if PROBE is one.")
+    ],
+    headers: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--header",
+            metavar="HEADER",
+            help="Send 'Name: value' or 'Name: env:VARIABLE' with each call, and never record it; repeat for more.",
+        ),
+    ] = None,
+    reset: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="A shell command to run before each probe.")
+    ] = None,
+    allow_writes: Annotated[
+        bool, typer.Option("--allow-writes", help="Send methods other than GET, HEAD and OPTIONS too.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long the server has for each call.")] = 30,
+    force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
+    rules: Annotated[
+        Literal["standard", "extended"] | None,
+        typer.Option("--rules", help="How ids are learned and translated.  [default: extended]"),
+    ] = None,
+    format: options.Format = None,
+    max_size: options.MaxSize = None,
+    sensitive_values: options.SensitiveValues = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+    debug: options.Debug = False,
+) -> None:
+    """Send a probe's calls to a running server, and record its answers for `diff`.
+
+    \b
+    Example:
+      truetwin rerun probes/ http://127.0.0.1:8000 -o twins/ --allow-writes \\
+        --reset ./seed.sh --header 'Authorization: env:APP_AUTH'
+    """
+    result = truetwin.rerun(
+        probe,
+        url,
+        output,
+        headers=headers or (),
+        reset=reset,
+        allow_writes=allow_writes,
+        timeout=timeout,
+        overwrite=force,
+        **options.keywords(context),
+    )
+    if as_json:
+        print_json(result)
+    else:
+        print_text("".join(f"{printable(line)}\n" for line in _summary(result)))
+    if any(it.ended for it in result.probes):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,160 @@
+"""A running server as an environment. It is sent each call once, at its own origin only."""
+
+import string
+import time
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import quote, unquote
+
+import httpx
+from msgspec.structs import replace
+
+from truetwin.captures.parsed import clean_headers
+from truetwin.captures.unpacking import is_compressed
+from truetwin.environment.seam import Environment, Session
+from truetwin.errors import InputError
+from truetwin.messages.calls import Answer, Call, Outcome, Refusal
+from truetwin.messages.http import Exchange, Headers, Request, Response
+from truetwin.network.exchanges import BODY_LIMIT, Collected, exchange_of
+from truetwin.values.secrets import is_redacted
+from truetwin.values.urls import Url, split_url
+
+Message = TypeVar("Message", Request, Response)
+
+_STALE = frozenset(
+    {"host", "content-length", "content-encoding", "transfer-encoding", "accept-encoding", "connection", "keep-alive"}
+    | {"proxy-connection", "te", "trailer", "upgrade", "http2-settings", "expect", "forwarded", "x-forwarded-host"}
+)
+"""They describe the recording's connection, and not the call."""
+
+
+def server_url(text: str) -> Url:
+    """An origin, and a base path without its last slash."""
+    url = split_url(text)
+    if url is None or not url.origin.startswith("http") or url.query is not None:
+        raise InputError("the URL must be an origin with an optional base path, such as http://127.0.0.1:8000/api.")
+    if "@" in text.split("/")[2]:
+        raise InputError("the URL holds credentials. Give them with --header instead.")
+    try:
+        httpx.URL(url.origin).host.encode("idna")
+    except (httpx.InvalidURL, UnicodeError):
+        raise InputError("the URL's host is not valid. Check it.") from None
+    return url._replace(path=url.path.rstrip("/"))
+
+
+class LiveEnvironment(Environment):
+    """`record` is given each exchange without the `headers`, and with its path from the base, as the probe has it."""
+
+    shared_state = True
+
+    def __init__(self, url: Url, headers: Headers, timeout: float, record: Callable[[Exchange], None]) -> None:
+        self._arguments = url, headers, timeout, record
+
+    def open(self) -> Session:
+        return _LiveSession(*self._arguments)
+
+
+class _LiveSession(Session):
+    def __init__(self, url: Url, headers: Headers, timeout: float, record: Callable[[Exchange], None]) -> None:
+        self._url, self._given, self._timeout, self._record = url, headers, timeout, record
+        self._given_names = {name for name, _ in headers}
+        self._cookies = httpx.Cookies()
+        self._ended = False
+        # A connection for each call: one that the server had closed meanwhile would need a retry.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self._transport = httpx.HTTPTransport(verify=True, trust_env=False, retries=0, limits=limits)
+
+    def answer(self, call: Call) -> Outcome:
+        request = call.request
+        if self._ended:
+            return Refusal("after-the-end")
+        headers = self._own_headers(request)
+        texts = unquote(request.target), request.body.text, unquote(request.body.text), *(it for _, it in headers)
+        if any(map(is_redacted, texts)):
+            return Refusal("holds-a-redacted-value")
+        sent, problem = self._built(request, headers), ""
+        started, clock = time.time_ns(), time.monotonic_ns()
+        response, body = None, None
+        try:
+            response, body = self._send(sent)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise InputError(
+                f"{self._url.origin}: cannot be reached ({error}). Start the server, or check the URL."
+            ) from None
+        except httpx.LocalProtocolError:
+            return Refusal("not-valid-http")
+        except httpx.TimeoutException:
+            problem = f"timed out after {self._timeout:g} s"
+        except httpx.TransportError as error:  # Its text may quote what was sent.
+            problem = f"lost its connection ({type(error).__name__})"
+        exchange = exchange_of(sent, sent.content, response, body, started=started, elapsed=time.monotonic_ns() - clock)
+        path = "/" + exchange.request.path.split("/", self._url.path.count("/") + 1)[-1]
+        answer = exchange.response and self._without_given(exchange.response)
+        self._record(
+            replace(exchange, request=replace(self._without_given(exchange.request), path=path), response=answer)
+        )
+        if answer is None:
+            self._ended = True
+            return Refusal(problem, failed=True)
+        return Answer(replace(answer, headers=clean_headers(answer.headers)))
+
+    def _without_given(self, message: Message) -> Message:
+        return replace(message, headers=tuple(it for it in message.headers if it[0] not in self._given_names))
+
+    def _own_headers(self, request: Request) -> Headers:
+        stale = (
+            _STALE - {"content-encoding"}
+            if is_compressed(request.body.data) and request.body.kind == "bytes"
+            else _STALE
+        )
+        headers = [(name, value) for name, value in request.headers if name not in stale and not name.startswith(":")]
+        if request.content_type and request.body.kind != "none" and "content-type" not in dict(headers):
+            headers.append(("content-type", request.content_type))
+        return tuple(
+            (name, self._moved(value, request.origin) if name in ("origin", "referer") else value)
+            for name, value in headers
+            if name not in self._given_names
+        )
+
+    def _moved(self, link: str, origin: str) -> str:
+        return self._url.origin + link[len(origin) :] if f"{link}/".startswith(f"{origin}/") else link
+
+    def _built(self, request: Request, headers: Headers) -> httpx.Request:
+        """The target goes as recorded, since httpx would normalise it. The URL only chooses the host and cookies."""
+        target = quote(self._url.path + request.target, safe=string.punctuation)
+        built = httpx.Request(
+            request.method,
+            self._url.origin + quote(target.partition("?")[0], safe="/%:@!$&'()*+,;="),
+            headers=[
+                (name.encode(), value.strip().encode()) for name, value in (*headers, *self._given) if name != "cookie"
+            ],
+            content=request.body.data,
+            extensions={"target": target.encode(), "timeout": httpx.Timeout(self._timeout).as_dict()},
+        )
+        self._cookies.set_cookie_header(built)
+        kept = [it for it in built.headers.get("cookie", "").split("; ") if it]
+        given = [it.strip() for name, value in self._given if name == "cookie" for it in value.split(";")]
+        renewed = {it.partition("=")[0] for it in kept}
+        if given:
+            built.headers["cookie"] = "; ".join([it for it in given if it.partition("=")[0] not in renewed] + kept)
+        return built
+
+    def _send(self, request: httpx.Request) -> tuple[httpx.Response, bytes | None]:
+        deadline, body = time.monotonic() + self._timeout, Collected()
+        response = self._transport.handle_request(request)
+        try:
+            response.request = request
+            self._cookies.extract_cookies(response)
+            for chunk in response.iter_raw():
+                body.add(chunk)
+                if body.size > BODY_LIMIT:
+                    break
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("the body did not end in time")
+            body.ended = True
+        finally:
+            response.close()
+        return response, body.data
+
+    def close(self) -> None:
+        self._transport.close()
