@@ -323,7 +323,6 @@ UNEXPLAINED = {
     "a string that was not composed before": renamed("Hello", "Dear Ada", "Dear Max"),
     "a value that is no user": renamed("ann", "ann", "ben"),
     "two members that are stored nowhere": renamed("open", "open", "shut", {"close": True, "why": "sold"}),
-    "a PATCH that clears what it left out": renamed("a", "b", ""),
 }
 
 

@@ -22,9 +22,9 @@ def test_a_delete_does_not_make_up_a_field_that_no_entity_has(tmp_path):
     assert Twin(tmp_path, calls).plan(f"DELETE {PETS}/3").reason == "incomplete-entities"
 
 
-def test_a_patch_does_not_clear_what_it_leaves_out(tmp_path):
-    twin = Twin(tmp_path, renamed("a", "b", "c", {"x": "c"}) + updated({"name": "Rex"}, REX | {"x": ""}))
-    assert twin.plan(f"PATCH {PETS}/3").reason == "unexplained-change"
+def test_that_a_patch_clears_what_it_leaves_out_is_an_inference(tmp_path):
+    answer = Twin(tmp_path, renamed("a", "b", "")).outcome(f"PATCH {PETS}/5", ZOE)
+    assert (answer.response.body.value["x"], answer.inferred) == ("", True)
 
 
 def test_an_update_does_not_drop_a_field_that_it_leaves_out(tmp_path):

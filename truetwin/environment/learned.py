@@ -5,19 +5,30 @@ from msgspec.structs import replace
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.rejections import filled_in
+from truetwin.environment.relations import Relations
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.requests import instructions_of
 from truetwin.environment.seam import Environment, Session
-from truetwin.environment.state import RefusedError, State
-from truetwin.environment.views.base import Missing, RecordedView, Replay, query_of_request, repeats_a_name
+from truetwin.environment.state import Address, RefusedError, State
+from truetwin.environment.views.base import (
+    Missing,
+    RecordedView,
+    Replay,
+    about_entity,
+    query_of_request,
+    repeats_a_name,
+)
 from truetwin.environment.views.listing import ListView
+from truetwin.environment.views.single import ItemView
 from truetwin.environment.writing import Occasion, Written, run_plan
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
 from truetwin.messages.http import Recording, Request
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.inputs import inputs_of
+from truetwin.surface.router import Router
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, dumps, is_scalar
+from truetwin.values.urls import path_of, segments_of
 
 MAX_CONSTANT_LENGTH = 120
 
@@ -30,7 +41,7 @@ class LearnedEnvironment(Environment):
 
     def __init__(self, capture: Recording, manifest: Manifest, model: Model, conservative: bool = False) -> None:
         self.model = model
-        self.initial = State(model.entities, model.documents)
+        self.initial = State(model.entities, model.documents, Relations(model.relations))
         self._conservative = conservative
         self._seed = capture.evidence_id or capture.sha256
         self._replay = ReplayEnvironment(capture, manifest)
@@ -39,6 +50,7 @@ class LearnedEnvironment(Environment):
         self._views = {view.tool: view for view in model.views}
         self._plans = {plan.tool: plan for plan in model.writes}
         self._parameters = {tool.name: [parameter.index for parameter in tool.params] for tool in manifest.tools}
+        self._items = Router(tool for tool in manifest.tools if isinstance(self._views.get(tool.name), ItemView))
         self.tools = {tool.name: inputs for tool in manifest.tools if (inputs := self._inputs(tool))}
 
     def _inputs(self, tool: Tool) -> ToolInputs | None:
@@ -57,6 +69,8 @@ class LearnedEnvironment(Environment):
 
     def answer(self, call: Call, state: State) -> Outcome:
         tool, request = call.tool or "", call.request
+        if orphaned := self._missing_parent(tool, request, state):
+            return INFERENCE_REFUSED if self._conservative else orphaned
         try:
             result = (
                 self._write(self._plans[tool], request, state)
@@ -69,7 +83,31 @@ class LearnedEnvironment(Environment):
             replayed = self._replay.answer(call)
             return replace(replayed, reason=result.reason) if isinstance(replayed, Answer) else replayed
         outcome = self._missing(tool, request, result) if isinstance(result, Missing) else result
+        if isinstance(outcome, Answer) and outcome.about and outcome.about.get("collection") in state.guessed:
+            outcome = replace(outcome, inferred=True)
         return INFERENCE_REFUSED if self._conservative and isinstance(outcome, Answer) and outcome.inferred else outcome
+
+    def _missing_parent(self, tool: str, request: Request, state: State) -> Answer | None:
+        """A path that passes through an entity which is not there gets that entity's own error."""
+        segments, plan = segments_of(request.path), self._plans.get(tool)
+        own = len(segments) - (plan.target.beyond_collection if plan else 0) - (not segments[-1]) - (not plan)
+        for index in (it for it in self._parameters.get(tool, ()) if it < own):
+            for slash in ([], [""]):
+                parent = Request("GET", path_of([*segments[: index + 1], *slash]))
+                route = self._items.match("GET", parent.path)
+                view = self._views.get(route.tool) if route else None
+                if not isinstance(view, ItemView) or view.tool not in self.model.missing:
+                    continue
+                address = view.address_of(parent, state)
+                deleted = (address.collection, address.id) in state.deleted
+                if state.find(address) is None and (deleted or not self._replay.has_path(tool, request)):
+                    error = self._missing(
+                        view.tool,
+                        parent,
+                        Missing(about_entity(view.type, address.collection, Address.of(parent.path, 1).id)),
+                    )
+                    return replace(error, inferred=True) if isinstance(error, Answer) else None
+        return None
 
     def _read(self, tool: str, request: Request, state: State) -> Answer | Replay | Missing:
         view = self._views.get(tool)
@@ -84,15 +122,23 @@ class LearnedEnvironment(Environment):
             return rejected
         occasion = Occasion(f"{self._seed}:{plan.tool}", (self.model.write_clock or 0) + (state.writes + 1) * SECOND)
         occasions = [occasion] if self._conservative else [occasion, occasion._replace(infer=True)]
-        result = run_plan(plan, self._parameters[plan.tool], self._responses, request, state, occasions)
-        return result.answer if isinstance(result, Written) else result
+        # A conservative environment refuses a write whose effects it infers, and so must not have made it.
+        scratch = state.fork() if self._conservative else None
+        for target in filter(None, (scratch, state)):
+            result = run_plan(plan, self._parameters[plan.tool], self._responses, request, target, occasions)
+            if not isinstance(result, Written):
+                return result
+            answer = replace(result.answer, inferred=True) if plan.doubtful else result.answer
+            if answer.inferred:
+                break
+        return answer
 
     def _rejected(self, plan: WritePlan, request: Request, state: State) -> Answer | None:
         for rejection in plan.rejections:
             address, members = instructions_of(plan.target, request)[0]
-            if rejection.applies(members, address.collection, state.collection(address.collection)):
+            if rejection.applies(members, address, state.collection(address.collection)):
                 old, new = rejection.recorded_member, rejection.member
-                words = {old: new, old.title(): new.title()}
+                words = {old: new, old.title(): new.title(), **dict(rejection.words)}
                 if rejection.cause == "duplicate":
                     words[rejection.recorded_value] = str(members[new])
                 return self._error(rejection.ordinal, request, words, "rejected", None)
@@ -102,7 +148,8 @@ class LearnedEnvironment(Environment):
         if tool not in self.model.missing:
             return Refusal("No such entity is held, and the capture does not show how the application says so.")
         ordinal, recorded_id = self.model.missing[tool]
-        return self._error(ordinal, request, {recorded_id: missing.about["id"]}, "missing", missing.about)
+        error = self._error(ordinal, request, {recorded_id: missing.about["id"]}, "missing", missing.about)
+        return replace(error, inferred=True) if tool in self.model.missing_inferred else error
 
     def _error(self, ordinal: int, request: Request, words: dict[str, str], view: View, about: Json) -> Answer:
         recorded = self._exchanges[ordinal].request
@@ -125,6 +172,8 @@ class StateSession(Session):
 def _write_inputs(tool: Tool, plan: WritePlan) -> ToolInputs:
     """The tool's inputs, narrowed to what its plan can serve."""
     target, procedure = plan.target, plan.procedures[0]
+    if plan.sweep:
+        return inputs_of(tool)
     queries = {name: {"type": "string", "enum": [value]} for name, value in procedure.query}
     if target.effect == "delete" and target.bulk_ids is None:
         return inputs_of(tool, query_schemas=queries)

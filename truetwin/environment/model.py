@@ -3,6 +3,7 @@
 from typing import Literal
 
 from truetwin.environment.plans import WritePlan
+from truetwin.environment.relations import Relation
 from truetwin.environment.views.base import ReadView
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Document, Entity, EntityType
@@ -19,3 +20,6 @@ class Model(Frozen, frozen=True):
     writes: tuple[WritePlan, ...]
     missing: dict[str, tuple[int, str]]
     """For each tool, the record that shows its answer for an entity that is not there, and the id that it asked for."""
+    missing_inferred: tuple[str, ...] = ()
+    """The tools for which that record is about another type."""
+    relations: tuple[Relation, ...] = ()

@@ -7,6 +7,7 @@ from truetwin.environment.ordering import Order
 from truetwin.environment.rejections import Rejection
 from truetwin.environment.rules.base import FieldRule, Kind
 from truetwin.environment.state import RefusedError
+from truetwin.environment.sweeps import Sweep
 from truetwin.environment.views.base import Query
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Effect, WithheldReason
@@ -135,6 +136,10 @@ class Procedure(Frozen, frozen=True):
     rules: dict[str, FieldRule]
     reply: Reply
     insert: Order | None = None
+    guesses: tuple[str, ...] = ()
+    """Fields that no rule explains, and that get a recorded value. Such a procedure is an inference."""
+    inferred_rules: dict[str, FieldRule] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """What becomes of inferred members that are not stored as sent, and of the fields that follow them."""
 
 
 class WritePlan(Frozen, frozen=True):
@@ -146,6 +151,10 @@ class WritePlan(Frozen, frozen=True):
     reason: WithheldReason | None = None
     """Why it is withheld; None if it is served."""
     exemplar_ordinal: int | None = None
+    sweep: Sweep | None = None
+    """For a write that names no entity. It then has one procedure, which only says how it answers."""
+    doubtful: bool = False
+    """Whether the capture leaves room for another reading of its effect, so that its answers are inferences."""
     unexplained_fields: tuple[str, ...] = ()
     contradicted_by: int | None = None
     checked_record_ordinals: tuple[int, ...] = ()

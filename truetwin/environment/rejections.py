@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from truetwin.environment.state import Collection
+from truetwin.environment.state import Address, Collection
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Body, Response
 from truetwin.values.jsonvalue import Json, is_scalar, same
@@ -14,7 +14,7 @@ from truetwin.values.names import id_text, is_identifier_field
 
 
 class Rejection(Frozen, frozen=True):
-    """A create that the application turns down, because a member is missing or its value is taken."""
+    """A write that the application turns down, because a member is missing or its value is taken."""
 
     cause: Literal["missing", "duplicate"]
     member: str
@@ -23,14 +23,17 @@ class Rejection(Frozen, frozen=True):
     recorded_value: Json = None
     collection: str | None = None
     """The one collection in which it is known to hold."""
+    words: tuple[tuple[str, str], ...] = ()
+    """For another type's error: its collection's name, and this one's."""
 
-    def applies(self, members: Mapping[str, Json], collection: str, held: Collection) -> bool:
-        if self.collection not in (None, collection):
+    def applies(self, members: Mapping[str, Json], address: Address, held: Collection) -> bool:
+        if self.collection not in (None, address.collection):
             return False
         if self.cause == "missing":
-            return self.member not in members
-        return self.member in members and any(
-            same(it.fields.get(self.member), members[self.member]) for it in held.values()
+            return members.get(self.member, "") in ("", None)
+        sent = members.get(self.member)
+        return sent is not None and any(
+            same(it.fields.get(self.member), sent) for it in held.values() if it.id != address.id
         )
 
 
@@ -52,7 +55,7 @@ def filled_in(response: Response, words: Mapping[str, str], echoed: tuple[Json, 
                 return echoed[1]
             if type(value) is list:
                 return [changed(item, name) for item in value]
-            return {key: changed(member, key) for key, member in value.items()}
+            return {words.get(key, key): changed(member, key) for key, member in value.items()}
         if type(value) is int and is_identifier_field(name):
             new = words.get(id_text(value) or "", "")
             return int(new) if new.isascii() and new.isdigit() and len(new) < 100 else value

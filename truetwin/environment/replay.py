@@ -50,6 +50,9 @@ class Recordings:
         for line, exchange in self._all:
             self._by_path[line.raw].append((line, exchange))
 
+    def has_path(self, request: Request) -> bool:
+        return _Line.of(request, self._tool).raw in self._by_path
+
     def choose(self, request: Request) -> Outcome:
         """The best line wins; among equals, one with the same body; then the earliest."""
         if not self._all:
@@ -81,3 +84,6 @@ class ReplayEnvironment(Environment, Session):
 
     def answer(self, call: Call) -> Outcome:
         return self._recordings[call.tool or ""].choose(call.request)
+
+    def has_path(self, tool: str, request: Request) -> bool:
+        return self._recordings[tool].has_path(request)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from truetwin.environment.model import Model
+from truetwin.environment.relations import Relations
 from truetwin.environment.state import Address, State
 from truetwin.environment.views.base import EntityView
 from truetwin.environment.writing import MAX_STATE_BYTES
@@ -75,6 +76,7 @@ class Snapshots:
     """Saves and loads the states of one model. Only what is still as it was captured cites its records."""
 
     def __init__(self, model: Model, state_id: str) -> None:
+        self._relations = Relations(model.relations)
         self._state_id = state_id
         self._types = {it.collection_template: it for it in model.types}
         self._entities = {(it.collection, it.id): it for it in model.entities}
@@ -104,7 +106,7 @@ class Snapshots:
         # Another implementation has its own id for the same capture, and its own account of what it learned.
         strict = given.get("state_evidence_id", self._state_id) == self._state_id
         self._check_types(given, strict)
-        state = State()
+        state = State(relations=self._relations)
         for item, place in _ENTITY.each(given, "entities", _ROOT):
             entity = self._entity(item, place, strict)
             _check_is_free(entity, state, place)

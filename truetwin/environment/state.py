@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from truetwin.messages.state import Document, Entity
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import id_text
 from truetwin.values.urls import canonical_path, decode_segment, trimmed_segments
+
+if TYPE_CHECKING:
+    from truetwin.environment.relations import Relations
 
 Collection: TypeAlias = dict[str, Entity]
 """By id, in list order."""
@@ -60,7 +63,12 @@ class Column:
 
 
 class State:
-    def __init__(self, entities: Iterable[Entity] = (), documents: Iterable[Document] = ()) -> None:
+    def __init__(
+        self, entities: Iterable[Entity] = (), documents: Iterable[Document] = (), relations: "Relations | None" = None
+    ) -> None:
+        self.relations = relations
+        self.guessed: frozenset[str] = frozenset()
+        """The collections that hold something which only inference put there."""
         self._collections: dict[str, Collection] = {}
         self._documents = {Address.of(document.path, 0).collection: document for document in documents}
         self._origin: State | None = None
@@ -74,7 +82,8 @@ class State:
             self.put(entity)
 
     def fork(self) -> "State":
-        twin = State()
+        twin = State(relations=self.relations)
+        twin.guessed = self.guessed
         twin._collections, twin._documents, twin._origin = self._collections, self._documents, self._origin or self
         twin.deleted, twin.writes, twin.size = dict(self.deleted), self.writes, self.size
         self._own = None
@@ -106,7 +115,7 @@ class State:
 
     def is_complete(self, type_name: str, collection: str) -> bool:
         """Whether a collection that no recording listed can hold nothing but what the state holds."""
-        return self.is_new(Address.of(collection, 1))
+        return self.is_new(Address.of(collection, 2)) or bool(self.relations and type_name in self.relations.mirrored)
 
     def _collections_of(self, type_name: str | None) -> Iterator[Collection]:
         for held in self._collections.values():

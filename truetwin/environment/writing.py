@@ -6,14 +6,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from truetwin.environment.plans import Procedure, Target, WritePlan
+from truetwin.environment.relations import Change, Effect, OnDelete
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.rules import explains
 from truetwin.environment.rules.base import Write
 from truetwin.environment.state import Address, RefusedError, State
+from truetwin.environment.sweeps import Sweep
 from truetwin.environment.views.base import Missing, Responses, about_entity, query_of_request, state_answer
 from truetwin.messages.calls import Answer, View
 from truetwin.messages.http import Body, Request, Response
-from truetwin.messages.state import Document, Entity, ViewFields
+from truetwin.messages.state import Document, Entity
 from truetwin.values.jsonvalue import Json, dumps, same
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT, replaced
@@ -37,6 +39,7 @@ class Written(NamedTuple):
     entities: list[Entity]
     members: list[Mapping[str, Json]]
     procedure: Procedure
+    effects: list[Effect]
 
 
 def path_values(request: Request, parameters: Sequence[int]) -> dict[int, str]:
@@ -56,13 +59,19 @@ def current(target: Target, address: Address, state: State) -> Entity | None:
     return Entity("", address.collection, "", document.value)
 
 
-def store(target: Target, entity: Entity, state: State, position: int | None = None) -> None:
-    if target.effect == "delete":
+def store(target: Target, entity: Entity, state: State, position: int | None = None) -> list[Effect]:
+    """The result is what the write did to other entities."""
+    if target.effect == "document":
+        if document := state.document(entity.collection):
+            state.put_document(Document(document.tool, document.path, entity.fields))
+        return []
+    before = state.collection(entity.collection).get(entity.id)
+    change = Change(before, None if target.effect == "delete" else entity)
+    if change.after is None:
         state.remove(entity)
-    elif target.effect != "document":
+    else:
         state.put(entity, position)
-    elif document := state.document(entity.collection):
-        state.put_document(Document(document.tool, document.path, entity.fields))
+    return state.relations.follow(change, state) if state.relations and any(change) else []
 
 
 class _Writer:
@@ -89,10 +98,25 @@ class _Writer:
         answer = self._answer(entities, members)
         if target.effect != "delete" and state.size + self._growth(entities, state) > MAX_STATE_BYTES:
             raise RefusedError("The state would be larger than 32 MiB.")
-        for entity in entities:
-            store(target, entity, state, self._position(entity, state))
+        effects = [it for entity in entities for it in store(target, entity, state, self._position(entity, state))]
         state.writes += 1
-        return Written(replace(answer, inferred=occasion.infer), entities, members, self._procedure)
+        if effects and target.effect != "delete":  # The answer may embed what the write has just changed.
+            entities = [state.collection(it.collection).get(it.id, it) for it in entities]
+            answer = self._answer(entities, members)
+        guessed = {it.entity.collection for rule, it in effects if isinstance(rule, OnDelete) and not rule.shown}
+        guessed |= {it.collection for it in entities if self._procedure.guesses}
+        state.guessed |= guessed
+        answer = replace(answer, inferred=occasion.infer or bool(guessed))
+        return Written(answer, entities, members, self._procedure, effects)
+
+    def sweep(self, sweep: Sweep, request: Request, state: State) -> Written:
+        entities = [change.entity for change in sweep.changes(request, state)]
+        effects = [it for entity in entities for it in store(self._target, entity, state)]
+        state.writes += 1
+        response = Response(self._recorded.status, self._recorded.content_type, self._recorded.body)
+        view: View = "delete" if self._target.effect == "delete" else "update"
+        answer = Answer(response, "state", self._procedure.reply.ordinal, view=view)
+        return Written(answer, entities, [{}] * len(entities), self._procedure, effects)
 
     def _check_line(self, request: Request, path: Mapping[int, str]) -> None:
         query = query_of_request(request)
@@ -134,8 +158,9 @@ class _Writer:
             fields=fields,
             observed=occasion.observed[index] if occasion.observed else None,
         )
-        for name, rule in self._procedure.rules.items():
-            if name in as_sent:
+        borrowed = self._procedure.inferred_rules if occasion.infer else {}
+        for name, rule in (self._procedure.rules | borrowed).items():
+            if name in as_sent and name not in borrowed:
                 continue
             # A recorded call keeps the ids and clocks that it was given, so that later records still name them.
             value = write.after(name) if write.observed and explains(rule, name, write) else rule.apply(name, write)
@@ -148,7 +173,7 @@ class _Writer:
             entity_id = id_text(fields.get(target.id_field)) or ""
             if not entity_id or entity_id in state.collection(before.collection):
                 raise RefusedError("The new entity would have no id, or one that is taken.")
-        return Entity(before.type, before.collection, entity_id, fields, _still_shown(before, fields))
+        return replace(before.with_fields(fields), id=entity_id)
 
     def _growth(self, entities: Sequence[Entity], state: State) -> int:
         held = (state.collection(entity.collection).get(entity.id) for entity in entities)
@@ -194,24 +219,16 @@ def run_plan(
     occasions: Sequence[Occasion],
 ) -> Written | Missing:
     """The first procedure that accepts the call serves it. Each occasion is tried with all of them in turn."""
+    if plan.sweep:
+        return _Writer(plan.target, plan.procedures[0], parameters, responses).sweep(plan.sweep, request, state)
     refusal = RefusedError("The capture shows no call of this tool.")
     for occasion in occasions:
-        for procedure in plan.procedures:
+        # What was fitted to all the calls knows more of their members than what was fitted to one.
+        for procedure in sorted(plan.procedures, key=lambda it: not it.guesses):
+            if procedure.guesses and not occasion.infer:
+                continue
             try:
                 return _Writer(plan.target, procedure, parameters, responses).run(request, state, occasion)
             except RefusedError as error:
                 refusal = error
     raise refusal
-
-
-def _still_shown(before: Entity, fields: Mapping[str, Json]) -> tuple[ViewFields, ...]:
-    """A tool's own value of a field lasts until the field is written."""
-
-    def unchanged(name: str) -> bool:
-        return same(before.fields.get(name, ABSENT), fields.get(name, ABSENT))
-
-    kept = (
-        replace(it, fields={name: value for name, value in it.fields.items() if unchanged(name)})
-        for it in before.view_fields
-    )
-    return tuple(it for it in kept if it.fields)

@@ -3,7 +3,8 @@
 from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, same
+from truetwin.values.pointers import ABSENT
 
 Effect: TypeAlias = Literal["create", "update", "delete", "document", "none"]
 RecordedReason: TypeAlias = Literal[
@@ -56,6 +57,18 @@ class Entity(Frozen, frozen=True, forbid_unknown_fields=True):
     fields: dict[str, Json]
     view_fields: tuple[ViewFields, ...] = ()
     record_ordinals: tuple[int, ...] = ()
+
+    def with_fields(self, fields: dict[str, Json]) -> "Entity":
+        """A tool's own value of a field lasts until the field is written."""
+
+        def unchanged(name: str) -> bool:
+            return same(self.fields.get(name, ABSENT), fields.get(name, ABSENT))
+
+        kept = (
+            ViewFields(it.tool, {name: value for name, value in it.fields.items() if unchanged(name)})
+            for it in self.view_fields
+        )
+        return Entity(self.type, self.collection, self.id, fields, tuple(it for it in kept if it.fields))
 
 
 class Document(Frozen, frozen=True, forbid_unknown_fields=True):

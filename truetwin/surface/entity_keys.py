@@ -45,8 +45,29 @@ def _anonymous(parts: Parts) -> tuple[str | None, ...]:
     return tuple(part if isinstance(part, str) else None for part in parts)
 
 
+def _fold_listed_values(groups: list[Group]) -> list[Group]:
+    """Below a read that lists plain strings, such as tags, each of them is a value and no route."""
+    listed = {
+        (group.parts, value)
+        for group in groups
+        for sample in group.samples
+        if group.method == "GET" and type(answer := _answer(sample)) is list
+        for value in answer
+        if type(value) is str
+    }
+
+    def folded(group: Group) -> Group:
+        *above, last = group.parts
+        if isinstance(last, str) and (tuple(above), decode_segment(last)) in listed:
+            return group._replace(parts=(*above, Slot("name", "entity-key")))
+        return group
+
+    return merged(map(folded, groups)) if listed else groups
+
+
 def apply_entity_keys(groups: list[Group]) -> list[Group]:
     """A position is a parameter if a read proves a key there. Known keys fold into it; other literals stay routes."""
+    groups = _fold_listed_values(groups)
     proofs = list(_keyed_entities(groups))
     if not proofs:
         return groups

@@ -1,14 +1,18 @@
 """From a capture to a model: types and entities, then views, then write plans, and last the evidence gate."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from truetwin.environment.learning.aliases import merge_aliases
 from truetwin.environment.learning.effects import learn_read_effects
+from truetwin.environment.learning.errors import RejectionFinder, missing_answers
 from truetwin.environment.learning.extension import summary_views, with_conventions
 from truetwin.environment.learning.gate import Capture, Gate
 from truetwin.environment.learning.initial import initial_entities
+from truetwin.environment.learning.links import LinkFinder, revised
+from truetwin.environment.learning.mirrors import learn_mirrors, share_cuts
 from truetwin.environment.learning.observations import Observer
 from truetwin.environment.learning.targets import TargetFinder
 from truetwin.environment.learning.timeline import Timeline
@@ -17,7 +21,7 @@ from truetwin.environment.learning.views import learn_view
 from truetwin.environment.learning.widening import Widener
 from truetwin.environment.learning.writes import Planner
 from truetwin.environment.model import Model
-from truetwin.environment.plans import WritePlan
+from truetwin.environment.relations import Link, Relations
 from truetwin.environment.state import State
 from truetwin.environment.views.base import ReadView, RecordedView
 from truetwin.environment.views.single import DocumentView
@@ -32,6 +36,11 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
     drafts = merge_aliases(draft_types(timeline))
     types = sorted((draft for draft in drafts if draft.id_field), key=lambda draft: draft.name)
     initial = State(entity for draft in types for entity in initial_entities(draft))
+    if share_cuts(types, initial):
+        initial = State(entity for draft in types for entity in initial_entities(draft))
+    mirrors = learn_mirrors(types, initial)
+    relations = LinkFinder(types, initial).relations(mirrors)
+    initial.relations = Relations(relations)
     unread = {subject: flags for draft in types for subject, flags in learn_read_effects(draft).items()}
     views = {it.tool.name: learn_view(draft, it, initial, responses) for draft in drafts for it in draft.readers}
     readings = sorted(_readings(timeline, drafts, views), key=lambda reading: reading.seen.position)
@@ -39,25 +48,34 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
     write_tools = [it for it in manifest.tools if it.method in WRITE_METHODS and it.name not in timeline.reading_posts]
     finder = TargetFinder(types, readings, initial)
     targets = {tool.name: finder.find(tool, timeline.by_tool[tool.name]) for tool in write_tools}
-    observations = Observer(timeline, types, readings, initial).observe(targets)
-    capture = Capture(
+    read = Capture(
         timeline,
         responses,
         views,
         {reading.seen.position: reading for reading in readings},
-        {observation.seen.position: observation for observation in observations},
+        {},
         {seen.position for draft in drafts for reader in draft.readers for seen in draft.initial(reader)},
         {draft.name: draft.volatile for draft in types},
     )
-    planner = Planner(capture, initial)
-    proposed = [planner.propose(tool, targets[tool.name]) for tool in write_tools]
-    gate = Gate(capture, proposed, initial)
-    evidence = gate.run()
+    tried: set[Link] = set()
+    while True:  # Each round drops a relation that the capture refutes, or tries a delete's one other action.
+        observations = Observer(timeline, types, readings, initial).observe(targets)
+        capture = dataclasses.replace(read, observations={it.seen.position: it for it in observations})
+        planner = Planner(capture, initial)
+        proposed = [planner.propose(tool, targets[tool.name]) for tool in write_tools]
+        gate = Gate(capture, proposed, initial)
+        evidence = gate.run()
+        relations = list(revised(relations, gate.relations.verdicts, tried))
+        initial.relations = Relations(relations)
+        if all(gate.relations.verdicts.values()):
+            break
     widener = Widener(capture, proposed, initial)
     views = with_conventions(views, timeline)
     reads = {reader.tool.name: draft.initial(reader) for draft in drafts for reader in draft.readers}
     views |= {view.tool: view for view in summary_views(views, reads, initial, responses)}
     views = {tool: widener.widen_view(view) for tool, view in views.items()}
+    errors = RejectionFinder(timeline, proposed, initial, responses)
+    missing, missing_inferred = missing_answers(types, proposed, gate.missing, responses)
     return Model(
         timeline="start-time" if timeline.timed else "record-order",
         write_clock=timeline.write_clock,
@@ -74,8 +92,13 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
             for tool in manifest.tools
             if tool.name not in targets
         ),
-        writes=tuple(widener.widen(planner.decide(plan, evidence)) for plan in proposed),
-        missing=_missing_answers(types, proposed, gate.missing),
+        writes=tuple(
+            replace(widener.widen(planner.decide(plan, evidence)), rejections=errors.rejections(plan))
+            for plan in proposed
+        ),
+        missing=missing,
+        missing_inferred=missing_inferred,
+        relations=tuple(relations),
     )
 
 
@@ -88,17 +111,3 @@ def _readings(timeline: Timeline, drafts: Sequence[TypeDraft], views: Mapping[st
             for seen in reads:
                 if isinstance(view, DocumentView) and view.is_for(seen.request) and type(seen.value) is dict:
                     yield Reading(seen, view.tool, "", reader.collection_of(seen), False, {"": seen.value})
-
-
-def _missing_answers(
-    types: Sequence[TypeDraft], plans: Sequence[WritePlan], own: Mapping[str, tuple[int, str]]
-) -> dict[str, tuple[int, str]]:
-    """A tool's own recorded answer for a missing entity; failing that, the one of an item read of its type."""
-    type_of = {reader.tool.name: draft.name for draft in types for reader in draft.readers if reader.is_item}
-    shared = {type_name: own[tool] for tool, type_name in type_of.items() if tool in own}
-    type_of |= {plan.tool: plan.target.type for plan in plans if plan.target.beyond_collection}
-    return {
-        tool: own[tool] if tool in own else shared[name]
-        for tool, name in type_of.items()
-        if tool in own or name in shared
-    }

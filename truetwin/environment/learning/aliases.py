@@ -12,7 +12,7 @@ from truetwin.values.urls import decode_segment, segments_of
 MIN_AGREEING_FIELDS = 2
 
 
-def _is_same_entity(first: Json, second: Json) -> bool:
+def is_same_entity(first: Json, second: Json) -> bool:
     """Integer ids overlap between types, so the other fields that both show must agree, but for a rare one."""
     shared = [name for name in first if name in second and kind_of(first[name]) == kind_of(second[name])]
     agreeing = [name for name in shared if same(first[name], second[name])]
@@ -58,10 +58,10 @@ def _join_a_home(
             known = [it for field in id_fields for it in index.get((field, id_text(entity.get(field)) or ""), ())]
             namesakes.update(
                 {home for home, _, _ in known}.difference(
-                    home for home, _, other in known if _is_same_entity(entity, other)
+                    home for home, _, other in known if is_same_entity(entity, other)
                 )
             )
-            twins = [(home, collection) for home, collection, other in known if _is_same_entity(entity, other)]
+            twins = [(home, collection) for home, collection, other in known if is_same_entity(entity, other)]
             strangers += not twins
             for home, collection in twins:
                 found[home][reading.collection].add(collection)

@@ -9,12 +9,15 @@ from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.plans import Contract, Procedure, Target
 from truetwin.environment.rules import find_rules
 from truetwin.environment.rules.base import FieldRule, Write, chain_of
+from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.rules.generated import Clock
 from truetwin.environment.rules.sent import Echo, PathValue
 from truetwin.environment.state import RefusedError
 from truetwin.environment.writing import path_values
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, kind_of, same
+from truetwin.values.pointers import ABSENT
+from truetwin.values.urls import trimmed_segments
 
 MAX_PROCEDURES = 4
 CONFLICT_STATUSES = (409, 412)
@@ -38,8 +41,8 @@ class Fitter:
         )
 
     def fit_all(self, examples: Sequence[Observation]) -> list[Fit]:
-        """One fit, and more for the recorded calls whose members it turns down."""
-        fits = [self.fit(examples)]
+        """One fit, and more for the recorded calls whose members it turns down. Last, one for all that guesses a few fields."""
+        fits, every = [self.fit(examples)], examples
         while (procedure := fits[-1].procedure) and len(fits) < MAX_PROCEDURES:
             examples = [
                 it for it in examples if it.seen.query == procedure.query and _is_refused(procedure, it.changes[0])
@@ -47,6 +50,9 @@ class Fitter:
             if not examples or self._target.effect != "create" or not (other := self.fit(examples)).procedure:
                 break
             fits.append(other)
+        alike = [it for it in every if it.seen.query == every[0].seen.query]
+        if len(fits) > 1 and (guessing := self._fit(alike, guess=True)).procedure and guessing.procedure.guesses:
+            fits.append(guessing)
         return fits
 
     def fit(self, examples: Sequence[Observation]) -> Fit:
@@ -80,23 +86,34 @@ class Fitter:
             collection=change.after.collection,
             now=example.seen.exchange.started,
             replaces=self._tool.method == "PUT",
+            action=trimmed_segments(example.seen.request.path)[-1],
             own_collection=self._target.collection is None,
             fields=change.after.fields,
             observed=change.after.fields,
         )
 
-    def _fit(self, examples: Sequence[Observation]) -> Fit:
+    def _fit(self, examples: Sequence[Observation], guess: bool = False) -> Fit:
         changes = [change for example in examples for change in example.changes]
         writes = [self._write(example, change) for example in examples for change in example.changes]
         by_field = _writes_by_field(changes, writes)
         found = find_rules(by_field)
         rules = {name: rule for name, rule in found.items() if rule}
-        if len(rules) < len(found):
-            return Fit(None, tuple(name for name in found if name not in rules))
+        unexplained = tuple(name for name in found if name not in rules)
+        barest = min(writes, key=lambda write: len(write.members))
+        guessable = all(name not in it.members for name in unexplained for it in writes)
+        if unexplained and not (guess and guessable and 4 * len(unexplained) <= len(found)):
+            return Fit(None, unexplained)
+        rules = {name: Constant(barest.after(name)) for name in unexplained if barest.after(name) is not ABSENT} | rules
         seen = examples[0].seen
         reply = learn_reply(seen.ordinal, changes, self._known, self._target.effect == "create")
         procedure = Procedure(
-            seen.query, self._fixed_path(writes[0], rules), self._contract(writes, rules), rules, reply
+            seen.query,
+            self._fixed_path(writes[0], rules),
+            self._contract(writes, rules),
+            rules,
+            reply,
+            None,
+            unexplained,
         )
         return Fit(procedure, proven=all(rule.is_proven_by(name, by_field[name]) for name, rule in rules.items()))
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from truetwin.environment.learning.envelopes import envelope_of, without
 from truetwin.environment.learning.ledger import Evidence, Ledger, Pending
 from truetwin.environment.learning.observations import Change, Observation, adopt
+from truetwin.environment.learning.relation_check import RelationCheck, same_but_touched
 from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.learning.types import Reading
 from truetwin.environment.learning.views import deleted_flag
@@ -51,6 +52,7 @@ class Gate:
         self._made_up: dict[tuple[str, str], list[str]] = {}
         """Generated fields whose recorded value no answer has shown yet."""
         self.missing: dict[str, tuple[int, str]] = {}
+        self.relations = RelationCheck(initial.relations.all if initial.relations else ())
 
     def run(self) -> Mapping[str, Evidence]:
         capture = self._capture
@@ -89,8 +91,9 @@ class Gate:
             self._ledger.taint(seen, lambda address: self._state.find(address) is not None)
             for observed in changes:
                 assert plan is not None
-                store(plan.target, observed.after, self._state)
+                self.relations.expect(store(plan.target, observed.after, self._state))
             return
+        self.relations.expect(written.effects)
         for index, entity in enumerate(written.entities):
             change = changes[index] if changes else None
             wrong = self._wrong_fields(seen, written.procedure, written, entity, change)
@@ -148,7 +151,7 @@ class Gate:
         if change is None or change.changed or plan.target.effect == "delete":
             lender = change.read.seen if change and change.borrowed and change.read else None
             self._ledger.expect(
-                entity.collection, entity.id, Pending(seen, plan.tool, plan.target.effect, members, lender)
+                entity.collection, entity.id, Pending(seen, plan.tool, plan.target.effect, members, lender, entity.id)
             )
 
     def _read(self, seen: Seen, view: ReadView | None) -> None:
@@ -185,12 +188,16 @@ class Gate:
             return False
         if served is None or served.keys() != shown.keys():
             return False
+        bystander = held is not None and held.id not in self._ledger.awaiting(held.collection)
         return all(
-            name in volatile or same(it, shown[name]) or (is_empty(it) and is_empty(shown[name]))
+            name in volatile
+            or (is_empty(it) and is_empty(shown[name]))
+            or same_but_touched(it, shown[name], name if bystander else "")
             for name, it in served.items()
         )
 
     def _judge(self, reading: Reading, key: str, agrees: bool) -> None:
+        self.relations.judge(reading.collection, key, reading.objects.get(key), agrees)
         if agrees:
             self._ledger.agree(reading.seen, reading.collection, key)
             return
@@ -200,7 +207,7 @@ class Gate:
             sent = [name for name in write.members if shown and name in shown]
             return all(same(write.members[name], shown[name]) for name in sent) if shown and sent else None
 
-        self._ledger.disagree(reading.seen, reading.collection, key, kept)
+        self._ledger.disagree(reading.seen, reading.collection, key, kept, shown)
         if shown is not None:
             adopt(reading._replace(objects={key: shown}), self._state)
 
@@ -238,7 +245,8 @@ class Gate:
             self._ledger.disagree_on_list(reading.seen, collection)
         if whole:
             self._ledger.listed(collection)
-        gone = [key for key in (self._ledger.awaiting(collection) if whole else listing.line.ids) if key not in held]
+        awaited = (*self._ledger.awaiting(collection), *self.relations.awaiting(collection))
+        gone = [key for key in (awaited if whole else listing.line.ids) if key not in held]
         wrong = {*strays, *differing, *(key for key in gone if key in reading.objects)}
         for key in dict.fromkeys((*(key for key in reading.objects if key in held), *strays, *gone)):
             self._judge(reading, key, key not in wrong)

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.state import Address
 from truetwin.messages.state import Effect
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import id_text
 from truetwin.values.pointers import leaves
 from truetwin.values.urls import decode_segment, trimmed_segments
+
+_QUOTED_ID_LENGTH = 16
 
 SUSPECTS = 50
 """How many of the latest writes can be blamed for a change that no plan made."""
@@ -24,6 +26,8 @@ class Evidence:
     confirmed_by: dict[int, None] = field(default_factory=dict)
     contradicted_by: int | None = None
     side_effect: bool = False
+    doubtful: bool = False
+    """Whether one call had a side effect that another did not."""
     unexplained: tuple[str, ...] | None = None
     """The fields that a recorded call stored or answered otherwise than the plan."""
 
@@ -36,6 +40,7 @@ class Pending(NamedTuple):
     effect: Effect
     members: Mapping[str, Json]
     not_vouched_by: Seen | None = None
+    key: str = ""
 
 
 class Ledger:
@@ -83,7 +88,9 @@ class Ledger:
                 self.evidence[write.tool].confirmed_by[read.ordinal] = None
         self._last_read[collection, key] = read.position
 
-    def disagree(self, read: Seen, collection: str, key: str, kept: Callable[[Pending], bool | None]) -> None:
+    def disagree(
+        self, read: Seen, collection: str, key: str, kept: Callable[[Pending], bool | None], shown: Json
+    ) -> None:
         """`kept` says whether the read still shows what a write sent, or None if it cannot tell."""
         writes = self._pending[collection].pop(key, [])
         for write in writes:
@@ -93,10 +100,20 @@ class Ledger:
             elif verdict is False:
                 self._contradict(write, read)
         since = self._last_read.get((collection, key), -1)
-        if not writes and not self._tainted_since(collection, key, since):
+        if not writes and not self._tainted_since(collection, key, since) and not self._blame_one_call(shown, since):
             for write in self._related(read, collection, key, since):
                 self.evidence[write.tool].side_effect = True
         self._last_read[collection, key] = read.position
+
+    def _blame_one_call(self, shown: Json, since: int) -> bool:
+        """An entity that quotes the id which one create made is that call's doing, and not every such call's."""
+        text, writes = dumps(shown), [it for it in self._recent if it.seen.position > since and it.effect == "create"]
+        quoted = [it for it in writes if len(it.key) >= _QUOTED_ID_LENGTH and it.key in text]
+        for write in quoted:
+            evidence = self.evidence[write.tool]
+            evidence.doubtful = True
+            evidence.side_effect |= all(it in quoted for it in writes if it.tool == write.tool)
+        return bool(quoted)
 
     def disagree_on_list(self, read: Seen, collection: str) -> None:
         """The list as a whole is wrong: its members, their order, or what surrounds them."""

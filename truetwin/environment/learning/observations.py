@@ -203,11 +203,20 @@ class Observer:
             unknown = (
                 name not in before and (held.collection, held.id) not in self._seen_whole and target.effect != "delete"
             )
-            if name not in instruction.members and (
-                name in self._volatile.get(target.type, ()) or (unknown and not _is_near(name, value, seen))
-            ):
+            if (
+                name not in instruction.members
+                and (name in self._volatile.get(target.type, ()) or (unknown and not _is_near(name, value, seen)))
+            ) or (name not in instruction.members and self._followed_its_source(before.get(name), value)):
                 before[name] = value
         return Change(instruction.members, before, replace(held, fields=after), shown, read)
+
+    def _followed_its_source(self, before: Json, after: Json) -> bool:
+        """Whether an embedded copy changed only in what relations keep up, and in the clock that goes with that."""
+        kept = {field for _, field in self._state.relations.maintained} if self._state.relations else set()
+        if type(before) is not dict or type(after) is not dict or before.keys() != after.keys():
+            return False
+        changed = [name for name, value in after.items() if not same(before[name], value)]
+        return not kept.isdisjoint(changed) and all(name in kept or clock_of(after[name], name) for name in changed)
 
 
 def _is_near(name: str, value: Json, seen: Seen) -> bool:

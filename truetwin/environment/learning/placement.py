@@ -59,4 +59,10 @@ def learn_order(listings: Sequence[Reading], id_field: str) -> tuple[Order | Non
     ]
     if not orders or (appends and any(not order.descending for order in counting)):
         return None, False
+    # A coarse clock leaves the place of a newcomer open, where an id does not.
+    counting.sort(
+        key=lambda order: any(
+            len({order.key(it) for it in listing.objects.values()}) < len(listing.objects) for listing in listings
+        )
+    )
     return (counting or orders)[0], not appends or shows_a_newcomer(listings)

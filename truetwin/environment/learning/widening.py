@@ -1,23 +1,23 @@
-"""Inference for writes: members that the capture never sent, and the errors that other tools showed."""
+"""Inference for writes: members that the capture never sent."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import islice
+from types import NoneType
 
 from msgspec.structs import replace
 
 from truetwin.environment.learning.gate import Capture
-from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.plans import Procedure, WritePlan
-from truetwin.environment.rejections import Rejection, mentions
-from truetwin.environment.requests import Instruction, instructions_of
-from truetwin.environment.rules.base import chain_of
+from truetwin.environment.rules.base import MAX_PEERS, FieldRule, chain_of
 from truetwin.environment.rules.fixed import Constant
-from truetwin.environment.rules.sent import Echo
-from truetwin.environment.state import RefusedError, State
+from truetwin.environment.rules.generated import Since
+from truetwin.environment.rules.sent import Copy, Echo, FromMember, Inner, Slug
+from truetwin.environment.state import State
 from truetwin.environment.views.base import EntityView, ReadView
 from truetwin.values.jsonvalue import kind_of
 
-_TAKEN_STATUSES = (409, 412)
+_ANY_KIND = ("array", "null", "number", "object", "string")
 
 
 class Widener:
@@ -41,11 +41,15 @@ class Widener:
                 )
                 if plan.target.effect == "create" and _stores_only_what_is_sent(procedure):
                     self._schemaless.add(plan.target.type)
-        self._rejections = {plan.tool: tuple(self._recorded_rejections(plan)) for plan in plans}
+        self._conversions: defaultdict[str, dict[str, FieldRule]] = defaultdict(dict)
+        """For each type, how its creates store the members that they do not store as sent."""
+        for plan in (it for it in plans if it.target.effect == "create"):
+            for name, rule in (pair for procedure in plan.procedures for pair in procedure.rules.items()):
+                if isinstance(rule, FromMember) and not isinstance(rule, (Echo, Copy, Slug, Inner)) and rule.accepts():
+                    self._conversions[plan.target.type][name] = replace(rule, otherwise=None)
 
     def widen(self, plan: WritePlan) -> WritePlan:
-        procedures = tuple(self._opened(plan, procedure) for procedure in plan.procedures)
-        return replace(plan, procedures=procedures, rejections=self._with_borrowed(plan))
+        return replace(plan, procedures=tuple(self._opened(plan, procedure) for procedure in plan.procedures))
 
     def widen_view(self, view: ReadView) -> ReadView:
         """Without a schema no field is required, and a view that hid nothing shows whatever is stored."""
@@ -71,7 +75,9 @@ class Widener:
             if name not in closed
         }
         if target.type not in self._schemaless:
-            return replace(procedure, body=replace(body, inferred=kinds))
+            rules = self._inferred_rules(target.type, procedure)
+            kinds |= {it.member: _ANY_KIND for it in rules.values() if isinstance(it, FromMember)}
+            return replace(procedure, body=replace(body, inferred=kinds), inferred_rules=rules)
         calls = [it for it in self._capture.observations.values() if it.seen.tool and it.seen.tool.name == plan.tool]
         kept = any(
             change.after.fields.keys() - change.members.keys() - closed for call in calls for change in call.changes
@@ -80,55 +86,19 @@ class Widener:
         body = replace(body, any_member_but=tuple(sorted(closed)), replaces=replaces)
         return replace(procedure, body=body, reply=replace(procedure.reply, required_fields=()))
 
-    def _recorded_rejections(self, plan: WritePlan) -> Iterator[Rejection]:
-        calls = [(seen, it) for seen in self._capture.timeline.by_tool[plan.tool] if (it := _instruction(plan, seen))]
-        for seen, (address, members) in calls if plan.target.effect == "create" else ():
-            response = seen.exchange.response
-            if response is None or not 400 <= response.status < 500:
-                continue
-            stored = [it.members for other, it in calls if other.success and it.address == address]
-            text = response.body.text.lower()
-            lacking = [
-                name
-                for name in (stored[0] if stored else ())
-                if name not in members and all(name in it for it in stored)
-            ]
-            scope = address.collection if "{" in plan.target.type else None
-            if named := next((name for name in lacking if mentions(text, name.lower())), None):
-                yield Rejection("missing", named, seen.ordinal, named, collection=scope)
-            for name, value in members.items():
-                rejection = Rejection("duplicate", name, seen.ordinal, name, value, scope)
-                blamed = type(value) is str and (response.status in _TAKEN_STATUSES or mentions(text, value.lower()))
-                if (
-                    blamed
-                    and not named
-                    and rejection.applies(members, address.collection, self._initial.collection(address.collection))
-                ):
-                    yield rejection
-                    break
-
-    def _with_borrowed(self, plan: WritePlan) -> tuple[Rejection, ...]:
-        """A member that even the barest of several calls sent is taken to be refused as another tool refused its own."""
-        own = self._rejections[plan.tool]
-        model = next((it for found in self._rejections.values() for it in found if it.cause == "missing"), None)
-        sent: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
-        for seen in self._capture.timeline.by_tool[plan.tool] if model and plan.target.effect == "create" else ():
-            if seen.success and (instruction := _instruction(plan, seen)):
-                sent[instruction.address.collection].add(frozenset(instruction.members))
-        borrowed = [
-            replace(model, member=name, collection=collection if "{" in plan.target.type else None)
-            for collection, outlines in sent.items()
-            if model and len(outlines) > 1
-            for name in sorted(frozenset.intersection(*outlines))
-        ]
-        return (*own, *borrowed)
-
-
-def _instruction(plan: WritePlan, seen: Seen) -> Instruction | None:
-    try:
-        return instructions_of(plan.target, seen.request)[0]
-    except RefusedError:
-        return None
+    def _inferred_rules(self, type_name: str, procedure: Procedure) -> dict[str, FieldRule]:
+        rules: dict[str, FieldRule] = {
+            name: rule
+            for name, rule in self._conversions[type_name].items()
+            if isinstance(rule, FromMember)
+            and rule.member not in procedure.body.accepted
+            and name not in procedure.rules
+        }
+        held = [it.fields for it in islice(self._initial.entities(type_name), MAX_PEERS)]
+        for name in (it for it in self._kinds[type_name] if isinstance(procedure.rules.get(it), (Constant, NoneType))):
+            if since := next(Since.among(name, [it for it in held if name in it]), None):
+                rules[name] = since
+        return rules
 
 
 def _stores_only_what_is_sent(procedure: Procedure) -> bool:

@@ -12,14 +12,17 @@ from truetwin.environment.learning.ledger import Evidence
 from truetwin.environment.learning.observations import Observation
 from truetwin.environment.learning.placement import learn_order
 from truetwin.environment.learning.replies import TypeFields
+from truetwin.environment.learning.sweeping import sweeps_for
+from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.learning.types import Reading
-from truetwin.environment.plans import Procedure, Target, WritePlan
+from truetwin.environment.plans import Contract, Procedure, Reply, Target, WritePlan
 from truetwin.environment.rules.base import chain_of
-from truetwin.environment.rules.fixed import Constant
+from truetwin.environment.rules.fixed import Cleared, Constant
 from truetwin.environment.state import State
 from truetwin.environment.views.listing import ListView
 from truetwin.messages.manifest import Tool
 from truetwin.messages.state import WithheldReason
+from truetwin.values.pointers import leaves
 
 
 class Planner:
@@ -41,7 +44,7 @@ class Planner:
         plan = WritePlan(tool.name, target, exemplar_ordinal=exemplar)
         examples = [observation for observation in observations if observation.state]
         if target.effect == "none":
-            return replace(plan, reason="no-state-target")
+            return self._sweeping(plan, [seen for seen in calls if seen.success])
         if not examples:
             return replace(plan, reason=observations[0].problem if observations else "no-call")
         fits = Fitter(tool, target, self._fields_of(target.type), calls).fit_all(examples)
@@ -57,6 +60,19 @@ class Planner:
             return replace(procedure, insert=order if moves or target.effect == "create" else None)
 
         return replace(plan, procedures=tuple(placed(fit.procedure) for fit in fits if fit.procedure))
+
+    def _sweeping(self, plan: WritePlan, calls: Sequence[Seen]) -> WritePlan:
+        """A sweep answers as recorded, so an answer that counts or lists what it changed rules it out."""
+        capture = self._capture
+        plain = all(
+            type(it) not in (int, float) and len(place) < 2 for seen in calls for place, it in leaves(seen.value)
+        )
+        for target, sweep in (
+            sweeps_for(calls[0], capture.views.values(), capture.readings.values()) if calls and plain else ()
+        ):
+            procedure = Procedure((), (), Contract({}, (), {}), {}, Reply(calls[0].ordinal, "nothing"))
+            return replace(plan, target=target, procedures=(procedure,), sweep=sweep)
+        return replace(plan, reason="no-state-target")
 
     def _fields_of(self, type_name: str) -> TypeFields:
         readings = self._readings[type_name] if type_name else []
@@ -92,8 +108,15 @@ class Planner:
             reason=next((reason for reason, holds in reasons if holds), None),
             unexplained_fields=found.unexplained or (),
             contradicted_by=found.contradicted_by,
+            doubtful=found.doubtful or self._clears_unasked(plan),
             checked_record_ordinals=tuple(found.confirmed_by),
         )
+
+    def _clears_unasked(self, plan: WritePlan) -> bool:
+        """Only a PUT is meant to. For another method, the recorded values may have been the cause."""
+        method = self._capture.timeline.by_tool[plan.tool][0].request.method
+        rules = (link for it in plan.procedures for rule in it.rules.values() for link in chain_of(rule))
+        return method != "PUT" and any(isinstance(it, Cleared) for it in rules)
 
     def _lacks_fields(self, target: Target, procedure: Procedure) -> bool:
         """Whether the plan could answer only for entities that the environment itself created."""

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from truetwin.environment.rules.base import FieldRule, Write, chain_of
 from truetwin.environment.rules.fixed import Cleared, Constant, Derived, Increment, Removed, Set, Shared, Stamp, Toggle
-from truetwin.environment.rules.generated import Clock, Count, Identity, Unique
+from truetwin.environment.rules.generated import Clock, Count, Identity, Since, Unique
 from truetwin.environment.rules.objects import MadeObject, NestedClock
-from truetwin.environment.rules.sent import Copy, Echo, PathValue, Reference, Slug, StoredAs
+from truetwin.environment.rules.related import Located, LookedUp, ParentCopy, Reference
+from truetwin.environment.rules.sent import Copy, Echo, Inner, PathValue, Reshaped, Slug, StoredAs, Trimmed
 from truetwin.environment.rules.strings import Composed, Template
 from truetwin.environment.state import RefusedError
 
@@ -14,14 +15,21 @@ FIELD_RULES: tuple[type[FieldRule], ...] = (
     Echo,
     Copy,
     Slug,
+    Trimmed,
     Identity,
     PathValue,
+    Since,
     Clock,
     Count,
     Unique,
     Reference,
+    LookedUp,
+    Reshaped,
+    Inner,
+    ParentCopy,
     MadeObject,
     NestedClock,
+    Located,
     Composed,
     Template,
     Cleared,
@@ -59,7 +67,7 @@ class TableSearch:
 
 
 def _is_built(rule: FieldRule | None) -> bool:
-    return any(link.reads_fields for link in chain_of(rule))
+    return any(link.reads_fields or isinstance(link, Since) for link in chain_of(rule))
 
 
 def find_rules(writes_by_field: Mapping[str, Sequence[Write]]) -> dict[str, FieldRule | None]:

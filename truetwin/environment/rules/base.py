@@ -34,6 +34,8 @@ class Write:
     """Whether the call is a PUT, which may clear what it leaves out."""
     own_collection: bool = True
     """False for a create whose path is elsewhere."""
+    action: str = ""
+    """The last segment of an action's path."""
     seed: str = ""
     fields: Mapping[str, Json] = field(default_factory=dict)
     """The entity as the earlier rules left it."""

@@ -60,8 +60,15 @@ class Set(Recorded, frozen=True, tag="set"):
         return is_scalar(write.after(name))
 
     def is_proven_by(self, name: str, writes: Sequence[Write]) -> bool:
-        """Until a call finds it already set, it might as well be a toggle or a step in a cycle."""
-        return not all(write.changed(name) for write in writes)
+        """Until a call finds it already set, it might as well be a toggle or a step in a cycle. Its name may say."""
+        verb = "".join(words_of(writes[0].action)[:1]).removesuffix("e")
+        said = "".join(words_of(self.value if type(self.value) is str else name)).removeprefix("is")
+        named = (
+            len(verb) > 2
+            and (verb.startswith("un") == (self.value is False))
+            and said.startswith(verb.removeprefix("un"))
+        )
+        return named or not all(write.changed(name) for write in writes)
 
 
 class Toggle(FieldRule, frozen=True, tag="toggle"):
@@ -138,13 +145,13 @@ class Shared(FieldRule, frozen=True, tag="shared"):
 
 
 class Cleared(Recorded, frozen=True, tag="cleared"):
-    """The blank that a PUT leaves in a field which it does not send."""
+    """The blank that a call leaves in a field which it does not send, as a PUT does."""
 
     kinds: ClassVar[tuple[Kind, ...]] = ("update",)
 
     @classmethod
     def suits(cls, name: str, write: Write) -> bool:
-        return write.replaces and name not in write.members and is_blank(write.after(name))
+        return (write.replaces or write.changed(name)) and name not in write.members and is_blank(write.after(name))
 
 
 class Removed(FieldRule, frozen=True, tag="removed"):

@@ -1,7 +1,7 @@
 """Rules that make a value up: identities, clocks, counts and tokens."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, Self
 
 from truetwin.environment.minting import count_like, mint_like
@@ -9,8 +9,8 @@ from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
 from truetwin.environment.state import RefusedError, number_in
 from truetwin.messages.hints import Generated
 from truetwin.values.clocks import SECOND, ClockFormat, clock_of, is_padded
-from truetwin.values.jsonvalue import Json, kind_of
-from truetwin.values.names import id_text
+from truetwin.values.jsonvalue import Json, kind_of, same
+from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.tokens import is_long_integer, is_token, is_uuid, slug
 
@@ -93,6 +93,49 @@ class Clock(FieldRule, frozen=True, tag="clock"):
 
     def hints(self, name: str) -> Iterable[Generated]:
         return (Generated((name,), "trimmed-clock"),) if self.format.trimmed else ()
+
+
+class Since(FieldRule, frozen=True, tag="since"):
+    """The time since which a field has had one value, and null while it has another: `closed_at` for `closed`."""
+
+    generates: ClassVar[bool] = True
+
+    field: str
+    value: Json
+    format: ClockFormat
+
+    @classmethod
+    def among(cls, name: str, entities: Sequence[Mapping[str, Json]]) -> Iterator[Self]:
+        """The clock's name must speak of the field or the value."""
+        stamped, stem = [it for it in entities if it.get(name) is not None], "".join(words_of(name)[:1])[:4]
+        form = clock_format(name, (it[name] for it in stamped))
+        for field, value in stamped[0].items() if form and len(stamped) < len(entities) else ():
+            words = words_of(value) if type(value) is str else words_of(field) if value is True else ()
+            if (
+                form
+                and field != name
+                and any(it.startswith(stem) for it in words[-1:])
+                and all((it.get(name) is not None) == same(it.get(field), value) for it in entities)
+            ):
+                yield cls(field, value, form)
+
+    @classmethod
+    def propose(cls, name: str, writes: Sequence[Write], explain: Explainer) -> Iterator[Self]:
+        shown = (*writes[0].peers(), *(it.fields for it in writes))
+        return cls.among(name, [it for it in shown if name in it])
+
+    def apply(self, name: str, write: Write) -> Json:
+        if not same(write.fields.get(self.field), self.value):
+            return None
+        return write.before.get(name) or self.format.spell(write.now or 0)
+
+    def explains(self, name: str, write: Write) -> bool:
+        expected = self.apply(name, write)
+        stamps = expected is not None and not write.before.get(name)
+        return is_stamped(write.after(name), name, write, False) if stamps else same(expected, write.after(name))
+
+    def uses_clock(self) -> bool:
+        return True
 
 
 class Count(FieldRule, frozen=True, tag="sequence"):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
 from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.state import RefusedError
-from truetwin.values.jsonvalue import Json, is_blank, is_empty, same
+from truetwin.values.jsonvalue import Json, is_blank, same
 from truetwin.values.names import id_text, is_identifier_field
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import slug
@@ -124,45 +124,70 @@ def _ampersand_spellings(member: str, name: str, write: Write) -> list[bool]:
     return [spelled for spelled in (False, True) if all(slug(peer[member], spelled) == peer[name] for peer in shown)]
 
 
-def _ids_of(value: Json, field: str) -> list[str | None]:
-    return [id_text(it.get(field) if type(it) is dict else it) for it in (value if type(value) is list else [value])]
+class Trimmed(FromMember, frozen=True, kw_only=True, tag="trimmed"):
+    """A string without the sign that may lead it, as `#ff0000` is stored as `ff0000`."""
+
+    sign: str
+
+    @classmethod
+    def candidates(cls, name: str, write: Write) -> Iterator[Self]:
+        sent = write.members.get(name)
+        if type(sent) is str and sent[1:] == write.after(name) and not sent[0].isalnum():
+            yield cls(name, sign=sent[0])
+
+    def convert(self, name: str, value: Json, write: Write) -> Json:
+        return value.removeprefix(self.sign) if type(value) is str else value
 
 
-class Reference(FromMember, frozen=True, kw_only=True, tag="reference"):
-    """Fields of the entity that a member names by id, or a list of them for a list of ids."""
+class Inner(FromMember, frozen=True, kw_only=True, tag="inner"):
+    """A string from within a member that is an object."""
 
-    type: str
-    fields: tuple[str, ...]
-    many: bool = False
+    key: str
 
     @classmethod
     def candidates(cls, name: str, write: Write) -> Iterator[Self]:
         value = write.after(name)
-        many = type(value) is list
-        copy = value[0] if many and value else value
-        if type(copy) is not dict or not copy:
-            return
-        for member, sent in write.members.items():
-            named = id_text(sent[0] if many and type(sent) is list and sent else sent)
-            for entity in write.state.with_id(named) if named and many == (type(sent) is list) else ():
-                yield cls(member, type=entity.type, fields=tuple(copy), many=many)
+        for member, sent in write.members.items() if type(value) is str and len(value) >= MIN_COPY_LENGTH else ():
+            yield from (cls(member, key=key) for key in sent if sent[key] == value) if type(sent) is dict else ()
 
     def convert(self, name: str, value: Json, write: Write) -> Json:
-        if is_empty(value):
-            return value
-        if self.many != (type(value) is list):
-            raise RefusedError(f"The member {self.member!r} must be {'a list of ids' if self.many else 'an id'}.")
-        held = write.before.get(name)
-        if held and _ids_of(held, "id") == _ids_of(value, "id"):
-            return held
-        return [self._copy(item, write) for item in value] if self.many else self._copy(value, write)
+        if type(value) is not dict or self.key not in value:
+            raise RefusedError(f"The member {self.member!r} must be an object with {self.key!r}.")
+        return value[self.key]
 
-    def _copy(self, sent: Json, write: Write) -> Json:
-        found = write.state.with_id(id_text(sent) or "", self.type)
-        if len(found) != 1:
-            held = "holds in several collections" if found else "does not hold"
-            raise RefusedError(f"The member {self.member!r} names an entity that the environment {held}.")
-        return {field: found[0].fields[field] for field in self.fields if field in found[0].fields}
+
+class Reshaped(FromMember, frozen=True, kw_only=True, tag="reshaped"):
+    """An object, or a list of them, stored with its members renamed and blanks for those that were left out."""
+
+    names: tuple[tuple[str, str | None], ...]
+    """Each stored member, with the sent one. An empty name is for a string that was sent in place of an object."""
+    blanks: dict[str, Json]
+
+    @classmethod
+    def candidates(cls, name: str, write: Write) -> Iterator[Self]:
+        sent, stored = (it[0] if type(it) is list and it else it for it in (write.members.get(name), write.after(name)))
+        given = sent if type(sent) is dict else {"": sent} if type(sent) is str else {}
+        if given and type(stored) is dict and all(it in stored.values() for it in given.values()):
+            names = {
+                key: next((k for k in (key, *given) if k in given and given[k] == it), None)
+                for key, it in stored.items()
+            }
+            if all(source is not None or is_blank(stored[key]) for key, source in names.items()):
+                blanks = {
+                    key: it if is_blank(it) else "" for key, it in stored.items() if type(it) is str or is_blank(it)
+                }
+                yield cls(name, names=tuple(names.items()), blanks=blanks)
+
+    def convert(self, name: str, value: Json, write: Write) -> Json:
+        if value is None or type(value) is list:
+            return value and [self.convert(name, item, write) for item in value]
+        given = value if type(value) is dict else {"": value}
+        sources = {key: key if source is None else source for key, source in self.names}
+        if given.keys() - sources.values() or any(
+            it not in given and key not in self.blanks for key, it in sources.items()
+        ):
+            raise RefusedError(f"The member {self.member!r} must have the form that was recorded.")
+        return {key: given.get(source, self.blanks.get(key)) for key, source in sources.items()}
 
 
 class StoredAs(FromMember, frozen=True, kw_only=True, tag="stored-as"):

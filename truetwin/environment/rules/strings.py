@@ -16,7 +16,7 @@ MAX_OCCURRENCES = 60
 MAX_LENGTH = 2000
 
 
-def _readings(text: Json, sources: Iterable[Part], fields: Mapping[str, Json]) -> list[tuple[Part, ...]]:
+def readings(text: Json, sources: Iterable[Part], fields: Mapping[str, Json]) -> list[tuple[Part, ...]]:
     """The ways to spell the text from these parts and literal text. A part starts and ends between two words."""
     if type(text) is not str or len(text) > MAX_LENGTH:
         return []
@@ -39,7 +39,7 @@ def _readings(text: Json, sources: Iterable[Part], fields: Mapping[str, Json]) -
     return [parts for parts in islice(from_here(0, 0), MAX_READINGS) if any(part.field for part in parts)]
 
 
-def _is_generated(rule: FieldRule) -> bool:
+def is_generated(rule: FieldRule) -> bool:
     return any(link.generates and not link.uses_clock() for link in chain_of(rule))
 
 
@@ -52,8 +52,11 @@ class Spelled(FieldRule, frozen=True):
 
     parts: tuple[Part, ...]
 
+    def sources(self, write: Write) -> Mapping[str, Json]:
+        return write.fields
+
     def apply(self, name: str, write: Write) -> Json:
-        text = compose(self.parts, write.fields)
+        text = compose(self.parts, self.sources(write))
         if text is None:
             raise RefusedError(f"The entity lacks a field that its {name!r} is built from.")
         return text
@@ -70,14 +73,14 @@ class Template(Spelled, frozen=True, tag="template"):
         peers = first.peers()
         if any(peer.get(name) == first.after(name) for peer in peers):
             return
-        sources = [Part(field=field) for field, rule in explain.ruled.items() if _is_generated(rule)]
-        readings = _readings(first.after(name), sources, first.fields)
+        sources = [Part(field=field) for field, rule in explain.ruled.items() if is_generated(rule)]
+        found = readings(first.after(name), sources, first.fields)
 
         def plausibility(parts: tuple[Part, ...]) -> tuple[int, int]:
             """What the held entities spell; then the fewest parts, since a small id also occurs by chance."""
             return -sum(compose(parts, peer) == peer.get(name) for peer in peers), len(parts)
 
-        yield from map(cls, sorted(readings, key=plausibility))
+        yield from map(cls, sorted(found, key=plausibility))
 
 
 class Composed(Spelled, frozen=True, tag="composed"):
@@ -97,17 +100,17 @@ class Composed(Spelled, frozen=True, tag="composed"):
         if not witnesses:
             return
         shown = [*witnesses, *(write.fields for write in writes)]
-        readings = [
+        found = [
             parts
-            for parts in _readings(first.after(name), _distinct(sources, [*first.peers(), *shown]), first.fields)
+            for parts in readings(first.after(name), _distinct(sources, [*first.peers(), *shown]), first.fields)
             if all(compose(parts, entity) == entity.get(name) for entity in shown)
         ]
         if first.kind != "create":
-            support = {parts: sum(compose(parts, it) == it.get(name) for it in first.peers()) for parts in readings}
-            readings = [parts for parts in readings if support[parts] == max(support.values())]
+            support = {parts: sum(compose(parts, it) == it.get(name) for it in first.peers()) for parts in found}
+            found = [parts for parts in found if support[parts] == max(support.values())]
         # A part that never varies cannot be told from literal text, so the fewest parts stand.
-        fewest = min((len(_field_order(parts)) for parts in readings), default=0)
-        best = [parts for parts in readings if len(_field_order(parts)) == fewest]
+        fewest = min((len(_field_order(parts)) for parts in found), default=0)
+        best = [parts for parts in found if len(_field_order(parts)) == fewest]
         origins = {tuple(_origin(field, explain) for field in _field_order(parts)) for parts in best}
         if len(origins) == 1 and not _is_template(best[0], first, explain):
             yield cls(best[0])
@@ -135,4 +138,4 @@ def _origin(field: str, explain: Explainer) -> str:
 
 def _is_template(parts: tuple[Part, ...], write: Write, explain: Explainer) -> bool:
     rules = [explain.ruled.get(field) for field in _field_order(parts)]
-    return write.kind == "create" and all(rule and _is_generated(rule) for rule in rules)
+    return write.kind == "create" and all(rule and is_generated(rule) for rule in rules)
