@@ -86,7 +86,7 @@ class Capture:
         """What a comparison starts from. The hints are the capture's, whatever the environment."""
         recording, options = self.recording, replace(self.options, sensitive_values=self._secrets)
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
-        hints = replace(hints_of(self.model), survey=survey_of(own))
+        hints = replace(hints_of(self.model, self.manifest), survey=survey_of(own))
         ids = self.manifest_evidence_id, recording.evidence_id
         info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:

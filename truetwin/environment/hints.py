@@ -1,12 +1,17 @@
 """What the differ is told about a model's answers."""
 
+from msgspec.structs import replace
+
 from truetwin.environment.model import Model
 from truetwin.environment.plans import Procedure, WritePlan
+from truetwin.environment.restatement import Restatement
 from truetwin.environment.rules.base import chain_of
 from truetwin.environment.views.base import EntityView
 from truetwin.environment.views.listing import SummaryView
 from truetwin.messages.hints import Hints, ToolHint
+from truetwin.messages.manifest import Manifest, Tool
 from truetwin.values.jsonvalue import well_formed
+from truetwin.values.urls import canonical_path, trimmed_segments
 
 
 def _write_hint(plan: WritePlan, procedure: Procedure) -> ToolHint:
@@ -25,7 +30,25 @@ def _write_hint(plan: WritePlan, procedure: Procedure) -> ToolHint:
     )
 
 
-def hints_of(model: Model) -> Hints:
+def _on_own_route(hint: ToolHint, restatement: Restatement, tool: Tool) -> ToolHint:
+    """The differ sees the call and its answer as they were made, and not restated."""
+    segments = trimmed_segments(tool.path_template)
+    collection = canonical_path([*segments[: restatement.kept], *restatement.collection])
+    is_fixed = all(it.index >= restatement.kept for it in tool.params)
+    hint = replace(
+        hint,
+        collection=hint.collection or (collection if is_fixed else None),
+        beyond_collection=len(segments) - restatement.kept,
+    )
+    if head := restatement.head:
+        moved = (
+            replace(it, place=(head.member, *it.place)) if it.place[0] in head.fields else it for it in hint.generated
+        )
+        return replace(hint, generated=tuple(moved))
+    return hint
+
+
+def hints_of(model: Model, manifest: Manifest) -> Hints:
     reads = [
         ToolHint(
             it.tool,
@@ -37,4 +60,8 @@ def hints_of(model: Model) -> Hints:
         if isinstance(it, EntityView) and not isinstance(it, SummaryView)
     ]
     writes = [_write_hint(plan, plan.procedures[0]) for plan in model.writes if plan.procedures]
-    return Hints((*reads, *writes), tuple(sorted({well_formed(entity.id) for entity in model.entities})))
+    tools, restated = {it.name: it for it in manifest.tools}, {it.tool: it for it in model.restatements}
+    hints = (
+        _on_own_route(it, restated[it.tool], tools[it.tool]) if it.tool in restated else it for it in (*reads, *writes)
+    )
+    return Hints(tuple(hints), tuple(sorted({well_formed(entity.id) for entity in model.entities})))

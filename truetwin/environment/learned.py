@@ -8,6 +8,7 @@ from truetwin.environment.rejections import filled_in
 from truetwin.environment.relations import Relations
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.requests import instructions_of
+from truetwin.environment.restating import Restater
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import Address, RefusedError, State
 from truetwin.environment.views.base import (
@@ -41,6 +42,8 @@ class LearnedEnvironment(Environment):
 
     def __init__(self, capture: Recording, manifest: Manifest, model: Model, conservative: bool = False) -> None:
         self.model = model
+        self._restater = Restater(model.restatements, capture, manifest)
+        capture, manifest = self._restater.capture, self._restater.manifest
         self.initial = State(model.entities, model.documents, Relations(model.relations))
         self._conservative = conservative
         self._seed = capture.evidence_id or capture.sha256
@@ -51,7 +54,7 @@ class LearnedEnvironment(Environment):
         self._plans = {plan.tool: plan for plan in model.writes}
         self._parameters = {tool.name: [parameter.index for parameter in tool.params] for tool in manifest.tools}
         self._items = Router(tool for tool in manifest.tools if isinstance(self._views.get(tool.name), ItemView))
-        self.tools = {tool.name: inputs for tool in manifest.tools if (inputs := self._inputs(tool))}
+        self.tools = self._restater.offered({it.name: inputs for it in manifest.tools if (inputs := self._inputs(it))})
 
     def _inputs(self, tool: Tool) -> ToolInputs | None:
         if plan := self._plans.get(tool.name):
@@ -68,6 +71,9 @@ class LearnedEnvironment(Environment):
         return StateSession(self, self.initial.fork())
 
     def answer(self, call: Call, state: State) -> Outcome:
+        return self._restater.answer(call, lambda plain: self._answer(plain, state))
+
+    def _answer(self, call: Call, state: State) -> Outcome:
         tool, request = call.tool or "", call.request
         if orphaned := self._missing_parent(tool, request, state):
             return INFERENCE_REFUSED if self._conservative else orphaned
@@ -136,11 +142,11 @@ class LearnedEnvironment(Environment):
     def _rejected(self, plan: WritePlan, request: Request, state: State) -> Answer | None:
         for rejection in plan.rejections:
             address, members = instructions_of(plan.target, request)[0]
-            if rejection.applies(members, address, state.collection(address.collection)):
+            if rejection.applies(members, address, state):
                 old, new = rejection.recorded_member, rejection.member
                 words = {old: new, old.title(): new.title(), **dict(rejection.words)}
-                if rejection.cause == "duplicate":
-                    words[rejection.recorded_value] = str(members[new])
+                if rejection.cause != "missing":
+                    words[str(rejection.recorded_value)] = str(members[new])
                 return self._error(rejection.ordinal, request, words, "rejected", None)
         return None
 

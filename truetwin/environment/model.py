@@ -4,6 +4,7 @@ from typing import Literal
 
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.relations import Relation
+from truetwin.environment.restatement import Restatement
 from truetwin.environment.views.base import ReadView
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Document, Entity, EntityType
@@ -23,3 +24,5 @@ class Model(Frozen, frozen=True):
     missing_inferred: tuple[str, ...] = ()
     """The tools for which that record is about another type."""
     relations: tuple[Relation, ...] = ()
+    restatements: tuple[Restatement, ...] = ()
+    """The rest of the model speaks of these tools' plain routes."""

@@ -1,6 +1,7 @@
 """Recorded HTTP, as every capture format is read."""
 
 import base64
+from bisect import bisect_right
 from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
@@ -188,6 +189,11 @@ class Recording(Frozen, frozen=True):
     records: tuple[Exchange | UnusableRecord, ...]
     warnings: tuple[str, ...] = ()
     evidence_id: str | None = None
+    restarts: tuple[int, ...] = ()
+    """Where several captures are joined: the first ordinal of each but the first."""
+
+    def capture_of(self, ordinal: int) -> int:
+        return bisect_right(self.restarts, ordinal)
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -197,4 +203,6 @@ class Recording(Frozen, frozen=True):
         """The records by start time, then ordinal; by ordinal alone when any lacks a start."""
         if any(record.started is None for record in self.records):
             return sorted(self.records, key=lambda record: record.ordinal)
-        return sorted(self.records, key=lambda record: (record.started, record.ordinal))
+        return sorted(
+            self.records, key=lambda record: (self.capture_of(record.ordinal), record.started, record.ordinal)
+        )

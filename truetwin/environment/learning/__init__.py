@@ -14,6 +14,7 @@ from truetwin.environment.learning.initial import initial_entities
 from truetwin.environment.learning.links import LinkFinder, revised
 from truetwin.environment.learning.mirrors import learn_mirrors, share_cuts
 from truetwin.environment.learning.observations import Observer
+from truetwin.environment.learning.restatements import learn_restatements
 from truetwin.environment.learning.targets import TargetFinder
 from truetwin.environment.learning.timeline import Timeline
 from truetwin.environment.learning.types import Reading, TypeDraft, draft_types
@@ -22,6 +23,7 @@ from truetwin.environment.learning.widening import Widener
 from truetwin.environment.learning.writes import Planner
 from truetwin.environment.model import Model
 from truetwin.environment.relations import Link, Relations
+from truetwin.environment.restating import Restater
 from truetwin.environment.state import State
 from truetwin.environment.views.base import ReadView, RecordedView
 from truetwin.environment.views.single import DocumentView
@@ -31,6 +33,12 @@ from truetwin.messages.state import EntityType
 
 
 def learn(recording: Recording, manifest: Manifest) -> Model:
+    restatements = learn_restatements(recording, manifest)
+    plain = Restater(restatements, recording, manifest)
+    return replace(_learn_plain(plain.capture, plain.manifest), restatements=restatements)
+
+
+def _learn_plain(recording: Recording, manifest: Manifest) -> Model:
     timeline = Timeline(recording, manifest)
     responses = {seen.ordinal: seen.exchange.response for seen in timeline.calls if seen.exchange.response}
     drafts = merge_aliases(draft_types(timeline))

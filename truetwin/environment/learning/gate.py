@@ -47,7 +47,7 @@ class Gate:
     def __init__(self, capture: Capture, plans: Sequence[WritePlan], initial: State) -> None:
         self._capture = capture
         self._plans = {plan.tool: plan for plan in plans}
-        self._state = initial.fork()
+        self._initial, self._state = initial, initial.fork()
         self._ledger = Ledger()
         self._made_up: dict[tuple[str, str], list[str]] = {}
         """Generated fields whose recorded value no answer has shown yet."""
@@ -57,6 +57,9 @@ class Gate:
     def run(self) -> Mapping[str, Evidence]:
         capture = self._capture
         for seen in capture.timeline.calls:
+            if seen.restarts:
+                self._state, self._made_up, self._ledger = self._initial.fork(), {}, Ledger(self._ledger.evidence)
+                self.relations.restart()
             self._note_missing(seen)
             if seen.writes:
                 self._write(seen, capture.observations.get(seen.position))

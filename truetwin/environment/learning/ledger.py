@@ -44,8 +44,8 @@ class Pending(NamedTuple):
 
 
 class Ledger:
-    def __init__(self) -> None:
-        self.evidence: defaultdict[str, Evidence] = defaultdict(Evidence)
+    def __init__(self, evidence: Mapping[str, Evidence] | None = None) -> None:
+        self.evidence: defaultdict[str, Evidence] = defaultdict(Evidence, evidence or {})
         self._pending: defaultdict[str, dict[str, list[Pending]]] = defaultdict(dict)
         self._unlisted: defaultdict[str, list[tuple[str, Pending]]] = defaultdict(list)
         """Writes whose effect on a list as a whole is unchecked, though an item read may have confirmed them."""

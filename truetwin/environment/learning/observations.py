@@ -109,17 +109,25 @@ class Observer:
             self._after_write[reading.seen.epoch - 1, reading.collection].append(reading)
             if reading.is_item:
                 self._item_fields[reading.type].update(*reading.objects.values())
-        self._state = initial.fork()
+        self._initial, self._state = initial, initial.fork()
         self._seen_whole: set[tuple[str, str]] = set()
         self._examples: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
 
     def observe(self, targets: Mapping[str, Target]) -> Iterator[Observation]:
         for seen in self._timeline.calls:
+            if seen.restarts:
+                self._restart()
             if reading := self._readings.get(seen.position):
                 adopt(reading, self._state)
                 self._seen_whole.update((reading.collection, key) for key in reading.objects if reading.is_item)
             elif seen.writes and seen.success and seen.tool and targets[seen.tool.name].effect != "none":
                 yield self._write(seen, seen.tool.name, targets[seen.tool.name])
+
+    def _restart(self) -> None:
+        """Back to what the reads before any write showed."""
+        self._state = self._initial.fork()
+        opening = (self._readings.get(seen.position) for seen in self._timeline.opening)
+        self._seen_whole = {(it.collection, key) for it in opening if it and it.is_item for key in it.objects}
 
     def _write(self, seen: Seen, tool: str, target: Target) -> Observation:
         try:

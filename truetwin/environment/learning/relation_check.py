@@ -33,6 +33,9 @@ class RelationCheck:
         for relation, change in effects:
             self._waiting[change.entity.collection][change.entity.id].append((relation, change))
 
+    def restart(self) -> None:
+        self._waiting.clear()
+
     def awaiting(self, collection: str) -> Iterable[str]:
         return self._waiting[collection]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import TypeAlias
 
 from truetwin.environment.views.base import Query, query_of_request, read_query
@@ -42,6 +42,10 @@ class Seen:
     """The part of the application that it concerns; empty if that is not known."""
     epoch: int = 0
     """How many writes came before it."""
+    capture: int = 0
+    """Which of several captures it is from."""
+    restarts: bool = False
+    """Whether the application was back in its initial state before it."""
 
     @property
     def ordinal(self) -> int:
@@ -77,12 +81,14 @@ def _listed_objects(value: Json) -> list[Json]:
 
 
 class Timeline:
+    """Of several captures, the reads before each one's first write come first, and then the rest of each in turn."""
+
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
         self.timed = all(record.started is not None for record in capture.records)
         self.tools = manifest.tools
         tool_of = {ordinal: tool for tool in manifest.tools for ordinal in tool.record_ordinals}
         self.calls = [
-            Seen(position, exchange, tool_of.get(exchange.ordinal))
+            Seen(position, exchange, tool_of.get(exchange.ordinal), capture=capture.capture_of(exchange.ordinal))
             for position, exchange in enumerate(_exchanges(capture, manifest.origin))
         ]
         self.by_tool: defaultdict[str, list[Seen]] = defaultdict(list)
@@ -91,6 +97,30 @@ class Timeline:
         self.reading_posts = set(self._reading_posts())
         self.writes: list[Seen] = []
         self._mark_writes(_bases(map(shape_of, manifest.tools)))
+        self.opening = [seen for seen in self.calls if self._opens_its_capture(seen)]
+        """The reads that ended before any write of their own capture began."""
+        if capture.restarts:
+            self._put_openings_first()
+
+    @cached_property
+    def _first_writes(self) -> dict[int, Seen]:
+        return {seen.capture: seen for seen in reversed(self.writes)}
+
+    def _opens_its_capture(self, seen: Seen) -> bool:
+        first = self._first_writes.get(seen.capture)
+        return first is None or self.finished_before(seen, first)
+
+    def _put_openings_first(self) -> None:
+        rest = [seen for seen in self.calls if not self._opens_its_capture(seen)]
+        for earlier, later in pairwise(rest):
+            later.restarts = earlier.capture != later.capture
+        for seen in self.opening:
+            seen.epoch = 0
+        self.calls = [*self.opening, *rest]
+        for position, seen in enumerate(self.calls):
+            seen.position = position
+        for calls in self.by_tool.values():
+            calls.sort(key=lambda seen: seen.position)
 
     def _reading_posts(self) -> Iterator[str]:
         """POST tools named like a query, or that only ever listed what reads had shown or what they list again."""
@@ -131,7 +161,7 @@ class Timeline:
     def finished_before(self, first: Seen, second: Seen) -> bool:
         started, elapsed = first.exchange.started, first.exchange.elapsed
         overlap = self.timed and (started or 0) + (elapsed or 0) > (second.exchange.started or 0) + TIMING_SLACK
-        return first.position < second.position and not overlap
+        return first.position < second.position and not (overlap and first.capture == second.capture)
 
     def is_settled(self, read: Seen) -> bool:
         """Whether the read overlaps neither the write before it nor the one after."""
