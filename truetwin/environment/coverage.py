@@ -4,6 +4,7 @@ from collections import Counter
 
 import msgspec
 
+from truetwin.environment.explanations import explanations
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.views.base import RecordedView
@@ -69,6 +70,7 @@ def coverage_of(model: Model) -> Coverage:
             tuple(ServedWrite(plan.tool, plan.target.effect) for plan in model.writes if plan.reason is None),
             tuple(_withheld(plan, plan.reason) for plan in model.writes if plan.reason),
         ),
+        tuple(map(well_formed, explanations(model))),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from truetwin.environment.state import Address, Collection
+from truetwin.environment.state import Address, State
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Body, Response
 from truetwin.values.jsonvalue import Json, is_scalar, same
@@ -14,9 +14,9 @@ from truetwin.values.names import id_text, is_identifier_field
 
 
 class Rejection(Frozen, frozen=True):
-    """A write that the application turns down, because a member is missing or its value is taken."""
+    """A write that the application turns down, because a member is missing, its value is taken, or it names no entity."""
 
-    cause: Literal["missing", "duplicate"]
+    cause: Literal["missing", "duplicate", "dangling"]
     member: str
     ordinal: int
     recorded_member: str
@@ -25,13 +25,17 @@ class Rejection(Frozen, frozen=True):
     """The one collection in which it is known to hold."""
     words: tuple[tuple[str, str], ...] = ()
     """For another type's error: its collection's name, and this one's."""
+    parent: str = ""
+    """For `dangling`: the type whose id the member must be."""
 
-    def applies(self, members: Mapping[str, Json], address: Address, held: Collection) -> bool:
+    def applies(self, members: Mapping[str, Json], address: Address, state: State) -> bool:
         if self.collection not in (None, address.collection):
             return False
         if self.cause == "missing":
             return members.get(self.member, "") in ("", None)
-        sent = members.get(self.member)
+        sent, held = members.get(self.member), state.collection(address.collection)
+        if self.cause == "dangling":
+            return (key := id_text(sent)) is not None and not state.with_id(key, self.parent)
         return sent is not None and any(
             same(it.fields.get(self.member), sent) for it in held.values() if it.id != address.id
         )

@@ -129,3 +129,5 @@ class Coverage(Frozen, frozen=True):
 
     reads: ReadCoverage
     writes: WriteCoverage
+    beyond: tuple[str, ...] = ()
+    """In words: the relations, errors and conventions that were learned beyond single calls."""

@@ -55,5 +55,8 @@ def coverage_lines(coverage: Coverage) -> Iterator[Text]:
     reads, writes = coverage.reads, coverage.writes
     yield line("Reads   ", (f"{reads.state} from the state", "bold"), f", {reads.recorded} replayed")
     yield line("Writes  ", (f"{len(writes.served)} served", "bold"), f", {len(writes.withheld)} withheld")
+    if coverage.beyond:
+        yield from heading("Learned beyond single calls")
+        yield from (line(f"  {it}") for it in coverage.beyond)
     yield from _advice("Withheld writes, and what to record next", writes.withheld)
     yield from _advice("Replayed reads, and what to record next", reads.recorded_tools)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -9,10 +10,13 @@ from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.learning.types import TypeDraft
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.rejections import Rejection, filled_in, mentions
+from truetwin.environment.relations import OfParent
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.state import RefusedError, State
 from truetwin.environment.views.base import Responses
-from truetwin.values.names import noun_of_path, words_of
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import OWN_ID_NAMES, id_text, noun_of_path, words_of
+from truetwin.values.pointers import objects_in
 
 _TAKEN_STATUSES = (409, 412)
 _UNIQUE_NAMES = ("slug", "email", "username", "login", "handle", "sku")
@@ -47,25 +51,26 @@ class RejectionFinder:
         self._initial = initial
         self._responses = responses
         self._rejections = {plan.tool: tuple(self._recorded_rejections(plan)) for plan in plans}
-        self._duplicates = [
-            (plan.target.type, it) for plan in plans for it in self._rejections[plan.tool] if it.cause == "duplicate"
+        self._of_values = [
+            (plan.target.type, it) for plan in plans for it in self._rejections[plan.tool] if it.cause != "missing"
         ]
 
     def rejections(self, plan: WritePlan) -> tuple[Rejection, ...]:
         """The tool's own come first."""
         found: dict[object, Rejection] = {}
-        for it in (*self._rejections[plan.tool], *self._borrowed_missing(plan), *self._borrowed_duplicates(plan)):
+        for it in (*self._rejections[plan.tool], *self._borrowed_missing(plan), *self._borrowed_of_values(plan)):
             found.setdefault((it.cause, it.member, it.collection), it)
         return tuple(found.values())
 
-    def _borrowed_duplicates(self, plan: WritePlan) -> Iterator[Rejection]:
+    def _borrowed_of_values(self, plan: WritePlan) -> Iterator[Rejection]:
         """An update refuses what a create of its type refuses. Another type's key is refused in the same words."""
         target = plan.target
         if target.kind not in ("create", "update") or target.bulk_ids is not None or plan.sweep:
             return
-        for type_name, model in self._duplicates:
+        for type_name, model in self._of_values:
             if type_name == target.type:
                 yield model
+            if type_name == target.type or model.cause != "duplicate":
                 continue
             theirs, ours = (it.rpartition("/")[2] for it in (type_name, target.type))
             text = filled_in(self._responses[model.ordinal], {theirs: "", model.recorded_value: ""}).body.text
@@ -92,16 +97,38 @@ class RejectionFinder:
             scope = address.collection if "{" in plan.target.type else None
             if named := next((name for name in lacking if mentions(text, name.lower())), None):
                 yield Rejection("missing", named, seen.ordinal, named, collection=scope)
-            for name, value in members.items():
-                rejection = Rejection("duplicate", name, seen.ordinal, name, value, scope)
-                blamed = type(value) is str and (response.status in _TAKEN_STATUSES or mentions(text, value.lower()))
-                if (
-                    blamed
-                    and not named
-                    and rejection.applies(members, address, self._initial.collection(address.collection))
-                ):
-                    yield rejection
-                    break
+            else:
+                taken = response.status in _TAKEN_STATUSES
+                blamed = {
+                    name: it
+                    for name, it in members.items()
+                    if taken or mentions(text, name.lower()) or mentions(text, str(it).lower())
+                }
+                found = (
+                    *(
+                        Rejection("duplicate", name, seen.ordinal, name, it, scope)
+                        for name, it in blamed.items()
+                        if type(it) is str
+                    ),
+                    *(
+                        Rejection("dangling", name, seen.ordinal, name, members[name], scope, parent=parent)
+                        for name, parent in self._references(plan).items()
+                        if name in members and not self._was_created(members[name])
+                    ),
+                )
+                yield from islice((it for it in found if it.applies(members, address, self._initial)), 1)
+
+    def _was_created(self, key: Json) -> bool:
+        answers = (it for seen in self._timeline.writes for _, it in objects_in(seen.value))
+        return any(id_text(it.get(name)) == id_text(key) for it in answers for name in OWN_ID_NAMES)
+
+    def _references(self, plan: WritePlan) -> dict[str, str]:
+        links = (
+            it.link
+            for it in (self._initial.relations.all if self._initial.relations else ())
+            if isinstance(it, OfParent)
+        )
+        return {it.field: it.parent for it in links if it.field and it.child == plan.target.type}
 
     def _borrowed_missing(self, plan: WritePlan) -> tuple[Rejection, ...]:
         """A member that even the barest of several calls sent is taken to be refused as another tool refused its own."""

@@ -65,6 +65,11 @@ class Gate:
                 self._write(seen, capture.observations.get(seen.position))
             elif seen.tool and seen.position not in capture.initial_reads and capture.timeline.is_settled(seen):
                 self._read(seen, capture.views.get(seen.tool.name))
+            elif reading := capture.readings.get(
+                seen.position
+            ):  # An initial read of one type may follow a write to another.
+                for key, shown in reading.objects.items():
+                    self.relations.judge(reading.collection, key, shown, agrees=False)
         return self._ledger.evidence
 
     def _says_missing(self, seen: Seen, address: Address) -> bool:
