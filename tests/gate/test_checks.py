@@ -143,6 +143,11 @@ def test_without_independent_probes_a_pass_is_unverified(judge, probes, statuses
     assert not any(it.independent for it in verdict.probes)
 
 
+def test_a_probe_whose_only_new_step_differs_verifies_nothing(judge):
+    verdict = judge(">= int", "> int", probes=[[*CAPTURE[:4] * 3, "/items?size_gte=25"]])
+    assert (verdict.checks[0].status, verdict.verified) == ("passed", False)
+
+
 def test_require_verified(judge):
     assert judge(probes=[], require_verified=True).result == "fail"
 

@@ -9,7 +9,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from truetwin.actors.script import read_probe
-from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.learning import Capture
 from truetwin.captures.folders import capture_files
 from truetwin.errors import InputError
@@ -17,7 +17,7 @@ from truetwin.files import OutputFile, StrPath, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
 from truetwin.gate.checks import run_checks
 from truetwin.gate.digests import configuration_digest, digest, recording_digest, sealed
-from truetwin.gate.evidence import independence
+from truetwin.gate.evidence import new_steps
 from truetwin.gate.trial import Trial
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Digests, GateSettings, ProbeEvidence, Verdict
 from truetwin.messages.options import Options
@@ -31,6 +31,7 @@ def judge(
     capture: StrPath,
     probes: StrPath | Iterable[StrPath] = (),
     *,
+    also: Also = (),
     evidence: StrPath | None = None,
     environment: str | None = None,
     name: str | None = None,
@@ -53,11 +54,12 @@ def judge(
         if not 0 <= share <= 1:
             raise InputError(f"{flag} is a share from 0 to 1, such as 0.9, and not {share}.")
     files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes, options.sensitive_values)
-    taken: list[StrPath] = [*filter(None, (capture, evidence, keywords.get("config"))), *files]
+    others = paths_of(also)
+    taken: list[StrPath] = [*filter(None, (capture, evidence, keywords.get("config"))), *others, *files]
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, taken)
         taken.append(path)
-    source = Capture(capture, options, evidence)
+    source = Capture(capture, options, evidence, also=others)
     candidate = (
         learned_candidate(source) if environment is None else _python(environment, options, deadline, max_memory)
     )
@@ -65,16 +67,16 @@ def judge(
         refuse_to_overwrite(path, candidate.sources())
     trial = _trial(source, files, environment is not None)
     recordings = [it.recording for it in trial.probes]
-    independent = independence(source.recording, recordings)
+    independent = new_steps(source.recording, recordings)
     folder = Path(output).parent if output else Path()
     judged = tuple(
-        ProbeEvidence(Path(os.path.relpath(file, folder)).as_posix(), recording_digest(recording), own)
+        ProbeEvidence(Path(os.path.relpath(file, folder)).as_posix(), recording_digest(recording), bool(own))
         for file, recording, own in zip(files, recordings, independent, strict=True)
     )
     settings = GateSettings(
         options.comparison_rules, options.relations, float(min_agreement), float(min_kill), require_verified
     )
-    target = name or source.manifest.name
+    target = (name or "").strip() or source.manifest.name
     configured = load_options({"config": keywords.get("config")}, DEFAULTS)
     with ExitStack() as stack:
         file = OutputFile(output, private=False) if output else None
@@ -114,10 +116,11 @@ def digests_of(
     configured: Options,
     target: str,
 ) -> Digests:
+    captures = [recording_digest(it) for it in source.recordings]
     return Digests(
         candidate=candidate.digest(),
         tools=digest(source.manifest.tools),
-        capture=recording_digest(source.recording),
+        capture=captures[0] if len(captures) == 1 else digest(captures),
         probes=digest([it.digest for it in probes]),
         rules=digest(settings),
         configuration=configuration_digest(configured),

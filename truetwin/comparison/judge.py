@@ -9,6 +9,7 @@ from truetwin.messages.events import ProbeOpened, StepCompared
 from truetwin.messages.http import NO_BODY, Body, Response, canonical
 from truetwin.messages.steps import Learned
 from truetwin.values.jsonvalue import well_formed
+from truetwin.values.secrets import masked_text
 
 MAX_MESSAGE_UNITS = 199
 _BODILESS_STATUSES = (204, 205, 304)
@@ -44,7 +45,7 @@ class ProbeJudge:
         elif live is None:
             return StepCompared(probe=step.probe, step=step.step, uncompared="no-response")
         elif isinstance(outcome, Refusal):
-            message = shortened(well_formed(outcome.message), MAX_MESSAGE_UNITS)
+            message = shortened(masked_text(well_formed(outcome.message)), MAX_MESSAGE_UNITS)
             findings.remark(outcome.category, (), env=message if outcome.category == "refused" else None)
         else:
             self._compare_answers(step, findings)

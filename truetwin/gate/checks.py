@@ -30,22 +30,24 @@ def _reaches(held: int, checked: int, minimum: float) -> bool:
     return Fraction(held, checked) >= Fraction(str(minimum))
 
 
-def _replay(report: Report, independent: Sequence[bool], minimum: float) -> GateCheck:
+def _replay(report: Report, independent: Sequence[set[int]], minimum: float) -> GateCheck:
     """Only independent probes count, so that copies of the capture cannot lift the figure."""
     own = [probe for probe, counts in zip(report.probes, independent, strict=True) if counts and probe.steps]
     equal, steps = (sum(getattr(it, name) for it in own or report.probes) for name in ("equal", "steps"))
     findings = [
         f"{probe.label} is not independent evidence: it repeats the capture or another probe"
         for probe, counts in zip(report.probes, independent, strict=True)
-        if not counts
+        if probe.steps and not counts
     ]
     if not steps:
         return _check("replay", True, "no probe has a step to compare")
     passed = _reaches(equal, steps, minimum)
     findings += [f"{it.title}: {cost_of(it)} ({it.example} {it.detail})" for it in report.causes if not passed]
     summary = f"{percent(equal, steps)} of {counted(steps, 'step')} agree; {minimum * 100:.10g}% must"
-    check = _check("replay", passed, summary + ("" if own else "; no probe is independent"), equal, steps, findings)
-    return replace(check, verified=bool(own))
+    pairs = zip(report.probes, independent, strict=True)
+    verified = any(it.equal and it.ordinal in new for probe, new in pairs for it in probe.results)
+    summary += "" if verified else "; none that the capture lacks does" if own else "; no probe is independent"
+    return replace(_check("replay", passed, summary, equal, steps, findings), verified=verified)
 
 
 def _marked(name: CheckName, marks: Iterable[Mark], noun: str, verb: str, others: Sequence[str] = ()) -> GateCheck:
@@ -94,7 +96,7 @@ def _mutation(candidate: Candidate, trial: Trial, marks: Iterable[Mark], minimum
 
 
 def _in_order(
-    candidate: Candidate, trial: Trial, independent: Sequence[bool], settings: GateSettings, log: StrPath | None
+    candidate: Candidate, trial: Trial, independent: Sequence[set[int]], settings: GateSettings, log: StrPath | None
 ) -> Generator[GateCheck, None, None]:
     problem = candidate.problem()
     with candidate.start() as environment:
@@ -115,7 +117,7 @@ def _in_order(
 
 
 def run_checks(
-    candidate: Candidate, trial: Trial, independent: Sequence[bool], settings: GateSettings, log: StrPath | None
+    candidate: Candidate, trial: Trial, independent: Sequence[set[int]], settings: GateSettings, log: StrPath | None
 ) -> tuple[GateCheck, ...]:
     done = []
     with closing(_in_order(candidate, trial, independent, settings, log)) as checks:

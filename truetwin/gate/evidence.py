@@ -39,19 +39,19 @@ def _content(body: Body) -> object:
     return fingerprint(body.value) if body.kind == "json" else body.text
 
 
-def _dialogue(recording: Recording) -> list[tuple[object, ...]]:
-    return [
-        (it.request.method, it.request.target, it.response.status, _content(it.response.body))
+def _dialogue(recording: Recording) -> dict[int, tuple[object, ...]]:
+    return {
+        it.ordinal: (it.request.method, it.request.target, it.response.status, _content(it.response.body))
         for it in calls_of(recording)
         if it.response
-    ]
+    }
 
 
-def independence(capture: Recording, probes: Sequence[Recording]) -> list[bool]:
-    """A probe is no evidence of its own if it repeats another, or the capture has each of its calls with its answer."""
-    own, seen, found = set(_dialogue(capture)), set(), []
+def new_steps(capture: Recording, probes: Sequence[Recording]) -> list[set[int]]:
+    """For each probe, the ordinals of the calls that the capture lacks, or answers otherwise. A repeated probe has none."""
+    own, seen, found = set(_dialogue(capture).values()), set(), []
     for dialogue in map(_dialogue, probes):
-        copied = bool(dialogue) and own.issuperset(dialogue)
-        found.append(not copied and tuple(dialogue) not in seen)
-        seen.add(tuple(dialogue))
+        whole = tuple(dialogue.values())
+        found.append(set() if whole in seen else {ordinal for ordinal, call in dialogue.items() if call not in own})
+        seen.add(whole)
     return found
