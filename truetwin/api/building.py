@@ -8,7 +8,7 @@ from typing import Unpack
 
 import msgspec
 
-from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.api.door import admit
 from truetwin.api.learning import Capture
 from truetwin.bundle.folder import refuse_occupied, write_folder
@@ -20,12 +20,14 @@ from truetwin.captures.loading import CaptureFile
 from truetwin.environment.coverage import coverage_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath
+from truetwin.values.jsonvalue import Json
 
 
 def build(
     capture: StrPath,
     directory: StrPath,
     *,
+    also: Also = (),
     evidence: StrPath | None = None,
     name: str | None = None,
     verdict: StrPath | None = None,
@@ -36,26 +38,30 @@ def build(
     options = load_options(keywords)
     name = name if name is None else checked_name(name)
     refuse_occupied(directory)
-    given = Capture(capture, options, evidence)
+    given = Capture(capture, options, evidence, also=also)
     if verdict is not None:
         admit(verdict, given, name, keywords.get("config"))
     recording, manifest = given.recording, given.manifest
     if evidence is not None:
         _refuse_secrets_in_manifest(given, capture)
-    payload = (capture_payload if evidence is None else manifest_payload)(recording, manifest, options)
+        payload = manifest_payload(recording, manifest, options)
+    else:
+        payload = capture_payload(given.recordings, manifest, options)
     served = _as_served(payload)
     environment = served.environment()
     if not environment.tools:
         raise InputError(f"{capture}: gives no tool to serve. `truetwin inspect --view coverage` shows why.")
     name = name or default_name(manifest.name, manifest.origin, recording.label)
     coverage = None if options.replay_only else coverage_of(served.model)
-    provenance = {
+    provenance: Json = {
         "file": recording.label,
         "format": recording.format,
-        "sha256": recording.sha256,
+        "sha256": given.recordings[0].sha256,
         "origin": manifest.origin,
         "warnings": recording.warnings,
     }
+    if others := given.recordings[1:]:
+        provenance["also"] = [{"file": it.label, "format": it.format, "sha256": it.sha256} for it in others]
     files = bundle_files(name, payload, environment, coverage, provenance)
     if not dry_run:
         write_folder(directory, files)
@@ -90,4 +96,5 @@ def _as_served(payload: Payload) -> Capture:
         folder = Path(temporary)
         write_folder(folder, payload.files)
         evidence = folder / payload.evidence if payload.evidence else None
-        return Capture(folder / payload.source, load_options({"config": folder / CONFIG}), evidence)
+        also = [folder / name for name in payload.also]
+        return Capture(folder / payload.source, load_options({"config": folder / CONFIG}), evidence, also=also)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
-from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.captures.folders import capture_files, paired_files
 from truetwin.errors import InputError
 from truetwin.files import StrPath, refuse_to_overwrite
@@ -34,6 +34,7 @@ def compare(
     capture: StrPath,
     probes: StrPath | Iterable[StrPath],
     *,
+    also: Also = (),
     evidence: StrPath | None = None,
     environment: Any = None,
     deadline: float = 30,
@@ -45,7 +46,7 @@ def compare(
 
     A folder in `probes` stands for its captures. With `evidence`, `capture` is REA's manifest of it. `log` names a
     file for the event log, and `on_event` is called with each event, on an actor's thread. `environment` and
-    `deadline` are as for `Comparison`.
+    `deadline` are as for `Comparison`. `also` names further captures that start from the same data.
     """
     from truetwin.api.embedding import Comparison  # A diff learns nothing, and starts sooner without this.
 
@@ -54,7 +55,7 @@ def compare(
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     with Comparison(
-        capture, evidence=evidence, environment=environment, deadline=deadline, log=log, **keywords
+        capture, also=also, evidence=evidence, environment=environment, deadline=deadline, log=log, **keywords
     ) as comparison:
         if on_event:
             comparison.subscribe(on_event)

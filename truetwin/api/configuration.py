@@ -1,11 +1,12 @@
 """Options from `truetwin.toml`, or from `[tool.truetwin]` in `pyproject.toml`."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict
 
 import msgspec
 
@@ -19,6 +20,14 @@ from truetwin.values.secrets import is_credential_header
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+")
 _DEFAULTS = Options()
 _KEYS = {field.name: field.encode_name for field in msgspec.structs.fields(Options)}
+
+
+Also: TypeAlias = StrPath | Iterable[StrPath]
+"""Further captures, which start from the same data as the first."""
+
+
+def paths_of(also: Also) -> tuple[Path, ...]:
+    return (Path(also),) if isinstance(also, (str, os.PathLike)) else tuple(map(Path, also))
 
 
 class Keywords(TypedDict, total=False):

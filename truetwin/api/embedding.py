@@ -11,7 +11,7 @@ from truetwin.actors.base import Actor
 from truetwin.actors.system import ActorSystem
 from truetwin.adapters.guarded import Guarded
 from truetwin.adapters.objects import as_environment, import_object
-from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.learning import Capture
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError, RunError
@@ -35,6 +35,7 @@ class Comparison:
         self,
         capture: StrPath,
         *,
+        also: Also = (),
         evidence: StrPath | None = None,
         environment: Any = None,
         deadline: float = 30,
@@ -42,7 +43,7 @@ class Comparison:
         log: StrPath | None = None,
         **keywords: Unpack[Keywords],
     ) -> None:
-        self._paths = capture, evidence
+        self._paths, self._also = (capture, evidence), paths_of(also)
         self._options = load_options(keywords)
         self._environment, self._deadline = environment, deadline
         self._actors, self._log = tuple(actors), log
@@ -52,10 +53,10 @@ class Comparison:
                 "--replay-only and --conservative are for the learned environment. Leave them out with --environment."
             )
         if log is not None:
-            refuse_to_overwrite(log, filter(None, self._paths))
+            refuse_to_overwrite(log, filter(None, (*self._paths, *self._also)))
 
     def __enter__(self) -> Self:
-        capture = Capture(self._paths[0], self._options, self._paths[1])
+        capture = Capture(self._paths[0], self._options, self._paths[1], also=self._also)
         with ExitStack() as stack:
             self._setup = capture.setup(self._supplied(capture, stack))
             self._started = stack.enter_context(ActorSystem(self._setup, self._log, self._actors))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
+from truetwin.api.configuration import Also, paths_of
 from truetwin.api.learning import Capture
 from truetwin.captures.har_redaction import redacted_entry
 from truetwin.captures.har_strict import har_breaches
@@ -56,10 +57,12 @@ def _masked_upload(body: Body) -> str:
 
 
 class Inspection:
-    def __init__(self, path: StrPath, options: Options, strict: bool = False, evidence: StrPath | None = None) -> None:
+    def __init__(
+        self, path: StrPath, options: Options, strict: bool = False, evidence: StrPath | None = None, also: Also = ()
+    ) -> None:
         self._file = CaptureFile(path, options)
         self._options = options
-        self._evidence = evidence
+        self._evidence, self._also = evidence, paths_of(also)
         parsed = self._file.parsed
         checked = parsed.format == "har" and (strict or self._file.size <= LARGE_FILE) and not parsed.partial
         self._breaches = [self._file.redactor.text(it) for it in har_breaches(self._file.data)] if checked else []
@@ -124,7 +127,7 @@ class Inspection:
         return shown | {"protobuf": self._file.redactor.value(decoded)}
 
     def _capture(self) -> Capture:
-        return Capture(self._file, self._options, self._evidence)
+        return Capture(self._file, self._options, self._evidence, also=self._also)
 
     def surface(self) -> ApiSurface:
         return api_surface(self._capture().recording)

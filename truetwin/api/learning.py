@@ -6,6 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
+from truetwin.api.configuration import Also, paths_of
+from truetwin.api.joining import joined, refuse_contradiction
 from truetwin.captures.loading import CaptureFile
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.coverage import advice_of
@@ -33,22 +35,31 @@ class Capture:
         options: Options | None = None,
         evidence: StrPath | None = None,
         by_spelling_alone: bool = False,
+        also: Also = (),
     ) -> None:
-        """With `evidence`, the source is a manifest of that capture."""
+        """With `evidence`, the source is a manifest of that capture. `recording` joins the source and `also`."""
         self.options = options or Options()
         file = source if isinstance(source, CaptureFile) else CaptureFile(source, self.options)
         self.path = file.path if evidence is None else Path(evidence)
         self.manifest_evidence_id: str | None = None
+        others = paths_of(also)
+        if evidence is not None and others:
+            raise InputError("A manifest has the tools of one capture. Give --evidence or --also, and not both.")
         if evidence is not None:
             recorded = CaptureFile(evidence, self.options)
             self.recording, self._secrets = recorded.recording(), recorded.secrets()
+            self.recordings = [self.recording]
             self.manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
-        self.recording, rules = file.recording(), self.options.template_rules
-        self._secrets = file.secrets()
+        files = [file, *(CaptureFile(path, self.options) for path in others)]
+        self.recordings = [it.recording() for it in files]
+        self.recording, rules = joined(self.recordings), self.options.template_rules
+        self._secrets = tuple(dict.fromkeys(secret for it in files for secret in it.secrets()))
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
+        if others:
+            refuse_contradiction(self.recording, self.manifest, [it.path for it in files])
 
     def _given_manifest(self, file: CaptureFile) -> tuple[Manifest, str]:
         from truetwin.captures.evidence import read_manifest

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from typing import NamedTuple, Unpack
 
-from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.api.door import admit
 from truetwin.api.learning import Capture
 from truetwin.errors import InputError
@@ -24,6 +24,7 @@ class Stopped(NamedTuple):
 def serve(
     capture: StrPath,
     *,
+    also: Also = (),
     evidence: StrPath | None = None,
     name: str | None = None,
     verdict: StrPath | None = None,
@@ -51,7 +52,7 @@ def serve(
     if name is not None and not name.strip():
         raise InputError("the environment's name is blank. Give ENVIRONMENT_NAME a value, or unset it.")
     names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
-    source = Capture(capture, load_options(keywords), evidence)
+    source = Capture(capture, load_options(keywords), evidence, also=also)
     if verdict is not None:
         admit(verdict, source, name and name.strip(), keywords.get("config"))
     service = Service((name or source.manifest.name).strip(), source.recording, source.manifest, source.environment())

@@ -37,7 +37,8 @@ def bundle_files(
 
 def _serve_command(payload: Payload) -> list[str]:
     evidence = ["--evidence", payload.evidence] if payload.evidence else []
-    return ["truetwin", "serve", payload.source, *evidence, "--config", CONFIG]
+    also = [word for name in payload.also for word in ("--also", name)]
+    return ["truetwin", "serve", payload.source, *also, *evidence, "--config", CONFIG]
 
 
 def _dockerfile(name: str, payload: Payload, copied: list[str], wheel: str) -> str:

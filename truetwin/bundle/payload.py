@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from truetwin.captures.evidence import inspection_evidence, manifest_evidence
@@ -20,13 +21,18 @@ class Payload(NamedTuple):
     """The file to serve."""
     evidence: str | None = None
     """The capture, if `source` is a manifest."""
+    also: tuple[str, ...] = ()
+    """The further captures."""
 
 
-def capture_payload(recording: Recording, manifest: Manifest, options: Options) -> Payload:
-    har = har_bytes(recording)
+def capture_payload(recordings: Sequence[Recording], manifest: Manifest, options: Options) -> Payload:
+    names = ["capture.har", *(f"capture-{number}.har" for number in range(2, len(recordings) + 1))]
+    files = dict(zip(names, map(har_bytes, recordings), strict=True))
+    is_evidence = len(recordings) == 1 and recordings[0].evidence_id
     # Evidence gets its template rules by default, but a HAR gets them only when they are named.
-    rules = manifest.template_rules if recording.evidence_id or options.template_rules is not None else None
-    return Payload({"capture.har": har, CONFIG: _config(options, rules, len(har))}, "capture.har")
+    rules = manifest.template_rules if is_evidence or options.template_rules is not None else None
+    config = _config(options, rules, max(map(len, files.values())))
+    return Payload(files | {CONFIG: config}, names[0], also=tuple(names[1:]))
 
 
 def manifest_payload(recording: Recording, manifest: Manifest, options: Options) -> Payload:

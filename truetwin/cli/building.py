@@ -13,6 +13,7 @@ def build(
     context: typer.Context,
     capture: options.Capture,
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    also: options.Also = None,
     evidence: options.Evidence = None,
     name: Annotated[
         str | None,
@@ -42,7 +43,7 @@ def build(
 
     keywords = options.keywords(context)
     result = building.build(
-        capture, directory, evidence=evidence, name=name, verdict=verdict, dry_run=dry_run, **keywords
+        capture, directory, also=also or (), evidence=evidence, name=name, verdict=verdict, dry_run=dry_run, **keywords
     )
     if as_json:
         print_json(result)

@@ -16,6 +16,7 @@ def compare(
     capture: options.Capture,
     probe: options.Probes,
     more_probes: options.MoreProbes = None,
+    also: options.Also = None,
     evidence: options.Evidence = None,
     environment: Annotated[
         str | None,
@@ -57,9 +58,16 @@ def compare(
     """
     probes = [*(probe or ()), *(more_probes or ())]
     job = partial(
-        truetwin.compare, capture, probes, evidence=evidence, environment=environment, deadline=deadline, log=log
+        truetwin.compare,
+        capture,
+        probes,
+        also=also or (),
+        evidence=evidence,
+        environment=environment,
+        deadline=deadline,
+        log=log,
     )
-    reporting.report(context, [capture, evidence, *probes], partial(job, **options.keywords(context)))
+    reporting.report(context, [capture, evidence, *(also or ()), *probes], partial(job, **options.keywords(context)))
 
 
 def diff(

@@ -15,6 +15,7 @@ def gate(
     capture: options.Capture,
     probe: options.Probes = None,
     more_probes: options.MoreProbes = None,
+    also: options.Also = None,
     evidence: options.Evidence = None,
     environment: Annotated[
         str | None,
@@ -64,6 +65,7 @@ def gate(
     verdict = truetwin.judge(
         capture,
         [*(probe or ()), *(more_probes or ())],
+        also=also or (),
         evidence=evidence,
         environment=environment,
         name=name,

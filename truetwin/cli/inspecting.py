@@ -53,6 +53,7 @@ def inspect(
     protobuf_schema: Schema = None,
     protobuf_message: Message = None,
     protobuf_framing: Framing = None,
+    also: options.Also = None,
     evidence: options.Evidence = None,
     template_rules: options.TemplateRules = None,
     format: options.Format = None,
@@ -81,7 +82,9 @@ def inspect(
 
     if (record and view is not View.records) or (as_evidence and view not in (View.records, View.manifest)):
         raise InputError("--record goes with the records view, and --as-evidence with that or the manifest view.")
-    inspection = Inspection(capture, load_options(options.keywords(context)), strict, evidence)
+    if also and (as_evidence or view is View.records):
+        raise InputError("Records and Evidence are of one file. Give --also with another --view, such as coverage.")
+    inspection = Inspection(capture, load_options(options.keywords(context)), strict, evidence, also or ())
     match view:
         case View.records if as_evidence:
             print_json(inspection.records_evidence(evidence_generation, record or ()))

@@ -69,6 +69,10 @@ MoreProbes = Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", he
 Verdict = Annotated[
     Path | None, typer.Option("--verdict", metavar="FILE", help="Go ahead only on a current, verified pass of `gate`.")
 ]
+Also = Annotated[
+    list[Path] | None,
+    typer.Option("--also", metavar="CAPTURE", help="Another capture that starts from the same data; repeat for more."),
+]
 Evidence = Annotated[
     Path | None, typer.Option("--evidence", metavar="FILE", help="The capture, if CAPTURE is REA's manifest of it.")
 ]

@@ -20,6 +20,7 @@ def _announce(url: str | None) -> None:
 def serve(
     context: typer.Context,
     capture: options.Capture,
+    also: options.Also = None,
     evidence: options.Evidence = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", envvar="ENVIRONMENT_NAME", help="The environment's name.")
@@ -70,6 +71,7 @@ def serve(
     listed = [name.strip() for name in os.environ.get("MCP_ALLOWED_HOSTS", "").split(",") if name.strip()]
     stopped = serving.serve(
         capture,
+        also=also or (),
         evidence=evidence,
         name=name,
         verdict=verdict,
