@@ -21,7 +21,9 @@ def prove_item(reads: Sequence[Seen]) -> tuple[Place, str] | None:
     for place, entity in objects_in(reads[0].value) if reads else ():
         # A filtered list of one may repeat its parent's id, so an element of an array needs an identity's name.
         names = [name for name in IDENTITY_NAMES if name in entity] + ([] if 0 in place else list(entity))
-        for name in names:
+        # Of two fields with one value, the id is the one after which the parameter is named.
+        asked = [it.name for it in reads[0].tool.params[-1:] if it.rule == "entity-key"] if reads[0].tool else []
+        for name in sorted(names, key=lambda name: name not in IDENTITY_NAMES and name not in asked):
             if all(_repeats_path(seen, (*place, name)) for seen in reads):
                 return place, name
     return None
