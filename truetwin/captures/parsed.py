@@ -1,6 +1,7 @@
 """What every format's reader returns, and the parts of an exchange that all of them build alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.messages.http import Exchange, Headers, UnusableRecord
@@ -29,15 +30,27 @@ class Parsed(NamedTuple):
     """Whether the recorder was told to keep none."""
 
 
+@lru_cache(maxsize=1024)
+def _plain_name(name: str) -> str | None:
+    """In lower case; None for a credential's."""
+    return None if is_credential_header(name.strip().lower()) else well_formed(name.lower())
+
+
 def clean_headers(recorded: Iterable[tuple[str, str]]) -> Headers:
     """Names in lower case, one entry for each value, and no credentials."""
-    return tuple(
-        (well_formed(name.lower()), without_userinfo(well_formed(line)))
-        for name, value in recorded
-        if not is_credential_header(name.strip().lower())
-        for line in (value.split("\n") if "\n" in value else (value,))
-    )
+    cleaned = []
+    for spelled, value in recorded:
+        if (name := _plain_name(spelled)) is None:
+            continue
+        if value.isascii() and "@" not in value and "\n" not in value:
+            cleaned.append((name, value))
+        else:
+            cleaned += [(name, without_userinfo(well_formed(line))) for line in value.split("\n")]
+    return tuple(cleaned)
 
 
 def header(headers: Headers, wanted: str) -> str | None:
-    return next((value for name, value in headers if name == wanted), None)
+    for name, value in headers:
+        if name == wanted:
+            return value
+    return None

@@ -7,7 +7,12 @@ from truetwin.messages.http import Body, Exchange, UnusableRecord
 from truetwin.values.forms import Field, form_fields, place_of, query_fields
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import Place, leaves, pointer_of
-from truetwin.values.secrets import is_credential_field, is_credential_name, is_redacted, may_name_a_credential
+from truetwin.values.secrets import (
+    is_credential_field,
+    is_redacted,
+    may_name_a_credential,
+    passes_a_credential,
+)
 
 _LISTED_ORDINALS = 5
 
@@ -19,18 +24,13 @@ def _credential_fields(fields: Iterable[Field]) -> Iterator[Field]:
 def _credential_places(body: Body, content_type: str | None) -> Iterator[str]:
     is_upload = body.kind == "bytes" and "multipart/" in (content_type or "").lower()
     text = body.data.decode("utf-8", "replace") if is_upload else body.text if body.kind == "text" else ""
-    if may_name_a_credential(text):
+    if text and may_name_a_credential(text):
         yield from (
             pointer_of(_any_index(place_of(it.name))) for it in _credential_fields(form_fields(text, content_type))
         )
     if body.kind == "json" and may_name_a_credential(body.text):
-        for place, value in leaves(Body("json", body.text).value):
-            if (
-                value
-                and value is not True
-                and not is_redacted(value)
-                and any(type(it) is str and is_credential_name(it) for it in place)
-            ):
+        for place, value in leaves(body.peek()):
+            if value and value is not True and not is_redacted(value) and passes_a_credential(place):
                 yield pointer_of(_any_index(place))
 
 
@@ -43,8 +43,11 @@ def _notes(record: Exchange) -> Iterator[str]:
     request, response = record.request, record.response
     if request.body.kind == "unrecorded":
         yield "the request had a body that was not recorded"
-    places = [f"query parameter {it.name}" for it in _credential_fields(query_fields(request.query or ""))]
-    places += [f"request body {it}" for it in _credential_places(request.body, request.content_type)]
+    places = []
+    if request.query:
+        places += [f"query parameter {it.name}" for it in _credential_fields(query_fields(request.query))]
+    if request.body.text:
+        places += [f"request body {it}" for it in _credential_places(request.body, request.content_type)]
     if response:
         places += [f"response body {it}" for it in _credential_places(response.body, response.content_type)]
     yield from (

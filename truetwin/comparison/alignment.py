@@ -49,15 +49,22 @@ class CallSequence:
 def align(live: CallSequence, other: CallSequence) -> Aligned:
     """Both sequences in order, each call beside its counterpart or beside None."""
 
+    def on_one_route(ours: int, theirs: int) -> bool:
+        path, other_path = live.paths[ours], other.paths[theirs]
+        if live.exchanges[ours].request.method != other.exchanges[theirs].request.method or len(path) != len(
+            other_path
+        ):
+            return False
+        return path == other_path or all(
+            segment == counterpart or (live.minted(segment, other) and other.minted(counterpart, live))
+            for segment, counterpart in zip(path, other_path, strict=True)
+        )
+
     def likeness(ours: int, theirs: int) -> int:
         """Zero for another method or route. Among calls on one route, the more alike pair scores higher."""
-        first, second = live.exchanges[ours], other.exchanges[theirs]
-        path, other_path = live.paths[ours], other.paths[theirs]
-        if first.request.method != second.request.method or len(path) != len(other_path):
+        if not on_one_route(ours, theirs):
             return 0
-        for segment, counterpart in zip(path, other_path, strict=True):
-            if segment != counterpart and not (live.minted(segment, other) and other.minted(counterpart, live)):
-                return 0
+        first, second = live.exchanges[ours], other.exchanges[theirs]
         score = _MATCH + (first.request.query == second.request.query) + (first.request.body == second.request.body)
         if first.response and second.response:
             score += first.response.status == second.response.status
@@ -65,7 +72,7 @@ def align(live: CallSequence, other: CallSequence) -> Aligned:
         return score
 
     count, other_count = len(live.paths), len(other.paths)
-    if count == other_count and all(likeness(index, index) for index in range(count)):
+    if count == other_count and all(on_one_route(index, index) for index in range(count)):
         return [(index, index) for index in range(count)]
     slack, gap = 2, abs(count - other_count)
     aligned = None

@@ -1,32 +1,38 @@
 """What a comparison of one step found: its differences, cut short and masked, and what it accepted."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import filterfalse, islice, starmap
 
 from truetwin.messages.verdicts import COUNTER_OF_RULE, Acceptance, Category, Difference, Normalised
 from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.pointers import ABSENT, Place, pointer_of
-from truetwin.values.secrets import MASK, is_credential_name, masked
+from truetwin.values.secrets import MASK, masked, passes_a_credential
 
 MAX_DIFFERENCES = 20
 MAX_ACCEPTANCES = 50
 MAX_VALUE_UNITS = 120
+_SHORT = 10**20
 
 
 def shortened(text: str, units: int = MAX_VALUE_UNITS) -> str:
     """Cut after so many UTF-16 units, and never inside a character."""
-    if len(text) * 2 <= units:
-        return text
+    if text.isascii():
+        return text if len(text) <= units else text[:units] + "…"
     head = text[: units + 1].encode("utf-16-le")
     return text if len(head) <= 2 * units else head[: 2 * units].decode("utf-16-le", "ignore") + "…"
 
 
 def shown(value: Json, place: Place) -> str | None:
     """A value as a report gives it. Masking comes first, so that a cut cannot leave half a secret."""
+    return _shown(value, passes_a_credential(place))
+
+
+def _shown(value: Json, secret: bool) -> str | None:
     if value is ABSENT:
         return None
-    secret = any(type(token) is str and is_credential_name(token) for token in place)
+    if type(value) is int and not secret and -_SHORT < value < _SHORT:
+        return str(value)
     return shortened(dumps(MASK if secret else masked(value)))
 
 
@@ -36,7 +42,7 @@ class Findings:
         self.categories: dict[Category, None] = {}
         self.total = 0
         self.acceptances: list[Acceptance] = []
-        self.accepted: Counter[str] = Counter()
+        self.accepted: defaultdict[str, int] = defaultdict(int)
         """By rule. A user's rule that matched is here even if it had nothing to accept."""
         self.explainable = False
         """Whether a difference is of a kind that the extended rules explain."""
@@ -44,6 +50,10 @@ class Findings:
         """The response header that is being compared, if it is not the body."""
         self.moves: dict[int, str | int] = {}
         """By depth, the environment's index or key on the way to the current place, where it is another."""
+
+    def matched(self, kind: str, rules: Iterable[str]) -> None:
+        for rule in rules:
+            self.accepted[f"{kind} {rule}"] += 0
 
     def add(self, difference: Difference) -> None:
         self.total += 1
@@ -77,7 +87,8 @@ class Findings:
     ) -> None:
         self.accepted[rule] += 1
         if len(self.acceptances) < MAX_ACCEPTANCES:
-            sides = shown(live, place), shown(env, place)
+            secret = passes_a_credential(place)
+            sides = _shown(live, secret), _shown(env, secret)
             self.acceptances.append(
                 Acceptance(rule, self._pointer(place), *sides, learned_at, self.header, self._env_pointer(place))
             )
@@ -90,7 +101,7 @@ class Findings:
 
     @property
     def normalised(self) -> Normalised:
-        counts: Counter[str] = Counter()
+        counts: defaultdict[str, int] = defaultdict(int)
         for rule, count in self.accepted.items():
             if rule in COUNTER_OF_RULE:
                 counts[COUNTER_OF_RULE[rule]] += count

@@ -33,6 +33,9 @@ class HeldIds:
     def __contains__(self, text: object) -> bool:
         return text in self._initial or text in self.created
 
+    def __bool__(self) -> bool:
+        return bool(self._initial or self.created)
+
 
 def _teaches_ids(step: Answered, scene: Scene, answer: Answer) -> bool:
     """A recording of another call holds other entities, so it teaches nothing. Nor does an error beside a success."""

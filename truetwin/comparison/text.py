@@ -1,7 +1,8 @@
 """Two strings side by side, cut into the tokens that may differ: clocks, origins and words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.values.clocks import ISO_PATTERN, MAIL_DATE_PATTERN
@@ -24,15 +25,19 @@ def tokens_of(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
-def aligned_tokens(live: str, env: str) -> Iterator[Mismatch] | None:
-    """Every pair of tokens, equal ones too, or None if the two strings are not built alike."""
-    ours, theirs = tokens_of(live), tokens_of(env)
+_shared_tokens = lru_cache(maxsize=256)(tokens_of)
+"""The id mapper and the differ cut the same links in turn."""
+
+
+def aligned_tokens(live: str, env: str, also: Container[int] = ()) -> Iterator[Mismatch] | None:
+    """The tokens that differ, and those that `also` counts from the end. None if the strings are not built alike."""
+    ours, theirs = _shared_tokens(live), _shared_tokens(env)
     if len(ours) != len(theirs):
         return None
     return (
         Mismatch(token, theirs[at], "".join(ours[max(0, at - 24) : at]), len(ours) - at)
         for at, token in enumerate(ours)
-        if len(token) > 1 or token != theirs[at] or token.isdigit()
+        if token != theirs[at] or (len(ours) - at in also and (len(token) > 1 or token.isdigit()))
     )
 
 

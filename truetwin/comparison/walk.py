@@ -1,7 +1,7 @@
 """The walk over two JSON values. A rule set decides how members and items pair, and which scalars agree."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from truetwin.comparison.findings import Findings
@@ -10,9 +10,11 @@ from truetwin.comparison.noise import Patterns
 from truetwin.comparison.pairing import Pairing, pair_equal, with_leftovers
 from truetwin.comparison.subject import Subject
 from truetwin.messages.http import Request, Response
-from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same
+from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprint, kind_of, same
 from truetwin.values.pointers import ABSENT, Place, value_at
 from truetwin.values.secrets import is_redacted
+
+_MARK = "REDACTED"
 
 
 class Scene(NamedTuple):
@@ -37,6 +39,15 @@ class Walk(ABC):
         self.scene = scene
         self._renaming = Renaming()
         self._has_ignored = bool(scene.ignored)
+        self._has_generated = bool(scene.subject.hint.generated)
+        self._is_plain = not (
+            self._has_ignored or self._has_generated or scene.unordered or _MARK in scene.live.body.text
+        )
+        """Whether only the rule set can have anything to say about two equal scalars."""
+
+    @abstractmethod
+    def members_to_compare(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Iterable[str]:
+        """For two objects with the same names. It may leave out a member whose comparison would find and teach nothing."""
 
     @abstractmethod
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
@@ -55,21 +66,22 @@ class Walk(ABC):
     def compare(self, live: Json, env: Json, place: Place = ()) -> None:
         if self._has_ignored and self._is_ignored(live, env, place):
             return
-        if type(live) is str and is_redacted(live):
-            self.findings.accept("redacted", place)
-        elif type(live) is dict and type(env) is dict:
+        ours, theirs = type(live), type(env)
+        if ours is dict and theirs is dict:
             self.compare_objects(live, env, place)
-        elif type(live) is list and type(env) is list:
+        elif ours is list and theirs is list:
             self._compare_arrays(live, env, place)
-        elif not (is_scalar(live) and is_scalar(env)):
+        elif ours is str and is_redacted(live):
+            self.findings.accept("redacted", place)
+        elif ours in CONTAINERS or theirs in CONTAINERS:
             self.findings.differ("value", place, live, env)
-        elif not (self.scene.subject.hint.generated and self._is_composed(live, env, place)):
+        elif not (self._has_generated and self._is_composed(live, env, place)):
             self.compare_scalars(live, env, place)
 
     def _is_ignored(self, live: Json, env: Json, place: Place) -> bool:
         """A noisy value must still be there, and keep its type."""
         rules = self.scene.ignored.matching(place)
-        self.findings.accepted.update({f"ignore {rule}": 0 for rule in rules})
+        self.findings.matched("ignore", rules)
         if rules and kind_of(live) != kind_of(env):
             self.findings.differ("value", place, live, env)
         elif rules and not same(live, env):
@@ -93,6 +105,10 @@ class Walk(ABC):
 
     def compare_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
         renamed = self.pair_members(live, env, place)
+        if not renamed and self._is_plain and live.keys() == env.keys():
+            for name in self.members_to_compare(live, env, place):
+                self.compare(live[name], env[name], (*place, name))
+            return
         taken = set(renamed.values())
         seen = set()
         for name, value in live.items():
@@ -115,6 +131,8 @@ class Walk(ABC):
                     self.findings.differ("extra-field", (*place, key), env=other)
 
     def _compare_arrays(self, live: list[Json], env: list[Json], place: Place) -> None:
+        if self._is_plain and not live and not env:
+            return
         pairs, reordered = self.pair_items(live, env, place)
         rules = self.scene.unordered.matching(place) if self.scene.unordered else ()
         if rules and not reordered and all(ours == theirs for ours, theirs in pairs) and not same(live, env):
@@ -122,7 +140,7 @@ class Walk(ABC):
             pairs, reordered = (
                 with_leftovers(equal, live, env) if len(pairs) == min(len(live), len(env)) else (pairs, False)
             )
-        self.findings.accepted.update({f"unordered {rule}": 0 for rule in rules})
+        self.findings.matched("unordered", rules)
         if not len(pairs) == len(live) == len(env):
             self.findings.unpaired(place, len(live), len(env), pairs)
         if reordered and rules:

@@ -2,7 +2,7 @@
 
 import base64
 from bisect import bisect_right
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, Self, TypeAlias
 
 from truetwin.messages.base import Frozen
@@ -23,6 +23,7 @@ REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""
 
 
+@lru_cache(maxsize=256)
 def essence_of(content_type: str | None) -> str | None:
     """The lower-case `type/subtype` of a content type, or None if it has none."""
     essence = (content_type or "").partition(";")[0].strip().lower()
@@ -30,11 +31,13 @@ def essence_of(content_type: str | None) -> str | None:
     return essence if kind and subtype and "/" not in subtype and " " not in essence else None
 
 
+@lru_cache(maxsize=256)
 def declares_json(content_type: str | None) -> bool:
     essence = essence_of(content_type) or ""
     return essence == "application/json" or (essence.startswith("application/") and essence.endswith("+json"))
 
 
+@lru_cache(maxsize=256)
 def is_json_like(content_type: str | None) -> bool:
     return declares_json(content_type) or essence_of(content_type) in ("text/plain", "text/markdown")
 
@@ -81,6 +84,10 @@ class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
     def value(self) -> Json:
         """The parsed value of a JSON body; None for any other."""
         return jsonvalue.loads(self.text) if self.kind == "json" else None
+
+    def peek(self) -> Json:
+        """The parsed value, which is not kept unless it already was."""
+        return self.__dict__["value"] if "value" in self.__dict__ else Body(self.kind, self.text).value
 
     def forget_value(self) -> None:
         """Give back the memory of the parsed value until it is next needed."""

@@ -2,10 +2,12 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import NamedTuple
 
-from truetwin.values.jsonvalue import Json, kind_of
+from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_time_field
 
 SECOND = 10**9
@@ -16,6 +18,7 @@ ISO_PATTERN = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d
 MAIL_DATE_PATTERN = r"(?:[A-Z][a-z]{2}, {1,2})?\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[+-]\d{4})"
 _MAIL_DATE = re.compile(MAIL_DATE_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_CLOCK = 64
 
 
 class Clock(NamedTuple):
@@ -70,6 +73,7 @@ def same_instant(first: Clock, second: Clock) -> bool:
     return bool(abs(first.instant - second.instant) < 10 ** (9 - min(first.digits, second.digits)))
 
 
+@lru_cache(maxsize=512)
 def iso_clock(text: str) -> Clock | None:
     parts = _ISO.fullmatch(text)
     if not parts:
@@ -79,8 +83,10 @@ def iso_clock(text: str) -> Clock | None:
         moment = datetime.fromisoformat(f"{day}T{time}{zone or 'Z'}")
     except ValueError:
         return None
-    seconds = (moment - _EPOCH) // timedelta(seconds=1)
-    return Clock(seconds * SECOND + int(fraction.ljust(9, "0")), separator, len(fraction), zone)
+    since = moment - _EPOCH
+    return Clock(
+        (since.days * 86400 + since.seconds) * SECOND + int(fraction.ljust(9, "0")), separator, len(fraction), zone
+    )
 
 
 def epoch_clock(number: int, finer: bool = False) -> Clock | None:
@@ -116,12 +122,14 @@ def mail_clock(text: str) -> Clock | None:
 def any_clock(value: Json) -> Clock | None:
     """Whatever is spelled like a clock. That alone proves nothing."""
     if type(value) is str:
+        if not 10 <= len(value) <= _LONGEST_CLOCK:
+            return None
         return (
             epoch_clock(int(value), True)
             if value.isascii() and value.isdigit() and len(value) < 20
             else iso_clock(value) or mail_clock(value)
         )
-    if kind_of(value) != "number" or not 10**9 <= value < 10**19:
+    if type(value) not in (int, float, Decimal) or not 10**9 <= value < 10**19:
         return None
     whole = epoch_clock(int(value), True)
     return whole and whole._replace(instant=whole.instant + int(value % 1 * 10 ** (9 - whole.digits)))

@@ -16,6 +16,8 @@ Json: TypeAlias = Any
 MAX_DEPTH = 100
 """Rules walk values recursively, so a text nested deeper than this is not read as JSON."""
 
+CONTAINERS = frozenset({dict, list})
+
 _KINDS: dict[type, str] = {
     type(None): "null",
     bool: "boolean",
@@ -56,7 +58,7 @@ def loads(text: str) -> Json:
             value = json.loads(text, parse_float=_exact_fraction, parse_constant=_no_constant)
     except (msgspec.DecodeError, RecursionError, ArithmeticError) as error:
         raise ValueError(str(error)) from None
-    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
         raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
     return value
 

@@ -39,6 +39,7 @@ _TIME_NAME = re.compile(
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 
+@lru_cache(maxsize=4096)
 def is_identifier_field(name: str) -> bool:
     return name in IDENTITY_FIELDS or name.endswith(("_id", "Id", "ID", "_uuid", "Uuid"))
 
@@ -57,7 +58,7 @@ def words_of(name: str) -> tuple[str, ...]:
 def id_text(value: Json) -> str | None:
     """The text of a value that can be an id (a number or a non-empty string), so that 7 and "7" are one id."""
     if type(value) is str:
-        return well_formed(value) or None
+        return (value if value.isascii() else well_formed(value)) or None
     if type(value) is int:
         return str(value)
     if type(value) is float:
@@ -65,6 +66,7 @@ def id_text(value: Json) -> str | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def singular(word: str) -> str:
     if word.endswith("ies"):
         return word[:-3] + "y"

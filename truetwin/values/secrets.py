@@ -1,7 +1,8 @@
 """Which headers and names hold credentials, and how a report hides them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import unquote_plus
 
 from truetwin.values.forms import multipart_fields, place_of
@@ -30,26 +31,36 @@ _MEMBER = re.compile(r'"([\w\[\]-]{1,80})"\s*:\s*(?=[\[{\d-]|"[^"])')
 _CURSOR_HEADER_WORDS = ("page", "next", "continuation")
 
 
+@lru_cache(maxsize=4096)
 def is_credential_name(name: str) -> bool:
     """A leading `_` is kept, since it marks a framework's own parameter, such as a paging `_token`."""
     return (name[:1] + name[1:].replace("_", "").replace("-", "")).lower() in CREDENTIAL_NAMES
 
 
+@lru_cache(maxsize=4096)
 def is_credential_field(name: str) -> bool:
     """For a form's field, any part of whose name may be one: `user[password]`, `token[]`."""
     return any(type(part) is str and is_credential_name(part) for part in place_of(name))
 
 
+def passes_a_credential(place: Iterable[str | int]) -> bool:
+    """Whether a member on the way to a value has a credential's name."""
+    for token in place:  # noqa: SIM110 - this runs for every value that a report shows
+        if type(token) is str and is_credential_name(token):
+            return True
+    return False
+
+
 def may_name_a_credential(text: str) -> bool:
     """A quick test that most texts fail."""
-    lower = text.lower()
-    return any(part in lower for part in ("pass", "secret", "token", "key", "jwt", "otp", "authoriz", "cookie"))
+    return any(map(text.lower().__contains__, ("pass", "secret", "token", "key", "jwt", "otp", "authoriz", "cookie")))
 
 
 def is_redacted(value: Json) -> bool:
     return type(value) is str and "[REDACTED:" in value
 
 
+@lru_cache(maxsize=4096)
 def is_credential_header(name: str) -> bool:
     """For a header name in lower case."""
     if name in _CREDENTIAL_HEADERS or is_credential_name(name):
@@ -68,6 +79,8 @@ def masked(value: Json) -> Json:
 
 def masked_text(text: str) -> str:
     """Hides credential-named fields of a URL or form, and members of JSON that is held as text."""
+    if "=" not in text and '"' not in text:
+        return text
 
     def hidden(found: re.Match[str]) -> str:
         return found[1] + MASK if is_credential_field(unquote_plus(found[2])) else found[0]

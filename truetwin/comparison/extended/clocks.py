@@ -53,7 +53,7 @@ def judge_clocks(live: Clock, env: Clock, name: str, periods: Periods, known: Kn
     sent = _sent_for(live, name, periods, known)
     if sent:
         related = str(env.instant // SECOND) in sent and (
-            env.instant // SECOND != live.instant // SECOND or same_instant(live, env)
+            env.instant // SECOND != live.instant // SECOND or same_instant(live, env) or str(env.instant) in sent
         )
     elif not live.separator:
         related = periods.are_near(live, env) or (_is_bookkeeping(name) and periods.are_past(live, env))

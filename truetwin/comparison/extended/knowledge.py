@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from truetwin.comparison.one_to_one import OneToOne
 from truetwin.messages.verdicts import IdPair, Lesson
@@ -9,6 +10,8 @@ from truetwin.values.names import is_number_text, singular, words_of
 
 ANY_TYPE = ""
 """Where ids that are not integers go, since those do not overlap between types."""
+
+_NO_FACTS: dict[str, None] = {}
 
 
 class Knowledge:
@@ -24,6 +27,12 @@ class Knowledge:
         self._facts: dict[tuple[str, str], dict[str, None]] = {}
         self.learned_at: dict[tuple[str, str], int] = {}
         self.renamed = 0
+        self.strings = self._pairs[ANY_TYPE].forward
+        """The live ids that are no integers."""
+        self.noted_names: set[str] = set()
+        """The names under which a fact can make two equal values differ."""
+        self.types_in_texts: dict[str, str | None] = {}
+        self.type_named = cache(self._type_named)
 
     def canonical(self, type_name: str) -> str:
         while type_name in self._merged_into:
@@ -35,6 +44,8 @@ class Knowledge:
         return self._pairs[self.canonical(type_name) if is_number_text(value) else ANY_TYPE]
 
     def expected(self, type_name: str, live: str) -> str | None:
+        if not live.isdigit():
+            return self.strings.get(live)
         return self.pairs(type_name, live).forward.get(live)
 
     def types_with(self, live: str, env: str) -> list[str]:
@@ -45,7 +56,7 @@ class Knowledge:
         offsets = self._offsets.get(self.canonical(type_name))
         return is_number_text(env) and (not offsets or int(env) - int(live) in offsets)
 
-    def type_named(self, name: str) -> str | None:
+    def _type_named(self, name: str) -> str | None:
         """The type that a name ends in: `favouriteBook` and `book_ids` both name `book`."""
         words = [word for word in words_of(name) if word not in ("id", "ids")]
         endings = ("".join(words[start:]) for start in range(len(words)))
@@ -57,7 +68,7 @@ class Knowledge:
 
     def fact(self, kind: str, about: str) -> dict[str, None]:
         """The values that were noted, in order. Empty if none."""
-        return self._facts.get((kind, about), {})
+        return self._facts.get((kind, about), _NO_FACTS)
 
     def take(self, lesson: IdPair | Lesson, ordinal: int) -> bool:
         """Whether the lesson was news."""
@@ -67,6 +78,8 @@ class Knowledge:
             return self._merge(self.canonical(lesson.about), self.canonical(lesson.value))
         values = self._facts.setdefault((lesson.kind, lesson.about), {})
         news = lesson.value not in values
+        if lesson.kind in ("reference", "link", "sent-clock"):
+            self.noted_names.add(lesson.about.rpartition(" ")[0] if lesson.kind == "sent-clock" else lesson.about)
         values[lesson.value] = None
         return news
 

@@ -80,6 +80,8 @@ class ProbePupil:
         if (first := _sent_clock(live)) and (second := _sent_clock(env)) and self.carried.of(name, ours) is None:
             for about in (name, ""):
                 self.note(Lesson("sent-clock", f"{about} {first.instant // SECOND}", str(second.instant // SECOND)))
+            if first.instant != second.instant and first.instant // SECOND == second.instant // SECOND:
+                self.note(Lesson("sent-clock", f"{name} {first.instant // SECOND}", str(second.instant)))
         elif is_named_as_id(name, in_list=True):
             self.note(Lesson("sent", f"{name} {ours}", theirs))
         elif ours != theirs and is_number_text(ours) and not self._known.type_named(name):

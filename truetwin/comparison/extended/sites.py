@@ -1,9 +1,11 @@
 """What a place in an answer is known to hold: which type's ids, and on what evidence."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.comparison.extended.knowledge import Knowledge
 from truetwin.comparison.subject import Subject
+from truetwin.messages.hints import ToolHint
 from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import (
     OWN_ID_NAMES,
@@ -76,8 +78,16 @@ class Frame(NamedTuple):
 def id_field_of(entity: Json, subject: Subject) -> str | None:
     if type(entity) is not dict:
         return None
-    names = (*OWN_ID_NAMES, *subject.identity_fields, "pk", "uid")
-    return next((name for name in names if is_scalar(entity.get(name)) and id_text(entity.get(name))), None)
+    for name in _id_names(subject.hint.id_field):
+        if name in entity and is_scalar(entity[name]) and id_text(entity[name]):
+            return name
+    return None
+
+
+@lru_cache(maxsize=256)
+def _id_names(id_field: str | None) -> tuple[str, ...]:
+    own = Subject("", ToolHint("", id_field=id_field)).identity_fields
+    return tuple(dict.fromkeys((*OWN_ID_NAMES, *own, "pk", "uid")))
 
 
 def declared_type(entity: Json, place: Place, known: Knowledge) -> str | None:
@@ -104,9 +114,14 @@ def has_only_as_id(frame: Frame, text: str) -> bool:
     return [name for name, value in frame.live.items() if id_text(value) == text] == [frame.id_field]
 
 
+@lru_cache(maxsize=4096)
+def _noun_at(member: str) -> str | None:
+    return None if any(map(str.isdigit, member)) else noun_of_path(member) or noun_of(member)
+
+
 def entity_type(place: Place, outer: Frame | None, subject: Subject, known: Knowledge) -> str:
     """The collection that the call names, unless a member on the way names something else."""
-    names = [noun_of_path(it) or noun_of(it) for it in place if isinstance(it, str) and not any(map(str.isdigit, it))]
+    names = [name for it in place if type(it) is str and (name := _noun_at(it)) is not None]
     embedded = outer is not None and outer.in_entity
     member = next((it for it in reversed(names) if it not in ENVELOPE_WORDS), names[-1] if embedded and names else None)
     if member is None or (not embedded and subject.hint.entities and subject.is_entity(place)):
@@ -125,6 +140,7 @@ def label_of(pair: Json) -> str | None:
     return next((pair[it] for it in _LABELS if type(pair.get(it)) is str), None) if type(pair) is dict else None
 
 
+@lru_cache(maxsize=4096)
 def is_plural(name: str) -> bool:
     last = "".join(words_of(name)[-1:])
     return singular(last) != last and not last.endswith("us")
@@ -132,14 +148,23 @@ def is_plural(name: str) -> bool:
 
 def name_at(place: Place, frame: Frame | None) -> tuple[str, bool]:
     """The name that a value stands under, and whether it is in a list. A key/value pair's value takes its key."""
-    name = next((token for token in reversed(place) if isinstance(token, str)), "")
+    name = place[-1] if place else ""
+    if type(name) is not str:
+        name = next((token for token in reversed(place) if isinstance(token, str)), "")
     if name == "value" and frame:
         name = label_of(frame.live) or name
     return name, bool(place) and type(place[-1]) is int
 
 
+@lru_cache(maxsize=4096)
 def is_named_as_id(name: str, in_list: bool) -> bool:
     return is_identifier_field(name.removesuffix("s") if in_list else name) or name in ("pk", "uid")
+
+
+@lru_cache(maxsize=4096)
+def may_hold_ids(name: str) -> bool:
+    """By its name alone. The value of a key/value pair goes by another."""
+    return name == "value" or is_named_as_id(name, False)
 
 
 def names_a_party(name: str) -> bool:
@@ -148,17 +173,28 @@ def names_a_party(name: str) -> bool:
 
 def plainly_named_type(name: str, in_list: bool, known: Knowledge) -> str | None:
     """`author` and `authors[]` may be references. A lone number under `comments` is a count."""
-    if (
-        name.lower() in PAGING_PARAMETERS
-        or (not in_list and is_plural(name))
-        or not _AMOUNTS.isdisjoint(words_of(name))
-    ):
+    if _is_an_amount(name, in_list):
         return None
     return known.type_named(name) or next(iter(known.fact("reference", name)), None)
 
 
+@lru_cache(maxsize=4096)
+def _is_an_amount(name: str, in_list: bool) -> bool:
+    return (
+        name.lower() in PAGING_PARAMETERS
+        or (not in_list and is_plural(name))
+        or not _AMOUNTS.isdisjoint(words_of(name))
+    )
+
+
 def type_in_text(before: str, known: Knowledge) -> str | None:
     """The type that the nearest words name, as in `/labels/7`, `#issuecomment-7` and `no such label [id: 7]`."""
+    if before not in known.types_in_texts:
+        known.types_in_texts[before] = _type_in_text(before, known)
+    return known.types_in_texts[before]
+
+
+def _type_in_text(before: str, known: Knowledge) -> str | None:
     words = [word for word in words_of(before) if not is_number_text(word)]
     # Only an `id` reaches back through a sentence for its noun.
     for end in range(len(words), 0, -1) if words[-1:] == ["id"] else range(len(words), 0, -1)[:1]:

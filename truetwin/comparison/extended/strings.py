@@ -11,7 +11,14 @@ from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import well_formed
-from truetwin.values.names import PAGING_PARAMETERS, id_text, is_cursor_name, is_number_text, words_of
+from truetwin.values.names import (
+    PAGING_PARAMETERS,
+    id_text,
+    is_cursor_name,
+    is_identifier_field,
+    is_number_text,
+    words_of,
+)
 from truetwin.values.tokens import is_token
 from truetwin.values.urls import query_pairs
 
@@ -40,6 +47,11 @@ class StringJudge:
         self.asked = asked
         """For each value that the live request sent, what the environment's had in its place."""
 
+    def is_inert(self, text: str) -> bool:
+        """Whether the text can hold no id at all, so that it agrees with itself."""
+        ids = self._known.strings
+        return "/" not in text and (not ids or (text not in ids and ids.keys().isdisjoint(_LONG_WORD.findall(text))))
+
     def explain(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> list[Reason] | None:
         """Why the two agree, or None if they do not."""
         if self._keeps_a_renamed_id(live, env, frames):
@@ -51,7 +63,8 @@ class StringJudge:
         reasons: list[Reason] = []
         if "?" in live and "?" in env:
             live, env, reasons = self._without_cursors(live, env, note)
-        tokens = aligned_tokens(live, env)
+        linked = {int(it.partition(" ")[0]) for it in self._known.fact("link", name)}
+        tokens = aligned_tokens(live, env, linked)
         for found in tokens or ():
             if found.live == found.env:
                 if self._should_differ(name, found):
@@ -65,12 +78,14 @@ class StringJudge:
     def _keeps_a_renamed_id(self, live: str, env: str, frames: Sequence[Frame]) -> bool:
         """Whether the environment's text has a live id: one that is no number, or its entity's own in a link."""
         known = self._known
-        for word in _LONG_WORD.findall(env) if known.renamed else ():
+        for word in _LONG_WORD.findall(env) if known.renamed and known.strings else ():
             if known.is_renamed(ANY_TYPE, word) and is_token(word) and word not in known.pairs(ANY_TYPE, word).backward:
                 return word in live
-        frame = next((it for it in reversed(frames) if it.id_field), None) if "/" in live else None
+        if "/" not in live:
+            return False
+        frame = next((it for it in reversed(frames) if it.id_field), None)
         key = frame and id_text(frame.live[frame.id_field or ""])
-        if not frame or not key or not known.is_renamed(frame.type, key):
+        if not frame or not key or f"/{key}" not in env or not known.is_renamed(frame.type, key):
             return False
         for ours, theirs, before in zip(live.split("/")[1:], env.split("/")[1:], live.split("/"), strict=False):
             if ours == theirs == key and known.type_named(before) == frame.type:
@@ -162,11 +177,13 @@ class StringJudge:
         return not (named and known.expected(named, found.live)) and bool(known.types_with(found.live, found.env))
 
     def _types_for(self, found: Mismatch, frames: Sequence[Frame]) -> Iterator[str]:
-        """The type that the words name. Else an entity that holds the text, if the token is in a link or after `id`."""
+        """The type that the words name. Else, in a link or after `id`, that of an id which the text's holder has."""
         if named := type_in_text(found.before, self._known):
             yield named
         elif "/" in found.before or found.before.rstrip(" :=#").lower().endswith("id"):
             yield from (it.type for it in frames if it.id_field and id_text(it.live[it.id_field]) == found.live)
+            held = (name for it in frames[-1:] for name, value in it.live.items() if id_text(value) == found.live)
+            yield from filter(None, map(self._known.type_named, filter(is_identifier_field, held)))
 
 
 def _lead_of(found: Mismatch) -> str:

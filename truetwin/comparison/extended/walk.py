@@ -1,6 +1,6 @@
 """When two JSON values agree under the extended rules. The same walk learns, when it is given somewhere to put it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Protocol
 
 from truetwin.comparison.extended import sites
@@ -14,7 +14,7 @@ from truetwin.comparison.pairing import Pairing, by_position, pair_keys, with_le
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import any_clock, is_padded
-from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same, well_formed
+from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprint, is_scalar, kind_of, same, well_formed
 from truetwin.values.names import id_text, is_number_text, noun_of, noun_of_path
 from truetwin.values.pointers import Place
 from truetwin.values.tokens import is_token, is_uuid
@@ -51,15 +51,12 @@ class ExtendedWalk(Walk):
         self._strings = strings
         self._pupil = pupil
         self._frames: list[Frame] = []
+        self._frame: Frame | None = None
         self._doubtful: set[Place] = set()
         self._succeeded = scene.live.status < 400
 
     def learned_at(self, live: str, env: str) -> int | None:
         return self._known.learned_at.get((live, env))
-
-    @property
-    def _frame(self) -> Frame | None:
-        return self._frames[-1] if self._frames else None
 
     def _type_at(self, place: Place) -> str:
         return sites.entity_type(place, self._frame, self.scene.subject, self._known)
@@ -77,6 +74,7 @@ class ExtendedWalk(Walk):
             type_name = outer.type if outer else noun_of_path(subject.collection)
         frame = Frame(live, env, type_name, id_field, bool(id_field or (outer and outer.in_entity)))
         self._frames.append(frame)
+        self._frame = frame
         if self._pupil and id_field and not self._is_not_the_one_asked_for((*place, id_field)):
             self._pupil.entity(type_name, frame, place)
         elif self._pupil and self._succeeded and not frame.in_entity:
@@ -85,6 +83,27 @@ class ExtendedWalk(Walk):
                 self._pupil.pair(IdPair(ours, theirs, type_name), (*place, "id"))
         super().compare_objects(live, env, place)
         self._frames.pop()
+        self._frame = outer
+
+    def members_to_compare(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Iterator[str]:
+        """One at a time, since a member can teach what the next one is."""
+        known, id_field = self._known, self._frames[-1].id_field
+        if self.scene.subject.hint.bare_id is not None:
+            yield from live
+            return
+        for name, value in live.items():
+            other, kind = env[name], type(value)
+            if value != other or kind is not type(other):
+                yield name
+            elif value is None or kind is bool or (not value and kind is not int and kind is not float):
+                continue
+            elif kind in CONTAINERS or name == id_field or name in known.noted_names or sites.may_hold_ids(name):
+                yield name
+            elif kind is not str or value.isdigit():
+                if kind is not int or known.type_named(name) or value < 0:
+                    yield name
+            elif not self._strings.is_inert(value) or (self._pupil and value[4:5] == "-"):
+                yield name
 
     def _is_not_the_one_asked_for(self, place: Place) -> bool:
         """Whether this is an entity's own id, which the live call named, and the other call named another."""
@@ -103,7 +122,7 @@ class ExtendedWalk(Walk):
         )
 
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
-        known, numbered = self._known, bool(live) and all(map(is_number_text, live))
+        known, numbered = self._known, next(iter(live), "").isdigit() and all(map(is_number_text, live))
         if live.keys() == env.keys() and not numbered:
             return {}
         type_name = sites.entity_type(
@@ -130,7 +149,7 @@ class ExtendedWalk(Walk):
                 return with_leftovers([], live, env)
             if self._are_links_in_step(live, env, place):
                 return by_position(live, env)
-            site = self._site((*place, 0))[0]
+            site = self._site((*place, 0), *sites.name_at((*place, 0), self._frame))[0]
             expected = [self._expected(site, item) for item in live]
             return with_leftovers(pair_in_place(expected, [id_text(it) or fingerprint(it) for it in env]), live, env)
         type_name, subject = self._type_at((*place, 0)), self.scene.subject
@@ -168,39 +187,44 @@ class ExtendedWalk(Walk):
         known = self._known.expected(type_name or ANY_TYPE, text) if type_name or not is_number_text(text) else None
         return known or (object() if type_name and is_number_text(text) else text)
 
-    def _site(self, place: Place) -> tuple[str | None, bool]:
+    def _site(self, place: Place, name: str, in_list: bool) -> tuple[str | None, bool]:
         """The type whose ids the place holds, if any, and whether its name says that it holds ids."""
         frame, known = self._frame, self._known
-        name, in_list = sites.name_at(place, frame)
         own = frame.type if frame else noun_of_path(self.scene.subject.collection)
         if place == self.scene.subject.hint.bare_id or (frame and name == frame.id_field and not in_list):
             return own, True
         if not sites.is_named_as_id(name, in_list):
-            return None if known.fact("literal", f"{own}.{name}") else sites.plainly_named_type(
-                name, in_list, known
-            ), False
+            named = sites.plainly_named_type(name, in_list, known)
+            return None if named and known.fact("literal", f"{own}.{name}") else named, False
         if noun_of(name) in ("id", "uuid", "guid"):
             return (own, True) if in_list or (frame and frame.id_field) else (f"{own}.response", True)
         return known.type_named(name) or f"{own}.{noun_of(name)}", True
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
-        if live is None or type(live) is bool or kind_of(live) != kind_of(env):
+        if live is None or type(live) is bool or (type(live) is not type(env) and kind_of(live) != kind_of(env)):
             if not same(live, env):
                 ours, theirs = any_clock(live), any_clock(env)
                 self.findings.differ("clock-format" if ours and theirs else "value", place, live, env)
             return
-        name = sites.name_at(place, self._frame)[0]
+        name, in_list = sites.name_at(place, self._frame)
         if self._pupil:
             self._learn_from(self._pupil, name, live, env)
-        if self._compare_as_ids(live, env, place):
+        if self._compare_as_ids(live, env, place, self._site(place, name, in_list)):
             return
-        if live == env and (clock := any_clock(live)) and was_sent_otherwise(clock, name, self._known):
+        if (
+            live == env
+            and name in self._known.noted_names
+            and (clock := any_clock(live))
+            and was_sent_otherwise(clock, name, self._known)
+        ):
             self.findings.differ("value", place, live, env)
             return
         if live == env and type(live) is not str:
             return
         ours, theirs = (None, None) if live == env else (any_clock(live), any_clock(env))
         if ours and theirs:
+            if self._pupil and not self._has_generated:
+                return  # Two clocks teach no more than they already have.
             verdict = judge_clocks(ours, theirs, name, self._periods, self._known)
             if verdict in ("clock", "trimmed-clock"):
                 self.findings.accept(verdict, place, live, env)
@@ -227,12 +251,12 @@ class ExtendedWalk(Walk):
         if type(live) is str and live[4:5] == "-" and (clock := any_clock(live)):
             pupil.note(Lesson("clock-width", well_formed(name), "padded" if is_padded(clock) else str(clock.digits)))
 
-    def _compare_as_ids(self, live: Json, env: Json, place: Place) -> bool:
+    def _compare_as_ids(self, live: Json, env: Json, place: Place, site: tuple[str | None, bool]) -> bool:
         """Whether the two values were judged as ids."""
         ours, theirs = id_text(live), id_text(env)
         if not ours or not theirs:
             return False
-        type_name, named_as_id = self._site(place)
+        type_name, named_as_id = site
         if named_as_id and type_name is not None:
             agree = self._identifiers_agree(type_name, ours, theirs, place)
         elif is_number_text(ours):

@@ -7,7 +7,7 @@ from truetwin.comparison.subject import Subject
 from truetwin.comparison.walk import Scene
 from truetwin.messages.http import Body
 from truetwin.messages.verdicts import IdPair
-from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.jsonvalue import CONTAINERS, Json, well_formed
 from truetwin.values.names import id_text, is_identifier_field
 from truetwin.values.pointers import Place, value_at
 
@@ -28,6 +28,7 @@ class PairFinder:
         self._scene = scene
         self._subject = scene.subject
         self._held = held
+        self._holds_ids = bool(held)
 
     def find(self) -> Iterator[tuple[IdPair, Place]]:
         live, env = self._scene.live.body, self._scene.env.body
@@ -54,16 +55,17 @@ class PairFinder:
 
     def _in_members(self, live: Json, env: Json, place: Place) -> Iterator[tuple[IdPair, Place]]:
         own = self._subject.identity_fields if self._subject.is_entity(place) else ()
+        holds_ids = self._holds_ids
         for name, value in live.items():
-            other = env.get(name)
-            if type(value) is dict or type(value) is list:
-                yield from self._in_values(value, other, (*place, name))
+            if type(value) in CONTAINERS:
+                if value:
+                    yield from self._in_values(value, env.get(name), (*place, name))
             elif is_identifier_field(name):
-                ours, theirs = id_text(value), id_text(other)
+                ours, theirs = id_text(value), id_text(env.get(name))
                 if ours and theirs:
                     yield IdPair(ours, theirs, self._subject.collection if name in own else None), (*place, name)
-            elif self._is_held_id(value, other):
-                yield IdPair(well_formed(value), other, field=well_formed(name)), (*place, name)
+            elif holds_ids and self._is_held_id(value, env.get(name)):
+                yield IdPair(well_formed(value), env[name], field=well_formed(name)), (*place, name)
 
     def _is_held_id(self, live: Json, env: Json) -> bool:
         if type(env) is not str or env not in self._held or type(live) is not str or not live:

@@ -1,6 +1,6 @@
 """When two JSON values agree under the standard rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.pairing import (
@@ -16,7 +16,7 @@ from truetwin.comparison.standard.idmap import IdMap
 from truetwin.comparison.text import aligned_tokens, narrowed
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.values.clocks import any_clock, clock_of
-from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of, same
+from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprint, is_scalar, kind_of, same
 from truetwin.values.names import ID_LIST_FIELDS, id_text, is_identifier_field
 from truetwin.values.pointers import Place
 
@@ -26,12 +26,25 @@ class StandardWalk(Walk):
         super().__init__(findings, scene)
         self._ids = ids
         self._subject = scene.subject
+        self._own_names = {*scene.subject.identity_fields, *(scene.subject.hint.bare_id or ())}
 
     def learned_at(self, live: str, env: str) -> int | None:
         return self._ids.learned_at.get((live, env))
 
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
-        return {ours: theirs for ours, theirs in pair_keys(live, env).items() if self._ids.mapped(ours) == theirs}
+        keys = pair_keys(live, env)
+        return keys and {ours: theirs for ours, theirs in keys.items() if self._ids.mapped(ours) == theirs}
+
+    def members_to_compare(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Iterable[str]:
+        own = self._own_names
+        return [
+            name
+            for name, value in live.items()
+            if (kind := type(value)) in CONTAINERS
+            or value != (other := env[name])
+            or kind is not type(other)
+            or name in own
+        ]
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
         if not all(map(is_scalar, live)) or not all(map(is_scalar, env)):
@@ -45,12 +58,14 @@ class StandardWalk(Walk):
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
         theirs = id_text(env)
-        if same(live, env):
+        if live == env and same(live, env):
             if self._is_own_id(place) and self._is_renamed_in_collection(live):
                 self.findings.differ("value", place, live, env)
         elif theirs and self._expected_id(live, place) == theirs and kind_of(live) == kind_of(env):
             self.findings.accept("id", place, live, env, self.learned_at(id_text(live) or "", theirs))
-        elif not self._ids.involves(str(live), str(env)) and self.is_generated(live, env, place):
+        elif (
+            self._has_generated and not self._ids.involves(str(live), str(env)) and self.is_generated(live, env, place)
+        ):
             self.findings.accept("generated", place, live, env)
         else:
             self._compare_clocks(live, env, place)
@@ -62,9 +77,12 @@ class StandardWalk(Walk):
             self.findings.differ("value", place, live, env)
             self.findings.explainable = self.findings.explainable or self._looks_explainable(field, live, env)
             return
+        if ours.format == theirs.format:
+            self.findings.accept("clock", place, live, env)
+            return
         made = self._subject.generated_at(place)
         only_width = ours.format == theirs._replace(digits=ours.digits).format
-        if ours.format == theirs.format or (only_width and made and made[0].kind == "trimmed-clock"):
+        if only_width and made and made[0].kind == "trimmed-clock":
             self.findings.accept("clock", place, live, env)
         else:
             self.findings.differ("clock-format", place, live, env)
