@@ -223,8 +223,8 @@ def test_items_share_an_envelope_apart_from_minted_members(tmp_path):
 @pytest.mark.parametrize(
     ("plain", "other", "shown", "reason"),
     **table(
-        fewer_fields=("", "?fields=id", {"id": 1}, "projection"),
-        without_the_id=("", "?fields=name", {"name": "Rex"}, "projection"),
+        fewer_fields=("", "?fields=basic", {"id": 1}, "projection"),
+        without_the_id=("", "?fields=name", {"name": "REX"}, "projection"),
         more_fields=("", "?expand=owner", REX | {"owner": {"id": 5}}, "projection"),
         a_parameter_of_any_name=("", "?brief=1", {"id": 1}, "projection"),
         another_value=("?format=full", "?format=short", {"id": 1}, "variant"),
@@ -248,7 +248,7 @@ def test_only_a_checked_choice_of_fields_is_served(tmp_path):
     ("calls", "target", "reason"),
     **table(
         a_repeated_name_on_an_item=([get("/1?a=1&a=2", REX)], "/1?a=1&a=2", "query-multiplicity"),
-        a_repeated_name_on_a_list=([get("?id=1&id=2", [REX, TOM])], "?id=1&id=2", "query-multiplicity"),
+        a_repeated_name_on_a_list=([get("?a=1&a=2", [REX, TOM])], "?a=1&a=2", "query-multiplicity"),
         a_repeated_name_on_a_document=([get("?a=1&a=2", {"n": 1})], "?a=1&a=2", "query-multiplicity"),
         a_document_with_another_query=([get("?a=1", {"n": 1})], "?a=2", "unrecorded-request"),
         a_document_on_another_path=([get("/1/size", {"kg": 1})], "/2/size", "unrecorded-request"),

@@ -13,13 +13,11 @@ from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import Address, RefusedError, State
 from truetwin.environment.views.base import (
     Missing,
-    RecordedView,
     Replay,
     about_entity,
     query_of_request,
     repeats_a_name,
 )
-from truetwin.environment.views.listing import ListView
 from truetwin.environment.views.single import ItemView
 from truetwin.environment.writing import Occasion, Written, run_plan
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
@@ -60,12 +58,7 @@ class LearnedEnvironment(Environment):
         if plan := self._plans.get(tool.name):
             return None if plan.reason else _write_inputs(tool, plan)
         view = self._views.get(tool.name)
-        return inputs_of(
-            tool,
-            query_pattern=view.conventions.names_pattern()
-            if isinstance(view, ListView) and tool.method == "GET"
-            else None,
-        )
+        return inputs_of(tool, query_pattern=view.names_pattern() if view and tool.method == "GET" else None)
 
     def open(self) -> "StateSession":
         return StateSession(self, self.initial.fork())
@@ -119,7 +112,9 @@ class LearnedEnvironment(Environment):
         view = self._views.get(tool)
         if view is None:
             return Replay("no-view")
-        if not isinstance(view, RecordedView) and repeats_a_name(query_of_request(request)):
+        if rejected := view.rejection(request, self._responses):
+            return rejected
+        if repeats_a_name([pair for pair in query_of_request(request) if not view.may_repeat(pair[0])]):
             return Replay("query-multiplicity")
         return view.answer(request, state, self._responses)
 

@@ -1,10 +1,17 @@
 """The order of a list, and where a written entity takes its place in it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json, dumps, kind_of
+
+_DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]{2,15}")
+
+
+def is_decimal(value: Json) -> bool:
+    return type(value) is str and _DECIMAL.fullmatch(value) is not None
 
 
 class Order(Frozen, frozen=True, omit_defaults=True):
@@ -13,6 +20,8 @@ class Order(Frozen, frozen=True, omit_defaults=True):
     by_code_point: bool = False
     """Whether capitals sort before small letters."""
     null_first: bool = False
+    decimal: bool = False
+    """Whether the field spells numbers as text, as prices often do."""
 
     def key(self, fields: Mapping[str, Json]) -> tuple[int, Any]:
         """Numbers by value, then text, then anything else."""
@@ -20,6 +29,8 @@ class Order(Frozen, frozen=True, omit_defaults=True):
         match kind_of(value):
             case "number" | "boolean":
                 return 0, value
+            case "string" if self.decimal and is_decimal(value):
+                return 0, float(value)
             case "string":
                 return 1, value if self.by_code_point else value.lower()
             case "null":

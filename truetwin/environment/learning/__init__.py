@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from truetwin.environment.learning.aliases import merge_aliases
 from truetwin.environment.learning.effects import learn_read_effects
 from truetwin.environment.learning.errors import RejectionFinder, missing_answers
-from truetwin.environment.learning.extension import summary_views, with_conventions
+from truetwin.environment.learning.extension import extended_views, with_shared_paging
 from truetwin.environment.learning.gate import Capture, Gate
 from truetwin.environment.learning.initial import initial_entities
 from truetwin.environment.learning.links import LinkFinder, revised
@@ -51,6 +51,7 @@ def _learn_plain(recording: Recording, manifest: Manifest) -> Model:
     initial.relations = Relations(relations)
     unread = {subject: flags for draft in types for subject, flags in learn_read_effects(draft).items()}
     views = {it.tool.name: learn_view(draft, it, initial, responses) for draft in drafts for it in draft.readers}
+    views = with_shared_paging(views, timeline, responses)
     readings = sorted(_readings(timeline, drafts, views), key=lambda reading: reading.seen.position)
 
     write_tools = [it for it in manifest.tools if it.method in WRITE_METHODS and it.name not in timeline.reading_posts]
@@ -78,9 +79,8 @@ def _learn_plain(recording: Recording, manifest: Manifest) -> Model:
         if all(gate.relations.verdicts.values()):
             break
     widener = Widener(capture, proposed, initial)
-    views = with_conventions(views, timeline)
     reads = {reader.tool.name: draft.initial(reader) for draft in drafts for reader in draft.readers}
-    views |= {view.tool: view for view in summary_views(views, reads, initial, responses)}
+    views = extended_views(views, timeline, reads, initial, responses)
     views = {tool: widener.widen_view(view) for tool, view in views.items()}
     errors = RejectionFinder(timeline, proposed, initial, responses)
     missing, missing_inferred = missing_answers(types, proposed, gate.missing, responses)

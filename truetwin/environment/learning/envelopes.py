@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from truetwin.environment.learning.timeline import Seen
+from truetwin.environment.state import number_in
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
@@ -11,6 +12,7 @@ from truetwin.values.pointers import ABSENT, Place, replaced, value_at
 from truetwin.values.tokens import is_uuid
 
 _MORE_WORDS = frozenset({"next", "more"})
+_PLAIN_COUNT_WORDS = frozenset("total count totalcount itemcount item items rows results number of elements".split())  # noqa: SIM905
 
 
 def without(value: Json, members: Container[str]) -> Json:
@@ -48,6 +50,12 @@ def beside_list(value: Json) -> Iterator[tuple[Place, Json]]:
 
 def promises_more(value: Json) -> bool:
     return any(member for place, member in beside_list(value) if not _MORE_WORDS.isdisjoint(words_of(str(place[-1]))))
+
+
+def totals(value: Json) -> list[int]:
+    """The envelope's plain counts."""
+    members = ((words_of(str(place[-1])), number_in(member)) for place, member in beside_list(value))
+    return [it for words, it in members if it is not None and words and _PLAIN_COUNT_WORDS.issuperset(words)]
 
 
 def id_lists(listings: Sequence[tuple[Json, list[Json]]]) -> tuple[str, ...]:

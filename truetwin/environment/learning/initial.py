@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from truetwin.environment.learning.projections import find_projections
 from truetwin.environment.learning.types import Reading, TypeDraft
 from truetwin.environment.views.base import Query, respell
-from truetwin.environment.views.roles import asks_for_order, names_a_direction
+from truetwin.environment.views.roles import asks_for_order, is_paging, names_a_direction
 from truetwin.messages.state import Entity, ViewFields
 from truetwin.values.jsonvalue import Json, is_empty, same
 from truetwin.values.pointers import ABSENT
@@ -88,7 +89,8 @@ def _merged(draft: TypeDraft, collection: str, readings: Sequence[Reading]) -> I
     whole = (
         it.objects for (_, query), it in latest.items() if len(it.objects) == len(fields) and is_in_own_order(query)
     )
-    for key in next(whole, fields):
+    pages = (it.objects for (_, query), it in latest.items() if all(is_paging(name) for name, _ in query))
+    for key in next(whole, dict.fromkeys(chain(*pages, fields))):
         differing = {
             tool: {name: shown[name] for name in _changed_fields(fields[key], shown) if name != draft.id_field}
             for tool, shown in by_tool[key].items()

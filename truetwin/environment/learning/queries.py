@@ -1,14 +1,17 @@
 """Learning what each query parameter of a list does, by finding the roles under which its lines list what they did."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
 from truetwin.environment.state import Collection
 from truetwin.environment.views.base import Query
+from truetwin.environment.views.filters import Filter
 from truetwin.environment.views.operators import text_of
-from truetwin.environment.views.roles import QUERY_ROLES, Filter, Role, Selection, Use, select
+from truetwin.environment.views.references import References
+from truetwin.environment.views.roles import Inert, Role, Selection, Use
+from truetwin.environment.views.selecting import QUERY_ROLES, select, values_by_name
 
 MAX_PARAMETERS = 12
 MAX_COMBINATIONS = 500
@@ -22,10 +25,12 @@ class Listed(NamedTuple):
     query: Query
     ids: list[str]
     held: Collection
+    references: References
+    page_size: int | None = None
 
     def follows(self, roles: dict[str, Role]) -> bool:
-        selected = select(roles, self.query, self.held.values())
-        return selected is not None and [entity.id for entity in selected.page] == self.ids
+        selected = select(roles, self.query, self.held.values(), self.page_size, self.references)
+        return selected is not None and not selected.selection.inferred and [it.id for it in selected.page] == self.ids
 
 
 def default_filter(lines: Sequence[Listed]) -> Query:
@@ -39,18 +44,21 @@ def default_filter(lines: Sequence[Listed]) -> Query:
     return ()
 
 
-def learn_roles(lines: Sequence[Listed]) -> dict[str, Role]:
+def learn_roles(lines: Sequence[Listed], suggested: Mapping[str, Role]) -> dict[str, Role]:
     """Each line takes the first combination that explains it. A parameter on which two lines disagree is dropped."""
     lines = [line for line in lines if 0 < len(line.query) <= MAX_PARAMETERS][:MAX_LINES]
-    uses = defaultdict(list)
+    uses: defaultdict[str, list[Use]] = defaultdict(list)
     for line in lines:
         listed = [line.held[key].fields for key in line.ids]
-        for name, value in line.query:
-            uses[name].append(Use(value, listed))
+        for name, values in values_by_name(line.query).items():
+            uses[name] += [Use(value, listed, len(values) > 1) for value in values]
     proposed = {
         name: [role for unit in QUERY_ROLES for role in unit.propose(name, used)] for name, used in uses.items()
     }
-    fields = {name for line in lines[:1] for entity in line.held.values() for name in entity.fields}
+    for name in proposed.keys() & suggested:
+        proposed[name] = sorted((*proposed[name], suggested[name]), key=lambda role: isinstance(role, Inert))
+    collections = {next(iter(line.held.values())).collection: line.held for line in lines if line.held}
+    fields = {name for held in collections.values() for entity in held.values() for name in entity.fields}
     for roles in proposed.values() if fields else ():
         roles[:] = [
             it

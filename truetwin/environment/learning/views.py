@@ -106,7 +106,7 @@ def _entity_view(
         return "list-differs"
     else:
         bare = ListView(**common, per_response_members=minted, volatile_members=volatile, parent=reader.parent)
-        view = complete_list_view(bare, readings, state)
+        view = complete_list_view(bare, readings, draft.initial(reader), state)
     for reading in readings:
         if fault := _fault(view, reading, draft, state, responses):
             return fault

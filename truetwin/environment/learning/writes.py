@@ -81,13 +81,14 @@ class Planner:
         return TypeFields(of_items, of_lists - of_items if of_items else frozenset(), (of_items | of_lists) - initial)
 
     def _whole_listings(self, type_name: str) -> list[Reading]:
-        """Reads on the lines that listed a whole collection in its own order."""
+        """Reads on the lines that listed a whole collection, or its first page, in its own order."""
         lines = {
             (view.tool, view.home_of(line.path), line.query)
             for view in self._capture.views.values()
             if isinstance(view, ListView) and view.type == type_name and view.parent is None
             for line in view.lines
-            if is_in_own_order(line.query) and len(line.ids) == len(self._initial.collection(view.home_of(line.path)))
+            if is_in_own_order(line.query)
+            and (line.membership == "all" or len(line.ids) == len(self._initial.collection(view.home_of(line.path))))
         }
         return [it for it in self._readings[type_name] if (it.tool, it.collection, it.seen.query) in lines]
 

@@ -1,10 +1,14 @@
 """What the views share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from truetwin.environment.state import RefusedError, State
 from truetwin.environment.views.operators import text_of
+from truetwin.environment.views.references import Held, References
+from truetwin.environment.views.shapers import Shaper, tree_of
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, View
 from truetwin.messages.http import Body, Request, Response
@@ -15,12 +19,15 @@ from truetwin.values.pointers import Place
 from truetwin.values.urls import query_pairs
 
 Query: TypeAlias = tuple[tuple[str, str], ...]
-"""Decoded pairs, sorted, since their order changes no answer."""
+"""Decoded pairs, sorted by name. Only the order of one name's values can change an answer."""
 
 Responses: TypeAlias = Mapping[int, Response]
 """The capture's answers by ordinal. Views and plans cite them as envelopes."""
 
-_SELECTOR_WORDS = frozenset({"fields", "select", "include", "exclude", "expand", "embed", "populate", "projection"})
+SIMPLE_NAME = re.compile(r"[\w\[\].$:]+", re.ASCII)
+_SELECTOR_WORDS = frozenset(
+    {"fields", "select", "include", "exclude", "omit", "expand", "embed", "populate", "projection"}
+)
 
 
 class Replay(NamedTuple):
@@ -36,21 +43,14 @@ class Missing(NamedTuple):
 
 
 def query_of_request(request: Request) -> Query:
-    return tuple(sorted(query_pairs(request.query)))
+    return tuple(sorted(query_pairs(request.query), key=itemgetter(0)))
 
 
 def read_query(request: Request) -> Query:
     """What a read asks for. Each member of a body counts as a parameter, named by its place: `name.like`."""
     if request.body.kind == "none":
         return query_of_request(request)
-    return tuple(
-        sorted(
-            (
-                *query_pairs(request.query),
-                *_members(request.body.content, ""),
-            )
-        )
-    )
+    return tuple(sorted((*query_pairs(request.query), *_members(request.body.content, "")), key=itemgetter(0)))
 
 
 def _members(value: Json, name: str) -> Iterator[tuple[str, str]]:
@@ -102,9 +102,33 @@ class QueryKey(Frozen, frozen=True, omit_defaults=True):
         return self.absent != any(name == self.name and self.value in (None, value) for name, value in query)
 
 
+class ReadError(Frozen, frozen=True):
+    """A recorded read that the application turned down."""
+
+    ordinal: int
+    query: Query
+
+    def answer(self, query: Query, responses: Responses) -> Answer:
+        return Answer(responses[self.ordinal], "state", self.ordinal, view="rejected", inferred=query != self.query)
+
+
 class ReadView(Frozen, frozen=True, tag_field="shape", kw_only=True):
     tool: str
     checked_record_ordinals: tuple[int, ...] = ()
+    required_parameters: dict[str, ReadError] = {}  # noqa: RUF012 - msgspec copies an empty default
+
+    def rejection(self, request: Request, responses: Responses) -> Answer | None:
+        """The application's error for a call that leaves a required parameter out or empty."""
+        query = read_query(request) if self.required_parameters else ()
+        errors = (error for name, error in self.required_parameters.items() if not dict(query).get(name))
+        return next((error.answer(query, responses) for error in errors), None)
+
+    def may_repeat(self, name: str) -> bool:
+        return False
+
+    def names_pattern(self) -> str | None:
+        """A regular expression, as JSON Schema reads one, for the parameters that it takes by inference."""
+        return None
 
     def answer(self, request: Request, state: State, responses: Responses) -> Answer | Replay | Missing:
         raise NotImplementedError
@@ -112,6 +136,9 @@ class ReadView(Frozen, frozen=True, tag_field="shape", kw_only=True):
 
 class RecordedView(ReadView, frozen=True, kw_only=True, tag="recorded"):
     reason: RecordedReason
+
+    def may_repeat(self, name: str) -> bool:
+        return True
 
     def answer(self, request: Request, state: State, responses: Responses) -> Replay:
         return Replay(self.reason)
@@ -141,6 +168,40 @@ class EntityView(ReadView, frozen=True, kw_only=True):
     respelled: dict[str, Json] = {}  # noqa: RUF012 - msgspec copies an empty default
     """Fields that it spells otherwise than the type's other reads: its way to say empty, or 0 for a list's length."""
 
+    shapers: dict[str, Shaper] = {}  # noqa: RUF012 - msgspec copies an empty default
+    checked_shapes: Query = ()
+    """The values of the shapers that this tool was recorded with. Any other is an inference."""
+
+    def may_repeat(self, name: str) -> bool:
+        return name in self.shapers
+
+    def names_pattern(self) -> str | None:
+        return pattern_of(self.shapers)
+
+    def unshaped(self, query: Query) -> Query:
+        return tuple(pair for pair in query if pair[0] not in self.shapers)
+
+    def infers_shape(self, query: Query) -> bool:
+        return any(pair[0] in self.shapers and pair not in self.checked_shapes for pair in query)
+
+    def shaped(self, entities: Sequence[Entity], query: Query, state: State) -> list[dict[str, Json]] | None:
+        """The entities as the query asks to see them, or None if it names what cannot be found."""
+        shown, references = [self.show(entity) for entity in entities], References(state)
+        for name in sorted(sorted(self.shapers.keys() & dict(query)), key=lambda it: not self.shapers[it].adds):
+            shaper = self.shapers[name]
+            try:
+                asked = tree_of([value for it, value in query if it == name])
+                known = {"*", *self.fields, *(field for it in shown for field in it)}
+                if not shaper.adds and any(not inner and field not in known for field, inner in asked.items()):
+                    return None
+                shown = [
+                    shaper.apply(asked, Held(entity.collection, entity.fields, entity.id), it, references)
+                    for entity, it in zip(entities, shown, strict=True)
+                ]
+            except LookupError:
+                return None
+        return shown
+
     def home_of(self, collection: str) -> str:
         return home_among(self.homes, collection, self.parent is not None)
 
@@ -163,6 +224,15 @@ class EntityView(ReadView, frozen=True, kw_only=True):
         if any(selects_fields(pair[0]) and pair not in self.checked_selectors for pair in query):
             return Replay("projection")
         return None
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"[\[\].$^*+?()|\\]", r"\\\g<0>", text)
+
+
+def pattern_of(names: Iterable[str], patterns: Iterable[str] = ()) -> str | None:
+    choices = [*patterns, *(escaped(name) for name in names if SIMPLE_NAME.fullmatch(name))]
+    return f"^(?:{'|'.join(choices)})$" if choices else None
 
 
 def repeats_a_name(query: Sequence[tuple[str, str]]) -> bool:

@@ -10,7 +10,9 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place, leaves
 
-Measure: TypeAlias = Literal["matches", "listed", "held", "limit", "offset", "page", "pages", "more", "values"]
+Measure: TypeAlias = Literal[
+    "matches", "listed", "held", "limit", "offset", "page", "pages", "more", "last", "earlier", "first", "values"
+]
 
 COUNT_WORDS = frozenset({"total", "count", "totalcount", "itemcount", "elements", "hits", "found"})
 
@@ -30,7 +32,7 @@ class Counter(Frozen, frozen=True, omit_defaults=True):
     where: tuple[str, bool] | None = None
     """Count only the entities that have this flag."""
     first: int = 0
-    """The number of the first page."""
+    """The number of the first page; for `pages`, how many an empty list has."""
 
     field: str = ""
     """For `values`: the field whose distinct strings it lists, sorted, across the whole collection."""
@@ -49,10 +51,13 @@ class Counter(Frozen, frozen=True, omit_defaults=True):
                 if self.where is None
                 else sum(it.fields.get(self.where[0]) is self.where[1] for it in entities)
             )
-        start = selection.offset + selection.page * (selection.limit or 0)
+        start, more = selection.start, selection.start + len(extent.listed) < matches
         pages = -(-matches // selection.limit) if selection.limit else None
         known = {"limit": selection.limit, "offset": start, "page": selection.page + self.first, "pages": pages}
-        return start + len(extent.listed) < matches if self.measure == "more" else known[self.measure]
+        flags = {"more": more, "last": not more, "earlier": start > 0, "first": start == 0}
+        if self.measure == "pages" and pages == 0:
+            return self.first
+        return flags[self.measure] if self.measure in flags else known[self.measure]
 
 
 def counters_for(place: Place, recorded: Json, sample: Mapping[str, Json]) -> Iterator[Counter]:
@@ -66,13 +71,18 @@ def counters_for(place: Place, recorded: Json, sample: Mapping[str, Json]) -> It
     if type(recorded) is bool:
         if {"more", "next"} & set(words):
             yield Counter(place, "more")
+        elif {"prev", "previous"} & set(words):
+            yield Counter(place, "earlier")
+        elif {"last", "first"} & set(words):
+            yield Counter(place, "last" if "last" in words else "first")
         return
     flags = [
         name for name, value in sample.items() if type(value) is bool and words_of(name) and words_of(name)[-1] in plain
     ]
     if "pages" in words or plain in ("pagecount", "lastpage"):
-        yield Counter(place, "pages")
-    elif plain in ("page", "currentpage", "pagenumber"):
+        ways = (1, 0) if plain == "lastpage" else (0, 1)
+        yield from (Counter(place, "pages", first=first) for first in ways)
+    elif plain in ("page", "currentpage", "pagenumber", "number"):
         yield from (Counter(place, "page", first=first) for first in (1, 0))
     elif flags:
         # A bare `unread` is of the whole collection, like a bare `total`; a qualified one is of this query.

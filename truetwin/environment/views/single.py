@@ -41,13 +41,17 @@ class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
         return Address(home, "" if self.key_field else asked.segment)
 
     def answer(self, request: Request, state: State, responses: Responses) -> Answer | Replay | Missing:
-        if replay := self.other_representation(query_of_request(request)):
+        query = query_of_request(request)
+        if replay := self.other_representation(self.unshaped(query)):
             return replay
         address = self.address_of(request, state)
         held = state.find(address)
         deleted = state.deleted.get((address.collection, address.id))
         if held:
-            shown = self.show(held)
+            shaped = self.shaped([held], query, state)
+            if shaped is None:
+                return Replay("projection")
+            shown = shaped[0]
             if self.effects:
                 state.put(replace(held, fields=held.fields | self.effects))
         elif deleted and self.deleted_flag:
@@ -56,9 +60,9 @@ class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
             return Missing(about_entity(self.type, address.collection, Address.of(request.path, 1).id))
         recorded = responses[self.envelope_ordinal]
         about = about_entity(self.type, address.collection, held.id if held else address.id)
-        return state_answer(
-            recorded, self.envelope_ordinal, replaced(recorded.body.value, self.place, shown), "item", about
-        )
+        value = replaced(recorded.body.value, self.place, shown)
+        answer = state_answer(recorded, self.envelope_ordinal, value, "item", about)
+        return replace(answer, inferred=True) if self.infers_shape(query) else answer
 
 
 class DocumentView(ReadView, frozen=True, kw_only=True, tag="document"):
