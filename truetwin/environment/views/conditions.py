@@ -9,6 +9,7 @@ from truetwin.environment.views.operators import OPERATORS, fits, text_of
 from truetwin.values.jsonvalue import Json, is_scalar
 
 MAX_LENGTH = 2000
+MAX_GROUPS = 50
 
 _TOKEN = re.compile(
     r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.|'')*'|&&|\|\||\??(?:[<>!=]=|<>|!~|[<>=~])|[(),\[\]]|[\w.:+@/-]+)"""
@@ -50,7 +51,7 @@ def fields_in(node: Node) -> Iterator[str]:
 def parse(text: str) -> Node | None:
     """None for anything that is not understood in full."""
     try:
-        if len(text) > MAX_LENGTH:
+        if len(text) > MAX_LENGTH or len(re.findall(r"(?i)[({]|\bnot\b", text)) > MAX_GROUPS:
             return None
         return _of_object(json.loads(text), "") if text.lstrip().startswith("{") else _Parser(text).whole()
     except (ValueError, IndexError, RecursionError):
