@@ -80,6 +80,14 @@ def test_noise_is_no_contradiction(tmp_path):
     assert len(Capture(first, also=[second]).model.entities) == 1
 
 
+def test_a_read_with_an_effect_may_open_both(tmp_path):
+    unread, opened = ({**REX, "read": flag} for flag in (False, True))
+    opening = [*listed(unread, ADA | {"read": False}), *read(opened), *listed(opened, ADA | {"read": False})]
+    first, second = files(tmp_path, opening, opening)
+    alone, both = Capture(first).model, Capture(first, also=[second]).model
+    assert (both.types, both.entities) == (alone.types, alone.entities)
+
+
 def test_a_bundle_serves_all_the_captures(tmp_path):
     first, second = files(tmp_path, FIRST, SECOND)
     result = build(first, tmp_path / "bundle", also=[second], name="shop")

@@ -73,25 +73,21 @@ def _conflicts(subjects: Iterable[list[_Claim]]) -> Iterator[tuple[Seen, Seen, P
     return ((earlier, later, place) for kind, earlier, later, place in found if kind not in noise)
 
 
-def _line(seen: Seen) -> Hashable:
-    return seen.request.method, seen.request.path, seen.query
-
-
 def _between_statuses(timeline: Timeline) -> Iterator[Contradiction]:
     firsts: dict[Hashable, Seen] = {}
-    for seen in timeline.opening:
+    for seen in (*timeline.opening, *timeline.repeats):
         response = seen.exchange.response
         if seen.tool and response and (response.ok or response.status in (404, 410)):
-            first = firsts.setdefault(_line(seen), seen)
+            first = firsts.setdefault(seen.line, seen)
             if first.capture != seen.capture and bool(first.success) != response.ok:
                 yield Contradiction(first.ordinal, seen.ordinal, "its status")
 
 
 def _answer_claims(timeline: Timeline) -> Iterable[list[_Claim]]:
     claims: defaultdict[Hashable, list[_Claim]] = defaultdict(list)
-    for seen in timeline.opening:
+    for seen in (*timeline.opening, *timeline.repeats):
         if seen.tool and seen.usable:
-            claims[_line(seen)].append(_Claim(seen, seen.value))
+            claims[seen.line].append(_Claim(seen, seen.value))
     return claims.values()
 
 

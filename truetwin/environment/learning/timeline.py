@@ -60,6 +60,11 @@ class Seen:
         return query_of_request(self.request) if self.writes else read_query(self.request)
 
     @property
+    def line(self) -> Hashable:
+        """What a read asks."""
+        return self.request.method, self.request.path, self.query
+
+    @property
     def success(self) -> Response | None:
         response = self.exchange.response
         return response if response and response.ok else None
@@ -99,6 +104,8 @@ class Timeline:
         self._mark_writes(_bases(map(shape_of, manifest.tools)))
         self.opening = [seen for seen in self.calls if self._opens_its_capture(seen)]
         """The reads that ended before any write of their own capture began."""
+        self.repeats: list[Seen] = []
+        """Opening reads that an earlier capture made too. They are no calls: a read with an effect would seem undone."""
         if capture.restarts:
             self._put_openings_first()
 
@@ -114,13 +121,18 @@ class Timeline:
         rest = [seen for seen in self.calls if not self._opens_its_capture(seen)]
         for earlier, later in pairwise(rest):
             later.restarts = earlier.capture != later.capture
+        first_made_in: dict[Hashable, int] = {}
         for seen in self.opening:
             seen.epoch = 0
+            if first_made_in.setdefault(seen.line, seen.capture) != seen.capture:
+                self.repeats.append(seen)
+        repeats = set(self.repeats)
+        self.opening = [seen for seen in self.opening if seen not in repeats]
         self.calls = [*self.opening, *rest]
         for position, seen in enumerate(self.calls):
             seen.position = position
         for calls in self.by_tool.values():
-            calls.sort(key=lambda seen: seen.position)
+            calls[:] = sorted((seen for seen in calls if seen not in repeats), key=lambda seen: seen.position)
 
     def _reading_posts(self) -> Iterator[str]:
         """POST tools named like a query, or that only ever listed what reads had shown or what they list again."""
