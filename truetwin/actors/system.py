@@ -32,7 +32,11 @@ GRACE_SECONDS = 0.05
 class ActorSystem:
     """One run. Leaving the `with` block waits for the submitted probes, seals the log and stops every thread."""
 
-    def __init__(self, setup: Setup, log: StrPath | None = None, actors: Iterable[type[Actor]] = ()) -> None:
+    def __init__(
+        self, setup: Setup, log: StrPath | None = None, actors: Iterable[type[Actor]] = (), first: int = 0
+    ) -> None:
+        """`first` is the index of the first probe, in a worker that runs a part of a run."""
+        self._first = first
         self._setup = setup
         self._log_path = log
         self._actors = {actor.role: actor for actor in (*ACTORS, *actors)}
@@ -67,7 +71,9 @@ class ActorSystem:
                 raise self._error
             self._futures.append(future)
             source = probe if isinstance(probe, ReadProbe) else str(probe)
-            self._bus.publish(LoadProbe(len(self._futures) - 1, source, None if other is None else str(other)))
+            self._bus.publish(
+                LoadProbe(self._first + len(self._futures) - 1, source, None if other is None else str(other))
+            )
         return future
 
     def report(self) -> Report:
@@ -80,7 +86,7 @@ class ActorSystem:
     def _deliver(self, message: DeliverReport) -> None:
         with self._lock:
             if not self._error:
-                self._futures[message.probe].set_result(message.report)
+                self._futures[message.probe - self._first].set_result(message.report)
 
     def _fail_pending(self, error: BaseException) -> None:
         with self._lock:

@@ -2,32 +2,29 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
-from truetwin.api.configuration import Also, Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options, paths_of
+from truetwin.api.jobs import Job
 from truetwin.captures.folders import capture_files, paired_files
 from truetwin.errors import InputError
 from truetwin.files import StrPath, refuse_to_overwrite
 from truetwin.messages.events import (
-    LOG_FORMAT,
-    LOG_VERSION,
-    EnvironmentInfo,
     Event,
     ProbeEvent,
-    RunOpened,
 )
-from truetwin.messages.hints import Hints
-from truetwin.messages.options import Options
 from truetwin.messages.report import Report, Suggestion, Summary
 from truetwin.messages.steps import finished_steps, segment_collector
 from truetwin.reports.suggestions import noise_in
 
 MAX_SUGGESTION_ROUNDS = 10
+EXECUTOR_WORKERS = 16
+"""How many workers an executor is taken to have, unless `jobs` says."""
 
 
 def compare(
@@ -40,6 +37,8 @@ def compare(
     deadline: float = 30,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
     **keywords: Unpack[Keywords],
 ) -> Report:
     """Make each probe's calls against the environment of `capture`, and report where the answers differ.
@@ -47,13 +46,24 @@ def compare(
     A folder in `probes` stands for its captures. With `evidence`, `capture` is REA's manifest of it. `log` names a
     file for the event log, and `on_event` is called with each event, on an actor's thread. `environment` and
     `deadline` are as for `Comparison`. `also` names further captures that start from the same data.
-    """
-    from truetwin.api.embedding import Comparison  # A diff learns nothing, and starts sooner without this.
 
-    secrets = load_options(keywords).sensitive_values
-    files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes, secrets)
+    `jobs` runs the probes in so many worker processes, or keeps so many workers of an `executor` busy. A supplied
+    environment is always called from this process.
+    """
+    options = load_options(keywords)
+    files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes, options.sensitive_values)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
+    if environment is None:
+        job = Job(
+            options,
+            os.fspath(capture),
+            os.fspath(evidence) if evidence else None,
+            tuple(map(os.fspath, paths_of(also))),
+        )
+        return _run(job, [(file,) for file in files], log, on_event, jobs, executor)
+    from truetwin.api.embedding import Comparison
+
     with Comparison(
         capture, also=also, evidence=evidence, environment=environment, deadline=deadline, log=log, **keywords
     ) as comparison:
@@ -70,11 +80,13 @@ def diff(
     *,
     log: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
     **keywords: Unpack[Keywords],
 ) -> Report:
     """Compare two recordings of one sequence of calls, or two folders of them, paired by file name."""
     options = load_options(keywords)
-    return _run(_diff_setup(options), paired_files(live, other, options.sensitive_values), log, on_event)
+    return _run(Job(options), paired_files(live, other, options.sensitive_values), log, on_event, jobs, executor)
 
 
 def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Suggestion:
@@ -83,7 +95,7 @@ def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Sugg
     files = paired_files(live, other, options.sensitive_values)
     # One rule can uncover the next: a step lists only its first differences, and noise can keep items from pairing.
     for round_number in range(MAX_SUGGESTION_ROUNDS, 0, -1):
-        summary, found = _noise(_diff_setup(options), files)
+        summary, found = _noise(Job(options), files)
         news = {kind: sorted(paths.difference(getattr(options, kind))) for kind, paths in found.items()}
         if not any(news.values()) or round_number == 1:
             break
@@ -93,7 +105,7 @@ def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Sugg
     return Suggestion(options.rules, options.ignore, options.unordered, summary.steps, summary.equal)
 
 
-def _noise(setup: Setup, files: Sequence[tuple[Path, ...]]) -> tuple[Summary, dict[str, set[str]]]:
+def _noise(job: Job, files: Sequence[tuple[Path, ...]]) -> tuple[Summary, dict[str, set[str]]]:
     found: dict[str, set[str]] = {"ignore": set(), "unordered": set()}
 
     def note(segment: list[ProbeEvent]) -> None:
@@ -101,20 +113,27 @@ def _noise(setup: Setup, files: Sequence[tuple[Path, ...]]) -> tuple[Summary, di
             for kind, path in noise_in(step):
                 found[kind].add(path)
 
-    return _run(setup, files, None, segment_collector(note)).summary, found
-
-
-def _diff_setup(options: Options) -> Setup:
-    info = EnvironmentInfo("other", None, None, "replay-only", "recording", None)
-    return Setup(RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, Hints()), options)
+    return _run(job, files, None, segment_collector(note)).summary, found
 
 
 def _run(
-    setup: Setup, probes: Sequence[tuple[Path, ...]], log: StrPath | None, on_event: Callable[[Event], None] | None
+    job: Job,
+    probes: Sequence[tuple[Path, ...]],
+    log: StrPath | None,
+    on_event: Callable[[Event], None] | None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
 ) -> Report:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"The number of jobs is 1 or more, and not {jobs}.")
     if log is not None:
-        refuse_to_overwrite(log, (file for files in probes for file in files))
-    with ActorSystem(setup, log) as system:
+        inputs = (job.capture, job.evidence, *job.also, *(file for files in probes for file in files))
+        refuse_to_overwrite(log, filter(None, inputs))
+    if executor or ((jobs or 1) > 1 and len(probes) > 1):
+        from truetwin.api.spreading import spread
+
+        return spread(job, probes, log, on_event, jobs or EXECUTOR_WORKERS, executor)
+    with ActorSystem(job.setup(), log) as system:
         if on_event:
             system.subscribe(on_event)
         for files in probes:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from truetwin.bus.log_writer import LogWriter
+from truetwin.bus.log_writer import LogWriter, encode_events
 from truetwin.messages.base import Frozen
 from truetwin.messages.commands import FoldSegment
 from truetwin.messages.events import Event, ProbeClosed, ProbeEvent, RunFailed
@@ -48,7 +48,7 @@ class Bus:
         self._deliver(step_ending(segment, len(segment)) if type(event) in STAGES else event)
         if type(event) is ProbeClosed:
             if self._log:
-                self._log.add_segment(event.probe, segment)
+                self._log.add_segment(event.probe, encode_events(segment))
             self._deliver(FoldSegment(event.probe, tuple(self._segments.pop(event.probe))))
 
     def announce(self, event: Event) -> None:

@@ -1,7 +1,7 @@
 """Writing the event log: JSON Lines, ordered by probe and sequence whatever the order of arrival."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
@@ -26,8 +26,8 @@ class LogWriter:
         self._digest.update(lines)
         self._file.write(lines)
 
-    def add_segment(self, probe: int, events: Sequence[Event]) -> None:
-        self._waiting[probe] = encode_events(events)
+    def add_segment(self, probe: int, lines: bytes) -> None:
+        self._waiting[probe] = lines
         while self._written in self._waiting:
             self._write(self._waiting.pop(self._written))
             self._written += 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from operator import itemgetter
 
 from truetwin.captures.har_bodies import Attachments, BodyReader, member, number
 from truetwin.captures.json_files import CutOffError
@@ -24,6 +25,7 @@ _HTTP_VERSIONS = {
     "1.0": "HTTP/1.0",
 }
 _OPCODES = (0, 1, 2, 8, 9, 10)
+_NAME_AND_VALUE = itemgetter("name", "value")
 
 
 def read_har(entries: Iterable[Json], budget: Budget, attachments: Attachments | None, is_large: bool) -> Parsed:
@@ -96,14 +98,16 @@ def _instant(text: Json) -> int | None:
 def _header_pairs(listed: Json) -> Iterator[tuple[str, str]]:
     for item in listed if type(listed) is list else ():
         name, value = (item.get("name"), item.get("value")) if type(item) is dict else (None, None)
-        if type(name) is str and type(value) is str:
-            yield name, value
-        elif type(name) is str:
+        if type(name) is str:
             yield from ((name, str(it)) for it in (value if type(value) is list else [value]) if type(it) in (str, int))
 
 
 def _headers(message: Json, shared: dict[tuple[str, str], tuple[str, str]] | None) -> Headers:
-    headers = clean_headers(_header_pairs(member(message, "headers")))
+    listed = member(message, "headers")
+    try:
+        headers = clean_headers(map(_NAME_AND_VALUE, listed))
+    except (TypeError, KeyError, AttributeError):  # Not a list of names with texts, as HAR has it.
+        headers = clean_headers(_header_pairs(listed))
     return headers if shared is None else tuple(shared.setdefault(pair, pair) for pair in headers)
 
 

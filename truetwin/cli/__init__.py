@@ -1,5 +1,6 @@
 """The command line: read arguments, call the API, print. No rule lives here."""
 
+import gc
 from collections.abc import Callable
 
 import typer
@@ -41,4 +42,6 @@ for name, alias in REA_NAMES.items():
 
 
 def main() -> None:
+    # Parsed JSON is many objects and no cycles, which the collector would otherwise search again and again.
+    gc.set_threshold(200_000, 20, 100)
     app(prog_name="truetwin")

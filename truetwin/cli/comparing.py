@@ -10,6 +10,8 @@ import truetwin
 from truetwin.cli import options, reporting
 from truetwin.cli.output import print_json, print_text
 
+Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", min=1, help="Run the probes in N processes.")]
+
 
 def compare(
     context: typer.Context,
@@ -40,6 +42,7 @@ def compare(
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     config: options.Config = None,
+    jobs: Jobs = 1,
     log: options.Log = None,
     html: reporting.Html = None,
     junit: reporting.Junit = None,
@@ -67,7 +70,9 @@ def compare(
         deadline=deadline,
         log=log,
     )
-    reporting.report(context, [capture, evidence, *(also or ()), *probes], partial(job, **options.keywords(context)))
+    reporting.report(
+        context, [capture, evidence, *(also or ()), *probes], partial(job, jobs=jobs, **options.keywords(context))
+    )
 
 
 def diff(
@@ -86,6 +91,7 @@ def diff(
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     config: options.Config = None,
+    jobs: Jobs = 1,
     log: options.Log = None,
     html: reporting.Html = None,
     junit: reporting.Junit = None,
@@ -112,4 +118,6 @@ def diff(
         else:
             print_text(as_toml(found))
         return
-    reporting.report(context, [live, other], partial(truetwin.diff, live, other, log=log, **options.keywords(context)))
+    reporting.report(
+        context, [live, other], partial(truetwin.diff, live, other, jobs=jobs, log=log, **options.keywords(context))
+    )

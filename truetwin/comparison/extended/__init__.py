@@ -1,12 +1,11 @@
 """The extended rules: each accepts a difference on evidence in the recordings, and never on a value's shape alone."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.extended.clocks import Periods
 from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.extended.pupil import ProbePupil, sent_values
+from truetwin.comparison.extended.pupil import ProbePupil
 from truetwin.comparison.extended.strings import StringJudge
 from truetwin.comparison.extended.translation import Translator
 from truetwin.comparison.extended.walk import ExtendedWalk
@@ -19,7 +18,7 @@ from truetwin.messages.hints import Survey
 from truetwin.messages.http import Request
 from truetwin.messages.steps import Matched
 from truetwin.messages.verdicts import IdPair, Lesson
-from truetwin.values.names import id_text, noun_of_path
+from truetwin.values.names import noun_of_path
 
 
 class ExtendedMemory(Memory):
@@ -63,8 +62,4 @@ class ExtendedMemory(Memory):
         return ExtendedWalk(findings, scene, self._known, self._periods, self._strings(scene))
 
     def _strings(self, scene: Scene) -> StringJudge:
-        asked = defaultdict(set)
-        for _, live, env in sent_values(scene.live_request, scene.env_request):
-            if (ours := id_text(live)) and (theirs := id_text(env)):
-                asked[ours].add(theirs)
-        return StringJudge(self._known, self._periods, self._origins, self._cursors, dict(asked))
+        return StringJudge(self._known, self._periods, self._origins, self._cursors, scene)

@@ -57,7 +57,8 @@ class ProbePupil:
         self._lessons: list[IdPair | Lesson] = []
         self._seen: list[tuple[IdPair, Place]] = []
         self._conflicts = 0
-        for name, live, env in sent_values(scene.live_request, scene.env_request):
+        request = scene.live_request
+        for name, live, env in sent_values(request, scene.env_request) if request.query or request.body.text else ():
             if name:
                 self._sent(name, live, env)
 

@@ -1,13 +1,17 @@
 """Two strings that differ only in ids, clocks, cursors and the two sides' own origins."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 from truetwin.comparison.extended.clocks import Periods, judge_clocks
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
+from truetwin.comparison.extended.pupil import sent_values
 from truetwin.comparison.extended.sites import Frame, has_only_as_id, type_in_text
 from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
+from truetwin.comparison.walk import Scene
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import well_formed
@@ -27,7 +31,8 @@ Reason: TypeAlias = tuple[str, str, str]
 
 Note: TypeAlias = Callable[[Lesson], None] | None
 
-_LONG_WORD = re.compile(r"[\w-]{8,}")
+_LONG = 8
+_LONG_WORD = re.compile(rf"[\w-]{{{_LONG},}}")
 _VERSION_WORDS = frozenset({"etag", "version", "rev", "revision"})
 
 
@@ -38,19 +43,29 @@ class StringJudge:
         periods: Periods,
         origins: tuple[str, str],
         cursors: Container[str],
-        asked: Mapping[str, Container[str]],
+        scene: Scene,
     ) -> None:
         self._known = known
         self._periods = periods
         self._origins = origins
         self._cursors = cursors
-        self.asked = asked
+        self._scene = scene
+
+    @cached_property
+    def asked(self) -> Mapping[str, Container[str]]:
         """For each value that the live request sent, what the environment's had in its place."""
+        asked = defaultdict(set)
+        for _, live, env in sent_values(self._scene.live_request, self._scene.env_request):
+            if (ours := id_text(live)) and (theirs := id_text(env)):
+                asked[ours].add(theirs)
+        return dict(asked)
 
     def is_inert(self, text: str) -> bool:
         """Whether the text can hold no id at all, so that it agrees with itself."""
         ids = self._known.strings
-        return "/" not in text and (not ids or (text not in ids and ids.keys().isdisjoint(_LONG_WORD.findall(text))))
+        if "/" in text or text in ids:
+            return False
+        return not ids or len(text) < _LONG or text.isalpha() or ids.keys().isdisjoint(_LONG_WORD.findall(text))
 
     def explain(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> list[Reason] | None:
         """Why the two agree, or None if they do not."""

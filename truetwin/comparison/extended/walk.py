@@ -102,7 +102,7 @@ class ExtendedWalk(Walk):
             elif kind is not str or value.isdigit():
                 if kind is not int or known.type_named(name) or value < 0:
                     yield name
-            elif not self._strings.is_inert(value) or (self._pupil and value[4:5] == "-"):
+            elif (self._pupil and value[4:5] == "-") or not self._strings.is_inert(value):
                 yield name
 
     def _is_not_the_one_asked_for(self, place: Place) -> bool:
