@@ -71,6 +71,8 @@ class State:
         """The collections that hold something which only inference put there."""
         self._collections: dict[str, Collection] = {}
         self._documents = {Address.of(document.path, 0).collection: document for document in documents}
+        self._paths: dict[str, dict[str, None]] = {}
+        """By type, its collections."""
         self._origin: State | None = None
         self._own: set[str] | None = None
         """The collections that no other state shares; None while even the two tables are shared."""
@@ -83,7 +85,7 @@ class State:
 
     def fork(self) -> "State":
         twin = State(relations=self.relations)
-        twin.guessed = self.guessed
+        twin.guessed, twin._paths = self.guessed, self._paths
         twin._collections, twin._documents, twin._origin = self._collections, self._documents, self._origin or self
         twin.deleted, twin.writes, twin.size = dict(self.deleted), self.writes, self.size
         self._own = None
@@ -92,6 +94,7 @@ class State:
     def _unshare(self) -> set[str]:
         if self._own is None:
             self._collections, self._documents, self._own = dict(self._collections), dict(self._documents), set()
+            self._paths = {name: dict(paths) for name, paths in self._paths.items()}
         return self._own
 
     def _writable(self, path: str) -> Collection:
@@ -118,9 +121,8 @@ class State:
         return self.is_new(Address.of(collection, 2)) or bool(self.relations and type_name in self.relations.mirrored)
 
     def _collections_of(self, type_name: str | None) -> Iterator[Collection]:
-        for held in self._collections.values():
-            if held and type_name in (None, next(iter(held.values())).type):
-                yield held
+        paths = self._collections if type_name is None else self._paths.get(type_name, ())
+        return (self._collections[path] for path in paths)
 
     def entities(self, type_name: str | None = None) -> Iterator[Entity]:
         return chain.from_iterable(held.values() for held in self._collections_of(type_name))
@@ -142,6 +144,7 @@ class State:
     def put(self, entity: Entity, position: int | None = None) -> None:
         """Store an entity at a position; by default where it was, or last."""
         held = self._writable(entity.collection)
+        self._paths.setdefault(entity.type, {})[entity.collection] = None
         old = held.get(entity.id)
         self.size += len(dumps(entity.fields)) - (len(dumps(old.fields)) if old else 0)
         if position is not None:

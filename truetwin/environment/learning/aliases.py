@@ -1,11 +1,11 @@
 """Finding the routes that show another route's entities, so that one write shows in all of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from truetwin.environment.learning.types import Reader, Reading, TypeDraft
 from truetwin.environment.views.operators import holds
-from truetwin.values.jsonvalue import Json, is_blank, kind_of, same
+from truetwin.values.jsonvalue import Json, is_blank, is_scalar, kind_of, same
 from truetwin.values.names import id_text
 from truetwin.values.urls import decode_segment, segments_of
 
@@ -21,6 +21,12 @@ def is_same_entity(first: Json, second: Json) -> bool:
     return overlap and telling >= MIN_AGREEING_FIELDS and 10 * len(agreeing) >= 9 * len(shared)
 
 
+def marks_of(entity: Json, id_field: str) -> Iterator[tuple[str | None, str, Json]]:
+    """Two sightings of one entity share one of these, so that no type need be held against every other."""
+    key = id_text(entity.get(id_field))
+    return ((key, name, it) for name, it in entity.items() if key and name != id_field and is_scalar(it) and it)
+
+
 def merge_aliases(drafts: Sequence[TypeDraft]) -> list[TypeDraft]:
     """A type that is addressed by id and holds the most entities is the home of the others that show them."""
     typed = {draft: draft.initial_readings() for draft in drafts if draft.id_field}
@@ -29,25 +35,29 @@ def merge_aliases(drafts: Sequence[TypeDraft]) -> list[TypeDraft]:
         size = len({(reading.collection, key) for reading in typed[draft] for key in reading.objects})
         return draft.id_basis != "path-parameter", -size, len(draft.name)
 
-    index: defaultdict[tuple[str, str], list[tuple[TypeDraft, str, Json]]] = defaultdict(list)
+    held: dict[TypeDraft, defaultdict[str, list[tuple[str, Json]]]] = {}
+    marked: defaultdict[Hashable, dict[TypeDraft, int]] = defaultdict(dict)
     id_fields: dict[str, None] = {}
     merged = set()
-    for draft in sorted(typed, key=rank):
-        if _join_a_home(draft, typed[draft], index, list(id_fields)):
+    for position, draft in enumerate(sorted(typed, key=rank)):
+        entities = {(it.collection, key): entity for it in typed[draft] for key, entity in it.objects.items()}
+        marks = (mark for entity in entities.values() for field in id_fields for mark in marks_of(entity, field))
+        homes = {home: at for mark in marks for home, at in marked.get(mark, {}).items()}
+        if _join_a_home(draft, typed[draft], {home: held[home] for home in sorted(homes, key=homes.__getitem__)}):
             merged.add(draft)
             continue
-        id_fields[draft.id_field] = None
-        entities = {(it.collection, key): entity for it in typed[draft] for key, entity in it.objects.items()}
+        id_fields[draft.id_field], held[draft] = None, defaultdict(list)
         for (collection, key), entity in entities.items():
-            index[draft.id_field, key].append((draft, collection, entity))
+            held[draft][key].append((collection, entity))
+            for mark in marks_of(entity, draft.id_field):
+                marked[mark][draft] = position
     return [draft for draft in drafts if draft not in merged]
 
 
 def _join_a_home(
     draft: TypeDraft,
     readings: Sequence[Reading],
-    index: Mapping[tuple[str, str], list[tuple[TypeDraft, str, Json]]],
-    id_fields: Sequence[str],
+    candidates: Mapping[TypeDraft, Mapping[str, list[tuple[str, Json]]]],
 ) -> bool:
     found: defaultdict[TypeDraft, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     strangers = 0
@@ -55,7 +65,11 @@ def _join_a_home(
     matched: Counter[TypeDraft] = Counter()
     for reading in readings:
         for entity in reading.objects.values():
-            known = [it for field in id_fields for it in index.get((field, id_text(entity.get(field)) or ""), ())]
+            known = [
+                (home, *it)
+                for home, held in candidates.items()
+                for it in held.get(id_text(entity.get(home.id_field)) or "", ())
+            ]
             namesakes.update(
                 {home for home, _, _ in known}.difference(
                     home for home, _, other in known if is_same_entity(entity, other)

@@ -15,6 +15,7 @@ from truetwin.values.jsonvalue import Json, is_scalar, same
 from truetwin.values.names import OWN_ID_NAMES, id_text, is_identifier_field, noun_of, noun_of_path, singular, words_of
 
 _SAMPLE = 200
+_FEW_TYPES = 30
 _TELLING_ID_LENGTH = 8
 _COUNT_WORDS = frozenset({"count", "num", "number", "total", "n"})
 
@@ -40,6 +41,13 @@ class LinkFinder:
             name: {id_text(it.fields.get(self._keys[name])): it for it in held} for name, held in self._held.items()
         }
 
+        self._holders: defaultdict[str | None, list[str]] = defaultdict(list)
+        self._by_noun: defaultdict[str, list[str]] = defaultdict(list)
+        for name, by_key in self._by_key.items():
+            self._by_noun[_noun(name)].append(name)
+            for key in filter(None, by_key):
+                self._holders[key].append(name)
+
     def _links(self) -> Iterator[tuple[Link, bool]]:
         """Each with whether it is sure by itself. A small number may be anything, until a parent's list bears it out."""
         for child, held in self._held.items():
@@ -47,13 +55,22 @@ class LinkFinder:
                 yield Link(child, above.type), True
             for field in (it for it in _fields_of(held) if it not in (self._keys[child], self._id_fields[child])):
                 values = [it for entity in held[:_SAMPLE] for it in items_of(entity.fields.get(field))]
-                for parent in self._held if values else ():
+                for parent in self._likely_parents(child, field, values[0]) if values else ():
                     link = Link(child, parent, field, self._keys[parent])
                     if (
                         link.key_in(values[0]) in self._by_key[parent]
                         and (sure := self._fits(link, values)) is not None
                     ):
                         yield link, sure
+
+    def _likely_parents(self, child: str, field: str, value: Json) -> Iterable[str]:
+        """Many types have an entity 1. Past a few, only those that the field or the value can tell apart."""
+        keys = (value.get(name) for name in OWN_ID_NAMES) if type(value) is dict else (value,)
+        holders = next((found for key in keys if (found := self._holders.get(id_text(key)))), [])
+        if len(holders) <= _FEW_TYPES:
+            return holders
+        noun = noun_of(field)
+        return dict.fromkeys((*(it for at in range(len(noun)) for it in self._by_noun.get(noun[at:], ())), child))
 
     def _fits(self, link: Link, values: Sequence[Json]) -> bool | None:
         found = [self._by_key[link.parent].get(link.key_in(it)) for it in values]

@@ -1,12 +1,12 @@
 """Finding types that hold the same entities in collections of their own, as one comment is listed by issue and by project."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, permutations
 
 from msgspec.structs import replace
 
-from truetwin.environment.learning.aliases import is_same_entity
+from truetwin.environment.learning.aliases import is_same_entity, marks_of
 from truetwin.environment.learning.placement import learn_order
 from truetwin.environment.learning.types import TypeDraft
 from truetwin.environment.relations import Mirror, Piece
@@ -58,7 +58,17 @@ def _collection_of(name: str, own: Sequence[Entity], others: Sequence[Entity]) -
 
 def _groups(held: dict[TypeDraft, list[Entity]]) -> list[list[TypeDraft]]:
     group_of = {draft: [draft] for draft in held}
-    for first, second in combinations(held, 2):
+    marked: defaultdict[Hashable, dict[TypeDraft, None]] = defaultdict(dict)
+    for draft, entities in held.items():
+        for mark in (
+            it
+            for entity in entities
+            for name in OWN_ID_NAMES
+            if name in entity.fields
+            for it in marks_of(entity.fields, name)
+        ):
+            marked[mark][draft] = None
+    for first, second in dict.fromkeys(pair for drafts in marked.values() for pair in combinations(drafts, 2)):
         if group_of[first] is not group_of[second] and _are_mirrors(held[first], held[second]):
             joined = group_of[first] + group_of[second]
             group_of |= dict.fromkeys(joined, joined)
