@@ -19,8 +19,16 @@ MAX_PAGES = 50
 """Links are sought in this many lines. The view is then checked against all of them."""
 
 _STEPS: dict[str, Step] = {
-    "prev": "previous", "previous": "previous", "first": "first", "last": "last", "self": "self",
-    "next": "next", "cursor": "next", "after": "next", "token": "next", "continuation": "next",
+    "prev": "previous",
+    "previous": "previous",
+    "first": "first",
+    "last": "last",
+    "self": "self",
+    "next": "next",
+    "cursor": "next",
+    "after": "next",
+    "token": "next",
+    "continuation": "next",
 }
 _SIZE_NAMES = frozenset(Limit.names) - {"count", "size"}
 _ESCAPES: tuple[Literal["form", "percent", "few"], ...] = ("form", "percent", "few")
