@@ -23,23 +23,20 @@ def test_twins_make_the_same_requests(folder):
 
 
 @each_application
-def test_what_is_served_reproduces_the_capture_until_a_write_is_not(folder):
+def test_what_is_served_reproduces_the_capture_until_a_write_is_withheld_or_inferred(folder):
     """Left aside: a field that changes by itself, and the order of a list that is sorted by random ids."""
-    [probe] = truetwin.compare(folder / "capture.har", folder / "capture.har").probes
+    [probe] = truetwin.compare(folder / "capture.har", folder / "capture.har", rules="extended").probes
     for result in probe.results:
-        if (
-            "clock-format" in result.categories
-            or result.env_status is None
-            or result.live_status >= 400 > result.env_status
-        ):
+        if not result.equal and (result.inferred or result.env_status is None or result.live_status >= 400):
             break
         assert all(it.category == "order" or it.pointer.endswith("_delta") for it in result.differences), result
     assert result.ordinal >= 47
 
 
 def test_learned_environments_agree_with_the_probes():
-    equal = sum(truetwin.compare(it / "capture.har", it / "probes").summary.equal for it in APPLICATIONS)
-    assert equal / STEPS >= 0.35
+    summaries = [truetwin.compare(it / "capture.har", it / "probes", rules="extended").summary for it in APPLICATIONS]
+    assert sum(it.equal for it in summaries) / STEPS >= 0.75
+    assert all(it.equal / (it.steps + it.unobserved) >= 0.55 for it in summaries)
 
 
 def test_twins_agree_and_planted_faults_are_caught():

@@ -56,7 +56,11 @@ class OwnEnvironment(truetwin.Environment):
         return truetwin.FunctionEnvironment(Shop())
 
 
-@pytest.mark.parametrize("environment", [Shop(), Shop, wsgi_shop, OwnEnvironment(), OwnEnvironment], ids=repr)
+@pytest.mark.parametrize(
+    "environment",
+    [Shop(), Shop, wsgi_shop, OwnEnvironment(), OwnEnvironment],
+    ids=lambda it: getattr(it, "__name__", type(it).__name__),
+)
 def test_an_environment_of_ones_own_is_reset_and_has_its_ids_mapped(compare, tmp_path, environment):
     report = compare(CALLS, CALLS, CALLS, environment=environment, log=tmp_path / "run.jsonl")
     assert differences(report) == [[]] * 6

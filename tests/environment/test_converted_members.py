@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.environment.writing import ADA, BOB, CAL, PETS, REX, Twin, acted, created, held, updated
+from tests.environment.writing import ADA, BOB, CAL, PETS, REX, Twin, acted, created, held, listed, read, updated
+from tests.recordings import call
 
 VET = {"id": 41, "login": "vera"}
 
@@ -79,3 +80,19 @@ def test_a_field_that_no_rule_explains_is_guessed_only_for_new_sets_of_members(t
         "cat",
         True,
     )
+
+
+def test_an_action_sets_one_entry_of_a_list(tmp_path):
+    old, new = {"key": "diet", "value": "meat"}, {"key": "size", "value": "big"}
+    calls = [call(f"POST {PETS}/3/set-tag", {}, sent=new), *read(REX | {"tags": [old, new]})]
+    twin = Twin(tmp_path, held(REX | {"tags": [old]}, ADA | {"tags": [old]}) + calls)
+    twin(f"POST {PETS}/5/set-tag", old | {"value": "fish"})
+    assert twin(f"GET {PETS}/5")["tags"] == [old | {"value": "fish"}]
+
+
+@pytest.mark.parametrize(("still_listed", "names"), [(False, ["Rex"]), (True, ["Rex", "Ada"])])
+def test_an_archived_entity_leaves_its_list_if_the_capture_shows_that(tmp_path, still_listed, names):
+    rex, ada, gone = REX | {"archived": False}, ADA | {"archived": False}, REX | {"archived": True}
+    twin = Twin(tmp_path, held(rex, ada) + updated({"archived": True}, gone) + listed(*[gone] * still_listed, ada))
+    twin(f"PATCH {PETS}/5", {"archived": True})
+    assert (twin.names(), twin(f"GET {PETS}/5")["archived"]) == (names, True)

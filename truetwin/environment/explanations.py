@@ -6,6 +6,7 @@ from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.relations import Copies, Mirror, OnDelete, Relation, Roster, Tally
 from truetwin.environment.sweeps import ChangeValue
+from truetwin.environment.views.listing import ListView
 
 _REJECTED = {"missing": "is missing", "duplicate": "is taken", "dangling": "names no entity"}
 
@@ -47,5 +48,7 @@ def _of_write(plan: WritePlan) -> Iterator[str]:
 def explanations(model: Model) -> Iterator[str]:
     for relation in model.relations:
         yield from _of_relation(relation)
+    for view in (it for it in model.views if isinstance(it, ListView)):
+        yield from (f"{view.tool} leaves out what has {value} in {place[-1]}" for place, value in view.hidden)
     for plan in (it for it in model.writes if it.reason is None):
         yield from _of_write(plan)

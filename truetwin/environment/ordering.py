@@ -41,7 +41,9 @@ class Order(Frozen, frozen=True, omit_defaults=True):
         return self.key(first) > self.key(second) if self.descending else self.key(first) < self.key(second)
 
     def position(self, fields: Mapping[str, Json], others: Iterable[Mapping[str, Json]]) -> int:
-        """Before the first of the others that it precedes."""
+        """Before the first of the others that it precedes. An order with no field puts the newest first."""
+        if not self.field:
+            return 0
         index = -1
         for index, other in enumerate(others):
             if self.precedes(fields, other):

@@ -10,6 +10,7 @@ from truetwin.environment.learning.effects import learn_read_effects
 from truetwin.environment.learning.errors import RejectionFinder, missing_answers
 from truetwin.environment.learning.extension import extended_views, with_shared_paging
 from truetwin.environment.learning.gate import Capture, Gate
+from truetwin.environment.learning.hiding import with_hidden
 from truetwin.environment.learning.initial import initial_entities
 from truetwin.environment.learning.links import LinkFinder, revised
 from truetwin.environment.learning.mirrors import learn_mirrors, share_cuts
@@ -53,6 +54,7 @@ def _learn_plain(recording: Recording, manifest: Manifest) -> Model:
     views = {it.tool.name: learn_view(draft, it, initial, responses) for draft in drafts for it in draft.readers}
     views = with_shared_paging(views, timeline, responses)
     readings = sorted(_readings(timeline, drafts, views), key=lambda reading: reading.seen.position)
+    views = with_hidden(views, readings)
 
     write_tools = [it for it in manifest.tools if it.method in WRITE_METHODS and it.name not in timeline.reading_posts]
     finder = TargetFinder(types, readings, initial)

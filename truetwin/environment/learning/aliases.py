@@ -7,6 +7,7 @@ from truetwin.environment.learning.types import Reader, Reading, TypeDraft
 from truetwin.environment.views.operators import holds
 from truetwin.values.jsonvalue import Json, is_blank, is_scalar, kind_of, same
 from truetwin.values.names import id_text
+from truetwin.values.pointers import leaves
 from truetwin.values.urls import decode_segment, segments_of
 
 MIN_AGREEING_FIELDS = 2
@@ -90,6 +91,8 @@ def _join_a_home(
     # Entities that the home has not shown could belong to any of its collections, unless it has only one.
     if any(len(paths) > 1 for paths in collections.values()) or (strangers and "{" in home.name):
         return False
+    if "{" in home.name and "{" in draft.name and _names_its_place(draft, readings):
+        return False  # A mirror follows it under any parent, where an alias knows the recorded ones.
     homes = {own: min(paths) for own, paths in collections.items()}
     nested = len(homes) > len(set(homes.values())) or ("{" in draft.name and "{" not in home.name)
     parents = {reader: _parent_of(reader, readings) for reader in draft.readers} if nested else {}
@@ -99,6 +102,15 @@ def _join_a_home(
         reader.homes, reader.parent = homes, parents.get(reader)
         reader.key_field = draft.id_field if reader.is_item and draft.id_field != home.id_field else None
     home.absorb(draft)
+    return True
+
+
+def _names_its_place(draft: TypeDraft, readings: Sequence[Reading]) -> bool:
+    """Whether its entities hold each parameter of their collection's path as text."""
+    for reading in readings:
+        values = {decode_segment(it) for it in segments_of(reading.collection)}.difference(segments_of(draft.name))
+        if not all(values <= {value for _, value in leaves(entity)} for entity in reading.objects.values()):
+            return False
     return True
 
 

@@ -240,7 +240,7 @@ class Gate:
             return
         collection, held = reading.collection, self._state.collection(reading.collection)
         served = [entity.id for entity in listing.extent.listed]
-        narrowed = listing.membership == "recorded" or listing.extent.selection.tests or view.parent
+        narrowed = listing.membership == "recorded" or listing.extent.selection.tests or view.parent or view.hidden
         whole = not narrowed and len(served) == len(held)
         computed = listing.membership != "recorded"
         strays = (

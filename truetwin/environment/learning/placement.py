@@ -66,3 +66,14 @@ def learn_order(listings: Sequence[Reading], id_field: str) -> tuple[Order | Non
         )
     )
     return (counting or orders)[0], not appends or shows_a_newcomer(listings)
+
+
+def puts_newcomers_first(listings: Sequence[Reading]) -> bool:
+    """For a type that is only listed in parts: whether a line that gained an entity ever listed it before older ones."""
+    last: dict[object, Reading] = {}
+    for listing in listings:
+        earlier = last.get(line := (listing.tool, listing.seen.request.path, listing.seen.query), listing)
+        keys, last[line] = list(listing.objects), listing
+        if keys and keys[0] not in earlier.objects and not earlier.objects.keys().isdisjoint(keys):
+            return True
+    return False

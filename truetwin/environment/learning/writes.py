@@ -10,11 +10,12 @@ from truetwin.environment.learning.gate import Capture
 from truetwin.environment.learning.initial import is_in_own_order
 from truetwin.environment.learning.ledger import Evidence
 from truetwin.environment.learning.observations import Observation
-from truetwin.environment.learning.placement import learn_order
+from truetwin.environment.learning.placement import learn_order, puts_newcomers_first
 from truetwin.environment.learning.replies import TypeFields
 from truetwin.environment.learning.sweeping import sweeps_for
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.learning.types import Reading
+from truetwin.environment.ordering import Order
 from truetwin.environment.plans import Contract, Procedure, Reply, Target, WritePlan
 from truetwin.environment.rules.base import chain_of
 from truetwin.environment.rules.fixed import Cleared, Constant
@@ -54,6 +55,9 @@ class Planner:
         if not fits[0].proven:
             self._unproven.add(tool.name)
         order, shown = learn_order(self._whole_listings(target.type), target.id_field)
+        in_parts = [it for it in self._readings[target.type] if not it.is_item and is_in_own_order(it.seen.query)]
+        if order is None and puts_newcomers_first(in_parts):
+            order = Order("", descending=True)
 
         def placed(procedure: Procedure) -> Procedure:
             moves = order and shown and target.effect == "update" and order.field in procedure.rules

@@ -7,7 +7,7 @@ from truetwin.environment.rules.fixed import Cleared, Constant, Derived, Increme
 from truetwin.environment.rules.generated import Clock, Count, Identity, Since, Unique
 from truetwin.environment.rules.objects import MadeObject, NestedClock
 from truetwin.environment.rules.related import Located, LookedUp, ParentCopy, Reference
-from truetwin.environment.rules.sent import Copy, Echo, Inner, PathValue, Reshaped, Slug, StoredAs, Trimmed
+from truetwin.environment.rules.sent import Copy, Echo, Entry, Inner, PathValue, Reshaped, Slug, StoredAs, Trimmed
 from truetwin.environment.rules.strings import Composed, Template
 from truetwin.environment.state import RefusedError
 
@@ -26,6 +26,7 @@ FIELD_RULES: tuple[type[FieldRule], ...] = (
     LookedUp,
     Reshaped,
     Inner,
+    Entry,
     ParentCopy,
     MadeObject,
     NestedClock,

@@ -9,6 +9,7 @@ from truetwin.values.jsonvalue import Json, is_blank, is_scalar, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT
 
+_UNDOING = frozenset({"restore", "undelete", "recover", "reopen", "resume"})
 _ACTOR_WORDS = frozenset({"by", "user", "editor", "modifier", "updater"})
 
 
@@ -68,7 +69,7 @@ class Set(Recorded, frozen=True, tag="set"):
             and (verb.startswith("un") == (self.value is False))
             and said.startswith(verb.removeprefix("un"))
         )
-        return named or not all(write.changed(name) for write in writes)
+        return named or writes[0].action in _UNDOING or not all(write.changed(name) for write in writes)
 
 
 class Toggle(FieldRule, frozen=True, tag="toggle"):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
 from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.state import RefusedError
-from truetwin.values.jsonvalue import Json, is_blank, same
+from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import id_text, is_identifier_field
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import slug
@@ -208,6 +208,33 @@ class StoredAs(FromMember, frozen=True, kw_only=True, tag="stored-as"):
 
     def accepts(self) -> Iterable[str]:
         return ()
+
+
+class Entry(FieldRule, frozen=True, tag="entry"):
+    """A list of `{key, value}` pairs, in which an action sets the one that it sends."""
+
+    kinds: ClassVar[tuple[Kind, ...]] = ("action",)
+
+    members: tuple[str, ...]
+    """The first is the key."""
+    sorted: bool = False
+
+    @classmethod
+    def propose(cls, name: str, writes: Sequence[Write], explain: Explainer) -> Iterator[Self]:
+        sent, stored = dict(writes[0].members), writes[0].after(name)
+        if len(sent) > 1 and type(stored) is list and sent in stored:
+            members = tuple(sorted(sent, key=lambda it: it not in ("key", "name")))
+            yield from (cls(members), cls(members, sorted=True))
+
+    def apply(self, name: str, write: Write) -> Json:
+        key, held = self.members[0], write.before.get(name) or []
+        if write.members.keys() != set(self.members) or type(held) is not list:
+            raise RefusedError(f"The call must send {', '.join(self.members)}.")
+        entries = {dumps(it.get(key) if type(it) is dict else it): it for it in (*held, dict(write.members))}
+        return [entries[it] for it in (sorted(entries) if self.sorted else entries)]
+
+    def accepts(self) -> Iterable[str]:
+        return self.members
 
 
 class PathValue(FieldRule, frozen=True, tag="path"):

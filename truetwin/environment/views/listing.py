@@ -27,8 +27,9 @@ from truetwin.environment.views.selecting import select
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer
 from truetwin.messages.http import Request
-from truetwin.values.jsonvalue import Json
-from truetwin.values.pointers import ABSENT, replaced, value_at
+from truetwin.values.jsonvalue import Json, same
+from truetwin.values.names import words_of
+from truetwin.values.pointers import ABSENT, Place, replaced, value_at
 from truetwin.values.urls import decode_segment, segments_of
 
 Membership: TypeAlias = Literal["all", "query", "recorded"]
@@ -60,9 +61,16 @@ def _page_size(query: Query) -> int | None:
     return next((size for name, size in numbers.items() if any(Limit.propose(name, ()))), None) or None
 
 
+def _asks_about(request: Request, place: Place, value: Json) -> bool:
+    asked = {word for pair in read_query(request) for text in pair for word in words_of(text)}
+    return not asked.isdisjoint(words_of(value if type(value) is str else str(place[-1]))[-1:])
+
+
 class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
     lines: tuple[Line, ...] = ()
     query: dict[str, Role] = {}  # noqa: RUF012 - msgspec copies an empty default
+    hidden: tuple[tuple[Place, Json], ...] = ()
+    """Values, such as a status `archived`, that take an entity out of the list while it can still be read."""
     default_query: Query = ()
     """Filters that apply to a call which does not name them."""
     page_size: int | None = None
@@ -101,6 +109,9 @@ class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
     def held(self, request: Request, state: State) -> Collection:
         """The entities that a call on this path chooses from."""
         held = state.collection(self.home_of(Address.of(request.path, 0).collection))
+        for place, value in self.hidden:
+            if not _asks_about(request, place, value):
+                held = {key: it for key, it in held.items() if not same(value_at(it.fields, place), value)}
         if self.parent is None:
             return held
         index, field = self.parent
