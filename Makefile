@@ -19,7 +19,8 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports --no-logo
 
 test: lint
-	$(BIN)/pytest -q -n auto --dist loadgroup
+	$(BIN)/python -m compileall -q truetwin
+	$(BIN)/pytest -q -n auto --dist loadfile
 
 schemas: $(VENV)/installed
 	$(BIN)/python docs/schemas/generate.py

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from truetwin.messages.events import Event, StepCompared
     from truetwin.messages.gate import Verdict
     from truetwin.messages.http import Body, Exchange, Request, Response
-    from truetwin.messages.log_evidence import Divergence, LogCheck, LogDiff, LogFinding
+    from truetwin.messages.log_evidence import LogCheck, LogDiff
     from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult, Suggestion
     from truetwin.messages.verdicts import Difference
 
@@ -54,7 +54,7 @@ _HOMES = {
     "messages.events": ("Event", "StepCompared"),
     "messages.gate": ("Verdict",),
     "messages.http": ("Body", "Exchange", "Request", "Response"),
-    "messages.log_evidence": ("Divergence", "LogCheck", "LogDiff", "LogFinding"),
+    "messages.log_evidence": ("LogCheck", "LogDiff"),
     "messages.report": ("ProbeReport", "Recomputation", "Report", "StepResult", "Suggestion"),
     "messages.verdicts": ("Difference",),
 }
@@ -66,7 +66,6 @@ __all__ = [
     "Comparison",
     "Differ",
     "Difference",
-    "Divergence",
     "Environment",
     "EnvironmentActor",
     "Event",
@@ -77,7 +76,6 @@ __all__ = [
     "Loader",
     "LogCheck",
     "LogDiff",
-    "LogFinding",
     "Matcher",
     "ProbeReport",
     "Recomputation",

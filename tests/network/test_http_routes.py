@@ -42,7 +42,7 @@ def test_what_cannot_be_answered_is_a_501(shop, method, target, body, category, 
     assert words in response.json()["message"]
 
 
-@pytest.mark.parametrize("target", ["/books?authorId=1&authorId=2", "/books/3?_expand=author"])
+@pytest.mark.parametrize("target", ["/books?_sort=colour", "/books/3?_expand=colour"])
 def test_the_recording_of_another_query_does_not_pass_for_an_answer(library, target):
     assert library.http.get(target).status_code == 501
 

@@ -54,8 +54,8 @@ def test_rows_that_one_log_lacks_are_listed_in_order(compare, tmp_path):
     compare(pets(1), pets(7), log=tmp_path / "a.jsonl")
     compare(pets(1), pets(7) + [call("GET /api/pets", [])] * 10, log=tmp_path / "b.jsonl")
     found = truetwin.diff_logs(tmp_path / "a.jsonl", tmp_path / "b.jsonl").divergences
-    assert [it for it in found if it.field == "row"] == [
-        truetwin.Divergence(f"probe-0.har#{ordinal}", "row", None, '"present"') for ordinal in range(2, 12)
+    assert [(it.id, it.wanted, it.got) for it in found if it.field == "row"] == [
+        (f"probe-0.har#{ordinal}", None, '"present"') for ordinal in range(2, 12)
     ]
 
 

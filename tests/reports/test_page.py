@@ -8,8 +8,6 @@ from playwright.sync_api import sync_playwright
 from tests.recordings import call, write_har
 from tests.reports.hostile import write_hostile
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 @pytest.fixture(scope="module")
 def browser():
