@@ -25,7 +25,7 @@ from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Recording
 from truetwin.surface.manifest import build_manifest
-from truetwin.values.canonical import canonical_json, digest_of
+from truetwin.values.canonical import digest_of
 from truetwin.values.pointers import leaves, replaced
 
 RESULT = ("normalized_result",)
@@ -56,7 +56,7 @@ def without(document, *names):
     ],
 )  # fmt: skip
 def test_canonical_json(value, text):
-    assert (canonical_json(value), digest_of(value)) == (text.encode(), hashlib.sha256(text.encode()).hexdigest())
+    assert digest_of(value) == hashlib.sha256(text.encode()).hexdigest()
 
 
 @pytest.mark.parametrize("name", ["openfda", "artic-collection"])

@@ -96,3 +96,18 @@ def test_an_archived_entity_leaves_its_list_if_the_capture_shows_that(tmp_path, 
     twin = Twin(tmp_path, held(rex, ada) + updated({"archived": True}, gone) + listed(*[gone] * still_listed, ada))
     twin(f"PATCH {PETS}/5", {"archived": True})
     assert (twin.names(), twin(f"GET {PETS}/5")["archived"]) == (names, True)
+
+
+def test_an_envelope_that_repeats_the_id_and_a_create_that_repeats_what_was_sent(tmp_path):
+    reads = [call(f"GET {PETS}/{it['id']}", {"id": it["id"], "result": it}) for it in (REX, ADA, BOB)]
+    create = call(f"POST {PETS}", {"id": 6, "result": {"name": "Bob"}}, sent={"name": "Bob"}, status=201)
+    twin = Twin(tmp_path, [*listed(REX, ADA), *reads[:2], create, reads[2]])
+    assert twin(f"POST {PETS}", {"name": "Zoe"}) == {"id": 6, "result": {"name": "Zoe"}}
+    assert twin(f"GET {PETS}/6") == {"id": 6, "result": {"id": 6, "name": "Zoe"}}
+
+
+def test_a_message_that_quotes_the_id(tmp_path):
+    delete = call(f"DELETE {PETS}/3", {"message": "Deleted pet 3 of 33"})
+    assert Twin(tmp_path, [*held(REX, ADA), delete, *listed(ADA)])(f"DELETE {PETS}/5") == {
+        "message": "Deleted pet 5 of 33"
+    }

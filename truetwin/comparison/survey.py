@@ -11,7 +11,7 @@ from truetwin.values.pointers import leaves
 from truetwin.values.urls import query_pairs, segments_of
 
 _STRING_ID = re.compile(r'"(?:_?id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
-_INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk)"\s*:\s*"?\d+"?\s*[,}]')
+_INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk|uid)"\s*:\s*"?\d+"?\s*[,}]')
 _EMBEDDED = re.compile(r'"(\w+)"\s*:\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
 _NAMED_ID = re.compile(r'"(\w+(?:_id|Id|ID))"\s*:\s*(?:\d|"\d+")')
 _SELF_LINK = re.compile(r'"(?:url|href|self)"\s*:\s*"[^"]*/([\w-]+)/\d+/?"')

@@ -107,6 +107,10 @@ class Reply(Frozen, frozen=True, omit_defaults=True):
     """Clocks that it spells otherwise than reads do."""
     members: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Objects of which it shows only some members."""
+    echoes: tuple[Place, ...] = ()
+    """Where an answer that holds no entity repeats the members that were sent."""
+    recorded_id: str = ""
+    """The id that such an answer quotes, as in `Deleted book 7`."""
 
     def show(self, fields: Mapping[str, Json], sent: Mapping[str, Json]) -> dict[str, Json]:
         shown = dict(fields) if self.fields is None else {name: fields[name] for name in self.fields if name in fields}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from truetwin.environment.plans import Procedure, Target, WritePlan
+from truetwin.environment.rejections import filled_in
 from truetwin.environment.relations import Change, Effect, OnDelete
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.rules import explains
@@ -197,6 +198,9 @@ class _Writer:
         )
         if target.bulk_ids is not None:
             about["ids"] = [entity.id for entity in entities]
+        recorded = filled_in(recorded, {reply.recorded_id: first.id}) if reply.recorded_id else recorded
+        for place in reply.echoes:
+            recorded = replace(recorded, body=Body.of_json(replaced(recorded.body.value, place, dict(members[0]))))
         if reply.holds == "nothing" or recorded.body.kind != "json":
             body = recorded.body if reply.holds == "nothing" else Body("text", first.id)
             return Answer(

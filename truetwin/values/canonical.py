@@ -11,15 +11,8 @@ from truetwin.values.jsonvalue import Json
 MAX_SAFE_INTEGER = 2**53 - 1
 
 
-def canonical_json(value: Json) -> bytes:
-    """Every number is written as its nearest double. Raises ValueError if one has none, or nesting is too deep."""
-    pieces: list[bytes] = []
-    _emit(value, pieces.append)
-    return b"".join(pieces)
-
-
 def digest_of(value: Json) -> str:
-    """The hex SHA-256 of the canonical form, which is never held whole."""
+    """The hex SHA-256 of the canonical form. Raises ValueError if a number has no double, or nesting is too deep."""
     digest = hashlib.sha256()
     _emit(value, digest.update)
     return digest.hexdigest()

@@ -58,7 +58,7 @@ class Knowledge:
 
     def _type_named(self, name: str) -> str | None:
         """The type that a name ends in: `favouriteBook` and `book_ids` both name `book`."""
-        words = [word for word in words_of(name) if word not in ("id", "ids")]
+        words = [word for word in words_of(name) if word not in ("id", "ids", "uid")]
         endings = ("".join(words[start:]) for start in range(len(words)))
         # A collection such as `boxes` or `statuses` is known by its name less the last letter.
         return next((noun for it in endings for noun in (singular(it), f"{it}e") if noun in self.nouns), None)

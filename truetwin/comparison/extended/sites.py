@@ -158,7 +158,11 @@ def name_at(place: Place, frame: Frame | None) -> tuple[str, bool]:
 
 @lru_cache(maxsize=4096)
 def is_named_as_id(name: str, in_list: bool) -> bool:
-    return is_identifier_field(name.removesuffix("s") if in_list else name) or name in ("pk", "uid")
+    return (
+        is_identifier_field(name.removesuffix("s") if in_list else name)
+        or name in ("pk", "uid")
+        or name.endswith(("Uid", "_uid"))
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -105,7 +105,7 @@ class Fitter:
             return Fit(None, unexplained)
         rules = {name: Constant(barest.after(name)) for name in unexplained if barest.after(name) is not ABSENT} | rules
         seen = examples[0].seen
-        reply = learn_reply(seen.ordinal, changes, self._known, self._target.effect == "create")
+        reply = learn_reply(seen, changes, self._known, self._target.effect == "create")
         procedure = Procedure(
             seen.query,
             self._fixed_path(writes[0], rules),

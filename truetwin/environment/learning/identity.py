@@ -8,6 +8,7 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.names import IDENTITY_NAMES, id_text
 from truetwin.values.pointers import ABSENT, Place, objects_in, value_at
 
+_PAYLOADS = (("data",), ("result",))
 _ENTITY_MARKS = IDENTITY_NAMES[:8]
 
 
@@ -18,7 +19,8 @@ def _repeats_path(seen: Seen, place: Place) -> bool:
 
 def prove_item(reads: Sequence[Seen]) -> tuple[Place, str] | None:
     """The place and field in which every answer repeats the path's last value."""
-    for place, entity in objects_in(reads[0].value) if reads else ():
+    found = objects_in(reads[0].value) if reads else ()
+    for place, entity in sorted(found, key=lambda it: it[0] not in _PAYLOADS):  # An envelope may repeat the id.
         # A filtered list of one may repeat its parent's id, so an element of an array needs an identity's name.
         names = [name for name in IDENTITY_NAMES if name in entity] + ([] if 0 in place else list(entity))
         # Of two fields with one value, the id is the one after which the parameter is named.

@@ -48,7 +48,15 @@ def _note_volatile(draft: TypeDraft, viewpoint: Callable[[Reading], Hashable]) -
             epoch, earlier = last.get(subject, (None, {}))
             if epoch == reading.seen.epoch:
                 draft.volatile |= dict.fromkeys(_changed_fields(earlier, entity))
+            elif epoch is None:
+                draft.volatile |= {
+                    name: None for name, it in entity.items() if type(it) is str and _is_time_ago(name, it)
+                }
             last[subject] = reading.seen.epoch, entity
+
+
+def _is_time_ago(name: str, text: str) -> bool:
+    return len(text) < 30 and (text.endswith(" ago") or text in ("now", "just now")) and name not in ("title", "name")
 
 
 def _epochs_before_changes(draft: TypeDraft) -> Iterator[int]:

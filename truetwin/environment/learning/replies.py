@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from truetwin.environment.learning.merging import is_respelled_clock, is_unloaded
 from truetwin.environment.learning.observations import Change
+from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.plans import Reply
+from truetwin.environment.rejections import mentions
 from truetwin.values.clocks import ClockFormat, clock_of
 from truetwin.values.jsonvalue import Json, is_empty, same
+from truetwin.values.pointers import leaves, objects_in
 
 
 class TypeFields(NamedTuple):
@@ -19,10 +22,14 @@ class TypeFields(NamedTuple):
     """Shown only by reads after the first write."""
 
 
-def learn_reply(ordinal: int, changes: Sequence[Change], known: TypeFields, creates: bool) -> Reply:
-    first = changes[0].shown
+def learn_reply(seen: Seen, changes: Sequence[Change], known: TypeFields, creates: bool) -> Reply:
+    first, ordinal = changes[0].shown, seen.ordinal
     if not first.fields:
-        return Reply(ordinal, first.holds, first.place)
+        sent, key = changes[0].members, changes[0].after.id
+        echoes = tuple(place for place, it in objects_in(seen.value) if place and sent and it.keys() == sent.keys())
+        texts = (it for _, it in leaves(seen.value or (seen.success and seen.success.body.text)) if type(it) is str)
+        quoted = first.holds == "nothing" and any(mentions(it, key) for it in texts)
+        return Reply(ordinal, first.holds, first.place, echoes=echoes, recorded_id=key if quoted else "")
     changes = [change for change in changes if change.shown.fields]
     answered = dict.fromkeys(name for change in changes for name in change.shown.fields)
     hidden = {name for change in changes for name in change.after.fields if name not in change.shown.fields}

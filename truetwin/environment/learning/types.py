@@ -12,7 +12,7 @@ from truetwin.environment.views.base import QueryKey, home_among, selects_fields
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import OWN_ID_NAMES, id_text
-from truetwin.values.pointers import Place, leaves, objects_in
+from truetwin.values.pointers import ABSENT, Place, leaves, objects_in, value_at
 from truetwin.values.urls import path_of, trimmed_segments
 
 _OWN_IDS = tuple((name,) for name in OWN_ID_NAMES)
@@ -170,7 +170,7 @@ def _plain(reads: Sequence[Seen]) -> list[Seen]:
 def _prove_identity(draft: TypeDraft) -> None:
     """Initial reads come first, and items before lists. Later reads can still name the id of a type that starts empty."""
     for late in (False, True):
-        for reader in sorted(draft.readers, key=lambda reader: not reader.is_item):
+        for reader in sorted(draft.readers, key=lambda reader: (not reader.is_item, _is_keyed_by_name(reader))):
             reads = _plain(reader.reads if late else draft.initial(reader))
             if reader.place is not None or (late and any(_has_content(seen.value) for seen in draft.initial(reader))):
                 continue
@@ -179,6 +179,16 @@ def _prove_identity(draft: TypeDraft) -> None:
                 if not draft.id_field and reader.is_item:
                     draft.id_basis = "path-parameter"
                 reader.place, draft.id_field = proof
+            elif (
+                proof
+                and reader.is_item
+                and all(value_at(it.value, (*proof[0], draft.id_field)) is not ABSENT for it in reads)
+            ):
+                reader.place, reader.key_field = proof
+
+
+def _is_keyed_by_name(reader: Reader) -> bool:
+    return any(it.rule == "entity-key" for it in reader.tool.params[-1:])
 
 
 def _has_content(value: Json) -> bool:

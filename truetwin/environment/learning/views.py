@@ -98,6 +98,8 @@ def _entity_view(
             **common,
             per_response_members=minted,
             envelope_ordinal=checked[-1].ordinal,
+            repeats_id=bool(place)
+            and same(*(value_at(checked[-1].value, (*it, draft.id_field)) for it in ((), place))),
             deleted_flag=flag,
             key_field=reader.key_field,
             effects=draft.read_effects,

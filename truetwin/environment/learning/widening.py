@@ -12,7 +12,7 @@ from truetwin.environment.plans import Procedure, WritePlan
 from truetwin.environment.rules.base import MAX_PEERS, FieldRule, chain_of
 from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.rules.generated import Since
-from truetwin.environment.rules.sent import Copy, Echo, FromMember, Inner, Slug
+from truetwin.environment.rules.sent import Copy, Echo, FromMember, Inner, Slug, StoredAs
 from truetwin.environment.state import State
 from truetwin.environment.views.base import EntityView, ReadView
 from truetwin.values.jsonvalue import kind_of
@@ -37,7 +37,7 @@ class Widener:
         for plan in plans:
             for procedure in plan.procedures:
                 self._computed[plan.target.type].update(
-                    name for name, rule in procedure.rules.items() if not isinstance(rule, (Echo, Constant))
+                    name for name, rule in procedure.rules.items() if not isinstance(rule, (Echo, Constant, StoredAs))
                 )
                 if plan.target.effect == "create" and _stores_only_what_is_sent(procedure):
                     self._schemaless.add(plan.target.type)
@@ -58,14 +58,13 @@ class Widener:
         return replace(view, required_fields=(), shows_all=self._kinds[view.type].keys() <= set(view.fields))
 
     def _opened(self, plan: WritePlan, procedure: Procedure) -> Procedure:
-        """A tool that stored every member as it was sent is taken to do so with the entity's other fields."""
+        """A tool that stored most members as they were sent is taken to do so with the entity's other fields."""
         target, body = plan.target, procedure.body
         if (
             target.kind not in ("create", "update")
             or not target.type
             or target.bulk_ids is not None
-            or body.fixed
-            or not body.accepted
+            or 2 * len(body.fixed) >= len(body.accepted)
         ):
             return procedure
         closed = {target.id_field, *self._computed[target.type]}

@@ -24,6 +24,8 @@ from truetwin.values.urls import encode_segment
 
 class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
     envelope_ordinal: int
+    repeats_id: bool = False
+    """Whether the envelope has the id too."""
     deleted_flag: str | None = None
     """The member that marks a deleted entity, where the application still answers for one."""
 
@@ -61,6 +63,8 @@ class ItemView(EntityView, frozen=True, kw_only=True, tag="item"):
         recorded = responses[self.envelope_ordinal]
         about = about_entity(self.type, address.collection, held.id if held else address.id)
         value = replaced(recorded.body.value, self.place, shown)
+        if self.repeats_id and held:
+            value = value | {self.id_field: held.fields[self.id_field]}
         answer = state_answer(recorded, self.envelope_ordinal, value, "item", about)
         return replace(answer, inferred=True) if self.infers_shape(query) else answer
 
