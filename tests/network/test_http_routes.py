@@ -32,6 +32,7 @@ def test_a_stateful_mock(library, own):
         ("GET", "/api/pets/99", None, "refused", "No such entity"),
         ("GET", "/export", None, "refused", "does not hold the body"),
         ("GET", "/report?from=1&to=3", None, "refused", "other queries"),
+        ("GET", "/report?from=1&to=2&unit=weeks", None, "refused", "query name 'unit'"),
         ("GET", "/report", None, "refused", "other queries"),
     ],
 )
@@ -51,9 +52,20 @@ def test_an_unknown_route_names_the_nearest(library):
     assert library.http.get("/books/").json()["details"]["nearest"].startswith("GET /books")
 
 
-def test_neither_the_order_of_a_query_nor_an_unknown_name_matters(shop):
+def test_neither_the_order_of_a_query_nor_a_cache_buster_matters(shop):
     response = shop.http.get("/report?to=2&nonce=9&from=1")
     assert (response.text, response.headers["truetwin-ignored-query"]) == ("two days", "nonce")
+
+
+def test_a_write_with_an_unknown_query_name_is_not_applied(library, own):
+    assert library.http.delete("/books/1?dry_run=1", headers=episode(own)).status_code == 501
+    assert library.http.get("/books/1?_=123&api_key=k", headers=episode(own)).status_code == 200
+
+
+def test_an_answer_past_the_size_limit_is_a_resource_constraint(library, own):
+    for name in "ab":
+        library.http.post("/authors", json={"name": name * 150_000, "country": "IS"}, headers=episode(own))
+    assert library.http.get("/authors", headers=episode(own)).json()["code"] == "resource_constraint"
 
 
 def test_a_recorded_page_cannot_act_in_a_browser(shop):

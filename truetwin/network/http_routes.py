@@ -10,7 +10,7 @@ from starlette.responses import Response as Outgoing
 from truetwin.environment.seam import Session
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import WRITE_METHODS, Body, Request, Response
-from truetwin.network.service import Service, message_of, problem
+from truetwin.network.service import Service, problem_of
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.secrets import is_credential_header
 from truetwin.values.urls import canonical_path, query_pairs, segments_of
@@ -84,7 +84,7 @@ def _query(request: Request, ignored: Collection[str]) -> list[tuple[str, str]]:
 def _not_answered(service: Service, request: Request, refusal: Refusal) -> Outgoing:
     nearest = refusal.category == "no-tool" and service.router.nearest(request.method, request.path)
     details = {"nearest": nearest} if nearest else {}
-    response = json_response(501, problem("invalid_request", refusal.category, message_of(refusal), details=details))
+    response = json_response(501, problem_of(refusal, details))
     response.headers["truetwin-source"] = "none"
     return response
 

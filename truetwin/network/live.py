@@ -16,6 +16,7 @@ from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.http import Exchange, Headers, Request, Response
 from truetwin.network.exchanges import BODY_LIMIT, Collected, exchange_of
+from truetwin.network.trust import remedy_for, tls_context
 from truetwin.values.secrets import is_redacted
 from truetwin.values.urls import Url, split_url
 
@@ -39,6 +40,7 @@ def server_url(text: str) -> Url:
         httpx.URL(url.origin).host.encode("idna")
     except (httpx.InvalidURL, UnicodeError):
         raise InputError("the URL's host is not valid. Check it.") from None
+    tls_context(url.origin)  # A bad setting is found before the first reset.
     return url._replace(path=url.path.rstrip("/"))
 
 
@@ -62,7 +64,7 @@ class _LiveSession(Session):
         self._ended = False
         # A connection for each call: one that the server had closed meanwhile would need a retry.
         limits = httpx.Limits(max_keepalive_connections=0)
-        self._transport = httpx.HTTPTransport(verify=True, trust_env=False, retries=0, limits=limits)
+        self._transport = httpx.HTTPTransport(verify=tls_context(url.origin), trust_env=False, retries=0, limits=limits)
 
     def answer(self, call: Call) -> Outcome:
         request = call.request
@@ -78,9 +80,8 @@ class _LiveSession(Session):
         try:
             response, body = self._send(sent)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise InputError(
-                f"{self._url.origin}: cannot be reached ({error}). Start the server, or check the URL."
-            ) from None
+            remedy = remedy_for(error) or "Start the server, or check the URL."
+            raise InputError(f"{self._url.origin}: cannot be reached ({error}). {remedy}") from None
         except httpx.LocalProtocolError:
             return Refusal("not-valid-http")
         except httpx.TimeoutException:

@@ -13,7 +13,7 @@ from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import REPLAY_LIMIT, Body
 from truetwin.messages.manifest import Tool
 from truetwin.network.episodes import EPISODE_HEADER, EpisodeError, Episodes
-from truetwin.network.service import Service, message_of, problem
+from truetwin.network.service import Service, problem_of
 from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.names import QUERY_SEGMENTS
 from truetwin.values.urls import segments_of
@@ -144,7 +144,7 @@ def mcp_server(service: Service, episodes: Episodes) -> Server[Any]:
             return _result(error.problem, failed=True)
         outcome = service.call(session, call.name, call.arguments or {})
         if isinstance(outcome, Refusal):
-            return _result(problem("invalid_request", outcome.category, message_of(outcome)), failed=True)
+            return _result(problem_of(outcome), failed=True)
         return _result(answer_object(service, outcome))
 
     return Server(

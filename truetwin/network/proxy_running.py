@@ -65,7 +65,8 @@ async def run_proxy(
     """Gives the command's exit status, or None without one."""
     url = f"http://127.0.0.1:{listener.getsockname()[1]}{upstream.base_path}"
     stopped = asyncio.Event()
-    direct = httpx.AsyncHTTPTransport(trust_env=False, limits=httpx.Limits(max_connections=None, keepalive_expiry=1))
+    limits = httpx.Limits(max_connections=None, keepalive_expiry=1)
+    direct = httpx.AsyncHTTPTransport(verify=upstream.tls, trust_env=False, limits=limits)
     transport = RecordingTransport(add, direct)
     config = uvicorn.Config(
         Proxy(upstream, transport, notify, stopped.set),

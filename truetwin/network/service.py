@@ -1,5 +1,7 @@
 """An environment as it is served, whatever the transport."""
 
+import re
+
 from truetwin.environment.dispatch import NO_TOOL, NOT_SERVED, Dispatched, Dispatcher
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.replay import ReplayEnvironment
@@ -8,9 +10,16 @@ from truetwin.messages.calls import Outcome, Refusal, Route
 from truetwin.messages.http import Recording, Request
 from truetwin.messages.manifest import Manifest
 from truetwin.surface.arguments import request_of
-from truetwin.surface.inputs import InputChecker
+from truetwin.surface.inputs import InputChecker, bind
 from truetwin.surface.router import Router
 from truetwin.values.jsonvalue import Json
+
+_NEVER_SELECTS = re.compile(
+    r"_|_(t|ts|dc|cb)|_*(nonce|no[_-]?cache|cache[_-]?bust(er)?)|api[_-]?(key|token)|(access|auth|private)[_-]?token",
+    re.IGNORECASE,
+)
+"""Query names that evidently ask for nothing: cache-busters, and the keys that a recorder leaves out."""
+_SIZE_LIMIT = re.compile(r"The (state|answer) would be larger than ")
 
 
 class Service:
@@ -42,10 +51,23 @@ class Service:
         return self._dispatcher.dispatch(session, request, Route(tool)).outcome
 
     def request(self, session: Session, request: Request) -> Dispatched:
-        return self._dispatcher.dispatch(session, request, self.router.match(request.method, request.path))
+        """An unknown query name is refused before the call runs, since a write without it might change too much."""
+        route = self.router.match(request.method, request.path)
+        if request.query and route and route.tool in self.tools:
+            for name in bind(self.tools[route.tool], request)[1]:
+                if not _NEVER_SELECTS.fullmatch(name):
+                    return Dispatched(
+                        Refusal(f"The capture does not show what the query name {name[:80]!r} does here.")
+                    )
+        return self._dispatcher.dispatch(session, request, route)
 
 
-def message_of(refusal: Refusal) -> str:
+def problem_of(refusal: Refusal, details: Json = None) -> Json:
+    code = "resource_constraint" if _SIZE_LIMIT.match(refusal.message) else "invalid_request"
+    return problem(code, refusal.category, _message_of(refusal), details=details)
+
+
+def _message_of(refusal: Refusal) -> str:
     if refusal.category == "not-served":
         return "The capture does not confirm what this write does, so it is withheld."
     return "The capture has no such call." if refusal.category == "no-tool" else refusal.message

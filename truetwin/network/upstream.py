@@ -10,6 +10,7 @@ import httpx
 
 from truetwin.errors import InputError
 from truetwin.network.exchanges import READ_CODINGS
+from truetwin.network.trust import remedy_for, tls_context
 from truetwin.values.urls import split_url
 
 RawHeaders: TypeAlias = list[tuple[bytes, bytes]]
@@ -64,16 +65,20 @@ class Upstream:
         self.origin = parts.origin
         self.base_path = url.raw_path.decode().rstrip("/?")
         self.url = httpx.URL(self.origin)
+        self.tls = tls_context(self.origin)
         self._login = base64.b64encode(f"{url.username}:{url.password}".encode()) if url.userinfo else None
 
     def unreachable(self, cause: object) -> str:
-        return f"{self.origin} cannot be reached ({cause}). Start the application, or check the URL."
+        remedy = remedy_for(cause) or "Start the application, or check the URL."
+        return f"{self.origin} cannot be reached ({cause}). {remedy}"
 
     def check(self) -> None:
         """Opens a connection, and makes no call."""
-        port = self.url.port or (443 if self.url.scheme == "https" else 80)
+        host, secure = self.url.raw_host.decode(), self.url.scheme == "https"
         try:
-            socket.create_connection((self.url.raw_host.decode(), port), CONNECT_SECONDS).close()
+            with socket.create_connection((host, self.url.port or (443 if secure else 80)), CONNECT_SECONDS) as opened:
+                if secure:
+                    self.tls.wrap_socket(opened, server_hostname=host).close()
         except (OSError, UnicodeError) as error:
             raise InputError(self.unreachable(getattr(error, "strerror", None) or error)) from None
 
