@@ -132,3 +132,13 @@ def test_a_bounded_recording_keeps_the_rare_endpoint_and_is_no_probe(har, bound)
     assert "bounded" in CaptureFile(har, Options()).recording().warnings[0]
     with pytest.raises(InputError, match="whole sequence"):
         truetwin.compare(har, [har])
+
+
+def test_a_session_id_in_a_path_is_a_cookie(tmp_path):
+    request = truetwin.Request("GET", "/cart;jsessionid=SECRET;v=2", origin="http://shop.test")
+    with truetwin.Recorder(tmp_path / "a.har") as recorder:
+        recorder.add(
+            truetwin.Exchange(0, request, truetwin.Response(302, headers=(("location", "/;JSESSIONID=SECRET"),)))
+        )
+    written = (tmp_path / "a.har").read_text()
+    assert ("SECRET" in written, "/cart;v=2" in written) == (False, True)

@@ -199,3 +199,29 @@ def test_a_reference_may_come_before_its_entity(diff, lead, found):
         return [call("GET /tasks/1", {"id": task, "lead": lead}), call("GET /people", [{"id": person, "name": "Ada"}])]
 
     assert differences(diff(calls(1, "k1", "k1"), calls(1, lead, "k9"), rules="extended"))[0] == found
+
+
+@pytest.mark.parametrize(
+    ("name", "other_id", "later", "agreeing"),
+    [
+        pytest.param("api_key", 8, "b", [True, True], id="issued to a renamed entity"),
+        pytest.param("api_key", 8, "c", [True, False], id="and then changed"),
+        pytest.param("api_key", 3, "b", [False, False], id="of an entity with the same id"),
+        pytest.param("checksum", 8, "b", [False, False], id="a hash"),
+    ],
+)
+def test_a_key_that_was_issued_to_an_entity(diff, name, other_id, later, agreeing):
+    keys = {"a": "790915fe9e0ef3b572a13f28", "b": "49489be8e128ad826c07d463", "c": "511b9274374447bc9aac3689"}
+
+    def calls(own_id, *issued):
+        return [call("GET /clients", [{"id": own_id, "name": "web", name: keys[it]}]) for it in issued]
+
+    report = diff(calls(3, "a", "a"), calls(other_id, "b", later), rules="extended")
+    assert [it.equal for it in report.probes[0].results] == agreeing
+
+
+def test_a_reference_by_uid(diff):
+    def calls(uid):
+        return [call("POST /jobs", {"taskUid": uid}), call(f"GET /tasks/{uid}", {"uid": uid, "state": "done"})]
+
+    assert diff(calls(9), calls(17), rules="extended").summary.agreement == 1

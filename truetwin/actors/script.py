@@ -36,8 +36,13 @@ class _Step(NamedTuple):
     id_segments: tuple[int, ...] = ()
 
 
-def _sorted_out(recording: Recording) -> tuple[list[Exchange], list[list[_Skip]]]:
-    """The calls to make, and the records skipped before each of them and after the last."""
+class _Sorted(NamedTuple):
+    calls: list[Exchange]
+    skips: list[list[_Skip]]
+    """The records skipped before each call, and after the last."""
+
+
+def _sorted_out(recording: Recording) -> _Sorted:
     origin = primary_origin(recording.exchanges)
     calls: list[Exchange] = []
     skips: list[list[_Skip]] = [[]]
@@ -49,17 +54,17 @@ def _sorted_out(recording: Recording) -> tuple[list[Exchange], list[list[_Skip]]
         else:
             calls.append(record)
             skips.append([])
-    return calls, skips
+    return _Sorted(calls, skips)
 
 
-def _plan(live: Recording, other: Recording | None) -> Iterator[_Step | _Skip]:
-    calls, skips = _sorted_out(live)
+def _plan(live: _Sorted, other: _Sorted | None) -> Iterator[_Step | _Skip]:
+    calls, skips = live
     if other is None:
         for call, skipped in zip(calls, skips, strict=False):
             yield from skipped
             yield _Step(call) if call.request.body.is_known else _Skip(call.ordinal, "request-body-unrecorded")
     else:
-        ours, theirs = CallSequence(calls), CallSequence(_sorted_out(other)[0])
+        ours, theirs = CallSequence(calls), CallSequence(other.calls)
         for index, counterpart in align(ours, theirs):
             answered = None if counterpart is None else theirs.exchanges[counterpart]
             if index is not None:
@@ -70,9 +75,9 @@ def _plan(live: Recording, other: Recording | None) -> Iterator[_Step | _Skip]:
     yield from skips[-1]
 
 
-def _left_out_of_other(plan: list[_Step | _Skip], other: Recording | None) -> tuple[str, ...]:
+def _left_out_of_other(plan: list[_Step | _Skip], other: _Sorted | None) -> tuple[str, ...]:
     """Records of the second recording that were skipped and have no skipped counterpart."""
-    theirs = Counter(skip.reason for skips in _sorted_out(other)[1] for skip in skips) if other else Counter()
+    theirs = Counter(skip.reason for skips in other.skips for skip in skips) if other else Counter()
     extra = theirs - Counter(item.reason for item in plan if isinstance(item, _Skip))
     return tuple(f"the second recording has {count} more uncompared as {reason}" for reason, count in extra.items())
 
@@ -88,16 +93,17 @@ def script_of(command: LoadProbe, options: Options) -> Script:
     read = command.source if isinstance(command.source, ReadProbe) else read_probe(command.source, options)
     probe, live, secrets = command.probe, read.recording, read.secrets
     other = None if command.other_path is None else CaptureFile(command.other_path, options).recording(as_probe=True)
-    plan = list(_plan(live, other))
+    ours, theirs = _sorted_out(live), _sorted_out(other) if other else None
+    plan = list(_plan(ours, theirs))
     yield ProbeOpened(
         probe=probe,
         label=live.label,
         sha256=live.sha256,
         evidence_id=live.evidence_id,
         other_sha256=other.sha256 if other else None,
-        survey=survey_of(_sorted_out(live)[0]) if options.rules == "extended" else None,
-        other_survey=survey_of(_sorted_out(other)[0]) if other and options.rules == "extended" else None,
-        warnings=live.warnings + _left_out_of_other(plan, other),
+        survey=survey_of(ours.calls) if options.rules == "extended" else None,
+        other_survey=survey_of(theirs.calls) if theirs and options.rules == "extended" else None,
+        warnings=live.warnings + _left_out_of_other(plan, theirs),
     )
     counterparts = tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None
     yield OpenSession(probe, counterparts, secrets)

@@ -16,6 +16,8 @@ from truetwin.values.urls import without_userinfo
 Message = TypeVar("Message", Request, Response)
 
 _PARAMETERS = re.compile(r"([?#])([^#\s>]+)")
+_SESSION = re.compile(r";jsessionid=[^/?#;\s>]*", re.IGNORECASE)
+"""A session cookie, as servlet containers put it into a path."""
 _USERINFO = re.compile(r"(?<=://)[^/?#\s>]*@")
 
 
@@ -35,7 +37,7 @@ def _urls(text: str) -> str:
         kept = route + _urls(mark + query) if mark else _query(found[2])
         return found[1] + kept if kept else ""
 
-    return _PARAMETERS.sub(stripped, _USERINFO.sub("", text))
+    return _PARAMETERS.sub(stripped, _SESSION.sub("", _USERINFO.sub("", text)))
 
 
 class Stripper:
@@ -51,7 +53,12 @@ class Stripper:
         if found and not set(found) <= set(self._redactor.values):
             self._redactor = Redactor((*self._redactor.values, *found), self._paths)
         request, response = self._message(exchange.request), exchange.response and self._message(exchange.response)
-        request = replace(request, origin=without_userinfo(request.origin), query=_query(request.query))
+        request = replace(
+            request,
+            origin=without_userinfo(request.origin),
+            path=_SESSION.sub("", request.path),
+            query=_query(request.query),
+        )
         exchange = replace(exchange, request=request, response=response, notes=())
         return self._redactor.records([exchange])[0] if self._redactor else exchange
 

@@ -12,7 +12,9 @@ from truetwin.values.urls import query_pairs, segments_of
 
 _STRING_ID = re.compile(r'"(?:_?id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
 _INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk|uid)"\s*:\s*"?\d+"?\s*[,}]')
-_EMBEDDED = re.compile(r'"(\w+)"\s*:\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
+_EMBEDDED = re.compile(r':\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
+_NAME_BEFORE = re.compile(r'"(\w+)"\s*$')
+_LONGEST_NAME = 80
 _NAMED_ID = re.compile(r'"(\w+(?:_id|Id|ID))"\s*:\s*(?:\d|"\d+")')
 _SELF_LINK = re.compile(r'"(?:url|href|self)"\s*:\s*"[^"]*/([\w-]+)/\d+/?"')
 
@@ -28,7 +30,11 @@ def _integer_nouns(exchange: Exchange) -> Iterator[str]:
     text, own = response.body.text if response and response.ok else "", noun_of_path(path)
     if _INTEGER_ID.search(text):
         yield own
-        yield from map(noun_of_path, _EMBEDDED.findall(text))
+        yield from (
+            noun_of_path(found[1])
+            for it in _EMBEDDED.finditer(text)
+            if (found := _NAME_BEFORE.search(text, max(0, it.start() - _LONGEST_NAME), it.start()))
+        )
     elif own in map(noun_of, (*_NAMED_ID.findall(text), *_SELF_LINK.findall(text))):
         yield own
 

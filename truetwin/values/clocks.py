@@ -109,7 +109,7 @@ def clock_of(value: Json, field: str) -> Clock | None:
 
 def mail_clock(text: str) -> Clock | None:
     """An HTTP or RFC 2822 date. Its separator is the comma after the weekday, or else `D`."""
-    if not _MAIL_DATE.fullmatch(text):
+    if " " not in text or not _MAIL_DATE.fullmatch(text):
         return None
     try:
         moment = parsedate_to_datetime(text)
@@ -124,10 +124,12 @@ def any_clock(value: Json) -> Clock | None:
     if type(value) is str:
         if not 10 <= len(value) <= _LONGEST_CLOCK:
             return None
+        if value[4] == "-":
+            return iso_clock(value)
         return (
             epoch_clock(int(value), True)
             if value.isascii() and value.isdigit() and len(value) < 20
-            else iso_clock(value) or mail_clock(value)
+            else mail_clock(value)
         )
     if type(value) not in (int, float, Decimal) or not 10**9 <= value < 10**19:
         return None

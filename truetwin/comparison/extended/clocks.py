@@ -18,6 +18,10 @@ MAX_YEARS, MAX_EPOCH_YEARS = 10, 1
 _BOOKKEEPING = frozenset({"created", "updated", "modified", "inserted", "changed", "creation", "ctime", "mtime"})
 
 
+def _is_near(instant: int, period: tuple[int, int | None] | None) -> bool:
+    return period is not None and period[0] - BEFORE <= instant and (period[1] is None or instant <= period[1] + AFTER)
+
+
 class Periods(NamedTuple):
     """When each side was recorded. A running environment has no end."""
 
@@ -25,10 +29,7 @@ class Periods(NamedTuple):
     env: tuple[int, int | None] | None
 
     def are_near(self, live: Clock, env: Clock) -> bool:
-        sides = ((live.instant, self.live), (env.instant, self.env))
-        return all(
-            at and at[0] - BEFORE <= instant and (at[1] is None or instant <= at[1] + AFTER) for instant, at in sides
-        )
+        return _is_near(live.instant, self.live) and _is_near(env.instant, self.env)
 
     def are_equally_far(self, live: Clock, env: Clock) -> bool:
         """As two expiries are, each thirty days after its own call."""

@@ -70,7 +70,7 @@ class ProbePupil:
             )
         headers = dict(scene.env.headers)
         for name, value in scene.live.headers:
-            if headers.get(name, value) != value and name != "date":
+            if name != "date" and headers.get(name, value) != value:
                 self.differing(name, value, headers[name])
         return Learned(self._lessons, self._conflicts, self._seen)
 
@@ -140,4 +140,5 @@ class ProbePupil:
                     self.differing(parameter, value, query[parameter])
         elif is_cursor_name(name) or (any_clock(live) and any_clock(env)):
             self.carried.note(name, ours, theirs)
-            self.carried.note(name, ours.strip('"'), theirs.strip('"'))
+            if '"' in ours + theirs:
+                self.carried.note(name, ours.strip('"'), theirs.strip('"'))

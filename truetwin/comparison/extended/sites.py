@@ -171,6 +171,11 @@ def may_hold_ids(name: str) -> bool:
     return name == "value" or is_named_as_id(name, False)
 
 
+def names_a_key(name: str) -> bool:
+    """A random string that an application issues, unlike a hash, which follows from the content."""
+    return words_of(name)[-1:] in (("key",), ("token",), ("secret",), ("nonce",), ("apikey",))
+
+
 def names_a_party(name: str) -> bool:
     return not _PARTIES.isdisjoint(words_of(name))
 

@@ -102,7 +102,7 @@ class ExtendedWalk(Walk):
             elif kind is not str or value.isdigit():
                 if kind is not int or known.type_named(name) or value < 0:
                     yield name
-            elif (self._pupil and value[4:5] == "-") or not self._strings.is_inert(value):
+            elif value[4:5] == "-" if self._pupil else not self._strings.is_inert(value):
                 yield name
 
     def _is_not_the_one_asked_for(self, place: Place) -> bool:
@@ -283,6 +283,7 @@ class ExtendedWalk(Walk):
         """Two strings are a reference if each is an id of its own recording alone.
 
         Two tokens that no answer gives as ids are one if their name says whose, or, for UUIDs, if two entities share them.
+        So are the keys that were issued to an entity whose id was minted anew.
         """
         frame, name, known = self._frame, sites.name_at(place, self._frame)[0], self._known
         if known.expected(ANY_TYPE, ours):
@@ -293,7 +294,12 @@ class ExtendedWalk(Walk):
         if frame is None or not frame.id_field or not _are_opaque_alike(ours, theirs):
             return
         pupil.note(Lesson("holder", f"{ours} {theirs}", id_text(frame.live[frame.id_field]) or ""))
-        if sites.names_a_party(name) or (is_uuid(ours) and len(known.fact("holder", f"{ours} {theirs}")) > 1):
+        renamed = frame.live[frame.id_field] != frame.env.get(frame.id_field)
+        if (
+            sites.names_a_party(name)
+            or (renamed and sites.names_a_key(name))
+            or (is_uuid(ours) and len(known.fact("holder", f"{ours} {theirs}")) > 1)
+        ):
             pupil.pair(IdPair(ours, theirs, ANY_TYPE), place)
 
     def _identifiers_agree(self, type_name: str, ours: str, theirs: str, place: Place) -> bool:
