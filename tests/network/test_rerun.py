@@ -168,4 +168,4 @@ def test_a_timeout_is_recorded_and_ends_its_probe(rerun, server, tmp_path):
 
 def test_without_the_extra_it_says_what_to_install(cli, server):
     result = cli("rerun", "a.har", server.url, "-o", "b.har", prelude="import sys; sys.modules['httpx'] = None")
-    assert result.returncode == 2 and "truetwin[network]" in result.stderr
+    assert result.returncode == 2 and "pip install '.[network]'" in result.stderr

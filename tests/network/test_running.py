@@ -57,4 +57,4 @@ def test_without_the_extra_it_says_what_to_install(cli, shop_capture):
     hidden = dict.fromkeys(("anyio", "httpx", "mcp", "starlette", "uvicorn"))
     result = cli("serve", shop_capture, prelude=f"import sys; sys.modules.update({hidden})")
     assert result.returncode == 2
-    assert "truetwin[network]" in result.stderr
+    assert "pip install '.[network]'" in result.stderr

@@ -12,6 +12,7 @@ from truetwin.actors.system import ActorSystem
 from truetwin.adapters.guarded import Guarded
 from truetwin.adapters.objects import as_environment, import_object
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
+from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError, RunError
@@ -66,12 +67,9 @@ class Comparison:
     def _supplied(self, capture: Capture, stack: ExitStack) -> Environment | None:
         given = self._environment
         if isinstance(given, str) and given.lower().startswith(("http://", "https://")):
-            try:
-                from truetwin.network.remote import RemoteEnvironment
-            except ImportError:
-                raise InputError(
-                    "A remote environment needs more packages. Run: pip install 'truetwin[network]'"
-                ) from None
+            need_network("a remote environment", "httpx")
+            from truetwin.network.remote import RemoteEnvironment
+
             given = RemoteEnvironment(given, capture.manifest, self._deadline)
             stack.callback(given.close)
         return (

@@ -8,8 +8,9 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.extras import need_network
 from truetwin.api.inspecting import Inspection
-from truetwin.api.recording import Recorder, need_network
+from truetwin.api.recording import Recorder
 from truetwin.captures.redaction import Redactor
 from truetwin.errors import InputError
 from truetwin.files import StrPath
@@ -34,7 +35,7 @@ def record_through_proxy(
     **keywords: Unpack[Keywords],
 ) -> RecordingSummary:
     """Record until the command ends, or SIGINT or SIGTERM comes, on the main thread."""
-    need_network("httpx", "starlette", "uvicorn")
+    need_network("recording", "httpx", "starlette", "uvicorn")
     from truetwin.network.listening import listen
     from truetwin.network.proxy_running import Command, run_proxy
     from truetwin.network.upstream import Upstream

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self, Unpack
 
 from msgspec.structs import replace
 
 from truetwin.actors.recorder import RecorderActor
 from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.extras import need_network
 from truetwin.bus.bus import Bus
 from truetwin.captures.buckets import Buckets
 from truetwin.captures.journal import Journal
@@ -26,11 +26,6 @@ if TYPE_CHECKING:
     import httpx
 
     from truetwin.network.transport import RecordingTransport
-
-
-def need_network(*packages: str) -> None:
-    if not all(map(find_spec, packages)):
-        raise InputError("recording needs the network extra. Run: pip install 'truetwin[network]'")
 
 
 class Recorder:
@@ -122,7 +117,7 @@ def record(
     **keywords: Unpack[Keywords],
 ) -> Iterator["RecordingTransport"]:
     """A transport for `httpx.Client` and `httpx.AsyncClient` that records what passes through it to `transport`."""
-    need_network("httpx")
+    need_network("recording", "httpx")
     from truetwin.network.transport import RecordingTransport
 
     with Recorder(

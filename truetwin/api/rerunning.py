@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Unpack
 
@@ -15,6 +14,7 @@ from msgspec.structs import replace
 from truetwin.actors.rerun_mapper import RerunIdMapper
 from truetwin.actors.system import ActorSystem
 from truetwin.api.configuration import Keywords, load_options
+from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
 from truetwin.api.recording import Recorder
 from truetwin.api.rerun_outputs import output_paths, staged
@@ -130,8 +130,7 @@ def rerun(
     Each of `headers` is `Name: value` or `Name: env:VARIABLE`, and is never recorded. `reset` is a shell command to
     run before each probe. `timeout` is in seconds, for each call. The rules are `extended` by default.
     """
-    if not find_spec("httpx"):
-        raise InputError("rerun needs the network extra. Run: pip install 'truetwin[network]'")
+    need_network("rerun", "httpx")
     from truetwin.network.given_headers import given_headers, secrets_in
     from truetwin.network.live import LiveEnvironment, server_url
 

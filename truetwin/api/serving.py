@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from importlib.util import find_spec
 from typing import NamedTuple, Unpack
 
 from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.api.door import admit
+from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
 from truetwin.errors import InputError
 from truetwin.files import StrPath
@@ -40,8 +40,7 @@ def serve(
     **keywords: Unpack[Keywords],
 ) -> Stopped:
     """Serve until SIGINT or SIGTERM, on the main thread. `on_start` gets the MCP endpoint's URL, or None for stdio."""
-    if not all(map(find_spec, ("httpx", "mcp", "starlette", "uvicorn"))):
-        raise InputError("serving needs the network extra. Run: pip install 'truetwin[network]'")
+    need_network("serving", "httpx", "mcp", "starlette", "uvicorn")
     from truetwin.network import running
     from truetwin.network.app import Routes
     from truetwin.network.data_plane import DataPlane

@@ -2,32 +2,57 @@
 
 import gc
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, recording, rerunning, serving
-from truetwin.cli.output import with_exit_status
+from truetwin.cli.help import Command, Group
+from truetwin.cli.output import print_text, with_exit_status
 
 app = typer.Typer(
     name="truetwin",
-    help="Learn a stand-in for a web application from recordings, and measure how faithful it is.",
+    cls=Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print_text(f"truetwin {version('truetwin')}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _truetwin(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    """Learn a stand-in for a web application from recordings, and measure how faithful it is.
+
+    Example:
+      truetwin compare capture.har --probe probes/
+    """
+
+
 for command in (
+    recording.record,
     comparing.compare,
     comparing.diff,
-    rerunning.rerun,
     logs.replay,
     inspecting.inspect,
-    recording.record,
     serving.serve,
     building.build,
     gating.gate,
+    rerunning.rerun,
 ):
-    app.command()(with_exit_status(command))
+    app.command(cls=Command)(with_exit_status(command))
 app.add_typer(log_tools.app, name="log")
 
 REA_NAMES: dict[str, Callable[..., None]] = {
@@ -38,7 +63,7 @@ REA_NAMES: dict[str, Callable[..., None]] = {
     "inspect-web-network-capture": inspecting.inspect_web_network_capture,
 }
 for name, alias in REA_NAMES.items():
-    app.command(name, hidden=True)(with_exit_status(alias, json_errors=True))
+    app.command(name, cls=Command, hidden=True)(with_exit_status(alias, json_errors=True))
 
 
 def main() -> None:

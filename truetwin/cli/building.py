@@ -17,7 +17,9 @@ def build(
     evidence: options.Evidence = None,
     name: Annotated[
         str | None,
-        typer.Option("--name", metavar="NAME", help="The environment's name.  [default: after the host, or the file]"),
+        typer.Option(
+            "--name", metavar="NAME", help="The environment's name.", show_default="after the host, or the file"
+        ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would be built, and write nothing.")] = False,
     verdict: options.Verdict = None,
@@ -32,9 +34,8 @@ def build(
     as_json: options.AsJson = False,
     debug: options.Debug = False,
 ) -> None:
-    """Write the environment of a capture as an AgentEnv bundle.
+    """Write a capture's environment as an AgentEnv bundle.
 
-    \b
     Example:
       truetwin build capture.har bundle/ --name shop
     """

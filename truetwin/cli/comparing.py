@@ -9,6 +9,7 @@ import typer
 import truetwin
 from truetwin.cli import options, reporting
 from truetwin.cli.output import print_json, print_text
+from truetwin.errors import InputError
 
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", min=1, help="Run the probes in N processes.")]
 
@@ -16,7 +17,7 @@ Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", min=1, help="Run
 def compare(
     context: typer.Context,
     capture: options.Capture,
-    probe: options.Probes,
+    probe: options.Probes = None,
     more_probes: options.MoreProbes = None,
     also: options.Also = None,
     evidence: options.Evidence = None,
@@ -53,13 +54,14 @@ def compare(
     verbose: options.Verbose = False,
     debug: options.Debug = False,
 ) -> None:
-    """Measure the environment of a capture against probes of the live application.
+    """Measure a capture's environment against probes of the application.
 
-    \b
     Example:
       truetwin compare capture.har --probe probes/ --log run.jsonl
     """
     probes = [*(probe or ()), *(more_probes or ())]
+    if not probes:
+        raise InputError("There is no probe to compare with. Give a recording, or a folder of them, with --probe.")
     job = partial(
         truetwin.compare,
         capture,
@@ -102,9 +104,10 @@ def diff(
     verbose: options.Verbose = False,
     debug: options.Debug = False,
 ) -> None:
-    """Compare two recordings of one sequence, or two folders paired by file name.
+    """Compare two recordings of the same calls.
 
-    \b
+    Two folders are paired by file name.
+
     Example:
       truetwin diff probes/ twins/ --rules extended
     """

@@ -7,6 +7,7 @@ import typer
 
 import truetwin
 from truetwin.cli import options
+from truetwin.cli.help import COMPARING, OUTPUT
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines
 
 
@@ -32,11 +33,17 @@ def gate(
         float, typer.Option(metavar="SECONDS", min=0.001, help="How long a Python candidate has for each call.")
     ] = 10,
     max_memory: Annotated[
-        int, typer.Option(metavar="BYTES", min=1, help="The address space of a Python candidate.")
+        int, typer.Option(metavar="BYTES", min=1, help="The address space of a Python candidate.", show_default="2 GiB")
     ] = 2 * 1024**3,
     rules: Annotated[
         Literal["standard", "extended"] | None,
-        typer.Option("--rules", help="Which differences are accepted.  [default: extended]"),
+        typer.Option(
+            "--rules",
+            metavar="RULES",
+            rich_help_panel=COMPARING,
+            help="Which differences are accepted: standard or extended.",
+            show_default="extended",
+        ),
     ] = None,
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
@@ -51,14 +58,17 @@ def gate(
     config: options.Config = None,
     log: options.Log = None,
     as_json: options.AsJson = False,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every finding.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="List every finding.", rich_help_panel=OUTPUT)
+    ] = False,
     debug: options.Debug = False,
 ) -> None:
-    """Judge whether an environment is fit to ship, by evidence that it cannot edit.
+    """Judge whether an environment is fit to ship.
 
-    \b
+    The evidence is the recordings, which it cannot edit. A failure exits 1.
+
     Example:
-      truetwin gate capture.har --probe probes/ --environment shop:create -o verdict.json
+      truetwin gate capture.har --probe probes/ --name shop -o verdict.json
     """
     from truetwin.reports.verdict_lines import verdict_lines
 

@@ -34,21 +34,23 @@ Schema = Annotated[
 Message = Annotated[str | None, typer.Option(metavar="TYPE", help="The full name of their message type.")]
 Framing = Annotated[
     Literal["raw", "grpc", "grpc-web", "grpc-web-text"] | None,
-    typer.Option(help="Read their bodies as protobuf, whatever their type."),
+    typer.Option(metavar="FRAMING", help="Read their bodies as protobuf: raw, grpc, grpc-web or grpc-web-text."),
 ]
 
 
 def inspect(
     context: typer.Context,
     capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A recording.")],
-    view: Annotated[View, typer.Option(help="What to show.")] = View.records,
+    view: Annotated[
+        View, typer.Option("--view", metavar="VIEW", help="records, surface, manifest, state or coverage.")
+    ] = View.records,
     record: Records = None,
     strict: Annotated[bool, typer.Option("--strict", help="Refuse a HAR file that breaks HAR 1.2.")] = False,
     as_evidence: Annotated[
         bool, typer.Option("--as-evidence", help="Print the records or the manifest as REA Evidence.")
     ] = False,
     evidence_generation: Annotated[
-        Literal["E", "F"], typer.Option(help="E for REA 6.6 and after; F for its newest releases.")
+        Literal["E", "F"], typer.Option(metavar="E|F", help="E for REA 6.6 and after; F for its newest releases.")
     ] = "F",
     protobuf_schema: Schema = None,
     protobuf_message: Message = None,
@@ -66,7 +68,6 @@ def inspect(
 ) -> None:
     """Show what a capture holds, and what can be learned from it.
 
-    \b
     Example:
       truetwin inspect capture.har --view coverage
     """
@@ -105,8 +106,11 @@ def inspect(
 
 def inspect_web_network_capture(
     context: typer.Context,
-    capture: Annotated[Path, typer.Argument(metavar="FILE")],
-    format: Annotated[Literal["har", "mitmproxy", "saz", "qlog"], typer.Argument(metavar="FORMAT")],
+    capture: Annotated[Path, typer.Argument(metavar="FILE", help="A recording.")],
+    format: Annotated[
+        Literal["har", "mitmproxy", "saz", "qlog"],
+        typer.Argument(metavar="FORMAT", help="har, mitmproxy, saz or qlog."),
+    ],
     record: Records = None,
     protobuf_schema: Schema = None,
     protobuf_message: Message = None,
@@ -116,7 +120,6 @@ def inspect_web_network_capture(
 ) -> None:
     """REA's name for `inspect`. With --json, a HAR file is printed as Evidence.
 
-    \b
     Example:
       truetwin inspect-web-network-capture capture.har har --record 0 --json
     """

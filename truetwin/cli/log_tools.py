@@ -7,9 +7,15 @@ import typer
 
 import truetwin
 from truetwin.cli import options
+from truetwin.cli.help import Command, Group
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines, with_exit_status
 
-app = typer.Typer(help="Check an event log, or compare two.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    cls=Group,
+    help="Check an event log, or compare two.\n\nExample:\n  truetwin log check run.jsonl",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 
 
 def _log_and_checks(words: list[str], checks: list[str]) -> tuple[str, list[str]]:
@@ -22,7 +28,7 @@ def _log_and_checks(words: list[str], checks: list[str]) -> tuple[str, list[str]
     return words[at], [*checks, *words[:at], *words[at + 1 :]]
 
 
-@app.command(context_settings={"allow_extra_args": True})
+@app.command(cls=Command, context_settings={"allow_extra_args": True})
 @with_exit_status
 def check(
     context: typer.Context,
@@ -36,19 +42,18 @@ def check(
         ),
     ] = None,
     expected: Annotated[
-        list[str] | None, typer.Option("--expected", metavar="ID", help="A row that must be there. Repeatable.")
+        list[str] | None, typer.Option("--expected", metavar="ID", help="A row that must be there; repeat for more.")
     ] = None,
     forbidden: Annotated[
-        list[str] | None, typer.Option("--forbidden", metavar="ID", help="A row that must be absent. Repeatable.")
+        list[str] | None, typer.Option("--forbidden", metavar="ID", help="A row that must be absent; repeat for more.")
     ] = None,
     as_json: options.AsJson = False,
     debug: options.Debug = False,
 ) -> None:
     """Judge one log, and exit 1 if there is a finding.
 
-    \b
     Example:
-      truetwin log check run.jsonl --check closure pairing --expected 'crud.har#3'
+      truetwin log check run.jsonl --check closure --expected 'crud.har#3'
     """
     from truetwin.reports.log_lines import check_lines
 
@@ -62,7 +67,7 @@ def check(
         raise typer.Exit(CHECK_FAILED)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_exit_status
 def diff(
     wanted: Annotated[Path, typer.Argument(metavar="A", help="The log of the run to reproduce.")],
@@ -72,7 +77,6 @@ def diff(
 ) -> None:
     """List where two logs diverge, and exit 1 if they do.
 
-    \b
     Example:
       truetwin log diff before.jsonl after.jsonl
     """

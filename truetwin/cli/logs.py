@@ -29,9 +29,8 @@ def replay(
 ) -> None:
     """Print the report of a logged run again, byte for byte.
 
-    \b
     Example:
-      truetwin replay run.jsonl
+      truetwin replay run.jsonl --html report.html
     """
     if not recompute:
         reporting.report(context, [file], partial(truetwin.replay, file))

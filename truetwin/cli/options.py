@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from truetwin.cli.help import COMPARING, LEARNING, OUTPUT, READING
 from truetwin.errors import InputError
 
 
@@ -17,12 +18,23 @@ def _start_diagnostics(wanted: bool) -> bool:
     return wanted
 
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every step.")]
-Debug = Annotated[bool, typer.Option("--debug", callback=_start_diagnostics, help="Write diagnostics to stderr.")]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.", rich_help_panel=OUTPUT)
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every step.", rich_help_panel=OUTPUT)]
+Debug = Annotated[
+    bool,
+    typer.Option("--debug", callback=_start_diagnostics, help="Write diagnostics to stderr.", rich_help_panel=OUTPUT),
+]
 Rules = Annotated[
     Literal["standard", "extended"] | None,
-    typer.Option("--rules", help="Which differences are accepted.  [default: standard]"),
+    typer.Option(
+        "--rules",
+        metavar="RULES",
+        help="Which differences are accepted: standard or extended.",
+        show_default="standard",
+        rich_help_panel=COMPARING,
+    ),
 ]
 Ignore = Annotated[
     list[str] | None,
@@ -30,23 +42,35 @@ Ignore = Annotated[
         "--ignore",
         metavar="PATH",
         help="Accept any value of the same type at a path, such as /items/*/took or TOOL:/took.",
+        rich_help_panel=COMPARING,
     ),
 ]
 Unordered = Annotated[
-    list[str] | None, typer.Option("--unordered", metavar="PATH", help="Accept any order in the list at a path.")
+    list[str] | None,
+    typer.Option(
+        "--unordered", metavar="PATH", help="Accept any order in the list at a path.", rich_help_panel=COMPARING
+    ),
 ]
 CompareHeaders = Annotated[
-    list[str] | None, typer.Option("--compare-header", metavar="NAME", help="Compare a response header too.")
+    list[str] | None,
+    typer.Option("--compare-header", metavar="NAME", help="Compare a response header too.", rich_help_panel=COMPARING),
 ]
 Config = Annotated[
     Path | None,
     typer.Option(
-        "--config", metavar="FILE", help="Read options from a file.  [default: truetwin.toml, or pyproject.toml]"
+        "--config", metavar="FILE", help="Read options from a file.", show_default="truetwin.toml, or pyproject.toml"
     ),
 ]
-ReplayOnly = Annotated[bool, typer.Option("--replay-only", help="Answer every call from a recording.")]
-Conservative = Annotated[bool, typer.Option("--conservative", help="Refuse a call rather than infer its answer.")]
-Log = Annotated[Path | None, typer.Option("--log", metavar="FILE", help="Write the event log, for `replay`.")]
+ReplayOnly = Annotated[
+    bool, typer.Option("--replay-only", help="Answer every call from a recording.", rich_help_panel=LEARNING)
+]
+Conservative = Annotated[
+    bool, typer.Option("--conservative", help="Refuse a call rather than infer its answer.", rich_help_panel=LEARNING)
+]
+Log = Annotated[
+    Path | None,
+    typer.Option("--log", metavar="FILE", help="Write the event log, for `replay`.", rich_help_panel=OUTPUT),
+]
 TemplateRules = Annotated[
     list[str] | None,
     typer.Option(
@@ -54,6 +78,7 @@ TemplateRules = Annotated[
         metavar="RULE",
         help="A rule that finds path parameters; repeat for more, or give `none`. The rules are after-uid-literal, "
         "opaque-token, sibling-pair-variance, sibling-variance and prefix-variance; the default is all but the third.",
+        rich_help_panel=LEARNING,
     ),
 ]
 
@@ -65,31 +90,59 @@ Probes = Annotated[
         "--probe", metavar="PATH", help="A recording of the live application, or a folder of them; repeat for more."
     ),
 ]
-MoreProbes = Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="More probes.")]
+MoreProbes = Annotated[list[Path] | None, typer.Argument(metavar="[PROBE]...", help="The same as --probe.")]
 Verdict = Annotated[
     Path | None, typer.Option("--verdict", metavar="FILE", help="Go ahead only on a current, verified pass of `gate`.")
 ]
 Also = Annotated[
     list[Path] | None,
-    typer.Option("--also", metavar="CAPTURE", help="Another capture that starts from the same data; repeat for more."),
+    typer.Option(
+        "--also",
+        metavar="CAPTURE",
+        help="Another capture that starts from the same data; repeat for more.",
+        rich_help_panel=LEARNING,
+    ),
 ]
 Evidence = Annotated[
-    Path | None, typer.Option("--evidence", metavar="FILE", help="The capture, if CAPTURE is REA's manifest of it.")
+    Path | None,
+    typer.Option(
+        "--evidence", metavar="FILE", help="The capture, if CAPTURE is REA's manifest of it.", rich_help_panel=LEARNING
+    ),
 ]
 Format = Annotated[
     Literal["har", "mitmproxy", "saz", "qlog", "evidence"] | None,
-    typer.Option("--format", help="The format of the recordings.  [default: by their content]"),
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        help="har, mitmproxy, saz, qlog or evidence.",
+        show_default="by the content",
+        rich_help_panel=READING,
+    ),
 ]
 MaxSize = Annotated[
     int | None,
-    typer.Option("--max-size", metavar="BYTES", help="The most that one recording may unpack to.  [default: 1 GiB]"),
+    typer.Option(
+        "--max-size",
+        metavar="BYTES",
+        help="The most that one recording may unpack to.",
+        show_default="1 GiB",
+        rich_help_panel=READING,
+    ),
 ]
 SensitiveValues = Annotated[
-    list[str] | None, typer.Option("--sensitive-value", metavar="TEXT", help="Remove every value that holds this text.")
+    list[str] | None,
+    typer.Option(
+        "--sensitive-value", metavar="TEXT", help="Remove every value that holds this text.", rich_help_panel=READING
+    ),
 ]
 Redact = Annotated[
     list[str] | None,
-    typer.Option("--redact", metavar="PATH", help="Remove the values at a path of the bodies, such as /**/token."),
+    typer.Option(
+        "--redact",
+        metavar="PATH",
+        help="Remove the values at a path of the bodies, such as /**/token.",
+        rich_help_panel=READING,
+    ),
 ]
 
 

@@ -4,8 +4,8 @@ import functools
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
@@ -13,6 +13,7 @@ from truetwin.errors import CheckError, InputError, RunError
 from truetwin.reports.words import printable
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.text import Text
 
 CHECK_FAILED = 1
@@ -20,14 +21,30 @@ BAD_INPUT = 2
 OUR_BUG = 70
 INTERRUPTED = 130
 
+_NARROWEST_CUT = 80
+
+
+def _abandon(stream: TextIO) -> None:
+    """Without this, Python tries the rest again as it exits, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def say(text: str) -> None:
+    """A line on stderr. The command goes on, and keeps its exit status, when nobody reads that any more."""
+    try:
+        if sys.stderr:
+            sys.stderr.write(printable(text) + "\n")
+            sys.stderr.flush()
+    except OSError:
+        _abandon(sys.stderr)
+
 
 def _write(data: bytes) -> None:
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
     except OSError as error:
-        # Without this, Python tries the rest again as it exits, and complains.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             raise InputError(f"stdout: cannot be written ({error.strerror}). Send the output elsewhere.") from None
 
@@ -42,21 +59,36 @@ def print_text(text: str) -> None:
     _write(text.encode())
 
 
+def _fitted(line: "Text", console: "Console", whole: bool) -> Iterator["Text"]:
+    width = console.width
+    if not console.is_terminal or line.cell_len <= width:
+        yield line
+    elif not whole and width >= _NARROWEST_CUT:
+        line.truncate(width, overflow="ellipsis")
+        yield line
+    else:
+        start = len(line.plain) - len(line.plain.lstrip())
+        indent = min(start, width // 3)
+        for index, part in enumerate(line[start:].wrap(console, max(width - indent - 2, 1), overflow="fold")):
+            part.rstrip()
+            part.pad_left(indent + 2 * (index > 0))
+            yield part
+
+
 def print_lines(lines: Iterable["Text"], *, whole: bool = True) -> None:
-    """On a terminal, a line that need not be `whole` is cut to fit."""
+    """On a terminal, long lines are wrapped. Those that need not be `whole` are cut, unless that leaves too little."""
     from rich.console import Console
 
     console = Console(highlight=False, soft_wrap=True)
     with console.capture() as captured:
         for line in lines:
-            if console.is_terminal and not whole:
-                line.truncate(console.width, overflow="ellipsis")
-            console.print(line)
+            for part in _fitted(line, console, whole):
+                console.print(part)
     _write(captured.get().encode(console.encoding, "backslashreplace"))
 
 
 def _complain(message: str, status: int) -> typer.Exit:
-    print(f"truetwin: {printable(message)}", file=sys.stderr)
+    say(f"truetwin: {message}")
     return typer.Exit(status)
 
 

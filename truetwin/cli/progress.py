@@ -33,7 +33,7 @@ class _Progress:
 
 @contextmanager
 def progress() -> Iterator[Callable[[Event], None] | None]:
-    shown = _Progress() if sys.stderr.isatty() else None
+    shown = _Progress() if sys.stderr and sys.stderr.isatty() else None
     try:
         yield shown
     finally:

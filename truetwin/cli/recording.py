@@ -1,36 +1,27 @@
 """`record`."""
 
-import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from truetwin.cli import options
-from truetwin.cli.output import print_json, print_lines, print_text
-from truetwin.reports.words import counted, printable
+from truetwin.cli.output import print_json, print_lines, say
+from truetwin.reports.words import counted
 
 if TYPE_CHECKING:
     from truetwin.messages.http import Exchange, UnusableRecord
-
-
-def _say(text: str) -> None:
-    """The recording goes on when nobody reads stderr any more."""
-    with suppress(OSError):
-        sys.stderr.write(printable(text) + "\n")
-        sys.stderr.flush()
 
 
 def _show(record: "Exchange | UnusableRecord") -> None:
     from truetwin.messages.http import UnusableRecord
 
     if isinstance(record, UnusableRecord):
-        _say(f"--- {record.method} ({record.reason})")
+        say(f"--- {record.method} ({record.reason})")
         return
     request, response = record.request, record.response
     is_cut = request.body.kind == "cut" or (response and response.body.kind == "cut")
-    _say(f"{response.status if response else '---'} {request.method} {request.target}{' (cut)' if is_cut else ''}")
+    say(f"{response.status if response else '---'} {request.method} {request.target}{' (cut)' if is_cut else ''}")
 
 
 def record(
@@ -57,13 +48,15 @@ def record(
     as_json: options.AsJson = False,
     debug: options.Debug = False,
 ) -> None:
-    """Record an application through a proxy, while a command runs or until Ctrl-C.
+    """Record an application through a proxy.
 
-    \b
+    It records while a command runs, or until Ctrl-C.
+
     Example:
       truetwin record http://localhost:8000 -o capture.har -- python walk.py
     """
     from truetwin.api.proxying import record_through_proxy
+    from truetwin.reports.lines import line
     from truetwin.reports.state_views import coverage_lines
 
     summary = record_through_proxy(
@@ -76,15 +69,14 @@ def record(
         max_exchanges=max_exchanges,
         command_to_stderr=as_json,
         on_record=_show,
-        on_notice=_say,
+        on_notice=say,
         **options.keywords(context),
     )
     if as_json:
         print_json(summary)
     else:
         held = "" if summary.exchanges is None else f" {counted(summary.exchanges, 'exchange')}"
-        for text in (f"Recorded{held} in {summary.file}", *(f"Warning: {it}" for it in summary.warnings)):
-            print_text(printable(text) + "\n")
+        print_lines(map(line, (f"Recorded{held} in {summary.file}", *(f"Warning: {it}" for it in summary.warnings))))
         if summary.coverage:
             print_lines(coverage_lines(summary.coverage))
     if summary.command_status:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from truetwin.cli.help import OUTPUT
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines
 from truetwin.errors import InputError
 
@@ -17,16 +18,25 @@ if TYPE_CHECKING:
 
     Subscriber = Callable[[Event], None] | None
 
-Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write the report as one web page.")]
-Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Write the report as JUnit XML.")]
-Markdown = Annotated[Path | None, typer.Option("--markdown", metavar="FILE", help="Write a summary in Markdown.")]
+Html = Annotated[
+    Path | None,
+    typer.Option("--html", metavar="FILE", help="Write the report as one web page.", rich_help_panel=OUTPUT),
+]
+Junit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help="Write the report as JUnit XML.", rich_help_panel=OUTPUT)
+]
+Markdown = Annotated[
+    Path | None, typer.Option("--markdown", metavar="FILE", help="Write a summary in Markdown.", rich_help_panel=OUTPUT)
+]
 MinAgreement = Annotated[
     float | None,
     typer.Option("--min-agreement", metavar="SHARE", help="Exit 1 below this share, or if nothing was compared."),
 ]
 Baseline = Annotated[
     Path | None,
-    typer.Option("--baseline", metavar="REPORT_OR_LOG", help="Exit 1 if a step that agreed there no longer does."),
+    typer.Option(
+        "--baseline", metavar="FILE", help="Exit 1 if a step that agreed in this report or log no longer does."
+    ),
 ]
 
 _FORMATS = ("html", "junit", "markdown")

@@ -9,7 +9,7 @@ import typer
 import truetwin
 from truetwin.cli import options
 from truetwin.cli.output import CHECK_FAILED, print_json, print_text
-from truetwin.reports.words import printable
+from truetwin.reports.words import counted, printable
 
 if TYPE_CHECKING:
     from truetwin.messages.rerun import Rerun
@@ -24,21 +24,17 @@ _REASONS = {
 _LISTED = 8
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _summary(result: "Rerun") -> Iterator[str]:
     for probe in result.probes:
-        yield f"{probe.probe}: {_counted(probe.sent, 'call')} sent to {result.url}, recorded in {probe.output}"
+        yield f"{probe.probe}: {counted(probe.sent, 'call')} sent to {result.url}, recorded in {probe.output}"
         if probe.ended:
             yield f"  Ended early: {probe.ended}. It is recorded without an answer, and was not sent again."
         for reason in dict.fromkeys(it.reason for it in probe.unsent):
             ordinals = [str(it.ordinal) for it in probe.unsent if it.reason == reason]
             listed = ", ".join(ordinals[:_LISTED]) + ", ..." * (len(ordinals) > _LISTED)
-            yield f"  {_counted(len(ordinals), 'call')} not sent: {_REASONS.get(reason, reason)} (record {listed})"
+            yield f"  {counted(len(ordinals), 'call')} not sent: {_REASONS.get(reason, reason)} (record {listed})"
         if probe.hidden:
-            yield f"  {_counted(probe.hidden, 'call')} cannot be compared: the URL holds a secret, so it was removed"
+            yield f"  {counted(probe.hidden, 'call')} cannot be compared: the URL holds a secret, so it was removed"
     yield f"Next: {result.next}"
 
 
@@ -63,11 +59,18 @@ def rerun(
     allow_writes: Annotated[
         bool, typer.Option("--allow-writes", help="Send methods other than GET, HEAD and OPTIONS too.")
     ] = False,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long the server has for each call.")] = 30,
+    timeout: Annotated[
+        float, typer.Option("--timeout", "--deadline", metavar="SECONDS", help="How long the server has for each call.")
+    ] = 30,
     force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
     rules: Annotated[
         Literal["standard", "extended"] | None,
-        typer.Option("--rules", help="How ids are learned and translated.  [default: extended]"),
+        typer.Option(
+            "--rules",
+            metavar="RULES",
+            help="How ids are learned and translated: standard or extended.",
+            show_default="extended",
+        ),
     ] = None,
     format: options.Format = None,
     max_size: options.MaxSize = None,
@@ -77,12 +80,10 @@ def rerun(
     as_json: options.AsJson = False,
     debug: options.Debug = False,
 ) -> None:
-    """Send a probe's calls to a running server, and record its answers for `diff`.
+    """Send a probe's calls to a server, and record its answers for diff.
 
-    \b
     Example:
-      truetwin rerun probes/ http://127.0.0.1:8000 -o twins/ --allow-writes \\
-        --reset ./seed.sh --header 'Authorization: env:APP_AUTH'
+      truetwin rerun probes/ http://127.0.0.1:8000 -o twins/ --allow-writes --reset ./seed.sh
     """
     result = truetwin.rerun(
         probe,

@@ -2,19 +2,19 @@
 
 import json
 import os
-import sys
 from typing import Annotated
 
 import typer
 
 from truetwin.cli import options
-from truetwin.cli.output import print_text
+from truetwin.cli.help import OUTPUT
+from truetwin.cli.output import print_text, say
 
 _SIGNALLED = 128
 
 
 def _announce(url: str | None) -> None:
-    print(json.dumps({"msg": "MCP transport listening", "url": url}), file=sys.stderr, flush=True)
+    say(json.dumps({"msg": "MCP transport listening", "url": url}))
 
 
 def serve(
@@ -30,7 +30,15 @@ def serve(
         str, typer.Option("--host", metavar="ADDRESS", envvar="MCP_HOST", help="The address to listen on.")
     ] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option("--port", metavar="PORT", envvar="MCP_PORT", min=0, max=65535, help="0 takes a free one.")
+        int,
+        typer.Option(
+            "--port",
+            metavar="PORT",
+            envvar="MCP_PORT",
+            min=0,
+            max=65535,
+            help="The port to listen on; 0 takes a free one.",
+        ),
     ] = 0,
     allow_host: Annotated[
         list[str] | None,
@@ -57,12 +65,20 @@ def serve(
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     config: options.Config = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    as_json: Annotated[
+        bool,
+        typer.Option(
+            "--json",
+            help="Print the closing summary as one JSON document, as serve always does; with --stdio, on stderr.",
+            rich_help_panel=OUTPUT,
+        ),
+    ] = False,
     debug: options.Debug = False,
 ) -> None:
-    """Serve the environment of a capture, as MCP tools and on the application's own routes.
+    """Serve a capture's environment over MCP and HTTP.
 
-    \b
+    It answers as MCP tools and on the application's own routes, until Ctrl-C.
+
     Example:
       truetwin serve capture.har --port 8000
     """
@@ -87,7 +103,7 @@ def serve(
         **options.keywords(context),
     )
     if stdio:
-        print(json.dumps(stopped.summary), file=sys.stderr)
+        say(json.dumps(stopped.summary))
     else:
         print_text(json.dumps(stopped.summary) + "\n")
     if stopped.signal:

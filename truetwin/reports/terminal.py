@@ -96,7 +96,7 @@ def _difference_groups(report: Report, verbose: bool) -> Iterator[Text]:
             groups = {(tool, _INDEX.sub("/*", place_of(it)), str(it.category)): it for it in result.differences}
             steps.update(groups.keys())
             for group, found in groups.items():
-                examples.setdefault(group, (f"{probe.label} #{result.ordinal}", found))
+                examples.setdefault(group, (f"{probe.label}#{result.ordinal}", found))
     if not steps:
         return
     yield from heading("Differences by tool and field, in steps")
