@@ -199,7 +199,7 @@ def test_only_a_schema_needs_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "truetwin.captures.protobuf.descriptors")
     monkeypatch.setitem(sys.modules, "google.protobuf.descriptor_pb2", None)
     assert message(b"\x08\x01")["fields"]
-    with pytest.raises(InputError, match=r"pip install 'truetwin\[protobuf\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[protobuf\]'"):
         load_schema(b"", "M")
 
 

@@ -13,7 +13,9 @@ def load_schema(descriptor_set: bytes, message_type: str) -> Schema:
     try:
         from truetwin.captures.protobuf.descriptors import read_schema
     except ImportError:
-        raise InputError("a descriptor set needs the protobuf package; run: pip install 'truetwin[protobuf]'") from None
+        raise InputError(
+            "a descriptor set needs the protobuf package; run: pip install '.[protobuf]' in truetwin's checkout"
+        ) from None
     return read_schema(descriptor_set, message_type.removeprefix("."))
 
 

@@ -6,11 +6,11 @@ from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
 TOOLS = [
-    "get_pets",
-    "get_pets_by_id",
-    "post_pets",
+    'get_pets',
+    'get_pets_by_id',
+    'post_pets',
 ]
-READ = ("get_pets", 200)
+READ = ('get_pets', 200)
 """A tool that takes an empty call, and the status of its answer; None if there is no such tool."""
 
 
@@ -24,10 +24,7 @@ async def check(session):
     tool, expected = READ
     result = await session.call_tool(tool, {})
     status = json.loads(result.content[0].text).get("status")
-    return (
-        status == expected,
-        f"{len(offered)} tools are offered; {tool} answers {status}, and should answer {expected}",
-    )
+    return status == expected, f"{len(offered)} tools are offered; {tool} answers {status}, and should answer {expected}"
 
 
 async def verify(mcp_url):
