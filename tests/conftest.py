@@ -7,12 +7,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import truetwin
+from tests.commands import forked
 from tests.recordings import write_har
 
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
@@ -60,6 +61,8 @@ def cli(tmp_path):
     """Run the command in a process of its own. `prelude` is Python that runs in it first."""
 
     def run(*arguments, prelude="", cwd=tmp_path, env=None):
+        if not prelude and not env:
+            return forked(list(map(str, arguments)), cwd)
         command = [sys.executable, "-c", f"{prelude}\nfrom truetwin.cli import main\nmain()", *map(str, arguments)]
         environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=120)

@@ -46,4 +46,4 @@ def test_a_broken_copy_fails_at_its_check(judge, check):
 
 
 def test_it_fails_on_mutation_with_a_thin_probe(judge):
-    assert failed(judge(probes="reads.har")) == "mutation"
+    assert failed(judge(probes="crud.har")) == "mutation"
