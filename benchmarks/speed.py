@@ -54,8 +54,10 @@ def copied(folder, applications, copies):
 def peers(folder):
     steps, sides = CORPUS_STEPS * COPIES, copied(folder, APPLICATIONS, COPIES)
     peer = [sys.executable, HERE / "deepdiff_peer.py", *sides]
-    seconds = {"DeepDiff": cost(peer, 1).cpu, "floor": cost([*peer, "--floor"]).cpu}
-    seconds |= {f"diff, {it}": cost([*TRUETWIN, "diff", *sides, "--rules", it]).cpu for it in RULES}
+    commands = {"DeepDiff": peer, "floor": [*peer, "--floor"]}
+    commands |= {f"diff, {it}": [*TRUETWIN, "diff", *sides, "--rules", it] for it in RULES}
+    rounds = [{name: cost(command, 1).cpu for name, command in commands.items()} for _ in range(2)]
+    seconds = {name: min(it[name] for it in rounds) for name in commands}
     for application in APPLICATIONS:
         probes, _ = copied(folder, [application], COPIES)
         command = [*TRUETWIN, "compare", application / "capture.har", "--probe", probes, "--log", folder / "log"]

@@ -45,11 +45,14 @@ class Shell(pykka.ThreadingActor):
 
     use_daemon_thread = True
     role: ClassVar[str]
+    max_held: ClassVar[int] = 1
+    """How many replies it may keep back while more messages wait."""
     handles: ClassVar[tuple[type, ...]]
 
     def __init__(self, bus: Bus, threads: list[threading.Thread]) -> None:
         super().__init__()
         self._bus = bus
+        self._outbox: list[Frozen] = []
         self._threads = threads
         self._log = _diagnostics(self.role)
 
@@ -73,7 +76,11 @@ class Shell(pykka.ThreadingActor):
             if self._log is not None:
                 self._log.debug(type(message).__name__, **_position(message))
             for reply in self.handle(message):
-                self._bus.publish(reply)
+                self._outbox += self._bus.accept(reply)
+            # Waking another thread costs more than most handlers do, so the waiting messages are handled first.
+            if self.actor_inbox.empty() or len(self._outbox) >= self.max_held:
+                held, self._outbox = self._outbox, []
+                self._bus.deliver(held)
         except BaseException as error:
             self._fail(message, error)
 
@@ -89,6 +96,8 @@ class Shell(pykka.ThreadingActor):
 
 class Actor(Shell):
     """An actor of a run. Subclass one of the six and override `handle` to replace it."""
+
+    max_held = 128
 
     def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
         super().__init__(bus, threads)

@@ -11,7 +11,7 @@ from truetwin.messages.commands import LoadProbe
 from truetwin.messages.events import ProbeClosed, StepLoaded
 from truetwin.messages.steps import Compared
 
-WINDOW = 8
+WINDOW = 16
 """How far a probe may run ahead of the oldest unfinished one. It bounds the memory of a run."""
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -36,29 +36,34 @@ class Bus:
         self._subscribers += (subscriber,)
 
     def publish(self, message: Frozen) -> None:
+        self.deliver(self.accept(message))
+
+    def accept(self, message: Frozen) -> tuple[Frozen, ...]:
+        """Number, log and announce a message. The result is for `deliver`, which an actor may put off while it is busy."""
         if self.halted:
-            return
+            return ()
         if not isinstance(message, ProbeEvent):
-            self._deliver(message)
-            return
+            return (message,)
         segment = self._segments[message.probe]
         event = replace(message, seq=len(segment))
         segment.append(event)
-        self.announce(event)
-        self._deliver(step_ending(segment, len(segment)) if type(event) in STAGES else event)
-        if type(event) is ProbeClosed:
-            if self._log:
-                self._log.add_segment(event.probe, encode_events(segment))
-            self._deliver(FoldSegment(event.probe, tuple(self._segments.pop(event.probe))))
+        if self._subscribers:
+            self.announce(event)
+        if type(event) is not ProbeClosed:
+            return (step_ending(segment, len(segment)) if type(event) in STAGES else event,)
+        if self._log:
+            self._log.add_segment(event.probe, encode_events(segment))
+        return event, FoldSegment(event.probe, tuple(self._segments.pop(event.probe)))
 
     def announce(self, event: Event) -> None:
         for subscriber in self._subscribers:
             with self._lock:
                 subscriber(event)
 
-    def _deliver(self, message: Frozen) -> None:
-        for deliver in self._routes.get(type(message), ()):
-            deliver(message)
+    def deliver(self, messages: Iterable[Frozen]) -> None:
+        for message in messages:
+            for deliver in self._routes.get(type(message), ()):
+                deliver(message)
 
     def fail(self, event: RunFailed, error: BaseException) -> None:
         """The first failure halts the run."""

@@ -63,6 +63,7 @@ class ClockFormat(NamedTuple):
         return f"{time}{'.' if fraction else ''}{fraction}{self.zone}"
 
 
+@lru_cache(maxsize=512)
 def local_time(instant: int, zone: str) -> datetime:
     """To the second, in a zone as ISO 8601 spells it."""
     return (_EPOCH + timedelta(seconds=instant // SECOND)).astimezone(datetime.strptime(zone or "Z", "%z").tzinfo)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from truetwin.values.jsonvalue import Json
 
@@ -29,7 +30,8 @@ def character_classes(text: str) -> set[str]:
     return {"0" if char.isdigit() else "a" if char.islower() else "A" if char.isupper() else char for char in text}
 
 
+@lru_cache(maxsize=1024)
 def slug(text: str, spell_ampersand: bool = False) -> str:
     plain = unicodedata.normalize("NFKD", text.replace("&", " and ") if spell_ampersand else text)
-    plain = "".join(char for char in plain if not unicodedata.combining(char)).lower()
-    return re.sub(r"[^a-z0-9]+", "-", plain).strip("-")
+    plain = plain if plain.isascii() else "".join(char for char in plain if not unicodedata.combining(char))
+    return re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")

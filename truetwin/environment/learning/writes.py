@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -31,6 +32,7 @@ class Planner:
         self._capture = capture
         self._initial = initial
         self._write_clock = capture.timeline.write_clock
+        self._order_of = cache(lambda type_name, id_field: learn_order(self._whole_listings(type_name), id_field))
         self._unproven: set[str] = set()
         self._observations: defaultdict[str, list[Observation]] = defaultdict(list)
         for observation in capture.observations.values():
@@ -54,7 +56,7 @@ class Planner:
             return replace(plan, reason="unexplained-change", unexplained_fields=fits[0].unexplained)
         if not fits[0].proven:
             self._unproven.add(tool.name)
-        order, shown = learn_order(self._whole_listings(target.type), target.id_field)
+        order, shown = self._order_of(target.type, target.id_field)
         in_parts = [it for it in self._readings[target.type] if not it.is_item and is_in_own_order(it.seen.query)]
         if order is None and puts_newcomers_first(in_parts):
             order = Order("", descending=True)

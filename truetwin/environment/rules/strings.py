@@ -97,8 +97,10 @@ class Composed(Spelled, frozen=True, tag="composed"):
         witnesses = [peer for peer in first.peers() if type(peer.get(name)) is str]
         if first.kind != "create":
             witnesses = [write.before for write in writes]
-        if not witnesses:
+        text = first.after(name)
+        if not witnesses or type(text) is not str:
             return
+        sources = [part for part in sources if (spelled := part.spell(first.fields)) and spelled in text]
         shown = [*witnesses, *(write.fields for write in writes)]
         found = [
             parts
