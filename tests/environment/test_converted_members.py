@@ -111,3 +111,10 @@ def test_a_message_that_quotes_the_id(tmp_path):
     assert Twin(tmp_path, [*held(REX, ADA), delete, *listed(ADA)])(f"DELETE {PETS}/5") == {
         "message": "Deleted pet 5 of 33"
     }
+
+
+def test_a_member_that_was_stored_as_something_else_is_not_taken_as_sent(tmp_path):
+    pets = held(REX | {"kind": "", "files": []}, ADA | {"kind": "", "files": []})
+    full = created({"name": "Bob", "kind": "dog", "files": ["YQ=="]}, BOB | {"kind": "dog", "files": [{"size": 1}]})
+    twin = Twin(tmp_path, pets + full + created({"name": "Cal"}, CAL | {"kind": "", "files": []}))
+    assert "files" in twin.refusal(f"POST {PETS}", {"name": "Zoe", "files": ["Yg=="]})

@@ -33,12 +33,19 @@ class Widener:
                     self._kinds[reading.type][name].add(kind_of(value))
         self._computed: defaultdict[str, set[str]] = defaultdict(set)
         """For each type, the fields that the application and not the client decides."""
+        for type_name, name in initial.relations.maintained if initial.relations else ():
+            self._computed[type_name].add(name)
+        self._converted: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        """By type and field, the JSON types that were sent and stored as something else."""
         self._schemaless: set[str] = set()
         for plan in plans:
             for procedure in plan.procedures:
                 self._computed[plan.target.type].update(
                     name for name, rule in procedure.rules.items() if not isinstance(rule, (Echo, Constant, StoredAs))
                 )
+                for name, rule in procedure.rules.items():
+                    if isinstance(rule, StoredAs):
+                        self._converted[plan.target.type, name].add(kind_of(rule.sent))
                 if plan.target.effect == "create" and _stores_only_what_is_sent(procedure):
                     self._schemaless.add(plan.target.type)
         self._conversions: defaultdict[str, dict[str, FieldRule]] = defaultdict(dict)
@@ -69,7 +76,7 @@ class Widener:
             return procedure
         closed = {target.id_field, *self._computed[target.type]}
         kinds = {
-            name: tuple(sorted(found | set(body.accepted.get(name, ()))))
+            name: tuple(sorted((found | set(body.accepted.get(name, ()))) - self._converted[target.type, name]))
             for name, found in self._kinds[target.type].items()
             if name not in closed
         }
