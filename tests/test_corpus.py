@@ -39,6 +39,13 @@ def test_learned_environments_agree_with_the_probes():
     assert all(it.equal / (it.steps + it.unobserved) >= 0.55 for it in summaries)
 
 
+@pytest.mark.parametrize(("name", "least"), [("django-rest-framework", 0.9), ("mlflow", 0.8), ("parse", 0.75)])
+def test_other_styles_of_application(name, least):
+    folder = CORPUS.parent / "more" / name
+    assert truetwin.diff(folder / "probes", folder / "twins", rules="extended").summary.agreement == 1
+    assert truetwin.compare(folder / "capture.har", folder / "probes", rules="extended").summary.agreement >= least
+
+
 def test_twins_agree_and_planted_faults_are_caught():
     command = [sys.executable, CORPUS.parent / "scoreboard.py", CORPUS, "--only", "twins,faults"]
     done = subprocess.run(

@@ -137,3 +137,12 @@ def test_the_application_s_error_for_a_reference_to_nothing(tmp_path):
     twin = shelter(tmp_path, later=[error])
     assert twin.response(f"PATCH {PETS}/3", {"owner": 88}).body.value == {"owner": ["88 does not exist"]}
     assert twin(f"PATCH {PETS}/3", {"owner": 2})["owner"] == 2
+
+
+def test_a_name_that_is_built_from_the_parent_s_and_a_sent_one(tmp_path):
+    def toy(key, pet, name):
+        return {"id": key, "name": name, "full_name": f"{pet}/{name}"}
+
+    toys = [*held(toy(1, 3, "ball"), path=f"{PETS}/3/toys"), *held(toy(2, 5, "rope"), path=f"{PETS}/5/toys")]
+    twin = Twin(tmp_path, toys + created({"name": "bone"}, toy(3, 3, "bone"), path=f"{PETS}/3/toys"))
+    assert twin(f"POST {PETS}/5/toys", {"name": "stick"})["full_name"] == "5/stick"

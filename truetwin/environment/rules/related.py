@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from truetwin.environment.relations import items_of
 from truetwin.environment.rules.base import MAX_PEERS, Explainer, FieldRule, Kind, Write
-from truetwin.environment.rules.sent import FromMember
+from truetwin.environment.rules.sent import Echo, FromMember
 from truetwin.environment.rules.strings import Spelled, is_generated, readings
 from truetwin.environment.state import Address, RefusedError
 from truetwin.messages.composed import Part, compose
@@ -141,7 +141,7 @@ def _located(fields: Mapping[str, Json], collection: str) -> dict[str, Json]:
 
 
 class Located(Spelled, frozen=True, tag="located"):
-    """A link around the path's parameters, and any generated value, as all the type's entities spell it."""
+    """A link around the path's parameters, and any generated or sent value, as all the type's entities spell it."""
 
     kinds: ClassVar[tuple[Kind, ...]] = ("create",)
 
@@ -153,7 +153,7 @@ class Located(Spelled, frozen=True, tag="located"):
             return
         sources: Iterable[str] = (
             *(f"/{index}" for index in first.path),
-            *(field for field, rule in explain.ruled.items() if is_generated(rule)),
+            *(field for field, rule in explain.ruled.items() if is_generated(rule) or isinstance(rule, Echo)),
         )
         fitting = [
             parts
