@@ -135,8 +135,10 @@ class LearnedEnvironment(Environment):
         return answer
 
     def _rejected(self, plan: WritePlan, request: Request, state: State) -> Answer | None:
+        if not plan.rejections:
+            return None
+        address, members = instructions_of(plan.target, request)[0]
         for rejection in plan.rejections:
-            address, members = instructions_of(plan.target, request)[0]
             if rejection.applies(members, address, state):
                 old, new = rejection.recorded_member, rejection.member
                 words = {old: new, old.title(): new.title(), **dict(rejection.words)}

@@ -38,6 +38,11 @@ def items_of(value: Json) -> list[Json]:
     return value if type(value) is list else [] if value is None or value is ABSENT else [value]
 
 
+def key_of(item: Json, key: str) -> Json:
+    """An item names an entity by being its key, or by being an object that has it."""
+    return item.get(key) if type(item) is dict else item
+
+
 class Link(Frozen, frozen=True, omit_defaults=True):
     """How a child names its parents: in a field, by id or by a copy, or else by lying under the parent's path."""
 
@@ -48,7 +53,7 @@ class Link(Frozen, frozen=True, omit_defaults=True):
     """The parent's field by which it is named."""
 
     def key_in(self, item: Json) -> str | None:
-        return id_text(item.get(self.key) if type(item) is dict else item)
+        return id_text(key_of(item, self.key))
 
     def names(self, child: Entity, parent: Entity) -> bool:
         if self.field is None:
@@ -141,18 +146,15 @@ class Roster(OfChildren, frozen=True, tag="roster"):
     order: Literal["ascending", "descending", "last"] = "last"
 
     def updated(self, held: Json, child: Entity, joins: bool) -> Json:
-        def key_of(item: Json) -> Json:
-            return item.get(self.key) if type(item) is dict else item
-
         own = child.fields.get(self.key)
-        items = [it for it in items_of(held) if key_of(it) != own]
+        items = [it for it in items_of(held) if key_of(it, self.key) != own]
         if joins:
             items.append(
                 {name: child.fields[name] for name in self.fields if name in child.fields} if self.fields else own
             )
-        if self.order == "last" or not all(type(key_of(it)) is int for it in items):
+        if self.order == "last" or not all(type(key_of(it, self.key)) is int for it in items):
             return items
-        return sorted(items, key=key_of, reverse=self.order == "descending")
+        return sorted(items, key=lambda it: key_of(it, self.key), reverse=self.order == "descending")
 
 
 class OfParent(Relation, frozen=True):
@@ -266,6 +268,7 @@ class Relations:
         for relation in self.all:
             self._by_source[relation.source].append(relation)
         self.maintained = {it.maintains for it in self.all if it.maintains}
+        self.maintained_fields = {field for _, field in self.maintained}
         self.mirrored = {it.type for it in self.all if isinstance(it, Mirror) and it.exhaustive}
 
     def follow(self, change: Change, state: State) -> list[Effect]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from truetwin.environment.plans import Target
+from truetwin.environment.relations import key_of
 from truetwin.environment.state import Address, RefusedError
 from truetwin.messages.http import Request
 from truetwin.values.jsonvalue import Json
@@ -32,7 +33,7 @@ def _bulk(target: Target, collection: str, place: Place, body: Json) -> list[Ins
     if type(named) is not list or not named:
         raise RefusedError(f"The body must list its entities at {pointer_of(place) or 'its root'}.")
     shared = {name: value for name, value in body.items() if name != place[0]} if place else {}
-    ids = [id_text(item.get(target.id_field) if type(item) is dict else item) for item in named]
+    ids = [id_text(key_of(item, target.id_field)) for item in named]
     if None in ids or len(set(ids)) < len(ids):
         raise RefusedError("The body must name each entity by its id, once.")
     return [

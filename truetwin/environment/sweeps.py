@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from truetwin.environment.relations import Change
 from truetwin.environment.state import Address, RefusedError, State
 from truetwin.environment.views.listing import Listing, ListView
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
+from truetwin.messages.state import Entity
 
 
 class Sweep(Frozen, frozen=True, tag_field="sweep", omit_defaults=True):
-    def changes(self, request: Request, state: State) -> Iterator[Change]:
+    def entities(self, request: Request, state: State) -> Iterator[Entity]:
+        """Those that it deletes, or those that it changes, as they will be."""
         raise NotImplementedError
 
 
@@ -19,11 +20,11 @@ class DeleteMatches(Sweep, frozen=True, tag="delete-matches"):
 
     view: ListView
 
-    def changes(self, request: Request, state: State) -> Iterator[Change]:
+    def entities(self, request: Request, state: State) -> Iterator[Entity]:
         listing = self.view.listing(request, state)
         if not isinstance(listing, Listing) or not listing.extent.selection.tests or request.body.kind != "none":
             raise RefusedError("This delete is served only with a filter that its list has, and no body.")
-        return (Change(entity, None) for entity in listing.extent.listed)
+        yield from listing.extent.listed
 
 
 class ChangeValue(Sweep, frozen=True, tag="change-value"):
@@ -34,7 +35,7 @@ class ChangeValue(Sweep, frozen=True, tag="change-value"):
     member: str | None = None
     sorted: bool = False
 
-    def changes(self, request: Request, state: State) -> Iterator[Change]:
+    def entities(self, request: Request, state: State) -> Iterator[Entity]:
         old, body = Address.of(request.path, 1).id, request.body.value
         lists = [(it, held) for it in state.entities(self.type) if type(held := it.fields.get(self.field)) is list]
         in_use = [value for _, held in lists for value in held]
@@ -44,4 +45,4 @@ class ChangeValue(Sweep, frozen=True, tag="change-value"):
         for entity, held in (pair for pair in lists if old in pair[1]):
             values = [it for value in held for it in (new if value == old else [value])]
             values = sorted(values, key=str) if self.sorted else values
-            yield Change(entity, entity.with_fields(entity.fields | {self.field: values}))
+            yield entity.with_fields(entity.fields | {self.field: values})

@@ -111,7 +111,7 @@ class _Writer:
         return Written(answer, entities, members, self._procedure, effects)
 
     def sweep(self, sweep: Sweep, request: Request, state: State) -> Written:
-        entities = [change.entity for change in sweep.changes(request, state)]
+        entities = list(sweep.entities(request, state))
         effects = [it for entity in entities for it in store(self._target, entity, state)]
         state.writes += 1
         response = Response(self._recorded.status, self._recorded.content_type, self._recorded.body)

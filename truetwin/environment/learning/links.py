@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from truetwin.environment.learning.aliases import is_same_entity
 from truetwin.environment.learning.types import TypeDraft
-from truetwin.environment.relations import Copies, Link, Mirror, OnDelete, Relation, Roster, Tally, items_of
+from truetwin.environment.relations import Copies, Link, Mirror, OnDelete, Relation, Roster, Tally, items_of, key_of
 from truetwin.environment.state import Address, State
 from truetwin.messages.state import Entity
 from truetwin.values.jsonvalue import Json, is_scalar, same
@@ -111,7 +111,7 @@ class LinkFinder:
             it for it in _fields_of(self._held[link.parent]) if (link.parent, it) != (link.child, link.field)
         ):
             shown = [(it.fields[field], own) for it, own in families if type(it.fields.get(field)) is list]
-            lists: list[list[Json]] = [[it.get(key) if type(it) is dict else it for it in items] for items, _ in shown]
+            lists = [[key_of(it, key) for it in items] for items, _ in shown]
             if any(lists) and all(
                 sorted(map(str, ids)) == sorted(str(it.fields.get(key)) for it in own)
                 for ids, (_, own) in zip(lists, shown, strict=True)
@@ -192,7 +192,9 @@ class LinkFinder:
                 for child in self._held[link.child]
                 for it in items_of(child.fields.get(link.field or ""))
             )
-            found += [*[Copies(link)] * embeds, *self._repeats(link, families), *self._on_delete(link)]
+            if embeds:
+                found.append(Copies(link))
+            found += [*self._repeats(link, families), *self._on_delete(link)]
         return found
 
 
@@ -201,7 +203,8 @@ def revised(relations: Iterable[Relation], verdicts: Mapping[int, bool], tried: 
     for index, relation in enumerate(relations):
         holds = verdicts.get(index)
         if not isinstance(relation, OnDelete):
-            yield from [relation] * (holds is not False)
+            if holds is not False:
+                yield relation
         elif holds is not False:
             yield replace(relation, shown=bool(holds) or relation.link.field is None)
         elif relation.link not in tried and relation.link.field is not None:

@@ -111,7 +111,7 @@ def learn_mirrors(types: Sequence[TypeDraft], state: State) -> list[Mirror]:
     ]
     partial = {it.type for it in mirrors if not it.exhaustive}
     mirrors = [replace(it, exhaustive=it.type not in partial) for it in mirrors]
-    by_name = defaultdict(list, {draft.name: entities for draft, entities in held.items()})
+    by_name = {draft.name: entities for draft, entities in held.items()}
     for mirror in (it for it in mirrors if it.exhaustive):
         for image in filter(None, map(mirror.image, by_name[mirror.origin])):
             if image.id not in state.collection(image.collection):

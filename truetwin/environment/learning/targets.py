@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from truetwin.environment.learning.timeline import Seen, Shape, shape_of
 from truetwin.environment.learning.types import Reading, TypeDraft, collection_shape
 from truetwin.environment.plans import Target
+from truetwin.environment.relations import key_of
 from truetwin.environment.state import Address, State
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json
@@ -101,7 +102,7 @@ class TargetFinder:
         )
         for place, items in arrays:
             if type(items) is list and items and not (place and place[0] in self._fields[draft.name]):
-                ids = (id_text(item.get(draft.id_field) if type(item) is dict else item) or "" for item in items)
+                ids = (id_text(key_of(item, draft.id_field)) or "" for item in items)
                 known = [self._first_shown.get((collection, key)) for key in ids]
                 if any(shown is not None and shown < position for shown in known) or (
                     not place and len(items) > 1 and all(known)

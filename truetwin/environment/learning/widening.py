@@ -48,7 +48,7 @@ class Widener:
                         self._converted[plan.target.type, name].add(kind_of(rule.sent))
                 if plan.target.effect == "create" and _stores_only_what_is_sent(procedure):
                     self._schemaless.add(plan.target.type)
-        self._conversions: defaultdict[str, dict[str, FieldRule]] = defaultdict(dict)
+        self._conversions: defaultdict[str, dict[str, FromMember]] = defaultdict(dict)
         """For each type, how its creates store the members that they do not store as sent."""
         for plan in (it for it in plans if it.target.effect == "create"):
             for name, rule in (pair for procedure in plan.procedures for pair in procedure.rules.items()):
@@ -96,9 +96,7 @@ class Widener:
         rules: dict[str, FieldRule] = {
             name: rule
             for name, rule in self._conversions[type_name].items()
-            if isinstance(rule, FromMember)
-            and rule.member not in procedure.body.accepted
-            and name not in procedure.rules
+            if rule.member not in procedure.body.accepted and name not in procedure.rules
         }
         held = [it.fields for it in islice(self._initial.entities(type_name), MAX_PEERS)]
         for name in (it for it in self._kinds[type_name] if isinstance(procedure.rules.get(it), (Constant, NoneType))):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import ClassVar, Self
 
-from truetwin.environment.relations import items_of
+from truetwin.environment.relations import items_of, key_of
 from truetwin.environment.rules.base import MAX_PEERS, Explainer, FieldRule, Kind, Write
 from truetwin.environment.rules.sent import Echo, FromMember
 from truetwin.environment.rules.strings import Spelled, is_generated, readings
@@ -18,14 +18,14 @@ from truetwin.values.urls import segments_of
 
 
 def _ids_of(value: Json, key: str) -> list[str | None]:
-    return [id_text(it.get(key) if type(it) is dict else it) for it in items_of(value)]
+    return [id_text(key_of(it, key)) for it in items_of(value)]
 
 
 def steady(value: Json, write: Write) -> Json:
     """A copy without what the write itself may have changed in its source: clocks, and the counts of children."""
     if type(value) is list:
         return [steady(item, write) for item in value]
-    kept = {field for _, field in write.state.relations.maintained} if write.state.relations else set()
+    kept = write.state.relations.maintained_fields if write.state.relations else set()
     return {k: it for k, it in value.items() if k not in kept and not clock_of(it, k)} if type(value) is dict else value
 
 
@@ -58,10 +58,10 @@ class Reference(FromMember, frozen=True, kw_only=True, tag="reference"):
             return value
         if self.key is None and self.many != (type(value) is list):
             raise RefusedError(f"The member {self.member!r} must be {'a list of ids' if self.many else 'an id'}.")
-        held = write.before.get(name)
-        if held and _ids_of(held, self.key or "id") == _ids_of(value, self.key or "id"):
+        held, ids = write.before.get(name), _ids_of(value, self.key or "id")
+        if held and _ids_of(held, self.key or "id") == ids:
             return held
-        copies = [self._copy(key or "", write) for key in _ids_of(value, self.key or "id")]
+        copies = [self._copy(key or "", write) for key in ids]
         return copies if self.many else copies[0]
 
     def _sources(self, key: str, write: Write) -> Sequence[Mapping[str, Json]]:

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
+from truetwin.environment.relations import key_of
 from truetwin.environment.rules.base import Explainer, FieldRule, Kind, Write
 from truetwin.environment.rules.fixed import Constant
 from truetwin.environment.state import RefusedError
@@ -230,7 +231,7 @@ class Entry(FieldRule, frozen=True, tag="entry"):
         key, held = self.members[0], write.before.get(name) or []
         if write.members.keys() != set(self.members) or type(held) is not list:
             raise RefusedError(f"The call must send {', '.join(self.members)}.")
-        entries = {dumps(it.get(key) if type(it) is dict else it): it for it in (*held, dict(write.members))}
+        entries = {dumps(key_of(it, key)): it for it in (*held, dict(write.members))}
         return [entries[it] for it in (sorted(entries) if self.sorted else entries)]
 
     def accepts(self) -> Iterable[str]:
