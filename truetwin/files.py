@@ -10,6 +10,8 @@ from truetwin.errors import InputError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
+CREATE_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
 
 @contextmanager
 def reading(path: StrPath) -> Iterator[BinaryIO]:
@@ -22,6 +24,20 @@ def reading(path: StrPath) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: is a folder. Name one file in it.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path and its permissions.") from None
+
+
+@contextmanager
+def writing_to(path: StrPath, noun: str = "path") -> Iterator[None]:
+    """It opens nothing, and only explains a failure."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another {noun}.") from None
+
+
+def partial_beside(target: Path) -> Path:
+    """A hidden name for a file that will take the target's place once it is whole."""
+    return target.with_name(f".truetwin-{os.urandom(8).hex()}.partial")
 
 
 def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
@@ -37,31 +53,23 @@ class OutputFile:
     def __init__(self, path: StrPath, *, private: bool = True) -> None:
         self._name = path
         self._partial: Path | None = None
-        with self._explained():
+        with writing_to(self._name):
             # A pipe or a device cannot be replaced, so it is written in place.
             if Path(path).exists() and not Path(path).is_file():
                 self._file: BinaryIO = Path(path).open("wb")  # noqa: SIM115 - closed by `commit` or `discard`
                 return
             self._target = Path(path).resolve()
-            partial = self._target.with_name(f".truetwin-{os.urandom(8).hex()}.partial")
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-            handle = os.open(partial, flags, 0o600 if private else 0o666)
+            partial = partial_beside(self._target)
+            handle = os.open(partial, CREATE_NEW, 0o600 if private else 0o666)
             self._partial = partial
             self._file = os.fdopen(handle, "wb")
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(f"{self._name}: cannot be written ({error.strerror}). Choose another path.") from None
-
     def write(self, data: bytes) -> None:
-        with self._explained():
+        with writing_to(self._name):
             self._file.write(data)
 
     def commit(self) -> None:
-        with self._explained():
+        with writing_to(self._name):
             self._file.close()
             if self._partial:
                 self._partial.replace(self._target)

@@ -3,25 +3,16 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from truetwin.errors import InputError
-from truetwin.files import StrPath
-
-
-@contextmanager
-def _explained(directory: StrPath) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{directory}: cannot be written ({error.strerror}). Choose another folder.") from None
+from truetwin.files import StrPath, writing_to
 
 
 def refuse_occupied(directory: StrPath) -> None:
     path = Path(directory)
-    with _explained(directory):
+    with writing_to(directory, "folder"):
         if os.path.lexists(path) and not path.is_dir():
             raise InputError(f"{directory}: is not a folder. Name a new or empty folder.")
         if path.is_dir() and any(path.iterdir()):
@@ -31,7 +22,7 @@ def refuse_occupied(directory: StrPath) -> None:
 def write_folder(directory: StrPath, files: Mapping[str, bytes]) -> None:
     """Files get mode 0600. A new folder appears in one step; an empty one is kept, since a shell may stand in it."""
     refuse_occupied(directory)
-    with _explained(directory):
+    with writing_to(directory, "folder"):
         target = Path(os.path.realpath(directory))
         base = next(it for it in (target, *target.parents) if it.exists())
         with tempfile.TemporaryDirectory(prefix=".truetwin-", suffix=".partial", dir=base) as stage:

@@ -35,18 +35,24 @@ def body_of_bytes(
 ) -> Body:
     """A body is decompressed only if its bytes agree with `content_encoding`, since most recorders have done it."""
     coding = (content_encoding or "").strip().lower()
-    is_text = _is_utf8(data)
-    if not is_text and coding not in ("", "identity"):
+    if coding not in ("", "identity") and not _is_utf8(data):
         data = _decompressed(data, coding, budget, notes)
-    elif not is_text and is_compressed(data) and declares_json(content_type):
+    elif is_compressed(data) and declares_json(content_type) and not _is_utf8(data):
         data = _decompressed(data, "gzip", budget, notes)
-    charset = _CHARSET.search(content_type or "") if essence_of(content_type) else None
-    for encoding in ("utf-8", *([charset[1]] if charset else ()))[:: -1 if charset and "16" in charset[1] else 1]:
+    for encoding in _encodings(content_type):
         try:
             return body_of_text(data.decode(encoding), content_type, notes)
         except (UnicodeError, LookupError):
             continue
     return Body.of_bytes(data, content_type)
+
+
+def _encodings(content_type: str | None) -> tuple[str, ...]:
+    """In the order to try them. UTF-16 goes first, since its bytes may also pass for UTF-8."""
+    charset = _CHARSET.search(content_type or "") if essence_of(content_type) else None
+    if charset is None:
+        return ("utf-8",)
+    return (charset[1], "utf-8") if "16" in charset[1] else ("utf-8", charset[1])
 
 
 def _is_utf8(data: bytes) -> bool:

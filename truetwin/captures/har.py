@@ -76,8 +76,10 @@ def record_of(
     content_type = _text(member(request.get("postData"), "mimeType")) or header(headers, "content-type")
     body = bodies.request(request, content_type, headers)
     response = _response(entry, method, bodies, _headers(entry.get("response"), shared), notes)
-    for held in (body, response.body if response else NO_BODY) if shared is not None else ():
-        held.forget_value()
+    if shared is not None:
+        body.forget_value()
+        if response:
+            response.body.forget_value()
     time = number(entry.get("time"))
     call = Request(method, url.path, url.query, url.origin, headers, content_type, body)
     return Exchange(ordinal, call, response, started, None if time is None else int(time * 10**6), tuple(notes))

@@ -1,15 +1,13 @@
 """The recorder's file: HAR with one entry on each line, which is whole after every entry."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from truetwin.captures.journal_format import CLOSING, head_of, joined
 from truetwin.errors import InputError
-from truetwin.files import StrPath
-
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+from truetwin.files import CREATE_NEW, StrPath, partial_beside, writing_to
 
 
 def _write(handle: int, at: int, data: bytes) -> None:
@@ -24,7 +22,7 @@ class Journal:
         self._name, self._head = path, head_of(bounded)
         self._handle: int | None = None
         self._end = len(self._head)
-        with self._explained():
+        with writing_to(self._name):
             self._path = Path(os.path.realpath(path))
             if Path(path).exists() and not Path(path).is_file():
                 raise InputError(f"{path}: is not a plain file. Name a file to record in.")
@@ -37,16 +35,9 @@ class Journal:
                 raise InputError(f"{path}: exists already. Choose another name, or give --force.") from None
             self._sync_folder()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(f"{self._name}: cannot be written ({error.strerror}). Choose another path.") from None
-
     def _start(self, path: Path, data: bytes) -> None:
         self.close()
-        self._handle = os.open(path, _CREATE, 0o600)
+        self._handle = os.open(path, CREATE_NEW, 0o600)
         try:
             _write(self._handle, 0, data)
         except OSError:
@@ -68,7 +59,7 @@ class Journal:
         """One write, over the closing brackets. No byte of an earlier entry is touched."""
         assert self._handle is not None
         added = (b"\n" if self._end == len(self._head) else b",\n") + line
-        with self._explained():
+        with writing_to(self._name):
             try:
                 _write(self._handle, self._end, added + CLOSING)
             except OSError:
@@ -79,8 +70,8 @@ class Journal:
 
     def replace(self, lines: Iterable[bytes]) -> None:
         """The name holds the old entries or the new ones at every moment."""
-        partial = self._path.with_name(f".truetwin-{os.urandom(8).hex()}.partial")
-        with self._explained():
+        partial = partial_beside(self._path)
+        with writing_to(self._name):
             try:
                 self._start(partial, joined(self._head, lines))
                 partial.replace(self._path)

@@ -30,6 +30,17 @@ _BOUNDED = "this is a bounded recording, so calls may be missing between those i
 _NO_PROBE = "is a bounded recording, and a probe must be a whole sequence. Record it again without a bound."
 
 
+def _capture_in(archive: Archive) -> str | None:
+    """The name of its one HAR, or else of its only member, unless that is part of a Fiddler session."""
+    names = [name for name in archive.names if not name.startswith("__MACOSX/")]
+    hars = [name for name in names if name.lower().endswith(".har")]
+    if len(hars) > 1:
+        raise InputError(f"is an archive of {len(hars)} HAR files. Unpack it, and name the folder or one file.")
+    if hars:
+        return hars[0]
+    return names[0] if len(names) == 1 and "raw/" not in names[0] else None
+
+
 class CaptureFile:
     """A file's content, unpacked."""
 
@@ -70,17 +81,9 @@ class CaptureFile:
                     ) from None
             elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 self._archive = archive = Archive(data, self._budget)
-                names = [name for name in archive.names if not name.startswith("__MACOSX/")]
-                hars = [name for name in names if name.lower().endswith(".har")] or names[
-                    : len(names) == 1 and "raw/" not in names[0]
-                ]
-                if len(hars) > 1:
-                    raise InputError(
-                        f"is an archive of {len(hars)} HAR files. Unpack it, and name the folder or one file."
-                    )
-                if not hars:
+                if (name := _capture_in(archive)) is None:
                     return b""
-                data, self._folder = archive.read(hars[0]) or b" ", PurePosixPath(hars[0]).parent
+                data, self._folder = archive.read(name) or b" ", PurePosixPath(name).parent
             else:
                 self._budget.left = self._budget.limit - len(data)
                 return data

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from truetwin.captures.http_messages import Call, Message, record_of, split_message, text_of, url_of, websocket_message
 from truetwin.captures.parsed import Parsed, header
-from truetwin.captures.unpacking import Archive, Budget
+from truetwin.captures.unpacking import Archive, Budget, DamagedMemberError
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, UnusableRecord
 from truetwin.values.clocks import iso_clock
@@ -64,11 +64,9 @@ def _read(archive: Archive, name: str, notes: list[str]) -> bytes:
     """A damaged member costs only its own session. A password or a limit stops the whole archive."""
     try:
         return archive.read(name) or b""
-    except InputError as error:
-        if not str(error).startswith("has a damaged member"):
-            raise
-    notes.append("a member of this session is damaged in the archive, and is left out")
-    return b""
+    except DamagedMemberError:
+        notes.append("a member of this session is damaged in the archive, and is left out")
+        return b""
 
 
 def _record(ordinal: int, parts: dict[str, bytes], budget: Budget, notes: list[str]) -> Exchange | UnusableRecord:

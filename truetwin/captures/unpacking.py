@@ -17,6 +17,10 @@ class UnreadableMemberError(InputError):
     """One member of an archive cannot be read. The others may be."""
 
 
+class DamagedMemberError(UnreadableMemberError):
+    """The cause is damage, and not a password or a way of packing."""
+
+
 class Budget:
     """How many more bytes a capture may unpack to."""
 
@@ -106,4 +110,4 @@ class Archive:
             with self._zip.open(member) as file:
                 return file.read(member.file_size)
         except Exception as error:
-            raise UnreadableMemberError(f"has a damaged member, {name!r} ({error}). Export or copy it again.") from None
+            raise DamagedMemberError(f"has a damaged member, {name!r} ({error}). Export or copy it again.") from None

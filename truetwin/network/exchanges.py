@@ -7,6 +7,7 @@ import httpx
 
 from truetwin.captures.bodies import body_of_bytes
 from truetwin.captures.har_bodies import CUT
+from truetwin.captures.http_messages import text_of
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget, inflate, is_compressed
 from truetwin.errors import InputError
@@ -53,7 +54,7 @@ def exchange_of(
     `started` counts from the epoch. Without a response it is a call with no answer. Credentials are still in it.
     """
     target = request.extensions.get("target", request.url.raw_path)
-    path, mark, query = _text(target).partition("?")
+    path, mark, query = text_of(target).partition("?")
     origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
     url = split_url(origin)
     headers, content_type, body = _decoded(request.headers.raw, request_body)
@@ -66,16 +67,11 @@ def exchange_of(
     return Exchange(0, call, Response(response.status_code, content_type, body, headers), started, elapsed)
 
 
-def _text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
-
-
 def _decoded(raw: Iterable[tuple[bytes, bytes]], data: bytes | None) -> tuple[Headers, str | None, Body]:
     """The headers that describe an encoding go with it."""
-    headers = tuple((_text(name).lower(), _text(value)) for name, value in raw if name.lower() != b"transfer-encoding")
+    headers = tuple(
+        (text_of(name).lower(), text_of(value)) for name, value in raw if name.lower() != b"transfer-encoding"
+    )
     content_type = header(headers, "content-type")
     if data is None or len(data) > BODY_LIMIT:
         return headers, content_type, CUT

@@ -1,14 +1,18 @@
-"""What the server and the recording proxy share: a socket, and stopping on a signal."""
+"""What the server and the recording proxy share: a socket, an HTTP server, and stopping on a signal."""
 
 import asyncio
 import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from truetwin.errors import InputError
+
+_KEEP_ALIVE_SECONDS = 75
 
 
 def listen(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
@@ -42,6 +46,22 @@ def stopping(stop: Callable[[], object]) -> Iterator[list[int]]:
 
 
 class HttpServer(uvicorn.Server):
+    def __init__(self, app: ASGIApp, grace_seconds: int, **settings: Any) -> None:
+        """`settings` are further ones of `uvicorn.Config`."""
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=grace_seconds,
+            **settings,
+        )
+        super().__init__(config)
+
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         """Uvicorn's own handling ends by raising the signal again, which would cut off the last line."""
         return nullcontext()

@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import httpx
-import uvicorn
 
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange
@@ -19,7 +18,6 @@ from truetwin.network.transport import RecordingTransport
 from truetwin.network.upstream import Upstream
 
 _GRACE_SECONDS = 1
-_KEEP_ALIVE_SECONDS = 75
 _SIGNALLED = 128
 
 
@@ -68,21 +66,8 @@ async def run_proxy(
     limits = httpx.Limits(max_connections=None, keepalive_expiry=1)
     direct = httpx.AsyncHTTPTransport(verify=upstream.tls, trust_env=False, limits=limits)
     transport = RecordingTransport(add, direct)
-    config = uvicorn.Config(
-        Proxy(upstream, transport, notify, stopped.set),
-        http="h11",
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        log_level="critical",
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        date_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
-    server = HttpServer(config)
+    proxy = Proxy(upstream, transport, notify, stopped.set)
+    server = HttpServer(proxy, _GRACE_SECONDS, http="h11", log_level="critical", date_header=False)
     with stopping(stopped.set):
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda _: stopped.set())

@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from typing import Any
 
 import anyio
-import uvicorn
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -18,7 +17,6 @@ from truetwin.network.card import MCP_PATH
 from truetwin.network.listening import HttpServer, stopping
 
 _GRACE_SECONDS = 3
-_KEEP_ALIVE_SECONDS = 75
 
 
 def url_of(listener: socket.socket) -> str:
@@ -30,18 +28,7 @@ async def run_http(
     routes: Routes, names: frozenset[str], listener: socket.socket, started: Callable[[], None]
 ) -> int | None:
     """Gives the signal that stopped it."""
-    config = uvicorn.Config(
-        routes.guarded(names),
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
-    server = HttpServer(config)
+    server = HttpServer(routes.guarded(names), _GRACE_SECONDS)
     with stopping(server.stop) as received:
         async with routes.mcp.run():
             started()
