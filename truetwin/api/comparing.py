@@ -51,7 +51,7 @@ def compare(
     environment is always called from this process.
     """
     options = load_options(keywords)
-    files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes, options.sensitive_values)
+    files = capture_files(paths_of(probes), options.sensitive_values)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
     if environment is None:

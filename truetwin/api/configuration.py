@@ -26,8 +26,8 @@ Also: TypeAlias = StrPath | Iterable[StrPath]
 """Further captures, which start from the same data as the first."""
 
 
-def paths_of(also: Also) -> tuple[Path, ...]:
-    return (Path(also),) if isinstance(also, (str, os.PathLike)) else tuple(map(Path, also))
+def paths_of(given: StrPath | Iterable[StrPath]) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, (str, os.PathLike)) else tuple(map(Path, given))
 
 
 class Keywords(TypedDict, total=False):

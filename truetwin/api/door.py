@@ -48,8 +48,7 @@ def _objection(verdict: Verdict, folder: Path, source: Capture, name: str | None
     for part, words in _PARTS.items():
         if getattr(now, part) != getattr(verdict.digests, part) and (config or part != "configuration"):
             return f"is stale: {words} has changed"
-    options = source.setup().options
     for probe in (it for it in verdict.probes if (folder / it.path).is_file()):
-        if recording_digest(read_probe(folder / probe.path, options).recording) != probe.digest:
+        if recording_digest(read_probe(folder / probe.path, source.probe_options).recording) != probe.digest:
             return f"is stale: the probe {probe.path} has changed"
     return None

@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
 
-from msgspec.structs import replace
-
 from truetwin.actors.script import read_probe
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.learning import Capture
@@ -53,7 +51,7 @@ def judge(
     for flag, share in (("--min-agreement", min_agreement), ("--min-kill", min_kill)):
         if not 0 <= share <= 1:
             raise InputError(f"{flag} is a share from 0 to 1, such as 0.9, and not {share}.")
-    files = capture_files([probes] if isinstance(probes, (str, os.PathLike)) else probes, options.sensitive_values)
+    files = capture_files(paths_of(probes), options.sensitive_values)
     others = paths_of(also)
     taken: list[StrPath] = [*filter(None, (capture, evidence, keywords.get("config"))), *others, *files]
     for path in filter(None, (output, log)):
@@ -137,10 +135,7 @@ def _python(name: str, options: Options, deadline: float, memory: int) -> Python
 
 
 def _trial(source: Capture, files: Iterable[Path], supplied: bool) -> Trial:
-    setup = source.setup()
-    if supplied:
-        info = replace(setup.opened.environment, kind="supplied")
-        setup = replace(setup, opened=replace(setup.opened, environment=info, advice=()))
+    setup = source.bare_setup(supplied)
     reading_tools = {view.tool for view in source.model.views}
     for relation in source.options.relations:
         if relation.tool not in reading_tools:

@@ -93,9 +93,18 @@ class Capture:
             return ReplayEnvironment(self.recording, self.manifest)
         return LearnedEnvironment(self.recording, self.manifest, self.model, self.options.conservative)
 
+    @property
+    def probe_options(self) -> Options:
+        """For reading a probe, which must not show the capture's secrets either."""
+        return replace(self.options, sensitive_values=self._secrets)
+
     def setup(self, supplied: Environment | None = None) -> Setup:
-        """What a comparison starts from. The hints are the capture's, whatever the environment."""
-        recording, options = self.recording, replace(self.options, sensitive_values=self._secrets)
+        """What a comparison starts from."""
+        return replace(self.bare_setup(bool(supplied)), environment=supplied or self.environment())
+
+    def bare_setup(self, supplied: bool) -> Setup:
+        """A setup that has no environment yet. The hints are the capture's, whatever the environment."""
+        recording, options = self.recording, self.probe_options
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
         hints = replace(hints_of(self.model, self.manifest), survey=survey_of(own))
         ids = self.manifest_evidence_id, recording.evidence_id
@@ -106,4 +115,4 @@ class Capture:
             info = replace(info, kind="supplied")
         advice = advice_of(self.model) if info.kind == "learned" else ()
         opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints, advice)
-        return Setup(opened, options, Router(self.manifest.tools), supplied or self.environment())
+        return Setup(opened, options, Router(self.manifest.tools))

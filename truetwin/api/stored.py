@@ -6,13 +6,9 @@ import msgspec
 
 from truetwin.errors import InputError
 from truetwin.files import StrPath, decoded_text
+from truetwin.messages.base import Heading
 
 Document = TypeVar("Document")
-
-
-class _Heading(msgspec.Struct):
-    format: str
-    version: int
 
 
 def decode_document(
@@ -21,7 +17,7 @@ def decode_document(
     noun = format.removeprefix("truetwin-")
     try:
         text = decoded_text(data)
-        heading = msgspec.json.decode(text, type=_Heading)
+        heading = msgspec.json.decode(text, type=Heading)
         if heading.format != format:
             raise InputError(f"{path}: is no {noun}. Give {wanted}.")
         if heading.version > version:

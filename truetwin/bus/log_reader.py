@@ -11,6 +11,7 @@ import msgspec
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages import events
+from truetwin.messages.base import Heading
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, LogEvent, RunOpened, SegmentEvent
 from truetwin.messages.steps import STAGES
 
@@ -29,17 +30,10 @@ decode_event = msgspec.json.Decoder(LogEvent).decode
 UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
-class _Heading(msgspec.Struct):
-    """The members that the first line has in every version."""
-
-    format: str
-    version: int
-
-
 def opens_a_log(path: StrPath, line: bytes) -> bool:
     """Whether this is a log's first line. One of a newer version is refused."""
     try:
-        heading = msgspec.json.decode(line, type=_Heading)
+        heading = msgspec.json.decode(line, type=Heading)
     except UNREADABLE:
         return False
     if heading.format == LOG_FORMAT and heading.version > LOG_VERSION:

@@ -30,8 +30,11 @@ class Subject(NamedTuple):
 
     @property
     def identity_fields(self) -> Collection[str]:
-        field = self.hint.id_field
-        return (*IDENTITY_FIELDS, field) if field and is_identifier_field(field) else IDENTITY_FIELDS
+        return identity_fields_with(self.hint.id_field)
+
+
+def identity_fields_with(id_field: str | None) -> Collection[str]:
+    return (*IDENTITY_FIELDS, id_field) if id_field and is_identifier_field(id_field) else IDENTITY_FIELDS
 
 
 def subject_of(live_path: str, route: Route | None, hint: ToolHint) -> Subject:

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from fractions import Fraction
 from typing import get_args
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from truetwin.gate.candidates import Candidate, Mutant
 from truetwin.gate.trial import Key, Mark, Trial, tools_that_always_fail
 from truetwin.messages.gate import CheckName, GateCheck, GateSettings
 from truetwin.messages.report import Report
+from truetwin.reports.checks import reaches
 from truetwin.reports.words import cost_of, counted, percent
 from truetwin.values.jsonvalue import well_formed
 
@@ -26,10 +26,6 @@ def _check(
     return GateCheck(name, "passed" if passed else "failed", checked > 0, well_formed(summary), checked, held, listed)
 
 
-def _reaches(held: int, checked: int, minimum: float) -> bool:
-    return Fraction(held, checked) >= Fraction(str(minimum))
-
-
 def _replay(report: Report, independent: Sequence[set[int]], minimum: float) -> GateCheck:
     """Only independent probes count, so that copies of the capture cannot lift the figure."""
     own = [probe for probe, counts in zip(report.probes, independent, strict=True) if counts and probe.steps]
@@ -41,7 +37,7 @@ def _replay(report: Report, independent: Sequence[set[int]], minimum: float) -> 
     ]
     if not steps:
         return _check("replay", True, "no probe has a step to compare")
-    passed = _reaches(equal, steps, minimum)
+    passed = reaches(equal, steps, minimum)
     findings += [f"{it.title}: {cost_of(it)} ({it.example} {it.detail})" for it in report.causes if not passed]
     summary = f"{percent(equal, steps)} of {counted(steps, 'step')} agree; {minimum * 100:.10g}% must"
     pairs = zip(report.probes, independent, strict=True)
@@ -90,7 +86,7 @@ def _mutation(candidate: Candidate, trial: Trial, marks: Iterable[Mark], minimum
     survivors = [it.description for it in sample if not _is_killed(it, trial, passed)]
     killed = count - len(survivors)
     summary = f"{percent(killed, count)} of {counted(count, 'mutant')} killed; {minimum * 100:.10g}% must be"
-    enough = _reaches(killed, count, minimum)
+    enough = reaches(killed, count, minimum)
     summary += "" if enough else ". The evidence is too weak to certify"
     return _check("mutation", enough, summary, killed, count, survivors)
 

@@ -13,7 +13,7 @@ from truetwin.messages.verdicts import Difference
 from truetwin.reports.step_ids import named
 from truetwin.reports.words import described
 from truetwin.values.pointers import tokens_of
-from truetwin.values.tokens import is_token
+from truetwin.values.tokens import looks_like_an_id
 from truetwin.values.urls import path_of, segments_of
 
 _LIST_PROBLEMS = {"length": "lists other items", "order": "lists its items in another order"}
@@ -44,18 +44,17 @@ class Reason(NamedTuple):
         return f"`{self.subject}` {self.problem}"
 
 
-def _is_an_id(token: str) -> bool:
-    return token.isdigit() or (is_token(token) and sum(map(str.isdigit, token)) > 2)
-
-
 def field_of(found: Difference) -> str:
     """The last name on the way to the difference; empty for a whole body."""
-    return found.header or next((it for it in reversed(tokens_of(found.pointer)) if not _is_an_id(it)), "")
+    return found.header or next((it for it in reversed(tokens_of(found.pointer)) if not looks_like_an_id(it)), "")
 
 
 def tool_of(result: StepResult) -> str:
     """Its route, for a call that has no tool."""
-    return result.tool or f"{result.method} {path_of('*' if _is_an_id(it) else it for it in segments_of(result.path))}"
+    if result.tool:
+        return result.tool
+    segments = ("*" if looks_like_an_id(it) else it for it in segments_of(result.path))
+    return f"{result.method} {path_of(segments)}"
 
 
 def reason_of(step: Compared, result: StepResult) -> Reason:

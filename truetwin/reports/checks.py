@@ -7,12 +7,16 @@ from truetwin.reports.step_ids import steps_by_id
 from truetwin.reports.words import counted, percent, verdict_of
 
 
+def reaches(part: int, whole: int, minimum: float) -> bool:
+    """On the exact share, so that rounding never passes a run."""
+    return Fraction(part, whole) >= Fraction(str(minimum))
+
+
 def agreement_check(report: Report, minimum: float) -> Check:
-    """On the exact share of steps, so that rounding never passes a run."""
     equal, steps, wanted = report.summary.equal, report.summary.steps, f"{minimum * 100:.10g}%"
     if not steps:
         return Check("min-agreement", False, "nothing was compared")
-    passed = Fraction(equal, steps) >= Fraction(str(minimum))
+    passed = reaches(equal, steps, minimum)
     share = f"{percent(equal, steps)} ({equal:,} of {counted(steps, 'step')})"
     return Check("min-agreement", passed, f"agreement of {share} {'reaches' if passed else 'is below'} {wanted}")
 

@@ -9,7 +9,7 @@ from truetwin.messages.steps import Compared
 from truetwin.messages.verdicts import Difference
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import pointer_of, tokens_of
-from truetwin.values.tokens import is_token
+from truetwin.values.tokens import looks_like_an_id
 from truetwin.values.urls import path_of, segments_of
 
 
@@ -29,7 +29,7 @@ def _wildcards(pointer: str, body: Json) -> Iterator[str]:
     """Positions in lists, and keys that are ids, differ from run to run."""
     for token in tokens_of(pointer):
         in_list = type(body) is list
-        yield "*" if in_list or token.isdigit() or (is_token(token) and sum(map(str.isdigit, token)) > 2) else token
+        yield "*" if in_list or looks_like_an_id(token) else token
         body = body[int(token)] if in_list else body.get(token) if type(body) is dict else None
 
 

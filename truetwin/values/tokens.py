@@ -25,6 +25,11 @@ def is_token(value: Json) -> bool:
     return type(value) is str and _TOKEN.fullmatch(value) is not None
 
 
+def looks_like_an_id(text: str) -> bool:
+    """A key or a segment of a path that is a number, or a token with three or more digits."""
+    return text.isdigit() or (is_token(text) and sum(map(str.isdigit, text)) > 2)
+
+
 def character_classes(text: str) -> set[str]:
     """Digits, lower case and upper case are a class each, and so is every other character."""
     return {"0" if char.isdigit() else "a" if char.islower() else "A" if char.isupper() else char for char in text}

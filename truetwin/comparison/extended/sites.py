@@ -4,8 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.subject import Subject
-from truetwin.messages.hints import ToolHint
+from truetwin.comparison.subject import Subject, identity_fields_with
 from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import (
     OWN_ID_NAMES,
@@ -86,8 +85,7 @@ def id_field_of(entity: Json, subject: Subject) -> str | None:
 
 @lru_cache(maxsize=256)
 def _id_names(id_field: str | None) -> tuple[str, ...]:
-    own = Subject("", ToolHint("", id_field=id_field)).identity_fields
-    return tuple(dict.fromkeys((*OWN_ID_NAMES, *own, "pk", "uid")))
+    return tuple(dict.fromkeys((*OWN_ID_NAMES, *identity_fields_with(id_field), "pk", "uid")))
 
 
 def declared_type(entity: Json, place: Place, known: Knowledge) -> str | None:
