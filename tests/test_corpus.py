@@ -46,6 +46,17 @@ def test_other_styles_of_application(name, least):
     assert truetwin.compare(folder / "capture.har", folder / "probes", rules="extended").summary.agreement >= least
 
 
+def test_the_coverage_view_shows_routes_queries_relations_and_errors(cli):
+    shown = cli("inspect", CORPUS.parent / "more" / "mlflow" / "capture.har", "--view", "coverage").stdout
+    for words in (
+        "runs_get is read as GET <collection>/{run_id}",
+        "max_results (limit)",
+        "deletes its",
+        "when name is taken",
+    ):
+        assert words in shown
+
+
 def test_twins_agree_and_planted_faults_are_caught():
     command = [sys.executable, CORPUS.parent / "scoreboard.py", CORPUS, "--only", "twins,faults"]
     done = subprocess.run(

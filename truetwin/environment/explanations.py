@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.relations import Copies, Mirror, OnDelete, Relation, Roster, Tally
+from truetwin.environment.restatement import Restatement
 from truetwin.environment.sweeps import ChangeValue
+from truetwin.environment.views.base import EntityView
 from truetwin.environment.views.listing import ListView
+from truetwin.values.urls import query_of
 
 _REJECTED = {"missing": "is missing", "duplicate": "is taken", "dangling": "names no entity"}
 
@@ -45,10 +48,30 @@ def _of_write(plan: WritePlan) -> Iterator[str]:
         yield f"{plan.tool} gives the application's error when {', or '.join(causes)}"
 
 
+def _of_route(restatement: Restatement) -> str:
+    key = f"{{{restatement.key.name}}}" if restatement.key else ""
+    path = "/".join(filter(None, ("<collection>", key, restatement.action)))
+    return f"{restatement.tool} is read as {restatement.method} {path}"
+
+
+def _of_view(view: EntityView) -> Iterator[str]:
+    roles = view.query if isinstance(view, ListView) else {}
+    if taken := [f"{name} ({it.__struct_config__.tag})" for name, it in (*roles.items(), *view.shapers.items())]:
+        yield f"{view.tool} takes {', '.join(taken)}"
+    if not isinstance(view, ListView):
+        return
+    if view.default_query:
+        yield f"{view.tool} filters by {query_of(view.default_query)} unless asked otherwise"
+    if view.page_size:
+        yield f"{view.tool} lists {view.page_size} to a page unless asked otherwise"
+    yield from (f"{view.tool} leaves out what has {value} in {place[-1]}" for place, value in view.hidden)
+
+
 def explanations(model: Model) -> Iterator[str]:
+    yield from map(_of_route, model.restatements)
+    for view in (it for it in model.views if isinstance(it, EntityView)):
+        yield from _of_view(view)
     for relation in model.relations:
         yield from _of_relation(relation)
-    for view in (it for it in model.views if isinstance(it, ListView)):
-        yield from (f"{view.tool} leaves out what has {value} in {place[-1]}" for place, value in view.hidden)
     for plan in (it for it in model.writes if it.reason is None):
         yield from _of_write(plan)

@@ -130,4 +130,4 @@ class Coverage(Frozen, frozen=True):
     reads: ReadCoverage
     writes: WriteCoverage
     beyond: tuple[str, ...] = ()
-    """In words: the relations, errors and conventions that were learned beyond single calls."""
+    """In words: the routes, queries, relations and errors that were learned beyond single calls."""
