@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from truetwin.errors import InputError
-from truetwin.files import refuse_to_overwrite
+from truetwin.files import partial_beside, refuse_to_overwrite, writing_to
 
 
 def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: bool) -> list[Path]:
@@ -24,29 +24,21 @@ def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: 
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another path.") from None
-
-
-@contextmanager
 def staged(paths: Sequence[Path], folder: Path | None) -> Iterator[list[Path]]:
     """A hidden file for each path. After a failure nothing is left, not even a `folder` that was made for them."""
     targets = [path.resolve() for path in paths]
-    partials = [path.with_name(f".truetwin-{os.urandom(8).hex()}.partial") for path in targets]
+    partials = [partial_beside(path) for path in targets]
     made = folder if folder and not folder.exists() else None
     try:
         if made:
-            with _explained(made):
+            with writing_to(made):
                 made.mkdir(parents=True)
         for path, partial in zip(paths, partials, strict=True):
-            with _explained(path):
+            with writing_to(path):
                 partial.touch(0o600, exist_ok=False)
         yield partials
         for target, partial in zip(targets, partials, strict=True):
-            with _explained(target):
+            with writing_to(target):
                 partial.replace(target)
     finally:
         for partial in partials:

@@ -9,7 +9,7 @@ from urllib.parse import quote_plus, unquote_plus
 from truetwin.captures.bodies import body_of_bytes, body_of_text
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget
-from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Headers, essence_of
+from truetwin.messages.http import BODY_METHODS, NO_BODY, UNRECORDED, Body, Headers, essence_of
 from truetwin.values.jsonvalue import Json, is_scalar
 
 Attachments: TypeAlias = Callable[[str], bytes | None]
@@ -93,7 +93,7 @@ class BodyReader:
         if body.kind == "none":
             text = member(posted, "text")
             labelled = header(headers, "content-type") if posted is None else member(posted, "mimeType")
-            announced = size is None and text is None and labelled and request.get("method") in ("POST", "PUT", "PATCH")
+            announced = size is None and text is None and labelled and request.get("method") in BODY_METHODS
             lost = announced or not isinstance(text, str | None)
             return UNRECORDED if size or params or lost or header(headers, "transfer-encoding") else NO_BODY
         if (

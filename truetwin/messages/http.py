@@ -18,6 +18,7 @@ Unusable: TypeAlias = Literal[
     "url-redacted", "url-unparseable", "request-unavailable", "method-unavailable", "not-http"
 ]
 
+BODY_METHODS = ("POST", "PUT", "PATCH")
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""

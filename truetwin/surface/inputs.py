@@ -11,13 +11,11 @@ from jsonschema_rs import ValidationErrorKind as Kind
 from msgspec.structs import replace
 
 from truetwin.messages.calls import Call, ToolInputs
-from truetwin.messages.http import Request
+from truetwin.messages.http import BODY_METHODS, Request
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json, well_formed
 from truetwin.values.pointers import pointer_of
 from truetwin.values.urls import query_pairs, segments_of
-
-BODY_METHODS = ("POST", "PUT", "PATCH")
 
 _MAX_ARGUMENT_NAME = 64
 _PATH_SCHEMA = {"type": "string"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from truetwin.errors import InputError
-from truetwin.messages.http import Exchange, Recording, Request, declares_json
+from truetwin.messages.http import BODY_METHODS, Exchange, Recording, Request, declares_json
 from truetwin.messages.manifest import (
     DEFAULT_TEMPLATE_RULES,
     TEMPLATE_RULES,
@@ -20,7 +20,6 @@ from truetwin.messages.manifest import (
 from truetwin.surface.entity_keys import apply_entity_keys
 from truetwin.surface.exclusions import exclusion_reason
 from truetwin.surface.groups import Group, Slot, answer_type, format_groups, format_parts, primary_origin, template_of
-from truetwin.surface.inputs import BODY_METHODS
 from truetwin.surface.naming import MAX_TOOL_NAME, distinct_names, environment_name, tool_name
 from truetwin.surface.template_rules import COMPARING_RULES, MAX_COMPARED_SEGMENTS, apply_rules
 from truetwin.values.jsonvalue import kind_of, well_formed
