@@ -107,6 +107,14 @@ def test_a_write_that_stops_at_any_byte_costs_no_finished_exchange(har, finished
         Inspection(har, Options(), strict=True)
 
 
+def test_a_stray_byte_hides_no_other_warning(har):
+    write(har, get("/a", {"name": "cafe"}), get("/b"))
+    har.write_bytes(har.read_bytes().replace(b"cafe", b"caf\xe9")[:-40])
+    stopped, garbled = CaptureFile(har, Options()).recording().warnings
+    assert "stopped while it wrote" in stopped
+    assert "not UTF-8" in garbled
+
+
 def test_a_full_disk_is_raised_and_leaves_the_file_whole(har, monkeypatch):
     real = os.write
 

@@ -143,11 +143,8 @@ class CaptureFile:
             try:
                 self.text.decode()
             except UnicodeDecodeError as error:
-                return parsed._replace(
-                    warnings=(
-                        f"the file is not UTF-8 at byte {error.start}, so some text may be garbled; save it as UTF-8",
-                    )
-                )
+                garbled = f"the file is not UTF-8 at byte {error.start}, so some text may be garbled; save it as UTF-8"
+                parsed = parsed._replace(warnings=(*parsed.warnings, garbled))
         return parsed
 
     def _read_document(self) -> Parsed:
