@@ -92,7 +92,8 @@ def script_of(command: LoadProbe, options: Options) -> Script:
         options = with_secrets_of((str(command.source), command.other_path), options)
     read = command.source if isinstance(command.source, ReadProbe) else read_probe(command.source, options)
     probe, live, secrets = command.probe, read.recording, read.secrets
-    other = None if command.other_path is None else CaptureFile(command.other_path, options).recording(as_probe=True)
+    other_file = None if command.other_path is None else CaptureFile(command.other_path, options)
+    other = other_file.recording(as_probe=True, warned=False) if other_file else None
     ours, theirs = _sorted_out(live), _sorted_out(other) if other else None
     plan = list(_plan(ours, theirs))
     yield ProbeOpened(

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.learning import Capture
+from truetwin.captures.har_entries import LARGE_FILE
 from truetwin.captures.har_redaction import redacted_entry
 from truetwin.captures.har_strict import har_breaches
-from truetwin.captures.loading import LARGE_FILE, CaptureFile
+from truetwin.captures.loading import CaptureFile
 from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading

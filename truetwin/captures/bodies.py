@@ -16,16 +16,15 @@ _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
 
 def body_of_text(text: str, content_type: str | None, notes: list[str]) -> Body:
     """JSON is recognised under any label if it is an object or an array, and behind a guard such as `)]}'`."""
-    guard = _GUARD.match(text)
-    rest = text[guard.end() :] if guard else text
-    if _STARTS_AS_JSON.match(rest) and (guard or not declares_json(content_type)):
+    guard, is_labelled = _GUARD.match(text), declares_json(content_type)
+    if (guard or not is_labelled) and _STARTS_AS_JSON.match(rest := text[guard.end() :] if guard else text):
         body = Body.of_text(rest, "application/json")
         if body.kind == "json" and not is_scalar(body.value):
             if guard:
                 notes.append(f"JSON follows the prefix {guard[0].strip()!r}")
             return body
     body = Body.of_text(text, content_type)
-    if body.kind == "text" and declares_json(content_type):
+    if body.kind == "text" and is_labelled:
         notes.append("a body labelled as JSON is malformed or nested too deeply, and is read as text")
     return body
 

@@ -7,10 +7,11 @@ from typing import TypeAlias
 from urllib.parse import quote_plus, unquote_plus
 
 from truetwin.captures.bodies import body_of_bytes, body_of_text
+from truetwin.captures.har_entries import NO_CONTENT, Content, Sent
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import BODY_METHODS, NO_BODY, UNRECORDED, Body, Headers, essence_of
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json, is_scalar, member
 
 Attachments: TypeAlias = Callable[[str], bytes | None]
 """The content of a file that an entry names, if it lies with the capture."""
@@ -19,15 +20,13 @@ CUT = Body("cut")
 _CUT_SLACK = 1024
 
 
-def member(value: Json, name: str) -> Json:
-    return value.get(name) if type(value) is dict else None
-
-
 def number(value: Json) -> float | None:
     """A size, time or status. Negative ones mean unknown, and some producers write them as text."""
+    if type(value) is int or type(value) is float:
+        return value if 0 <= value < 10**15 else None
     if type(value) is str and len(value) < 20 and value.isascii() and value.strip().replace(".", "", 1).isdigit():
         return float(value)
-    return value if type(value) in (int, float) and 0 <= value < 10**15 else None
+    return None
 
 
 class BodyReader:
@@ -36,16 +35,15 @@ class BodyReader:
         self._attachments = attachments
         self._notes = notes
 
-    def stored(self, holder: Json, content_type: str | None, headers: Headers) -> Body | None:
-        """What `content` or `postData` holds, or None if it holds nothing."""
-        text, encoding = member(holder, "text"), member(holder, "encoding")
-        name = member(holder, "_file") or member(holder, "_sha1")
-        if not text and type(name) is str:
+    def stored(self, content: Content, content_type: str | None, headers: Headers) -> Body | None:
+        """None if it holds nothing."""
+        text = content.text
+        if not text and type(name := content.file or content.sha1) is str:
             data = self._attachments(name) if self._attachments else None
         elif type(text) is not str:
             return None
-        elif encoding or member(holder, "_isBinary") is True:
-            data = _decoded(text, encoding)
+        elif content.encoding or content.is_binary is True:
+            data = _decoded(text, content.encoding)
         else:
             return body_of_text(text, content_type, self._notes)
         if data is None:
@@ -55,14 +53,15 @@ class BodyReader:
             return UNRECORDED
         return body_of_bytes(data, content_type, header(headers, "content-encoding"), self._budget, self._notes)
 
-    def response(self, content: Json, content_type: str | None, headers: Headers) -> Body:
-        body, size = self.stored(content, content_type, headers), number(member(content, "size"))
+    def response(self, content: Content, content_type: str | None, headers: Headers) -> Body:
+        body = self.stored(content, content_type, headers)
+        if body is not None and body.kind == "json":
+            return body
+        size = number(content.size)
         if body is None or body == NO_BODY:
             length = number(header(headers, "content-length"))
             known_empty = (
-                not size
-                and not length
-                and (body is not None or (size == 0 and not member(content, "comment")) or length == 0)
+                not size and not length and (body is not None or (size == 0 and not content.comment) or length == 0)
             )
             return NO_BODY if known_empty else UNRECORDED
         if (
@@ -76,37 +75,50 @@ class BodyReader:
             return CUT
         return body
 
-    def request(self, request: Json, content_type: str | None, headers: Headers) -> Body:
-        posted = request.get("postData")
-        body = self.stored(posted, content_type, headers) or NO_BODY
-        listed = member(posted, "params")
-        params = [it for it in listed if type(member(it, "name")) is str] if type(listed) is list else []
-        length = number(header(headers, "content-length"))
-        size = number(request.get("bodySize")) if length is None else length
-        is_multipart = (essence_of(content_type) or "").startswith("multipart/")
-        if body.kind == "none" and any(it.get("fileName") and it.get("value") in (None, "") for it in params):
-            self._notes.append("an upload lacks its file's bytes")
-            return CUT
-        if body.kind == "none" and params and not is_multipart:
-            self._notes.append("a form was rebuilt from its parameters")
-            return Body.of_text("&".join(map(_form_pair, params)), None)
-        if body.kind == "none":
-            text = member(posted, "text")
-            labelled = header(headers, "content-type") if posted is None else member(posted, "mimeType")
-            announced = size is None and text is None and labelled and request.get("method") in BODY_METHODS
-            lost = announced or not isinstance(text, str | None)
-            return UNRECORDED if size or params or lost or header(headers, "transfer-encoding") else NO_BODY
-        if (
-            body.kind == "text"
-            and is_multipart
-            and (("filename=" in body.text and (size or 0) > len(body.data)) or _has_empty_file(body.text))
+    def request(self, request: Sent, content_type: str | None, headers: Headers) -> Body:
+        body = self.stored(request.post_data, content_type, headers) if request.post_data else None
+        if body is None or body.kind == "none":
+            return self._unstored_request(request, content_type, headers)
+        if body.kind != "text":
+            return body
+        if _is_multipart(content_type) and (
+            ("filename=" in body.text and (_size_of(request, header(headers, "content-length")) or 0) > len(body.data))
+            or _has_empty_file(body.text)
         ):
             self._notes.append("an upload lacks its file's bytes")
             return CUT
-        if body.kind == "text" and "\ufffd" in body.text:
+        if "\ufffd" in body.text:
             self._notes.append("a binary request was stored as text, so its bytes are unreliable")
             return CUT
         return body
+
+    def _unstored_request(self, request: Sent, content_type: str | None, headers: Headers) -> Body:
+        posted, first = request.post_data or NO_CONTENT, dict(reversed(headers))
+        listed = posted.params
+        if type(listed) is list and (params := [it for it in listed if type(member(it, "name")) is str]):
+            if any(it.get("fileName") and it.get("value") in (None, "") for it in params):
+                self._notes.append("an upload lacks its file's bytes")
+                return CUT
+            if _is_multipart(content_type):
+                return UNRECORDED
+            self._notes.append("a form was rebuilt from its parameters")
+            return Body.of_text("&".join(map(_form_pair, params)), None)
+        size = _size_of(request, first.get("content-length"))
+        if posted.text is None:
+            labelled = first.get("content-type") if request.post_data is None else posted.mime_type
+            lost = size is None and labelled and request.method in BODY_METHODS
+        else:
+            lost = type(posted.text) is not str
+        return UNRECORDED if size or lost or first.get("transfer-encoding") else NO_BODY
+
+
+def _size_of(request: Sent, content_length: str | None) -> float | None:
+    length = number(content_length) if content_length else None
+    return number(request.body_size) if length is None else length
+
+
+def _is_multipart(content_type: str | None) -> bool:
+    return (essence_of(content_type) or "").startswith("multipart/")
 
 
 def _has_empty_file(text: str) -> bool:

@@ -2,13 +2,14 @@
 
 from urllib.parse import unquote_plus
 
-from truetwin.captures.har_bodies import BodyReader, member
+from truetwin.captures.har_bodies import BodyReader
+from truetwin.captures.har_entries import content_of
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.redaction import Paths, Redactor, covers_field
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Request
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json, is_scalar, member
 from truetwin.values.secrets import REDACTED
 from truetwin.values.urls import split_url
 
@@ -56,7 +57,7 @@ def _is_withheld(redactor: Redactor, message: Json, holder: str, paths: Paths) -
     declared = member(content, "mimeType")
     content_type = declared if type(declared) is str and "/" in declared else header(headers, "content-type")
     try:
-        body = BodyReader(Budget(), None, notes).stored(content, content_type, headers)
+        body = BodyReader(Budget(), None, notes).stored(content_of(content), content_type, headers)
     except InputError:
         return True
     if body is None:

@@ -75,7 +75,7 @@ def _explained(error: json.JSONDecodeError) -> InputError:
     return InputError(f"is not valid JSON at {place} ({error.msg}). Export it again.")
 
 
-def har_entries(data: bytes) -> Iterator[Json] | None:
+def loose_entries(data: bytes) -> Iterator[Json] | None:
     """None if it has no list at /log/entries. The iterator raises CutOffError after the last whole entry."""
     try:
         return map(parse, _split(data).log.entries)

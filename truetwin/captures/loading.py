@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from truetwin.captures import json_files
 from truetwin.captures.har import read_har
+from truetwin.captures.har_entries import LARGE_FILE, Entry, entry_of, har_entries
 from truetwin.captures.journal_format import is_bounded, mended
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.redaction import Redactor
@@ -22,7 +23,6 @@ from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
 from truetwin.values.jsonvalue import Json, well_formed
 
-LARGE_FILE = 16 * 1024**2
 MAX_WRAPPINGS = 3
 
 _CUT = "the recorder was stopped while it wrote an entry; every exchange before that one is read"
@@ -130,10 +130,10 @@ class CaptureFile:
 
             if wanted or looks_like_flows(self.data):
                 return read_flows(self.data, self._budget)
-        entries = json_files.har_entries(self.text) if wanted in (None, "har") else None
+        entries = har_entries(self.text) if wanted in (None, "har") else None
         return self._read_document() if entries is None else self._read_har(entries)
 
-    def _read_har(self, entries: Iterator[Json]) -> Parsed:
+    def _read_har(self, entries: Iterator[Entry]) -> Parsed:
         parsed = read_har(entries, self._budget, self._attachment, len(self.text) > LARGE_FILE)
         if self._was_cut:
             parsed = parsed._replace(warnings=(_CUT,))
@@ -163,11 +163,10 @@ class CaptureFile:
             raise InputError(
                 "is not a capture: it is JSON, but has no list at /log/entries. Export the recording as HAR."
             )
-        return self._read_har(iter(log["entries"]))
+        return self._read_har(map(entry_of, log["entries"]))
 
     @cached_property
-    def parsed(self) -> Parsed:
-        """With the declared secrets removed."""
+    def _redacted(self) -> Parsed:
         with self.explained():
             parsed, wanted = self._read(), self._options.format
             found = "evidence" if parsed.evidence_id else parsed.format
@@ -182,17 +181,23 @@ class CaptureFile:
             parsed = parsed._replace(
                 records=self.redactor.records(parsed.records), details=details, facts=self.redactor.value(parsed.facts)
             )
+        return parsed
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        """With the declared secrets removed, and with its warnings."""
+        parsed = self._redacted
         warnings = (*parsed.warnings, *warnings_of(parsed.records))
         return parsed._replace(warnings=[self.redactor.text(it) for it in warnings])
 
     def secrets(self) -> tuple[str, ...]:
         """The declared values, and the strings that the paths remove from this file."""
-        _ = self.parsed
+        _ = self._redacted
         return self.redactor.values
 
-    def recording(self, as_probe: bool = False) -> Recording:
+    def recording(self, as_probe: bool = False, warned: bool = True) -> Recording:
         """For use as a capture or a probe, which not every readable file is fit for."""
-        parsed = self.parsed
+        parsed = self.parsed if warned else self._redacted._replace(warnings=())
         with self.explained():
             if unfit := parsed.unfit or (as_probe and parsed.unfit_as_probe):
                 raise InputError(unfit)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
+
+import msgspec
 
 from truetwin.messages.http import Exchange, Headers, UnusableRecord
 from truetwin.values.jsonvalue import Json, well_formed
@@ -30,6 +33,13 @@ class Parsed(NamedTuple):
     """Whether the recorder was told to keep none."""
 
 
+class Header(msgspec.Struct, gc=False):
+    """As it was recorded."""
+
+    name: str
+    value: str
+
+
 @lru_cache(maxsize=1024)
 def _plain_name(name: str) -> str | None:
     """In lower case; None for a credential's."""
@@ -37,16 +47,21 @@ def _plain_name(name: str) -> str | None:
 
 
 def clean_headers(recorded: Iterable[tuple[str, str]]) -> Headers:
+    return cleaned(starmap(Header, recorded))
+
+
+def cleaned(recorded: Iterable[Header]) -> Headers:
     """Names in lower case, one entry for each value, and no credentials."""
-    cleaned = []
-    for spelled, value in recorded:
-        if (name := _plain_name(spelled)) is None:
+    kept = []
+    for it in recorded:
+        if (name := _plain_name(it.name)) is None:
             continue
+        value = it.value
         if value.isascii() and "@" not in value and "\n" not in value:
-            cleaned.append((name, value))
+            kept.append((name, value))
         else:
-            cleaned += [(name, without_userinfo(well_formed(line))) for line in value.split("\n")]
-    return tuple(cleaned)
+            kept += [(name, without_userinfo(well_formed(line))) for line in value.split("\n")]
+    return tuple(kept)
 
 
 def header(headers: Headers, wanted: str) -> str | None:

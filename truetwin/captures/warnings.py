@@ -5,54 +5,65 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from truetwin.messages.http import Body, Exchange, UnusableRecord
 from truetwin.values.forms import Field, form_fields, place_of, query_fields
-from truetwin.values.jsonvalue import well_formed
+from truetwin.values.jsonvalue import CONTAINERS, Json, well_formed
 from truetwin.values.pointers import Place, leaves, pointer_of
 from truetwin.values.secrets import (
     is_credential_field,
+    is_credential_name,
     is_redacted,
     may_name_a_credential,
     passes_a_credential,
 )
 
 _LISTED_ORDINALS = 5
+_STAYS = "looks like a credential and stays in logs and bundles; --redact removes it"
 
 
 def _credential_fields(fields: Iterable[Field]) -> Iterator[Field]:
     return (it for it in fields if it.value and is_credential_field(it.name) and not is_redacted(it.value))
 
 
-def _credential_places(body: Body, content_type: str | None) -> Iterator[str]:
+def _credential_places(body: Body, content_type: str | None) -> list[str]:
+    if body.kind == "json":
+        if not may_name_a_credential(body.text) or not _has_a_credential_name(body.peek()):
+            return []
+        return [
+            pointer_of(_any_index(place))
+            for place, value in leaves(body.peek())
+            if value and value is not True and not is_redacted(value) and passes_a_credential(place)
+        ]
     is_upload = body.kind == "bytes" and "multipart/" in (content_type or "").lower()
     text = body.data.decode("utf-8", "replace") if is_upload else body.text if body.kind == "text" else ""
-    if text and may_name_a_credential(text):
-        yield from (
-            pointer_of(_any_index(place_of(it.name))) for it in _credential_fields(form_fields(text, content_type))
-        )
-    if body.kind == "json" and may_name_a_credential(body.text):
-        for place, value in leaves(body.peek()):
-            if value and value is not True and not is_redacted(value) and passes_a_credential(place):
-                yield pointer_of(_any_index(place))
+    fields = form_fields(text, content_type) if text and may_name_a_credential(text) else ()
+    return [pointer_of(_any_index(place_of(it.name))) for it in _credential_fields(fields)]
+
+
+def _has_a_credential_name(value: Json) -> bool:
+    names: set[str] = set()
+    waiting = [value] if type(value) in CONTAINERS else []
+    for it in waiting:
+        if type(it) is dict:
+            names.update(it)
+        waiting += [inner for inner in (it.values() if type(it) is dict else it) if type(inner) in CONTAINERS]
+    return any(map(is_credential_name, names))
 
 
 def _any_index(place: Place) -> Iterator[str | int]:
     return ("*" if type(it) is int else it for it in place)
 
 
-def _notes(record: Exchange) -> Iterator[str]:
-    yield from record.notes
-    request, response = record.request, record.response
+def _notes(record: Exchange) -> list[str]:
+    request, response, notes = record.request, record.response, list(record.notes)
     if request.body.kind == "unrecorded":
-        yield "the request had a body that was not recorded"
-    places = []
+        notes.append("the request had a body that was not recorded")
     if request.query:
-        places += [f"query parameter {it.name}" for it in _credential_fields(query_fields(request.query))]
-    if request.body.text:
-        places += [f"request body {it}" for it in _credential_places(request.body, request.content_type)]
-    if response:
-        places += [f"response body {it}" for it in _credential_places(response.body, response.content_type)]
-    yield from (
-        f"{place} looks like a credential and stays in logs and bundles; --redact removes it" for place in places
-    )
+        for field in _credential_fields(query_fields(request.query)):
+            notes.append(f"query parameter {field.name} {_STAYS}")
+    for place in _credential_places(request.body, request.content_type) if request.body.text else ():
+        notes.append(f"request body {place} {_STAYS}")
+    for place in _credential_places(response.body, response.content_type) if response else ():
+        notes.append(f"response body {place} {_STAYS}")
+    return notes
 
 
 def warnings_of(records: Sequence[Exchange | UnusableRecord]) -> Iterator[str]:

@@ -85,6 +85,13 @@ def dumps(value: Json) -> str:
         return json.dumps(value, separators=(",", ":"), default=float)
 
 
+def member(value: Json, *names: str) -> Json:
+    """The member at the end of these names, or None where the value is not built that way."""
+    for name in names:
+        value = value.get(name) if type(value) is dict else None
+    return value
+
+
 def kind_of(value: Json) -> str:
     """The JSON type's name: null, boolean, number, string, array or object."""
     return _KINDS[type(value)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
@@ -22,15 +23,21 @@ def split_url(url: str) -> Url | None:
     parts = _URL.match(url.strip())
     if not parts:
         return None
-    scheme = parts[1].lower()
-    authority = _AUTHORITY.fullmatch(parts[2].rpartition("@")[2])
-    if not authority or scheme not in _DEFAULT_PORTS or parts[3].startswith("\\"):
+    scheme, authority, path, query = parts.groups()
+    origin = _origin_of(scheme, authority.rpartition("@")[2])
+    return Url(origin, path or "/", query) if origin and not path.startswith("\\") else None
+
+
+@lru_cache(maxsize=256)
+def _origin_of(scheme: str, host_and_port: str) -> str | None:
+    scheme, authority = scheme.lower(), _AUTHORITY.fullmatch(host_and_port)
+    if not authority or scheme not in _DEFAULT_PORTS:
         return None
     port = int(authority[2] or _DEFAULT_PORTS[scheme])
     if port > 65535:
         return None
     suffix = "" if port == _DEFAULT_PORTS[scheme] else f":{port}"
-    return Url(f"{scheme}://{authority[1].lower()}{suffix}", parts[3] or "/", parts[4])
+    return f"{scheme}://{authority[1].lower()}{suffix}"
 
 
 def without_userinfo(url: str) -> str:
@@ -42,6 +49,11 @@ def segments_of(path: str) -> list[str]:
     return path.split("/")[1:]
 
 
+def decoded_segments(path: str) -> list[str]:
+    segments = path.split("/")[1:]
+    return list(map(decode_segment, segments)) if "%" in path else segments
+
+
 def path_of(segments: Iterable[str]) -> str:
     return "/" + "/".join(segments)
 
@@ -49,7 +61,7 @@ def path_of(segments: Iterable[str]) -> str:
 def decode_segment(segment: str) -> str:
     """One percent-decoding. A segment whose escapes are not UTF-8 stays as written."""
     try:
-        return unquote(segment, errors="strict")
+        return unquote(segment, errors="strict") if "%" in segment else segment
     except UnicodeDecodeError:
         return segment
 
@@ -76,7 +88,9 @@ def query_pairs(query: str | None) -> list[tuple[str, str]]:
     """Names and values in order, decoded as a form is. Empty pairs are skipped; an empty name is kept."""
     if not query:
         return []
-    parts = (pair.partition("=") for pair in query.split("&") if pair)
+    parts = [pair.partition("=") for pair in query.split("&") if pair]
+    if "%" not in query and "+" not in query:
+        return [(name, value) for name, _, value in parts]
     return [(unquote_plus(name), unquote_plus(value)) for name, _, value in parts]
 
 

@@ -3,10 +3,9 @@
 import re
 from typing import Literal, TypeAlias
 
-from truetwin.captures.evidence.members import member
 from truetwin.errors import InputError
 from truetwin.values.canonical import digest_of
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, member
 
 Generation: TypeAlias = Literal["A", "B", "C", "D", "E", "F"]
 """From REA 3.1 onward. D is REA 6.5, E starts at 6.6, and F states an `evidence_format`."""

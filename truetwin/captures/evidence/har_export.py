@@ -8,11 +8,11 @@ from typing import Literal, TypeAlias
 
 from truetwin.captures.evidence.envelope import INSPECTION, sealed
 from truetwin.captures.evidence.inspection import CONTENT_TEXT
-from truetwin.captures.evidence.members import decoded, member, unwrapped
+from truetwin.captures.evidence.members import decoded, unwrapped
 from truetwin.captures.evidence.redaction import credential_redaction, unchanged_part, without_credentials
 from truetwin.errors import InputError
 from truetwin.values.canonical import MAX_SAFE_INTEGER
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json, is_scalar, member
 from truetwin.values.pointers import ABSENT, Place, pointer_of, value_at
 
 Scrub: TypeAlias = Callable[[Json], Json]

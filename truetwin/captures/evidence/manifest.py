@@ -5,12 +5,12 @@ from typing import NamedTuple
 import msgspec
 
 from truetwin.captures.evidence.envelope import MANIFEST, VIEW, checked_digest, is_evidence, is_evidence_id, verify
-from truetwin.captures.evidence.members import member, text_at
+from truetwin.captures.evidence.members import text_at
 from truetwin.captures.parsed import Parsed
 from truetwin.errors import InputError
 from truetwin.messages.http import UNRECORDED, WRITE_METHODS, Body, Exchange, Request, Response
 from truetwin.messages.manifest import CitedRecord, Manifest, Tool
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, member
 from truetwin.values.urls import segments_of
 
 

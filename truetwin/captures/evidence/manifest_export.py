@@ -1,10 +1,10 @@
 """Writing a manifest as Evidence. REA refuses a member that it does not know, so each one is named here."""
 
 from truetwin.captures.evidence.envelope import INSPECTION, MANIFEST, SCENARIO, VIEW, checked_digest, sealed, verify
-from truetwin.captures.evidence.members import list_at, member, text_at, texts_at
+from truetwin.captures.evidence.members import list_at, text_at, texts_at
 from truetwin.errors import InputError
 from truetwin.messages.manifest import BodyShape, CitedRecord, ExcludedGroup, Manifest, Parameter, Tool, Unknown
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, member
 
 _MEMBERS: dict[type, tuple[str, ...]] = {
     Manifest: ("origin", "name", "tools", "records", "excluded", "unknowns", "templated_groups"),

@@ -3,15 +3,9 @@
 import base64
 import hashlib
 
-from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.jsonvalue import Json, member, well_formed
 
 _WHITESPACE = str.maketrans("", "", " \t\r\n")
-
-
-def member(value: Json, *names: str) -> Json:
-    for name in names:
-        value = value.get(name) if type(value) is dict else None
-    return value
 
 
 def text_at(value: Json, *names: str) -> str | None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from truetwin.captures.evidence.members import list_at, member, text_at
-from truetwin.values.jsonvalue import Json, fingerprint, same
+from truetwin.captures.evidence.members import list_at, text_at
+from truetwin.values.jsonvalue import Json, fingerprint, member, same
 from truetwin.values.pointers import ABSENT, Place, pointer_of, replaced, value_at
 from truetwin.values.secrets import is_credential_header
 from truetwin.values.urls import without_userinfo

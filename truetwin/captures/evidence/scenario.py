@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from truetwin.captures.evidence.envelope import SCENARIO
-from truetwin.captures.evidence.members import count_at, member, text_at
+from truetwin.captures.evidence.members import count_at, text_at
 from truetwin.captures.evidence.transactions import Transaction, entry_of, transactions_of
 from truetwin.captures.har import record_of
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import BODY_METHODS, Exchange, is_json_like
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, member
 
 _SELECTIONS = ("request_body", "response_body", "header_values")
 

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from truetwin.captures.evidence.members import count_at, intact_bytes, list_at, member, text_at, texts_at
+from truetwin.captures.evidence.members import count_at, intact_bytes, list_at, text_at, texts_at
 from truetwin.messages.http import BODY_METHODS
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, member
 
 _ENDINGS = ("request-finished", "request-failed")
 
