@@ -9,7 +9,6 @@ from truetwin.messages.calls import Answer
 from truetwin.messages.events import RunOpened
 from truetwin.messages.hints import ToolHint
 from truetwin.messages.steps import Answered
-from truetwin.values.patterns import PathPattern
 
 
 class RunContext:
@@ -23,8 +22,8 @@ class RunContext:
             str(it.place[-1]) for hint in hints.tools for it in hint.generated if it.kind == "trimmed-clock"
         ]
         self._hints = {hint.tool: hint for hint in hints.tools}
-        self._ignored = [PathPattern.parse(text) for text in self.rules.ignore]
-        self._unordered = [PathPattern.parse(text) for text in self.rules.unordered]
+        self._ignored = Patterns.parse(self.rules.ignore)
+        self._unordered = Patterns.parse(self.rules.unordered)
 
     def hint_for(self, tool: str | None) -> ToolHint:
         return self._hints.get(tool or "", NO_HINT)
@@ -35,7 +34,7 @@ class RunContext:
         if exchange.response is None or not isinstance(answer, Answer):
             return None
         # Hints describe successful answers, so an error is read without one. A replayed write generates nothing.
-        hint = self.hint_for(tool) if exchange.response.ok and answer.response.ok else NO_HINT
+        hint = self.hint_for(tool) if self._hints and exchange.response.ok and answer.response.ok else NO_HINT
         if hint.generated and answer.source == "recording":
             hint = replace(hint, generated=())
         request = exchange.request
@@ -46,6 +45,6 @@ class RunContext:
             answer.request or step.sent,
             exchange.response,
             answer.response,
-            Patterns(self._ignored, tool, request),
-            Patterns(self._unordered, tool, request),
+            self._ignored and self._ignored.applying(tool, request),
+            self._unordered and self._unordered.applying(tool, request),
         )

@@ -1,9 +1,12 @@
 """What a comparison of one step found: its differences, cut short and masked, and what it accepted."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import filterfalse, islice, starmap
 
+from truetwin.messages.base import Frozen
 from truetwin.messages.verdicts import COUNTER_OF_RULE, Acceptance, Category, Difference, Normalised
 from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.pointers import ABSENT, Place, pointer_of
@@ -13,6 +16,8 @@ MAX_DIFFERENCES = 20
 MAX_ACCEPTANCES = 50
 MAX_VALUE_UNITS = 120
 _SHORT = 10**20
+_is_shown_as_it_is = re.compile(rf"[ !#-<>-\[\]-~]{{0,{MAX_VALUE_UNITS - 2}}}").fullmatch
+"""Short printable ASCII that has nothing to escape or to mask: no quote, backslash or equals sign."""
 
 
 def shortened(text: str, units: int = MAX_VALUE_UNITS) -> str:
@@ -25,15 +30,35 @@ def shortened(text: str, units: int = MAX_VALUE_UNITS) -> str:
 
 def shown(value: Json, place: Place) -> str | None:
     """A value as a report gives it. Masking comes first, so that a cut cannot leave half a secret."""
-    return _shown(value, passes_a_credential(place))
+    return _shown(value, _spot(place).is_secret)
 
 
 def _shown(value: Json, secret: bool) -> str | None:
-    if value is ABSENT:
-        return None
-    if type(value) is int and not secret and -_SHORT < value < _SHORT:
-        return str(value)
-    return shortened(dumps(MASK if secret else masked(value)))
+    if not secret:
+        if type(value) is int and -_SHORT < value < _SHORT:
+            return str(value)
+        if type(value) is str and _is_shown_as_it_is(value):
+            return f'"{value}"'
+    return None if value is ABSENT else shortened(dumps(MASK if secret else masked(value)))
+
+
+class _Spot(Frozen, frozen=True):
+    pointer: str
+    is_secret: bool
+
+
+@lru_cache(maxsize=1024)
+def _spot(place: Place) -> _Spot:
+    return _Spot(well_formed(pointer_of(place)), passes_a_credential(place))
+
+
+@lru_cache(maxsize=256)
+def normalised_of(accepted: tuple[tuple[str, int], ...]) -> Normalised:
+    counts: Counter[str] = Counter()
+    for rule, count in accepted:
+        if rule in COUNTER_OF_RULE:
+            counts[COUNTER_OF_RULE[rule]] += count
+    return Normalised(**counts)
 
 
 class Findings:
@@ -78,7 +103,8 @@ class Findings:
     def differ(self, category: Category, place: Place, live: Json = ABSENT, env: Json = ABSENT) -> None:
         """A difference between two values."""
         if self.total < MAX_DIFFERENCES:
-            self.remark(category, place, shown(live, place), shown(env, place))
+            secret = _spot(place).is_secret
+            self.remark(category, place, _shown(live, secret), _shown(env, secret))
         else:
             self.add(Difference(category, ""))
 
@@ -87,25 +113,18 @@ class Findings:
     ) -> None:
         self.accepted[rule] += 1
         if len(self.acceptances) < MAX_ACCEPTANCES:
-            secret = passes_a_credential(place)
-            sides = _shown(live, secret), _shown(env, secret)
+            spot, header = _spot(place), self.header
+            ours, theirs = _shown(live, spot.is_secret), _shown(env, spot.is_secret)
+            moved = self._env_pointer(place) if self.moves else None
             self.acceptances.append(
-                Acceptance(rule, self._pointer(place), *sides, learned_at, self.header, self._env_pointer(place))
+                Acceptance(rule, "" if header else spot.pointer, ours, theirs, learned_at, header, moved)
             )
 
     def _pointer(self, place: Place) -> str:
-        return "" if self.header else well_formed(pointer_of(place))
+        return "" if self.header else _spot(place).pointer
 
     def _env_pointer(self, place: Place) -> str | None:
         return self._pointer(tuple(starmap(self.moves.get, enumerate(place)))) if self.moves else None
-
-    @property
-    def normalised(self) -> Normalised:
-        counts: defaultdict[str, int] = defaultdict(int)
-        for rule, count in self.accepted.items():
-            if rule in COUNTER_OF_RULE:
-                counts[COUNTER_OF_RULE[rule]] += count
-        return Normalised(**counts)
 
 
 class NoFindings(Findings):

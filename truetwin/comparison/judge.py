@@ -1,7 +1,7 @@
 """One probe's differ: it keeps its own copy of the id map from the events, and gives each step its verdict."""
 
 from truetwin.comparison.context import RunContext
-from truetwin.comparison.findings import Findings, shortened, shown
+from truetwin.comparison.findings import Findings, normalised_of, shortened, shown
 from truetwin.comparison.mapper import new_memory
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.calls import Refusal
@@ -18,11 +18,11 @@ _BODY_WORDS = {"none": "(no body)", "unrecorded": "(body not recorded)", "cut": 
 
 def effective_body(method: str, response: Response) -> Body:
     """JSON null is no body, and an answer that has none by definition cannot have lost one."""
-    body = canonical(response.body, response.content_type)
+    body = response.body
+    if body.kind == "json":
+        return NO_BODY if body.value is None else body
     bodiless = method == "HEAD" or response.status in _BODILESS_STATUSES
-    if (bodiless and not body.is_known) or (body.kind == "json" and body.value is None):
-        return NO_BODY
-    return body
+    return NO_BODY if bodiless and not body.is_known else canonical(body, response.content_type)
 
 
 def _described(body: Body) -> str | None:
@@ -49,14 +49,15 @@ class ProbeJudge:
             findings.remark(outcome.category, (), env=message if outcome.category == "refused" else None)
         else:
             self._compare_answers(step, findings)
+        accepted = tuple(findings.accepted.items())
         return StepCompared(
-            probe=step.probe,
-            step=step.step,
+            probe=step.loaded.probe,
+            step=step.loaded.step,
             categories=tuple(findings.categories),
             differences=tuple(findings.differences),
             total=findings.total,
-            normalised=findings.normalised,
-            accepted=tuple(findings.accepted.items()),
+            normalised=normalised_of(accepted),
+            accepted=accepted,
             acceptances=tuple(findings.acceptances),
             explainable=findings.explainable,
         )
@@ -83,11 +84,13 @@ class ProbeJudge:
         # Only the live side can excuse a body: an environment's unknown or oversize one is a difference.
         if not ours.is_known:
             findings.accept("unobserved-body")
-        elif ours.is_large and not self._memory.compares_large_bodies:
+        elif not self._memory.compares_large_bodies and ours.is_large:
             findings.accept("large-body")
+        elif ours.kind == theirs.kind == "json":
+            walk.compare(ours.value, theirs.value)
         else:
             as_text = self._context.rules.name == "extended" or scene.subject.hint.bare_id == () or scene.skips(())
-            _compare_bodies(ours, theirs, walk, as_text)
+            _compare_other_bodies(ours, theirs, walk, as_text)
 
 
 def _compare_header(name: str, scene: Scene, walk: Walk) -> None:
@@ -107,11 +110,9 @@ def _compare_header(name: str, scene: Scene, walk: Walk) -> None:
     findings.header = None
 
 
-def _compare_bodies(live: Body, env: Body, walk: Walk, as_text: bool) -> None:
+def _compare_other_bodies(live: Body, env: Body, walk: Walk, as_text: bool) -> None:
     """Plain text goes through the rules only `as_text`; otherwise it must be identical."""
-    if live.kind == env.kind == "json":
-        walk.compare(live.value, env.value)
-    elif live.kind == env.kind == "text" and as_text:
+    if live.kind == env.kind == "text" and as_text:
         walk.compare(live.text, env.text)
     elif not (env.is_known and live.data == env.data and (live.kind == "json") == (env.kind == "json")):
         walk.findings.remark("value", (), _described(live), _described(env))

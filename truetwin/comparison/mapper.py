@@ -59,7 +59,7 @@ class ProbeMapper:
 
     def translate(self, step: Matched) -> CallTranslated:
         if self._context.is_diff:
-            return CallTranslated(probe=step.probe, step=step.step)
+            return CallTranslated(probe=step.loaded.probe, step=step.loaded.step)
         route = step.matched.route
         values = path_values(step.loaded.exchange.request.path, route) if route else ()
         unmapped = any(
@@ -72,9 +72,7 @@ class ProbeMapper:
         mismatches: tuple[Difference, ...] = ()
         if scene and isinstance(answer, Answer):
             if answer.request is not None:
-                mismatches = tuple(
-                    self._sightings.mismatches(scene.live_request, answer.request, step.matched.route, scene.subject)
-                )
+                mismatches = self._sightings.mismatches(scene, step.matched.route)
             too_large = not self._memory.compares_large_bodies and (scene.live.body.is_large or scene.env.body.is_large)
             if not mismatches and not too_large and _teaches_ids(step, scene, answer):
                 return self._learn(step, scene)
@@ -83,9 +81,13 @@ class ProbeMapper:
     def _learn(self, step: Answered, scene: Scene) -> IdsLearned:
         if self._context.has_state and (created := _created_id(scene.subject.hint, scene.env.body)):
             self._held.created.add(created)
-        lessons, conflicts, seen = self._memory.learn(scene)
-        for pair, place in seen if self._context.is_diff and scene.live.ok else ():
-            self._sightings.note(pair, place, scene.subject, scene.live.body.value)
+        learned = self._memory.learn(scene)
+        if learned.seen and self._context.is_diff and scene.live.ok:
+            self._sightings.note(learned.seen, scene)
         return IdsLearned(
-            probe=step.probe, step=step.step, lessons=tuple(lessons), mapped=len(self._memory), conflicts=conflicts
+            probe=step.loaded.probe,
+            step=step.loaded.step,
+            lessons=tuple(learned.lessons),
+            mapped=len(self._memory),
+            conflicts=learned.conflicts,
         )

@@ -7,14 +7,14 @@ from truetwin.values.patterns import PathPattern
 from truetwin.values.pointers import Place
 
 
-class Patterns:
-    """The patterns that apply to one step."""
+class Patterns(tuple[PathPattern, ...]):
+    @classmethod
+    def parse(cls, texts: Iterable[str]) -> "Patterns":
+        return cls(map(PathPattern.parse, texts))
 
-    def __init__(self, patterns: Iterable[PathPattern], tool: str | None, request: Request) -> None:
-        self._patterns = [pattern for pattern in patterns if pattern.applies(tool, request.method, request.path)]
-
-    def __bool__(self) -> bool:
-        return bool(self._patterns)
+    def applying(self, tool: str | None, request: Request) -> "Patterns":
+        """Those that hold for one step."""
+        return Patterns(pattern for pattern in self if pattern.applies(tool, request.method, request.path))
 
     def matching(self, place: Place) -> Sequence[str]:
-        return [pattern.text for pattern in self._patterns if pattern.matches(place)]
+        return [pattern.text for pattern in self if pattern.matches(place)]

@@ -2,36 +2,50 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from itertools import filterfalse
+from operator import itemgetter
+from typing import TypeAlias
 
+from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field, words_of
-from truetwin.values.secrets import is_redacted
+from truetwin.values.secrets import REDACTED_MARK
 from truetwin.values.tokens import is_token
 
 Pairs: TypeAlias = list[tuple[int, int]]
 """Live index and environment index, in live order."""
 
+_ENV_INDEX = itemgetter(1)
 _ID_SHAPE = re.compile(r"[0-9]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
-class Pairing(NamedTuple):
+class Pairing(Frozen, frozen=True):
     pairs: Pairs
     reordered: bool = False
 
 
+def in_step(count: int) -> Pairs:
+    return [(0, 0)] if count == 1 else list(enumerate(range(count)))
+
+
 def by_position(live: Sequence[Json], env: Sequence[Json]) -> Pairing:
-    return Pairing([(index, index) for index in range(min(len(live), len(env)))])
+    return Pairing(in_step(min(len(live), len(env))))
+
+
+def is_reordered(pairs: Pairs) -> bool:
+    return len(pairs) > 1 and pairs != sorted(pairs, key=_ENV_INDEX)
 
 
 def in_any_order(pairs: Pairs) -> Pairing:
-    return Pairing(pairs, any(first[1] > second[1] for first, second in pairwise(pairs)))
+    return Pairing(pairs, is_reordered(pairs))
 
 
-def pair_equal(live: Iterable[Hashable], env: Iterable[Hashable]) -> Pairs:
+def pair_equal(live: Sequence[Hashable], env: Sequence[Hashable]) -> Pairs:
     """Pair equal keys, and duplicates in order."""
+    if live == env:
+        return in_step(len(live))
     waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for index, key in enumerate(env):
         waiting[key].append(index)
@@ -40,9 +54,11 @@ def pair_equal(live: Iterable[Hashable], env: Iterable[Hashable]) -> Pairs:
 
 def with_leftovers(pairs: Pairs, live: Sequence[Json], env: Sequence[Json]) -> Pairing:
     """Pair what is left by position. Only the given pairs count toward order."""
+    if len(pairs) == len(live) == len(env):
+        return in_any_order(pairs)
     live_left = sorted(set(range(len(live))).difference(index for index, _ in pairs))
     env_left = sorted(set(range(len(env))).difference(index for _, index in pairs))
-    return Pairing(sorted([*pairs, *zip(live_left, env_left, strict=False)]), in_any_order(pairs).reordered)
+    return Pairing(sorted([*pairs, *zip(live_left, env_left, strict=False)]), is_reordered(pairs))
 
 
 def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
@@ -50,7 +66,7 @@ def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
     positions: dict[str, int] = {}
     for index, item in enumerate(items):
         value = item.get(field) if type(item) is dict else None
-        if type(value) is not str or not value or value in positions or is_redacted(value):
+        if type(value) is not str or not value or value in positions or REDACTED_MARK in value:
             return None
         positions[value] = index
     return positions
@@ -63,17 +79,24 @@ def by_natural_key(
     if not live or not env or type(live[0]) is not dict:
         return None
     best: Pairs | None = None
-    for field in sorted(name for name, value in live[0].items() if type(value) is str):
-        ours = None if is_identifier_field(field) or (unfit and unfit(field)) else _positions(live, field)
+    for field in _candidate_keys(tuple(first := live[0])):
+        if type(first[field]) is not str:
+            continue
+        ours = _positions(live, field)
         theirs = ours and _positions(env, field)
-        if not ours or not theirs:
+        if not ours or not theirs or (unfit and unfit(field)):
             continue
         pairs = [(index, theirs[value]) for value, index in ours.items() if value in theirs]
         if best is None or len(pairs) > len(best):
             best = pairs
-            if len(best) == min(len(live), len(env)):
+            if len(best) == len(live) or len(best) == len(env):
                 break
     return best
+
+
+@lru_cache(maxsize=256)
+def _candidate_keys(names: tuple[str, ...]) -> list[str]:
+    return sorted(filterfalse(is_identifier_field, names))
 
 
 def _is_id_key(key: str, entry: dict[str, Json]) -> bool:
@@ -82,10 +105,11 @@ def _is_id_key(key: str, entry: dict[str, Json]) -> bool:
 
 def pair_keys(live: dict[str, Json], env: dict[str, Json]) -> dict[str, str]:
     """The environment's key for each live key, if these are two objects keyed by ids whose values pair."""
-    for side in (live, env):
-        for entry in side.values():
-            if type(entry) is not dict:
-                return {}
+    for entry in live.values():
+        if type(entry) is not dict:
+            return {}
+    if not all(type(entry) is dict for entry in env.values()):
+        return {}
     pairs = by_natural_key(list(live.values()), list(env.values()))
     if not pairs:
         return {}

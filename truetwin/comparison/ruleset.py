@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.walk import Scene, Walk
+from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
 from truetwin.messages.steps import Matched
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.pointers import Place
 
 
-class Learned(NamedTuple):
+class Learned(Frozen, frozen=True):
     lessons: list[IdPair | Lesson]
     """What changed the memory, in order."""
     conflicts: int

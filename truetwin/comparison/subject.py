@@ -1,20 +1,23 @@
 """What a call is about: the collection that it names, and where its answer holds that collection's entities."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from functools import lru_cache
 
+from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Route
 from truetwin.messages.hints import Generated, ToolHint
-from truetwin.values.names import IDENTITY_FIELDS, is_identifier_field
+from truetwin.values.names import IDENTITY_FIELDS, is_identifier_field, noun_of_path
 from truetwin.values.pointers import Place
 from truetwin.values.urls import canonical_path, trimmed_segments
 
 NO_HINT = ToolHint("")
 
 
-class Subject(NamedTuple):
+class Subject(Frozen, frozen=True):
     collection: str
+    noun: str
+    """The kind of thing that the collection holds."""
     hint: ToolHint
+    identity_fields: tuple[str, ...]
 
     def is_entity(self, place: Place) -> bool:
         """Whether the object at this place is one of the answer's own entities."""
@@ -28,18 +31,13 @@ class Subject(NamedTuple):
                 return hint, entity
         return None
 
-    @property
-    def identity_fields(self) -> Collection[str]:
-        return identity_fields_with(self.hint.id_field)
 
-
-def identity_fields_with(id_field: str | None) -> Collection[str]:
-    return (*IDENTITY_FIELDS, id_field) if id_field and is_identifier_field(id_field) else IDENTITY_FIELDS
-
-
+@lru_cache(maxsize=256)
 def subject_of(live_path: str, route: Route | None, hint: ToolHint) -> Subject:
-    segments = trimmed_segments(live_path)
+    segments, field = trimmed_segments(live_path), hint.id_field
     beyond = hint.beyond_collection
     if beyond is None:
         beyond = int(route is not None and len(segments) - 1 in route.parameters)
-    return Subject(hint.collection or canonical_path(segments[: len(segments) - beyond]), hint)
+    collection = hint.collection or canonical_path(segments[: len(segments) - beyond])
+    identity_fields = (*IDENTITY_FIELDS, field) if field and is_identifier_field(field) else IDENTITY_FIELDS
+    return Subject(collection, noun_of_path(collection), hint, identity_fields)

@@ -1,17 +1,20 @@
 """Two strings side by side, cut into the tokens that may differ: clocks, origins and words."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import compress
+from operator import ne
 
+from truetwin.messages.base import Frozen
 from truetwin.values.clocks import ISO_PATTERN, MAIL_DATE_PATTERN
 
-_TOKEN = re.compile(rf"{ISO_PATTERN}|{MAIL_DATE_PATTERN}|https?://[\w.-]+(?::\d+)?|[\w-]+|[\s\S]")
+# The commonest tokens come first, since every alternative that fails costs time.
+_TOKEN = re.compile(rf"[^\w-]|https?://[\w.-]+(?::\d+)?|[a-z][\w-]*|{ISO_PATTERN}|{MAIL_DATE_PATTERN}|[\w-]+")
 _PIECE = re.compile(r"[^_-]+|.")
 
 
-class Mismatch(NamedTuple):
+class Mismatch(Frozen, frozen=True):
     """A place at which two strings have other tokens."""
 
     live: str
@@ -29,16 +32,17 @@ _shared_tokens = lru_cache(maxsize=256)(tokens_of)
 """The id mapper and the differ cut the same links in turn."""
 
 
-def aligned_tokens(live: str, env: str, also: Container[int] = ()) -> Iterator[Mismatch] | None:
+def aligned_tokens(live: str, env: str, also: Collection[int] = ()) -> Iterator[Mismatch] | None:
     """The tokens that differ, and those that `also` counts from the end. None if the strings are not built alike."""
     ours, theirs = _shared_tokens(live), _shared_tokens(env)
-    if len(ours) != len(theirs):
+    count = len(ours)
+    if count != len(theirs):
         return None
-    return (
-        Mismatch(token, theirs[at], "".join(ours[max(0, at - 24) : at]), len(ours) - at)
-        for at, token in enumerate(ours)
-        if token != theirs[at] or (len(ours) - at in also and (len(token) > 1 or token.isdigit()))
-    )
+    places: Iterable[int] = compress(range(count), map(ne, ours, theirs))
+    if also:
+        named = (count - it for it in also if 0 < it <= count and (len(ours[-it]) > 1 or ours[-it].isdigit()))
+        places = sorted({*places, *named})
+    return (Mismatch(ours[at], theirs[at], "".join(ours[max(0, at - 24) : at]), count - at) for at in places)
 
 
 def narrowed(found: Mismatch) -> Mismatch:

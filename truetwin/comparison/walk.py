@@ -1,23 +1,23 @@
 """The walk over two JSON values. A rule set decides how members and items pair, and which scalars agree."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
 
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.generated import Renaming, is_coherent
 from truetwin.comparison.noise import Patterns
-from truetwin.comparison.pairing import Pairing, pair_equal, with_leftovers
+from truetwin.comparison.pairing import Pairing, in_step, pair_equal, with_leftovers
 from truetwin.comparison.subject import Subject
+from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request, Response
-from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprint, kind_of, same
+from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprints, kind_of, same
 from truetwin.values.pointers import ABSENT, Place, value_at
-from truetwin.values.secrets import is_redacted
+from truetwin.values.secrets import REDACTED_MARK
 
 _MARK = "REDACTED"
 
 
-class Scene(NamedTuple):
+class Scene(Frozen, frozen=True):
     """One call, as each side was asked it and answered it."""
 
     ordinal: int
@@ -32,22 +32,26 @@ class Scene(NamedTuple):
     def skips(self, place: Place) -> bool:
         return bool(self.ignored and self.ignored.matching(place))
 
+    def skipped_members(self, place: Place) -> Callable[[str], bool] | None:
+        """Tells the ignored members of the items of the list at this place. None if nothing is ignored."""
+        return (lambda name: self.skips((*place, 0, name))) if self.ignored else None
+
 
 class Walk(ABC):
     def __init__(self, findings: Findings, scene: Scene) -> None:
         self.findings = findings
         self.scene = scene
-        self._renaming = Renaming()
         self._has_ignored = bool(scene.ignored)
         self._has_generated = bool(scene.subject.hint.generated)
+        self._renaming = Renaming() if self._has_generated else None
         self._is_plain = not (
             self._has_ignored or self._has_generated or scene.unordered or _MARK in scene.live.body.text
         )
         """Whether only the rule set can have anything to say about two equal scalars."""
 
     @abstractmethod
-    def members_to_compare(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Iterable[str]:
-        """For two objects with the same names. It may leave out a member whose comparison would find and teach nothing."""
+    def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
+        """For two objects with the same names. It may pass over a member that would find and teach nothing."""
 
     @abstractmethod
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
@@ -71,7 +75,7 @@ class Walk(ABC):
             self.compare_objects(live, env, place)
         elif ours is list and theirs is list:
             self._compare_arrays(live, env, place)
-        elif ours is str and is_redacted(live):
+        elif ours is str and REDACTED_MARK in live:
             self.findings.accept("redacted", place)
         elif ours in CONTAINERS or theirs in CONTAINERS:
             self.findings.differ("value", place, live, env)
@@ -100,14 +104,15 @@ class Walk(ABC):
         return True
 
     def is_generated(self, live: Json, env: Json, place: Place) -> bool:
+        if self._renaming is None:
+            return False
         found = self.scene.subject.generated_at(place)
         return found is not None and self._renaming.accepts(found[0], live, env)
 
     def compare_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
         renamed = self.pair_members(live, env, place)
         if not renamed and self._is_plain and live.keys() == env.keys():
-            for name in self.members_to_compare(live, env, place):
-                self.compare(live[name], env[name], (*place, name))
+            self.compare_members(live, env, place)
             return
         taken = set(renamed.values())
         seen = set()
@@ -133,23 +138,30 @@ class Walk(ABC):
     def _compare_arrays(self, live: list[Json], env: list[Json], place: Place) -> None:
         if self._is_plain and not live and not env:
             return
-        pairs, reordered = self.pair_items(live, env, place)
-        rules = self.scene.unordered.matching(place) if self.scene.unordered else ()
-        if rules and not reordered and all(ours == theirs for ours, theirs in pairs) and not same(live, env):
-            equal = pair_equal(map(fingerprint, live), map(fingerprint, env))
-            pairs, reordered = (
-                with_leftovers(equal, live, env) if len(pairs) == min(len(live), len(env)) else (pairs, False)
-            )
-        self.findings.matched("unordered", rules)
+        pairing = self.pair_items(live, env, place)
+        rules = self.scene.unordered and self.scene.unordered.matching(place)
+        if rules:
+            self.findings.matched("unordered", rules)
+            pairing = _in_no_order(pairing, live, env)
+        pairs = pairing.pairs
         if not len(pairs) == len(live) == len(env):
             self.findings.unpaired(place, len(live), len(env), pairs)
-        if reordered and rules:
+        if pairing.reordered and rules:
             self.findings.accept(f"unordered {rules[0]}", place)
-        elif reordered:
+        elif pairing.reordered:
             self.findings.remark("order", place)
         for ours, theirs in pairs:
-            if ours != theirs:
+            if ours == theirs:
+                self.compare(live[ours], env[ours], place + (ours,))
+            else:
                 self.findings.moves[len(place)] = theirs
-            self.compare(live[ours], env[theirs], (*place, ours))
-            if ours != theirs:
+                self.compare(live[ours], env[theirs], place + (ours,))
                 del self.findings.moves[len(place)]
+
+
+def _in_no_order(pairing: Pairing, live: list[Json], env: list[Json]) -> Pairing:
+    """Where the rules paired every item by its position, equal items go together instead."""
+    pairs = pairing.pairs
+    if pairing.reordered or pairs != in_step(min(len(live), len(env))) or same(live, env):
+        return pairing
+    return with_leftovers(pair_equal(fingerprints(live), fingerprints(env)), live, env)

@@ -7,21 +7,23 @@ from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_time_field
 
 SECOND = 10**9
 """Instants are whole nanoseconds since the epoch."""
 
-_ISO = re.compile(r"(\d{4}-\d\d-\d\d)([T ])(\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d)?", re.ASCII)
-ISO_PATTERN = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
+_ISO = re.compile(r"(\d\d\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d)?", re.ASCII)
+ISO_PATTERN = r"\d\d\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 MAIL_DATE_PATTERN = r"(?:[A-Z][a-z]{2}, {1,2})?\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[+-]\d{4})"
 _MAIL_DATE = re.compile(MAIL_DATE_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_CLOCK = 64
 
 
-class Clock(NamedTuple):
+class Clock(msgspec.Struct, frozen=True, gc=False):
     """An instant and how it was spelled. A clock with no zone is read as UTC."""
 
     instant: int
@@ -31,10 +33,13 @@ class Clock(NamedTuple):
     """Fraction digits; for an epoch number, 0 for seconds and 3 for milliseconds."""
     zone: str
 
-    @property
-    def format(self) -> tuple[str, int, str]:
-        """What two clocks must share to be spelled alike. All offsets are one kind of zone."""
-        return self.separator, self.digits, "offset" if len(self.zone) > 1 else self.zone
+    def is_spelled_like(self, other: "Clock | ClockFormat", any_width: bool = False) -> bool:
+        """All offsets are one kind of zone."""
+        return (
+            self.separator == other.separator
+            and (any_width or self.digits == other.digits)
+            and (self.zone == other.zone or (len(self.zone) > 1 and len(other.zone) > 1))
+        )
 
 
 class ClockFormat(NamedTuple):
@@ -51,8 +56,7 @@ class ClockFormat(NamedTuple):
         return cls(clock.separator, clock.digits, clock.zone)
 
     def fits(self, clock: Clock) -> bool:
-        digits = self.digits if self.trimmed else clock.digits
-        return Clock(0, *self[:3]).format == clock._replace(digits=digits).format
+        return clock.is_spelled_like(self, any_width=self.trimmed)
 
     def spell(self, instant: int) -> str | int:
         if not self.separator:
@@ -79,25 +83,30 @@ def iso_clock(text: str) -> Clock | None:
     parts = _ISO.fullmatch(text)
     if not parts:
         return None
-    day, separator, time, fraction, zone = parts.groups("")
+    second, fraction, zone = parts.groups("")
+    start = _start_of(second + (zone or "Z"))
+    return None if start is None else Clock(start + int(fraction.ljust(9, "0")), second[10], len(fraction), zone)
+
+
+@lru_cache(maxsize=64)
+def _start_of(second: str) -> int | None:
+    """Many clocks of one recording fall in one second."""
     try:
-        moment = datetime.fromisoformat(f"{day}T{time}{zone or 'Z'}")
+        since = datetime.fromisoformat(second) - _EPOCH
     except ValueError:
         return None
-    since = moment - _EPOCH
-    return Clock(
-        (since.days * 86400 + since.seconds) * SECOND + int(fraction.ljust(9, "0")), separator, len(fraction), zone
-    )
+    return (since.days * 86400 + since.seconds) * SECOND
 
 
 def epoch_clock(number: int, finer: bool = False) -> Clock | None:
     """Seconds or milliseconds; with `finer`, microseconds and nanoseconds too."""
     if 10**9 <= number < 10**10:
         return Clock(number * SECOND, "", 0, "")
-    for digits in (3, 6, 9)[: 3 if finer else 1]:
-        if 10 ** (9 + digits) <= number < 10 ** (10 + digits):
-            return Clock(number * 10 ** (9 - digits), "", digits, "")
-    return None
+    if 10**12 <= number < 10**13:
+        return Clock(number * 10**6, "", 3, "")
+    if finer and 10**15 <= number < 10**16:
+        return Clock(number * 10**3, "", 6, "")
+    return Clock(number, "", 9, "") if finer and 10**18 <= number < 10**19 else None
 
 
 def clock_of(value: Json, field: str) -> Clock | None:
@@ -110,7 +119,7 @@ def clock_of(value: Json, field: str) -> Clock | None:
 
 def mail_clock(text: str) -> Clock | None:
     """An HTTP or RFC 2822 date. Its separator is the comma after the weekday, or else `D`."""
-    if " " not in text or not _MAIL_DATE.fullmatch(text):
+    if ":" not in text or not _MAIL_DATE.fullmatch(text):
         return None
     try:
         moment = parsedate_to_datetime(text)
@@ -132,10 +141,12 @@ def any_clock(value: Json) -> Clock | None:
             if value.isascii() and value.isdigit() and len(value) < 20
             else mail_clock(value)
         )
-    if type(value) not in (int, float, Decimal) or not 10**9 <= value < 10**19:
+    if type(value) is int:
+        return epoch_clock(value, True) if value >= 10**9 else None
+    if type(value) not in (float, Decimal) or not 10**9 <= value < 10**19:
         return None
     whole = epoch_clock(int(value), True)
-    return whole and whole._replace(instant=whole.instant + int(value % 1 * 10 ** (9 - whole.digits)))
+    return whole and Clock(whole.instant + int(value % 1 * 10 ** (9 - whole.digits)), "", whole.digits, "")
 
 
 def is_padded(clock: Clock) -> bool:

@@ -17,6 +17,7 @@ MAX_DEPTH = 100
 """Rules walk values recursively, so a text nested deeper than this is not read as JSON."""
 
 CONTAINERS = frozenset({dict, list})
+_OWN_FINGERPRINTS = frozenset({str, int, float, type(None)})
 
 _KINDS: dict[type, str] = {
     type(None): "null",
@@ -101,6 +102,10 @@ def is_scalar(value: Json) -> bool:
     return type(value) is not dict and type(value) is not list
 
 
+def are_scalars(values: list[Json]) -> bool:
+    return CONTAINERS.isdisjoint(map(type, values))
+
+
 def is_empty(value: Json) -> bool:
     """Null, or a list or object with nothing in it: three spellings of one thing."""
     return value is None or (not is_scalar(value) and not value)
@@ -134,6 +139,10 @@ def fingerprint(value: Json) -> Hashable:
         return (bool, value)
     scalar: Hashable = value
     return scalar
+
+
+def fingerprints(values: list[Json]) -> list[Hashable]:
+    return values if _OWN_FINGERPRINTS.issuperset(map(type, values)) else list(map(fingerprint, values))
 
 
 def well_formed(text: str) -> str:

@@ -1,7 +1,6 @@
 """JSON pointers (RFC 6901), and places: the same thing as a tuple of member names and indexes."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Final, TypeAlias
 
 from truetwin.values.jsonvalue import Json
@@ -13,12 +12,7 @@ ABSENT: Final[Json] = object()
 
 
 def pointer_of(place: Iterable[str | int]) -> str:
-    return "".join(map(_step, place))
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _step(token: str | int) -> str:
-    return "/" + str(token).replace("~", "~0").replace("/", "~1")
+    return "".join(["/" + str(token).replace("~", "~0").replace("/", "~1") for token in place])
 
 
 def tokens_of(pointer: str) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ from truetwin.values.jsonvalue import Json
 MASK = "***"
 """Stands for a credential-named value in a report. The value itself was compared."""
 
-REDACTED = "[REDACTED:declared]"
+REDACTED_MARK = "[REDACTED:"
+REDACTED = f"{REDACTED_MARK}declared]"
 """Stands for a value that was removed. Browser scenarios mark theirs in the same form."""
 
 CREDENTIAL_NAMES = frozenset(
@@ -45,10 +46,7 @@ def is_credential_field(name: str) -> bool:
 
 def passes_a_credential(place: Iterable[str | int]) -> bool:
     """Whether a member on the way to a value has a credential's name."""
-    for token in place:  # noqa: SIM110 - this runs for every value that a report shows
-        if type(token) is str and is_credential_name(token):
-            return True
-    return False
+    return any(type(token) is str and is_credential_name(token) for token in place)
 
 
 def may_name_a_credential(text: str) -> bool:
@@ -57,7 +55,7 @@ def may_name_a_credential(text: str) -> bool:
 
 
 def is_redacted(value: Json) -> bool:
-    return type(value) is str and "[REDACTED:" in value
+    return type(value) is str and REDACTED_MARK in value
 
 
 @lru_cache(maxsize=4096)

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, unquote_plus
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\\]*)([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\s:\[\]<>^|]+)(?::([0-9]{0,5}))?")
 _USERINFO = re.compile(r"^((?:\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]*|//))[^/?#]*@")
+_needs_no_escape = re.compile(r"[A-Za-z0-9_.~:@-]*").fullmatch
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
@@ -72,16 +73,13 @@ def encode_segment(text: str) -> str:
 
 def trimmed_segments(path: str) -> list[str]:
     """The raw segments without one trailing slash, which names the same collection."""
-    segments = segments_of(path)
+    segments = path.split("/")[1:]
     return segments[:-1] if len(segments) > 1 and not segments[-1] else segments
 
 
 def canonical_path(segments: Iterable[str]) -> str:
     """One spelling for each path: every segment is decoded once and encoded again."""
-    return path_of(
-        segment if segment.isalnum() and segment.isascii() else encode_segment(decode_segment(segment))
-        for segment in segments
-    )
+    return path_of([it if _needs_no_escape(it) else encode_segment(decode_segment(it)) for it in segments])
 
 
 def query_pairs(query: str | None) -> list[tuple[str, str]]:

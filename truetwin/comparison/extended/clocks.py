@@ -63,7 +63,7 @@ def judge_clocks(live: Clock, env: Clock, name: str, periods: Periods, known: Kn
         related = live.instant == env.instant or periods.are_near(live, env) or periods.live is None
         related = related or periods.are_equally_far(live, env)
         related = related or (_is_bookkeeping(name) and periods.are_past(live, env))
-    if live.format == env.format:
+    if live.is_spelled_like(env):
         return "clock" if related else "value"
     if related and _is_trimmed(live, env, name, known):
         return "trimmed-clock"
@@ -90,7 +90,7 @@ def _is_bookkeeping(name: str) -> bool:
 
 def _is_trimmed(live: Clock, env: Clock, name: str, known: Knowledge) -> bool:
     """Only the widths differ, and neither these two nor the live recording show the field padded with zeros."""
-    if not live.separator or live.format != env._replace(digits=live.digits).format:
+    if not live.separator or not live.is_spelled_like(env, any_width=True):
         return False
     widths = known.fact("clock-width", name)
     if is_padded(live) or is_padded(env) or "padded" in widths:

@@ -77,7 +77,7 @@ def pair_objects(
         return [it for it in range(len(live)) if it not in ours], [it for it in range(len(env)) if it not in theirs]
 
     ours, theirs = left()
-    by_id = pair_equal((ids[0](live[it]) or object() for it in ours), (ids[1](env[it]) for it in theirs))
+    by_id = pair_equal([ids[0](live[it]) or object() for it in ours], [ids[1](env[it]) for it in theirs])
     found += [(ours[first], theirs[second]) for first, second in by_id]
     ours, theirs = left()
     facts = [_facts(live[it], skips) for it in ours], [_facts(env[it], skips) for it in theirs]

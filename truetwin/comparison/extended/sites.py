@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.subject import Subject, identity_fields_with
+from truetwin.comparison.subject import Subject
 from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import (
     OWN_ID_NAMES,
@@ -77,15 +77,15 @@ class Frame(NamedTuple):
 def id_field_of(entity: Json, subject: Subject) -> str | None:
     if type(entity) is not dict:
         return None
-    for name in _id_names(subject.hint.id_field):
+    for name in _id_names(subject.identity_fields):
         if name in entity and is_scalar(entity[name]) and id_text(entity[name]):
             return name
     return None
 
 
 @lru_cache(maxsize=256)
-def _id_names(id_field: str | None) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*OWN_ID_NAMES, *identity_fields_with(id_field), "pk", "uid")))
+def _id_names(identity_fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*OWN_ID_NAMES, *identity_fields, "pk", "uid")))
 
 
 def declared_type(entity: Json, place: Place, known: Knowledge) -> str | None:

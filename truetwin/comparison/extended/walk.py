@@ -85,6 +85,10 @@ class ExtendedWalk(Walk):
         self._frames.pop()
         self._frame = outer
 
+    def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
+        for name in self.members_to_compare(live, env, place):
+            self.compare(live[name], env[name], place + (name,))
+
     def members_to_compare(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Iterator[str]:
         """One at a time, since a member can teach what the next one is."""
         known, id_field = self._known, self._frames[-1].id_field

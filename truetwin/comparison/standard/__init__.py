@@ -44,7 +44,7 @@ class StandardMemory(Memory):
         return self._ids.knows(collection, value)
 
     def learn(self, scene: Scene) -> Learned:
-        seen = list(PairFinder(scene, self._held).find())
+        seen = PairFinder(scene, self._held or None).find()
         lessons: list[IdPair | Lesson] = []
         conflicts = 0
         for pair, _ in seen:

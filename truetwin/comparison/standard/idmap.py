@@ -1,5 +1,7 @@
 """The id map of the standard rules: one global map, and one for each collection."""
 
+from collections import defaultdict
+
 from truetwin.comparison.one_to_one import OneToOne
 from truetwin.messages.verdicts import IdPair
 
@@ -11,7 +13,7 @@ class IdMap:
         self._renamed = OneToOne()
         self._verbatim: set[str] = set()
         self._contested: set[str] = set()
-        self._collections: dict[str, OneToOne] = {}
+        self._collections: defaultdict[str, OneToOne] = defaultdict(OneToOne)
         self.learned_at: dict[tuple[str, str], int] = {}
         self.held_fields: set[str] = set()
         """Fields that are not named like identifiers, but were found to hold ids."""
@@ -21,24 +23,25 @@ class IdMap:
         return len(self._renamed.forward) - len(self._contested)
 
     def contradicts(self, live: str, env: str) -> bool:
-        if self._renamed.contradicts(live, env):
+        if live != env and (live in self._verbatim or env in self._verbatim):
             return True
-        return live != env and (live in self._verbatim or env in self._verbatim)
+        return self._renamed.contradicts(live, env)
 
     def add(self, pair: IdPair, ordinal: int) -> bool:
         """Whether the pair changed the map."""
-        changed = self._reserve(pair.live) if pair.live == pair.env else self._rename(pair.live, pair.env)
+        live, env = pair.live, pair.env
+        if live == env:
+            changed = self._reserve(live)
+        else:
+            changed = live not in self._verbatim and env not in self._verbatim and self._renamed.add(live, env)
         if pair.scope is not None:
-            changed |= self._collections.setdefault(pair.scope, OneToOne()).add(pair.live, pair.env)
+            changed |= self._collections[pair.scope].add(live, env)
         if pair.field is not None and pair.field not in self.held_fields:
             self.held_fields.add(pair.field)
             changed = True
         if changed:
-            self.learned_at.setdefault((pair.live, pair.env), ordinal)
+            self.learned_at.setdefault((live, env), ordinal)
         return changed
-
-    def _rename(self, live: str, env: str) -> bool:
-        return not self.contradicts(live, env) and self._renamed.add(live, env)
 
     def _reserve(self, both: str) -> bool:
         if both in self._verbatim:

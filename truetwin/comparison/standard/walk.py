@@ -1,6 +1,6 @@
 """When two JSON values agree under the standard rules."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.pairing import (
@@ -13,10 +13,10 @@ from truetwin.comparison.pairing import (
     with_leftovers,
 )
 from truetwin.comparison.standard.idmap import IdMap
-from truetwin.comparison.text import aligned_tokens, narrowed
+from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.values.clocks import any_clock, clock_of
-from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprint, is_scalar, kind_of, same
+from truetwin.values.jsonvalue import CONTAINERS, Json, are_scalars, fingerprints, kind_of
 from truetwin.values.names import ID_LIST_FIELDS, id_text, is_identifier_field
 from truetwin.values.pointers import Place
 
@@ -26,7 +26,7 @@ class StandardWalk(Walk):
         super().__init__(findings, scene)
         self._ids = ids
         self._subject = scene.subject
-        self._own_names = {*scene.subject.identity_fields, *(scene.subject.hint.bare_id or ())}
+        self._own_names = scene.subject.identity_fields + (scene.subject.hint.bare_id or ())
 
     def learned_at(self, live: str, env: str) -> int | None:
         return self._ids.learned_at.get((live, env))
@@ -35,34 +35,37 @@ class StandardWalk(Walk):
         keys = pair_keys(live, env)
         return keys and {ours: theirs for ours, theirs in keys.items() if self._ids.mapped(ours) == theirs}
 
-    def members_to_compare(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Iterable[str]:
-        own = self._own_names
-        return [
-            name
-            for name, value in live.items()
-            if (kind := type(value)) in CONTAINERS
-            or value != (other := env[name])
-            or kind is not type(other)
-            or name in own
-        ]
+    def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
+        for name, value in live.items():
+            other, kind = env[name], type(value)
+            if kind in CONTAINERS:
+                if value or other != value:
+                    self.compare(value, other, place + (name,))
+            elif value != other or kind is not type(other) or name in self._own_names:
+                self.compare(value, other, place + (name,))
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
-        if not all(map(is_scalar, live)) or not all(map(is_scalar, env)):
-            pairs = by_natural_key(live, env, lambda name: self.scene.skips((*place, 0, name)))
+        if len(live) == len(env) == 1:
+            return by_position(live, env)
+        if not are_scalars(live) or not are_scalars(env):
+            pairs = by_natural_key(live, env, self.scene.skipped_members(place))
             return in_any_order(pairs) if pairs else by_position(live, env)
         if place and place[-1] in ID_LIST_FIELDS:
-            expected = (self._expected_id(item, (*place, 0)) or id_text(item) or (item,) for item in live)
-            return with_leftovers(pair_equal(expected, (id_text(item) or (item,) for item in env)), live, env)
-        pairs = pair_equal(map(fingerprint, live), map(fingerprint, env))
+            expected = [self._expected_id(item, (*place, 0)) or id_text(item) or (item,) for item in live]
+            return with_leftovers(pair_equal(expected, [id_text(item) or (item,) for item in env]), live, env)
+        pairs = pair_equal(fingerprints(live), fingerprints(env))
         return in_any_order(pairs) if len(pairs) == len(live) == len(env) else by_position(live, env)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
-        theirs = id_text(env)
-        if live == env and same(live, env):
+        if live == env and (type(live) is bool) == (type(env) is bool):
             if self._is_own_id(place) and self._is_renamed_in_collection(live):
                 self.findings.differ("value", place, live, env)
-        elif theirs and self._expected_id(live, place) == theirs and kind_of(live) == kind_of(env):
-            self.findings.accept("id", place, live, env, self.learned_at(id_text(live) or "", theirs))
+        elif (
+            (expected := self._expected_id(live, place))
+            and expected == id_text(env)
+            and (type(live) is type(env) or kind_of(live) == kind_of(env))
+        ):
+            self.findings.accept("id", place, live, env, self._ids.learned_at.get((id_text(live) or "", expected)))
         elif (
             self._has_generated and not self._ids.involves(str(live), str(env)) and self.is_generated(live, env, place)
         ):
@@ -71,17 +74,18 @@ class StandardWalk(Walk):
             self._compare_clocks(live, env, place)
 
     def _compare_clocks(self, live: Json, env: Json, place: Place) -> None:
-        field = place[-1] if place and isinstance(place[-1], str) else ""
-        ours, theirs = clock_of(live, field), clock_of(env, field)
+        field = last if place and type(last := place[-1]) is str else ""
+        ours = clock_of(live, field)
+        theirs = ours and clock_of(env, field)
         if ours is None or theirs is None:
             self.findings.differ("value", place, live, env)
             self.findings.explainable = self.findings.explainable or self._looks_explainable(field, live, env)
             return
-        if ours.format == theirs.format:
+        if ours.is_spelled_like(theirs):
             self.findings.accept("clock", place, live, env)
             return
         made = self._subject.generated_at(place)
-        only_width = ours.format == theirs._replace(digits=ours.digits).format
+        only_width = ours.is_spelled_like(theirs, any_width=True)
         if only_width and made and made[0].kind == "trimmed-clock":
             self.findings.accept("clock", place, live, env)
         else:
@@ -95,22 +99,24 @@ class StandardWalk(Walk):
         if type(live) is int and is_identifier_field(field):
             return True
         tokens = aligned_tokens(str(live), str(env))
-        return tokens is not None and all(
-            it.live == it.env
-            or self.learned_at(it.live, it.env) is not None
-            or self.learned_at(*narrowed(it)[:2]) is not None
-            or all(any_clock(side) or "://" in side for side in it[:2])
-            for it in tokens
-        )
+        return tokens is not None and all(map(self._is_explainable_token, tokens))
+
+    def _is_explainable_token(self, found: Mismatch) -> bool:
+        if (found.live, found.env) in self._ids.learned_at:
+            return True
+        if all("://" in side or any_clock(side) for side in (found.live, found.env)):
+            return True
+        narrow = narrowed(found)
+        return (narrow.live, narrow.env) in self._ids.learned_at
 
     def _is_own_id(self, place: Place) -> bool:
         """Whether the place holds the identity of one of the answer's own entities."""
         subject = self._subject
-        if place == subject.hint.bare_id:
-            return True
-        if place and place[-1] in subject.identity_fields:
-            return subject.is_entity(place[:-1])
-        return _in_id_list(place) and subject.is_entity(place[:-2])
+        if not place or place == subject.hint.bare_id:
+            return place == subject.hint.bare_id
+        if type(place[-1]) is int:
+            return _in_id_list(place) and subject.is_entity(place[:-2])
+        return place[-1] in subject.identity_fields and subject.is_entity(place[:-1])
 
     def _is_renamed_in_collection(self, live: Json) -> bool:
         text = id_text(live)
@@ -118,14 +124,17 @@ class StandardWalk(Walk):
 
     def _expected_id(self, live: Json, place: Place) -> str | None:
         """The environment's id for a live value, if the place holds ids and the value is mapped."""
-        text = id_text(live)
-        if text is None:
-            return None
         if self._is_own_id(place):
-            return self._ids.lookup(self._subject.collection, text)
-        field = place[-1] if place and isinstance(place[-1], str) else ""
-        if is_identifier_field(field) or _in_id_list(place) or (type(live) is str and field in self._ids.held_fields):
-            return self._ids.mapped(text)
+            text = id_text(live)
+            return text and self._ids.lookup(self._subject.collection, text)
+        field = last if place and type(last := place[-1]) is str else ""
+        if (
+            is_identifier_field(field)
+            or (field in self._ids.held_fields and type(live) is str)
+            or (not field and _in_id_list(place))
+        ):
+            text = id_text(live)
+            return text and self._ids.mapped(text)
         return None
 
 

@@ -17,7 +17,7 @@ def is_unloaded(value: Json) -> bool:
 
 def is_respelled_clock(name: str, answered: Json, read: Json) -> bool:
     ours, theirs = clock_of(answered, name), clock_of(read, name)
-    return bool(ours and theirs and ours.format != theirs.format and same_instant(ours, theirs))
+    return bool(ours and theirs and not ours.is_spelled_like(theirs) and same_instant(ours, theirs))
 
 
 def completes(name: str, answered: Json, read: Json) -> bool:
