@@ -6,6 +6,7 @@ from truetwin.comparison.context import RunContext
 from truetwin.comparison.extended.clocks import Periods
 from truetwin.comparison.extended.knowledge import Knowledge
 from truetwin.comparison.extended.pupil import ProbePupil
+from truetwin.comparison.extended.sent import Asked
 from truetwin.comparison.extended.strings import StringJudge
 from truetwin.comparison.extended.translation import Translator
 from truetwin.comparison.extended.walk import ExtendedWalk
@@ -32,6 +33,7 @@ class ExtendedMemory(Memory):
         self._origins = live.origin, env.origin
         self._cursors = frozenset(live.cursors)
         self._pupil = ProbePupil(self._known)
+        self._no_findings = NoFindings()
         for name in context.trimmed_clocks:
             self.recall((Lesson("clock-width", name, width) for width in "01"), -1)
 
@@ -50,7 +52,7 @@ class ExtendedMemory(Memory):
         self._pupil.begin(scene)
         live, env = scene.live.body, scene.env.body
         if live.kind == env.kind and live.kind in ("json", "text"):
-            walk = ExtendedWalk(NoFindings(), scene, self._known, self._periods, self._strings(scene), self._pupil)
+            walk = ExtendedWalk(self._no_findings, scene, self._known, self._periods, self._strings(scene), self._pupil)
             walk.compare(live.content, env.content)
         return self._pupil.end()
 
@@ -62,4 +64,6 @@ class ExtendedMemory(Memory):
         return ExtendedWalk(findings, scene, self._known, self._periods, self._strings(scene))
 
     def _strings(self, scene: Scene) -> StringJudge:
-        return StringJudge(self._known, self._periods, self._origins, self._cursors, scene)
+        return StringJudge(
+            self._known, self._periods, self._origins, self._cursors, Asked(scene.live_request, scene.env_request)
+        )

@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
-from truetwin.comparison.pairing import Pairs, by_natural_key, in_any_order, pair_equal
+from truetwin.comparison.pairing import Pairs, by_natural_key, is_reordered, pair_equal
+from truetwin.messages.base import Frozen
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint
 from truetwin.values.names import is_identifier_field
 from truetwin.values.pointers import Place, leaves
 
 
-class ItemPairs(NamedTuple):
+class ItemPairs(Frozen, frozen=True):
     pairs: Pairs
     reordered: bool
     doubtful: set[int]
@@ -21,6 +21,8 @@ class ItemPairs(NamedTuple):
 def pair_in_place(live: Sequence[Hashable], env: Sequence[Hashable]) -> Pairs:
     """Pair equal keys. Duplicates keep their places where that loses no pair, so a change shows where it is."""
     pairs = pair_equal(live, env)
+    if live == env:
+        return pairs
     kept = [(index, index) for index, (ours, theirs) in enumerate(zip(live, env, strict=False)) if ours == theirs]
     return kept if len(kept) == len(pairs) else pairs
 
@@ -69,7 +71,7 @@ def pair_objects(
     first = live[0] if type(live[0]) is dict else {}
     found = by_natural_key(live, env, lambda name: skips((name,)) or any_clock(first[name]) is not None) or []
     if len(found) == min(len(live), len(env)):
-        return ItemPairs(found, in_any_order(found).reordered, set())
+        return ItemPairs(found, is_reordered(found), set())
     keyed = bool(found)
 
     def left() -> tuple[list[int], list[int]]:
@@ -85,7 +87,7 @@ def pair_objects(
     for one, other in _by_shared_values(*facts) if not keyed and len(ours) + len(theirs) > 2 else ():
         found.append((ours[one], theirs[other]))
         unlike |= set() if _resemble(facts[0][one], facts[1][other]) else {ours[one]}
-    reordered = in_any_order(sorted(found)).reordered
+    reordered = is_reordered(sorted(found))
     ours, theirs = left()
     if len(ours) == len(theirs) or not found:
         for one, other in zip(ours, theirs, strict=False):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from truetwin.comparison.one_to_one import OneToOne
 from truetwin.messages.verdicts import IdPair, Lesson
@@ -12,6 +12,14 @@ ANY_TYPE = ""
 """Where ids that are not integers go, since those do not overlap between types."""
 
 _NO_FACTS: dict[str, None] = {}
+
+
+@lru_cache(maxsize=4096)
+def _nouns_ending(name: str) -> list[str]:
+    """The longest first. A collection such as `boxes` or `statuses` is known by its name less the last letter."""
+    words = [word for word in words_of(name) if word not in ("id", "ids", "uid")]
+    endings = ("".join(words[start:]) for start in range(len(words)))
+    return [noun for it in endings for noun in (singular(it), f"{it}e")]
 
 
 class Knowledge:
@@ -41,7 +49,9 @@ class Knowledge:
 
     def pairs(self, type_name: str, value: str) -> OneToOne:
         """The map in which this value would be an id of this type."""
-        return self._pairs[self.canonical(type_name) if is_number_text(value) else ANY_TYPE]
+        if not is_number_text(value):
+            return self._pairs[ANY_TYPE]
+        return self._pairs[self.canonical(type_name) if type_name in self._merged_into else type_name]
 
     def expected(self, type_name: str, live: str) -> str | None:
         if not live.isdigit():
@@ -58,10 +68,10 @@ class Knowledge:
 
     def _type_named(self, name: str) -> str | None:
         """The type that a name ends in: `favouriteBook` and `book_ids` both name `book`."""
-        words = [word for word in words_of(name) if word not in ("id", "ids", "uid")]
-        endings = ("".join(words[start:]) for start in range(len(words)))
-        # A collection such as `boxes` or `statuses` is known by its name less the last letter.
-        return next((noun for it in endings for noun in (singular(it), f"{it}e") if noun in self.nouns), None)
+        for noun in _nouns_ending(name) if self.nouns else ():
+            if noun in self.nouns:
+                return noun
+        return None
 
     def is_renamed(self, type_name: str, live: str) -> bool:
         return self.expected(type_name, live) not in (None, live)
@@ -73,26 +83,28 @@ class Knowledge:
     def take(self, lesson: IdPair | Lesson, ordinal: int) -> bool:
         """Whether the lesson was news."""
         if isinstance(lesson, IdPair):
-            return self._take_pair(lesson, ordinal)
+            return self.take_pair(lesson, ordinal)
         if lesson.kind == "same-type":
             return self._merge(self.canonical(lesson.about), self.canonical(lesson.value))
         values = self._facts.setdefault((lesson.kind, lesson.about), {})
-        news = lesson.value not in values
+        if lesson.value in values:
+            return False
         if lesson.kind in ("reference", "link", "sent-clock"):
             self.noted_names.add(lesson.about.rpartition(" ")[0] if lesson.kind == "sent-clock" else lesson.about)
         values[lesson.value] = None
-        return news
+        return True
 
-    def _take_pair(self, pair: IdPair, ordinal: int) -> bool:
-        pairs = self.pairs(pair.scope or ANY_TYPE, pair.live)
+    def take_pair(self, pair: IdPair, ordinal: int) -> bool:
+        live, env, type_name = pair.live, pair.env, pair.scope or ANY_TYPE
+        pairs = self.pairs(type_name, live)
         if pair.replaces:
-            pairs.release(pair.live, pair.env)
-        if not pairs.add(pair.live, pair.env):
+            pairs.release(live, env)
+        if not pairs.add(live, env):
             return False
-        if is_number_text(pair.live) and is_number_text(pair.env):
-            self._offsets[self.canonical(pair.scope or ANY_TYPE)].add(int(pair.env) - int(pair.live))
-        self.renamed += pair.live != pair.env
-        self.learned_at.setdefault((pair.live, pair.env), ordinal)
+        if is_number_text(live) and is_number_text(env):
+            self._offsets[self.canonical(type_name)].add(int(env) - int(live))
+        self.renamed += live != env
+        self.learned_at.setdefault((live, env), ordinal)
         return True
 
     def _merge(self, newer: str, older: str) -> bool:

@@ -1,35 +1,19 @@
 """Turning what a learning walk sees into lessons."""
 
-from collections.abc import Iterator
-
 from truetwin.comparison.extended.knowledge import Knowledge
+from truetwin.comparison.extended.sent import named_values
 from truetwin.comparison.extended.sites import NUMBER_FIELDS, Frame, is_named_as_id
 from truetwin.comparison.extended.translation import Carried
 from truetwin.comparison.ruleset import Learned
 from truetwin.comparison.walk import Scene
-from truetwin.messages.http import Request
 from truetwin.messages.verdicts import IdPair, Lesson
-from truetwin.values.clocks import SECOND, Clock, any_clock, iso_clock
+from truetwin.values.clocks import SECOND, Clock, any_clock, is_padded, iso_clock
 from truetwin.values.jsonvalue import Json, well_formed
-from truetwin.values.names import id_text, is_cursor_name, is_number_text, noun_of_path
-from truetwin.values.pointers import Place, leaves
+from truetwin.values.names import id_text, is_cursor_name, is_number_text
+from truetwin.values.pointers import Place
 from truetwin.values.urls import decode_segment, query_pairs, trimmed_segments
 
 _NAMING_FIELDS = ("name", "title", "login", "username", "slug", "email", "full_name", "label")
-
-
-def sent_values(live: Request, env: Request) -> Iterator[tuple[str, Json, Json]]:
-    """Each value that both requests have in one place, with its name. A path's values have none."""
-    for ours, theirs in zip(trimmed_segments(live.path), trimmed_segments(env.path), strict=False):
-        yield "", decode_segment(ours), decode_segment(theirs)
-    query = dict(query_pairs(env.query))
-    for name, value in query_pairs(live.query):
-        for pair in zip(value.split(","), query.get(name, value).split(","), strict=False):
-            yield name, *pair
-    body = dict(leaves(env.body.value))
-    for place, value in leaves(live.body.value):
-        if place in body:
-            yield next((well_formed(it) for it in reversed(place) if isinstance(it, str)), ""), value, body[place]
 
 
 def _sent_clock(value: Json) -> Clock | None:
@@ -57,21 +41,18 @@ class ProbePupil:
         self._lessons: list[IdPair | Lesson] = []
         self._seen: list[tuple[IdPair, Place]] = []
         self._conflicts = 0
-        request = scene.live_request
-        for name, live, env in sent_values(request, scene.env_request) if request.query or request.body.text else ():
+        for name, live, env in named_values(scene.live_request, scene.env_request):
             if name:
                 self._sent(name, live, env)
 
     def end(self) -> Learned:
         scene = self._scene
         if scene.live_request.method == "DELETE" and scene.live.ok:
-            self._deleted.add(
-                (noun_of_path(scene.subject.collection), decode_segment(trimmed_segments(scene.live_request.path)[-1]))
-            )
+            self._deleted.add((scene.subject.noun, decode_segment(trimmed_segments(scene.live_request.path)[-1])))
         headers = dict(scene.env.headers)
         for name, value in scene.live.headers:
-            if name != "date" and headers.get(name, value) != value:
-                self.differing(name, value, headers[name])
+            if headers.get(name, value) != value and name != "date":
+                self.differing(name, value, headers[name], any_clock(value))
         return Learned(self._lessons, self._conflicts, self._seen)
 
     def _sent(self, name: str, live: Json, env: Json) -> None:
@@ -96,49 +77,56 @@ class ProbePupil:
 
     def pair(self, pair: IdPair, place: Place) -> None:
         self._seen.append((pair, place or ("id",)))
-        self._conflicts += self._known.pairs(pair.scope or "", pair.live).contradicts(pair.live, pair.env)
-        self.note(pair)
+        pairs = self._known.pairs(pair.scope or "", pair.live)
+        if pairs.contradicts(pair.live, pair.env):
+            self._conflicts += 1
+        elif pair.live not in pairs.forward:
+            self.note(pair)
 
-    def entity(self, type_name: str, frame: Frame, place: Place) -> None:
-        field = frame.id_field or ""
-        ours, theirs = id_text(frame.live[field]) or "", id_text(frame.env.get(field))
-        if is_number_text(ours):
-            self._recognise(type_name, ours, frame.live)
-        if theirs:
+    def entity(self, frame: Frame) -> None:
+        if is_number_text(frame.key):
+            self._recognise(frame.type, frame.key, frame.live)
+        if frame.other_key:
             # An application may give a deleted entity's id to the next one.
-            reused = self._scene.live_request.method == "POST" and (type_name, ours) in self._deleted
+            reused = (frame.type, frame.key) in self._deleted and self._scene.live_request.method == "POST"
             if reused:
-                self._deleted.remove((type_name, ours))
-            self.note(IdPair(ours, theirs, type_name, replaces=reused))
+                self._deleted.remove((frame.type, frame.key))
+            self.note(IdPair(frame.key, frame.other_key, frame.type, None, reused))
+
+    def clock(self, name: str, clock: Clock) -> None:
+        width = "padded" if is_padded(clock) else str(clock.digits)
+        if width not in self._known.fact("clock-width", name):
+            self.note(Lesson("clock-width", well_formed(name), width))
 
     def _recognise(self, type_name: str, key: str, entity: Json) -> None:
         """One id with one name is one entity, so the places that show it hold one type. Only the live side is asked."""
         known = self._known
         members = entity["attributes"] if type(entity.get("attributes")) is dict else entity
         for field in _NAMING_FIELDS:
-            if type(name := members.get(field)) is str and name:
+            if field in members and type(name := members[field]) is str and name:
                 earlier = self._names.setdefault((key, field, name), type_name)
                 if earlier != type_name and not {earlier, type_name} <= self._by_id:
                     self.note(Lesson("same-type", type_name, earlier))
-        last = trimmed_segments(self._scene.live_request.path)[-1]
-        if type_name == noun_of_path(self._scene.subject.collection):
-            number = next((id_text(entity[name]) for name in NUMBER_FIELDS if type(entity.get(name)) is int), None)
+        if type_name == self._scene.subject.noun:
+            last = trimmed_segments(self._scene.live_request.path)[-1]
+            numbers = [str(entity[name]) for name in NUMBER_FIELDS if type(entity.get(name)) is int]
+            number = numbers[0] if numbers else None
             if last == key != number:
                 self._by_id.add(type_name)
                 self.numbered.discard(known.canonical(type_name))
             elif number and type_name not in self._by_id:
                 self.numbered.add(known.canonical(type_name))
 
-    def differing(self, name: str, live: Json, env: Json) -> None:
-        ours, theirs = id_text(live), id_text(env)
-        if not ours or not theirs:
-            return
-        if "?" in ours and "?" in theirs:
+    def differing(self, name: str, live: Json, env: Json, clock: Clock | None) -> None:
+        """`clock` is the live value's, if it is spelled like one."""
+        if type(live) is str and "?" in live and "?" in (theirs := id_text(env) or ""):
             query = dict(query_pairs(theirs.partition("?")[2].partition(">")[0]))
-            for parameter, value in query_pairs(ours.partition("?")[2].partition(">")[0]):
+            for parameter, value in query_pairs(well_formed(live).partition("?")[2].partition(">")[0]):
                 if query.get(parameter, value) != value:
-                    self.differing(parameter, value, query[parameter])
-        elif is_cursor_name(name) or (any_clock(live) and any_clock(env)):
-            self.carried.note(name, ours, theirs)
-            if '"' in ours + theirs:
-                self.carried.note(name, ours.strip('"'), theirs.strip('"'))
+                    self.differing(parameter, value, query[parameter], any_clock(value))
+        elif (
+            ((clock and any_clock(env)) or is_cursor_name(name)) and (ours := id_text(live)) and (other := id_text(env))
+        ):
+            self.carried.note(name, ours, other)
+            if '"' in ours or '"' in other:
+                self.carried.note(name, ours.strip('"'), other.strip('"'))

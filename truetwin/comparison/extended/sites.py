@@ -1,11 +1,12 @@
 """What a place in an answer is known to hold: which type's ids, and on what evidence."""
 
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from truetwin.comparison.extended.knowledge import Knowledge
 from truetwin.comparison.subject import Subject
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.messages.base import Frozen
+from truetwin.values.jsonvalue import Json
 from truetwin.values.names import (
     OWN_ID_NAMES,
     PAGING_PARAMETERS,
@@ -62,7 +63,7 @@ _RESOURCE_MEMBERS = frozenset({"type", "id", "attributes", "relationships", "lin
 _SELF_LINKS = ("url", "href", "self")
 
 
-class Frame(NamedTuple):
+class Frame(Frozen, frozen=True):
     """An object that the walk is inside."""
 
     live: dict[str, Json]
@@ -72,13 +73,16 @@ class Frame(NamedTuple):
     id_field: str | None
     """None if it is not itself an entity."""
     in_entity: bool
+    key: str = ""
+    other_key: str = ""
+    """An entity's id on the live side, and on the other if it has one there."""
 
 
 def id_field_of(entity: Json, subject: Subject) -> str | None:
     if type(entity) is not dict:
         return None
     for name in _id_names(subject.identity_fields):
-        if name in entity and is_scalar(entity[name]) and id_text(entity[name]):
+        if name in entity and id_text(entity[name]):
             return name
     return None
 
@@ -101,7 +105,11 @@ def declared_type(entity: Json, place: Place, known: Knowledge) -> str | None:
 
 def linked_id(entity: dict[str, Json], type_name: str) -> str | None:
     """The id in the link by which an entity of this type names itself, unless that is its number."""
-    link = next((entity[name] for name in _SELF_LINKS if type(entity.get(name)) is str), "")
+    for name in _SELF_LINKS:
+        if type(link := entity.get(name)) is str:
+            break
+    else:
+        return None
     collection, _, key = link.rstrip("/").rpartition("/")
     is_id = (is_number_text(key) or is_uuid(key)) and noun_of(collection.rpartition("/")[2]) == type_name
     return key if is_id and not any(id_text(entity.get(name)) == key for name in NUMBER_FIELDS) else None
@@ -117,19 +125,24 @@ def _noun_at(member: str) -> str | None:
     return None if any(map(str.isdigit, member)) else noun_of_path(member) or noun_of(member)
 
 
+@lru_cache(maxsize=1024)
+def _nearest_noun(place: Place, embedded: bool) -> str | None:
+    names = [name for it in place if type(it) is str and (name := _noun_at(it)) is not None]
+    return next((it for it in reversed(names) if it not in ENVELOPE_WORDS), names[-1] if embedded and names else None)
+
+
 def entity_type(place: Place, outer: Frame | None, subject: Subject, known: Knowledge) -> str:
     """The collection that the call names, unless a member on the way names something else."""
-    names = [name for it in place if type(it) is str and (name := _noun_at(it)) is not None]
     embedded = outer is not None and outer.in_entity
-    member = next((it for it in reversed(names) if it not in ENVELOPE_WORDS), names[-1] if embedded and names else None)
+    member = _nearest_noun(place, embedded)
     if member is None or (not embedded and subject.hint.entities and subject.is_entity(place)):
-        return noun_of_path(subject.collection)
+        return subject.noun
     return member if member in known.nouns else f"{outer.type if outer else ''}.{member}"
 
 
 def is_an_envelope(root: dict[str, Json], subject: Subject) -> bool:
     """An object with an id beside its payload, whose id is the response's own."""
-    payloads = (value for name, value in root.items() if name in ("data", "result", "results", "items"))
+    payloads = [root[name] for name in ("data", "result", "results", "items") if name in root]
     return any(id_field_of(value[0] if type(value) is list and value else value, subject) for value in payloads)
 
 
@@ -146,12 +159,12 @@ def is_plural(name: str) -> bool:
 
 def name_at(place: Place, frame: Frame | None) -> tuple[str, bool]:
     """The name that a value stands under, and whether it is in a list. A key/value pair's value takes its key."""
-    name = place[-1] if place else ""
+    name, in_list = place[-1] if place else "", False
     if type(name) is not str:
-        name = next((token for token in reversed(place) if isinstance(token, str)), "")
+        name, in_list = next((token for token in reversed(place) if isinstance(token, str)), ""), True
     if name == "value" and frame:
         name = label_of(frame.live) or name
-    return name, bool(place) and type(place[-1]) is int
+    return name, in_list
 
 
 @lru_cache(maxsize=4096)
@@ -163,10 +176,10 @@ def is_named_as_id(name: str, in_list: bool) -> bool:
     )
 
 
-@lru_cache(maxsize=4096)
-def may_hold_ids(name: str) -> bool:
-    """By its name alone. The value of a key/value pair goes by another."""
-    return name == "value" or is_named_as_id(name, False)
+@lru_cache(maxsize=256)
+def names_that_may_hold_ids(names: tuple[str, ...], id_field: str | None) -> frozenset[str]:
+    """Among an object's. The value of a key/value pair goes by another name."""
+    return frozenset(name for name in names if name in ("value", id_field) or is_named_as_id(name, False))
 
 
 def names_a_key(name: str) -> bool:
@@ -182,7 +195,8 @@ def plainly_named_type(name: str, in_list: bool, known: Knowledge) -> str | None
     """`author` and `authors[]` may be references. A lone number under `comments` is a count."""
     if _is_an_amount(name, in_list):
         return None
-    return known.type_named(name) or next(iter(known.fact("reference", name)), None)
+    named = known.type_named(name)
+    return named or (next(iter(known.fact("reference", name)), None) if name in known.noted_names else None)
 
 
 @lru_cache(maxsize=4096)
@@ -202,13 +216,17 @@ def type_in_text(before: str, known: Knowledge) -> str | None:
 
 
 def _type_in_text(before: str, known: Knowledge) -> str | None:
-    words = [word for word in words_of(before) if not is_number_text(word)]
-    # Only an `id` reaches back through a sentence for its noun.
-    for end in range(len(words), 0, -1) if words[-1:] == ["id"] else range(len(words), 0, -1)[:1]:
-        noun = singular(words[end - 1])
-        found = known.type_named("_".join(words[max(0, end - 3) : end])) or max(
+    for name, noun in _nearest_words(before) if known.nouns else ():
+        found = known.type_named(name) or max(
             (it for it in known.nouns if len(it) > 3 and noun.endswith(it)), key=len, default=None
         )
         if found:
             return found
     return None
+
+
+def _nearest_words(before: str) -> Iterator[tuple[str, str]]:
+    """Up to three words as one name, and the last as a noun. Only an `id` reaches back through a sentence."""
+    words = [word for word in words_of(before) if not is_number_text(word)]
+    for end in range(len(words), 0, -1) if words[-1:] == ["id"] else range(len(words), 0, -1)[:1]:
+        yield "_".join(words[max(0, end - 3) : end]), singular(words[end - 1])

@@ -1,17 +1,14 @@
 """Two strings that differ only in ids, clocks, cursors and the two sides' own origins."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TypeAlias
 
 from truetwin.comparison.extended.clocks import Periods, judge_clocks
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
-from truetwin.comparison.extended.pupil import sent_values
+from truetwin.comparison.extended.sent import Asked
 from truetwin.comparison.extended.sites import Frame, has_only_as_id, type_in_text
 from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
-from truetwin.comparison.walk import Scene
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import well_formed
@@ -43,22 +40,13 @@ class StringJudge:
         periods: Periods,
         origins: tuple[str, str],
         cursors: Container[str],
-        scene: Scene,
+        asked: Asked,
     ) -> None:
         self._known = known
         self._periods = periods
         self._origins = origins
         self._cursors = cursors
-        self._scene = scene
-
-    @cached_property
-    def asked(self) -> Mapping[str, Container[str]]:
-        """For each value that the live request sent, what the environment's had in its place."""
-        asked = defaultdict(set)
-        for _, live, env in sent_values(self._scene.live_request, self._scene.env_request):
-            if (ours := id_text(live)) and (theirs := id_text(env)):
-                asked[ours].add(theirs)
-        return dict(asked)
+        self.asked = asked
 
     def is_inert(self, text: str) -> bool:
         """Whether the text can hold no id at all, so that it agrees with itself."""
@@ -71,15 +59,15 @@ class StringJudge:
         """Why the two agree, or None if they do not."""
         if self._keeps_a_renamed_id(live, env, frames):
             return None
-        if live == env and not self._known.fact("link", name):
+        links = self._known.fact("link", name)
+        if live == env and not links:
             return []
         if live != env and self._is_cursor(name, live, env, note):
             return [("cursor", live, env)] if self._versions_keep_step(name, live, env, frames, note) else None
         reasons: list[Reason] = []
         if "?" in live and "?" in env:
             live, env, reasons = self._without_cursors(live, env, note)
-        linked = {int(it.partition(" ")[0]) for it in self._known.fact("link", name)}
-        tokens = aligned_tokens(live, env, linked)
+        tokens = aligned_tokens(live, env, {int(it.partition(" ")[0]) for it in links} if links else ())
         for found in tokens or ():
             if found.live == found.env:
                 if self._should_differ(name, found):
@@ -94,13 +82,21 @@ class StringJudge:
         """Whether the environment's text has a live id: one that is no number, or its entity's own in a link."""
         known = self._known
         for word in _LONG_WORD.findall(env) if known.renamed and known.strings else ():
-            if known.is_renamed(ANY_TYPE, word) and is_token(word) and word not in known.pairs(ANY_TYPE, word).backward:
+            if (
+                (word in known.strings or word.isdigit())
+                and known.is_renamed(ANY_TYPE, word)
+                and is_token(word)
+                and word not in known.pairs(ANY_TYPE, word).backward
+            ):
                 return word in live
         if "/" not in live:
             return False
-        frame = next((it for it in reversed(frames) if it.id_field), None)
-        key = frame and id_text(frame.live[frame.id_field or ""])
-        if not frame or not key or f"/{key}" not in env or not known.is_renamed(frame.type, key):
+        for frame in reversed(frames):
+            if key := frame.key:
+                break
+        else:
+            return False
+        if f"/{key}" not in env or not known.is_renamed(frame.type, key):
             return False
         for ours, theirs, before in zip(live.split("/")[1:], env.split("/")[1:], live.split("/"), strict=False):
             if ours == theirs == key and known.type_named(before) == frame.type:
@@ -112,7 +108,7 @@ class StringJudge:
         frame = frames[-1] if frames else None
         if not frame or not frame.id_field or _VERSION_WORDS.isdisjoint(words_of(name)):
             return True
-        entity = f"{frame.type} {id_text(frame.live[frame.id_field])}"
+        entity = f"{frame.type} {frame.key}"
         for kind, ours, theirs in (("live-version", live, env), ("env-version", env, live)):
             about, value = well_formed(f"{entity} {ours}"), well_formed(theirs)
             if next(iter(self._known.fact(kind, about)), value) != value:
@@ -124,12 +120,12 @@ class StringJudge:
     def _is_cursor(self, name: str, live: str, env: str, note: Note) -> bool:
         """A cursor is one that the live client sent back, or that stands where such a one stood."""
         if (
-            not live
+            not is_cursor_name(name)
+            or not live
             or not env
-            or not is_cursor_name(name)
             or any(char in live + env for char in " ?")
             or is_number_text(live)
-            or env not in self.asked.get(live, (env,))
+            or env not in (self.asked.instead_of(live) or (env,))
         ):
             return False
         if note and live.strip('"') in self._cursors:
@@ -172,7 +168,9 @@ class StringJudge:
                         )
                     )
                 return "id-in-text", live, env
-        if env in self.asked.get(live, ()) and (not is_number_text(live) or self._may_repeat_the_call(found)):
+        if env in (self.asked.instead_of(live) or ()) and (
+            not is_number_text(live) or self._may_repeat_the_call(found)
+        ):
             return "id-in-text", live, env
         ours, theirs = any_clock(live), any_clock(env)
         if (
@@ -196,7 +194,7 @@ class StringJudge:
         if named := type_in_text(found.before, self._known):
             yield named
         elif "/" in found.before or found.before.rstrip(" :=#").lower().endswith("id"):
-            yield from (it.type for it in frames if it.id_field and id_text(it.live[it.id_field]) == found.live)
+            yield from (it.type for it in frames if it.key == found.live)
             held = (name for it in frames[-1:] for name, value in it.live.items() if id_text(value) == found.live)
             yield from filter(None, map(self._known.type_named, filter(is_identifier_field, held)))
 

@@ -112,7 +112,7 @@ class Translator:
         ]
         if not words or names[-1].isdigit() or names[-1].lower() in PAGING_PARAMETERS:
             return None
-        own = noun_of_path(self._subject.collection)
+        own = self._subject.noun
         if words in (["id"], ["ids"], ["keys"], ["pk"]):
             return own
         named = self._known.type_named("_".join(words[-4:])) or next(
