@@ -68,19 +68,21 @@ class Shell(pykka.ThreadingActor):
     def on_start(self) -> None:
         self._threads.append(threading.current_thread())
 
-    def on_receive(self, message: Any) -> None:
-        if self._bus.halted:
-            return
+    def on_receive(self, batch: list[Any]) -> None:
+        bus, message = self._bus, None
         # pykka answers an Exception by stopping this actor in silence, and any other by stopping every actor.
         try:
-            if self._log is not None:
-                self._log.debug(type(message).__name__, **_position(message))
-            for reply in self.handle(message):
-                self._outbox += self._bus.accept(reply)
+            for message in batch:
+                if bus.halted:
+                    return
+                if self._log is not None:
+                    self._log.debug(type(message).__name__, **_position(message))
+                for reply in self.handle(message):
+                    self._outbox += bus.accept(reply)
             # Waking another thread costs more than most handlers do, so the waiting messages are handled first.
             if self.actor_inbox.empty() or len(self._outbox) >= self.max_held:
                 held, self._outbox = self._outbox, []
-                self._bus.deliver(held)
+                bus.deliver(held)
         except BaseException as error:
             self._fail(message, error)
 

@@ -1,6 +1,6 @@
 """A probe's script: everything that the loader will say about it, in order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -8,6 +8,7 @@ from truetwin.captures.loading import CaptureFile, with_secrets_of
 from truetwin.comparison.alignment import CallSequence, align
 from truetwin.comparison.survey import survey_of
 from truetwin.files import StrPath
+from truetwin.messages.base import Frozen
 from truetwin.messages.commands import LoadProbe, OpenSession, ReadProbe
 from truetwin.messages.events import (
     ProbeClosed,
@@ -17,6 +18,7 @@ from truetwin.messages.events import (
     StepLoaded,
     UnobservedReason,
 )
+from truetwin.messages.hints import Survey
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.surface.groups import primary_origin
@@ -29,7 +31,7 @@ class _Skip(NamedTuple):
     reason: UnobservedReason
 
 
-class _Step(NamedTuple):
+class _Step(Frozen, frozen=True):
     exchange: Exchange
     counterpart: Exchange | None = None
     only_in_other: bool = False
@@ -37,47 +39,53 @@ class _Step(NamedTuple):
 
 
 class _Sorted(NamedTuple):
-    calls: list[Exchange]
-    skips: list[list[_Skip]]
+    calls: CallSequence
+    skips: defaultdict[int, list[_Skip]]
     """The records skipped before each call, and after the last."""
+
+    def survey(self) -> Survey:
+        return survey_of(self.calls.exchanges, self.calls.ids)
 
 
 def _sorted_out(recording: Recording) -> _Sorted:
     origin = primary_origin(recording.exchanges)
     calls: list[Exchange] = []
-    skips: list[list[_Skip]] = [[]]
+    skips: defaultdict[int, list[_Skip]] = defaultdict(list)
     for record in recording.timeline():
         if isinstance(record, UnusableRecord):
-            skips[-1].append(_Skip(record.ordinal, record.reason))
+            skips[len(calls)].append(_Skip(record.ordinal, record.reason))
         elif record.request.origin != origin:
-            skips[-1].append(_Skip(record.ordinal, "other-origin"))
+            skips[len(calls)].append(_Skip(record.ordinal, "other-origin"))
         else:
             calls.append(record)
-            skips.append([])
-    return _Sorted(calls, skips)
+    return _Sorted(CallSequence(calls), skips)
 
 
 def _plan(live: _Sorted, other: _Sorted | None) -> Iterator[_Step | _Skip]:
-    calls, skips = live
+    ours, skips = live
     if other is None:
-        for call, skipped in zip(calls, skips, strict=False):
-            yield from skipped
+        for at, call in enumerate(ours.exchanges):
+            yield from skips.get(at, ())
             yield _Step(call) if call.request.body.is_known else _Skip(call.ordinal, "request-body-unrecorded")
     else:
-        ours, theirs = CallSequence(calls), CallSequence(other.calls)
-        for index, counterpart in align(ours, theirs):
+        theirs, aligned = other.calls, align(ours, other.calls)
+        our_ids = ours.id_segments(theirs)
+        their_ids = theirs.id_segments(ours) if len(aligned) > len(ours.exchanges) else []
+        for index, counterpart in aligned:
             answered = None if counterpart is None else theirs.exchanges[counterpart]
             if index is not None:
-                yield from skips[index]
-                yield _Step(calls[index], answered, False, ours.id_segments(index, theirs))
+                yield from skips.get(index, ())
+                yield _Step(ours.exchanges[index], answered, False, our_ids[index])
             elif answered is not None and counterpart is not None:
-                yield _Step(answered, None, True, theirs.id_segments(counterpart, ours))
-    yield from skips[-1]
+                yield _Step(answered, None, True, their_ids[counterpart])
+    yield from skips.get(len(ours.exchanges), ())
 
 
 def _left_out_of_other(plan: list[_Step | _Skip], other: _Sorted | None) -> tuple[str, ...]:
     """Records of the second recording that were skipped and have no skipped counterpart."""
-    theirs = Counter(skip.reason for skips in other.skips for skip in skips) if other else Counter()
+    if not other or not other.skips:
+        return ()
+    theirs = Counter(skip.reason for skips in other.skips.values() for skip in skips)
     extra = theirs - Counter(item.reason for item in plan if isinstance(item, _Skip))
     return tuple(f"the second recording has {count} more uncompared as {reason}" for reason, count in extra.items())
 
@@ -102,8 +110,8 @@ def script_of(command: LoadProbe, options: Options) -> Script:
         sha256=live.sha256,
         evidence_id=live.evidence_id,
         other_sha256=other.sha256 if other else None,
-        survey=survey_of(ours.calls) if options.rules == "extended" else None,
-        other_survey=survey_of(theirs.calls) if theirs and options.rules == "extended" else None,
+        survey=ours.survey() if options.rules == "extended" else None,
+        other_survey=theirs.survey() if theirs and options.rules == "extended" else None,
         warnings=live.warnings + _left_out_of_other(plan, theirs),
     )
     counterparts = tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None

@@ -83,10 +83,11 @@ class ActorSystem:
             raise self._error
         return merge(self._setup.opened, probes)
 
-    def _deliver(self, message: DeliverReport) -> None:
+    def _deliver(self, batch: list[DeliverReport]) -> None:
         with self._lock:
-            if not self._error:
-                self._futures[message.probe - self._first].set_result(message.report)
+            for message in batch:
+                if not self._error:
+                    self._futures[message.probe - self._first].set_result(message.report)
 
     def _fail_pending(self, error: BaseException) -> None:
         with self._lock:

@@ -84,10 +84,11 @@ class Recorder:
             self._bus.publish(RecordExchange(ticket, replace(exchange, started=started, elapsed=elapsed)))
         written.result()
 
-    def _recorded(self, message: ExchangeRecorded) -> None:
-        self._on_record(message.record)
-        with self._lock:
-            self._pending.pop(message.ticket).set_result(None)
+    def _recorded(self, batch: list[ExchangeRecorded]) -> None:
+        for message in batch:
+            self._on_record(message.record)
+            with self._lock:
+                self._pending.pop(message.ticket).set_result(None)
 
     def _fail(self, error: BaseException) -> None:
         with self._lock:

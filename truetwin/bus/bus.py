@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from truetwin.bus.log_writer import LogWriter, encode_events
 from truetwin.messages.base import Frozen
 from truetwin.messages.commands import FoldSegment
 from truetwin.messages.events import Event, ProbeClosed, ProbeEvent, RunFailed
-from truetwin.messages.steps import STAGES, step_ending
+from truetwin.messages.steps import STAGES
 
 
 class Bus:
@@ -20,15 +21,18 @@ class Bus:
     def __init__(self, log: LogWriter | None, on_failure: Callable[[BaseException], None]) -> None:
         self._log = log
         self._on_failure = on_failure
-        self._routes: defaultdict[type, list[Callable[[Any], None]]] = defaultdict(list)
+        self._routes: defaultdict[type, list[Callable[[list[Any]], None]]] = defaultdict(list)
         self._subscribers: tuple[Callable[[Event], None], ...] = ()
         self._segments: defaultdict[int, list[Any]] = defaultdict(list)
         self._lock = threading.RLock()
         self.halted = False
         self.failure: RunFailed | None = None
 
-    def route(self, message_type: type, deliver: Callable[[Any], None]) -> None:
-        """A step event is delivered as its step so far, so route by the types of `messages.steps`."""
+    def route(self, message_type: type, deliver: Callable[[list[Any]], None]) -> None:
+        """`deliver` gets the messages that come in a row as one list, which it must not change.
+
+        A step event is delivered as its step so far, so route by the types of `messages.steps`.
+        """
         self._routes[message_type].append(deliver)
 
     def subscribe(self, subscriber: Callable[[Event], None]) -> None:
@@ -49,8 +53,10 @@ class Bus:
         segment.append(event)
         if self._subscribers:
             self.announce(event)
+        if stage := STAGES.get(type(event)):
+            return (stage(*segment[-len(stage.__struct_fields__) :]),)
         if type(event) is not ProbeClosed:
-            return (step_ending(segment, len(segment)) if type(event) in STAGES else event,)
+            return (event,)
         if self._log:
             self._log.add_segment(event.probe, encode_events(segment))
         return event, FoldSegment(event.probe, tuple(self._segments.pop(event.probe)))
@@ -61,9 +67,10 @@ class Bus:
                 subscriber(event)
 
     def deliver(self, messages: Iterable[Frozen]) -> None:
-        for message in messages:
-            for deliver in self._routes.get(type(message), ()):
-                deliver(message)
+        for message_type, row in groupby(messages, type):
+            batch = list(row)
+            for deliver in self._routes.get(message_type, ()):
+                deliver(batch)
 
     def fail(self, event: RunFailed, error: BaseException) -> None:
         """The first failure halts the run."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from truetwin.captures.har_bodies import Attachments, BodyReader, number
 from truetwin.captures.har_entries import NO_CONTENT, Entry, Received, entry_of
@@ -131,13 +132,17 @@ def _details(entry: Entry, is_large: bool) -> dict[str, Json]:
     details: dict[str, Json] = {}
     if (error := (entry.response and entry.response.error) or entry.error) and type(error) is str:
         details["error"] = well_formed(error)
-    version = str(entry.request and entry.request.http_version).lower().removeprefix("http/")
-    if version in _HTTP_VERSIONS and not is_large:
-        details["http_version"] = _HTTP_VERSIONS[version]
+    if entry.request and not is_large and (version := _http_version(str(entry.request.http_version))):
+        details["http_version"] = version
     messages = entry.websocket_messages
     if type(messages) is list and messages:
         details["websocket_messages"] = list(map(_websocket_message, messages))
     return details
+
+
+@lru_cache(maxsize=16)
+def _http_version(spelled: str) -> str | None:
+    return _HTTP_VERSIONS.get(spelled.lower().removeprefix("http/"))
 
 
 def _websocket_message(message: Json) -> Json:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from truetwin.messages.http import Body, Exchange, UnusableRecord
 from truetwin.values.forms import Field, form_fields, place_of, query_fields
@@ -25,11 +26,11 @@ def _credential_fields(fields: Iterable[Field]) -> Iterator[Field]:
 
 def _credential_places(body: Body, content_type: str | None) -> list[str]:
     if body.kind == "json":
-        if not may_name_a_credential(body.text) or not _has_a_credential_name(body.peek()):
+        if not _has_a_credential_name(content := body.peek()):
             return []
         return [
             pointer_of(_any_index(place))
-            for place, value in leaves(body.peek())
+            for place, value in leaves(content)
             if value and value is not True and not is_redacted(value) and passes_a_credential(place)
         ]
     is_upload = body.kind == "bytes" and "multipart/" in (content_type or "").lower()
@@ -39,12 +40,18 @@ def _credential_places(body: Body, content_type: str | None) -> list[str]:
 
 
 def _has_a_credential_name(value: Json) -> bool:
-    names: set[str] = set()
     waiting = [value] if type(value) in CONTAINERS else []
     for it in waiting:
-        if type(it) is dict:
-            names.update(it)
-        waiting += [inner for inner in (it.values() if type(it) is dict else it) if type(inner) in CONTAINERS]
+        if type(it) is dict and _names_a_credential(tuple(it)):
+            return True
+        for inner in it.values() if type(it) is dict else it:
+            if type(inner) in CONTAINERS and inner:
+                waiting.append(inner)
+    return False
+
+
+@lru_cache(maxsize=256)
+def _names_a_credential(names: tuple[str, ...]) -> bool:
     return any(map(is_credential_name, names))
 
 
@@ -56,7 +63,7 @@ def _notes(record: Exchange) -> list[str]:
     request, response, notes = record.request, record.response, list(record.notes)
     if request.body.kind == "unrecorded":
         notes.append("the request had a body that was not recorded")
-    if request.query:
+    if request.query and ("%" in request.query or may_name_a_credential(request.query)):
         for field in _credential_fields(query_fields(request.query)):
             notes.append(f"query parameter {field.name} {_STAYS}")
     for place in _credential_places(request.body, request.content_type) if request.body.text else ():

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from truetwin.comparison.survey import string_ids
 from truetwin.messages.http import Exchange
-from truetwin.surface.formats import format_rule_of, is_opaque_token
-from truetwin.values.urls import decode_segment, segments_of
+from truetwin.surface.formats import is_id_shaped
+from truetwin.values.urls import decoded_segments
 
 Aligned: TypeAlias = list[tuple[int | None, int | None]]
 
@@ -23,23 +24,23 @@ class CallSequence:
 
     def __init__(self, exchanges: Sequence[Exchange]) -> None:
         self.exchanges = exchanges
-        self.paths = [[decode_segment(part) for part in segments_of(call.request.path)] for call in exchanges]
-        self._answers = [call.response.body.text for call in exchanges if call.response]
-        segments = {segment for path in self.paths for segment in path}
-        self._id_shaped = {segment for segment in segments if format_rule_of(segment) or is_opaque_token(segment)}
-        self._ids = {found for text in self._answers for found in string_ids(text)}
+        self.paths = [decoded_segments(call.request.path) for call in exchanges]
+        self._segments = set(chain.from_iterable(self.paths))
+        self._id_shaped = set(filter(is_id_shaped, self._segments))
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return string_ids(self.exchanges)
 
     @cached_property
     def _strings(self) -> set[str]:
-        return {part for text in self._answers for part in text.split('"')}
+        return set(chain.from_iterable(it.response.body.text.split('"') for it in self.exchanges if it.response))
 
-    def id_segments(self, index: int, other: "CallSequence") -> tuple[int, ...]:
-        """An id that both recordings show is a chosen name, and stays part of the route."""
-        return tuple(
-            at
-            for at, segment in enumerate(self.paths[index])
-            if segment in self._id_shaped or (segment in self._ids and segment not in other._ids)
-        )
+    def id_segments(self, other: "CallSequence") -> list[tuple[int, ...]]:
+        """For each call. An id that both recordings show is a chosen name, and stays part of the route."""
+        named = (self._segments - self._id_shaped) & self.ids
+        ids = self._id_shaped | (named and named - other.ids)
+        return [tuple([at for at, segment in enumerate(path) if segment in ids]) for path in self.paths]
 
     def minted(self, segment: str, other: "CallSequence") -> bool:
         """Whether the segment is this instance's own name for something: shaped like an id, or shown only here."""
@@ -55,10 +56,10 @@ def align(live: CallSequence, other: CallSequence) -> Aligned:
             other_path
         ):
             return False
-        return path == other_path or all(
-            segment == counterpart or (live.minted(segment, other) and other.minted(counterpart, live))
-            for segment, counterpart in zip(path, other_path, strict=True)
-        )
+        for segment, counterpart in zip(path, other_path, strict=True) if path != other_path else ():
+            if segment != counterpart and not (live.minted(segment, other) and other.minted(counterpart, live)):
+                return False
+        return True
 
     def likeness(ours: int, theirs: int) -> int:
         """Zero for another method or route. Among calls on one route, the more alike pair scores higher."""

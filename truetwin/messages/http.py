@@ -3,6 +3,7 @@
 import base64
 from bisect import bisect_right
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Literal, Self, TypeAlias
 
 from truetwin.messages.base import Frozen
@@ -209,8 +210,7 @@ class Recording(Frozen, frozen=True):
 
     def timeline(self) -> list[Exchange | UnusableRecord]:
         """The records by start time, then ordinal; by ordinal alone when any lacks a start."""
-        if any(record.started is None for record in self.records):
-            return sorted(self.records, key=lambda record: record.ordinal)
-        return sorted(
-            self.records, key=lambda record: (self.capture_of(record.ordinal), record.started, record.ordinal)
-        )
+        if None in map(attrgetter("started"), self.records):
+            return sorted(self.records, key=attrgetter("ordinal"))
+        by_start = sorted(self.records, key=attrgetter("started", "ordinal"))
+        return sorted(by_start, key=lambda record: self.capture_of(record.ordinal)) if self.restarts else by_start

@@ -65,12 +65,6 @@ STAGES: dict[type[ProbeEvent], type[Loaded]] = {
 """Each step has these six events, in this order."""
 
 
-def step_ending(events: Sequence[ProbeEvent], end: int) -> Loaded:
-    """The step whose latest event is the one before index `end`."""
-    stage = STAGES[type(events[end - 1])]
-    return stage(*events[end - len(stage.__struct_fields__) : end])  # type: ignore[arg-type]
-
-
 def finished_steps(segment: Sequence[ProbeEvent]) -> Iterator[Compared]:
     for end, event in enumerate(segment, 1):
         if type(event) is StepCompared:

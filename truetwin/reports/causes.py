@@ -1,10 +1,11 @@
 """Why a step differs, in words that group the steps which one repair would mend."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import lru_cache
 
 from msgspec.structs import replace
 
+from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import RunOpened
 from truetwin.messages.report import Cause, CauseKind, ProbeReport, StepResult
@@ -33,7 +34,7 @@ _LEARNING_ADVICE: dict[CauseKind, str] = {
 _REPLAY_ADVICE = "A replay shows no write. Leave out --replay-only, or add this very call to the capture."
 
 
-class Reason(NamedTuple):
+class Reason(Frozen, frozen=True):
     kind: CauseKind
     subject: str
     problem: str
@@ -46,7 +47,12 @@ class Reason(NamedTuple):
 
 def field_of(found: Difference) -> str:
     """The last name on the way to the difference; empty for a whole body."""
-    return found.header or next((it for it in reversed(tokens_of(found.pointer)) if not looks_like_an_id(it)), "")
+    return found.header or _last_name(found.pointer)
+
+
+@lru_cache(maxsize=1024)
+def _last_name(pointer: str) -> str:
+    return next((it for it in reversed(tokens_of(pointer)) if not looks_like_an_id(it)), "")
 
 
 def tool_of(result: StepResult) -> str:
@@ -98,7 +104,9 @@ def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     for cause in causes:
         groups.setdefault(cause.title, []).append(cause)
     summed = (
-        replace(
+        group[0]
+        if len(group) == 1
+        else replace(
             group[0],
             tools=tuple(dict.fromkeys(tool for it in group for tool in it.tools)),
             steps=sum(it.steps for it in group),

@@ -82,7 +82,7 @@ class Consequences:
     def _earlier(self, step: Compared, result: StepResult, reason: Reason) -> Root | None:
         if reason.kind == "failed":
             return self._breakdown
-        if reason.kind in _STANDS_ALONE:
+        if reason.kind in _STANDS_ALONE or not (self._by_noun or self._by_field):
             return None
         return next(filter(None, self._candidates(step, result, reason)), None)
 
@@ -97,8 +97,9 @@ class Consequences:
         yield self._by_noun.get(noun)
         if reason.kind == "field":
             yield self._by_field.get((noun, field_of(reason.evidence)))
-        named = (noun_of(token) for it in result.differences for token in tokens_of(it.pointer))
-        yield from map(self._by_noun.get, named)
+        if self._by_noun:
+            named = (noun_of(token) for it in result.differences for token in tokens_of(it.pointer))
+            yield from map(self._by_noun.get, named)
         if "status" in result.categories or result.env_status is None:
             yield from map(self._by_noun.get, reversed(parents))
         if reason.kind in ("field", "list"):

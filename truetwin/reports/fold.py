@@ -1,12 +1,12 @@
 """The report as a fold over the events. A live run and a replay both come through here, and read nothing else."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import astuple, replace
 
 from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.events import IdsLearned, ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
+from truetwin.messages.events import ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
 from truetwin.messages.report import (
     REPORT_FORMAT,
     REPORT_VERSION,
@@ -18,17 +18,17 @@ from truetwin.messages.report import (
     ToolReport,
     Unobserved,
 )
-from truetwin.messages.steps import Compared, step_ending
+from truetwin.messages.steps import Compared, finished_steps
 from truetwin.messages.verdicts import CATEGORIES, Difference, Normalised
 from truetwin.reports.causes import cause_of, merged, ranked, reason_of
 from truetwin.reports.consequences import Consequences
 from truetwin.reports.step_ids import step_id
+from truetwin.reports.words import per_mille
 from truetwin.values.secrets import masked_text
 
 
 def agreement(equal: int, steps: int) -> float | None:
-    """To three decimals, with halves rounded up."""
-    return (2000 * equal + steps) // (2 * steps) / 1000 if steps else None
+    return per_mille(equal, steps) / 1000 if steps else None
 
 
 def _summed(counters: Iterable[Normalised]) -> Normalised:
@@ -56,7 +56,9 @@ def step_result(step: Compared) -> StepResult:
         equal=not verdict.categories,
         equal_ignoring_order=verdict.categories in ((), ("order",)),
         categories=verdict.categories,
-        differences=tuple(map(_masked, verdict.differences)),
+        differences=tuple(map(_masked, verdict.differences))
+        if "refused" in verdict.categories
+        else verdict.differences,
         differences_total=verdict.total,
         differences_omitted=verdict.total - len(verdict.differences),
         differences_truncated=verdict.total > len(verdict.differences),
@@ -98,24 +100,24 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
     assert isinstance(opened, ProbeOpened)
     results, unobserved, normalised = [], [], []
     mapped = conflicts = explainable = 0
-    accepted: Counter[str] = Counter()
+    accepted: defaultdict[str, int] = defaultdict(int)
     blame = _Blame(opened.label)
-    for end, event in enumerate(segment, 1):
+    steps = finished_steps(segment)
+    for event in segment:
         if type(event) is RecordSkipped:
             unobserved.append(Unobserved(event.ordinal, event.reason))
-        elif type(event) is IdsLearned:
-            mapped, conflicts = event.mapped, conflicts + event.conflicts
         elif type(event) is StepCompared:
-            step = step_ending(segment, end)
-            assert isinstance(step, Compared)
+            step = next(steps)
+            mapped, conflicts = step.learned.mapped, conflicts + step.learned.conflicts
             if event.uncompared:
                 unobserved.append(Unobserved(step.loaded.exchange.ordinal, event.uncompared))
-            else:
-                result = step_result(step)
-                results.append(result if result.equal else blame.of(step, result))
-                normalised.append(event.normalised)
-                accepted.update(dict(event.accepted))
-                explainable += event.explainable
+                continue
+            result = step_result(step)
+            results.append(result if result.equal else blame.of(step, result))
+            normalised.append(event.normalised)
+            for rule, count in event.accepted:
+                accepted[rule] += count
+            explainable += event.explainable
     equal = sum(result.equal for result in results)
     return ProbeReport(
         label=opened.label,

@@ -24,10 +24,14 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def per_mille(equal: int, steps: int) -> int:
+    """With halves rounded up."""
+    return (2000 * equal + steps) // (2 * steps)
+
+
 def percent(equal: int, steps: int) -> str:
     """Rounding never turns a disagreement into 100%."""
-    tenths = (2000 * equal + steps) // (2 * steps)
-    return f"{min(tenths, 999 + (equal == steps)) / 10:.1f}%"
+    return f"{min(per_mille(equal, steps), 999 + (equal == steps)) / 10:.1f}%"
 
 
 def place_of(found: Difference | Acceptance) -> str:

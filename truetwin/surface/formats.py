@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 
 FORMAT_PARAMETER_NAMES = {"numeric": "id", "uuid": "uuid", "hex": "hash", "iso-date": "date"}
 
@@ -45,3 +46,8 @@ def is_version(segment: str) -> bool:
 
 def is_opaque_token(segment: str) -> bool:
     return _OPAQUE_TOKEN.fullmatch(segment) is not None and not is_version(segment)
+
+
+@lru_cache(maxsize=256)
+def is_id_shaped(segment: str) -> bool:
+    return format_rule_of(segment) is not None or is_opaque_token(segment)

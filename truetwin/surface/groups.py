@@ -97,15 +97,13 @@ def format_groups(exchanges: Iterable[Exchange]) -> list[Group]:
     return [Group(*key, members) for key, members in samples.items()]
 
 
-def primary_origin(exchanges: Iterable[Exchange]) -> str:
+def primary_origin(exchanges: list[Exchange]) -> str:
     """The origin with the most JSON-like answers, then the most records, then the first by code point."""
-    records: Counter[str] = Counter()
-    json_like: Counter[str] = Counter()
-    for exchange in exchanges:
-        records[exchange.request.origin] += 1
-        if exchange.response and is_json_like(exchange.response.content_type):
-            json_like[exchange.request.origin] += 1
-    return min(records, key=lambda origin: (-json_like[origin], -records[origin], origin), default="")
+    records = Counter([exchange.request.origin for exchange in exchanges])
+    if len(records) < 2:
+        return next(iter(records), "")
+    json_like = Counter(it.request.origin for it in exchanges if it.response and is_json_like(it.response.content_type))
+    return min(records, key=lambda origin: (-json_like[origin], -records[origin], origin))
 
 
 def api_surface(recording: Recording) -> ApiSurface:

@@ -16,7 +16,8 @@ def pointer_of(place: Iterable[str | int]) -> str:
 
 
 def tokens_of(pointer: str) -> tuple[str, ...]:
-    return tuple(token.replace("~1", "/").replace("~0", "~") for token in pointer.split("/")[1:])
+    tokens = pointer.split("/")[1:]
+    return tuple([it.replace("~1", "/").replace("~0", "~") for it in tokens] if "~" in pointer else tokens)
 
 
 def value_at(value: Json, place: Place) -> Json:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import ProbeEvent, RecordSkipped, StepCompared
 from truetwin.messages.http import Body, Request, Response
-from truetwin.messages.steps import Compared, step_ending
+from truetwin.messages.steps import Compared, finished_steps
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.secrets import masked, masked_text
 
@@ -27,12 +27,12 @@ class Exhibits:
 
     def take(self, segment: Sequence[ProbeEvent]) -> None:
         found: list[Exhibit] = []
-        for end, event in enumerate(segment, 1):
+        steps = finished_steps(segment)
+        for event in segment:
             if type(event) is RecordSkipped:
                 found.append((event.ordinal, event.reason, {}))
             elif type(event) is StepCompared:
-                step = step_ending(segment, end)
-                assert isinstance(step, Compared)
+                step = next(steps)
                 found.append((step.loaded.exchange.ordinal, event.uncompared, _exhibit(step)))
         self._probes[segment[0].probe] = found
 
