@@ -21,7 +21,7 @@ class Differ(Actor):
     def handle(self, message: ProbeOpened | Learned | ProbeClosed) -> list[StepCompared]:
         match message:
             case Learned():
-                return [self._judges[message.probe].compare(message)]
+                return [self._judges[message.loaded.probe].compare(message)]
             case ProbeOpened():
                 self._judges[message.probe] = ProbeJudge(self._context, message)
             case ProbeClosed():

@@ -21,9 +21,9 @@ class IdMapper(Actor):
     def handle(self, message: ProbeOpened | Matched | Answered | ProbeClosed) -> list[StepEvent]:
         match message:
             case Answered():
-                return [self._mappers[message.probe].learn(message)]
+                return [self._mappers[message.loaded.probe].learn(message)]
             case Matched():
-                return [self._mappers[message.probe].translate(message)]
+                return [self._mappers[message.loaded.probe].translate(message)]
             case ProbeOpened():
                 self._mappers[message.probe] = ProbeMapper(self._context, message)
             case ProbeClosed():

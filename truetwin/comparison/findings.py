@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import filterfalse, islice, starmap
+
+from msgspec.structs import replace
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.verdicts import COUNTER_OF_RULE, Acceptance, Category, Difference, Normalised
@@ -30,26 +32,30 @@ def shortened(text: str, units: int = MAX_VALUE_UNITS) -> str:
 
 def shown(value: Json, place: Place) -> str | None:
     """A value as a report gives it. Masking comes first, so that a cut cannot leave half a secret."""
-    return _shown(value, _spot(place).is_secret)
+    return _spot(place).show(value)
 
 
-def _shown(value: Json, secret: bool) -> str | None:
-    if not secret:
-        if type(value) is int and -_SHORT < value < _SHORT:
-            return str(value)
-        if type(value) is str and _is_shown_as_it_is(value):
+def _shown(value: Json) -> str | None:
+    if type(value) is str:
+        if _is_shown_as_it_is(value):
             return f'"{value}"'
-    return None if value is ABSENT else shortened(dumps(MASK if secret else masked(value)))
+    elif type(value) is int and -_SHORT < value < _SHORT:
+        return str(value)
+    return None if value is ABSENT else shortened(dumps(masked(value)))
+
+
+def _hidden(value: Json) -> str | None:
+    return None if value is ABSENT else dumps(MASK)
 
 
 class _Spot(Frozen, frozen=True):
     pointer: str
-    is_secret: bool
+    show: Callable[[Json], str | None]
 
 
 @lru_cache(maxsize=1024)
 def _spot(place: Place) -> _Spot:
-    return _Spot(well_formed(pointer_of(place)), passes_a_credential(place))
+    return _Spot(well_formed(pointer_of(place)), _hidden if passes_a_credential(place) else _shown)
 
 
 @lru_cache(maxsize=256)
@@ -88,7 +94,8 @@ class Findings:
 
     def remark(self, category: Category, place: Place, live: str | None = None, env: str | None = None) -> None:
         """A difference whose two sides are described in words."""
-        self.add(Difference(category, self._pointer(place), live, env, self.header, self._env_pointer(place)))
+        moved = self._env_pointer(place) if self.moves else None
+        self.add(Difference(category, self._pointer(place), live, env, self.header, moved))
 
     def unpaired(self, place: Place, live: int, env: int, pairs: Sequence[tuple[int, int]]) -> None:
         """Two lists of these lengths, of which some items have no partner."""
@@ -103,8 +110,8 @@ class Findings:
     def differ(self, category: Category, place: Place, live: Json = ABSENT, env: Json = ABSENT) -> None:
         """A difference between two values."""
         if self.total < MAX_DIFFERENCES:
-            secret = _spot(place).is_secret
-            self.remark(category, place, _shown(live, secret), _shown(env, secret))
+            show = _spot(place).show
+            self.remark(category, place, show(live), show(env))
         else:
             self.add(Difference(category, ""))
 
@@ -113,12 +120,12 @@ class Findings:
     ) -> None:
         self.accepted[rule] += 1
         if len(self.acceptances) < MAX_ACCEPTANCES:
-            spot, header = _spot(place), self.header
-            ours, theirs = _shown(live, spot.is_secret), _shown(env, spot.is_secret)
-            moved = self._env_pointer(place) if self.moves else None
-            self.acceptances.append(
-                Acceptance(rule, "" if header else spot.pointer, ours, theirs, learned_at, header, moved)
-            )
+            spot = _spot(place)
+            found = Acceptance(rule, spot.pointer, spot.show(live), spot.show(env), learned_at)
+            if self.header or self.moves:
+                pointer, other = self._pointer(place), self._env_pointer(place)
+                found = replace(found, pointer=pointer, header=self.header, env_pointer=other)
+            self.acceptances.append(found)
 
     def _pointer(self, place: Place) -> str:
         return "" if self.header else _spot(place).pointer

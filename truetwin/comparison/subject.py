@@ -19,25 +19,24 @@ class Subject(Frozen, frozen=True):
     hint: ToolHint
     identity_fields: tuple[str, ...]
 
-    def is_entity(self, place: Place) -> bool:
-        """Whether the object at this place is one of the answer's own entities."""
-        home = self.hint.entities
-        return place == home or (len(place) == len(home) + 1 and type(place[-1]) is int and place[:-1] == home)
-
     def generated_at(self, place: Place) -> tuple[Generated, Place] | None:
         """What the write made up at this place, and the place of its entity."""
         for hint in self.hint.generated:
-            if place[-len(hint.place) :] == hint.place and self.is_entity(entity := place[: -len(hint.place)]):
+            if place[-len(hint.place) :] == hint.place and self.hint.is_entity(entity := place[: -len(hint.place)]):
                 return hint, entity
         return None
 
 
 @lru_cache(maxsize=256)
 def subject_of(live_path: str, route: Route | None, hint: ToolHint) -> Subject:
-    segments, field = trimmed_segments(live_path), hint.id_field
+    segments = trimmed_segments(live_path)
     beyond = hint.beyond_collection
     if beyond is None:
         beyond = int(route is not None and len(segments) - 1 in route.parameters)
     collection = hint.collection or canonical_path(segments[: len(segments) - beyond])
-    identity_fields = (*IDENTITY_FIELDS, field) if field and is_identifier_field(field) else IDENTITY_FIELDS
-    return Subject(collection, noun_of_path(collection), hint, identity_fields)
+    return Subject(collection, noun_of_path(collection), hint, identity_fields_of(hint))
+
+
+def identity_fields_of(hint: ToolHint) -> tuple[str, ...]:
+    field = hint.id_field
+    return (*IDENTITY_FIELDS, field) if field and is_identifier_field(field) else IDENTITY_FIELDS

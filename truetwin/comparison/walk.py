@@ -47,11 +47,11 @@ class Walk(ABC):
         self._is_plain = not (
             self._has_ignored or self._has_generated or scene.unordered or _MARK in scene.live.body.text
         )
-        """Whether only the rule set can have anything to say about two equal scalars."""
+        """Whether only the rule set can have anything to say about two scalars."""
 
     @abstractmethod
     def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
-        """For two objects with the same names. It may pass over a member that would find and teach nothing."""
+        """For two plain objects with the same names. It may pass over a member that would find and teach nothing."""
 
     @abstractmethod
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:

@@ -17,7 +17,7 @@ class Generated(Frozen, frozen=True, omit_defaults=True):
     """Of a composed string."""
 
 
-class ToolHint(Frozen, frozen=True, omit_defaults=True):
+class ToolHint(Frozen, frozen=True, omit_defaults=True, cache_hash=True):
     tool: str
     effect: Literal["read", "create", "update", "delete"] = "read"
     entities: Place = ()
@@ -32,6 +32,11 @@ class ToolHint(Frozen, frozen=True, omit_defaults=True):
     generated: tuple[Generated, ...] = ()
     bulk_ids: Place | None = None
     """Where a bulk write's body lists its targets."""
+
+    def is_entity(self, place: Place) -> bool:
+        """Whether the object at this place is one of the answer's own entities."""
+        home = self.entities
+        return place == home or (len(place) == len(home) + 1 and type(place[-1]) is int and place[:-1] == home)
 
     def is_bulk_id(self, place: Place) -> bool:
         if self.bulk_ids is None or place[: len(self.bulk_ids)] != self.bulk_ids:

@@ -135,7 +135,7 @@ def entity_type(place: Place, outer: Frame | None, subject: Subject, known: Know
     """The collection that the call names, unless a member on the way names something else."""
     embedded = outer is not None and outer.in_entity
     member = _nearest_noun(place, embedded)
-    if member is None or (not embedded and subject.hint.entities and subject.is_entity(place)):
+    if member is None or (not embedded and subject.hint.entities and subject.hint.is_entity(place)):
         return subject.noun
     return member if member in known.nouns else f"{outer.type if outer else ''}.{member}"
 

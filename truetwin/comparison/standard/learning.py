@@ -63,7 +63,7 @@ class PairFinder:
             elif name in id_fields:
                 ours, theirs = id_text(value), id_text(env.get(name))
                 if ours and theirs:
-                    is_own = name in subject.identity_fields and subject.is_entity(place)
+                    is_own = name in subject.identity_fields and subject.hint.is_entity(place)
                     self._found.append((IdPair(ours, theirs, subject.collection if is_own else None), place + (name,)))
             elif held is not None and _is_held_id(value, env.get(name), held):
                 self._found.append((IdPair(well_formed(value), env[name], field=well_formed(name)), (*place, name)))

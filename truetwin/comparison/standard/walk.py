@@ -13,6 +13,7 @@ from truetwin.comparison.pairing import (
     with_leftovers,
 )
 from truetwin.comparison.standard.idmap import IdMap
+from truetwin.comparison.standard.sites import Site, site_at
 from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.values.clocks import any_clock, clock_of
@@ -25,6 +26,7 @@ class StandardWalk(Walk):
     def __init__(self, findings: Findings, scene: Scene, ids: IdMap) -> None:
         super().__init__(findings, scene)
         self._ids = ids
+        self._hint = scene.subject.hint
         self._subject = scene.subject
         self._own_names = scene.subject.identity_fields + (scene.subject.hint.bare_id or ())
 
@@ -36,13 +38,17 @@ class StandardWalk(Walk):
         return keys and {ours: theirs for ours, theirs in keys.items() if self._ids.mapped(ours) == theirs}
 
     def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
+        own = self._own_names
         for name, value in live.items():
-            other, kind = env[name], type(value)
-            if kind in CONTAINERS:
-                if value or other != value:
+            other = env[name]
+            if value is other and name not in own and type(value) not in CONTAINERS:
+                continue
+            kind = type(value)
+            if kind is not type(other) or kind in CONTAINERS:
+                if value or kind is not type(other) or other:
                     self.compare(value, other, place + (name,))
-            elif value != other or kind is not type(other) or name in self._own_names:
-                self.compare(value, other, place + (name,))
+            elif value != other or name in own:
+                self.compare_scalars(value, other, place + (name,))
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
         if len(live) == len(env) == 1:
@@ -51,30 +57,33 @@ class StandardWalk(Walk):
             pairs = by_natural_key(live, env, self.scene.skipped_members(place))
             return in_any_order(pairs) if pairs else by_position(live, env)
         if place and place[-1] in ID_LIST_FIELDS:
-            expected = [self._expected_id(item, (*place, 0)) or id_text(item) or (item,) for item in live]
+            site = site_at((*place, 0), self._hint)
+            expected = [(self._expected_id(it, site) or it) if (it := id_text(item)) else (item,) for item in live]
             return with_leftovers(pair_equal(expected, [id_text(item) or (item,) for item in env]), live, env)
         pairs = pair_equal(fingerprints(live), fingerprints(env))
         return in_any_order(pairs) if len(pairs) == len(live) == len(env) else by_position(live, env)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
+        site = site_at(place, self._hint)
         if live == env and (type(live) is bool) == (type(env) is bool):
-            if self._is_own_id(place) and self._is_renamed_in_collection(live):
+            if site.is_own_id and self._is_renamed_in_collection(live):
                 self.findings.differ("value", place, live, env)
         elif (
-            (expected := self._expected_id(live, place))
+            (site.is_own_id or site.is_named_as_id or (site.field in self._ids.held_fields and type(live) is str))
+            and (ours := id_text(live))
+            and (expected := self._expected_id(ours, site))
             and expected == id_text(env)
             and (type(live) is type(env) or kind_of(live) == kind_of(env))
         ):
-            self.findings.accept("id", place, live, env, self._ids.learned_at.get((id_text(live) or "", expected)))
+            self.findings.accept("id", place, live, env, self._ids.learned_at.get((ours, expected)))
         elif (
             self._has_generated and not self._ids.involves(str(live), str(env)) and self.is_generated(live, env, place)
         ):
             self.findings.accept("generated", place, live, env)
         else:
-            self._compare_clocks(live, env, place)
+            self._compare_clocks(live, env, place, site.field)
 
-    def _compare_clocks(self, live: Json, env: Json, place: Place) -> None:
-        field = last if place and type(last := place[-1]) is str else ""
+    def _compare_clocks(self, live: Json, env: Json, place: Place, field: str) -> None:
         ours = clock_of(live, field)
         theirs = ours and clock_of(env, field)
         if ours is None or theirs is None:
@@ -109,34 +118,10 @@ class StandardWalk(Walk):
         narrow = narrowed(found)
         return (narrow.live, narrow.env) in self._ids.learned_at
 
-    def _is_own_id(self, place: Place) -> bool:
-        """Whether the place holds the identity of one of the answer's own entities."""
-        subject = self._subject
-        if not place or place == subject.hint.bare_id:
-            return place == subject.hint.bare_id
-        if type(place[-1]) is int:
-            return _in_id_list(place) and subject.is_entity(place[:-2])
-        return place[-1] in subject.identity_fields and subject.is_entity(place[:-1])
-
     def _is_renamed_in_collection(self, live: Json) -> bool:
         text = id_text(live)
         return text is not None and self._ids.within(self._subject.collection, text) not in (None, text)
 
-    def _expected_id(self, live: Json, place: Place) -> str | None:
-        """The environment's id for a live value, if the place holds ids and the value is mapped."""
-        if self._is_own_id(place):
-            text = id_text(live)
-            return text and self._ids.lookup(self._subject.collection, text)
-        field = last if place and type(last := place[-1]) is str else ""
-        if (
-            is_identifier_field(field)
-            or (field in self._ids.held_fields and type(live) is str)
-            or (not field and _in_id_list(place))
-        ):
-            text = id_text(live)
-            return text and self._ids.mapped(text)
-        return None
-
-
-def _in_id_list(place: Place) -> bool:
-    return len(place) > 1 and type(place[-1]) is int and place[-2] in ID_LIST_FIELDS
+    def _expected_id(self, live: str, site: Site) -> str | None:
+        """The environment's id for a live one, if that is mapped."""
+        return self._ids.lookup(self._subject.collection, live) if site.is_own_id else self._ids.mapped(live)
