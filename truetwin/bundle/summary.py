@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from rich.text import Text
-
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Coverage
-from truetwin.reports.lines import BLANK, heading, line, table
+from truetwin.reports.lines import BLANK, Line, heading, line, table
 from truetwin.reports.state_views import coverage_lines
 from truetwin.reports.words import counted
 
@@ -33,7 +31,7 @@ class Build(Frozen, frozen=True):
     """The command that deploys the bundle."""
 
 
-def build_lines(build: Build) -> Iterator[Text]:
+def build_lines(build: Build) -> Iterator[Line]:
     verb = "Built" if build.status == "built" else "Would build"
     yield line(f"{verb} ", (build.name, "bold"), f", with {counted(build.tool_count, 'tool')}, in {build.directory}")
     yield from table(((f"{file.bytes:,}", file.path) for file in build.files), "><")

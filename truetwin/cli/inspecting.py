@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
 from truetwin.cli import options
 from truetwin.cli.output import print_json, print_lines
 from truetwin.errors import InputError
-
-if TYPE_CHECKING:
-    from rich.text import Text
+from truetwin.reports.lines import Line
 
 Document = TypeVar("Document")
 
@@ -75,7 +73,7 @@ def inspect(
     from truetwin.api.inspecting import Inspection, Protobuf
     from truetwin.reports import capture_views, state_views
 
-    def show(document: Document, lines: Callable[[Document], Iterable["Text"]]) -> None:
+    def show(document: Document, lines: Callable[[Document], Iterable[Line]]) -> None:
         if as_json:
             print_json(document)
         else:

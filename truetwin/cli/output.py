@@ -4,24 +4,22 @@ import functools
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Callable, Iterable
+from typing import TextIO
 
 import typer
 
 from truetwin.errors import CheckError, InputError, RunError
+from truetwin.reports.lines import Line
 from truetwin.reports.words import printable
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.text import Text
 
 CHECK_FAILED = 1
 BAD_INPUT = 2
 OUR_BUG = 70
 INTERRUPTED = 130
 
-_NARROWEST_CUT = 80
+_AS_A_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE")
+"""The variables that can make rich treat a pipe as a terminal."""
 
 
 def _abandon(stream: TextIO) -> None:
@@ -59,32 +57,15 @@ def print_text(text: str) -> None:
     _write(text.encode())
 
 
-def _fitted(line: "Text", console: "Console", whole: bool) -> Iterator["Text"]:
-    width = console.width
-    if not console.is_terminal or line.cell_len <= width:
-        yield line
-    elif not whole and width >= _NARROWEST_CUT:
-        line.truncate(width, overflow="ellipsis")
-        yield line
-    else:
-        start = len(line.plain) - len(line.plain.lstrip())
-        indent = min(start, width // 3)
-        for index, part in enumerate(line[start:].wrap(console, max(width - indent - 2, 1), overflow="fold")):
-            part.rstrip()
-            part.pad_left(indent + 2 * (index > 0))
-            yield part
-
-
-def print_lines(lines: Iterable["Text"], *, whole: bool = True) -> None:
+def print_lines(lines: Iterable[Line], *, whole: bool = True) -> None:
     """On a terminal, long lines are wrapped. Those that need not be `whole` are cut, unless that leaves too little."""
-    from rich.console import Console
+    if sys.stdout.isatty() or any(name in os.environ for name in _AS_A_TERMINAL):
+        from truetwin.cli.terminal import rendered
 
-    console = Console(highlight=False, soft_wrap=True)
-    with console.capture() as captured:
-        for line in lines:
-            for part in _fitted(line, console, whole):
-                console.print(part)
-    _write(captured.get().encode(console.encoding, "backslashreplace"))
+        text = rendered(lines, whole)
+    else:
+        text = "".join(f"{line.plain}\n" for line in lines)
+    _write(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
 
 
 def _complain(message: str, status: int) -> typer.Exit:

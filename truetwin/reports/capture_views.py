@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from rich.text import Text
-
 from truetwin.messages.http import essence_of
 from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
-from truetwin.reports.lines import BLANK, heading, line, table
+from truetwin.reports.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted
 from truetwin.values.jsonvalue import Json, dumps, is_scalar
 
@@ -38,7 +36,7 @@ def _outline(value: Json, depth: int = 0) -> Iterator[str]:
             yield from _outline(member, depth + 1)
 
 
-def records_lines(view: RecordsView) -> Iterator[Text]:
+def records_lines(view: RecordsView) -> Iterator[Line]:
     yield line((view.format, "bold"), f": {counted(view.total_records, 'record')}")
     for warning in view.warnings:
         yield line(("Warning: ", "yellow"), warning)
@@ -57,7 +55,7 @@ def records_lines(view: RecordsView) -> Iterator[Text]:
         yield from (line(f"  {text}") for text in _outline(value))
 
 
-def surface_lines(surface: ApiSurface) -> Iterator[Text]:
+def surface_lines(surface: ApiSurface) -> Iterator[Line]:
     yield line(f"{counted(len(surface.groups), 'route')}; {counted(len(surface.excluded), 'record')} unusable")
     for origin in dict.fromkeys(group.origin for group in surface.groups):
         yield from heading(origin)
@@ -69,7 +67,7 @@ def surface_lines(surface: ApiSurface) -> Iterator[Text]:
         yield from table(rows, "><<<", ("calls", "statuses", "method", "path"))
 
 
-def manifest_lines(manifest: Manifest) -> Iterator[Text]:
+def manifest_lines(manifest: Manifest) -> Iterator[Line]:
     yield line((manifest.name or "no origin", "bold"), f": {counted(len(manifest.tools), 'tool')} on {manifest.origin}")
     yield BLANK
     rows = (

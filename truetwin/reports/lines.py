@@ -1,36 +1,50 @@
 """Building terminal output from recorded text, which is never read as markup."""
 
 from collections.abc import Iterable, Sequence
-
-from rich.cells import cell_len
-from rich.text import Text
+from typing import NamedTuple
 
 from truetwin.reports.words import printable
 
-BLANK = Text()
+
+class Line(NamedTuple):
+    parts: tuple[tuple[str, str], ...]
+    """Each text with its style, as rich names one."""
+
+    @property
+    def plain(self) -> str:
+        return "".join(text for text, _ in self.parts)
 
 
-def line(*parts: str | tuple[str, str]) -> Text:
+BLANK = Line(())
+
+
+def line(*parts: str | tuple[str, str]) -> Line:
     """Plain parts, and (text, style) parts."""
-    return Text.assemble(
-        *(printable(part) if isinstance(part, str) else (printable(part[0]), part[1]) for part in parts)
-    )
+    styled = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Line(tuple((printable(text), style) for text, style in styled))
 
 
-def heading(text: str) -> list[Text]:
+def heading(text: str) -> list[Line]:
     return [BLANK, line((text, "bold"))]
 
 
-def table(rows: Iterable[Sequence[str]], align: str, header: Sequence[str] = ()) -> list[Text]:
+def _width(text: str) -> int:
+    """Of printable text, in a terminal's cells."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def table(rows: Iterable[Sequence[str]], align: str, header: Sequence[str] = ()) -> list[Line]:
     """Indented columns. `align` has a `<` or a `>` for each."""
     cells = [[printable(cell) for cell in row] for row in ([header, *rows] if header else rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
 
     def padded(cell: str, width: int, side: str) -> str:
-        gap = " " * (width - cell_len(cell))
+        gap = " " * (width - _width(cell))
         return cell + gap if side == "<" else gap + cell
 
-    lines = [Text(("  " + "  ".join(map(padded, row, widths, align))).rstrip()) for row in cells]
-    if header:
-        lines[0].stylize("dim")
-    return lines
+    texts = (("  " + "  ".join(map(padded, row, widths, align))).rstrip() for row in cells)
+    return [line((text, "dim" if header and index == 0 else "")) for index, text in enumerate(texts)]

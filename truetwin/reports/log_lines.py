@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from truetwin.messages.log_evidence import LogCheck, LogDiff
-from truetwin.reports.lines import line, table
+from truetwin.reports.lines import Line, line, table
 from truetwin.reports.words import counted
 
 
-def check_lines(checked: LogCheck) -> Iterator[Text]:
+def check_lines(checked: LogCheck) -> Iterator[Line]:
     made = f"{counted(checked.checks_made, 'check')} ({', '.join(checked.checks)})"
     if checked.passed:
         yield line(("Passed", "bold green"), f": no findings in {made}.")
@@ -19,7 +17,7 @@ def check_lines(checked: LogCheck) -> Iterator[Text]:
     yield from table(rows, "<><<", ("check", "line", "id", "finding"))
 
 
-def diff_lines(diffed: LogDiff) -> Iterator[Text]:
+def diff_lines(diffed: LogDiff) -> Iterator[Line]:
     rows = counted(diffed.rows, "row")
     if diffed.reproduced:
         yield line(("Reproduced", "bold green"), f": no divergence in {rows}.")

@@ -3,10 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from rich.text import Text
-
 from truetwin.messages.state import Coverage, RecordedRead, StateView, WithheldWrite
-from truetwin.reports.lines import heading, line, table
+from truetwin.reports.lines import Line, heading, line, table
 from truetwin.reports.words import counted
 from truetwin.values.jsonvalue import Json
 
@@ -24,7 +22,7 @@ def _write_cells(plan: Json) -> tuple[str, ...]:
     return plan["effect"], plan["tool"], notable if plan["served"] else f"withheld: {plan['reason']}"
 
 
-def state_lines(state: StateView) -> Iterator[Text]:
+def state_lines(state: StateView) -> Iterator[Line]:
     entities = counted(len(state.entities), "entity", "entities")
     yield line(f"{entities} of {counted(len(state.types), 'type')}, and {counted(len(state.documents), 'document')}")
     held = Counter(entity.type for entity in state.entities)
@@ -40,7 +38,7 @@ def state_lines(state: StateView) -> Iterator[Text]:
     yield from table(map(_write_cells, state.writes), "<<<")
 
 
-def _advice(title: str, gaps: Iterable[RecordedRead | WithheldWrite]) -> Iterator[Text]:
+def _advice(title: str, gaps: Iterable[RecordedRead | WithheldWrite]) -> Iterator[Line]:
     tools = defaultdict(list)
     for gap in gaps:
         tools[gap.reason, gap.hint].append(gap.tool)
@@ -51,7 +49,7 @@ def _advice(title: str, gaps: Iterable[RecordedRead | WithheldWrite]) -> Iterato
         yield from (line(f"      {name}") for name in names)
 
 
-def coverage_lines(coverage: Coverage) -> Iterator[Text]:
+def coverage_lines(coverage: Coverage) -> Iterator[Line]:
     reads, writes = coverage.reads, coverage.writes
     yield line("Reads   ", (f"{reads.state} from the state", "bold"), f", {reads.recorded} replayed")
     yield line("Writes  ", (f"{len(writes.served)} served", "bold"), f", {len(writes.withheld)} withheld")

@@ -4,12 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from truetwin.messages.report import Check, ProbeReport, Recomputation, Report, StepResult
 from truetwin.messages.verdicts import Difference
 from truetwin.reports import overview
-from truetwin.reports.lines import BLANK, heading, line, table
+from truetwin.reports.lines import BLANK, Line, heading, line, table
 from truetwin.reports.step_ids import steps_by_id
 from truetwin.reports.words import cost_of, counted, described, percent, place_of, sides_of, source_of
 
@@ -23,7 +21,7 @@ WARNINGS = 3
 _INDEX = re.compile(r"/\d+(?=/|$)")
 
 
-def report_lines(report: Report, verbose: bool) -> Iterator[Text]:
+def report_lines(report: Report, verbose: bool) -> Iterator[Line]:
     yield line((report.environment.name, "bold"), f": {overview.about(report)}")
     yield BLANK
     yield from _summary(report)
@@ -37,7 +35,7 @@ def report_lines(report: Report, verbose: bool) -> Iterator[Text]:
         yield from _check(check, verbose)
 
 
-def _summary(report: Report) -> Iterator[Text]:
+def _summary(report: Report) -> Iterator[Line]:
     figure, rest = overview.agreement_in_words(report)
     summary = report.summary
     if summary.steps:
@@ -48,7 +46,7 @@ def _summary(report: Report) -> Iterator[Text]:
         yield line((f"{title:13}", "yellow" if title == "Unmatched" else ""), text)
 
 
-def _warnings(report: Report, verbose: bool) -> Iterator[Text]:
+def _warnings(report: Report, verbose: bool) -> Iterator[Line]:
     warnings = overview.warnings(report)
     for warning in warnings if verbose else warnings[:WARNINGS]:
         yield line(("Warning      ", "yellow"), warning)
@@ -56,7 +54,7 @@ def _warnings(report: Report, verbose: bool) -> Iterator[Text]:
         yield line(" " * 13, (f"and {len(warnings) - WARNINGS} more", "dim"))
 
 
-def _causes(report: Report, verbose: bool) -> Iterator[Text]:
+def _causes(report: Report, verbose: bool) -> Iterator[Line]:
     shown = report.causes if verbose else report.causes[:CAUSES]
     if shown:
         yield from heading(f"Top causes ({len(shown)} of {len(report.causes)}), in steps")
@@ -65,7 +63,7 @@ def _causes(report: Report, verbose: bool) -> Iterator[Text]:
         yield line("       ", (cause.advice or f"{cause.example} {cause.detail}", "dim"))
 
 
-def _check(check: Check, verbose: bool) -> Iterator[Text]:
+def _check(check: Check, verbose: bool) -> Iterator[Line]:
     yield BLANK
     yield line(
         ("Passed", "bold green") if check.passed else ("Failed", "bold red"), f" --{check.name}: {check.message}"
@@ -78,7 +76,7 @@ def _check(check: Check, verbose: bool) -> Iterator[Text]:
             yield line(" " * 12, (f"and {len(changes) - len(shown):,} more; --verbose lists them", "dim"))
 
 
-def _worst_tools(report: Report, verbose: bool) -> Iterator[Text]:
+def _worst_tools(report: Report, verbose: bool) -> Iterator[Line]:
     failing = [tool for tool in report.tools if tool.equal < tool.steps]
     if not failing:
         return
@@ -87,7 +85,7 @@ def _worst_tools(report: Report, verbose: bool) -> Iterator[Text]:
     yield from table(((percent(t.equal, t.steps), f"{t.equal}/{t.steps}", t.tool) for t in shown), ">><")
 
 
-def _difference_groups(report: Report, verbose: bool) -> Iterator[Text]:
+def _difference_groups(report: Report, verbose: bool) -> Iterator[Line]:
     steps: Counter[tuple[str, str, str]] = Counter()
     examples: dict[tuple[str, str, str], tuple[str, Difference]] = {}
     for probe in report.probes:
@@ -114,7 +112,7 @@ def _verdict(result: StepResult) -> str:
     return ", ".join(result.categories) or "agrees"
 
 
-def _steps(probe: ProbeReport) -> Iterator[Text]:
+def _steps(probe: ProbeReport) -> Iterator[Line]:
     yield from heading(f"{probe.label}: {probe.equal} of {counted(probe.steps, 'step')} agree")
     for result in probe.results:
         statuses = f"{result.live_status or '-'} / {result.env_status or '-'}"
@@ -142,7 +140,7 @@ def _steps(probe: ProbeReport) -> Iterator[Text]:
         yield line(("  skipped ", "dim"), f"#{record.ordinal} {record.reason}")
 
 
-def failure_lines(report: Report) -> Iterator[Text]:
+def failure_lines(report: Report) -> Iterator[Line]:
     """For an assertion: what failed first, then the causes, and each one's first step."""
     failed = [check for check in report.checks if not check.passed]
     yield line(f"{report.environment.name} is not faithful: {'; '.join(check.message for check in failed)}")
@@ -161,7 +159,7 @@ def failure_lines(report: Report) -> Iterator[Text]:
     yield from _summary(report)
 
 
-def recomputation_lines(recomputed: Recomputation) -> Iterator[Text]:
+def recomputation_lines(recomputed: Recomputation) -> Iterator[Line]:
     checked = counted(recomputed.steps_checked, "step")
     if not recomputed.changed:
         yield line(f"Recomputed {checked}: no verdict changed.")

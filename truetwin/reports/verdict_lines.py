@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from truetwin.messages.gate import GateCheck, Verdict
-from truetwin.reports.lines import BLANK, line
+from truetwin.reports.lines import BLANK, Line, line
 
 FINDINGS = 8
 
@@ -16,7 +14,7 @@ def _status(check: GateCheck) -> tuple[str, str]:
     return ("FAILED     ", "bold red") if check.status == "failed" else ("not run    ", "dim")
 
 
-def _conclusion(verdict: Verdict) -> Text:
+def _conclusion(verdict: Verdict) -> Line:
     unverified = "no independent probe was replayed. Record probes of the live application, apart from the capture."
     if verdict.passed and verdict.verified:
         return line(("PASS", "bold green"), f", verified. Digest {verdict.digest[:16]}")
@@ -26,7 +24,7 @@ def _conclusion(verdict: Verdict) -> Text:
     return line(("FAIL", "bold red"), f" at the {failed} check" if failed else f", as it is unverified: {unverified}")
 
 
-def verdict_lines(verdict: Verdict, verbose: bool) -> Iterator[Text]:
+def verdict_lines(verdict: Verdict, verbose: bool) -> Iterator[Line]:
     candidate = "learned environment" if verdict.candidate == "learned" else verdict.candidate
     yield line((verdict.target, "bold"), f": {candidate}, {verdict.settings.rules.name} rules")
     yield BLANK
