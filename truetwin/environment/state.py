@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -29,11 +30,12 @@ class Address(NamedTuple):
     collection: str
     segment: str = ""
 
-    @classmethod
-    def of(cls, path: str, beyond_collection: int) -> "Address":
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of(path: str, beyond_collection: int) -> "Address":
         segments = trimmed_segments(path)
         end = len(segments) - beyond_collection
-        return cls(canonical_path(segments[:end]), segments[end] if beyond_collection else "")
+        return Address(canonical_path(segments[:end]), segments[end] if beyond_collection else "")
 
     @property
     def id(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from truetwin.surface.formats import STOP_WORDS
 from truetwin.surface.groups import Group, Parts, Sample, Slot
+from truetwin.surface.members import scalars_named
 from truetwin.surface.template_rules import MAX_COMPARED_SEGMENTS, merged
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import IDENTITY_NAMES, QUERY_SEGMENTS, singular, words_of
@@ -35,8 +36,8 @@ def _paths_showing(groups: list[Group], wanted: set[str]) -> dict[str, set[str]]
     """For each of these strings, the paths whose answers show it in a key field."""
     shown = defaultdict(set)
     for sample in (sample for group in groups for sample in group.samples):
-        for place, value in leaves(_answer(sample)):
-            if place and place[-1] in _KEY_FIELDS and type(value) is str and value in wanted:
+        for value in scalars_named(_answer(sample), _KEY_FIELDS):
+            if value in wanted:
                 shown[value].add(sample.exchange.request.path)
     return shown
 

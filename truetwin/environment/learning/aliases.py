@@ -71,12 +71,8 @@ def _join_a_home(
                 for home, held in candidates.items()
                 for it in held.get(id_text(entity.get(home.id_field)) or "", ())
             ]
-            namesakes.update(
-                {home for home, _, _ in known}.difference(
-                    home for home, _, other in known if is_same_entity(entity, other)
-                )
-            )
             twins = [(home, collection) for home, collection, other in known if is_same_entity(entity, other)]
+            namesakes.update({home for home, _, _ in known}.difference(home for home, _ in twins))
             strangers += not twins
             for home, collection in twins:
                 found[home][reading.collection].add(collection)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -150,16 +150,17 @@ class LinkFinder:
     def _repeats(self, link: Link, families: Sequence[tuple[Entity, list[Entity]]]) -> Iterator[Copies]:
         """A field such as `author_name`, beside `author_id`."""
         pairs = [(child, parent) for parent, own in families[:_SAMPLE] for child in own[:_SAMPLE]]
-        for ours, theirs in product(*(_fields_of(it) for it in zip(*pairs, strict=True))) if pairs else ():
-            if (
-                ours != link.field
-                and noun_of(ours) == noun_of(f"{noun_of(link.field or _noun(link.parent))}_{theirs}")
-                and all(
+        prefix = noun_of(link.field or _noun(link.parent))
+        by_noun = defaultdict(list)
+        for theirs in _fields_of(parent for _, parent in pairs):
+            by_noun[noun_of(f"{prefix}_{theirs}")].append(theirs)
+        for ours in (it for it in _fields_of(child for child, _ in pairs) if it != link.field):
+            for theirs in by_noun.get(noun_of(ours), ()):
+                if all(
                     is_scalar(value := child.fields.get(ours)) and same(value, parent.fields.get(theirs))
                     for child, parent in pairs
-                )
-            ):
-                yield Copies(link, (ours, theirs))
+                ):
+                    yield Copies(link, (ours, theirs))
 
     def _on_delete(self, link: Link) -> Iterator[OnDelete]:
         """A child that always has a parent is taken to go with it, and any other to lose it."""

@@ -1,6 +1,6 @@
 """Learning where a type's lists put a written entity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 
 from truetwin.environment.learning.types import Reading
@@ -12,14 +12,14 @@ MAX_LISTINGS = 20
 """An order is sought in this many lists and the last. The evidence gate checks it against all."""
 
 
-def _holds(order: Order, listings: Sequence[Reading]) -> bool:
-    """Whether every listing is in this order, and some pair of neighbours shows it."""
-    shown = False
-    for first, second in (pair for listing in listings for pair in pairwise(listing.objects.values())):
-        if order.precedes(second, first):
-            return False
-        shown = shown or order.precedes(first, second)
-    return shown
+def _orders_by(field: str, neighbours: Sequence[tuple[Json, Json]]) -> Iterator[Order]:
+    """Those that no pair of neighbours breaks, and that some pair shows."""
+    unequal = [(first, second) for first, second in neighbours if first.get(field) != second.get(field)]
+    for by_code_point, null_first, descending in product((False, True), repeat=3) if unequal else ():
+        order = Order(field, descending, by_code_point, null_first)
+        broken = any(order.precedes(second, first) for first, second in unequal)
+        if not broken and any(order.precedes(first, second) for first, second in unequal):
+            yield order
 
 
 def _only_appends(listings: Sequence[Reading]) -> bool:
@@ -49,8 +49,8 @@ def learn_order(listings: Sequence[Reading], id_field: str) -> tuple[Order | Non
         key=lambda name: (type(sample[name]) is bool, name == id_field),
     )
     listings = [*listings[:MAX_LISTINGS], *listings[MAX_LISTINGS:][-1:]]
-    ways = [(descending, *rest) for rest in product((False, True), repeat=2) for descending in (False, True)]
-    orders = [order for name in fields for way in ways if _holds(order := Order(name, *way), listings)]
+    neighbours = [pair for listing in listings for pair in pairwise(listing.objects.values())]
+    orders = [order for name in fields for order in _orders_by(name, neighbours)]
     appends = _only_appends(listings)
     counting = [
         order

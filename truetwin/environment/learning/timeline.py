@@ -64,16 +64,16 @@ class Seen:
         """What a read asks."""
         return self.request.method, self.request.path, self.query
 
-    @property
+    @cached_property
     def success(self) -> Response | None:
         response = self.exchange.response
         return response if response and response.ok else None
 
-    @property
+    @cached_property
     def usable(self) -> bool:
         return self.success is not None and self.success.body.kind == "json" and not self.success.body.is_large
 
-    @property
+    @cached_property
     def value(self) -> Json:
         return self.success.body.value if self.success and self.usable else None
 

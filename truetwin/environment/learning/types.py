@@ -10,12 +10,13 @@ from truetwin.environment.learning.timeline import Seen, Shape, Timeline, shape_
 from truetwin.environment.state import Address
 from truetwin.environment.views.base import QueryKey, home_among, selects_fields
 from truetwin.messages.manifest import Tool
+from truetwin.surface.members import scalars_named
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import OWN_ID_NAMES, id_text
-from truetwin.values.pointers import ABSENT, Place, leaves, objects_in, value_at
+from truetwin.values.pointers import ABSENT, Place, objects_in, value_at
 from truetwin.values.urls import path_of, trimmed_segments
 
-_OWN_IDS = tuple((name,) for name in OWN_ID_NAMES)
+_OWN_IDS = frozenset(OWN_ID_NAMES)
 
 
 class Reading(NamedTuple):
@@ -121,10 +122,8 @@ def _creates_from_elsewhere(draft: TypeDraft, announced: Mapping[str | None, See
             key = Address.of(seen.request.path, 1).id
             post = announced.get(key)
             if post and post.position < seen.position and seen.epoch == post.epoch + 1:
-                earlier = (it.value for it in reads if it.position < post.position)
-                if reads[0].position < post.position and not any(
-                    place[-1:] in _OWN_IDS and id_text(value) == key for it in earlier for place, value in leaves(it)
-                ):
+                earlier = [it.value for it in reads if it.position < post.position]
+                if earlier and key not in map(id_text, scalars_named(earlier, _OWN_IDS)):
                     yield post
                 return
 

@@ -108,8 +108,8 @@ class Since(FieldRule, frozen=True, tag="since"):
     def among(cls, name: str, entities: Sequence[Mapping[str, Json]]) -> Iterator[Self]:
         """The clock's name must speak of the field or the value."""
         stamped, stem = [it for it in entities if it.get(name) is not None], "".join(words_of(name)[:1])[:4]
-        form = clock_format(name, (it[name] for it in stamped))
-        for field, value in stamped[0].items() if form and len(stamped) < len(entities) else ():
+        form = clock_format(name, (it[name] for it in stamped)) if len(stamped) < len(entities) else None
+        for field, value in stamped[0].items() if form else ():
             words = words_of(value) if type(value) is str else words_of(field) if value is True else ()
             if (
                 form

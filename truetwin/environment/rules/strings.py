@@ -15,6 +15,8 @@ MAX_READINGS = 400
 MAX_OCCURRENCES = 60
 MAX_LENGTH = 2000
 
+_SPELLINGS = get_args(Spelling)
+
 
 def readings(text: Json, sources: Iterable[Part], fields: Mapping[str, Json]) -> list[tuple[Part, ...]]:
     """The ways to spell the text from these parts and literal text. A part starts and ends between two words."""
@@ -88,27 +90,27 @@ class Composed(Spelled, frozen=True, tag="composed"):
 
     @classmethod
     def propose(cls, name: str, writes: Sequence[Write], explain: Explainer) -> Iterator[Self]:
-        first = writes[0]
-        # An update can also read the fields that it leaves as they were.
-        fields = [*explain.ruled, *(field for field in first.before if field != name and not first.changed(field))]
-        sources = [
-            Part(field=field, spelling=spelling) for field in dict.fromkeys(fields) for spelling in get_args(Spelling)
-        ]
-        witnesses = [peer for peer in first.peers() if type(peer.get(name)) is str]
+        first, text = writes[0], writes[0].after(name)
+        if type(text) is not str:
+            return
+        peers = first.peers()
+        witnesses = [peer for peer in peers if type(peer.get(name)) is str]
         if first.kind != "create":
             witnesses = [write.before for write in writes]
-        text = first.after(name)
-        if not witnesses or type(text) is not str:
+        if not witnesses:
             return
+        # An update can also read the fields that it leaves as they were.
+        fields = [*explain.ruled, *(field for field in first.before if field != name and not first.changed(field))]
+        sources = [Part(field=field, spelling=spelling) for field in dict.fromkeys(fields) for spelling in _SPELLINGS]
         sources = [part for part in sources if (spelled := part.spell(first.fields)) and spelled in text]
         shown = [*witnesses, *(write.fields for write in writes)]
         found = [
             parts
-            for parts in readings(first.after(name), _distinct(sources, [*first.peers(), *shown]), first.fields)
+            for parts in readings(text, _distinct(sources, [*peers, *shown]), first.fields)
             if all(compose(parts, entity) == entity.get(name) for entity in shown)
         ]
         if first.kind != "create":
-            support = {parts: sum(compose(parts, it) == it.get(name) for it in first.peers()) for parts in found}
+            support = {parts: sum(compose(parts, it) == it.get(name) for it in peers) for parts in found}
             found = [parts for parts in found if support[parts] == max(support.values())]
         # A part that never varies cannot be told from literal text, so the fewest parts stand.
         fewest = min((len(_field_order(parts)) for parts in found), default=0)
