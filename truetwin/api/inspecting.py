@@ -10,6 +10,7 @@ from truetwin.api.learning import Capture
 from truetwin.captures.har_redaction import redacted_entry
 from truetwin.captures.har_strict import har_breaches
 from truetwin.captures.loading import LARGE_FILE, CaptureFile
+from truetwin.captures.protobuf import Schema, decode_body, load_schema
 from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
@@ -31,6 +32,14 @@ class Protobuf(NamedTuple):
     descriptor_set: StrPath | None = None
     message_type: str | None = None
     framing: str | None = None
+
+    def schema(self) -> Schema | None:
+        if (self.descriptor_set is None) != (self.message_type is None):
+            raise InputError("Give --protobuf-schema and --protobuf-message together.")
+        if not self.descriptor_set or not self.message_type:
+            return None
+        with reading(self.descriptor_set) as file:
+            return load_schema(file.read(), self.message_type)
 
 
 def _row(record: Exchange | UnusableRecord, details: Json) -> RecordRow:
@@ -89,11 +98,14 @@ class Inspection:
     def records(self, ordinals: Sequence[int] = (), protobuf: Protobuf = Protobuf()) -> RecordsView:  # noqa: B008
         """Chosen records are shown whole."""
         parsed, rows = self._file.parsed, []
-        for record in self._chosen(ordinals):
+        chosen = self._chosen(ordinals)
+        schema = protobuf.schema() if ordinals and any(isinstance(it, Exchange) for it in chosen) else None
+        for record in chosen:
             details = parsed.details.get(record.ordinal)
             if ordinals and isinstance(record, Exchange):
                 sides = {"request": record.request, "response": record.response}
-                details = (details or {}) | {name: self._message(it, protobuf) for name, it in sides.items() if it}
+                shown = {name: self._message(it, protobuf.framing, schema) for name, it in sides.items() if it}
+                details = (details or {}) | shown
             rows.append(_row(record, masked(details)))
         warnings = [*parsed.warnings, *([self._breach_summary()] if self._breaches else [])]
         warnings += [f"only the records before the cut are shown: the file {parsed.unfit}"] if parsed.partial else []
@@ -108,20 +120,10 @@ class Inspection:
             tuple(warnings),
         )
 
-    def _message(self, message: Request | Response, protobuf: Protobuf) -> Json:
-        from truetwin.captures.protobuf import decode_body, load_schema
-
-        if (protobuf.descriptor_set is None) != (protobuf.message_type is None):
-            raise InputError("Give --protobuf-schema and --protobuf-message together.")
-        schema = None
-        if protobuf.descriptor_set and protobuf.message_type:
-            with reading(protobuf.descriptor_set) as file:
-                schema = load_schema(file.read(), protobuf.message_type)
+    def _message(self, message: Request | Response, framing: str | None, schema: Schema | None) -> Json:
         body = message.body
         shown = {"headers": [list(pair) for pair in message.headers], "kind": body.kind}
-        decoded = (
-            decode_body(body.data, message.content_type, framing=protobuf.framing, schema=schema) if body.text else None
-        )
+        decoded = decode_body(body.data, message.content_type, framing=framing, schema=schema) if body.text else None
         if decoded is None:
             return shown | {"body": _masked_upload(body) if body.kind == "bytes" else body.content}
         return shown | {"protobuf": self._file.redactor.value(decoded)}

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -17,6 +18,9 @@ from truetwin.messages.hints import Hints
 from truetwin.messages.options import Options
 from truetwin.messages.steps import segment_collector
 
+if TYPE_CHECKING:
+    from truetwin.api.learning import Capture
+
 
 class Job(Frozen, frozen=True):
     options: Options
@@ -25,13 +29,20 @@ class Job(Frozen, frozen=True):
     evidence: str | None = None
     also: tuple[str, ...] = ()
 
-    def setup(self) -> Setup:
-        if self.capture is None:
-            info = EnvironmentInfo("other", None, None, "replay-only", "recording", None)
-            return Setup(RunOpened(LOG_FORMAT, LOG_VERSION, self.options.comparison_rules, info, Hints()), self.options)
+    def _source(self, capture: str) -> "Capture":
         from truetwin.api.learning import Capture  # A diff learns nothing, and starts sooner without this.
 
-        return Capture(self.capture, self.options, self.evidence, also=self.also).setup()
+        return Capture(capture, self.options, self.evidence, also=self.also)
+
+    def opened(self) -> RunOpened:
+        """The log's first event, for which no environment is needed."""
+        if self.capture is not None:
+            return self._source(self.capture).bare_setup(supplied=False).opened
+        info = EnvironmentInfo("other", None, None, "replay-only", "recording", None)
+        return RunOpened(LOG_FORMAT, LOG_VERSION, self.options.comparison_rules, info, Hints())
+
+    def setup(self) -> Setup:
+        return Setup(self.opened(), self.options) if self.capture is None else self._source(self.capture).setup()
 
     def portable(self) -> "Job":
         """For a process with another working folder."""

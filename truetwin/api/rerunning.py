@@ -133,9 +133,11 @@ def rerun(
     need_network("rerun", "httpx")
     from truetwin.network.given_headers import given_headers, secrets_in
     from truetwin.network.live import LiveEnvironment, server_url
+    from truetwin.network.trust import tls_context
 
     options = load_options(keywords, Options(rules="extended"))
     given, server = given_headers([headers] if isinstance(headers, str) else headers), server_url(url)
+    tls = tls_context(server.origin)
     if not 0 < timeout <= MAX_TIMEOUT:
         raise InputError(f"the timeout is {timeout:g}. Give more than 0 seconds, and at most {MAX_TIMEOUT}.")
     source, address, secrets = Path(probe), server.origin + server.path, secrets_in(given)
@@ -159,7 +161,7 @@ def rerun(
                 with Recorder(
                     partial, overwrite=True, on_record=tally.recorded, sensitive_values=hidden, redact=options.redact
                 ) as recorder:
-                    it.run(LiveEnvironment(it.on(server), given, timeout, recorder.add), server.origin, tally.see)
+                    it.run(LiveEnvironment(it.on(server), tls, given, timeout, recorder.add), server.origin, tally.see)
                 names, ended = (shown(str(it.path)), shown(str(path))), tally.ended and shown(tally.ended)
                 results.append(ProbeRerun(*names, tally.sent, tuple(tally.unsent), ended, tally.hidden))
     except InputError as error:

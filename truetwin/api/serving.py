@@ -46,7 +46,7 @@ def serve(
     from truetwin.network.data_plane import DataPlane
     from truetwin.network.guards import allowed_names
     from truetwin.network.listening import listen
-    from truetwin.network.mcp_tools import mcp_server
+    from truetwin.network.mcp_tools import catalog_of, mcp_server
 
     if name is not None and not name.strip():
         raise InputError("the environment's name is blank. Give ENVIRONMENT_NAME a value, or unset it.")
@@ -57,7 +57,8 @@ def serve(
     service = Service((name or source.manifest.name).strip(), source.recording, source.manifest, source.environment())
     episodes = Episodes(service.environment, max_episodes, episode_idle)
     if stdio:
-        signal = asyncio.run(running.run_stdio(mcp_server(service, episodes), lambda: on_start(None)))
+        server = mcp_server(service, episodes, catalog_of(service))
+        signal = asyncio.run(running.run_stdio(server, lambda: on_start(None)))
         return Stopped(signal, _summary(source, service, None))
     plane = DataPlane(
         service.learned, service.evidence_id, allow_files=allow_file_parts, allow_downloads=allow_https_parts

@@ -86,7 +86,7 @@ def spread(
     jobs: int,
     executor: Executor | None,
 ) -> Report:
-    opened, portable = job.setup().opened, job.portable()
+    opened, portable = job.opened(), job.portable()
     first_line, size = encode_events([opened]), max(1, min(MAX_BATCH, len(probes) // (4 * jobs)))
     firsts, reports = range(0, len(probes), size), []
     with ExitStack() as stack:

@@ -24,9 +24,11 @@ class Routes:
     """It serves MCP only inside `mcp.run()`."""
 
     def __init__(self, service: Service, episodes: Episodes, data_plane: DataPlane) -> None:
-        self.mcp = StreamableHTTPSessionManager(mcp_server(service, episodes), json_response=True, stateless=True)
+        catalog = catalog_of(service)
+        server = mcp_server(service, episodes, catalog)
+        self.mcp = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         self._service, self._episodes, self._data_plane = service, episodes, data_plane
-        self._card = card_of(service.name, catalog_of(service), service.learned is not None)
+        self._card = card_of(service.name, catalog, service.learned is not None)
         self._own: dict[str, tuple[str, Callable[[Request], Awaitable[Response]]]] = {
             CARD_PATH: ("GET", self._show_card),
             DATA_PLANE_PATH: ("POST", self._handle_data),

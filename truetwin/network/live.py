@@ -1,5 +1,6 @@
 """A running server as an environment. It is sent each call once, at its own origin only."""
 
+import ssl
 import string
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.http import Exchange, Headers, Request, Response
 from truetwin.network.exchanges import BODY_LIMIT, Collected, exchange_of
-from truetwin.network.trust import remedy_for, tls_context
+from truetwin.network.trust import remedy_for
 from truetwin.values.secrets import is_redacted
 from truetwin.values.urls import Url, split_url
 
@@ -40,7 +41,6 @@ def server_url(text: str) -> Url:
         httpx.URL(url.origin).host.encode("idna")
     except (httpx.InvalidURL, UnicodeError):
         raise InputError("the URL's host is not valid. Check it.") from None
-    tls_context(url.origin)  # A bad setting is found before the first reset.
     return url._replace(path=url.path.rstrip("/"))
 
 
@@ -49,22 +49,26 @@ class LiveEnvironment(Environment):
 
     shared_state = True
 
-    def __init__(self, url: Url, headers: Headers, timeout: float, record: Callable[[Exchange], None]) -> None:
-        self._arguments = url, headers, timeout, record
+    def __init__(
+        self, url: Url, tls: ssl.SSLContext, headers: Headers, timeout: float, record: Callable[[Exchange], None]
+    ) -> None:
+        self._arguments = url, tls, headers, timeout, record
 
     def open(self) -> Session:
         return _LiveSession(*self._arguments)
 
 
 class _LiveSession(Session):
-    def __init__(self, url: Url, headers: Headers, timeout: float, record: Callable[[Exchange], None]) -> None:
+    def __init__(
+        self, url: Url, tls: ssl.SSLContext, headers: Headers, timeout: float, record: Callable[[Exchange], None]
+    ) -> None:
         self._url, self._given, self._timeout, self._record = url, headers, timeout, record
         self._given_names = {name for name, _ in headers}
         self._cookies = httpx.Cookies()
         self._ended = False
         # A connection for each call: one that the server had closed meanwhile would need a retry.
         limits = httpx.Limits(max_keepalive_connections=0)
-        self._transport = httpx.HTTPTransport(verify=tls_context(url.origin), trust_env=False, retries=0, limits=limits)
+        self._transport = httpx.HTTPTransport(verify=tls, trust_env=False, retries=0, limits=limits)
 
     def answer(self, call: Call) -> Outcome:
         request = call.request

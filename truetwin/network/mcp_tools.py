@@ -130,8 +130,8 @@ def _result(document: Json, *, failed: bool = False) -> types.CallToolResult:
     return result
 
 
-def mcp_server(service: Service, episodes: Episodes) -> Server[Any]:
-    tools = [types.Tool(**it, annotations=_annotations(service.router.tool(it["name"]))) for it in catalog_of(service)]
+def mcp_server(service: Service, episodes: Episodes, catalog: list[Json]) -> Server[Any]:
+    tools = [types.Tool(**it, annotations=_annotations(service.router.tool(it["name"]))) for it in catalog]
     schemas = {tool.name: tool.input_schema for tool in tools}
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
