@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from truetwin.environment.following import Relation
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
-from truetwin.environment.relations import Copies, Mirror, OnDelete, Relation, Roster, Tally
+from truetwin.environment.relations import Copies, Mirror, OnDelete, Roster, Tally
 from truetwin.environment.restatement import Restatement
 from truetwin.environment.sweeps import ChangeValue
 from truetwin.environment.views.base import EntityView

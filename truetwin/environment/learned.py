@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
+from truetwin.environment.following import Relations
 from truetwin.environment.model import Model
 from truetwin.environment.plans import WritePlan
 from truetwin.environment.rejections import filled_in
-from truetwin.environment.relations import Relations
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.requests import instructions_of
 from truetwin.environment.restating import Restater

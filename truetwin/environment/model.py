@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from truetwin.environment.following import Relation
 from truetwin.environment.plans import WritePlan
-from truetwin.environment.relations import Relation
 from truetwin.environment.restatement import Restatement
 from truetwin.environment.views.base import ReadView
 from truetwin.messages.base import Frozen

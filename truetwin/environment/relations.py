@@ -1,9 +1,9 @@
-"""What a write does to other entities. Each relation is data, and says what follows from one change."""
+"""The kinds of relation: what a write does to other entities."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
+from truetwin.environment.following import Change, Relation
 from truetwin.environment.ordering import Order
 from truetwin.environment.state import Address, State
 from truetwin.messages.base import Frozen
@@ -12,20 +12,6 @@ from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT, Place, value_at
 from truetwin.values.urls import canonical_path, encode_segment
-
-
-class Change(NamedTuple):
-    """A create has no `before`, and a delete no `after`."""
-
-    before: Entity | None
-    after: Entity | None
-    position: int | None = None
-
-    @property
-    def entity(self) -> Entity:
-        entity = self.after or self.before
-        assert entity is not None
-        return entity
 
 
 def _with(entity: Entity, fields: Mapping[str, Json]) -> Iterator[Change]:
@@ -75,21 +61,6 @@ class Link(Frozen, frozen=True, omit_defaults=True):
         return list(
             {(it.collection, it.id): it for held in candidates for it in held if self.names(child, it)}.values()
         )
-
-
-class Relation(Frozen, frozen=True, tag_field="relation", omit_defaults=True):
-    @property
-    def source(self) -> str:
-        """The type whose changes it follows."""
-        raise NotImplementedError
-
-    @property
-    def maintains(self) -> tuple[str, str] | None:
-        """The type and the field that it alone decides."""
-        return None
-
-    def effects(self, change: Change, state: State) -> Iterator[Change]:
-        raise NotImplementedError
 
 
 class OfChildren(Relation, frozen=True):
@@ -237,6 +208,10 @@ class Mirror(Relation, frozen=True, tag="mirror"):
     def source(self) -> str:
         return self.origin
 
+    @property
+    def fills(self) -> str | None:
+        return self.type if self.exhaustive else None
+
     def image(self, entity: Entity) -> Entity | None:
         segments = [it if isinstance(it, str) else it.of(entity.fields) for it in self.collection]
         key = id_text(entity.fields.get(self.id_field))
@@ -256,33 +231,3 @@ class Mirror(Relation, frozen=True, tag="mirror"):
         if new and (held or (self.exhaustive and not old)) and new.id not in state.collection(new.collection):
             others = (it.fields for it in state.collection(new.collection).values())
             yield Change(None, new, self.insert.position(new.fields, others) if self.insert else None)
-
-
-Effect: TypeAlias = tuple[Relation, Change]
-
-
-class Relations:
-    def __init__(self, relations: Iterable[Relation] = ()) -> None:
-        self.all = tuple(relations)
-        self._by_source: defaultdict[str, list[Relation]] = defaultdict(list)
-        for relation in self.all:
-            self._by_source[relation.source].append(relation)
-        self.maintained = {it.maintains for it in self.all if it.maintains}
-        self.maintained_fields = {field for _, field in self.maintained}
-        self.mirrored = {it.type for it in self.all if isinstance(it, Mirror) and it.exhaustive}
-
-    def follow(self, change: Change, state: State) -> list[Effect]:
-        """Store what follows from a change that is already stored, and what follows from that."""
-        effects: list[Effect] = []
-        waiting = deque([change])
-        while waiting:
-            cause = waiting.popleft()
-            for relation in self._by_source.get(cause.entity.type, ()):
-                for effect in relation.effects(cause, state):
-                    if effect.after is None:
-                        state.remove(effect.entity)
-                    else:
-                        state.put(effect.after, effect.position)
-                    effects.append((relation, effect))
-                    waiting.append(effect)
-        return effects

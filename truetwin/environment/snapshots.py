@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from truetwin.environment.following import Relations
 from truetwin.environment.model import Model
-from truetwin.environment.relations import Relations
 from truetwin.environment.state import Address, State
 from truetwin.environment.views.base import EntityView
 from truetwin.environment.writing import MAX_STATE_BYTES

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from truetwin.environment.following import NO_RELATIONS, Relations
 from truetwin.messages.state import Document, Entity
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import id_text
 from truetwin.values.urls import canonical_path, decode_segment, trimmed_segments
-
-if TYPE_CHECKING:
-    from truetwin.environment.relations import Relations
 
 Collection: TypeAlias = dict[str, Entity]
 """By id, in list order."""
@@ -66,7 +64,7 @@ class Column:
 
 class State:
     def __init__(
-        self, entities: Iterable[Entity] = (), documents: Iterable[Document] = (), relations: "Relations | None" = None
+        self, entities: Iterable[Entity] = (), documents: Iterable[Document] = (), relations: Relations = NO_RELATIONS
     ) -> None:
         self.relations = relations
         self.guessed: frozenset[str] = frozenset()
@@ -120,7 +118,7 @@ class State:
 
     def is_complete(self, type_name: str, collection: str) -> bool:
         """Whether a collection that no recording listed can hold nothing but what the state holds."""
-        return self.is_new(Address.of(collection, 2)) or bool(self.relations and type_name in self.relations.mirrored)
+        return self.is_new(Address.of(collection, 2)) or type_name in self.relations.mirrored
 
     def _collections_of(self, type_name: str | None) -> Iterator[Collection]:
         paths = self._collections if type_name is None else self._paths.get(type_name, ())

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from truetwin.environment.following import Change, Effect
 from truetwin.environment.plans import Procedure, Target, WritePlan
 from truetwin.environment.rejections import filled_in
-from truetwin.environment.relations import Change, Effect, OnDelete
+from truetwin.environment.relations import OnDelete
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.rules import explains
 from truetwin.environment.rules.base import Write
@@ -72,7 +73,7 @@ def store(target: Target, entity: Entity, state: State, position: int | None = N
         state.remove(entity)
     else:
         state.put(entity, position)
-    return state.relations.follow(change, state) if state.relations and any(change) else []
+    return state.relations.follow(change, state) if any(change) else []
 
 
 class _Writer:

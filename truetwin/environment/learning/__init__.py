@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from truetwin.environment.following import Relations
 from truetwin.environment.learning.aliases import merge_aliases
 from truetwin.environment.learning.effects import learn_read_effects
 from truetwin.environment.learning.errors import RejectionFinder, missing_answers
@@ -23,7 +24,7 @@ from truetwin.environment.learning.views import learn_view
 from truetwin.environment.learning.widening import Widener
 from truetwin.environment.learning.writes import Planner
 from truetwin.environment.model import Model
-from truetwin.environment.relations import Link, Relations
+from truetwin.environment.relations import Link
 from truetwin.environment.restating import Restater
 from truetwin.environment.state import State
 from truetwin.environment.views.base import ReadView, RecordedView

@@ -123,11 +123,7 @@ class RejectionFinder:
         return any(id_text(it.get(name)) == id_text(key) for it in answers for name in OWN_ID_NAMES)
 
     def _references(self, plan: WritePlan) -> dict[str, str]:
-        links = (
-            it.link
-            for it in (self._initial.relations.all if self._initial.relations else ())
-            if isinstance(it, OfParent)
-        )
+        links = (it.link for it in self._initial.relations.all if isinstance(it, OfParent))
         return {it.field: it.parent for it in links if it.field and it.child == plan.target.type}
 
     def _borrowed_missing(self, plan: WritePlan) -> tuple[Rejection, ...]:

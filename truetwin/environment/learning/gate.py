@@ -52,7 +52,7 @@ class Gate:
         self._made_up: dict[tuple[str, str], list[str]] = {}
         """Generated fields whose recorded value no answer has shown yet."""
         self.missing: dict[str, tuple[int, str]] = {}
-        self.relations = RelationCheck(initial.relations.all if initial.relations else ())
+        self.relations = RelationCheck(initial.relations.all)
 
     def run(self) -> Mapping[str, Evidence]:
         capture = self._capture

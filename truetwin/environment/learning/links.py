@@ -6,9 +6,10 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from truetwin.environment.following import Relation
 from truetwin.environment.learning.aliases import is_same_entity
 from truetwin.environment.learning.types import TypeDraft
-from truetwin.environment.relations import Copies, Link, Mirror, OnDelete, Relation, Roster, Tally, items_of, key_of
+from truetwin.environment.relations import Copies, Link, Mirror, OnDelete, Roster, Tally, items_of, key_of
 from truetwin.environment.state import Address, State
 from truetwin.messages.state import Entity
 from truetwin.values.jsonvalue import Json, is_scalar, same

@@ -220,7 +220,7 @@ class Observer:
 
     def _followed_its_source(self, before: Json, after: Json) -> bool:
         """Whether an embedded copy changed only in what relations keep up, and in the clock that goes with that."""
-        kept = self._state.relations.maintained_fields if self._state.relations else set()
+        kept = self._state.relations.maintained_fields
         if type(before) is not dict or type(after) is not dict or before.keys() != after.keys():
             return False
         changed = [name for name, value in after.items() if not same(before[name], value)]

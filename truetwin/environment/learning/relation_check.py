@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from truetwin.environment.relations import Effect, Relation
+from truetwin.environment.following import Effect, Relation
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of

@@ -33,7 +33,7 @@ class Widener:
                     self._kinds[reading.type][name].add(kind_of(value))
         self._computed: defaultdict[str, set[str]] = defaultdict(set)
         """For each type, the fields that the application and not the client decides."""
-        for type_name, name in initial.relations.maintained if initial.relations else ():
+        for type_name, name in initial.relations.maintained:
             self._computed[type_name].add(name)
         self._converted: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         """By type and field, the JSON types that were sent and stored as something else."""

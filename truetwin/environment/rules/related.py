@@ -25,7 +25,7 @@ def steady(value: Json, write: Write) -> Json:
     """A copy without what the write itself may have changed in its source: clocks, and the counts of children."""
     if type(value) is list:
         return [steady(item, write) for item in value]
-    kept = write.state.relations.maintained_fields if write.state.relations else set()
+    kept = write.state.relations.maintained_fields
     return {k: it for k, it in value.items() if k not in kept and not clock_of(it, k)} if type(value) is dict else value
 
 
