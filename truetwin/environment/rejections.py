@@ -12,6 +12,8 @@ from truetwin.messages.http import Body, Response
 from truetwin.values.jsonvalue import Json, is_scalar, same
 from truetwin.values.names import id_text, is_identifier_field
 
+CONFLICT_STATUSES = (409, 412)
+
 
 class Rejection(Frozen, frozen=True):
     """A write that the application turns down, because a member is missing, its value is taken, or it names no entity."""

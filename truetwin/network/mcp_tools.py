@@ -14,7 +14,8 @@ from truetwin.messages.http import REPLAY_LIMIT, Body
 from truetwin.messages.manifest import Tool
 from truetwin.network.episodes import EPISODE_HEADER, EpisodeError, Episodes
 from truetwin.network.service import Service, problem_of
-from truetwin.values.jsonvalue import Json, dumps, well_formed
+from truetwin.surface.inputs import encodable
+from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import QUERY_SEGMENTS
 from truetwin.values.urls import segments_of
 
@@ -111,15 +112,7 @@ def _state(answer: Answer) -> Json:
 def _plain(text: str) -> Json:
     """The value as the SDK can write it: with floats for exact fractions, and lone surrogates spelled out."""
     value = json.loads(text)
-    return _well_formed(value) if "\\ud" in text else value
-
-
-def _well_formed(value: Json) -> Json:
-    if type(value) is dict:
-        return {well_formed(name): _well_formed(member) for name, member in value.items()}
-    if type(value) is list:
-        return [_well_formed(item) for item in value]
-    return well_formed(value) if type(value) is str else value
+    return encodable(value) if "\\ud" in text else value
 
 
 def _result(document: Json, *, failed: bool = False) -> types.CallToolResult:

@@ -113,7 +113,7 @@ class InputChecker:
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:
-        return jsonschema_rs.Draft202012Validator(_encodable(self._schema))
+        return jsonschema_rs.Draft202012Validator(encodable(self._schema))
 
     def problem(self, arguments: Json) -> str | None:
         """What is wrong, or None. It never quotes a value, from the arguments or the schema: either may be secret."""
@@ -134,15 +134,15 @@ def _first_error(validator: jsonschema_rs.Draft202012Validator, value: Json) -> 
             return None
     except ValueError:
         pass  # Most likely a lone surrogate, which the slower check below can take.
-    return next(validator.iter_errors(_encodable(value)), None)
+    return next(validator.iter_errors(encodable(value)), None)
 
 
-def _encodable(value: Json) -> Json:
-    """The value with its lone surrogates escaped, since the validator reads only UTF-8."""
+def encodable(value: Json) -> Json:
+    """The value with its lone surrogates escaped, for a library that takes only UTF-8, as the validator does."""
     if type(value) is dict:
-        return {_encodable(name): _encodable(member) for name, member in value.items()}
+        return {encodable(name): encodable(member) for name, member in value.items()}
     if type(value) is list:
-        return [_encodable(item) for item in value]
+        return [encodable(item) for item in value]
     return well_formed(value) if type(value) is str else value
 
 

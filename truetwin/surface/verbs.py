@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from truetwin.messages.manifest import Tool
+from truetwin.surface.shapes import Shape, shape_of
 from truetwin.values.names import noun_of, singular, words_of
-from truetwin.values.urls import trimmed_segments
 
 Meaning: TypeAlias = Literal["get", "list", "create", "update", "delete", "read", "action"]
-Home: TypeAlias = tuple[str | None, ...]
-"""A collection's segments, with None for each parameter."""
 
 _VERBS: dict[Meaning, str] = {
     "get": "get info show read fetch retrieve describe view detail details lookup find",
@@ -26,7 +24,8 @@ _MAX_WORDS = 8
 
 
 class Spelling(NamedTuple):
-    home: Home
+    home: Shape
+    """The collection that it would be about."""
     kept: int
     """How many of the home's segments the route has as they are."""
     verb: tuple[str, ...]
@@ -54,14 +53,9 @@ class Spelling(NamedTuple):
         return self.verb[0] in _ACTIONS or _MEANINGS.get(self.verb[0]) in ("create", "update", "delete")
 
 
-def home_of(tool: Tool) -> Home:
-    parameters = {parameter.index for parameter in tool.params}
-    return tuple(None if at in parameters else it for at, it in enumerate(trimmed_segments(tool.path_template)))
-
-
 def spellings_of(tool: Tool) -> list[Spelling]:
     """Those with a plain verb come first, and then those with the longest noun."""
-    shape = home_of(tool)
+    shape = shape_of(tool)
     found = list(_spellings(shape, None))
     if shape[-1] is None:
         found += _spellings(shape[:-1], len(shape) - 1)
@@ -76,7 +70,7 @@ def _words(segment: str) -> tuple[str, ...]:
     return words_of(segment.removesuffix(".json"))
 
 
-def _spellings(shape: Home, key_index: int | None) -> Iterator[Spelling]:
+def _spellings(shape: Shape, key_index: int | None) -> Iterator[Spelling]:
     if not shape or not shape[-1]:
         return
     kept = len(shape) - 1

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.learning.types import TypeDraft
 from truetwin.environment.plans import WritePlan
-from truetwin.environment.rejections import Rejection, filled_in, mentions
+from truetwin.environment.rejections import CONFLICT_STATUSES, Rejection, filled_in, mentions
 from truetwin.environment.relations import OfParent
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.state import RefusedError, State
@@ -18,7 +18,6 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.names import OWN_ID_NAMES, id_text, noun_of_path, words_of
 from truetwin.values.pointers import objects_in
 
-_TAKEN_STATUSES = (409, 412)
 _UNIQUE_NAMES = ("slug", "email", "username", "login", "handle", "sku")
 
 
@@ -98,7 +97,7 @@ class RejectionFinder:
             if named := next((name for name in lacking if mentions(text, name.lower())), None):
                 yield Rejection("missing", named, seen.ordinal, named, collection=scope)
             else:
-                taken = response.status in _TAKEN_STATUSES
+                taken = response.status in CONFLICT_STATUSES
                 blamed = {
                     name: it
                     for name, it in members.items()

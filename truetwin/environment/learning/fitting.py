@@ -7,6 +7,7 @@ from truetwin.environment.learning.observations import Change, Observation
 from truetwin.environment.learning.replies import TypeFields, learn_reply
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.plans import Contract, Procedure, Target
+from truetwin.environment.rejections import CONFLICT_STATUSES
 from truetwin.environment.rules import find_rules
 from truetwin.environment.rules.base import FieldRule, Write, chain_of
 from truetwin.environment.rules.fixed import Constant
@@ -20,7 +21,6 @@ from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import trimmed_segments
 
 MAX_PROCEDURES = 4
-CONFLICT_STATUSES = (409, 412)
 
 
 class Fit(NamedTuple):

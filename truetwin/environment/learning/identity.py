@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.state import Address
+from truetwin.surface.members import arrays_in
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import IDENTITY_NAMES, id_text
 from truetwin.values.pointers import ABSENT, Place, objects_in, value_at
@@ -44,12 +45,9 @@ def _list_places(reads: Sequence[Seen]) -> dict[Place, list[Json]]:
     arrays: dict[Place, list[Json]] = {}
     for seen in reads:
         value = seen.value
-        if type(value) is list:
-            arrays.setdefault((), []).append(value)
-        elif type(value) is dict and not any(id_text(value.get(name)) for name in _ENTITY_MARKS):
-            for name, member in value.items():
-                if type(member) is list:
-                    arrays.setdefault((name,), []).append(member)
+        if type(value) is not dict or not any(id_text(value.get(name)) for name in _ENTITY_MARKS):
+            for place, items in arrays_in(value):
+                arrays.setdefault(place, []).append(items)
     return {
         place: lists for place, lists in arrays.items() if all(type(item) is dict for items in lists for item in items)
     }

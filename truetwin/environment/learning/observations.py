@@ -18,6 +18,7 @@ from truetwin.environment.state import RefusedError, State
 from truetwin.environment.views.base import respell
 from truetwin.environment.writing import current, store
 from truetwin.messages.state import Document, Entity
+from truetwin.surface.members import arrays_in
 from truetwin.values.clocks import clock_of
 from truetwin.values.jsonvalue import Json, is_empty, same
 from truetwin.values.names import id_text
@@ -234,11 +235,8 @@ def _is_near(name: str, value: Json, seen: Seen) -> bool:
 
 def _shown_in_answer(value: Json, target: Target, held: Entity) -> Shown:
     if target.bulk_ids is not None:
-        arrays: list[tuple[Place, Json]] = (
-            [((name,), it) for name, it in value.items()] if type(value) is dict else [((), value)]
-        )
-        for place, items in arrays:
-            for item in items if type(items) is list else ():
+        for place, items in arrays_in(value):
+            for item in items:
                 if type(item) is dict and id_text(item.get(target.id_field)) == held.id:
                     return Shown("entities", place, item)
         return Shown()

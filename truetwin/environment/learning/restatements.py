@@ -12,7 +12,8 @@ from truetwin.environment.learning.views import deleted_flag
 from truetwin.environment.restatement import Key, Restatement, members_of
 from truetwin.messages.http import WRITE_METHODS, Recording
 from truetwin.messages.manifest import Manifest, Tool
-from truetwin.surface.verbs import Home, Spelling, home_of, spellings_of
+from truetwin.surface.shapes import Shape, shape_of
+from truetwin.surface.verbs import Spelling, spellings_of
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT, Place, leaves, value_at
 
@@ -41,12 +42,12 @@ class _Route(NamedTuple):
 def learn_restatements(recording: Recording, manifest: Manifest) -> tuple[Restatement, ...]:
     timeline = Timeline(recording, manifest)
     routes: list[_Route] = []
-    plain: defaultdict[Home, list[Seen]] = defaultdict(list)
+    plain: defaultdict[Shape, list[Seen]] = defaultdict(list)
     for tool in (it for it in manifest.tools if it.method in ("GET", *WRITE_METHODS)):
         if calls := [seen for seen in timeline.by_tool[tool.name] if seen.success]:
             routes += [_Route(tool, spelling, calls) for spelling in spellings_of(tool)]
-            plain[home_of(tool)] += calls if tool.method == "GET" else []
-    by_home: defaultdict[Home, list[_Route]] = defaultdict(list)
+            plain[shape_of(tool)] += calls if tool.method == "GET" else []
+    by_home: defaultdict[Shape, list[_Route]] = defaultdict(list)
     for route in routes:
         by_home[route.spelling.home].append(route)
     found = {
@@ -60,12 +61,12 @@ def learn_restatements(recording: Recording, manifest: Manifest) -> tuple[Restat
         if restatement := found.get((route.tool.name, route.spelling)):
             chosen.setdefault(route.tool.name, restatement)
     styled = {
-        home_of(it.tool)[:-1] for it in routes if it.tool.name in chosen and it.tool.method == "POST" and it.may_read
+        shape_of(it.tool)[:-1] for it in routes if it.tool.name in chosen and it.tool.method == "POST" and it.may_read
     }
     for tool, spelling, _ in routes:
         # Beside proven reads by POST, a route with the same kind of verb reads too.
-        if tool.method == "POST" and spelling.meaning in ("get", "list", "read") and home_of(tool)[:-1] in styled:
-            chosen.setdefault(tool.name, Restatement(tool.name, "GET", len(home_of(tool))))
+        if tool.method == "POST" and spelling.meaning in ("get", "list", "read") and shape_of(tool)[:-1] in styled:
+            chosen.setdefault(tool.name, Restatement(tool.name, "GET", len(shape_of(tool))))
     return tuple(chosen[tool.name] for tool in manifest.tools if tool.name in chosen)
 
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from truetwin.environment.learning.timeline import Seen, Shape, shape_of
+from truetwin.environment.learning.timeline import Seen
 from truetwin.environment.learning.types import Reading, TypeDraft, collection_shape
 from truetwin.environment.plans import Target
 from truetwin.environment.relations import key_of
 from truetwin.environment.state import Address, State
 from truetwin.messages.manifest import Tool
+from truetwin.surface.members import arrays_in
+from truetwin.surface.shapes import Shape, shape_of
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import id_text, is_identifier_field, words_of
 from truetwin.values.pointers import Place, objects_in
@@ -97,11 +99,8 @@ class TargetFinder:
                 )
 
     def _bulk_ids(self, body: Json, draft: TypeDraft, collection: str, position: int) -> Place | None:
-        arrays: list[tuple[Place, Json]] = (
-            [((name,), it) for name, it in body.items()] if type(body) is dict else [((), body)]
-        )
-        for place, items in arrays:
-            if type(items) is list and items and not (place and place[0] in self._fields[draft.name]):
+        for place, items in arrays_in(body):
+            if items and not (place and place[0] in self._fields[draft.name]):
                 ids = (id_text(key_of(item, draft.id_field)) or "" for item in items)
                 known = [self._first_shown.get((collection, key)) for key in ids]
                 if any(shown is not None and shown < position for shown in known) or (

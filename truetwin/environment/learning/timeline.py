@@ -5,29 +5,19 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
-from typing import TypeAlias
 
 from truetwin.environment.views.base import Query, query_of_request, read_query
 from truetwin.messages.http import WRITE_METHODS, Exchange, Recording, Request, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.formats import is_version
+from truetwin.surface.shapes import Shape, shape_of
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, fingerprint
 from truetwin.values.names import QUERY_SEGMENTS
 from truetwin.values.urls import trimmed_segments
 
-Shape: TypeAlias = tuple[str | None, ...]
-"""A path template's segments, with None for each parameter."""
-
 TIMING_SLACK = SECOND // 1000
 """Recorders round start times to the millisecond, so calls made in turn can seem to overlap by that much."""
-
-
-def shape_of(tool: Tool) -> Shape:
-    parameters = {parameter.index for parameter in tool.params}
-    return tuple(
-        None if index in parameters else part for index, part in enumerate(trimmed_segments(tool.path_template))
-    )
 
 
 @dataclass(eq=False)

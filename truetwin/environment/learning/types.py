@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from truetwin.environment.learning.identity import objects_at, prove_item, prove_list
-from truetwin.environment.learning.timeline import Seen, Shape, Timeline, shape_of
+from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.state import Address
 from truetwin.environment.views.base import QueryKey, home_among, selects_fields
 from truetwin.messages.manifest import Tool
-from truetwin.surface.members import scalars_named
+from truetwin.surface.members import arrays_in, scalars_named
+from truetwin.surface.shapes import Shape, shape_of
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import OWN_ID_NAMES, id_text
 from truetwin.values.pointers import ABSENT, Place, objects_in, value_at
@@ -192,5 +193,5 @@ def _is_keyed_by_name(reader: Reader) -> bool:
 
 def _has_content(value: Json) -> bool:
     """False for an empty list, bare or in an envelope."""
-    arrays = [member for member in (value.values() if type(value) is dict else (value,)) if type(member) is list]
+    arrays = [items for _, items in arrays_in(value)]
     return not arrays or any(arrays)
