@@ -23,7 +23,7 @@ def prove_item(reads: Sequence[Seen]) -> tuple[Place, str] | None:
     found = objects_in(reads[0].value) if reads else ()
     for place, entity in sorted(found, key=lambda it: it[0] not in _PAYLOADS):  # An envelope may repeat the id.
         # A filtered list of one may repeat its parent's id, so an element of an array needs an identity's name.
-        names = [name for name in IDENTITY_NAMES if name in entity] + ([] if 0 in place else list(entity))
+        names = [name for name in IDENTITY_NAMES if name in entity] + ([] if 0 in place else list(filter(None, entity)))
         # Of two fields with one value, the id is the one after which the parameter is named.
         asked = [it.name for it in reads[0].tool.params[-1:] if it.rule == "entity-key"] if reads[0].tool else []
         for name in sorted(names, key=lambda name: name not in IDENTITY_NAMES and name not in asked):

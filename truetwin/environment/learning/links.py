@@ -29,6 +29,13 @@ def _fields_of(entities: Iterable[Entity]) -> list[str]:
     return list(dict.fromkeys(name for entity in islice(entities, _SAMPLE) for name in entity.fields))
 
 
+def _speak_of(words: Sequence[str], name: str, value: Json) -> bool:
+    """Whether the words of a count's name mention a child's text, or the name of its flag."""
+    if type(value) is str:
+        return value.lower() in words
+    return any(last in word for last in words_of(name)[-1:] for word in words)
+
+
 class LinkFinder:
     def __init__(self, types: Sequence[TypeDraft], state: State) -> None:
         self._state = state
@@ -140,11 +147,7 @@ class LinkFinder:
             named = (noun and noun in "".join(map(singular, words))) or _COUNT_WORDS.issuperset(words)
             if not named or is_identifier_field(field) or not any(count for count, _ in counts):
                 continue
-            wheres = [
-                (name, value)
-                for name, value in values
-                if (value.lower() in words if type(value) is str else any(words_of(name)[-1] in it for it in words))
-            ]
+            wheres = [(name, value) for name, value in values if _speak_of(words, name, value)]
             tallies = (Tally(link, field, where) for where in (*wheres, None))
             yield from islice((it for it in tallies if all(n == sum(map(it.includes, own)) for n, own in counts)), 1)
 
@@ -189,10 +192,8 @@ class LinkFinder:
                         (link.parent, relation.field),
                         *((it.type, relation.field) for it in mirrors if it.origin == link.parent),
                     }
-            embeds = any(
-                type(it) is dict
-                for child in self._held[link.child]
-                for it in items_of(child.fields.get(link.field or ""))
+            embeds = link.field is not None and any(
+                type(it) is dict for child in self._held[link.child] for it in items_of(child.fields.get(link.field))
             )
             if embeds:
                 found.append(Copies(link))

@@ -133,7 +133,7 @@ class Trimmed(FromMember, frozen=True, kw_only=True, tag="trimmed"):
     @classmethod
     def candidates(cls, name: str, write: Write) -> Iterator[Self]:
         sent = write.members.get(name)
-        if type(sent) is str and sent[1:] == write.after(name) and not sent[0].isalnum():
+        if type(sent) is str and sent and sent[1:] == write.after(name) and not sent[0].isalnum():
             yield cls(name, sign=sent[0])
 
     def convert(self, name: str, value: Json, write: Write) -> Json:

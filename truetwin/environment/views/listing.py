@@ -219,7 +219,8 @@ class ListView(EntityView, frozen=True, kw_only=True, dict=True, tag="list"):
             if recorded is not ABSENT and number is not None and follows:
                 value = replaced(value, counter.place, str(number) if type(recorded) is str else number)
         for member in self.listed_ids if len(extent.matches) == len(extent.listed) else ():
-            if member in value and (not as_recorded or len(value[member]) == len(listing.line.ids)):
+            ids = value.get(member)
+            if member in value and (not as_recorded or (type(ids) is list and len(ids) == len(listing.line.ids))):
                 value = value | {member: [entity.fields[self.id_field] for entity in extent.listed]}
         return value
 
