@@ -146,3 +146,25 @@ def test_a_name_that_is_built_from_the_parent_s_and_a_sent_one(tmp_path):
     toys = [*held(toy(1, 3, "ball"), path=f"{PETS}/3/toys"), *held(toy(2, 5, "rope"), path=f"{PETS}/5/toys")]
     twin = Twin(tmp_path, toys + created({"name": "bone"}, toy(3, 3, "bone"), path=f"{PETS}/3/toys"))
     assert twin(f"POST {PETS}/5/toys", {"name": "stick"})["full_name"] == "5/stick"
+
+
+def test_a_write_that_changes_a_count_twice_in_an_entity_under_two_routes(tmp_path):
+    """Deleting a kennel takes two of Ann's pets with it, and Ann is listed by her town and by her vet."""
+    home = {"town": "t1", "vet": "v1"}
+    ann, ben = ANN | home | {"pet_count": 2}, BEN | home | {"pet_count": 1}
+    kennels = [{"id": 20 + key, "size": size} for key, size in enumerate(("small", "wide", "tall"))]
+    pets = [
+        {"id": key, "owner": owner, "kennel": kennel} for key, owner, kennel in ((3, 1, 20), (4, 1, 20), (5, 2, 21))
+    ]
+    calls = [
+        *listed(ann, ben, path="/api/towns/t1/owners"),
+        *listed(ann, ben, path="/api/vets/v1/owners"),
+        *(it for place in ("towns/t2", "vets/v2") for it in listed(path=f"/api/{place}/owners")),
+        *held(*kennels, path="/api/kennels"),
+        *held(*pets),
+        call("DELETE /api/kennels/22", status=204),
+        call("GET /api/kennels/22", {"error": "no such kennel"}, status=404),
+    ]
+    twin = Twin(tmp_path, calls)
+    twin("DELETE /api/kennels/20")
+    assert [twin(f"GET /api/{it}/owners")[0]["pet_count"] for it in ("towns/t1", "vets/v1")] == [0, 0]

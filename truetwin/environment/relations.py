@@ -224,7 +224,10 @@ class Mirror(Relation, frozen=True, tag="mirror"):
         held = old and state.collection(old.collection).get(old.id)
         if old and held and new and (old.collection, old.id) == (new.collection, new.id):
             changed = (name for name in held.fields if not same(old.fields.get(name), new.fields.get(name)))
-            yield from _with(held, {name: new.fields[name] for name in changed if name in new.fields})
+            # A value that a later change has replaced must not be passed on: the two would chase each other for ever.
+            latest = state.collection(change.entity.collection).get(change.entity.id, change.entity).fields
+            current = (it for it in changed if it in new.fields and same(new.fields[it], latest.get(it, ABSENT)))
+            yield from _with(held, {name: new.fields[name] for name in current})
             return
         if held:
             yield Change(held, None)
