@@ -1,12 +1,15 @@
 """A command starts with no more than it needs, and reads its line as typer does."""
 
+import functools
+
 import pytest
-import typer.main
+import typer
 from typer.core import TyperCommand
+from typer.testing import CliRunner
 
-from truetwin.cli import app
+from truetwin.cli import COMMANDS, REA_NAMES
+from truetwin.cli.commands import Command
 
-GROUP = typer.main.get_command(app)
 LIST_IMPORTS = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
 
 
@@ -52,14 +55,33 @@ def test_help_imports_no_part_of_a_run(cli):
 def test_a_line_is_read_as_typer_reads_it(line, monkeypatch):
     monkeypatch.setenv("MCP_PORT", "7")
     name, *words = line.split()
-    command = GROUP.commands[name]
 
-    def read(parse_args):
-        context = typer.Context(command, info_name=name)
-        try:
-            parse_args(command, context, list(words))
-        except Exception as error:
-            return type(error), error.format_message()
-        return [(key, value, type(value)) for key, value in context.params.items() if value]
+    def read(kind):
+        received, app = {}, typer.Typer(add_completion=False, rich_markup_mode=None)
 
-    assert read(type(command).parse_args) == read(TyperCommand.parse_args)
+        @app.command(cls=kind)
+        @functools.wraps((COMMANDS | REA_NAMES)[name])
+        def command(context, **values):
+            received.update({key: (value, type(value)) for key, value in values.items()})
+
+        done = CliRunner().invoke(app, words)
+        assert received or done.exit_code == 2
+        return received, done.stderr.partition("Error")[2]
+
+    assert read(Command) == read(TyperCommand)
+
+
+def test_a_file_that_a_supplied_environment_left_open_is_written_out(cli, example, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import truetwin\n"
+        "notes = open('notes.txt', 'w')\n"
+        "def answer(request):\n"
+        "    notes.write('.')\n"
+        "    return truetwin.Response(204)\n"
+        "environment = truetwin.FunctionEnvironment(answer)\n"
+    )
+    done = cli(
+        "compare", example / "capture.har", example / "probes", "--environment", "mine:environment", prelude="pass"
+    )
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "notes.txt").read_text()

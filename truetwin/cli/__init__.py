@@ -85,5 +85,7 @@ def main() -> None:
     # Parsed JSON is many objects and no cycles, which the collector would otherwise search again and again.
     gc.set_threshold(200_000, 20, 100)
     # Python's last collections search all that is left, to free memory that the process is about to give up.
-    atexit.register(gc.freeze)
+    # Only someone else's code may count on them, to close a file.
+    if not any(word.startswith("--environment") for word in sys.argv):
+        atexit.register(gc.freeze)
     _application(only=next(iter(sys.argv[1:]), None))(prog_name="truetwin")
