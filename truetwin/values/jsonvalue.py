@@ -17,6 +17,7 @@ MAX_DEPTH = 100
 """Rules walk values recursively, so a text nested deeper than this is not read as JSON."""
 
 CONTAINERS = frozenset({dict, list})
+_OWN_FINGERPRINTS = frozenset({str, int, float, type(None)})
 
 _KINDS: dict[type, str] = {
     type(None): "null",
@@ -85,6 +86,13 @@ def dumps(value: Json) -> str:
         return json.dumps(value, separators=(",", ":"), default=float)
 
 
+def member(value: Json, *names: str) -> Json:
+    """The member at the end of these names, or None where the value is not built that way."""
+    for name in names:
+        value = value.get(name) if type(value) is dict else None
+    return value
+
+
 def kind_of(value: Json) -> str:
     """The JSON type's name: null, boolean, number, string, array or object."""
     return _KINDS[type(value)]
@@ -92,6 +100,10 @@ def kind_of(value: Json) -> str:
 
 def is_scalar(value: Json) -> bool:
     return type(value) is not dict and type(value) is not list
+
+
+def are_scalars(values: list[Json]) -> bool:
+    return CONTAINERS.isdisjoint(map(type, values))
 
 
 def is_empty(value: Json) -> bool:
@@ -127,6 +139,10 @@ def fingerprint(value: Json) -> Hashable:
         return (bool, value)
     scalar: Hashable = value
     return scalar
+
+
+def fingerprints(values: list[Json]) -> list[Hashable]:
+    return values if _OWN_FINGERPRINTS.issuperset(map(type, values)) else list(map(fingerprint, values))
 
 
 def well_formed(text: str) -> str:

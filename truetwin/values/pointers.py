@@ -1,7 +1,6 @@
 """JSON pointers (RFC 6901), and places: the same thing as a tuple of member names and indexes."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Final, TypeAlias
 
 from truetwin.values.jsonvalue import Json
@@ -13,16 +12,12 @@ ABSENT: Final[Json] = object()
 
 
 def pointer_of(place: Iterable[str | int]) -> str:
-    return "".join(map(_step, place))
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _step(token: str | int) -> str:
-    return "/" + str(token).replace("~", "~0").replace("/", "~1")
+    return "".join(["/" + str(token).replace("~", "~0").replace("/", "~1") for token in place])
 
 
 def tokens_of(pointer: str) -> tuple[str, ...]:
-    return tuple(token.replace("~1", "/").replace("~0", "~") for token in pointer.split("/")[1:])
+    tokens = pointer.split("/")[1:]
+    return tuple([it.replace("~1", "/").replace("~0", "~") for it in tokens] if "~" in pointer else tokens)
 
 
 def value_at(value: Json, place: Place) -> Json:
