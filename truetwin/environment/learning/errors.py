@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from truetwin.environment.learning.timeline import Seen, Timeline
 from truetwin.environment.learning.types import TypeDraft
 from truetwin.environment.plans import WritePlan
-from truetwin.environment.rejections import Rejection, filled_in, mentions
+from truetwin.environment.rejections import CONFLICT_STATUSES, Rejection, filled_in, mentions
 from truetwin.environment.relations import OfParent
 from truetwin.environment.requests import Instruction, instructions_of
 from truetwin.environment.state import RefusedError, State
@@ -18,7 +18,6 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.names import OWN_ID_NAMES, id_text, noun_of_path, words_of
 from truetwin.values.pointers import objects_in
 
-_TAKEN_STATUSES = (409, 412)
 _UNIQUE_NAMES = ("slug", "email", "username", "login", "handle", "sku")
 
 
@@ -98,7 +97,7 @@ class RejectionFinder:
             if named := next((name for name in lacking if mentions(text, name.lower())), None):
                 yield Rejection("missing", named, seen.ordinal, named, collection=scope)
             else:
-                taken = response.status in _TAKEN_STATUSES
+                taken = response.status in CONFLICT_STATUSES
                 blamed = {
                     name: it
                     for name, it in members.items()
@@ -123,11 +122,7 @@ class RejectionFinder:
         return any(id_text(it.get(name)) == id_text(key) for it in answers for name in OWN_ID_NAMES)
 
     def _references(self, plan: WritePlan) -> dict[str, str]:
-        links = (
-            it.link
-            for it in (self._initial.relations.all if self._initial.relations else ())
-            if isinstance(it, OfParent)
-        )
+        links = (it.link for it in self._initial.relations.all if isinstance(it, OfParent))
         return {it.field: it.parent for it in links if it.field and it.child == plan.target.type}
 
     def _borrowed_missing(self, plan: WritePlan) -> tuple[Rejection, ...]:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from itertools import islice
 
 from msgspec.structs import replace
 
+from truetwin.environment.following import Relation
 from truetwin.environment.learning.aliases import is_same_entity
 from truetwin.environment.learning.types import TypeDraft
-from truetwin.environment.relations import Copies, Link, Mirror, OnDelete, Relation, Roster, Tally, items_of, key_of
+from truetwin.environment.relations import Copies, Link, Mirror, OnDelete, Roster, Tally, items_of, key_of
 from truetwin.environment.state import Address, State
 from truetwin.messages.state import Entity
 from truetwin.values.jsonvalue import Json, is_scalar, same
@@ -26,6 +27,13 @@ def _noun(type_name: str) -> str:
 
 def _fields_of(entities: Iterable[Entity]) -> list[str]:
     return list(dict.fromkeys(name for entity in islice(entities, _SAMPLE) for name in entity.fields))
+
+
+def _speak_of(words: Sequence[str], name: str, value: Json) -> bool:
+    """Whether the words of a count's name mention a child's text, or the name of its flag."""
+    if type(value) is str:
+        return value.lower() in words
+    return any(last in word for last in words_of(name)[-1:] for word in words)
 
 
 class LinkFinder:
@@ -139,27 +147,24 @@ class LinkFinder:
             named = (noun and noun in "".join(map(singular, words))) or _COUNT_WORDS.issuperset(words)
             if not named or is_identifier_field(field) or not any(count for count, _ in counts):
                 continue
-            wheres = [
-                (name, value)
-                for name, value in values
-                if (value.lower() in words if type(value) is str else any(words_of(name)[-1] in it for it in words))
-            ]
+            wheres = [(name, value) for name, value in values if _speak_of(words, name, value)]
             tallies = (Tally(link, field, where) for where in (*wheres, None))
             yield from islice((it for it in tallies if all(n == sum(map(it.includes, own)) for n, own in counts)), 1)
 
     def _repeats(self, link: Link, families: Sequence[tuple[Entity, list[Entity]]]) -> Iterator[Copies]:
         """A field such as `author_name`, beside `author_id`."""
         pairs = [(child, parent) for parent, own in families[:_SAMPLE] for child in own[:_SAMPLE]]
-        for ours, theirs in product(*(_fields_of(it) for it in zip(*pairs, strict=True))) if pairs else ():
-            if (
-                ours != link.field
-                and noun_of(ours) == noun_of(f"{noun_of(link.field or _noun(link.parent))}_{theirs}")
-                and all(
+        prefix = noun_of(link.field or _noun(link.parent))
+        by_noun = defaultdict(list)
+        for theirs in _fields_of(parent for _, parent in pairs):
+            by_noun[noun_of(f"{prefix}_{theirs}")].append(theirs)
+        for ours in (it for it in _fields_of(child for child, _ in pairs) if it != link.field):
+            for theirs in by_noun.get(noun_of(ours), ()):
+                if all(
                     is_scalar(value := child.fields.get(ours)) and same(value, parent.fields.get(theirs))
                     for child, parent in pairs
-                )
-            ):
-                yield Copies(link, (ours, theirs))
+                ):
+                    yield Copies(link, (ours, theirs))
 
     def _on_delete(self, link: Link) -> Iterator[OnDelete]:
         """A child that always has a parent is taken to go with it, and any other to lose it."""
@@ -187,10 +192,8 @@ class LinkFinder:
                         (link.parent, relation.field),
                         *((it.type, relation.field) for it in mirrors if it.origin == link.parent),
                     }
-            embeds = any(
-                type(it) is dict
-                for child in self._held[link.child]
-                for it in items_of(child.fields.get(link.field or ""))
+            embeds = link.field is not None and any(
+                type(it) is dict for child in self._held[link.child] for it in items_of(child.fields.get(link.field))
             )
             if embeds:
                 found.append(Copies(link))
