@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from types import TracebackType
 from typing import Any, Self
 
@@ -78,7 +78,9 @@ class ActorSystem:
 
     def report(self) -> Report:
         """Wait for the probes submitted so far, and merge them by index."""
-        probes = [future.result() for future in list(self._futures)]
+        futures = list(self._futures)
+        wait(futures)  # This thread is then woken once, and not for each probe.
+        probes = [future.result() for future in futures]
         if self._bus.failure and self._error:
             raise self._error
         return merge(self._setup.opened, probes)
