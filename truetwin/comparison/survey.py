@@ -16,8 +16,8 @@ _INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk|uid)"\s*:\s*"?\d+"?\s*[,}]')
 _EMBEDDED = re.compile(r':\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
 _NAME_BEFORE = re.compile(r'"(\w+)"\s*$')
 _LONGEST_NAME = 80
-_NAMED_ID = re.compile(r'"(\w+(?:_id|Id|ID))"\s*:\s*(?:\d|"\d+")')
-_HAS_A_NAMED_ID = re.compile(r'[dD]"\s*:\s*"?\d')
+_NAMED_ID = re.compile(r'"(\w++)(?:(?<=\w_id)|(?<=\wI[dD]))"\s*:\s*(?:\d|"\d+")')
+_HAS_A_NAMED_ID = re.compile(r'"(?<=[dD]")\s*:\s*(?:\d|"\d+")')
 _SELF_LINK = re.compile(r'"(?:url|href|self)"\s*:\s*"[^"]*/([\w-]+)/\d+/?"')
 
 

@@ -3,7 +3,6 @@
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -69,8 +68,9 @@ class ClockFormat(NamedTuple):
 
 @lru_cache(maxsize=512)
 def local_time(instant: int, zone: str) -> datetime:
-    """To the second, in a zone as ISO 8601 spells it."""
-    return (_EPOCH + timedelta(seconds=instant // SECOND)).astimezone(datetime.strptime(zone or "Z", "%z").tzinfo)
+    """To the second, in a zone as ISO 8601 spells it. The instant itself may lie outside the years 1 to 9999."""
+    epoch = _EPOCH.astimezone(datetime.strptime(zone or "Z", "%z").tzinfo)
+    return epoch + timedelta(seconds=instant // SECOND)
 
 
 def same_instant(first: Clock, second: Clock) -> bool:
@@ -121,6 +121,8 @@ def mail_clock(text: str) -> Clock | None:
     """An HTTP or RFC 2822 date. Its separator is the comma after the weekday, or else `D`."""
     if ":" not in text or not _MAIL_DATE.fullmatch(text):
         return None
+    from email.utils import parsedate_to_datetime  # slow to import
+
     try:
         moment = parsedate_to_datetime(text)
     except (ValueError, OverflowError):
