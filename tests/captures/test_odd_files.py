@@ -50,3 +50,21 @@ def test_odd_websocket_messages_give_valid_json(cli, tmp_path, flags):
     assert done.stderr == ""
     _, odd, plain = json.loads(done.stdout, parse_constant=pytest.fail)["records"][0]["details"]["websocket_messages"]
     assert (odd["problem"], plain) == ("bad opcode", messages[2])
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pytest.param(7, id="no object"),
+        pytest.param({"request": [], "response": "gone"}, id="no request"),
+        pytest.param({"request": {"headers": [{"name": "n", "value": 1}]}}, id="a number in a header"),
+        pytest.param({"time": float("nan")}, id="not JSON"),
+    ],
+)
+def test_an_odd_entry_leaves_the_others_as_they_were(example, tmp_path, odd):
+    document = json.loads((example / "capture.har").read_bytes())
+    document["log"]["entries"].append(odd)
+    (tmp_path / "odd.har").write_text(json.dumps(document))
+    clean, mixed = (CaptureFile(it, Options()).parsed for it in (example / "capture.har", tmp_path / "odd.har"))
+    assert (mixed.records[:-1], mixed.details) == (clean.records, clean.details)
+    assert mixed.records[-1].reason in ("request-unavailable", "url-unparseable")

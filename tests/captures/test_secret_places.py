@@ -169,3 +169,9 @@ def test_the_state_is_masked(tmp_path, name, kept):
         assert (b"hunter2" in msgspec.json.encode(part)) == kept
     assert state.writes[0]["procedures"][0]["rules"][name]["rule"] == "constant"
     assert list(state_lines(state))
+
+
+@pytest.mark.parametrize(("name", "warned"), [(r"p\u0061ssword", True), (r"p\u0061ssport", False)])
+def test_a_member_whose_name_is_escaped_is_warned_of(tmp_path, name, warned):
+    file = write_har(tmp_path / "a.har", [answered(f'[{{"user": {{"{name}": "hunter2"}}}}]')])
+    assert bool(CaptureFile(file, Options()).recording().warnings) == warned

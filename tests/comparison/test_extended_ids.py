@@ -225,3 +225,12 @@ def test_a_reference_by_uid(diff):
         return [call("POST /jobs", {"taskUid": uid}), call(f"GET /tasks/{uid}", {"uid": uid, "state": "done"})]
 
     assert diff(calls(9), calls(17), rules="extended").summary.agreement == 1
+
+
+@pytest.mark.parametrize(("later", "agrees"), [([3, 4], True), ([3, 9], False)])
+def test_a_list_under_a_bare_id(diff, later, agrees):
+    def calls(*lists):
+        return [call("GET /selection", {"id": it}) for it in lists]
+
+    report = diff(calls([1, 2], [1, 2]), calls([3, 4], later), rules="extended")
+    assert [it.equal for it in report.probes[0].results] == [True, agrees]

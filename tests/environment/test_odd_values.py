@@ -40,3 +40,11 @@ def test_a_list_of_ids_that_is_null_on_an_empty_page(tmp_path):
     whole = call(f"GET {PETS}", {"ids": [3, 5], "result": [REX, ADA]})
     twin = Twin(tmp_path, [whole, call(f"GET {PETS}?mood=odd", {"ids": None, "result": []})])
     assert twin.outcome(f"GET {PETS}?mood=odd").response.body.value == {"ids": None, "result": []}
+
+
+def test_a_clock_whose_instant_lies_past_the_last_year(tmp_path):
+    never = {"expires_at": "9999-12-31T23:59:59-08:00"}
+    calls = held(REX | never | {"tag": "rex-9999"}, ADA | never | {"tag": "ada-9999"})
+    calls += created({"name": "Bob"} | never, BOB | never | {"tag": "bob-9999"})
+    calls += created({"name": "Cal"} | never, CAL | never | {"tag": "cal-9999"})
+    assert Twin(tmp_path, calls)(f"POST {PETS}", {"name": "Zoe"} | never)["tag"] == "zoe-9999"
