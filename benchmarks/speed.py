@@ -1,4 +1,4 @@
-"""The figures of docs/performance.md. Each is of whole processes, and the least of a few runs.
+"""The figures of docs/performance.md. Each is of whole processes.
 
 pip install deepdiff
 python benchmarks/speed.py [peers] [scale] [memory] [start] [jobs]
@@ -18,7 +18,7 @@ from typing import NamedTuple
 HERE = Path(__file__).parent
 APPLICATIONS = sorted(file.parent for file in HERE.glob("corpus/*/capture.har"))
 TRUETWIN = [sys.executable, "-m", "truetwin"]
-CORPUS_STEPS, COPIES = 779, 26
+CORPUS_STEPS, COPIES, ROUNDS = 779, 26, 3
 RULES = ("standard", "extended")
 
 
@@ -44,7 +44,7 @@ def copied(folder, applications, copies):
     sides = folder / "probes", folder / "twins"
     for side in sides:
         shutil.rmtree(side, ignore_errors=True)
-        side.mkdir()
+        side.mkdir(parents=True)
         for copy in range(copies):
             for file in (file for it in applications for file in (it / side.name).iterdir()):
                 (side / f"{copy:04}-{file.parent.parent.name}-{file.name}").symlink_to(file.resolve())
@@ -52,18 +52,20 @@ def copied(folder, applications, copies):
 
 
 def peers(folder):
+    """The commands take turns and their times are averaged, since a shared machine's speed drifts."""
     steps, sides = CORPUS_STEPS * COPIES, copied(folder, APPLICATIONS, COPIES)
     peer = [sys.executable, HERE / "deepdiff_peer.py", *sides]
-    commands = {"DeepDiff": peer, "floor": [*peer, "--floor"]}
-    commands |= {f"diff, {it}": [*TRUETWIN, "diff", *sides, "--rules", it] for it in RULES}
-    rounds = [{name: cost(command, 1).cpu for name, command in commands.items()} for _ in range(2)]
-    seconds = {name: min(it[name] for it in rounds) for name in commands}
+    commands = {"DeepDiff": [peer], "floor": [[*peer, "--floor"]]}
+    commands |= {f"diff, {it}": [[*TRUETWIN, "diff", *sides, "--rules", it]] for it in RULES}
     for application in APPLICATIONS:
-        probes, _ = copied(folder, [application], COPIES)
+        probes, _ = copied(folder / application.name, [application], COPIES)
         command = [*TRUETWIN, "compare", application / "capture.har", "--probe", probes, "--log", folder / "log"]
         for rules in RULES:
-            name = f"compare --log, {rules}"
-            seconds[name] = seconds.get(name, 0) + cost([*command, "--rules", rules], 1).cpu
+            commands.setdefault(f"compare --log, {rules}", []).append([*command, "--rules", rules])
+    seconds = dict.fromkeys(commands, 0)
+    for _ in range(ROUNDS):
+        for name, lines in commands.items():
+            seconds[name] += sum(cost(line, 1).cpu for line in lines) / ROUNDS
     for name, spent in seconds.items():
         print(f"{name:26}{spent / steps * 1e6:7,.0f} us a step {seconds['DeepDiff'] / spent:6.1f} x DeepDiff's speed")
 
