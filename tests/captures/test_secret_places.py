@@ -175,3 +175,20 @@ def test_the_state_is_masked(tmp_path, name, kept):
 def test_a_member_whose_name_is_escaped_is_warned_of(tmp_path, name, warned):
     file = write_har(tmp_path / "a.har", [answered(f'[{{"user": {{"{name}": "hunter2"}}}}]')])
     assert bool(CaptureFile(file, Options()).recording().warnings) == warned
+
+
+@pytest.mark.parametrize(("name", "shown"), [("access_token", False), ("api_key", False), ("cursor", True)])
+def test_an_accepted_part_of_a_link_is_masked_by_its_parameter(diff, name, shown):
+    def calls(value):
+        return [call(f"GET /books?{name}={value}", {"next": f"/books?page=2&{name}={value}"})]
+
+    [step] = diff(calls("Live1234%2B56"), calls("Other9876%2B5"), rules="extended").probes[0].results
+    [plain] = diff(calls("Live123456"), calls("Other98765"), rules="extended").probes[0].results
+    assert plain.equal and ("Live" in repr(plain)) == shown
+    assert shown or ("Live" not in repr(step) and "Other" not in repr(step))
+
+
+@pytest.mark.parametrize(("name", "shown"), [("user[password]", False), ("user[motto]", True)])
+def test_a_member_named_like_a_forms_field_is_masked(diff, name, shown):
+    report = diff([call("GET /a", {name: "hunter2"})], [call("GET /a", {name: "hunter3"})])
+    assert (report.summary.equal, "hunter" in repr(report)) == (0, shown)

@@ -10,7 +10,6 @@ from truetwin.values.jsonvalue import CONTAINERS, Json, well_formed
 from truetwin.values.pointers import Place, leaves, pointer_of
 from truetwin.values.secrets import (
     is_credential_field,
-    is_credential_name,
     is_redacted,
     may_name_a_credential,
     passes_a_credential,
@@ -52,7 +51,7 @@ def _has_a_credential_name(value: Json) -> bool:
 
 @lru_cache(maxsize=256)
 def _names_a_credential(names: tuple[str, ...]) -> bool:
-    return any(map(is_credential_name, names))
+    return any(map(is_credential_field, names))
 
 
 def _any_index(place: Place) -> Iterator[str | int]:
@@ -63,7 +62,7 @@ def _notes(record: Exchange) -> list[str]:
     request, response, notes = record.request, record.response, list(record.notes)
     if request.body.kind == "unrecorded":
         notes.append("the request had a body that was not recorded")
-    if request.query and ("%" in request.query or may_name_a_credential(request.query)):
+    if request.query:
         for field in _credential_fields(query_fields(request.query)):
             notes.append(f"query parameter {field.name} {_STAYS}")
     for place in _credential_places(request.body, request.content_type) if request.body.text else ():

@@ -46,7 +46,7 @@ def is_credential_field(name: str) -> bool:
 
 def passes_a_credential(place: Iterable[str | int]) -> bool:
     """Whether a member on the way to a value has a credential's name."""
-    return any(type(token) is str and is_credential_name(token) for token in place)
+    return any(type(token) is str and is_credential_field(token) for token in place)
 
 
 def may_name_a_credential(text: str) -> bool:
@@ -86,6 +86,12 @@ def masked_text(text: str) -> str:
     parts = ((it.start, it.end) for it in multipart_fields(text) if it.value and is_credential_field(it.name))
     text = spliced(text, parts, MASK)
     return _PARAMETER.sub(hidden, spliced(text, _credential_members(text), f'"{MASK}"'))
+
+
+def masked_part(part: str, text: str) -> str:
+    """A piece that was taken from a text, hidden unless the masked text still shows it wherever it stood."""
+    hidden = masked_text(text)
+    return part if hidden == text or 0 < text.count(part) <= hidden.count(part) else MASK
 
 
 def _credential_members(text: str) -> Iterator[tuple[int, int]]:

@@ -18,6 +18,7 @@ from truetwin.values.clocks import Clock, any_clock
 from truetwin.values.jsonvalue import CONTAINERS, Json, are_scalars, fingerprint, kind_of, same, well_formed
 from truetwin.values.names import id_text, is_number_text
 from truetwin.values.pointers import Place
+from truetwin.values.secrets import masked_part
 
 
 class ExtendedWalk(Walk):
@@ -191,8 +192,9 @@ class ExtendedWalk(Walk):
         note = self._pupil.note if self._pupil else None
         reasons = self._strings.explain(name, live, env, self._frames, note) if type(live) is str else None
         if reasons is not None:
-            for rule, ours, theirs in reasons:
-                self.findings.accept(rule, place, ours, theirs, self.learned_at(ours, theirs))
+            for rule, ours, theirs in () if self._pupil else reasons:
+                shown = masked_part(ours, live), masked_part(theirs, env)
+                self.findings.accept(rule, place, *shown, self.learned_at(ours, theirs))
         elif live != env and self.is_generated(live, env, place):
             self.findings.accept("generated", place, live, env)
         else:
