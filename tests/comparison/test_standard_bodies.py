@@ -181,3 +181,11 @@ def test_credentials_inside_strings_are_masked(diff, text):
 def test_a_lone_surrogate_in_an_id_reaches_the_log(diff, tmp_path):
     report = diff([call("GET /a", {"id": "\ud800"})], [call("GET /a", {"id": "\ud801"})], log=tmp_path / "run.jsonl")
     assert report.summary.equal == 1
+
+
+@pytest.mark.parametrize(("other", "agrees"), [("b=a+b&name=Ren%e9", True), ("b=a+b&name=Ren%E8", False)])
+def test_a_form_that_is_not_utf8_compares_by_its_bytes(diff, other, agrees):
+    def form(text):
+        return [call("GET /a", Text(text), type="application/x-www-form-urlencoded")]
+
+    assert diff(form("name=Ren%E9&b=a%20b"), form(other)).summary.equal == agrees

@@ -9,7 +9,7 @@ from typing import Literal, Self, TypeAlias
 from truetwin.messages.base import Frozen
 from truetwin.values import jsonvalue
 from truetwin.values.jsonvalue import Json
-from truetwin.values.urls import query_of, query_pairs
+from truetwin.values.urls import canonical_query
 
 Headers: TypeAlias = tuple[tuple[str, str], ...]
 """Names in lower case, in recorded order. A repeated header appears once for each value."""
@@ -128,7 +128,7 @@ def canonical(body: Body, content_type: str | None) -> Body:
     if body.kind != "text" or not content_type:
         return body
     if essence_of(content_type) == "application/x-www-form-urlencoded":
-        return Body("text", query_of(sorted(query_pairs(body.text), key=lambda pair: pair[0])) or "")
+        return Body("text", canonical_query(body.text))
     boundary = content_type.partition("boundary=")[2].partition(";")[0].strip('" ')
     return Body("text", body.text.replace(f"--{boundary}", "--")) if boundary else body
 

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
-from urllib.parse import quote, unquote, unquote_plus
+from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\\]*)([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\s:\[\]<>^|]+)(?::([0-9]{0,5}))?")
 _USERINFO = re.compile(r"^((?:\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]*|//))[^/?#]*@")
 _needs_no_escape = re.compile(r"[A-Za-z0-9_.~:@-]*").fullmatch
+_SAFE_IN_A_QUERY = ",:[]@/"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
@@ -93,7 +95,14 @@ def query_pairs(query: str | None) -> list[tuple[str, str]]:
 
 
 def encode_query_part(text: str) -> str:
-    return quote(text, safe=",:[]@/", errors="backslashreplace")
+    return quote(text, safe=_SAFE_IN_A_QUERY, errors="backslashreplace")
+
+
+def canonical_query(query: str) -> str:
+    """One spelling, with the names in order. It works on bytes, so that two which are not UTF-8 stay apart."""
+    parts = (pair.replace("+", " ").partition("=") for pair in query.split("&") if pair)
+    pairs = sorted(((unquote_to_bytes(name), unquote_to_bytes(value)) for name, _, value in parts), key=itemgetter(0))
+    return "&".join(f"{quote(name, _SAFE_IN_A_QUERY)}={quote(value, _SAFE_IN_A_QUERY)}" for name, value in pairs)
 
 
 def query_of(pairs: Iterable[tuple[str, str]]) -> str | None:
