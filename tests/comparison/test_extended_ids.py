@@ -234,3 +234,20 @@ def test_a_list_under_a_bare_id(diff, later, agrees):
 
     report = diff(calls([1, 2], [1, 2]), calls([3, 4], later), rules="extended")
     assert [it.equal for it in report.probes[0].results] == [True, agrees]
+
+
+@pytest.mark.parametrize("first", ["/books", "/search"])
+def test_a_path_with_no_noun_leaves_string_ids_alone(diff, first):
+    paths = [first, *{"/books", "/search"} - {first}]
+    calls = [call(f"GET {it}", [{"id": 1, "title": "Dune"}]) for it in paths] + [
+        call("GET /orders", [{"id": LIVE.uuid("a")}])
+    ]
+    assert diff(calls, calls, rules="extended").summary.agreement == 1
+
+
+@pytest.mark.parametrize(("second", "agrees"), [("/авторы", True), ("/книги", False)])
+def test_collections_in_another_script_number_apart(diff, second, agrees):
+    def calls(one, two):
+        return [call("GET /книги", [{"id": one, "t": "a"}]), call(f"GET {second}", [{"id": two, "t": "b"}])]
+
+    assert diff(calls(1, 1), calls(2, 3), rules="extended").probes[0].results[1].equal == agrees

@@ -3,10 +3,8 @@
 from truetwin.actors.id_mapper import IdMapper
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.extended import ExtendedMemory
-from truetwin.comparison.extended.translation import Translator
 from truetwin.comparison.mapper import ProbeMapper
 from truetwin.comparison.ruleset import Learned
-from truetwin.comparison.subject import subject_of
 from truetwin.comparison.walk import Scene
 from truetwin.messages.events import ProbeClosed, ProbeOpened, StepEvent
 from truetwin.messages.http import Request
@@ -24,9 +22,7 @@ class _UnsurveyedMemory(ExtendedMemory):
 
     def translate(self, step: Matched) -> Request | None:
         """One probe shows too few paths to tell all their parameters, so any segment may be a known id."""
-        exchange, route = step.loaded.exchange, step.matched.route
-        subject = subject_of(exchange.request.path, route, self._context.hint_for(route.tool if route else None))
-        return Translator(self._known, self._pupil.carried, self._pupil.numbered, subject).translate(exchange, None)
+        return self._translator(step).translate(step.loaded.exchange, None)
 
 
 class _UnsurveyedMapper(ProbeMapper):

@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from truetwin.comparison.findings import shown
-from truetwin.comparison.subject import Subject
+from truetwin.comparison.subject import Subject, noun_of_collection
 from truetwin.comparison.walk import Scene
 from truetwin.messages.calls import Route
 from truetwin.messages.http import Request
 from truetwin.messages.verdicts import Difference, IdPair
 from truetwin.values.jsonvalue import Json, are_scalars, well_formed
-from truetwin.values.names import OWN_ID_NAMES, PAGING_PARAMETERS, id_text, noun_of, noun_of_path, words_of
+from truetwin.values.names import OWN_ID_NAMES, PAGING_PARAMETERS, id_text, noun_of, words_of
 from truetwin.values.pointers import Place, pointer_of
 from truetwin.values.urls import canonical_path, decoded_segments, query_pairs, segments_of
 
@@ -128,7 +128,7 @@ def _scopes_of(place: Place, live: Request, subject: Subject) -> tuple[str, ...]
     """Where its values would be ids. A bare `id` is of the member that holds it, or else of the call's collection."""
     if place[0] == "path":
         collection = canonical_path(segments_of(live.path)[: int(place[1])])
-        return collection, noun_of_path(collection)
+        return collection, noun_of_collection(collection)
     names = [token for token in place[1:] if isinstance(token, str)]
     if names and names[-1].lower() not in ("id", "ids"):
         return (noun_of(names[-1]),)

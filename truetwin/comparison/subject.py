@@ -34,7 +34,12 @@ def subject_of(live_path: str, route: Route | None, hint: ToolHint) -> Subject:
     if beyond is None:
         beyond = int(route is not None and len(segments) - 1 in route.parameters)
     collection = hint.collection or canonical_path(segments[: len(segments) - beyond])
-    return Subject(collection, noun_of_path(collection), hint, identity_fields_of(hint))
+    return Subject(collection, noun_of_collection(collection), hint, identity_fields_of(hint))
+
+
+def noun_of_collection(collection: str) -> str:
+    """One whose path has no noun, such as `/search` or a name in another script, is a kind of its own."""
+    return noun_of_path(collection) or collection
 
 
 def identity_fields_of(hint: ToolHint) -> tuple[str, ...]:

@@ -14,8 +14,6 @@ from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprints, kind_of, s
 from truetwin.values.pointers import ABSENT, Place, value_at
 from truetwin.values.secrets import REDACTED_MARK
 
-_MARK = "REDACTED"
-
 
 class Scene(Frozen, frozen=True):
     """One call, as each side was asked it and answered it."""
@@ -45,7 +43,7 @@ class Walk(ABC):
         self._has_generated = bool(scene.subject.hint.generated)
         self._renaming = Renaming() if self._has_generated else None
         self._is_plain = not (
-            self._has_ignored or self._has_generated or scene.unordered or _MARK in scene.live.body.text
+            self._has_ignored or self._has_generated or scene.unordered or REDACTED_MARK in scene.live.body.text
         )
         """Whether only the rule set can have anything to say about two scalars."""
 

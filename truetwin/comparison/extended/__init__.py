@@ -12,14 +12,13 @@ from truetwin.comparison.extended.translation import Translator
 from truetwin.comparison.extended.walk import ExtendedWalk
 from truetwin.comparison.findings import Findings, NoFindings
 from truetwin.comparison.ruleset import Learned, Memory
-from truetwin.comparison.subject import subject_of
+from truetwin.comparison.subject import noun_of_collection, subject_of
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.events import ProbeOpened
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Request
 from truetwin.messages.steps import Matched
 from truetwin.messages.verdicts import IdPair, Lesson
-from truetwin.values.names import noun_of_path
 
 
 class ExtendedMemory(Memory):
@@ -41,12 +40,15 @@ class ExtendedMemory(Memory):
         return self._known.renamed
 
     def translate(self, step: Matched) -> Request | None:
-        exchange, route = step.loaded.exchange, step.matched.route
-        subject = subject_of(exchange.request.path, route, self._context.hint_for(route.tool if route else None))
-        return Translator(self._known, self._pupil.carried, self._pupil.numbered, subject).translate(exchange, route)
+        return self._translator(step).translate(step.loaded.exchange, step.matched.route)
+
+    def _translator(self, step: Matched) -> Translator:
+        path, route = step.loaded.exchange.request.path, step.matched.route
+        subject = subject_of(path, route, self._context.hint_for(route.tool if route else None))
+        return Translator(self._known, self._pupil.carried, self._pupil.numbered, subject)
 
     def knows(self, collection: str, value: str) -> bool:
-        return self._known.expected(noun_of_path(collection), value) is not None
+        return self._known.expected(noun_of_collection(collection), value) is not None
 
     def learn(self, scene: Scene) -> Learned:
         self._pupil.begin(scene)

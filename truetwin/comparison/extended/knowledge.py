@@ -83,7 +83,7 @@ class Knowledge:
     def take(self, lesson: IdPair | Lesson, ordinal: int) -> bool:
         """Whether the lesson was news."""
         if isinstance(lesson, IdPair):
-            return self.take_pair(lesson, ordinal)
+            return self._take_pair(lesson, ordinal)
         if lesson.kind == "same-type":
             return self._merge(self.canonical(lesson.about), self.canonical(lesson.value))
         values = self._facts.setdefault((lesson.kind, lesson.about), {})
@@ -94,7 +94,7 @@ class Knowledge:
         values[lesson.value] = None
         return True
 
-    def take_pair(self, pair: IdPair, ordinal: int) -> bool:
+    def _take_pair(self, pair: IdPair, ordinal: int) -> bool:
         live, env, type_name = pair.live, pair.env, pair.scope or ANY_TYPE
         pairs = self.pairs(type_name, live)
         if pair.replaces:

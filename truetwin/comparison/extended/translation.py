@@ -14,7 +14,7 @@ from truetwin.comparison.extended.sites import (
     label_of,
     type_in_text,
 )
-from truetwin.comparison.subject import Subject
+from truetwin.comparison.subject import Subject, noun_of_collection
 from truetwin.comparison.text import tokens_of
 from truetwin.comparison.translation import spelled_like, translate_request
 from truetwin.messages.calls import Route
@@ -26,7 +26,6 @@ from truetwin.values.names import (
     is_cursor_name,
     is_number_text,
     noun_of,
-    noun_of_path,
     singular,
     words_of,
 )
@@ -76,7 +75,7 @@ class Translator:
 
         def in_path(collection: str, value: str) -> str | None:
             noun, is_last = (
-                noun_of_path(collection),
+                noun_of_collection(collection),
                 len(trimmed_segments(collection)) + 1 == len(trimmed_segments(request.path)),
             )
             own = self._own_id(answer.body.value) if answer and answer.ok and is_last else None
