@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from types import TracebackType
 from typing import Any, Self
 
@@ -79,7 +79,8 @@ class ActorSystem:
     def report(self) -> Report:
         """Wait for the probes submitted so far, and merge them by index."""
         futures = list(self._futures)
-        wait(futures)  # This thread is then woken once, and not for each probe.
+        if futures:
+            futures[-1].exception()  # This thread is then not woken for each probe.
         probes = [future.result() for future in futures]
         if self._bus.failure and self._error:
             raise self._error
