@@ -1,5 +1,6 @@
 """Names and values that few applications have, and that learning must take in its stride."""
 
+import truetwin
 from tests.environment.writing import ADA, BOB, CAL, PETS, REX, Twin, created, held, listed, read
 from tests.recordings import call
 
@@ -48,3 +49,9 @@ def test_a_clock_whose_instant_lies_past_the_last_year(tmp_path):
     calls += created({"name": "Bob"} | never, BOB | never | {"tag": "bob-9999"})
     calls += created({"name": "Cal"} | never, CAL | never | {"tag": "cal-9999"})
     assert Twin(tmp_path, calls)(f"POST {PETS}", {"name": "Zoe"} | never)["tag"] == "zoe-9999"
+
+
+def test_an_envelope_whose_name_is_a_lone_surrogate_is_logged(compare, tmp_path):
+    calls = [call(f"GET {PETS}", {"\ud800": [REX, ADA]})]
+    report = compare(calls, calls, log=tmp_path / "run.jsonl")
+    assert report.summary.agreement == 1 and truetwin.replay(tmp_path / "run.jsonl") == report

@@ -5,7 +5,9 @@ import pytest
 import truetwin
 from tests.environment.reading import Shop, table
 from tests.recordings import NOTHING, Text, call, write_har
+from truetwin import Body, Request
 from truetwin.api.learning import Capture
+from truetwin.environment.restatement import Restatement
 from truetwin.messages.calls import Refusal
 
 STYLES = table(
@@ -147,3 +149,9 @@ def test_a_probe_with_other_ids_agrees(tmp_path, listing, get, create, update, d
     capture, probe = (write_har(tmp_path / f"{first}.har", dialogue(style, first=first)) for first in (1, 11))
     summary = truetwin.compare(capture, probe, rules="extended").summary
     assert summary.equal == summary.steps
+
+
+@pytest.mark.parametrize(("form", "tag"), [("name=Rex&tag=a&tag=b", ["a", "b"]), ("name=Rex&tag=a", "a")])
+def test_a_repeated_field_of_a_form_is_kept(form, tag):
+    sent = Request("POST", "/pets/create", content_type="application/x-www-form-urlencoded", body=Body("text", form))
+    assert Restatement("create", "POST", 1).request(sent).body.value == {"name": "Rex", "tag": tag}

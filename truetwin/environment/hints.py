@@ -1,5 +1,6 @@
 """What the differ is told about a model's answers."""
 
+import msgspec
 from msgspec.structs import replace
 
 from truetwin.environment.model import Model
@@ -48,6 +49,15 @@ def _on_own_route(hint: ToolHint, restatement: Restatement, tool: Tool) -> ToolH
     return hint
 
 
+def _can_be_logged(hint: ToolHint) -> bool:
+    """Not one that names a member with a lone surrogate in it."""
+    try:
+        msgspec.json.encode(hint)
+    except UnicodeError:
+        return False
+    return True
+
+
 def hints_of(model: Model, manifest: Manifest) -> Hints:
     reads = [
         ToolHint(
@@ -64,4 +74,6 @@ def hints_of(model: Model, manifest: Manifest) -> Hints:
     hints = (
         _on_own_route(it, restated[it.tool], tools[it.tool]) if it.tool in restated else it for it in (*reads, *writes)
     )
-    return Hints(tuple(hints), tuple(sorted({well_formed(entity.id) for entity in model.entities})))
+    return Hints(
+        tuple(filter(_can_be_logged, hints)), tuple(sorted({well_formed(entity.id) for entity in model.entities}))
+    )

@@ -16,10 +16,13 @@ _FORM = "application/x-www-form-urlencoded"
 
 
 def members_of(request: Request) -> Json:
-    """The body's JSON value, or a form's fields as an object."""
-    if request.body.kind == "text" and essence_of(request.content_type) == _FORM:
-        return dict(query_pairs(request.body.text))
-    return request.body.value
+    """The body's JSON value, or a form's fields as an object, in which a repeated field is a list."""
+    if request.body.kind != "text" or essence_of(request.content_type) != _FORM:
+        return request.body.value
+    fields: dict[str, list[str]] = {}
+    for name, value in query_pairs(request.body.text):
+        fields.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
 
 
 def _with_members(request: Request, members: Json) -> Request:
