@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import truetwin
 from tests.recordings import call, write_har
 
 
@@ -79,3 +80,8 @@ def test_the_report_counts_what_each_rule_accepted_and_names_idle_rules(run):
     assert "1 id, 1 ignore /took, 1 reference" in said
     assert "matched nothing: ignore /nope\n" in said
     assert "/author: 1 = 4 (reference, learned at #0)" in said
+
+
+def test_a_path_that_is_not_text_is_refused(diff, tmp_path):
+    with pytest.raises(truetwin.InputError, match="not UTF-8"):
+        diff([call("GET /a", {})], [call("GET /a", {})], ignore=["/\udcff"], log=tmp_path / "run.jsonl")

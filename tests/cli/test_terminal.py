@@ -83,3 +83,10 @@ def test_probes_need_no_flag_but_one_is_needed(run):
 
 def test_version(run):
     assert re.fullmatch(r"truetwin \d\S+\n", run("--version").stdout)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]], ids=str)
+def test_a_stdout_that_was_never_open_keeps_the_exit_status(run, flags):
+    command = [sys.executable, "-m", "truetwin", "diff", "a.har", "b.har", *flags]
+    done = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *command], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

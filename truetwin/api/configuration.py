@@ -14,6 +14,7 @@ from truetwin.errors import InputError
 from truetwin.files import StrPath, decoded_text, reading
 from truetwin.messages.events import RuleSet
 from truetwin.messages.options import CONFIG_VERSION, Format, Options
+from truetwin.values.jsonvalue import well_formed
 from truetwin.values.patterns import PathPattern
 from truetwin.values.secrets import is_credential_header
 
@@ -81,6 +82,9 @@ def _checked(table: dict[str, Any], where: str) -> Options:
     except (msgspec.ValidationError, InputError) as error:
         choices = " The rules are standard and extended." if "$.rules" in str(error) else ""
         raise InputError(f"{where}{str(error).replace('`$.', '`').removesuffix('.')}.{choices}") from None
+    for text in (*options.ignore, *options.unordered):
+        if text != well_formed(text):
+            raise InputError(f"{where}the path {text!r} is not UTF-8 text. Write `*` for that part of the name.")
     for it in options.relations:
         needs = {"field": it.kind == "sorted" or it.bound, "parameter": it.kind == "subset"}
         for key in (key for key, needed in needs.items() if needed and not getattr(it, key)):

@@ -38,6 +38,8 @@ def say(text: str) -> None:
 
 
 def _write(data: bytes) -> None:
+    if sys.stdout is None:
+        return
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
@@ -59,6 +61,8 @@ def print_text(text: str) -> None:
 
 def print_lines(lines: Iterable[Line], *, whole: bool = True) -> None:
     """On a terminal, long lines are wrapped. Those that need not be `whole` are cut, unless that leaves too little."""
+    if sys.stdout is None:
+        return
     if sys.stdout.isatty() or any(name in os.environ for name in _AS_A_TERMINAL):
         from truetwin.cli.terminal import rendered
 
