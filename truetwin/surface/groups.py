@@ -97,8 +97,9 @@ def format_groups(exchanges: Iterable[Exchange]) -> list[Group]:
     return [Group(*key, members) for key, members in samples.items()]
 
 
-def primary_origin(exchanges: list[Exchange]) -> str:
+def primary_origin(exchanges: Iterable[Exchange]) -> str:
     """The origin with the most JSON-like answers, then the most records, then the first by code point."""
+    exchanges = list(exchanges)
     records = Counter([exchange.request.origin for exchange in exchanges])
     if len(records) < 2:
         return next(iter(records), "")
