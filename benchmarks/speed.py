@@ -1,7 +1,7 @@
 """The figures of docs/performance.md. Each is of whole processes.
 
 pip install deepdiff
-python benchmarks/speed.py [peers] [scale] [memory] [start] [jobs]
+python benchmarks/speed.py [memory] [peers] [scale] [start] [jobs]
 """
 
 import json
@@ -154,7 +154,8 @@ def jobs(folder):
 
 
 if __name__ == "__main__":
-    for part in (peers, scale, memory, start, jobs):
+    # Memory comes first: on Linux a child's peak is at least its parent's, and other parts grow this process.
+    for part in (memory, peers, scale, start, jobs):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as temporary:
                 part(Path(temporary))
