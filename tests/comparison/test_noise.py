@@ -3,7 +3,7 @@
 import pytest
 
 import truetwin
-from tests.recordings import call, differences, write_har
+from tests.recordings import Text, call, differences, write_har
 
 pytestmark = pytest.mark.parametrize("rules", ["standard", "extended"])
 
@@ -83,3 +83,12 @@ def test_suggested_rules_are_narrow(tmp_path, rules, live, env, ignored, any_ord
     assert found.ignore == tuple(f"GET /pets:{path}" for path in ignored)
     assert found.unordered == tuple(f"GET /pets:{path}" for path in any_order)
     assert found.equal == equal
+
+
+@pytest.mark.parametrize(
+    ("spelled", "found"),
+    [("[REDACTED:key]", []), (r"\u005bREDACTED\u003Akey]", []), (r"\u005bREDACTED\u003Bkey]", [("value", "/note")])],
+)
+def test_a_removed_value_is_known_however_its_mark_is_escaped(diff, rules, spelled, found):
+    report = diff([call("GET /a", Text(f'{{"note": "{spelled}"}}'))], [call("GET /a", {"note": "kept"})], rules=rules)
+    assert differences(report) == [found]

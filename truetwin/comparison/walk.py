@@ -12,7 +12,7 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request, Response
 from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprints, kind_of, same
 from truetwin.values.pointers import ABSENT, Place, value_at
-from truetwin.values.secrets import REDACTED_MARK
+from truetwin.values.secrets import REDACTED_MARK, may_hold_a_mark
 
 
 class Scene(Frozen, frozen=True):
@@ -43,7 +43,7 @@ class Walk(ABC):
         self._has_generated = bool(scene.subject.hint.generated)
         self._renaming = Renaming() if self._has_generated else None
         self._is_plain = not (
-            self._has_ignored or self._has_generated or scene.unordered or REDACTED_MARK in scene.live.body.text
+            self._has_ignored or self._has_generated or scene.unordered or may_hold_a_mark(scene.live.body.text)
         )
         """Whether only the rule set can have anything to say about two scalars."""
 

@@ -15,6 +15,7 @@ MASK = "***"
 REDACTED_MARK = "[REDACTED:"
 REDACTED = f"{REDACTED_MARK}declared]"
 """Stands for a value that was removed. Browser scenarios mark theirs in the same form."""
+_ESCAPED_CAPITAL_OR_SIGN = re.compile(r"\\u00(?:[45]|3[aA])")
 
 CREDENTIAL_NAMES = frozenset(
     {"password", "passwd", "passphrase", "newpassword", "oldpassword", "currentpassword", "secret", "clientsecret"}
@@ -52,6 +53,11 @@ def passes_a_credential(place: Iterable[str | int]) -> bool:
 def may_name_a_credential(text: str) -> bool:
     """A quick test that most texts fail."""
     return any(map(text.lower().__contains__, ("pass", "secret", "token", "key", "jwt", "otp", "authoriz", "cookie")))
+
+
+def may_hold_a_mark(json_text: str) -> bool:
+    """A quick test for a redacted value, of which JSON may escape any character."""
+    return REDACTED_MARK in json_text or ("\\" in json_text and _ESCAPED_CAPITAL_OR_SIGN.search(json_text) is not None)
 
 
 def is_redacted(value: Json) -> bool:
