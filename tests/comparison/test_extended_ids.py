@@ -152,6 +152,11 @@ TEXT = [
     row("a foreign origin", "/url", lambda s: [call("GET /a", {"url": s.fault(s.origin, "http://else.test") + "/a"})]),
     row("a sentence", "/detail", lambda s: library(s, call("GET /a", {"detail": f"Book {s.fault(book(s, 1), book(s, 2))} is on loan"}, status=409))),
     row("a count in a sentence", "/detail", lambda s: library(s, call("GET /a", {"detail": f"Deleted {s.fault(2, book(s, 2))} books"}))),
+    row("a count that equals the id asked for", "/detail", lambda s: library(s,
+        call(f"DELETE /books/{book(s, 2)}/", {"detail": f"It still has {s.fault(2, book(s, 2))} loans"}, status=409))),
+    *(row(f"the id asked for, before '{words}'", "/detail", lambda s, words=words: library(s,
+        call(f"PUT /books/{book(s, 2)}/", {"detail": f"Row {s.fault(book(s, 2), book(s, 1))} {words}"}, status=409)))
+        for words in ("not changed", "is locked", "was locked", "has loans", "does not match", "exists")),
     row("a database's sentence", "/details", lambda s: library(s,
         call("POST /loans", {"details": f"Key (book_id)=({s.fault(book(s, 1), 40)}) already exists."}, status=409))),
     row("token boundaries", "/note", lambda s: records(s, call("GET /a", {"note": f"by {s.key('Ann')}{s.fault('', 'x')}."}))),

@@ -21,6 +21,8 @@ class Mismatch(Frozen, frozen=True):
     env: str
     before: str
     """The live text that leads up to it."""
+    after: str
+    """The live text that follows it, at least to the next word."""
     from_end: int
 
 
@@ -42,15 +44,19 @@ def aligned_tokens(live: str, env: str, also: Collection[int] = ()) -> Iterator[
     if also:
         named = (count - it for it in also if 0 < it <= count and (len(ours[-it]) > 1 or ours[-it].isdigit()))
         places = sorted({*places, *named})
-    return (Mismatch(ours[at], theirs[at], "".join(ours[max(0, at - 24) : at]), count - at) for at in places)
+    return (
+        Mismatch(ours[at], theirs[at], "".join(ours[max(0, at - 24) : at]), "".join(ours[at + 1 : at + 3]), count - at)
+        for at in places
+    )
 
 
 def narrowed(found: Mismatch) -> Mismatch:
     """Without the words that both tokens start and end with, as `comment-7` and `comment-9` do."""
-    ours, theirs, before = _PIECE.findall(found.live), _PIECE.findall(found.env), found.before
+    ours, theirs, before, after = _PIECE.findall(found.live), _PIECE.findall(found.env), found.before, found.after
     while len(ours) > 1 and len(theirs) > 1 and ours[0] == theirs[0]:
         before += ours.pop(0)
         theirs.pop(0)
     while len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]:
-        del ours[-1], theirs[-1]
-    return Mismatch("".join(ours), "".join(theirs), before, found.from_end)
+        after = ours.pop() + after
+        theirs.pop()
+    return Mismatch("".join(ours), "".join(theirs), before, after, found.from_end)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from truetwin.comparison.extended.clocks import Periods, judge_clocks
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
 from truetwin.comparison.extended.sent import Asked
-from truetwin.comparison.extended.sites import Frame, has_only_as_id, type_in_text
+from truetwin.comparison.extended.sites import Frame, has_only_as_id, is_plural, type_in_text
 from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import any_clock
@@ -31,6 +31,7 @@ Note: TypeAlias = Callable[[Lesson], None] | None
 _LONG = 8
 _LONG_WORD = re.compile(rf"[\w-]{{{_LONG},}}")
 _VERSION_WORDS = frozenset({"etag", "version", "rev", "revision"})
+_VERBS = frozenset({"is", "was", "has", "does", "exists", "belongs", "needs", "requires", "contains"})
 
 
 class StringJudge:
@@ -182,9 +183,9 @@ class StringJudge:
         return None
 
     def _may_repeat_the_call(self, found: Mismatch) -> bool:
-        """Whether two numbers that the calls sent are ids here: not a page, nor a link to another known entity."""
+        """Whether two numbers that the calls sent are ids here: not a page, a count or a link to another known entity."""
         known, lead = self._known, re.split(r"[/?&\s]", found.before[:-1])[-1]
-        if lead.lower() in PAGING_PARAMETERS:
+        if lead.lower() in PAGING_PARAMETERS or _is_a_count(found):
             return False
         named = known.type_named(lead) if found.before.endswith(("/", "=")) else None
         return not (named and known.expected(named, found.live)) and bool(known.types_with(found.live, found.env))
@@ -197,6 +198,12 @@ class StringJudge:
             yield from (it.type for it in frames if it.key == found.live)
             held = (name for it in frames[-1:] for name, value in it.live.items() if id_text(value) == found.live)
             yield from filter(None, map(self._known.type_named, filter(is_identifier_field, held)))
+
+
+def _is_a_count(found: Mismatch) -> bool:
+    """As in `has 3 loans`, and unlike `row 3 is locked`."""
+    word = found.after[1:].lower()
+    return found.after.startswith(" ") and word not in _VERBS and is_plural(word)
 
 
 def _lead_of(found: Mismatch) -> str:
