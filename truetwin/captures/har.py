@@ -50,9 +50,7 @@ def record_of(ordinal: int, entry: Json, budget: Budget) -> Exchange | UnusableR
 
 
 def _text(value: Json) -> str | None:
-    if type(value) is not str or not value:
-        return None
-    return value if value.isascii() else well_formed(value)
+    return well_formed(value) if type(value) is str and value else None
 
 
 class _EntryReader:

@@ -82,7 +82,7 @@ class BodyReader:
         if body.kind != "text":
             return body
         if _is_multipart(content_type) and (
-            ("filename=" in body.text and (_size_of(request, header(headers, "content-length")) or 0) > len(body.data))
+            ("filename=" in body.text and (_size_of(request, headers) or 0) > len(body.data))
             or _has_empty_file(body.text)
         ):
             self._notes.append("an upload lacks its file's bytes")
@@ -93,7 +93,7 @@ class BodyReader:
         return body
 
     def _unstored_request(self, request: Sent, content_type: str | None, headers: Headers) -> Body:
-        posted, first = request.post_data or NO_CONTENT, dict(reversed(headers))
+        posted = request.post_data or NO_CONTENT
         listed = posted.params
         if type(listed) is list and (params := [it for it in listed if type(member(it, "name")) is str]):
             if any(it.get("fileName") and it.get("value") in (None, "") for it in params):
@@ -103,17 +103,17 @@ class BodyReader:
                 return UNRECORDED
             self._notes.append("a form was rebuilt from its parameters")
             return Body.of_text("&".join(map(_form_pair, params)), None)
-        size = _size_of(request, first.get("content-length"))
+        size = _size_of(request, headers)
         if posted.text is None:
-            labelled = first.get("content-type") if request.post_data is None else posted.mime_type
+            labelled = header(headers, "content-type") if request.post_data is None else posted.mime_type
             lost = size is None and labelled and request.method in BODY_METHODS
         else:
             lost = type(posted.text) is not str
-        return UNRECORDED if size or lost or first.get("transfer-encoding") else NO_BODY
+        return UNRECORDED if size or lost or header(headers, "transfer-encoding") else NO_BODY
 
 
-def _size_of(request: Sent, content_length: str | None) -> float | None:
-    length = number(content_length) if content_length else None
+def _size_of(request: Sent, headers: Headers) -> float | None:
+    length = number(header(headers, "content-length"))
     return number(request.body_size) if length is None else length
 
 

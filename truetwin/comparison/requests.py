@@ -13,7 +13,7 @@ from truetwin.messages.http import Request
 from truetwin.messages.verdicts import Difference, IdPair
 from truetwin.values.jsonvalue import Json, are_scalars, well_formed
 from truetwin.values.names import OWN_ID_NAMES, PAGING_PARAMETERS, id_text, noun_of, words_of
-from truetwin.values.pointers import Place, pointer_of
+from truetwin.values.pointers import Place, last_name, pointer_of
 from truetwin.values.urls import canonical_path, decoded_segments, query_pairs, segments_of
 
 _ANYWHERE = ""
@@ -120,8 +120,7 @@ def _outermost_entity(body: Json, place: Place) -> Json:
 
 
 def _is_named_as_id(place: Place) -> bool:
-    name = next(token for token in reversed(place) if isinstance(token, str))
-    return place[0] == "path" or words_of(name)[-1:] in (("id",), ("ids",), ("uuid",))
+    return place[0] == "path" or words_of(last_name(place))[-1:] in (("id",), ("ids",), ("uuid",))
 
 
 def _scopes_of(place: Place, live: Request, subject: Subject) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.http import Exchange, Recording, Request
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.inputs import inputs_of
-from truetwin.values.urls import decode_segment, query_pairs, segments_of
+from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
 
 
 class _Line(NamedTuple):
@@ -25,10 +25,9 @@ class _Line(NamedTuple):
         segments = segments_of(request.path)
         raw = tuple(segments[parameter.index] for parameter in tool.params)
         pairs = query_pairs(request.query)
-        values = defaultdict(list)
-        for name, value in pairs:
-            values[name].append(value)
-        return cls(raw, tuple(map(decode_segment, raw)), None if request.query is None else pairs, dict(values))
+        return cls(
+            raw, tuple(map(decode_segment, raw)), None if request.query is None else pairs, values_by_name(pairs)
+        )
 
     def likeness(self, recorded: "_Line") -> tuple[int, int, int, bool]:
         spellings = zip(self.raw, self.decoded, recorded.raw, recorded.decoded, strict=True)

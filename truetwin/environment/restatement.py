@@ -10,7 +10,15 @@ from truetwin.messages.manifest import Parameter, Tool
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT, Place, replaced, value_at
-from truetwin.values.urls import decode_segment, encode_segment, path_of, query_of, query_pairs, segments_of
+from truetwin.values.urls import (
+    decode_segment,
+    encode_segment,
+    path_of,
+    query_of,
+    query_pairs,
+    segments_of,
+    values_by_name,
+)
 
 _FORM = "application/x-www-form-urlencoded"
 
@@ -19,9 +27,7 @@ def members_of(request: Request) -> Json:
     """The body's JSON value, or a form's fields as an object, in which a repeated field is a list."""
     if request.body.kind != "text" or essence_of(request.content_type) != _FORM:
         return request.body.value
-    fields: dict[str, list[str]] = {}
-    for name, value in query_pairs(request.body.text):
-        fields.setdefault(name, []).append(value)
+    fields = values_by_name(query_pairs(request.body.text))
     return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
 
 

@@ -20,6 +20,13 @@ def tokens_of(pointer: str) -> tuple[str, ...]:
     return tuple([it.replace("~1", "/").replace("~0", "~") for it in tokens] if "~" in pointer else tokens)
 
 
+def last_name(place: Place) -> str:
+    for token in reversed(place):
+        if type(token) is str:
+            return token
+    return ""
+
+
 def value_at(value: Json, place: Place) -> Json:
     for token in place:
         in_object = type(value) is dict and token in value

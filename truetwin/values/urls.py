@@ -53,7 +53,7 @@ def segments_of(path: str) -> list[str]:
 
 
 def decoded_segments(path: str) -> list[str]:
-    segments = path.split("/")[1:]
+    segments = segments_of(path)
     return list(map(decode_segment, segments)) if "%" in path else segments
 
 
@@ -75,7 +75,7 @@ def encode_segment(text: str) -> str:
 
 def trimmed_segments(path: str) -> list[str]:
     """The raw segments without one trailing slash, which names the same collection."""
-    segments = path.split("/")[1:]
+    segments = segments_of(path)
     return segments[:-1] if len(segments) > 1 and not segments[-1] else segments
 
 
@@ -92,6 +92,13 @@ def query_pairs(query: str | None) -> list[tuple[str, str]]:
     if "%" not in query and "+" not in query:
         return [(name, value) for name, _, value in parts]
     return [(unquote_plus(name), unquote_plus(value)) for name, _, value in parts]
+
+
+def values_by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return values
 
 
 def encode_query_part(text: str) -> str:

@@ -49,9 +49,7 @@ class Knowledge:
 
     def pairs(self, type_name: str, value: str) -> OneToOne:
         """The map in which this value would be an id of this type."""
-        if not is_number_text(value):
-            return self._pairs[ANY_TYPE]
-        return self._pairs[self.canonical(type_name) if type_name in self._merged_into else type_name]
+        return self._pairs[self.canonical(type_name) if is_number_text(value) else ANY_TYPE]
 
     def expected(self, type_name: str, live: str) -> str | None:
         if not live.isdigit():

@@ -18,7 +18,7 @@ from truetwin.values.names import (
     singular,
     words_of,
 )
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import Place, last_name
 from truetwin.values.tokens import is_uuid
 
 ENVELOPE_WORDS = frozenset(
@@ -157,18 +157,11 @@ def is_plural(name: str) -> bool:
     return singular(last) != last and not last.endswith("us")
 
 
-def _last_name(place: Place) -> str:
-    for token in reversed(place):
-        if type(token) is str:
-            return token
-    return ""
-
-
 def name_at(place: Place, frame: Frame | None) -> tuple[str, bool]:
     """The name that a value stands under, and whether it is in a list. A key/value pair's value takes its key."""
     name, in_list = place[-1] if place else "", False
     if type(name) is not str:
-        name, in_list = _last_name(place[:-1]), True
+        name, in_list = last_name(place), True
     if name == "value" and frame:
         name = label_of(frame.live) or name
     return name, in_list

@@ -8,7 +8,7 @@ from truetwin.environment.views.operators import holds
 from truetwin.values.jsonvalue import Json, is_blank, is_scalar, kind_of, same
 from truetwin.values.names import id_text
 from truetwin.values.pointers import leaves
-from truetwin.values.urls import decode_segment, segments_of
+from truetwin.values.urls import decode_segment, decoded_segments, segments_of
 
 MIN_AGREEING_FIELDS = 2
 
@@ -104,7 +104,7 @@ def _join_a_home(
 def _names_its_place(draft: TypeDraft, readings: Sequence[Reading]) -> bool:
     """Whether its entities hold each parameter of their collection's path as text."""
     for reading in readings:
-        values = {decode_segment(it) for it in segments_of(reading.collection)}.difference(segments_of(draft.name))
+        values = set(decoded_segments(reading.collection)).difference(segments_of(draft.name))
         if not all(values <= {value for _, value in leaves(entity)} for entity in reading.objects.values()):
             return False
     return True

@@ -13,7 +13,7 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, View
 from truetwin.messages.http import Body, Request, Response
 from truetwin.messages.state import Entity, RecordedReason
-from truetwin.values.jsonvalue import Json, is_empty, is_scalar
+from truetwin.values.jsonvalue import Json, are_scalars, is_empty
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place
 from truetwin.values.urls import query_pairs
@@ -57,7 +57,7 @@ def _members(value: Json, name: str) -> Iterator[tuple[str, str]]:
     if type(value) is dict:
         for key, member in value.items():
             yield from _members(member, f"{name}.{key}" if name else key)
-    elif type(value) is list and all(map(is_scalar, value)):
+    elif type(value) is list and are_scalars(value):
         yield name, ",".join(map(text_of, value))
     elif value is not None:
         yield name, text_of(value)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from truetwin.environment.views.operators import OPERATORS, fits, text_of
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json, are_scalars
 
 MAX_LENGTH = 2000
 MAX_GROUPS = 50
@@ -89,7 +89,7 @@ def _of_object(value: Json, field: str) -> Node:
 
 def _compared(field: str, operator: str, value: Json) -> Node:
     items = value if type(value) is list else [value]
-    if not _FIELD.fullmatch(field) or not all(map(is_scalar, items)):
+    if not _FIELD.fullmatch(field) or not are_scalars(items):
         raise ValueError(field)
     return Comparison(field, operator, ",".join(map(text_of, items)))
 
