@@ -27,7 +27,7 @@ class Pairing(Frozen, frozen=True):
 
 
 def in_step(count: int) -> Pairs:
-    return [(0, 0)] if count == 1 else list(enumerate(range(count)))
+    return list(enumerate(range(count)))
 
 
 def by_position(live: Sequence[Json], env: Sequence[Json]) -> Pairing:

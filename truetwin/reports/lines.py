@@ -47,4 +47,4 @@ def table(rows: Iterable[Sequence[str]], align: str, header: Sequence[str] = ())
         return cell + gap if side == "<" else gap + cell
 
     texts = (("  " + "  ".join(map(padded, row, widths, align))).rstrip() for row in cells)
-    return [line((text, "dim" if header and index == 0 else "")) for index, text in enumerate(texts)]
+    return [Line(((text, "dim" if header and index == 0 else ""),)) for index, text in enumerate(texts)]

@@ -1,5 +1,6 @@
 """What two aligned requests sent, value by value."""
 
+from functools import cached_property
 from typing import TypeAlias
 
 from truetwin.messages.http import Request
@@ -40,14 +41,12 @@ class Asked:
 
     def __init__(self, live: Request, env: Request) -> None:
         self._live, self._env = live, env
-        self._values: dict[str, set[str]] | None = None
 
     def instead_of(self, value: str) -> set[str] | None:
-        if self._values is None:
-            self._values = self._read()
         return self._values.get(value)
 
-    def _read(self) -> dict[str, set[str]]:
+    @cached_property
+    def _values(self) -> dict[str, set[str]]:
         pairs = list(zip(decoded_segments(self._live.path), decoded_segments(self._env.path), strict=False))
         pairs += [(id_text(live) or "", id_text(env) or "") for _, live, env in named_values(self._live, self._env)]
         values: dict[str, set[str]] = {}

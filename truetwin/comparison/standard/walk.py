@@ -44,8 +44,10 @@ class StandardWalk(Walk):
             if value is other and name not in own and type(value) not in CONTAINERS:
                 continue
             kind = type(value)
-            if kind is not type(other) or kind in CONTAINERS:
-                if value or kind is not type(other) or other:
+            if kind is not type(other):
+                self.compare(value, other, place + (name,))
+            elif kind in CONTAINERS:
+                if value or other:
                     self.compare(value, other, place + (name,))
             elif value != other or name in own:
                 self.compare_scalars(value, other, place + (name,))
