@@ -9,9 +9,9 @@ from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.joining import joined, refuse_contradiction
 from truetwin.captures.loading import CaptureFile
+from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.coverage import advice_of
-from truetwin.environment.hints import hints_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn
 from truetwin.environment.model import Model
@@ -106,7 +106,7 @@ class Capture:
         """A setup that has no environment yet. The hints are the capture's, whatever the environment."""
         recording, options = self.recording, self.probe_options
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
-        hints = replace(hints_of(self.model, self.manifest), survey=survey_of(own))
+        hints = replace(hints_of(own, self.manifest), survey=survey_of(own))
         ids = self.manifest_evidence_id, recording.evidence_id
         info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:

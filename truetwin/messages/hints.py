@@ -1,18 +1,20 @@
 """What the capture taught about each tool's answers. Hints are logged, and are the same for every environment."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.composed import Part
 from truetwin.values.pointers import Place
 
+GeneratedKind: TypeAlias = Literal["uuid", "long-integer", "token", "trimmed-clock", "composed"]
+
 
 class Generated(Frozen, frozen=True, omit_defaults=True):
-    """A value that a served write makes up, so that the application's and the environment's may differ."""
+    """A value that a write makes up, so that the application's and the environment's may differ."""
 
     place: Place
     """In the entity."""
-    kind: Literal["uuid", "long-integer", "token", "trimmed-clock", "composed"]
+    kind: GeneratedKind
     parts: tuple[Part, ...] = ()
     """Of a composed string."""
 
