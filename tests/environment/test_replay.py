@@ -1,6 +1,6 @@
 import pytest
 
-from tests.recordings import call
+from tests.recordings import UNRECORDED, call
 from truetwin.messages.events import CallAnswered
 
 
@@ -40,3 +40,39 @@ def test_the_same_body_wins_among_equally_good_recordings(compare):
 def test_a_recording_with_no_answer_is_never_chosen(compare):
     capture = [call("GET /api/a", status=0), call("GET /api/a", [1])]
     assert compare(capture, [call("GET /api/a", [1])], replay_only=True).summary.equal == 1
+
+
+@pytest.mark.parametrize("replay_only", [True, False])
+@pytest.mark.parametrize(
+    "noise",
+    [
+        pytest.param(call("GET /api/a", {"error": "busy"}, status=503), id="a passing 503"),
+        pytest.param(call("GET /api/a", status=304), id="a 304"),
+        pytest.param(call("GET /api/a", UNRECORDED), id="an aborted attempt"),
+    ],
+)
+def test_a_failed_attempt_does_not_hide_the_answer(compare, noise, replay_only):
+    good = call("GET /api/a", [{"id": 1}])
+    assert compare([noise, good, noise], [good], replay_only=replay_only).summary.equal == 1
+
+
+def test_a_query_that_failed_and_may_have_been_a_write_does_not_hide_its_retry(compare):
+    failed, good = (call("POST /api/search", [status], sent={"q": 1}, status=status) for status in (502, 200))
+    assert compare([failed, good], [good], replay_only=True).summary.equal == 1
+
+
+def test_only_the_recorded_validator_gets_a_304(compare):
+    unchanged = call("GET /api/a", status=304, sent_headers={"If-None-Match": '"1"'})
+    stale = call("GET /api/a", [1], sent_headers={"If-None-Match": '"0"'})
+    assert compare([unchanged, call("GET /api/a", [1])], [unchanged, stale], replay_only=True).summary.equal == 2
+
+
+def test_a_cache_buster_plays_no_part_in_the_choice(compare):
+    capture = [call("GET /api/a?kind=old&_=1767603600123", [0]), call("GET /api/a?_=1767603600456", [1])]
+    assert compare(capture, [call("GET /api/a?_=1767603609999", [1])], replay_only=True).summary.equal == 1
+
+
+def test_routes_with_nothing_to_learn_from_cost_the_others_nothing(compare):
+    preflight = call("OPTIONS /api/a", status=204, sent_headers={"Access-Control-Request-Method": "GET"})
+    good = call("GET /api/a", [{"id": 1}])
+    assert compare([preflight, call("GET /api/b/1", status=0), good], [good]).summary.equal == 1

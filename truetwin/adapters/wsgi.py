@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from wsgiref.types import WSGIApplication
 
 from truetwin.adapters.function import FunctionEnvironment
-from truetwin.captures.bodies import body_of_bytes
+from truetwin.captures.bodies import body_of_bytes, unguarded
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import Request, Response
@@ -71,12 +71,8 @@ def _call(application: WSGIApplication, request: Request) -> Response:
         raise RuntimeError("the WSGI application did not call start_response")
     status, headers = int(started[-1][0].split()[0]), clean_headers(started[-1][1])
     content_type, data = header(headers, "content-type"), b"" if request.method == "HEAD" else b"".join(chunks)
-    return Response(
-        status,
-        content_type,
-        body_of_bytes(data, content_type, header(headers, "content-encoding"), Budget(), []),
-        headers,
-    )
+    body = body_of_bytes(data, content_type, header(headers, "content-encoding"), Budget(), [])
+    return unguarded(Response(status, content_type, body, headers))
 
 
 class WsgiEnvironment(FunctionEnvironment):

@@ -20,10 +20,12 @@ from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, RunOpened
+from truetwin.messages.http import Exchange, Recording
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
+from truetwin.surface.traffic import informative
 
 
 class Capture:
@@ -85,13 +87,29 @@ class Capture:
         ), own_id
 
     @cached_property
+    def _informative(self) -> tuple[Recording, Manifest]:
+        """The recording and its tools, without the exchanges that teach nothing."""
+        in_order = [record for record in self.recording.timeline() if isinstance(record, Exchange)]
+        kept = {exchange.ordinal: exchange for exchange in informative(in_order)}
+        records = tuple(
+            kept.get(record.ordinal, record)
+            for record in self.recording.records
+            if record.ordinal in kept or not isinstance(record, Exchange)
+        )
+        tools = (
+            replace(tool, record_ordinals=tuple(ordinal for ordinal in tool.record_ordinals if ordinal in kept))
+            for tool in self.manifest.tools
+        )
+        return replace(self.recording, records=records), replace(self.manifest, tools=tuple(tools))
+
+    @cached_property
     def model(self) -> Model:
-        return learn(self.recording, self.manifest)
+        return learn(*self._informative)
 
     def environment(self) -> LearnedEnvironment | ReplayEnvironment:
         if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(self.recording, self.manifest, self.model, self.options.conservative)
+        return LearnedEnvironment(*self._informative, self.model, self.options.conservative)
 
     @property
     def probe_options(self) -> Options:

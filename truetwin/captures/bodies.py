@@ -3,11 +3,13 @@
 import re
 import zlib
 
-from truetwin.captures.unpacking import Budget, inflate, is_compressed
-from truetwin.messages.http import Body, declares_json, essence_of
-from truetwin.values.jsonvalue import is_scalar
+from msgspec.structs import replace
 
-_GUARD = re.compile(r"\ufeff|\)\]\}',?\s*|while\s*\(1\);\s*|for\s*\(;;\);\s*")
+from truetwin.captures.unpacking import Budget, inflate, is_compressed
+from truetwin.messages.http import Body, Response, declares_json, essence_of
+
+_BOM = "\ufeff"
+_GUARD = re.compile(r"\)\]\}',?\s*|while\s*\(1\);\s*|for\s*\(;;\);\s*")
 _CHARSET = re.compile(
     r"charset=\"?(utf-16(?:[lb]e)?|iso-8859-\d+|latin-?1|windows-125\d|shift_jis|euc-[jk][pr]|gbk)\b", re.IGNORECASE
 )
@@ -15,18 +17,30 @@ _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
 
 
 def body_of_text(text: str, content_type: str | None, notes: list[str]) -> Body:
-    """JSON is recognised under any label if it is an object or an array, and behind a guard such as `)]}'`."""
-    guard, is_labelled = _GUARD.match(text), declares_json(content_type)
-    if (guard or not is_labelled) and _STARTS_AS_JSON.match(rest := text[guard.end() :] if guard else text):
-        body = Body.of_text(rest, "application/json")
-        if body.kind == "json" and not is_scalar(body.value):
-            if guard:
-                notes.append(f"JSON follows the prefix {guard[0].strip()!r}")
-            return body
+    """JSON is recognised under any label if it is an object or an array, and after a byte order mark."""
+    is_labelled = declares_json(content_type)
+    if (not is_labelled or text.startswith(_BOM)) and (structure := _structure_in(text.removeprefix(_BOM))):
+        return structure
     body = Body.of_text(text, content_type)
-    if body.kind == "text" and is_labelled:
+    if body.kind == "text" and (guard := _GUARD.match(text)):
+        notes.append(f"JSON follows the prefix {guard[0].strip()!r}")
+    elif body.kind == "text" and is_labelled:
         notes.append("a body labelled as JSON is malformed or nested too deeply, and is read as text")
     return body
+
+
+def _structure_in(text: str) -> Body | None:
+    """The JSON object or array that the text is."""
+    body = Body.of_text(text, "application/json") if _STARTS_AS_JSON.match(text) else None
+    return body if body and body.kind == "json" else None
+
+
+def unguarded(response: Response) -> Response:
+    """JSON behind a guard such as `)]}'` becomes the body, and the guard its prefix."""
+    text = response.body.text
+    guard = _GUARD.match(text) if response.body.kind == "text" else None
+    body = guard and Body.of_text(text[guard.end() :], "application/json")
+    return replace(response, body=body, prefix=guard[0]) if guard and body and body.kind == "json" else response
 
 
 def body_of_bytes(

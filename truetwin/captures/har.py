@@ -4,12 +4,24 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from msgspec.structs import replace
+
+from truetwin.captures.bodies import unguarded
 from truetwin.captures.har_bodies import Attachments, BodyReader, number
 from truetwin.captures.har_entries import NO_CONTENT, Entry, Received, entry_of
 from truetwin.captures.json_files import CutOffError
 from truetwin.captures.parsed import Header, Parsed, cleaned, header
 from truetwin.captures.unpacking import Budget
-from truetwin.messages.http import NO_BODY, UNRECORDED, Exchange, Headers, Request, Response, UnusableRecord
+from truetwin.messages.http import (
+    BODILESS_STATUSES,
+    NO_BODY,
+    UNRECORDED,
+    Exchange,
+    Headers,
+    Request,
+    Response,
+    UnusableRecord,
+)
 from truetwin.values.clocks import SECOND, iso_clock
 from truetwin.values.jsonvalue import Json, dumps, member, well_formed
 from truetwin.values.secrets import REDACTED
@@ -104,13 +116,25 @@ class _EntryReader:
         cached = status == 304 or entry.from_cache or (entry.fetch_type and "Cache" in str(entry.fetch_type))
         if cached:
             self._notes.append("answered from a cache, so the body is not the server's")
-        if method == "HEAD" or status in (204, 205, 304):
-            body = NO_BODY if cached or not content.text else self._bodies.response(content, content_type, ())
+        is_bodiless = method == "HEAD" or status in BODILESS_STATUSES
+        if is_bodiless and not content.text and not content.file:
+            body = NO_BODY
+        elif cached and status != 304:
+            body = NO_BODY if is_bodiless else UNRECORDED
         else:
-            body = UNRECORDED if cached else self._bodies.response(content, content_type, headers)
-        if content_type is None and body.kind == "json":
-            content_type = "application/json"
-        return Response(int(status), content_type, body, headers)
+            body = self._bodies.response(content, content_type, headers)
+        answer = unguarded(Response(int(status), content_type, body, headers))
+        if answer.body.kind == "json":
+            return answer if content_type else replace(answer, content_type="application/json")
+        if _error_of(entry) and not is_bodiless and 200 <= status < 300:
+            self._notes.append("the call was broken off, so its body is not whole")
+            return replace(answer, body=UNRECORDED)
+        return answer
+
+
+def _error_of(entry: Entry) -> str | None:
+    response = entry.response
+    return _text((response and (response.error or response.failure)) or entry.error)
 
 
 def _instant(text: Json) -> int | None:
@@ -128,8 +152,8 @@ def _instant(text: Json) -> int | None:
 def _details(entry: Entry, is_large: bool) -> dict[str, Json]:
     """What only `inspect` shows."""
     details: dict[str, Json] = {}
-    if (error := (entry.response and entry.response.error) or entry.error) and type(error) is str:
-        details["error"] = well_formed(error)
+    if error := _error_of(entry):
+        details["error"] = error
     if entry.request and not is_large and (version := _http_version(str(entry.request.http_version))):
         details["http_version"] = version
     messages = entry.websocket_messages

@@ -49,6 +49,7 @@ class Received(_Part):
     headers: tuple[Header, ...] = ()
     content: Content | None = None
     error: Json = msgspec.field(default=None, name="_error")
+    failure: Json = msgspec.field(default=None, name="_failureText")
 
 
 class Entry(_Part):

@@ -97,7 +97,7 @@ def _content_size(response: Response) -> int:
     if response.body.kind == "unrecorded":
         # An unknown size would give way to a header that calls the body empty.
         return 1 if header(response.headers, "content-length") == "0" else -1
-    return _CUT_SIZE if response.body.kind == "cut" else len(response.body.data)
+    return _CUT_SIZE if response.body.kind == "cut" else len(response.prefix) + len(response.body.data)
 
 
 def _text(message: Request | Response) -> Json:
@@ -106,4 +106,6 @@ def _text(message: Request | Response) -> Json:
         return {"comment": "not recorded"}
     if body.kind == "cut":
         return {"text": _LOST, "comment": "cut short by the recorder"}
-    return {"text": body.text, **({"encoding": "base64"} if body.kind == "bytes" else {})}
+    if body.kind == "bytes":
+        return {"text": body.text, "encoding": "base64"}
+    return {"text": message.prefix + body.text if isinstance(message, Response) else body.text}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from truetwin.captures.bodies import body_of_bytes
+from truetwin.captures.bodies import body_of_bytes, unguarded
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
@@ -109,7 +109,7 @@ def _response(call: Call, budget: Budget, notes: list[str]) -> Response | None:
         return None
     bodiless = call.method.upper() == "HEAD" or status < 200 or status in (204, 304)
     body = NO_BODY if bodiless else _body(message, "response", budget, notes)
-    return Response(status, header(message.headers, "content-type"), body, message.headers)
+    return unguarded(Response(status, header(message.headers, "content-type"), body, message.headers))
 
 
 def _body(message: Message, side: str, budget: Budget, notes: list[str]) -> Body:

@@ -1,70 +1,127 @@
 """Replay: every call is answered by the recording that is most like it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
 
 from truetwin.environment.seam import Environment, Session
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
-from truetwin.messages.http import Exchange, Recording, Request
+from truetwin.messages.http import NO_BODY, Exchange, Recording, Request, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.inputs import inputs_of
+from truetwin.surface.traffic import cache_busters, informative, is_revalidation, is_settled, validators_of
 from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
 
-
-class _Line(NamedTuple):
-    """A request line, taken apart for scoring."""
-
-    raw: tuple[str, ...]
-    decoded: tuple[str, ...]
-    pairs: list[tuple[str, str]] | None
-    values: dict[str, list[str]]
-
-    @classmethod
-    def of(cls, request: Request, tool: Tool) -> "_Line":
-        segments = segments_of(request.path)
-        raw = tuple(segments[parameter.index] for parameter in tool.params)
-        pairs = query_pairs(request.query)
-        return cls(
-            raw, tuple(map(decode_segment, raw)), None if request.query is None else pairs, values_by_name(pairs)
-        )
-
-    def likeness(self, recorded: "_Line") -> tuple[int, int, int, bool]:
-        spellings = zip(self.raw, self.decoded, recorded.raw, recorded.decoded, strict=True)
-        return (
-            sum(theirs in (ours, our_text) or ours == their_text for ours, our_text, theirs, their_text in spellings),
-            sum(ours == theirs for ours, theirs in zip(self.raw, recorded.raw, strict=True)),
-            sum(recorded.values.get(name) == values for name, values in self.values.items()),
-            self.pairs == recorded.pairs,
-        )
+_RANK = 2**32
+"""More than the features that a request can have, so that no number of lesser ones outweighs a greater."""
+_SAME_BUSTERS, _SAME_BODY, _SAME_QUERY, _SAME_VALUES, _SAME_SPELLING, _SAME_SEGMENT = (_RANK**rank for rank in range(6))
 
 
 class Recordings:
-    """One tool's answered exchanges."""
+    """One tool's answered exchanges, indexed by their features: path values, query values and the body."""
 
-    def __init__(self, tool: Tool, exchanges: Iterable[Exchange]) -> None:
-        self._tool = tool
-        self._all = [(_Line.of(exchange.request, tool), exchange) for exchange in exchanges if exchange.response]
-        self._by_path = defaultdict(list)
-        for line, exchange in self._all:
-            self._by_path[line.raw].append((line, exchange))
+    def __init__(self, tool: Tool, exchanges: Iterable[Exchange], busters: frozenset[str] = frozenset()) -> None:
+        self._indexes = [parameter.index for parameter in tool.params]
+        self._busters = busters
+        self._recorded = list(exchanges)
+
+    @cached_property
+    def _answered(self) -> list[Exchange]:
+        """In the order that breaks a tie: the settled answers first, then the earliest."""
+        answered = [exchange for exchange in informative(self._recorded) if exchange.response]
+        return sorted(answered, key=lambda exchange: not is_settled(exchange))
+
+    @cached_property
+    def _holders(self) -> dict[Hashable, dict[int, None]]:
+        """For each feature, the positions in `_answered` that have it, as an ordered set."""
+        holders: defaultdict[Hashable, dict[int, None]] = defaultdict(dict)
+        for position, exchange in enumerate(self._answered):
+            for index, segment in enumerate(self._segments(exchange.request)):
+                holders["segment", index, segment][position] = None
+                if (decoded := decode_segment(segment)) != segment:
+                    holders["decoded", index, decoded][position] = None
+            for feature, _ in self._beyond_path(exchange.request):
+                holders[feature][position] = None
+        return dict(holders)
+
+    @cached_property
+    def _paths(self) -> set[tuple[str, ...]]:
+        return {self._segments(exchange.request) for exchange in self._answered}
+
+    @cached_property
+    def _revalidations(self) -> dict[Hashable, Exchange]:
+        return {self._condition(call.request): call for call in self._recorded if is_revalidation(call)}
+
+    def _condition(self, request: Request) -> Hashable:
+        return self._segments(request), self._query(request), validators_of(request)
+
+    def _segments(self, request: Request) -> tuple[str, ...]:
+        segments = segments_of(request.path)
+        return tuple(segments[index] for index in self._indexes)
+
+    def _query(self, request: Request) -> tuple[tuple[str, str], ...] | None:
+        """A query of cache-busters alone is no query."""
+        pairs = query_pairs(request.query)
+        kept = tuple(pair for pair in pairs if pair[0] not in self._busters)
+        return None if request.query is None or (pairs and not kept) else kept
+
+    def _beyond_path(self, request: Request) -> Iterator[tuple[Hashable, int]]:
+        query = self._query(request)
+        for name, values in values_by_name(query or ()).items():
+            yield ("values", name, *values), _SAME_VALUES
+        yield ("query", query), _SAME_QUERY
+        if request.body.is_known:
+            yield ("body", request.body_key), _SAME_BODY
+        if self._busters:
+            yield ("busters", *(pair for pair in query_pairs(request.query) if pair[0] in self._busters)), _SAME_BUSTERS
+
+    def _weights(self, request: Request) -> dict[Hashable, int]:
+        """What each feature is worth in a recording that is to answer this request."""
+        weights = dict(self._beyond_path(request))
+        for index, segment in enumerate(self._segments(request)):
+            weights["segment", index, decode_segment(segment)] = _SAME_SEGMENT
+            weights["decoded", index, segment] = _SAME_SEGMENT
+            weights["segment", index, segment] = _SAME_SEGMENT + _SAME_SPELLING
+        return weights
+
+    def _nearest(self, request: Request) -> tuple[Exchange, int]:
+        """With its score. The rarest features are searched first, until the others together could not do better."""
+        weights = self._weights(request)
+        shared = [(self._holders[feature], weight) for feature, weight in weights.items() if feature in self._holders]
+        shared.sort(key=lambda found: len(found[0]))
+        attainable = sum(weight for _, weight in shared)
+        best_score, best = 0, 0
+        for holders, weight in shared:
+            if best_score > attainable:
+                break
+            for position in holders:
+                score = sum(worth for others, worth in shared if position in others)
+                if (score, -position) > (best_score, -best):
+                    best_score, best = score, position
+                if score == attainable:
+                    break
+            attainable -= weight
+        return self._answered[best], best_score
 
     def has_path(self, request: Request) -> bool:
-        return _Line.of(request, self._tool).raw in self._by_path
+        return self._segments(request) in self._paths
 
     def choose(self, request: Request) -> Outcome:
-        """The best line wins; among equals, one with the same body; then the earliest."""
-        if not self._all:
+        """The best line wins; among equals, one with the same body. Only a recorded validator gets its 304."""
+        if validators_of(request) and (unchanged := self._revalidations.get(self._condition(request))):
+            assert unchanged.response is not None
+            response = Response(304, unchanged.response.content_type, NO_BODY, unchanged.response.headers)
+            return Answer(response, "recording", unchanged.ordinal, same_call=True)
+        if not self._answered:
             return Refusal("The capture has no answer for this tool.")
-        asked = _Line.of(request, self._tool)
-        line, exchange = max(
-            self._by_path.get(asked.raw) or self._all,
-            key=lambda found: (asked.likeness(found[0]), request.same_body(found[1].request)),
+        exchange, score = self._nearest(request)
+        same_line = score // _SAME_SEGMENT == len(self._indexes) and self._query(request) == self._query(
+            exchange.request
         )
-        matching, _, _, same_query = asked.likeness(line)
-        same_call = matching == len(asked.raw) and same_query and request.same_body(exchange.request)
         assert exchange.response is not None
-        return Answer(exchange.response, "recording", exchange.ordinal, same_call)
+        return Answer(
+            exchange.response, "recording", exchange.ordinal, same_line and request.same_body(exchange.request)
+        )
 
 
 class ReplayEnvironment(Environment, Session):
@@ -72,9 +129,10 @@ class ReplayEnvironment(Environment, Session):
 
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
         by_ordinal = {exchange.ordinal: exchange for exchange in capture.exchanges}
+        busters = cache_busters([call for call in capture.exchanges if call.request.origin == manifest.origin])
         self.tools = {tool.name: inputs_of(tool) for tool in manifest.tools}
         self._recordings = {
-            tool.name: Recordings(tool, (by_ordinal[at] for at in tool.record_ordinals if at in by_ordinal))
+            tool.name: Recordings(tool, (by_ordinal[at] for at in tool.record_ordinals if at in by_ordinal), busters)
             for tool in manifest.tools
         }
 

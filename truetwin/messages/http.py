@@ -2,6 +2,7 @@
 
 import base64
 from bisect import bisect_right
+from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import Literal, Self, TypeAlias
@@ -21,6 +22,7 @@ Unusable: TypeAlias = Literal[
 
 BODY_METHODS = ("POST", "PUT", "PATCH")
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
+BODILESS_STATUSES = (204, 205, 304)
 REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""
 
@@ -149,6 +151,12 @@ class Request(Frozen, frozen=True, omit_defaults=True):
     def target(self) -> str:
         return self.path if self.query is None else f"{self.path}?{self.query}"
 
+    @property
+    def body_key(self) -> Hashable:
+        """Equal for two requests whose known bodies hold the same content."""
+        body = canonical(self.body, self.content_type)
+        return body.kind, jsonvalue.fingerprint(body.value) if body.kind == "json" else body.text
+
     def same_body(self, other: "Request") -> bool:
         return canonical(self.body, self.content_type).same_as(canonical(other.body, other.content_type))
 
@@ -157,7 +165,10 @@ class Response(Frozen, frozen=True, omit_defaults=True):
     status: int
     content_type: str | None = None
     body: Body = NO_BODY
+    """Of a 304, the cached body if the recorder kept it. The server sent none."""
     headers: Headers = ()
+    prefix: str = ""
+    """What stands before a JSON body to keep other sites from running it, such as `)]}'` and a line break."""
 
     @property
     def ok(self) -> bool:
