@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from truetwin.api.building import build
@@ -12,6 +13,13 @@ from truetwin.api.learning import Capture
 from truetwin.bundle.wheel import PACKAGE
 
 pytest.importorskip("mcp")
+
+CALLERS = [
+    *(({"host": host}, 200) for host in ("library:18765", "host.docker.internal:4321", "a1.tunnel.test", "[fd00::2]")),
+    ({"host": "a1.tunnel.test", "origin": "http://a1.tunnel.test"}, 403),
+    ({"host": "a1.tunnel.test", "user-agent": "Mozilla/5.0"}, 421),
+    ({"host": "library", "user-agent": "Mozilla/5.0"}, 200),
+]
 
 
 def test_the_start_command_serves_the_same_tools_and_satisfies_the_verifier(example, tmp_path):
@@ -27,10 +35,14 @@ def test_the_start_command_serves_the_same_tools_and_satisfies_the_verifier(exam
     with subprocess.Popen(command, cwd=context, env=os.environ | variables, stderr=subprocess.PIPE) as server:
         try:
             url = next(json.loads(line)["url"] for line in server.stderr if b'"url"' in line)
+            card = url.replace("/mcp", "/.well-known/agent-env.json")
+            with httpx.Client(trust_env=False) as http:
+                statuses = [http.get(card, headers=headers).status_code for headers, _ in CALLERS]
             [passed] = asyncio.run(verifier["verify"](url))
             verifier["TOOLS"].append("absent")
             [failed] = asyncio.run(verifier["verify"](url))
         finally:
             server.terminate()
+    assert statuses == [status for _, status in CALLERS]
     assert passed["result"] is True, passed
     assert failed["result"] is False and "absent" in failed["description"]

@@ -76,3 +76,8 @@ def test_routes_with_nothing_to_learn_from_cost_the_others_nothing(compare):
     preflight = call("OPTIONS /api/a", status=204, sent_headers={"Access-Control-Request-Method": "GET"})
     good = call("GET /api/a", [{"id": 1}])
     assert compare([preflight, call("GET /api/b/1", status=0), good], [good]).summary.equal == 1
+
+
+def test_a_new_body_gets_a_success_and_a_recorded_one_its_own_answer(compare):
+    refused, taken, new = (call("POST /api/a", {}, sent={"n": n}, status=400 if n == 0 else 200) for n in range(3))
+    assert compare([refused, taken], [new, refused], replay_only=True).summary.equal == 2

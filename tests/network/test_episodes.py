@@ -1,8 +1,9 @@
 import asyncio
+import time
 
 import pytest
 
-from tests.network.servers import EPISODE, episode, mcp_client, rpc
+from tests.network.servers import EPISODE, episode, mcp_client, rpc, serving
 from truetwin.api.learning import Capture
 from truetwin.network.episodes import EpisodeError, Episodes
 
@@ -73,7 +74,26 @@ def test_only_an_idle_episode_gives_up_its_room(shop_capture):
     with pytest.raises(EpisodeError):
         episodes.session("new")
     now = 10
-    assert episodes.session("idle") is not idle
+    assert episodes.session("new") is not idle
     assert episodes.session("busy") is busy
     now = 1000
+    for _ in range(2):
+        with pytest.raises(EpisodeError, match="expired after 10 s") as caught:
+            episodes.session("idle")
+    assert caught.value.status == 410
+    episodes.end("idle")
+    assert episodes.session("idle") is not idle
     assert episodes.session(None) is shared
+
+
+@pytest.mark.anyio
+async def test_an_expired_episode_is_an_error_until_it_is_reset(shop_capture):
+    with serving(shop_capture, "--episode-idle", 0.5) as server:
+        server.http.get("/api/pets", headers=episode("a"))
+        time.sleep(0.6)
+        response = server.http.get("/api/pets", headers=episode("a"))
+        assert (response.status_code, response.headers["truetwin-source"]) == (410, "none")
+        assert "expired" in rpc(server, "data/get", "a")["error"]["message"]
+        async with mcp_client(server, "a") as client:
+            assert "expired" in (await client.call_tool("get_pets", {})).content[0].text
+        assert rpc(server, "data/reset", "a")["result"] == {}

@@ -72,7 +72,7 @@ def test_an_address_beyond_loopback_needs_names(bound):
     assert allowed_names(bound, ["Shop.test:80"]) == {"shop.test"}
 
 
-@pytest.mark.parametrize("name", ["*", "http://shop.test", ""])
+@pytest.mark.parametrize("name", ["*.test", "http://shop.test", ""])
 def test_an_allowed_host_must_be_a_name(name):
     with pytest.raises(InputError, match="no host name"):
         allowed_names("127.0.0.1", [name])

@@ -71,7 +71,7 @@ def test_an_answer_past_the_size_limit_is_a_resource_constraint(library, own):
 def test_a_recorded_page_cannot_act_in_a_browser(shop):
     headers = shop.http.get("/api/page").headers
     assert "sandbox" in headers["content-security-policy"]
-    assert (headers["content-type"], headers["etag"], headers["location"]) == ("text/html", '"1"', "/page")
+    assert (headers["content-type"], headers["etag"], headers["location"]) == ("text/html", '"1"', f"{shop.base}/page")
     assert "set-cookie" not in headers
     assert "link" not in headers
 

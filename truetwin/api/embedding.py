@@ -68,9 +68,11 @@ class Comparison:
         given = self._environment
         if isinstance(given, str) and given.lower().startswith(("http://", "https://")):
             need_network("a remote environment", "httpx")
+            from truetwin.network.links import Links
             from truetwin.network.remote import RemoteEnvironment
 
-            given = RemoteEnvironment(given, capture.manifest, self._deadline)
+            links = Links(capture.recording.exchanges, capture.manifest.origin)
+            given = RemoteEnvironment(given, capture.manifest, links, self._deadline)
             stack.callback(given.close)
         return (
             None

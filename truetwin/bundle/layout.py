@@ -46,7 +46,8 @@ def _dockerfile(name: str, payload: Payload, copied: list[str], wheel: str) -> s
     start = [*_serve_command(payload), "--allow-file-parts", "--allow-https-parts"]
     return f"""\
 FROM python:3.11-slim
-RUN useradd --create-home --uid 10001 truetwin
+# AgentEnv puts the state to load in /data, as the image's user.
+RUN useradd --create-home --uid 10001 truetwin && install -d -o truetwin -g truetwin /data
 WORKDIR /env
 COPY --chown=truetwin:truetwin {" ".join(copied)} ./
 RUN {json.dumps(install)}
@@ -54,7 +55,8 @@ USER truetwin
 ENV ENVIRONMENT_NAME={name}
 ENV MCP_HOST=0.0.0.0
 ENV MCP_PORT={PORT}
-ENV MCP_ALLOWED_HOSTS=127.0.0.1,localhost,{name}
+# AgentEnv also calls by an address that is made when it deploys.
+ENV MCP_ALLOWED_HOSTS=127.0.0.1,localhost,{name},host.docker.internal,*
 EXPOSE {PORT}
 CMD {json.dumps(start)}
 """

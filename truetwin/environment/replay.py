@@ -8,7 +8,7 @@ from truetwin.environment.seam import Environment, Session
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.http import NO_BODY, Exchange, Recording, Request, Response
 from truetwin.messages.manifest import Manifest, Tool
-from truetwin.surface.inputs import inputs_of
+from truetwin.surface.inputs import body_schema_of, inputs_of
 from truetwin.surface.traffic import cache_busters, informative, is_revalidation, is_settled, validators_of
 from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
 
@@ -40,6 +40,8 @@ class Recordings:
                 holders["segment", index, segment][position] = None
                 if (decoded := decode_segment(segment)) != segment:
                     holders["decoded", index, decoded][position] = None
+            if exchange.response and exchange.response.status < 400:
+                holders["success"][position] = None
             for feature, _ in self._beyond_path(exchange.request):
                 holders[feature][position] = None
         return dict(holders)
@@ -78,6 +80,8 @@ class Recordings:
     def _weights(self, request: Request) -> dict[Hashable, int]:
         """What each feature is worth in a recording that is to answer this request."""
         weights = dict(self._beyond_path(request))
+        if ("body", request.body_key) not in self._holders:
+            weights["success"] = _SAME_BODY
         for index, segment in enumerate(self._segments(request)):
             weights["segment", index, decode_segment(segment)] = _SAME_SEGMENT
             weights["decoded", index, segment] = _SAME_SEGMENT
@@ -107,7 +111,7 @@ class Recordings:
         return self._segments(request) in self._paths
 
     def choose(self, request: Request) -> Outcome:
-        """The best line wins; among equals, one with the same body. Only a recorded validator gets its 304."""
+        """The best line wins; then the same body, or else a success. Only a recorded validator gets its 304."""
         if validators_of(request) and (unchanged := self._revalidations.get(self._condition(request))):
             assert unchanged.response is not None
             response = Response(304, unchanged.response.content_type, NO_BODY, unchanged.response.headers)
@@ -130,11 +134,12 @@ class ReplayEnvironment(Environment, Session):
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
         by_ordinal = {exchange.ordinal: exchange for exchange in capture.exchanges}
         busters = cache_busters([call for call in capture.exchanges if call.request.origin == manifest.origin])
-        self.tools = {tool.name: inputs_of(tool) for tool in manifest.tools}
-        self._recordings = {
-            tool.name: Recordings(tool, (by_ordinal[at] for at in tool.record_ordinals if at in by_ordinal), busters)
-            for tool in manifest.tools
-        }
+        offered, self._recordings = {}, {}
+        for tool in manifest.tools:
+            exchanges = [by_ordinal[ordinal] for ordinal in tool.record_ordinals if ordinal in by_ordinal]
+            offered[tool.name] = inputs_of(tool, body_schema=body_schema_of(exchanges))
+            self._recordings[tool.name] = Recordings(tool, exchanges, busters)
+        self.tools = offered
 
     def open(self) -> Session:
         return self

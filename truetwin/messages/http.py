@@ -23,6 +23,7 @@ Unusable: TypeAlias = Literal[
 BODY_METHODS = ("POST", "PUT", "PATCH")
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 BODILESS_STATUSES = (204, 205, 304)
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+import msgspec
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
@@ -11,13 +12,22 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from truetwin.environment.learned import StateSession
 from truetwin.network.card import CARD_PATH, DATA_PLANE_PATH, MCP_PATH, card_of
 from truetwin.network.data_plane import DataPlane
-from truetwin.network.episodes import EPISODE_HEADER, EpisodeError, Episodes
+from truetwin.network.episodes import EPISODE_HEADER, EPISODE_PATH, EpisodeError, Episodes
 from truetwin.network.guards import Guard, rpc_error
 from truetwin.network.http_routes import json_response, respond
 from truetwin.network.mcp_tools import catalog_of, mcp_server
 from truetwin.network.service import Service, problem
 
-EPISODE_PATH = "/.well-known/truetwin/episode"
+
+class _Method(msgspec.Struct):
+    method: str
+
+
+def _is_reset(message: bytes) -> bool:
+    try:
+        return msgspec.json.decode(message, type=_Method).method == "data/reset"
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return False
 
 
 class Routes:
@@ -36,20 +46,25 @@ class Routes:
         }
 
     def guarded(self, names: frozenset[str]) -> ASGIApp:
-        """Every origin that the guard lets through may read its answers."""
-        every = ["*"]
-        shared = CORSMiddleware(self, every, allow_methods=every, allow_headers=every, expose_headers=every)
+        """Every origin that the guard lets through may read its answers, also with credentials."""
+        shared = CORSMiddleware(
+            self, allow_origin_regex=".*", allow_methods=["*"], allow_headers=["*"], allow_credentials=True
+        )
         return Guard(shared, names)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] == MCP_PATH:
             await self.mcp.handle_request(scope, receive, send)
             return
+        request = Request(scope, receive)
         try:
-            response = await self._respond(scope["path"], Request(scope, receive))
+            response = await self._respond(scope["path"], request)
         except EpisodeError as error:
             is_rpc = scope["path"] == DATA_PLANE_PATH
             response = json_response(error.status, rpc_error(str(error)) if is_rpc else error.problem)
+        if "origin" in request.headers:
+            # With credentials, a browser takes `*` for a header of that name.
+            response.headers["access-control-expose-headers"] = ", ".join(dict.fromkeys(response.headers))
         await response(scope, receive, send)
 
     async def _respond(self, path: str, request: Request) -> Response:
@@ -67,7 +82,10 @@ class Routes:
         return json_response(200, self._card)
 
     async def _handle_data(self, request: Request) -> Response:
-        session = self._episodes.session(request.headers.get(EPISODE_HEADER))
+        name = request.headers.get(EPISODE_HEADER)
+        if name is not None and _is_reset(await request.body()):
+            self._episodes.allow_restart(name)
+        session = self._episodes.session(name)
         with_state = session if isinstance(session, StateSession) else None
         status, body = await self._data_plane.handle(await request.body(), with_state)
         return Response(body, status, media_type="application/json" if body else None)

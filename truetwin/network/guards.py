@@ -1,6 +1,5 @@
 """What every request must pass: its `Host`, its `Origin` and its size."""
 
-import ipaddress
 import re
 from collections.abc import Iterable
 
@@ -10,19 +9,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from truetwin.errors import InputError
 from truetwin.network.card import DATA_PLANE_PATH
 from truetwin.network.http_routes import json_response
+from truetwin.network.links import is_loopback
 from truetwin.network.service import problem
 from truetwin.values.jsonvalue import Json
 
 MAX_REQUEST = 4 * 1024 * 1024
+ANY_HOST = "*"
+"""For a server whose address is made when it is deployed. It allows no `Origin`."""
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::[0-9]{1,5})?", re.ASCII)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _name_in(authority: str) -> str | None:
@@ -34,7 +29,7 @@ def allowed_names(bound: str, given: Iterable[str]) -> frozenset[str]:
     """The names by which the server may be called besides loopback's, on any port."""
     names = set()
     for text in given:
-        if (name := _name_in(text) or _name_in(f"[{text}]")) is None:
+        if (name := text if text == ANY_HOST else _name_in(text) or _name_in(f"[{text}]")) is None:
             raise InputError(f"the allowed host {text!r} is no host name. Give one such as shop.internal.")
         names.add(name)
     if not names and not is_loopback(bound):
@@ -71,8 +66,15 @@ class Guard:
         else:
             await self._app(scope, _starting_with(body, receive), send)
 
+    def _allows_host(self, headers: Headers) -> bool:
+        """A browser needs a listed name even so: a page can point its own name at this server, and send no `Origin`."""
+        host = headers.get("host", "")
+        if ANY_HOST in self._names and not headers.get("user-agent", "").startswith("Mozilla/"):
+            return _name_in(host) is not None
+        return allows(host, self._names)
+
     def _refusal(self, path: str, headers: Headers) -> tuple[int, Json] | None:
-        if not allows(headers.get("host", ""), self._names):
+        if not self._allows_host(headers):
             return 421, problem("invalid_request", "host", "This Host is not allowed. Name it with --allow-host.")
         for origin in headers.getlist("origin"):
             if not allows_origin(origin, self._names):

@@ -1,61 +1,87 @@
 """The application's own routes. What the capture cannot answer is a 501."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from urllib.parse import quote
 
+from msgspec.structs import replace
 from starlette.requests import Request as Incoming
 from starlette.responses import Response as Outgoing
 
+from truetwin.captures.parsed import clean_headers, header
+from truetwin.environment.dispatch import Dispatched
 from truetwin.environment.seam import Session
 from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.http import WRITE_METHODS, Body, Request, Response
-from truetwin.network.service import Service, problem_of
+from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, WRITE_METHODS, Body, Request, Response
+from truetwin.network.answer_headers import served_headers
+from truetwin.network.service import Service, is_api_key, problem_of
 from truetwin.values.jsonvalue import Json, dumps
-from truetwin.values.secrets import is_credential_header
+from truetwin.values.names import is_number_text
 from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
-_BODILESS = (204, 205, 304)
 _INERT = {
     "cache-control": "no-store",
     "content-security-policy": "default-src 'none'; sandbox",
     "x-content-type-options": "nosniff",
 }
-_DESCRIPTIVE = re.compile(
-    r"allow|etag|last-modified|retry-after|content-(language|range)"
-    r"|(x-)?(total|page|pagination|per-page|next|prev|ratelimit|has-?more)[a-z0-9-]*"
-)
-"""The recorded headers that are replayed: those that describe an answer, and make no client or proxy act."""
-_HEADER_VALUE = re.compile(r"[ -~]{1,4096}")
-_OWN_PATH = r"/(?![/\\])[^\s<>]*"
-_POINTERS = {"location": re.compile(_OWN_PATH), "link": re.compile(rf"(<{_OWN_PATH}>[^<>]*)+")}
+_CONTENT_TYPE = re.compile(r"[ -~]{1,4096}")
+_CHALLENGE = 'Bearer realm="truetwin"'
+"""Every 401 must have one, and a browser asks its user for nothing on seeing this."""
 
 
 def json_response(status: int, document: Json) -> Outgoing:
-    return Outgoing(dumps(document), status, _INERT, "application/json")
+    """An answer that is ours, and not the application's."""
+    return Outgoing(dumps(document), status, _INERT | {"truetwin-source": "none"}, "application/json")
 
 
 def respond(service: Service, session: Session, incoming: Incoming, data: bytes) -> Outgoing:
-    request = _request_of(incoming, data)
-    outcome, ignored = service.request(session, request)
+    stand_in = _origin_of(incoming)
+    outward = service.links.outward(stand_in)
+    request = service.links.inward(stand_in).request(_request_of(incoming, data))
+    outcome, ignored = _answered(service, session, request)
     if isinstance(outcome, Refusal):
-        return _not_answered(service, request, outcome)
-    if gap := _gap(service, request, outcome, ignored):
-        return _not_answered(service, request, Refusal(gap))
-    response = outcome.response
-    headers = dict(_replayed_headers(response, service.origin)) | _INERT
-    headers["truetwin-source"] = _source(request, outcome)
+        return _not_answered(service, request, replace(outcome, message=outward.text(outcome.message)))
+    response = outward.response(outcome.response)
+    headers = served_headers(response, stand_in)
+    if (
+        response.status in REDIRECT_STATUSES
+        and header(response.headers, "location")
+        and not header(headers, "location")
+    ):
+        return _not_answered(service, request, Refusal("The recorded answer redirects to another host."))
+    outgoing = _outgoing(response, request.method)
+    outgoing.raw_headers += [(name.encode(), value.encode()) for name, value in headers]
+    outgoing.headers["truetwin-source"] = _source(request, outcome)
+    if response.status == 401:
+        outgoing.headers.setdefault("www-authenticate", _CHALLENGE)
     if ignored:
-        headers["truetwin-ignored-query"] = ", ".join(quote(name, safe="[]") for name in dict.fromkeys(ignored))[:1024]
-    has_body = response.status not in _BODILESS and response.body.is_known
-    return Outgoing(response.body.data if has_body else b"", response.status, headers)
+        names = ", ".join(quote(name, safe="[]") for name in dict.fromkeys(ignored))
+        outgoing.headers["truetwin-ignored-query"] = names[:1024]
+    return outgoing
+
+
+def _origin_of(incoming: Incoming) -> str:
+    """The address by which this client reached us. The guard has checked `Host`."""
+    is_behind_tls = incoming.headers.get("x-forwarded-proto", "").lower().startswith("https")
+    return f"{'https' if is_behind_tls else 'http'}://{incoming.headers['host'].lower()}"
 
 
 def _request_of(incoming: Incoming, data: bytes) -> Request:
     path, query = (incoming.scope[part].decode(errors="replace") for part in ("raw_path", "query_string"))
     content_type = incoming.headers.get("content-type")
-    body = Body.of_bytes(data, content_type)
-    return Request(incoming.method, path, query or None, content_type=content_type, body=body)
+    headers, body = clean_headers(incoming.headers.items()), Body.of_bytes(data, content_type)
+    return Request(incoming.method, path, query or None, headers=headers, content_type=content_type, body=body)
+
+
+def _answered(service: Service, session: Session, request: Request) -> Dispatched:
+    """HEAD is answered as GET is, and by a recorded HEAD only where GET cannot be."""
+    if request.method == "HEAD":
+        as_get = _answered(service, session, replace(request, method="GET"))
+        if isinstance(as_get.outcome, Answer) or not service.router.match("HEAD", request.path):
+            return as_get
+    outcome, ignored = service.request(session, request)
+    gap = _gap(service, request, outcome, {*ignored, *service.busters}) if isinstance(outcome, Answer) else None
+    return Dispatched(Refusal(gap) if gap else outcome, ignored)
 
 
 def _gap(service: Service, request: Request, answer: Answer, ignored: Collection[str]) -> str | None:
@@ -71,22 +97,19 @@ def _gap(service: Service, request: Request, answer: Answer, ignored: Collection
             return "The capture has answers to this call only for other bodies."
     if not 200 <= response.status < 600:
         return "The recorded answer has no final status."
-    if not response.body.is_known and response.status not in _BODILESS and request.method != "HEAD":
-        return "The capture does not hold the body of this answer."
-    return None
+    needs_body = response.status not in (*BODILESS_STATUSES, *REDIRECT_STATUSES) and request.method != "HEAD"
+    return "The capture does not hold the body of this answer." if needs_body and not response.body.is_known else None
 
 
 def _query(request: Request, ignored: Collection[str]) -> list[tuple[str, str]]:
-    """The order of the names does not count; that of one name's values does."""
-    return sorted((pair for pair in query_pairs(request.query) if pair[0] not in ignored), key=lambda pair: pair[0])
+    """The order of the names does not count; that of one name's values does. Nor does the client's own key."""
+    pairs = (pair for pair in query_pairs(request.query) if pair[0] not in ignored and not is_api_key(pair[0]))
+    return sorted(pairs, key=lambda pair: pair[0])
 
 
 def _not_answered(service: Service, request: Request, refusal: Refusal) -> Outgoing:
     nearest = refusal.category == "no-tool" and service.router.nearest(request.method, request.path)
-    details = {"nearest": nearest} if nearest else {}
-    response = json_response(501, problem_of(refusal, details))
-    response.headers["truetwin-source"] = "none"
-    return response
+    return json_response(501, problem_of(refusal, {"nearest": nearest} if nearest else {}))
 
 
 def _source(request: Request, answer: Answer) -> str:
@@ -98,19 +121,21 @@ def _source(request: Request, answer: Answer) -> str:
     return "; ".join(mark for mark, holds in marks.items() if holds)
 
 
-def _replayed_headers(response: Response, origin: str) -> Iterator[tuple[str, str]]:
-    """A header that points somewhere is kept only if it can be made to point at this server."""
+def _outgoing(response: Response, method: str) -> Outgoing:
+    """With its length and type. The server leaves out the body of an answer to HEAD."""
+    body = response.body
+    has_body = response.status not in BODILESS_STATUSES and body.is_known
+    data = response.prefix.encode() + body.data if has_body else b""
+    outgoing = Outgoing(data, response.status, _INERT)
+    if method == "HEAD" and not data and "content-length" in outgoing.headers:
+        length = header(response.headers, "content-length") or ""
+        del outgoing.headers["content-length"]
+        if is_number_text(length) and not header(response.headers, "content-encoding"):
+            outgoing.headers["content-length"] = length
     content_type = (response.content_type or "").strip()
-    if _HEADER_VALUE.fullmatch(content_type):
-        yield "content-type", _as_sent(content_type, response.body)
-    for name, recorded in response.headers:
-        value = recorded.strip().replace(f"{origin}/", "/")
-        if name in _POINTERS:
-            wanted = bool(_POINTERS[name].fullmatch(value))
-        else:
-            wanted = bool(_DESCRIPTIVE.fullmatch(name)) and not is_credential_header(name) and "://" not in value
-        if wanted and _HEADER_VALUE.fullmatch(value):
-            yield name, value
+    if _CONTENT_TYPE.fullmatch(content_type):
+        outgoing.headers["content-type"] = _as_sent(content_type, body)
+    return outgoing
 
 
 def _as_sent(content_type: str, body: Body) -> str:

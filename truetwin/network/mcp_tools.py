@@ -12,12 +12,14 @@ from mcp.server.lowlevel import Server
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import REPLAY_LIMIT, Body
 from truetwin.messages.manifest import Tool
+from truetwin.network.answer_headers import served_headers
 from truetwin.network.episodes import EPISODE_HEADER, EpisodeError, Episodes
+from truetwin.network.links import NOWHERE
 from truetwin.network.service import Service, problem_of
 from truetwin.surface.inputs import encodable
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import QUERY_SEGMENTS
-from truetwin.values.urls import segments_of
+from truetwin.values.urls import segments_of, values_by_name
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 _PROVENANCE = {"provenance": {"untrusted_content": True, "source": "analysis_target"}}
@@ -30,10 +32,11 @@ _MAX_LINE = 1024
 
 def catalog_of(service: Service) -> list[Json]:
     """Each offered tool's name, description and input schema."""
-    return [
-        {"name": name, "description": _description(service, name), "inputSchema": _plain(dumps(inputs.schema))}
+    catalog = [
+        {"name": name, "description": _description(service, name), "inputSchema": inputs.schema}
         for name, inputs in service.tools.items()
     ]
+    return list(_plain(service.links.outward(NOWHERE).text(dumps(catalog))))
 
 
 def _description(service: Service, name: str) -> str:
@@ -69,7 +72,9 @@ def _annotations(tool: Tool) -> types.ToolAnnotations:
 
 
 def answer_object(service: Service, answer: Answer) -> Json:
-    response, body = answer.response, answer.response.body
+    outward = service.links.outward(NOWHERE)
+    response = outward.response(answer.response)
+    body = response.body
     recorded = None if answer.ordinal is None else service.exchanges[answer.ordinal].request
     path = recorded.path if recorded else None
     query = f"?{recorded.query}" if recorded and recorded.query is not None else None
@@ -87,7 +92,9 @@ def answer_object(service: Service, answer: Answer) -> Json:
         "truncated": body.is_large,
     }
     result = {"status": response.status, "content_type": _cut(response.content_type), "body": _content(body)}
-    return result | {"replay": replay} | ({"state": _state(answer)} if service.learned else {})
+    if headers := values_by_name(served_headers(response, NOWHERE)):
+        result["headers"] = {name: ", ".join(values) for name, values in headers.items()}
+    return result | outward.value({"replay": replay} | ({"state": _state(answer)} if service.learned else {}))
 
 
 def _cut(text: str | None) -> str | None:
@@ -135,9 +142,9 @@ def mcp_server(service: Service, episodes: Episodes, catalog: list[Json]) -> Ser
             session = episodes.session(None if context.request is None else context.request.headers.get(EPISODE_HEADER))
         except EpisodeError as error:
             return _result(error.problem, failed=True)
-        outcome = service.call(session, call.name, call.arguments or {})
+        outcome = service.call(session, call.name, service.links.inward(NOWHERE).value(call.arguments or {}))
         if isinstance(outcome, Refusal):
-            return _result(problem_of(outcome), failed=True)
+            return _result(service.links.outward(NOWHERE).value(problem_of(outcome)), failed=True)
         return _result(answer_object(service, outcome))
 
     return Server(

@@ -14,12 +14,14 @@ import httpx
 import jsonschema_rs
 from msgspec.structs import replace
 
+from truetwin.captures.parsed import clean_headers
 from truetwin.environment.seam import Environment, Session
 from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
 from truetwin.messages.http import UNRECORDED, Body, Request, Response, declares_json, essence_of
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.network.card import DATA_PLANE_PATH, MCP_PATH
+from truetwin.network.links import NOWHERE, Links
 from truetwin.surface.inputs import inputs_of
 from truetwin.values.jsonvalue import Json, dumps, loads
 from truetwin.values.urls import query_pairs, split_url, without_userinfo
@@ -52,7 +54,7 @@ class RemoteEnvironment(Environment):
 
     shared_state = True
 
-    def __init__(self, url: str, manifest: Manifest, deadline: float = 30) -> None:
+    def __init__(self, url: str, manifest: Manifest, links: Links, deadline: float = 30) -> None:
         """`url` is the server's base or its MCP endpoint; `deadline` is in seconds, for each call as a whole."""
         shown = without_userinfo(url)
         if not url.lower().startswith(("http://", "https://")) or split_url(url) is None:
@@ -60,10 +62,12 @@ class RemoteEnvironment(Environment):
         if not deadline > 0:
             raise InputError(f"The deadline must be more than 0 seconds, not {deadline}.")
         self._deadline = deadline
+        self._home = links.inward(NOWHERE)
+        """A server of ours has moved the application's links, and the recordings have not."""
         self._client = _Client(url.rstrip("/").removesuffix(MCP_PATH))
         self._loop = _LoopThread()
         try:
-            self.tools = _offered(manifest, self._run(self._client.schemas()))
+            self.tools = _offered(manifest, self._home.value(self._run(self._client.schemas())))
         except BaseException as error:
             self.close()
             if isinstance(error, RemoteError):
@@ -83,7 +87,7 @@ class RemoteEnvironment(Environment):
                 raise
             return Refusal(error.message)
         try:
-            return _outcome_of(result, call.request)
+            return _outcome_of(self._home.value(result), call.request)
         except (KeyError, TypeError, AttributeError):
             raise RemoteError(f"the result of {call.tool} is not an environment's answer") from None
 
@@ -281,8 +285,9 @@ def _outcome_of(result: Json, request: Request) -> Outcome:
     if given["status"] is None:
         return Refusal("The capture has no answer for this tool.")
     replay, state = given.get("replay") or {}, given.get("state") or {}
+    headers = clean_headers((name, str(value)) for name, value in (given.get("headers") or {}).items())
     return Answer(
-        Response(given["status"], given.get("content_type"), _body_of(given, replay)),
+        Response(given["status"], given.get("content_type"), _body_of(given, replay), headers),
         "state" if state.get("source") == "state" else "recording",
         replay.get("record_ordinal"),
         _is_same_call(replay, request),

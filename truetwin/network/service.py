@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from truetwin.environment.dispatch import NO_TOOL, NOT_SERVED, Dispatched, Dispatcher
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.replay import ReplayEnvironment
@@ -9,16 +11,16 @@ from truetwin.environment.seam import Session
 from truetwin.messages.calls import Outcome, Refusal, Route
 from truetwin.messages.http import Recording, Request
 from truetwin.messages.manifest import Manifest
+from truetwin.network.links import Links
 from truetwin.surface.arguments import request_of
-from truetwin.surface.inputs import InputChecker, bind
+from truetwin.surface.inputs import InputChecker, bind, query_without
 from truetwin.surface.router import Router
+from truetwin.surface.traffic import USUAL_BUSTER, cache_busters
 from truetwin.values.jsonvalue import Json
+from truetwin.values.urls import query_pairs
 
-_NEVER_SELECTS = re.compile(
-    r"_|_(t|ts|dc|cb)|_*(nonce|no[_-]?cache|cache[_-]?bust(er)?)|api[_-]?(key|token)|(access|auth|private)[_-]?token",
-    re.IGNORECASE,
-)
-"""Query names that evidently ask for nothing: cache-busters, and the keys that a recorder leaves out."""
+is_api_key = re.compile(r"api[_-]?(key|token)|(access|auth|private)[_-]?token", re.IGNORECASE).fullmatch
+"""For a query name that says who asks, and not what for."""
 _SIZE_LIMIT = re.compile(r"The (state|answer) would be larger than ")
 
 
@@ -29,7 +31,8 @@ class Service:
         self, name: str, capture: Recording, manifest: Manifest, environment: LearnedEnvironment | ReplayEnvironment
     ) -> None:
         self.name = name
-        self.origin = manifest.origin
+        self.links = Links(capture.exchanges, manifest.origin)
+        self.busters = cache_busters([call for call in capture.exchanges if call.request.origin == manifest.origin])
         self.evidence_id = capture.evidence_id or f"ev_{capture.sha256}"
         self.environment = environment
         self.learned = environment if isinstance(environment, LearnedEnvironment) else None
@@ -48,18 +51,23 @@ class Service:
         request = request_of(self.tools[tool], arguments)
         if isinstance(request, Refusal):
             return request
+        if request.query and self.busters:
+            request = replace(request, query=query_without(request.query, self.busters))
         return self._dispatcher.dispatch(session, request, Route(tool)).outcome
 
     def request(self, session: Session, request: Request) -> Dispatched:
         """An unknown query name is refused before the call runs, since a write without it might change too much."""
         route = self.router.match(request.method, request.path)
-        if request.query and route and route.tool in self.tools:
-            for name in bind(self.tools[route.tool], request)[1]:
-                if not _NEVER_SELECTS.fullmatch(name):
-                    return Dispatched(
-                        Refusal(f"The capture does not show what the query name {name[:80]!r} does here.")
-                    )
-        return self._dispatcher.dispatch(session, request, route)
+        if not request.query or route is None or route.tool not in self.tools:
+            return self._dispatcher.dispatch(session, request, route)
+        busters = tuple(name for name, _ in query_pairs(request.query) if name in self.busters)
+        if busters:
+            request = replace(request, query=query_without(request.query, self.busters))
+        for name in bind(self.tools[route.tool], request)[1]:
+            if not USUAL_BUSTER.fullmatch(name) and not is_api_key(name):
+                return Dispatched(Refusal(f"The capture does not show what the query name {name[:80]!r} does here."))
+        outcome, ignored = self._dispatcher.dispatch(session, request, route)
+        return Dispatched(outcome, busters + ignored)
 
 
 def problem_of(refusal: Refusal, details: Json = None) -> Json:

@@ -51,6 +51,7 @@ def junit_bytes(report: Report) -> bytes:
         _add_checks(root, report)
     for holder in (root, *root):
         holder.attrib |= {count: str(len(holder.findall(path))) for count, path in _COUNTS.items()}
+    del root.attrib["skipped"]  # Jenkins' schema has it on a suite only.
     indent(root)
     data: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     return data + b"\n"

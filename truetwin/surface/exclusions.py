@@ -1,6 +1,6 @@
 """Which groups of requests are not the application's API, and why."""
 
-from truetwin.messages.http import WRITE_METHODS, is_json_like
+from truetwin.messages.http import REDIRECT_STATUSES, WRITE_METHODS, is_json_like
 from truetwin.messages.manifest import ExclusionReason
 from truetwin.surface.groups import Group
 
@@ -25,10 +25,20 @@ def exclusion_reason(group: Group, primary_origin: str) -> ExclusionReason | Non
     if path.startswith(_API_PREFIXES):
         return None
     content_types = group.content_types()
-    if any(map(is_json_like, content_types)) or _is_bodiless_write(group):
+    if any(map(is_json_like, content_types)) or _is_bodiless_write(group) or _is_redirect(group):
         return None
     has_asset_type = any(kind in _PAGE_TYPES or kind.startswith(_MEDIA_TYPES) for kind in content_types)
     return "ui-page-or-asset" if has_asset_type or path.lower().endswith(_ASSET_ENDINGS) else "non-json"
+
+
+def _is_redirect(group: Group) -> bool:
+    """Of a call. A browser that asks for a page or an asset says so in `Accept`, or by the file's name."""
+    request = group.samples[0].exchange.request
+    answers = [sample.exchange.response for sample in group.samples if sample.exchange.response]
+    accepted = dict(request.headers).get("accept", "")
+    wants_page = accepted.startswith((*_PAGE_TYPES, *_MEDIA_TYPES)) or request.path.lower().endswith(_ASSET_ENDINGS)
+    redirects = all(answer.status in REDIRECT_STATUSES and "location" in dict(answer.headers) for answer in answers)
+    return bool(answers) and redirects and not wants_page
 
 
 def _is_bodiless_write(group: Group) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from urllib.parse import unquote_plus
 
@@ -11,9 +11,9 @@ from jsonschema_rs import ValidationErrorKind as Kind
 from msgspec.structs import replace
 
 from truetwin.messages.calls import Call, ToolInputs
-from truetwin.messages.http import BODY_METHODS, Request
+from truetwin.messages.http import BODY_METHODS, Exchange, Request
 from truetwin.messages.manifest import Tool
-from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.jsonvalue import Json, kind_of, well_formed
 from truetwin.values.pointers import pointer_of
 from truetwin.values.urls import query_pairs, segments_of
 
@@ -67,6 +67,16 @@ def inputs_of(
     return ToolInputs(tool.name, tool.method, tool.path_template, path, query, body, schema, query_pattern)
 
 
+def body_schema_of(exchanges: Iterable[Exchange]) -> Json:
+    """For `inputs_of`: the JSON types that these calls sent, or None if they sent nothing but objects."""
+    bodies = [call.request.body for call in exchanges if call.request.body.kind == "json"]
+    if all(body.text.lstrip().startswith("{") for body in bodies):
+        return None
+    kinds = sorted({kind_of(body.value) for body in bodies})
+    # Some clients refuse an array's schema that has no `items`.
+    return {"type": kinds if len(kinds) > 1 else kinds[0]} | ({"items": {}} if "array" in kinds else {})
+
+
 def _free_name(wanted: str, prefix: str, taken: Mapping[str, Json]) -> str:
     if wanted not in taken:
         return wanted
@@ -94,13 +104,13 @@ def bind(inputs: ToolInputs, request: Request) -> tuple[Call, tuple[str, ...]]:
                 ignored.append(name)
         arguments |= {argument: values if len(values) > 1 else values[0] for argument, values in supplied.items()}
         if ignored:
-            request = replace(request, query=_without(request.query, set(ignored)))
+            request = replace(request, query=query_without(request.query, set(ignored)))
     if inputs.body is not None and request.body.kind == "json":
         arguments[inputs.body] = request.body.value
     return Call(request, inputs.name, arguments), tuple(ignored)
 
 
-def _without(query: str, names: set[str]) -> str | None:
+def query_without(query: str, names: Container[str]) -> str | None:
     kept = [pair for pair in query.split("&") if unquote_plus(pair.partition("=")[0]) not in names]
     return "&".join(kept) if any(kept) else None
 
