@@ -1,8 +1,10 @@
 """Reading input files and writing output files, with errors that name the file and the cause."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from enum import Enum
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -11,6 +13,20 @@ from truetwin.errors import InputError
 StrPath: TypeAlias = str | os.PathLike[str]
 
 CREATE_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+_HEAD = 4096
+
+
+class Kind(Enum):
+    """What an output is: its name in a message, and a pattern for how such a file starts."""
+
+    RECORDING = "a HAR recording", r'\{\s*"log"\s*:'
+    LOG = "an event log", r'\{[^\n]{0,100}"format":\s*"truetwin-log"'
+    VERDICT = "a verdict", r'\{.{0,100}"format":\s*"truetwin-verdict"'
+    HTML = "an HTML report", r"<!DOCTYPE html>.*truetwin</title>"
+    JUNIT = "a JUnit report", r'<\?xml[^>]*>\s*<testsuites name="truetwin'
+    MARKDOWN = "a Markdown report", r"## truetwin"
 
 
 @contextmanager
@@ -47,10 +63,23 @@ def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
                 raise InputError(f"{output}: is also an input or another output of this command. Choose another name.")
 
 
+def refuse_other_kind(output: StrPath, kind: Kind) -> None:
+    """An output replaces only an empty file or one of its own kind, so that a forgotten name costs no recording."""
+    noun, start = kind.value
+    with writing_to(output):
+        if not Path(output).is_file():
+            return
+        with Path(output).open("rb") as file:
+            head = file.read(_HEAD).decode("utf-8-sig", "replace").lstrip()
+    if head and not re.match(start, head, re.DOTALL):
+        raise InputError(f"{output}: is not {noun}, so it is not replaced by one. Choose another name, or delete it.")
+
+
 class OutputFile:
     """A file that appears whole under its name or not at all. A private one has mode 0600."""
 
-    def __init__(self, path: StrPath, *, private: bool = True) -> None:
+    def __init__(self, path: StrPath, kind: Kind, *, private: bool = True) -> None:
+        refuse_other_kind(path, kind)
         self._name = path
         self._partial: Path | None = None
         with writing_to(self._name):

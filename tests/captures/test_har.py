@@ -6,8 +6,11 @@ import io
 import json
 import zipfile
 import zlib
+from functools import partial
 
+import brotli
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +18,8 @@ import truetwin
 from tests.recordings import call, write_har
 from truetwin.api.inspecting import Inspection
 from truetwin.captures.loading import CaptureFile
+from truetwin.captures.unpacking import Budget, decompress
+from truetwin.errors import InputError
 from truetwin.messages.options import Options
 
 TEXT = json.dumps({"log": {"entries": [call("GET /api/é", {"name": "Zoë"})] * 2}}, ensure_ascii=False)
@@ -101,6 +106,13 @@ def encoded(data, **more):
     return {"encoding": "base64", "text": base64.b64encode(data).decode(), **more}
 
 
+PLAIN = json.dumps([{"name": "Zoë"}] * 50, ensure_ascii=False).encode()
+PACKED = {
+    "br": brotli.compress(PLAIN),
+    "zstd": zstandard.compress(PLAIN),
+    "gzip, br": brotli.compress(gzip.compress(PLAIN)),
+}
+
 ANSWERS = {
     "no text": (answered({"size": 9}), "unrecorded"),
     "a comment for a body": (answered({"size": 0, "comment": "not included"}), "unrecorded"),
@@ -118,6 +130,33 @@ ANSWERS = {
     "bad base64": (answered({"encoding": "base64", "text": "*"}), "unrecorded"),
     "already decoded": (answered({"text": "{}"}, headers={"Content-Encoding": "gzip"}), "json"),
     "still compressed": (answered(encoded(GZIPPED), headers={"Content-Encoding": "gzip"}), "json"),
+    **{
+        f"still {coding}": (answered(encoded(data), headers={"Content-Encoding": coding}), "json")
+        for coding, data in PACKED.items()
+    },
+    **{
+        f"damaged {coding}": (answered(encoded(data[:-3]), headers={"Content-Encoding": coding}), "bytes")
+        for coding, data in PACKED.items()
+    },
+    **{
+        f"decoded {coding}": (answered(encoded(PLAIN), headers={"Content-Encoding": coding}), "json")
+        for coding in PACKED
+    },
+    "zstd in two frames": (
+        answered(encoded(zstandard.compress(b"[1,") + zstandard.compress(b"2]"), mimeType="application/json")),
+        "json",
+    ),
+    "a digit that is also Brotli": (
+        answered(encoded(b"3", mimeType="application/json"), headers={"Content-Encoding": "br"}),
+        "json",
+    ),
+    **{
+        f"{text} labelled base64": (
+            answered({"encoding": "base64", "text": text, "mimeType": "application/json"}),
+            "json",
+        )
+        for text in ('{"a": 1}', "[]", '["read"]', "true")
+    },
     "a damaged stream": (answered(encoded(GZIPPED[:-9]), headers={"Content-Encoding": "gzip"}), "bytes"),
     "a download that is gzip": (answered(encoded(GZIPPED, mimeType="application/gzip")), "bytes"),
     "hex chunks": (
@@ -272,3 +311,13 @@ def test_any_bytes_give_records_or_a_clear_error(load, data, at, cut, noise):
     except truetwin.InputError as error:
         outcome = str(error)
     assert "capture" in outcome
+
+
+@pytest.mark.parametrize(
+    ("coding", "pack"), [("br", partial(brotli.compress, quality=1)), ("zstd", zstandard.compress)]
+)
+def test_a_compressed_body_is_whole_or_past_the_limit(coding, pack):
+    plain = b"0123456789" * 400_000
+    assert decompress(pack(plain), coding, Budget()) == plain
+    with pytest.raises(InputError, match="--max-size"):
+        decompress(pack(plain), coding, Budget(len(plain) - 1))

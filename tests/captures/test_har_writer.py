@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,12 @@ def test_real_captures_come_back(path):
 def test_every_kind_of_body_comes_back(body):
     request = Request("POST", "/a", "", "http://shop.test", (), "application/json", body)
     assert round_trip([Exchange(0, request, Response(200, "application/json", body), 0, 0)]) == []
+
+
+def test_a_binary_request_has_no_text_for_other_readers_to_mistake():
+    request = Request("POST", "/a", None, "http://shop.test", (), "image/png", Body.of_bytes(b"\xff\x00", None))
+    [entry] = json.loads(har_bytes(Recording("", "", "har", (Exchange(0, request),))))["log"]["entries"]
+    assert (entry["request"]["postData"]["text"], entry["request"]["postData"]["_base64"]) == ("", "/wA=")
 
 
 @given(st.integers(0, 4 * 10**18), st.integers(0, 10**13))

@@ -58,7 +58,7 @@ def test_ctrl_c_does_not_wait_for_a_busy_handler_and_leaves_no_log(cli, example,
 def test_a_bad_file_exits_2_and_spares_the_old_log(cli, example, tmp_path, role, content, cause):
     if content is not None:
         (tmp_path / "bad.har").write_text(content)
-    (tmp_path / "run.jsonl").write_text("an older log")
+    (tmp_path / "run.jsonl").write_text('{"format": "truetwin-log"}')
     before = set(tmp_path.iterdir())
     capture, probe = ("bad.har", example / "twins") if role == "capture" else (example / "capture.har", "bad.har")
 
@@ -68,7 +68,7 @@ def test_a_bad_file_exits_2_and_spares_the_old_log(cli, example, tmp_path, role,
     assert "bad.har" in message
     assert cause in message
     assert set(tmp_path.iterdir()) == before
-    assert (tmp_path / "run.jsonl").read_text() == "an older log"
+    assert (tmp_path / "run.jsonl").read_text() == '{"format": "truetwin-log"}'
 
 
 @pytest.mark.parametrize(

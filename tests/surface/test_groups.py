@@ -1,7 +1,7 @@
 import pytest
 
 from tests.surface.recordings import exchange, recording
-from truetwin.messages.http import UnusableRecord
+from truetwin.messages.http import Body, UnusableRecord
 from truetwin.messages.manifest import GroupFlags, Parameter, QueryName
 from truetwin.surface.groups import api_surface, primary_origin
 
@@ -17,6 +17,25 @@ from truetwin.surface.groups import api_surface, primary_origin
 )
 def test_primary_origin(answers: list[tuple[str, str | None]], origin: str) -> None:
     assert primary_origin(exchange("/", kind=kind, origin=host) for host, kind in answers) == origin
+
+
+@pytest.mark.parametrize(
+    ("method", "answer"),
+    [
+        pytest.param("POST", lambda n: {"ok": 1}, id="one receipt"),
+        pytest.param("POST", lambda n: {"id": n, "errors": []}, id="receipts with ids"),
+        pytest.param("GET", lambda n: {"flags": {"a": True}}, id="polled settings"),
+    ],
+)
+def test_a_busier_host_that_says_less_is_not_the_application(method, answer) -> None:
+    beacons = [exchange(f"{method} /collect", body=Body.of_json(answer(n)), origin="a") for n in range(30)]
+    calls = [exchange(f"/pets/{n}", body=Body.of_json({"id": n}), origin="b") for n in range(2)]
+    assert primary_origin(beacons + calls) == "b"
+
+
+def test_an_application_of_posts_alone_outweighs_a_fetched_file() -> None:
+    calls = [exchange("POST /graphql", body=Body.of_json({"data": {"n": n}}), origin="b") for n in range(2)]
+    assert primary_origin([exchange("/en.json", body=Body.of_json({"a": "b"}), origin="a"), *calls]) == "b"
 
 
 def test_a_group_sums_up_its_records() -> None:

@@ -11,7 +11,7 @@ from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.learning import Capture
 from truetwin.captures.folders import capture_files
 from truetwin.errors import InputError
-from truetwin.files import OutputFile, StrPath, refuse_to_overwrite
+from truetwin.files import Kind, OutputFile, StrPath, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
 from truetwin.gate.checks import run_checks
 from truetwin.gate.digests import configuration_digest, digest, recording_digest, sealed
@@ -77,7 +77,7 @@ def judge(
     target = (name or "").strip() or source.manifest.name
     configured = load_options({"config": keywords.get("config")}, DEFAULTS)
     with ExitStack() as stack:
-        file = OutputFile(output, private=False) if output else None
+        file = OutputFile(output, Kind.VERDICT, private=False) if output else None
         stack.callback(file.discard if file else lambda: None)
         checks = run_checks(candidate, trial, independent, settings, log)
         verified = checks[0].verified

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from truetwin.files import OutputFile, StrPath
+from truetwin.files import Kind, OutputFile, StrPath
 from truetwin.messages.events import Event, RunClosed, RunFailed, RunOpened
 
 encode_events = msgspec.json.Encoder(decimal_format="number").encode_lines
@@ -16,7 +16,7 @@ class LogWriter:
     """The file appears only when the run is sealed or has failed."""
 
     def __init__(self, path: StrPath, opened: RunOpened) -> None:
-        self._file = OutputFile(path)
+        self._file = OutputFile(path, Kind.LOG)
         self._digest = hashlib.sha256()
         self._written = 0
         self._waiting: dict[int, bytes] = {}

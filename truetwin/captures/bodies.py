@@ -1,12 +1,14 @@
 """From recorded bytes or text to a body. What cannot be decoded is kept as it is, with a note."""
 
 import re
-import zlib
 
 from msgspec.structs import replace
 
-from truetwin.captures.unpacking import Budget, inflate, is_compressed
+from truetwin.captures.unpacking import ZSTD_MARK, Budget, DamagedStreamError, decompress, is_compressed
 from truetwin.messages.http import Body, Response, declares_json, essence_of
+
+MAX_CODINGS = 4
+"""Real answers have one, or two where a proxy compressed again."""
 
 _BOM = "\ufeff"
 _GUARD = re.compile(r"\)\]\}',?\s*|while\s*\(1\);\s*|for\s*\(;;\);\s*")
@@ -47,11 +49,10 @@ def body_of_bytes(
     data: bytes, content_type: str | None, content_encoding: str | None, budget: Budget, notes: list[str]
 ) -> Body:
     """A body is decompressed only if its bytes agree with `content_encoding`, since most recorders have done it."""
-    coding = (content_encoding or "").strip().lower()
-    if coding not in ("", "identity") and not _is_utf8(data):
-        data = _decompressed(data, coding, budget, notes)
-    elif is_compressed(data) and declares_json(content_type) and not _is_utf8(data):
-        data = _decompressed(data, "gzip", budget, notes)
+    if codings := [name for name in re.findall(r"[^\s,]+", (content_encoding or "").lower()) if name != "identity"]:
+        data = _decompressed(data, codings[:MAX_CODINGS], budget, notes)
+    elif declares_json(content_type) and (is_compressed(data) or data.startswith(ZSTD_MARK)):
+        data = _decompressed(data, ["gzip" if is_compressed(data) else "zstd"], budget, notes)
     for encoding in _encodings(content_type):
         try:
             return body_of_text(data.decode(encoding), content_type, notes)
@@ -76,12 +77,15 @@ def _is_utf8(data: bytes) -> bool:
     return True
 
 
-def _decompressed(data: bytes, coding: str, budget: Budget, notes: list[str]) -> bytes:
-    if coding not in ("gzip", "x-gzip", "deflate"):
-        notes.append("a body may still be compressed in a way that is not read, and is kept as bytes")
-    elif is_compressed(data) or coding == "deflate":
+def _decompressed(data: bytes, codings: list[str], budget: Budget, notes: list[str]) -> bytes:
+    """Brotli has no mark to know it by, and may pass for UTF-8, so whatever the header names is tried."""
+    for coding in reversed(codings):
         try:
-            return inflate(data, budget, raw=not is_compressed(data))
-        except zlib.error:
-            notes.append("a compressed body is damaged, and is kept as bytes")
+            # Some short texts, such as `3`, are also Brotli for nothing.
+            data = decompress(data, coding, budget) or (data if _is_utf8(data) and data.decode().isprintable() else b"")
+        except DamagedStreamError as error:
+            is_marked = is_compressed(data) or data.startswith(ZSTD_MARK)
+            if (is_marked or coding not in ("gzip", "x-gzip", "zstd")) and not _is_utf8(data):
+                notes.append(f"{error}, and is kept as bytes")
+            break
     return data

@@ -9,8 +9,8 @@ from urllib.parse import quote_plus, unquote_plus
 from truetwin.captures.bodies import body_of_bytes, body_of_text
 from truetwin.captures.har_entries import NO_CONTENT, Content, Sent
 from truetwin.captures.parsed import header
-from truetwin.captures.unpacking import Budget
-from truetwin.messages.http import BODY_METHODS, NO_BODY, UNRECORDED, Body, Headers, essence_of
+from truetwin.captures.unpacking import Budget, is_compressed
+from truetwin.messages.http import BODY_METHODS, NO_BODY, UNRECORDED, Body, Headers, declares_json, essence_of
 from truetwin.values.jsonvalue import Json, is_scalar, member
 
 Attachments: TypeAlias = Callable[[str], bytes | None]
@@ -42,16 +42,37 @@ class BodyReader:
             data = self._attachments(name) if self._attachments else None
         elif type(text) is not str:
             return None
+        elif not text and type(content.base64) is str:
+            return self._encoded(content.base64, "base64", content_type, headers)
         elif content.encoding or content.is_binary is True:
-            data = _decoded(text, content.encoding)
+            return self._encoded(text, content.encoding, content_type, headers)
         else:
             return body_of_text(text, content_type, self._notes)
         if data is None:
-            self._notes.append(
-                "a body cannot be decoded" if text else "a body is in a file that is damaged or not with the capture"
-            )
+            self._notes.append("a body is in a file that is damaged or not with the capture")
             return UNRECORDED
+        return self._of_bytes(data, content_type, headers)
+
+    def _of_bytes(self, data: bytes, content_type: str | None, headers: Headers) -> Body:
         return body_of_bytes(data, content_type, header(headers, "content-encoding"), self._budget, self._notes)
+
+    def _encoded(self, text: str, encoding: Json, content_type: str | None, headers: Headers) -> Body:
+        """Polly labels plain JSON as base64. Some of it, such as `["read"]` or `true`, also decodes, but not to JSON."""
+        data = _decoded(text, encoding)
+        if data is None:
+            as_written = body_of_text(text, content_type, [])
+            if as_written.kind == "json":
+                return as_written
+            self._notes.append("a body cannot be decoded")
+            return UNRECORDED
+        noted = len(self._notes)
+        body = self._of_bytes(data, content_type, headers)
+        if body.kind in ("bytes", "none") and declares_json(content_type) and not is_compressed(data):
+            as_written = Body.of_text(text, content_type)
+            if as_written.kind == "json":
+                del self._notes[noted:]
+                return as_written
+        return body
 
     def response(self, content: Content, content_type: str | None, headers: Headers) -> Body:
         body = self.stored(content, content_type, headers)

@@ -30,6 +30,7 @@ class Content(_Part):
     file: Json = msgspec.field(default=None, name="_file")
     sha1: Json = msgspec.field(default=None, name="_sha1")
     is_binary: Json = msgspec.field(default=None, name="_isBinary")
+    base64: Json = msgspec.field(default=None, name="_base64")
 
 
 NO_CONTENT = Content()

@@ -20,6 +20,7 @@ _LOST = "\ufffd"
 _CUT_SIZE = 4096
 """A size so far beyond `_LOST` that a reader sees the cut."""
 _NO_ANSWER = Response(0)
+_NO_URL = "http://unknown.invalid/"
 
 
 def har_bytes(recording: Recording) -> bytes:
@@ -72,7 +73,7 @@ def _unusable_request(record: UnusableRecord) -> Json:
     if record.reason == "request-unavailable":
         return None
     method = "CONNECT" if record.reason == "not-http" else record.method or ""
-    url = {"url-redacted": None, "method-unavailable": "http://unknown.invalid/"}.get(record.reason, "")
+    url = {"url-redacted": None, "method-unavailable": _NO_URL, "other-origin": _NO_URL}.get(record.reason, "")
     return {"method": method, "url": url, "queryString": [], **_message((), -1)}
 
 
@@ -106,6 +107,9 @@ def _text(message: Request | Response) -> Json:
         return {"comment": "not recorded"}
     if body.kind == "cut":
         return {"text": _LOST, "comment": "cut short by the recorder"}
+    if body.kind == "bytes" and isinstance(message, Request):
+        # HAR 1.2 has no `encoding` for a request, so other readers would take the base64 for the text that was sent.
+        return {"text": "", "comment": "a binary body, which is in _base64", "_base64": body.text}
     if body.kind == "bytes":
         return {"text": body.text, "encoding": "base64"}
     return {"text": message.prefix + body.text if isinstance(message, Response) else body.text}

@@ -3,11 +3,17 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from truetwin.errors import InputError
 from truetwin.messages.options import DEFAULT_MAX_SIZE
 
 MAX_MEMBERS = 200_000
+ZSTD_MARK = b"\x28\xb5\x2f\xfd"
+_ZSTD_PIECE = 256
+"""zstd cannot be told to stop, so it is fed little: a piece of this size unpacks to 8 MiB at most."""
+_DAMAGED = "a compressed body is damaged"
 _CHUNK = 1024**2
 _KEPT_UNMEASURED = 32 * 1024**2
 """Past this, a stream is measured before any more of it is held, so that a bomb is refused in little memory."""
@@ -19,6 +25,10 @@ class UnreadableMemberError(InputError):
 
 class DamagedMemberError(UnreadableMemberError):
     """The cause is damage, and not a password or a way of packing."""
+
+
+class DamagedStreamError(ValueError):
+    """The bytes are not in the coding that is named, or that coding is not read."""
 
 
 class Budget:
@@ -38,9 +48,9 @@ class Budget:
         self.left -= size
 
 
-def _inflate(data: bytes, window: int, budget: Budget, keep: int) -> bytes | None:
-    """None if the result is longer than `keep`. A gzip stream may have several members."""
-    out, size, rest = io.BytesIO(), 0, data
+def _zlib_chunks(data: bytes, window: int) -> Iterator[bytes]:
+    """A gzip stream may have several members."""
+    rest = data
     while True:
         stream, source = zlib.decompressobj(window), io.BytesIO(rest)
         while not stream.eof:
@@ -48,23 +58,72 @@ def _inflate(data: bytes, window: int, budget: Budget, keep: int) -> bytes | Non
             chunk = stream.decompress(piece, _CHUNK)
             if not piece and not chunk:
                 raise zlib.error("the stream is cut off")
-            size += len(chunk)
-            budget.check(size)
-            if size <= keep:
-                out.write(chunk)
+            yield chunk
         rest = stream.unused_data + source.read()
         if not rest.startswith(b"\x1f\x8b"):
-            return out.getvalue() if size <= keep else None
+            return
+
+
+def _brotli_chunks(data: bytes) -> Iterator[bytes]:
+    import brotli
+
+    stream, piece = brotli.Decompressor(), data
+    while not stream.is_finished():
+        try:
+            chunk = stream.process(piece, output_buffer_limit=_CHUNK)
+        except brotli.error:
+            raise DamagedStreamError(_DAMAGED) from None
+        if not chunk and not stream.is_finished():
+            raise DamagedStreamError(_DAMAGED)
+        piece = b""
+        yield chunk
+
+
+def _zstd_chunks(data: bytes) -> Iterator[bytes]:
+    """A stream may have several frames."""
+    import zstandard
+
+    decompressor, source = zstandard.ZstdDecompressor(), io.BytesIO(data)
+    while source.tell() < len(data):
+        frame = decompressor.decompressobj()
+        while not frame.eof:
+            if not (piece := source.read(_ZSTD_PIECE)):
+                raise DamagedStreamError(_DAMAGED)
+            try:
+                yield frame.decompress(piece)
+            except zstandard.ZstdError:
+                raise DamagedStreamError(_DAMAGED) from None
+        source.seek(-len(frame.unused_data), io.SEEK_CUR)
+
+
+def _joined(chunks: Callable[[], Iterator[bytes]], budget: Budget) -> bytes:
+    kept, size = [], 0
+    for chunk in chunks():
+        size += len(chunk)
+        budget.check(size)
+        if size <= _KEPT_UNMEASURED:
+            kept.append(chunk)
+    budget.spend(size)
+    whole = io.BytesIO()
+    whole.writelines(kept if size <= _KEPT_UNMEASURED else chunks())
+    return whole.getvalue()
 
 
 def inflate(data: bytes, budget: Budget, raw: bool = False) -> bytes:
     """A gzip or zlib stream, or with `raw` a bare deflate one. Raises zlib.error if it is damaged."""
-    window = -zlib.MAX_WBITS if raw else zlib.MAX_WBITS | 32
-    result = _inflate(data, window, budget, _KEPT_UNMEASURED)
-    if result is None:
-        result = _inflate(data, window, budget, budget.left) or b""
-    budget.spend(len(result))
-    return result
+    return _joined(partial(_zlib_chunks, data, -zlib.MAX_WBITS if raw else zlib.MAX_WBITS | 32), budget)
+
+
+def decompress(data: bytes, coding: str, budget: Budget) -> bytes:
+    """Undo one of HTTP's content codings, named in lower case. Raises DamagedStreamError."""
+    if coding in ("br", "zstd"):
+        return _joined(partial(_brotli_chunks if coding == "br" else _zstd_chunks, data), budget)
+    if coding not in ("gzip", "x-gzip", "deflate"):
+        raise DamagedStreamError("a body may still be compressed in a way that is not read")
+    try:
+        return inflate(data, budget, raw=coding == "deflate" and not is_compressed(data))
+    except zlib.error:
+        raise DamagedStreamError(_DAMAGED) from None
 
 
 def is_compressed(data: bytes) -> bool:

@@ -12,7 +12,7 @@ LOG_FORMAT = "truetwin-log"
 LOG_VERSION = 1
 
 RuleSet: TypeAlias = Literal["standard", "extended"]
-UnobservedReason: TypeAlias = Unusable | Literal["other-origin", "no-response", "request-body-unrecorded"]
+UnobservedReason: TypeAlias = Unusable | Literal["no-response", "request-body-unrecorded"]
 
 
 class Rules(Frozen, frozen=True, omit_defaults=True):

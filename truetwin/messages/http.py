@@ -17,7 +17,7 @@ Headers: TypeAlias = tuple[tuple[str, str], ...]
 
 BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "unrecorded", "cut"]
 Unusable: TypeAlias = Literal[
-    "url-redacted", "url-unparseable", "request-unavailable", "method-unavailable", "not-http"
+    "url-redacted", "url-unparseable", "request-unavailable", "method-unavailable", "not-http", "other-origin"
 ]
 
 BODY_METHODS = ("POST", "PUT", "PATCH")

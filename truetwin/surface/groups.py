@@ -5,11 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from truetwin.messages.http import Exchange, Recording, UnusableRecord, essence_of, is_json_like
+from truetwin.messages.http import Body, Exchange, Recording, UnusableRecord, essence_of, is_json_like
 from truetwin.messages.manifest import ApiSurface, GroupFlags, Parameter, QueryName, SurfaceGroup
 from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
 from truetwin.surface.naming import distinct_names
+from truetwin.values.jsonvalue import is_scalar
 from truetwin.values.urls import path_of, query_pairs, segments_of
+
+MAX_RECEIPT_MEMBERS = 4
+"""A collector of events answers with a status, an id, a time and a count at most."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,13 +102,39 @@ def format_groups(exchanges: Iterable[Exchange]) -> list[Group]:
 
 
 def primary_origin(exchanges: Iterable[Exchange]) -> str:
-    """The origin with the most JSON-like answers, then the most records, then the first by code point."""
+    """The origin whose JSON-like answers say the most different things, so that beacons and polling count once.
+
+    A tie goes to the most data, the most JSON-like answers, the most records, then the first by code point.
+    """
     exchanges = list(exchanges)
     records = Counter([exchange.request.origin for exchange in exchanges])
     if len(records) < 2:
         return next(iter(records), "")
-    json_like = Counter(it.request.origin for it in exchanges if it.response and is_json_like(it.response.content_type))
-    return min(records, key=lambda origin: (-json_like[origin], -records[origin], origin))
+    json_like: Counter[str] = Counter()
+    data: defaultdict[str, set[str]] = defaultdict(set)
+    acknowledged: defaultdict[str, set[Parts]] = defaultdict(set)
+    for exchange in exchanges:
+        request, response = exchange.request, exchange.response
+        if response and is_json_like(response.content_type):
+            json_like[request.origin] += 1
+            if _shows_data(request.method, response.body):
+                data[request.origin].add(response.body.text)
+            else:
+                acknowledged[request.origin].add(format_parts(segments_of(request.path)))
+
+    def rank(origin: str) -> tuple[int, ...]:
+        return len(data[origin]) + len(acknowledged[origin]), len(data[origin]), json_like[origin], records[origin]
+
+    return max(sorted(records), key=rank)
+
+
+def _shows_data(method: str, body: Body) -> bool:
+    """Any JSON that was read does. A write's answer must be more than a receipt, such as `{"ok": true, "id": 7}`."""
+    if body.kind != "json" or method == "GET":
+        return body.kind == "json"
+    value = body.peek()
+    members = list(value.values()) if type(value) is dict else [value]
+    return len(members) > MAX_RECEIPT_MEMBERS or any(member and not is_scalar(member) for member in members)
 
 
 def api_surface(recording: Recording) -> ApiSurface:
