@@ -30,6 +30,17 @@ import asyncio, importlib.metadata, json, runpy, sys
 rows = asyncio.run(runpy.run_path(sys.argv[1])["verify"](sys.argv[2]))
 print(json.dumps({"mcp": importlib.metadata.version("mcp"), "rows": rows}))
 """
+RELOAD = """
+import asyncio, json, pathlib, sys
+from agentenv_protocol import FilePart, client
+async def reload(base, file):
+    state = (await client.get_data(base)).parts[0].data
+    file.write_text(json.dumps(state))
+    await client.reset_data(base)
+    await client.add_data(base, [FilePart(file={"uri": file.as_uri(), "mimeType": "application/json"})])
+    assert (await client.get_data(base)).parts[0].data == state
+asyncio.run(reload(sys.argv[1], pathlib.Path(sys.argv[2])))
+"""
 
 
 def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = None) -> str:
@@ -52,7 +63,7 @@ def instructions(context: Path, keyword: str) -> list[str]:
 
 
 def install(context: Path, workdir: Path, image: dict[str, str]) -> None:
-    """The one RUN that is not in exec form adds a user, and is left out."""
+    """The one RUN that is not in exec form adds a user and its /data, and is left out."""
     workdir.mkdir()
     for copy in instructions(context, "COPY"):
         for name in copy.split()[1:-1]:
@@ -105,6 +116,9 @@ def check(folder: Path, arguments: list[str]) -> None:
             [script] = bundle.glob("artifacts/*/verify.py")
             url = f"http://127.0.0.1:{port}/mcp"
             verdict = json.loads(run("python3", "-c", VERIFY, script, url, cwd=folder, env=framework))
+            if built["coverage"]:
+                run("python3", "-c", RELOAD, url.removesuffix("/mcp"), folder / "state.json", cwd=folder, env=framework)
+                print("reset, and loaded a state from a file")
         finally:
             server.terminate()
     print(f"verified with mcp {verdict['mcp']}: {verdict['rows']}")
