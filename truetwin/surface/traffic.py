@@ -74,7 +74,7 @@ def informative(exchanges: Sequence[Exchange]) -> list[Exchange]:
     Preflights and unanswered reads are left out, and so is a failed attempt at a call that also has a settled answer.
     A write that may have taken effect always stays. A 304 becomes the 200 that it stands for.
     """
-    calls = [_unconditional(exchange) for exchange in exchanges if not is_preflight(exchange)]
+    calls = [unconditional(exchange) for exchange in exchanges if not is_preflight(exchange)]
     if all(map(is_settled, calls)):
         return calls
     busters = cache_busters(calls)
@@ -88,7 +88,8 @@ def informative(exchanges: Sequence[Exchange]) -> list[Exchange]:
     return list(filter(informs, calls))
 
 
-def _unconditional(exchange: Exchange) -> Exchange:
+def unconditional(exchange: Exchange) -> Exchange:
+    """A read's 304 as the 200 that it stands for. Any other exchange stays as it is."""
     request, response = exchange.request, exchange.response
     if response is None or not is_revalidation(exchange):
         return exchange
