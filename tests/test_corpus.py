@@ -24,12 +24,14 @@ def test_twins_make_the_same_requests(folder):
 
 @each_application
 def test_what_is_served_reproduces_the_capture_until_a_write_is_withheld_or_inferred(folder):
-    """Left aside: a field that changes by itself, and the order of a list that is sorted by random ids."""
+    """Left aside: a field that changes by itself or with another entity, and the order of a list that is sorted by random ids."""
     [probe] = truetwin.compare(folder / "capture.har", folder / "capture.har", rules="extended").probes
     for result in probe.results:
         if not result.equal and (result.inferred or result.env_status is None or result.live_status >= 400):
             break
-        assert all(it.category == "order" or it.pointer.endswith("_delta") for it in result.differences), result
+        assert all(
+            it.category == "order" or it.pointer.endswith(("_delta", "updated_at")) for it in result.differences
+        ), result
     assert result.ordinal >= 47
 
 

@@ -57,11 +57,11 @@ TYPES = [
     row("so does a count under a type's plural", "/authors", lambda s: library(s, dune(s, authors=s.fault(1, s.n(1))))),
     row("and a number", "/number", lambda s: library(s, dune(s, number=s.fault(1, book(s, 1))))),
     row("and a count that ends in a type's name", "/copies_per_author", lambda s: library(s, dune(s, copies_per_author=s.fault(1, s.n(1))))),
-    row("an error's own id is free", "/code", lambda s: library(s,
-        call("GET /books/99/", {"id": s.n(1), "code": s.fault("gone", "lost")}, status=404))),
-    row("a response's own id is free", "/result/id", lambda s: [
-        call("POST /rpc/user.get", {"id": s.pick(1, 9), "result": {"id": s.n(1), "name": "Ann"}}),
-        call("POST /rpc/user.get", {"id": s.pick(1, 8), "result": {"id": s.fault(s.n(1), 9), "name": "Ann"}})]),
+    row("an error's own id is free, unless it is a code", "/id", lambda s: library(s,
+        call("GET /books/99/", {"id": s.uuid("a")}, status=404), call("GET /books/98/", {"id": s.fault(4, 5)}, status=404))),
+    row("a response's own id is the one that was sent", "/result/id", lambda s: [
+        call("POST /rpc/user.get", {"id": s.pick(1, 9), "result": {"id": s.n(1), "name": "Ann"}}, sent={"jsonrpc": "2.0", "id": s.pick(1, 9)}),
+        call("POST /rpc/user.get", {"id": 2, "result": {"id": s.fault(s.n(1), 9), "name": "Ann"}}, sent={"jsonrpc": "2.0", "id": 2})]),
     row("a created entity's id is new", "/id", lambda s: library(s,
         call("POST /books/", {"id": s.fault(book(s, 3), book(s, 1)), "title": "Ulysses"}, status=201))),
     row("pk is an id", "/0/pk", lambda s: [call("POST /notes/", {"pk": s.n(1), "text": "a"}, status=201),
@@ -116,7 +116,8 @@ REFERENCES = [
         call("POST /reviews/", {"id": 1, "editor_id": s.fault(s.n(1), s.n(2))}, sent={"editor_id": s.n(1)}, status=201))),
     row("a role with _id that holds a known entity", "/editor_id", lambda s: library(s, dune(s, editor_id=s.n(1)), dune(s, editor_id=s.n(2)),
         dune(s, editor_id=s.fault(s.n(1), s.n(2))))),
-    row("a reference before its entity", "/0/id", lambda s: [dune(s, author=s.fault(s.n(1), 9)), call("GET /authors/", [{"id": s.n(1), "name": "Ann"}])]),
+    row("a reference before its entity", "/0/id", lambda s: [dune(s, author=s.fault(s.n(1), s.n(2))),
+        call("GET /authors/", [{"id": s.n(1), "initials": "AB"}, {"id": s.n(2), "initials": "CD"}])]),
     row("a string under any name", "/lead", lambda s: records(s, call("GET /team", {"lead": s.key(s.fault("Ann", "Bob"))}))),
     row("a list of strings", "/crew", lambda s: records(s, call("GET /team", {"crew": [s.key(it) for it in s.fault(("Ann", "Bob"), ("Bob", "Ann"))]}))),
     row("a UUID that is nobody's id", "/checksum", lambda s: [call("GET /files/1", {"id": 1, "checksum": s.fault(TWIN.uuid("a"), s.uuid("b"))})]),
@@ -143,7 +144,7 @@ TEXT = [
         call("GET /prize/", {"author": f"{s.origin}/authors/{s.fault(s.n(1), s.n(2))}/"})]),
     row("a list of links", "/books/0", lambda s: library(s,
         call("GET /me", {"books": [f"{s.origin}/books/{book(s, it)}/" for it in s.fault((1, 2), (2, 1))]}))),
-    row("links whose ids overlap", "/crew/0", lambda s: [call("GET /authors", [{"id": s.n(it), "name": str(it)} for it in (1, 4)]),
+    row("links whose ids overlap", "/crew/1", lambda s: [call("GET /authors", [{"id": s.n(it), "name": str(it)} for it in (1, 4)]),
         call("GET /team", {"crew": [f"/authors/{it}" for it in (s.n(1), s.fault(s.n(4), 40))]})]),
     row("a page number in a link", "/next", lambda s: library(s, call("GET /books/", {"next": f"{s.origin}/books/?page={s.fault(2, book(s, 2))}"}))),
     row("a filter in a link", "/next", lambda s: library(s, call("GET /books/", {"next": f"/books/?author={s.fault(s.n(1), s.n(2))}&page=2"}))),
@@ -211,7 +212,7 @@ def test_a_reference_may_come_before_its_entity(diff, lead, found):
     [
         pytest.param("api_key", 8, "b", [True, True], id="issued to a renamed entity"),
         pytest.param("api_key", 8, "c", [True, False], id="and then changed"),
-        pytest.param("api_key", 3, "b", [False, False], id="of an entity with the same id"),
+        pytest.param("api_key", 3, "b", [True, True], id="to an entity with the same id"),
         pytest.param("checksum", 8, "b", [False, False], id="a hash"),
     ],
 )
@@ -232,12 +233,12 @@ def test_a_reference_by_uid(diff):
     assert diff(calls(9), calls(17), rules="extended").summary.agreement == 1
 
 
-@pytest.mark.parametrize(("later", "agrees"), [([3, 4], True), ([3, 9], False)])
+@pytest.mark.parametrize(("later", "agrees"), [([4, 5], True), ([4, 9], False)])
 def test_a_list_under_a_bare_id(diff, later, agrees):
-    def calls(*lists):
-        return [call("GET /selection", {"id": it}) for it in lists]
+    def calls(keys, selected):
+        return [call("GET /pets", [{"id": key} for key in keys]), call("GET /pets/search", {"id": selected})]
 
-    report = diff(calls([1, 2], [1, 2]), calls([3, 4], later), rules="extended")
+    report = diff(calls([1, 2], [1, 2]), calls([4, 5], later), rules="extended")
     assert [it.equal for it in report.probes[0].results] == [True, agrees]
 
 

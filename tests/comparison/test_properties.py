@@ -55,7 +55,7 @@ def test_a_changed_literal_is_reported_at_its_pointer(diff, rules, value, data):
 def test_renaming_ids_changes_no_verdict(diff, rules, ages, ids, spell):
     def calls(keys, side):
         pets = [
-            {"id": spell(keys[n]), "name": f"pet {n}", "age": age[side], "mother_id": spell(keys[0])}
+            {"id": spell(keys[n]), "name": f"pet {n}", "age": age[side], "parent_id": spell(keys[0])}
             for n, age in enumerate(ages)
         ]
         return [call("GET /pets", pets), *(call(f"GET /pets/{pet['id']}", pet) for pet in pets)]

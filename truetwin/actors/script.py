@@ -22,6 +22,7 @@ from truetwin.messages.hints import Survey
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.surface.groups import primary_origin
+from truetwin.surface.traffic import is_preflight
 
 Script: TypeAlias = Iterator[ProbeEvent | OpenSession]
 
@@ -44,7 +45,7 @@ class _Sorted(NamedTuple):
     """The records skipped before each call, and after the last."""
 
     def survey(self) -> Survey:
-        return survey_of(self.calls.exchanges, self.calls.ids)
+        return survey_of(self.calls.exchanges)
 
 
 def _sorted_out(recording: Recording) -> _Sorted:
@@ -56,6 +57,8 @@ def _sorted_out(recording: Recording) -> _Sorted:
             skips[len(calls)].append(_Skip(record.ordinal, record.reason))
         elif record.request.origin != origin:
             skips[len(calls)].append(_Skip(record.ordinal, "other-origin"))
+        elif is_preflight(record):
+            skips[len(calls)].append(_Skip(record.ordinal, "preflight"))
         else:
             calls.append(record)
     return _Sorted(CallSequence(calls), skips)
@@ -127,6 +130,7 @@ def script_of(command: LoadProbe, options: Options) -> Script:
             exchange=item.exchange,
             only_in_other=item.only_in_other,
             id_segments=item.id_segments,
+            other_started=item.counterpart.started if item.counterpart else None,
         )
         steps += 1
     yield ProbeClosed(probe=probe, steps=steps)

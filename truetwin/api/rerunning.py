@@ -11,7 +11,6 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
-from truetwin.actors.rerun_mapper import RerunIdMapper
 from truetwin.actors.system import ActorSystem
 from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.extras import need_network
@@ -67,9 +66,9 @@ class _Probe:
         """The probe gives the hints, but its ids and times are not the server's."""
         setup, now = self._capture.setup(environment), time.time_ns()
         hints = setup.opened.hints
-        hints = replace(hints, held_ids=(), survey=Survey(origin, (now, now), hints.survey.nouns))
+        hints = replace(hints, held_ids=(), survey=Survey(origin, (now, now)))
         setup = replace(setup, opened=replace(setup.opened, hints=hints))
-        with ActorSystem(setup, actors=[RerunIdMapper]) as system:
+        with ActorSystem(setup) as system:
             system.subscribe(on_event)
             system.submit(self.read).result()
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from truetwin.comparison.noise import Patterns
+from truetwin.comparison.noise import Declared, Patterns
 from truetwin.comparison.subject import NO_HINT, subject_of
 from truetwin.comparison.walk import Scene
 from truetwin.messages.calls import Answer
@@ -18,10 +18,8 @@ class RunContext:
         self.has_state = opened.environment.state == "served"
         self.held_ids = frozenset(hints.held_ids)
         self.capture_survey = hints.survey
-        self.trimmed_clocks = [
-            str(it.place[-1]) for hint in hints.tools for it in hint.generated if it.kind == "trimmed-clock"
-        ]
-        self._hints = {hint.tool: hint for hint in hints.tools}
+        self.declared = Declared.parse(self.rules)
+        self._hints = {hint.tool: hint for hint in hints.tools if self.rules.name == "standard"}
         self._ignored = Patterns.parse(self.rules.ignore)
         self._unordered = Patterns.parse(self.rules.unordered)
 
@@ -39,12 +37,13 @@ class RunContext:
             hint = replace(hint, generated=())
         request = exchange.request
         return Scene(
-            exchange.ordinal,
+            exchange,
             subject_of(request.path, step.matched.route, hint),
-            request,
             answer.request or step.sent,
             exchange.response,
             answer.response,
             self._ignored and self._ignored.applying(tool, request),
             self._unordered and self._unordered.applying(tool, request),
+            self.declared.applying(tool, request),
+            step.loaded.other_started,
         )

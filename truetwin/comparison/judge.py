@@ -6,22 +6,21 @@ from truetwin.comparison.mapper import new_memory
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.calls import Refusal
 from truetwin.messages.events import ProbeOpened, StepCompared
-from truetwin.messages.http import NO_BODY, Body, Response, canonical
+from truetwin.messages.http import BODILESS_STATUSES, NO_BODY, Body, Response, canonical
 from truetwin.messages.steps import Learned
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.secrets import masked_text
 
 MAX_MESSAGE_UNITS = 199
-_BODILESS_STATUSES = (204, 205, 304)
 _BODY_WORDS = {"none": "(no body)", "unrecorded": "(body not recorded)", "cut": "(body cut short)"}
 
 
 def effective_body(method: str, response: Response) -> Body:
     """JSON null is no body, and an answer that has none by definition cannot have lost one."""
-    body = response.body
+    body = NO_BODY if response.status == 304 else response.body  # A browser records its cached copy with a 304.
     if body.kind == "json":
         return NO_BODY if body.value is None else body
-    bodiless = method == "HEAD" or response.status in _BODILESS_STATUSES
+    bodiless = method == "HEAD" or response.status in BODILESS_STATUSES
     return NO_BODY if bodiless and not body.is_known else canonical(body, response.content_type)
 
 

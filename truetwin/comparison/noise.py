@@ -1,7 +1,9 @@
-"""The user's rules for noise: paths whose values are ignored, and lists whose order is."""
+"""The user's rules: paths whose values or order are ignored, and paths that hold ids, clocks or literals."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from truetwin.messages.events import Rules
 from truetwin.messages.http import Request
 from truetwin.values.patterns import PathPattern
 from truetwin.values.pointers import Place
@@ -18,3 +20,21 @@ class Patterns(tuple[PathPattern, ...]):
 
     def matching(self, place: Place) -> Sequence[str]:
         return [pattern.text for pattern in self if pattern.matches(place)]
+
+
+class Declared(NamedTuple):
+    """What the user says that places hold, where the recordings cannot tell."""
+
+    ids: tuple[tuple[PathPattern, str], ...]
+    """Each with its type."""
+    clocks: Patterns
+    literals: Patterns
+
+    @classmethod
+    def parse(cls, rules: Rules) -> "Declared":
+        ids = tuple((PathPattern.parse(path), kind) for path, _, kind in (text.rpartition("=") for text in rules.ids))
+        return cls(ids, Patterns.parse(rules.clocks), Patterns.parse(rules.literals))
+
+    def applying(self, tool: str | None, request: Request) -> "Declared":
+        ids = tuple(typed for typed in self.ids if typed[0].applies(tool, request.method, request.path))
+        return Declared(ids, self.clocks.applying(tool, request), self.literals.applying(tool, request))

@@ -12,7 +12,7 @@ from truetwin.messages.calls import Route
 from truetwin.messages.http import Request
 from truetwin.messages.verdicts import Difference, IdPair
 from truetwin.values.jsonvalue import Json, are_scalars, well_formed
-from truetwin.values.names import OWN_ID_NAMES, PAGING_PARAMETERS, id_text, noun_of, words_of
+from truetwin.values.names import OWN_ID_NAMES, id_text, is_paging_name, noun_of, words_of
 from truetwin.values.pointers import Place, last_name, pointer_of
 from truetwin.values.urls import canonical_path, decoded_segments, query_pairs, segments_of
 
@@ -145,7 +145,7 @@ def _named_values(live: Request, other: Request, route: Route | None) -> list[_N
     if live.query and other.query:
         theirs = _query_values(other)
         for name, values in _query_values(live).items():
-            if name in theirs and name.lower() not in PAGING_PARAMETERS:
+            if name in theirs and not is_paging_name(name):
                 named.append((("query", name), values, theirs[name]))
     if live.body.text or other.body.text:
         _add_shared_ids(named, live.body.value, other.body.value, ("body",))

@@ -1,68 +1,118 @@
-"""A first look over a whole recording, for the evidence that one step alone does not give."""
+"""A first pass over a whole recording, for the evidence that one step alone does not give."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
-from truetwin.messages.hints import Survey
-from truetwin.messages.http import Exchange, Request
-from truetwin.values.jsonvalue import Json
-from truetwin.values.names import is_cursor_name, noun_of, noun_of_path
-from truetwin.values.pointers import leaves
-from truetwin.values.urls import query_pairs, segments_of
+from truetwin.comparison.extended import words
+from truetwin.comparison.extended.census import Census
+from truetwin.comparison.extended.clocks import is_round, zone_shown_by
+from truetwin.comparison.extended.durations import follows_the_clock
+from truetwin.comparison.extended.entities import Spot, call_holder, is_read, spots_in
+from truetwin.comparison.extended.moments import moment_of
+from truetwin.comparison.extended.shapes import digest_of, random_words
+from truetwin.comparison.extended.slots import Slot, sent_values
+from truetwin.comparison.extended.unsteady import UnsteadyPlaces
+from truetwin.messages.hints import SURVEY_VERSION, Survey
+from truetwin.messages.http import Exchange, Response
+from truetwin.values.jsonvalue import Json, kind_of, well_formed
+from truetwin.values.names import is_cursor_name
+from truetwin.values.urls import query_pairs
 
-_STRING_ID = re.compile(r'"(?:id|_id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
-_INTEGER_ID = re.compile(r'"(?:id|ID|Id|pk|uid)"\s*:\s*"?\d+"?\s*[,}]')
-_EMBEDDED = re.compile(r':\s*(?:\[\s*)?\{\s*"(?:id|ID|Id)"\s*:\s*(?:\d|"\d+")')
-_NAME_BEFORE = re.compile(r'"(\w+)"\s*$')
-_LONGEST_NAME = 80
-_NAMED_ID = re.compile(r'"(\w++)(?:(?<=\w_id)|(?<=\wI[dD]))"\s*:\s*(?:\d|"\d+")')
-_HAS_A_NAMED_ID = re.compile(r'"(?<=[dD]")\s*:\s*(?:\d|"\d+")')
-_SELF_LINK = re.compile(r'"(?:url|href|self)"\s*:\s*"[^"]*/([\w-]+)/\d+/?"')
-
-
-def string_ids(exchanges: Iterable[Exchange]) -> set[str]:
-    """The strings that the answers give as an entity's own id."""
-    return {key for it in exchanges if it.response for key in _STRING_ID.findall(it.response.body.text)}
+MIN_DURATIONS = 3
+"""So many different numbers do not all equal the time since a clock by chance."""
+_LINK_QUERY = re.compile(r"\?([^\s>#]+)")
 
 
-def _integer_nouns(exchanges: Iterable[Exchange]) -> set[str]:
-    nouns: set[str] = set()
+def survey_of(exchanges: Sequence[Exchange]) -> Survey:
+    census, values, noise = Census(), _Values(), UnsteadyPlaces()
     for exchange in exchanges:
-        path, response = exchange.request.path, exchange.response
-        nouns.update([noun_of(name) for name, value in pairwise(segments_of(path)) if value.isdigit()])
-        if response is None or not response.ok:
+        request, response = exchange.request, exchange.response
+        if response is None:
+            noise.see(request, None, [])
             continue
-        text, own = response.body.text, noun_of_path(path)
-        if _INTEGER_ID.search(text):
-            nouns.add(own)
-            for it in _EMBEDDED.finditer(text):
-                if found := _NAME_BEFORE.search(text, max(0, it.start() - _LONGEST_NAME), it.start()):
-                    nouns.add(noun_of_path(found[1]))
-        elif own not in nouns and own in map(noun_of, _types_named_in(text)):
-            nouns.add(own)
-    return nouns - {""}
-
-
-def _types_named_in(text: str) -> list[str]:
-    """Those that stand before an integer, as a member's name or in a link."""
-    return (_NAMED_ID.findall(text) if _HAS_A_NAMED_ID.search(text) else []) + _SELF_LINK.findall(text)
-
-
-def _cursors(request: Request) -> list[str]:
-    sent: list[tuple[str, Json]] = [*query_pairs(request.query), *request.headers]
-    if request.body.kind == "json":
-        sent += [(str(place[-1]), it) for place, it in leaves(request.body.value) if place]
-    return [value.strip('"') for name, value in sent if is_cursor_name(name) and type(value) is str and value.isascii()]
-
-
-def survey_of(exchanges: Sequence[Exchange], ids: Iterable[str] | None = None) -> Survey:
-    """`ids` are their `string_ids`, where those have been found already."""
+        answer = response.body.peek()
+        holder = call_holder(request, answer)
+        spots = list(spots_in(answer, holder, response.ok))
+        sent = sent_values(request, holder.label)
+        if response.ok:
+            census.see(exchange, holder, sent, spots)
+        values.see(exchange, response, sent, spots)
+        noise.see(request, response, spots)
     starts = [exchange.started for exchange in exchanges if exchange.started is not None]
     return Survey(
+        version=SURVEY_VERSION,
         origin=exchanges[0].request.origin if exchanges else "",
         period=(min(starts), max(starts)) if starts else None,
-        nouns=tuple(sorted(_integer_nouns(exchanges))),
-        ids=tuple(sorted(string_ids(exchanges) if ids is None else ids)),
-        cursors=tuple(sorted({value for exchange in exchanges for value in _cursors(exchange.request)})),
+        zone=values.zones.most_common(1)[0][0] if values.zones else None,
+        types=census.types(),
+        references=census.references(),
+        shown=tuple((name, tuple(sorted(found))) for name, found in sorted(values.digests.items()) if found),
+        issued=tuple(sorted(values.issued)),
+        returned=tuple(sorted(values.returned)),
+        cursor_names=tuple(sorted(values.cursors)),
+        durations=values.durations(),
+        noise=tuple(sorted(noise.places)),
     )
+
+
+class _Values:
+    """Which names hold values that the server made, and that the client then used."""
+
+    def __init__(self) -> None:
+        self.digests: defaultdict[str, set[str]] = defaultdict(set)
+        self.issued: set[str] = set()
+        self.returned: set[str] = set()
+        self.cursors: set[str] = set()
+        self.zones: Counter[int] = Counter()
+        self._names: dict[str, set[str]] = {}
+        """The names under which answers gave a value. Empty for one that the client had first."""
+        self._durations: defaultdict[str, set[Json]] = defaultdict(set)
+        self._plain_numbers: set[str] = set()
+
+    def see(self, exchange: Exchange, response: Response, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
+        for slot, text in sent:
+            self._see_sent(slot, text)
+        is_write = response.ok and not is_read(exchange.request)
+        for name, text in response.headers:
+            self._see_text(name, text, is_write=False)
+        for spot in spots:
+            if type(spot.live) is str:
+                self._see_text(spot.name, spot.live, is_write)
+            elif kind_of(spot.live) == "number" and spot.live and spot.name not in self._plain_numbers:
+                self._see_number(spot, exchange)
+            if clock := moment_of(spot.live):
+                if is_round(clock):
+                    self.digests[spot.name].add(digest_of(str(clock.instant)))
+                if is_write and (zone := zone_shown_by(clock, spot.name, exchange.started)) is not None:
+                    self.zones[zone] += 1
+
+    def _see_sent(self, slot: Slot, text: str) -> None:
+        for word in random_words(text):
+            self.returned |= self._names.setdefault(word, set())
+        if not slot.in_path and is_cursor_name(slot.name):
+            self.cursors |= self._names.get(text.strip('"'), set())
+        self._names.setdefault(text, set())
+
+    def _see_text(self, name: str, text: str, is_write: bool) -> None:
+        for query in _LINK_QUERY.findall(text):
+            for parameter, value in query_pairs(well_formed(query)):
+                self._see_text(parameter, value, is_write)
+        whole = [text.strip('"')] if is_cursor_name(name) or words.names_a_cursor(name) else []
+        found = list(random_words(text))
+        self.digests[name].update(map(digest_of, found))
+        if is_write and any(word not in self._names for word in found):
+            self.issued.add(name)
+        for value in (*found, *whole):
+            if self._names.get(value, True):
+                self._names.setdefault(value, set()).add(name)
+
+    def _see_number(self, spot: Spot, exchange: Exchange) -> None:
+        if follows_the_clock(spot, exchange):
+            self._durations[spot.name].add(spot.live)
+        else:
+            self._plain_numbers.add(spot.name)
+
+    def durations(self) -> tuple[str, ...]:
+        often = {name for name, seen in self._durations.items() if len(seen) >= MIN_DURATIONS}
+        return tuple(sorted(often - self._plain_numbers))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from truetwin.messages.calls import Route
 from truetwin.messages.http import Body, Request
 from truetwin.values.jsonvalue import Json, loads
-from truetwin.values.names import PAGING_PARAMETERS
+from truetwin.values.names import is_paging_name
 from truetwin.values.pointers import Place
 from truetwin.values.urls import canonical_path, decode_segment, encode_query_part, encode_segment, path_of, segments_of
 
@@ -41,7 +41,7 @@ def translate_query(query: str | None, rename: Rename) -> str | None:
     for index, pair in enumerate(pairs):
         raw_name, _, raw_value = pair.partition("=")
         name, value = unquote_plus(raw_name), unquote_plus(raw_value)
-        renamed = None if name.lower() in PAGING_PARAMETERS else rename(name, value)
+        renamed = None if is_paging_name(name) else rename(name, value)
         if renamed is not None and renamed != value:
             pairs[index] = f"{raw_name}={encode_query_part(renamed)}"
     return "&".join(pairs)

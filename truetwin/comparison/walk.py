@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.generated import Renaming, is_coherent
-from truetwin.comparison.noise import Patterns
+from truetwin.comparison.noise import Declared, Patterns
 from truetwin.comparison.pairing import Pairing, in_step, pair_equal, with_leftovers
 from truetwin.comparison.subject import Subject
 from truetwin.messages.base import Frozen
-from truetwin.messages.http import Request, Response
+from truetwin.messages.http import Exchange, Request, Response
 from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprints, kind_of, same
 from truetwin.values.pointers import ABSENT, Place, value_at
 from truetwin.values.secrets import REDACTED_MARK, may_hold_a_mark
@@ -18,14 +18,24 @@ from truetwin.values.secrets import REDACTED_MARK, may_hold_a_mark
 class Scene(Frozen, frozen=True):
     """One call, as each side was asked it and answered it."""
 
-    ordinal: int
+    exchange: Exchange
     subject: Subject
-    live_request: Request
     env_request: Request
     live: Response
     env: Response
     ignored: Patterns
     unordered: Patterns
+    declared: Declared
+    env_started: int | None
+    """When the environment was asked, if it is a recording."""
+
+    @property
+    def ordinal(self) -> int:
+        return self.exchange.ordinal
+
+    @property
+    def live_request(self) -> Request:
+        return self.exchange.request
 
     def skips(self, place: Place) -> bool:
         return bool(self.ignored and self.ignored.matching(place))

@@ -12,7 +12,7 @@ LOG_FORMAT = "truetwin-log"
 LOG_VERSION = 1
 
 RuleSet: TypeAlias = Literal["standard", "extended"]
-UnobservedReason: TypeAlias = Unusable | Literal["no-response", "request-body-unrecorded"]
+UnobservedReason: TypeAlias = Unusable | Literal["no-response", "request-body-unrecorded", "preflight"]
 
 
 class Rules(Frozen, frozen=True, omit_defaults=True):
@@ -23,6 +23,10 @@ class Rules(Frozen, frozen=True, omit_defaults=True):
     unordered: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
     """The response headers that are compared, in lower case."""
+    ids: tuple[str, ...] = ()
+    """Each is `PATH=TYPE`."""
+    clocks: tuple[str, ...] = ()
+    literals: tuple[str, ...] = ()
 
 
 class EnvironmentInfo(Frozen, frozen=True):
@@ -114,6 +118,8 @@ class StepLoaded(StepEvent, frozen=True, kw_only=True, tag="step-loaded"):
     """In a diff: the exchange is the second recording's, and the live one has no such call."""
     id_segments: tuple[int, ...] = ()
     """In a diff: the path segments that the recording shows to be ids."""
+    other_started: int | None = None
+    """In a diff: when the counterpart was made, in nanoseconds since the epoch."""
 
 
 class StepMatched(StepEvent, frozen=True, kw_only=True, tag="step-matched"):

@@ -6,6 +6,8 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.composed import Part
 from truetwin.values.pointers import Place
 
+SURVEY_VERSION = 2
+
 GeneratedKind: TypeAlias = Literal["uuid", "long-integer", "token", "trimmed-clock", "composed"]
 
 
@@ -46,6 +48,29 @@ class ToolHint(Frozen, frozen=True, omit_defaults=True, cache_hash=True):
         return place[len(self.bulk_ids) + 1 :] in ((), (self.id_field,))
 
 
+class EntityType(Frozen, frozen=True, omit_defaults=True):
+    """Entities that share one sequence of keys."""
+
+    labels: tuple[str, ...]
+    """The places that show them."""
+    keys: tuple[tuple[str, str], ...]
+    """Each key, with the digest of its entity's name if it has one."""
+    is_numbered: bool | None = None
+    """Whether paths name them by a number that is not their key. None if the recording cannot tell."""
+
+
+class Reference(Frozen, frozen=True, omit_defaults=True):
+    """A field that holds integers, and the types that have the most of them as keys."""
+
+    holder: str
+    name: str
+    types: tuple[str, ...]
+    values: int
+    """How many different ones it holds."""
+    keys: int
+    """How many of those are keys of each of the types."""
+
+
 class Survey(Frozen, frozen=True, omit_defaults=True):
     """What a recording shows as a whole."""
 
@@ -53,11 +78,26 @@ class Survey(Frozen, frozen=True, omit_defaults=True):
     period: tuple[int, int] | None = None
     """Its first and last start, in nanoseconds since the epoch."""
     nouns: tuple[str, ...] = ()
-    """The types that have integer ids."""
     ids: tuple[str, ...] = ()
-    """The ids that its answers give as strings."""
     cursors: tuple[str, ...] = ()
-    """The cursors and versions that its client sent."""
+    """These three are version 1's, and are kept so that its logs open whole. No rule reads them."""
+    version: int = 1
+    zone: int | None = None
+    """How far the server's clocks that name no zone are ahead of UTC, in nanoseconds."""
+    types: tuple[EntityType, ...] = ()
+    references: tuple[Reference, ...] = ()
+    shown: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """By name, the digests of the random-looking words and the round clocks in its answers."""
+    issued: tuple[str, ...] = ()
+    """The names under which a write answered with a new random-looking word."""
+    returned: tuple[str, ...] = ()
+    """The names under which an answer gave such a word that the client later sent."""
+    cursor_names: tuple[str, ...] = ()
+    """The names whose values the client sent back as a position or a version."""
+    durations: tuple[str, ...] = ()
+    """The names whose every number is the time between its call and a clock beside it."""
+    noise: tuple[str, ...] = ()
+    """The places that changed between two equal reads with no write between."""
 
 
 class Hints(Frozen, frozen=True, omit_defaults=True):

@@ -22,7 +22,7 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 COUNTER_OF_RULE = {
     **dict.fromkeys(("id", "id-key", "reference", "id-in-text", "minted-id", "cursor"), "ids"),
-    **dict.fromkeys(("clock", "trimmed-clock", "clock-in-text"), "clocks"),
+    **dict.fromkeys(("clock", "trimmed-clock", "clock-in-text", "duration"), "clocks"),
     "generated": "generated",
     "large-body": "large_bodies",
     "unobserved-body": "unobserved_bodies",
@@ -79,7 +79,9 @@ class IdPair(Frozen, frozen=True, omit_defaults=True, tag="pair"):
     field: str | None = None
     """The field, not named like an identifier, that was found to hold it."""
     replaces: bool = False
-    """Whether the application gave a deleted entity's id to a new one."""
+    """Whether the application gave a deleted entity's id to a new one, or an entity's own key overrules a guess."""
+    guessed: bool = False
+    """Whether a reference gave it, and not an entity's own key."""
 
 
 class Lesson(Frozen, frozen=True, omit_defaults=True, tag="lesson"):

@@ -17,6 +17,11 @@ PAGING_PARAMETERS = frozenset(
 )
 """Query names, in lower case, whose values count items and never name one."""
 
+_PAGING_WORDS = frozenset(name.replace("_", "") for name in PAGING_PARAMETERS) | frozenset(
+    {"take", "skip", "top", "count", "first", "last", "rows", "max", "maxitems", "maxcount", "startindex", "startat"}
+    | {"itemsperpage", "hitsperpage", "resultsperpage", "batchsize"}
+)
+
 QUERY_SEGMENTS = frozenset(
     {"search", "query", "list", "find", "fuzzy", "lookup", "count", "aggregate", "stats", "filter", "paginate"}
     | {"_search", "_count", "_msearch"}
@@ -42,6 +47,16 @@ _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 @lru_cache(maxsize=4096)
 def is_identifier_field(name: str) -> bool:
     return name in IDENTITY_FIELDS or name.endswith(("_id", "Id", "ID", "_uuid", "Uuid"))
+
+
+@lru_cache(maxsize=4096)
+def is_paging_name(name: str) -> bool:
+    """However it is spelled: `_limit`, `$top`, `per-page` and `page[size]` all count items."""
+    words = words_of(name)
+    if not words or words[-1] in ("id", "ids", "uuid"):
+        return False
+    is_nested = words[0] in ("page", "paging", "pagination") and len(words) > 1
+    return is_nested or "".join(words) in _PAGING_WORDS or words[-1] in ("limit", "offset")
 
 
 @lru_cache(maxsize=4096)

@@ -35,6 +35,12 @@ class PathPattern(NamedTuple):
         )
         return PathPattern(text, parts[1], tuple(tokens))
 
+    @property
+    def last_name(self) -> str:
+        """The last member that it names outright."""
+        names = [token for token in self.text.split("/")[1:] if "*" not in token and not token.isdigit()]
+        return names[-1] if names else ""
+
     def applies(self, tool: str | None, method: str, path: str) -> bool:
         """Whether a call is within the pattern's scope."""
         if self.scope is None:

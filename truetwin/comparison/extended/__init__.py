@@ -1,24 +1,28 @@
-"""The extended rules: each accepts a difference on evidence in the recordings, and never on a value's shape alone."""
+"""The extended rules: a difference is accepted only if the recordings show that the value was minted, or follows from one that was."""
 
 from collections.abc import Iterable
 
 from truetwin.comparison.context import RunContext
-from truetwin.comparison.extended.clocks import Periods
-from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.extended.pupil import ProbePupil
-from truetwin.comparison.extended.sent import Asked
-from truetwin.comparison.extended.strings import StringJudge
-from truetwin.comparison.extended.translation import Translator
+from truetwin.comparison.extended.clocks import SLOWEST_STEP, ClockHistory, ClockRules, Timeline
+from truetwin.comparison.extended.entities import is_read
+from truetwin.comparison.extended.evidence import Evidence
+from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
+from truetwin.comparison.extended.learner import StepLearner
+from truetwin.comparison.extended.rules import StepRules
+from truetwin.comparison.extended.slots import split_suffix
+from truetwin.comparison.extended.translation import Carried, Translator
 from truetwin.comparison.extended.walk import ExtendedWalk
-from truetwin.comparison.findings import Findings, NoFindings
+from truetwin.comparison.findings import Findings
 from truetwin.comparison.ruleset import Learned, Memory
-from truetwin.comparison.subject import noun_of_collection, subject_of
+from truetwin.comparison.subject import noun_of_collection
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.events import ProbeOpened
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Request
 from truetwin.messages.steps import Matched
 from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.clocks import SECOND
+from truetwin.values.names import noun_of
 
 
 class ExtendedMemory(Memory):
@@ -26,46 +30,72 @@ class ExtendedMemory(Memory):
 
     def __init__(self, context: RunContext, opened: ProbeOpened) -> None:
         self._context = context
-        live, env = opened.survey or Survey(), opened.other_survey or context.capture_survey
-        self._known = Knowledge((*live.nouns, *context.capture_survey.nouns), live.ids, env.ids)
-        self._periods = Periods(live.period, env.period and (env.period[0], env.period[1] if context.is_diff else None))
-        self._origins = live.origin, env.origin
-        self._cursors = frozenset(live.cursors)
-        self._pupil = ProbePupil(self._known)
-        self._no_findings = NoFindings()
-        for name in context.trimmed_clocks:
-            self.recall((Lesson("clock-width", name, width) for width in "01"), -1)
+        self._live, self._other = opened.survey or Survey(), opened.other_survey or context.capture_survey
+        self._evidence = Evidence(self._live, self._other, context.is_diff)
+        self._known = Knowledge()
+        self._carried = Carried()
+        self._deleted: set[tuple[str, str]] = set()
+        self._history = ClockHistory()
+        self._steps = 0
+        self._earliest: list[int] = []
+        """The latest time that the environment had shown before this step, if any."""
 
     def __len__(self) -> int:
         return self._known.renamed
 
     def translate(self, step: Matched) -> Request | None:
-        return self._translator(step).translate(step.loaded.exchange, step.matched.route)
-
-    def _translator(self, step: Matched) -> Translator:
-        path, route = step.loaded.exchange.request.path, step.matched.route
-        subject = subject_of(path, route, self._context.hint_for(route.tool if route else None))
-        return Translator(self._known, self._pupil.carried, self._pupil.numbered, subject)
+        declared = self._context.declared
+        types = {noun_of(pattern.last_name): self._evidence.type_called(kind) for pattern, kind in declared.ids}
+        types |= {noun_of(pattern.last_name): "" for pattern in declared.literals}
+        types.pop("id", None)
+        return Translator(self._evidence, self._known, self._carried, types).translate(step.loaded.exchange)
 
     def knows(self, collection: str, value: str) -> bool:
-        return self._known.expected(noun_of_collection(collection), value) is not None
+        key, types = split_suffix(value)[0], self._evidence.types_named(noun_of_collection(collection))
+        return any(self._known.expected(kind, key) or kind in self._evidence.numbered for kind in (*types, ANY_TYPE))
 
     def learn(self, scene: Scene) -> Learned:
-        self._pupil.begin(scene)
-        live, env = scene.live.body, scene.env.body
-        if live.kind == env.kind and live.kind in ("json", "text"):
-            walk = ExtendedWalk(self._no_findings, scene, self._known, self._periods, self._strings(scene), self._pupil)
-            walk.compare(live.content, env.content)
-        return self._pupil.end()
+        return StepLearner(self._rules_for(scene), self._carried, self._deleted).learn(self._context.rules.headers)
 
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
+        self._earliest = self._times_shown()[-1:]
         for lesson in lessons:
             self._known.take(lesson, ordinal)
 
     def walk(self, findings: Findings, scene: Scene) -> Walk:
-        return ExtendedWalk(findings, scene, self._known, self._periods, self._strings(scene))
+        rules = self._rules_for(scene)
+        timelines = rules.clocks.timelines
+        env_start = self._earliest[0] if self._earliest else timelines[0].now if timelines else None
+        self._history.begin_step(scene.exchange.started, env_start)
+        return ExtendedWalk(findings, rules, self._history)
 
-    def _strings(self, scene: Scene) -> StringJudge:
-        return StringJudge(
-            self._known, self._periods, self._origins, self._cursors, Asked(scene.live_request, scene.env_request)
-        )
+    def _rules_for(self, scene: Scene) -> StepRules:
+        self._steps += 1
+        started, period = scene.exchange.started, self._live.period
+        live = None
+        if period and started is not None:
+            live = Timeline(period[0], period[0], started, started + (scene.exchange.elapsed or 0))
+        zone = self._live.zone if self._live.zone is not None or self._context.is_diff else self._other.zone
+        is_write = not is_read(scene.live_request)
+        clocks = ClockRules(self._evidence, self._known, live, self._timelines(scene), zone, is_write)
+        return StepRules(scene, self._evidence, self._known, clocks)
+
+    def _times_shown(self) -> list[int]:
+        return [int(instant) for instant in self._known.fact("now", "")]
+
+    def _timelines(self, scene: Scene) -> list[Timeline]:
+        """A second recording says when each call was made. An environment goes on from its capture, or shows its own time."""
+        if self._other.period is None:
+            return []
+        start, end = self._other.period
+        if self._context.is_diff:
+            now = scene.env_started
+            return [
+                Timeline(start, start, start, end)
+                if now is None
+                else Timeline(start, start, now, now + (scene.exchange.elapsed or 0))
+            ]
+        timelines = [Timeline(start, end, end, end + self._steps * SECOND)]
+        if shown := self._times_shown():
+            timelines.append(Timeline(shown[0], shown[0], shown[-1], shown[-1] + SLOWEST_STEP))
+        return timelines

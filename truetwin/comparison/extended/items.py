@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
+from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, random_words
+from truetwin.comparison.extended.words import names_an_id
 from truetwin.comparison.pairing import Pairs, by_natural_key, is_reordered, pair_equal
 from truetwin.messages.base import Frozen
-from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint
-from truetwin.values.names import is_identifier_field
 from truetwin.values.pointers import Place, leaves
 
 
@@ -27,13 +27,15 @@ def pair_in_place(live: Sequence[Hashable], env: Sequence[Hashable]) -> Pairs:
     return kept if len(kept) == len(pairs) else pairs
 
 
-def _facts(item: Json, skips: Callable[[Place], bool]) -> dict[Place, Hashable]:
+def _is_minted(value: Json) -> bool:
+    return type(value) is str and any(len(word) >= MIN_PREFIXED_LENGTH for word in random_words(value))
+
+
+def _facts(item: Json, is_unfit: Callable[[Place, Json], bool]) -> dict[Place, Hashable]:
     return {
         place: fingerprint(value)
         for place, value in leaves(item)
-        if not (place and is_identifier_field(str(place[-1])))
-        and not skips(place)
-        and not (type(value) is str and any_clock(value))
+        if not (place and names_an_id(str(place[-1]))) and not is_unfit(place, value) and not _is_minted(value)
     }
 
 
@@ -63,13 +65,13 @@ def pair_objects(
     live: Sequence[Json],
     env: Sequence[Json],
     ids: tuple[Callable[[Json], Hashable], Callable[[Json], Hashable]],
-    skips: Callable[[Place], bool],
+    is_unfit: Callable[[Place, Json], bool],
 ) -> ItemPairs:
-    """`ids` gives the environment's id for a live item, and an environment item's own. `skips` names ignored places."""
+    """`ids` gives the environment's id for a live item, and an environment item's own. `is_unfit` tells what is no key."""
     if not live or not env:
         return ItemPairs([], False, set())
     first = live[0] if type(live[0]) is dict else {}
-    found = by_natural_key(live, env, lambda name: skips((name,)) or any_clock(first[name]) is not None) or []
+    found = by_natural_key(live, env, lambda name: is_unfit((name,), first[name])) or []
     if len(found) == min(len(live), len(env)):
         return ItemPairs(found, is_reordered(found), set())
     keyed = bool(found)
@@ -82,7 +84,7 @@ def pair_objects(
     by_id = pair_equal([ids[0](live[it]) or object() for it in ours], [ids[1](env[it]) for it in theirs])
     found += [(ours[first], theirs[second]) for first, second in by_id]
     ours, theirs = left()
-    facts = [_facts(live[it], skips) for it in ours], [_facts(env[it], skips) for it in theirs]
+    facts = [_facts(live[it], is_unfit) for it in ours], [_facts(env[it], is_unfit) for it in theirs]
     unlike = set()
     for one, other in _by_shared_values(*facts) if not keyed and len(ours) + len(theirs) > 2 else ():
         found.append((ours[one], theirs[other]))
@@ -92,6 +94,6 @@ def pair_objects(
     if len(ours) == len(theirs) or not found:
         for one, other in zip(ours, theirs, strict=False):
             found.append((one, other))
-            if len(ours) != len(theirs) or not _resemble(_facts(live[one], skips), _facts(env[other], skips)):
+            if len(ours) != len(theirs) or not _resemble(_facts(live[one], is_unfit), _facts(env[other], is_unfit)):
                 unlike.add(one)
     return ItemPairs(sorted(found), reordered, unlike)

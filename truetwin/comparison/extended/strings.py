@@ -1,212 +1,331 @@
-"""Two strings that differ only in ids, clocks, cursors and the two sides' own origins."""
+"""Two strings that differ only in ids, minted tokens, clocks, cursors and the two sides' own origins."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
-from truetwin.comparison.extended.clocks import Periods, judge_clocks
-from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
-from truetwin.comparison.extended.sent import Asked
-from truetwin.comparison.extended.sites import Frame, has_only_as_id, is_plural, type_in_text
-from truetwin.comparison.text import Mismatch, aligned_tokens, narrowed
-from truetwin.messages.verdicts import Lesson
-from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import well_formed
-from truetwin.values.names import (
-    PAGING_PARAMETERS,
-    id_text,
-    is_cursor_name,
-    is_identifier_field,
-    is_number_text,
-    words_of,
-)
-from truetwin.values.tokens import is_token
-from truetwin.values.urls import query_pairs
+from truetwin.comparison.extended import shapes, words
+from truetwin.comparison.extended.asked import Asked
+from truetwin.comparison.extended.clocks import ClockRules
+from truetwin.comparison.extended.entities import Spot
+from truetwin.comparison.extended.evidence import Evidence
+from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
+from truetwin.comparison.extended.moments import CLOCK_IN_TEXT, moment_of
+from truetwin.comparison.extended.references import References
+from truetwin.messages.verdicts import IdPair
+from truetwin.values.names import id_text, is_number_text, is_paging_name, singular, words_of
+from truetwin.values.tokens import is_uuid
+from truetwin.values.urls import decode_segment
 
-Reason: TypeAlias = tuple[str, str, str]
-"""A rule, and the two pieces of text that it accepts."""
+MAX_TOKEN_LENGTH = 128
+"""A longer run of base64 is content, unless its name says that it was issued."""
+_MIN_MINTED_DIGITS = 15
+"""A number this long under the name of an id counts nothing."""
+_LOOK_BACK = 24
+"""Tokens. Enough to reach a sentence's subject from the id at its end."""
 
-Note: TypeAlias = Callable[[Lesson], None] | None
-
-_LONG = 8
-_LONG_WORD = re.compile(rf"[\w-]{{{_LONG},}}")
-_VERSION_WORDS = frozenset({"etag", "version", "rev", "revision"})
+_WHOLE = re.compile(rf"(https?://[\w.-]+(?::\d+)?|{CLOCK_IN_TEXT}|%[0-9A-Fa-f]{{2}})")
+_WORD_OR_SIGN = re.compile(r"[\w-]+|.", re.DOTALL)
+_PIECE = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[^_-]+|.")
+_PARAMETER = re.compile(r"([?&])([\w.%\[\]$-]+)=([^&#\s>]*)")
+_OPAQUE = re.compile(r"[^\s?]+")
+_MAY_HOLD_AN_ID = re.compile(r"[\w-]{6}|[/=]\d")
+_CURRENCIES = tuple("$€£¥₹")
+_UNITS = frozenset({"left", "more", "remaining", "of", "out", "per", "day", "hour", "minute", "second", "item"})
 _VERBS = frozenset({"is", "was", "has", "does", "exists", "belongs", "needs", "requires", "contains"})
+_ENTITY_WORDS = frozenset({"id", "pk", "key", "row", "record", "entity", "object", "resource", "find", "found"})
 
 
-class StringJudge:
-    def __init__(
-        self,
-        known: Knowledge,
-        periods: Periods,
-        origins: tuple[str, str],
-        cursors: Container[str],
-        asked: Asked,
-    ) -> None:
-        self._known = known
-        self._periods = periods
-        self._origins = origins
-        self._cursors = cursors
-        self.asked = asked
+def tokens_of(text: str) -> list[str]:
+    """Origins, clocks and escapes whole, then words, then single signs."""
+    parts = _WHOLE.split(text)
+    return [token for at, part in enumerate(parts) for token in ([part] if at % 2 else _WORD_OR_SIGN.findall(part))]
 
-    def is_inert(self, text: str) -> bool:
-        """Whether the text can hold no id at all, so that it agrees with itself."""
-        ids = self._known.strings
-        if "/" in text or text in ids:
-            return False
-        return not ids or len(text) < _LONG or text.isalpha() or ids.keys().isdisjoint(_LONG_WORD.findall(text))
 
-    def explain(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> list[Reason] | None:
-        """Why the two agree, or None if they do not."""
-        if self._keeps_a_renamed_id(live, env, frames):
-            return None
-        links = self._known.fact("link", name)
-        if live == env and not links:
-            return []
-        if live != env and self._is_cursor(name, live, env, note):
-            return [("cursor", live, env)] if self._versions_keep_step(name, live, env, frames, note) else None
-        reasons: list[Reason] = []
-        if "?" in live and "?" in env:
-            live, env, reasons = self._without_cursors(live, env, note)
-        tokens = aligned_tokens(live, env, {int(it.partition(" ")[0]) for it in links} if links else ())
-        for found in tokens or ():
-            if found.live == found.env:
-                if self._should_differ(name, found):
-                    return None
-            elif reason := self._token(name, found, frames, note) or self._token(name, narrowed(found), frames, note):
-                reasons.append(reason)
-            else:
-                return None
-        return None if tokens is None else reasons
+def pieces_of(token: str) -> list[str]:
+    return _PIECE.findall(token)
 
-    def _keeps_a_renamed_id(self, live: str, env: str, frames: Sequence[Frame]) -> bool:
-        """Whether the environment's text has a live id: one that is no number, or its entity's own in a link."""
-        known = self._known
-        for word in _LONG_WORD.findall(env) if known.renamed and known.strings else ():
-            if (
-                (word in known.strings or word.isdigit())
-                and known.is_renamed(ANY_TYPE, word)
-                and is_token(word)
-                and word not in known.pairs(ANY_TYPE, word).backward
-            ):
-                return word in live
-        if "/" not in live:
-            return False
-        for frame in reversed(frames):
-            if key := frame.key:
-                break
+
+class Token(NamedTuple):
+    """A word of the live text, the environment's in its place, and the live text around it."""
+
+    live: str
+    env: str
+    before: str = ""
+    after: str = ""
+
+    def narrowed(self) -> "Token":
+        """Without the pieces that both start and end with, as `comment-7` and `comment-9` do."""
+        ours, theirs, before, after = pieces_of(self.live), pieces_of(self.env), self.before, self.after
+        while len(ours) > 1 and len(theirs) > 1 and ours[0] == theirs[0]:
+            before += ours.pop(0)
+            theirs.pop(0)
+        while len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]:
+            after = ours.pop() + after
+            theirs.pop()
+        return Token("".join(ours), "".join(theirs), before, after)
+
+
+def types_before(before: str, evidence: Evidence) -> tuple[str, ...]:
+    """The types that the nearest words name, as in `/labels/7`, `#issuecomment-7` and `no such label [id: 7]`."""
+    found = words_of(before)
+    if not found or is_number_text(found[-1]):
+        return ()
+    # Only a bare `id` reaches back through a sentence.
+    is_bare_id = found[-1] == "id" and not re.search(r"(?:[a-z]_id|[a-z]I[dD])\W*$", before)
+    for end in range(len(found), 0, -1) if is_bare_id else [len(found)]:
+        name = "_".join(found[max(0, end - 3) : end])
+        if named := evidence.types_named(name) or evidence.types_ending(singular(found[end - 1])):
+            return named
+    return ()
+
+
+def with_known_ids(text: str, known: Knowledge, evidence: Evidence) -> str:
+    """The text as the environment would spell it: with its own minted ids, and with its own integers in a link."""
+    if whole := known.strings.forward.get(text):
+        return whole
+    tokens, is_link = tokens_of(text), text.startswith(("/", "http://", "https://"))
+    changed = []
+    for at, token in enumerate(tokens):
+        if is_link and is_small_number(token):
+            named = types_before("".join(tokens[:at]), evidence)
+            paired = (known.expected(kind, token) for kind in named if kind not in evidence.numbered)
+            changed.append(next(filter(None, paired), token))
+        elif token in known.strings.forward and (len(token) >= shapes.MIN_RANDOM_LENGTH or is_link or "," in text):
+            changed.append(known.strings.forward[token])
         else:
-            return False
-        if f"/{key}" not in env or not known.is_renamed(frame.type, key):
-            return False
-        for ours, theirs, before in zip(live.split("/")[1:], env.split("/")[1:], live.split("/"), strict=False):
-            if ours == theirs == key and known.type_named(before) == frame.type:
-                return has_only_as_id(frame, key)
-        return False
+            pieces = pieces_of(token) if len(token) > shapes.SURELY_RANDOM_LENGTH else [token]
+            long = {
+                piece: known.strings.forward.get(piece) for piece in pieces if len(piece) >= shapes.SURELY_RANDOM_LENGTH
+            }
+            changed.append("".join(long.get(piece) or piece for piece in pieces))
+    return "".join(changed)
 
-    def _versions_keep_step(self, name: str, live: str, env: str, frames: Sequence[Frame], note: Note) -> bool:
-        """An entity's version changes on both sides, or on neither."""
-        frame = frames[-1] if frames else None
-        if not frame or not frame.id_field or _VERSION_WORDS.isdisjoint(words_of(name)):
-            return True
-        entity = f"{frame.type} {frame.key}"
-        for kind, ours, theirs in (("live-version", live, env), ("env-version", env, live)):
-            about, value = well_formed(f"{entity} {ours}"), well_formed(theirs)
-            if next(iter(self._known.fact(kind, about)), value) != value:
-                return False
-            if note:
-                note(Lesson(kind, about, value))
+
+def _is_an_amount(token: Token) -> bool:
+    """As in `$3.00`, `total: 3` and `has 3 loans`, and unlike `row 3 is locked`."""
+    before, after = token.before, token.after
+    if before.rstrip().endswith(_CURRENCIES) or re.search(r"\d[.,:]$", before) or re.match(r"[.,:]\d|%(?!\w\w)", after):
         return True
+    lead = "".join(words_of(before)[-1:])
+    if words.names_a_quantity(lead) or is_paging_name(lead):
+        return not before.endswith("/")
+    following = "".join(re.findall(r"^ ([A-Za-z]+)", after)).lower()
+    return following in _UNITS or (following not in _VERBS and words.is_plural(following))
 
-    def _is_cursor(self, name: str, live: str, env: str, note: Note) -> bool:
-        """A cursor is one that the live client sent back, or that stands where such a one stood."""
-        if (
-            not is_cursor_name(name)
-            or not live
-            or not env
-            or any(char in live + env for char in " ?")
-            or is_number_text(live)
-            or env not in (self.asked.instead_of(live) or (env,))
-        ):
+
+class StringRules:
+    """For one step."""
+
+    def __init__(self, evidence: Evidence, known: Knowledge, clocks: ClockRules, asked: Asked, succeeded: bool) -> None:
+        self._evidence = evidence
+        self._known = known
+        self._references = References(evidence, known)
+        self._clocks = clocks
+        self._asked = asked
+        self._succeeded = succeeded
+
+    def explain(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        """Why the two agree, or None if they do not."""
+        if live == env:
+            return EQUAL if self._may_stay(spot, live) else None
+        if settled := self._settled(live):
+            rule = "id-in-text" if spot.live != live else "reference"
+            return accepted(rule, live, env) if env in settled else None
+        if self._is_cursor(spot.name, live, env):
+            return accepted("cursor", live, env)
+        is_key = live in self._evidence.live.keys and shapes.are_keys_alike(live, env)
+        if is_key or (words.names_an_id(spot.name) and shapes.are_stamped_alike(live, env)):
+            return self._paired("reference", Token(live, env))
+        ours, theirs = shapes.decoded_text(live), shapes.decoded_text(env)
+        if ours and theirs:
+            inner = self._by_tokens(spot, ours, theirs)
+            return (
+                inner and inner.reasons and accepted("id-in-text", live, env, *inner.lessons, IdPair(live, env))
+            ) or None
+        return self._as_link(spot, live, env) or self._by_tokens(spot, live, env) or self._as_one_token(spot, live, env)
+
+    def _settled(self, live: str) -> set[str]:
+        """What the environment must have for a value that is paired, or that the clients chose."""
+        expected = self._known.strings.forward.get(live)
+        return {expected} if expected else set(self._known.fact("sent", live))
+
+    def _may_stay(self, spot: Spot, text: str) -> bool:
+        """A text that is the same on both sides is wrong if it holds an id that was renamed."""
+        if not _MAY_HOLD_AN_ID.search(text):
+            return True
+        if self._is_left_as_it_was(text):
             return False
-        if note and live.strip('"') in self._cursors:
-            note(Lesson("cursor", well_formed(name.lstrip("_"))))
-        return bool(self._known.fact("cursor", name.lstrip("_")))
+        if "/" in text:
+            return self._by_tokens(spot, text, text) is not None
+        return not any(map(self._is_left_as_it_was, shapes.random_words(text)))
 
-    def _without_cursors(self, live: str, env: str, note: Note) -> tuple[str, str, list[Reason]]:
-        (head, _, query), (other_head, _, other_query) = live.partition("?"), env.partition("?")
-        ours, theirs, reasons = query.split("&"), other_query.split("&"), []
-        for index, pairs in enumerate(zip(ours, theirs, strict=False)):
-            for (name, value), (other_name, other) in zip(*map(query_pairs, pairs), strict=False):
-                if name == other_name and value != other and self._is_cursor(name, value, other, note):
-                    ours[index] = theirs[index] = ""
-                    reasons.append(("cursor", value, other))
-        return f"{head}?{'&'.join(ours)}", f"{other_head}?{'&'.join(theirs)}", reasons
+    def _is_left_as_it_was(self, text: str) -> bool:
+        settled = self._settled(text)
+        return bool(settled) and text not in settled and (shapes.is_random(text) or text in self._evidence.live.keys)
 
-    def _should_differ(self, name: str, found: Mismatch) -> bool:
-        """An equal token is wrong where this field has shown that it carries ids which were renamed."""
-        for link in self._known.fact("link", name):
-            from_end, type_name, lead = link.split(" ", 2)
-            if from_end == str(found.from_end) and _lead_of(found) == lead:
-                token = found.live.rpartition("-")[2]
-                return self._known.is_renamed(type_name, token)
-        return False
+    def _is_cursor(self, name: str, live: str, env: str) -> bool:
+        """A position that the server hands out. An environment may spell its own, but must move on when the live one does."""
+        if not (_OPAQUE.fullmatch(live) and _OPAQUE.fullmatch(env)) or is_small_number(live) or moment_of(live):
+            return False
+        is_returned = name.lstrip("_") in self._evidence.cursors
+        if not is_returned and not (words.names_a_cursor(name) and not live.isalpha()):
+            return False
+        if is_version_name(name) or live in self._evidence.live.keys or "://" in live:
+            return False
+        if instead := self._asked.instead_of(live):
+            return env in instead
+        return all(sent.env != env for sent in self._asked.values)
 
-    def _token(self, name: str, found: Mismatch, frames: Sequence[Frame], note: Note) -> Reason | None:
-        live, env = found.live, found.env
-        if (live, env) == self._origins:
-            return "origin", live, env
-        if not is_number_text(live) and self._known.expected(ANY_TYPE, live) == env:
-            return "id-in-text", live, env
-        for type_name in self._types_for(found, frames) if is_number_text(live) else ():
-            if self._known.expected(type_name, live) == env:
-                if note and "/" in found.before:
-                    note(
-                        Lesson(
-                            "link",
-                            well_formed(name),
-                            f"{found.from_end} {type_name.replace(' ', '')} {_lead_of(found)}",
-                        )
-                    )
-                return "id-in-text", live, env
-        if env in (self.asked.instead_of(live) or ()) and (
-            not is_number_text(live) or self._may_repeat_the_call(found)
-        ):
-            return "id-in-text", live, env
-        ours, theirs = any_clock(live), any_clock(env)
-        if (
-            ours
-            and theirs
-            and judge_clocks(ours, theirs, name, self._periods, self._known) in ("clock", "trimmed-clock")
-        ):
-            return "clock-in-text", live, env
+    def _as_link(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        """Each parameter of a query is judged decoded, and under its own name."""
+        ours, theirs = _PARAMETER.findall(live), _PARAMETER.findall(env)
+        if not ours or "?" not in live or [found[:2] for found in ours] != [found[:2] for found in theirs]:
+            return None
+        agreement = self._by_tokens(spot, _PARAMETER.sub(r"\1", live), _PARAMETER.sub(r"\1", env))
+        for (_, name, value), (_, _, other) in zip(ours, theirs, strict=True):
+            if agreement and value != other:
+                inner = self._in_parameter(spot, name, decode_segment(value), decode_segment(other))
+                agreement = agreement.plus(inner) if inner and inner.reasons else None
+        return agreement
+
+    def _in_parameter(self, spot: Spot, name: str, live: str, env: str) -> Agreement | None:
+        if is_small_number(live) or moment_of(live):
+            return self._in_token(spot, Token(live, env, f"?{name}="))
+        return self.explain(spot._replace(name=name), live, env)
+
+    def _by_tokens(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        ours, theirs = tokens_of(live), tokens_of(env)
+        if len(ours) != len(theirs):
+            return None
+        agreement = EQUAL
+        for at, (word, other) in enumerate(zip(ours, theirs, strict=True)):
+            if word == other and not word.isdigit() and word not in self._known.strings.forward:
+                continue
+            before, after = "".join(ours[max(0, at - _LOOK_BACK) : at]), "".join(ours[at + 1 : at + 3])
+            found = self._in_token(spot, Token(word, other, before, after))
+            if found is None:
+                return None
+            agreement = agreement.plus(found)
+        return agreement
+
+    def _as_one_token(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        """Base64 has signs in it, at other places in each value. A version may spell its content's length."""
+        if re.fullmatch(r"[\w+/]+=*", live) and re.fullmatch(r"[\w+/]+=*", env) and not live.startswith("/"):
+            is_encoded = live != live.lower() and shapes.is_random(live) and shapes.is_random(env)
+            return self._minted(spot, Token(live, env)) if is_encoded else None
+        is_tag = spot.name.lower() == "etag" or (is_version_name(spot.name) and spot.name in self._evidence.returned)
+        if is_tag and all(_OPAQUE.fullmatch(side) and any(shapes.random_words(side)) for side in (live, env)):
+            is_alike = live.count("-") == env.count("-") or spot.name.lower() == "etag"
+            return self._paired("minted-id", Token(live, env)) if is_alike and not env.startswith(live) else None
         return None
 
-    def _may_repeat_the_call(self, found: Mismatch) -> bool:
-        """Whether two numbers that the calls sent are ids here: not a page, a count or a link to another known entity."""
-        known, lead = self._known, re.split(r"[/?&\s]", found.before[:-1])[-1]
-        if lead.lower() in PAGING_PARAMETERS or _is_a_count(found):
-            return False
-        named = known.type_named(lead) if found.before.endswith(("/", "=")) else None
-        return not (named and known.expected(named, found.live)) and bool(known.types_with(found.live, found.env))
+    def _in_token(self, spot: Spot, token: Token) -> Agreement | None:
+        live, env = token.live, token.env
+        if live != env and (live, env) == self._evidence.origins:
+            return accepted("origin", live, env)
+        if is_small_number(live) and not moment_of(live):
+            return self._in_number(spot, token)
+        if live == env:
+            return None if self._is_left_as_it_was(live) else EQUAL
+        rule = "id-in-text" if token.before or token.after else "reference"
+        if settled := self._settled(live):
+            return accepted(rule, live, env) if env in settled else None
+        if env in self._asked.instead_of(live):
+            return accepted(rule, live, env)
+        ours, theirs = moment_of(live), moment_of(env)
+        if ours and theirs and self._clocks.verdict(spot.name, ours, theirs) in ("clock", "trimmed-clock"):
+            return accepted("clock-in-text", live, env)
+        narrow = token.narrowed()
+        if narrow != token and (self._settled(narrow.live) or narrow.live.isdigit()):
+            return self._in_token(spot, narrow) or (None if self._settled(narrow.live) else self._minted(spot, token))
+        return self._by_pieces(spot, token) or self._minted(spot, token)
 
-    def _types_for(self, found: Mismatch, frames: Sequence[Frame]) -> Iterator[str]:
-        """The type that the words name. Else, in a link or after `id`, that of an id which the text's holder has."""
-        if named := type_in_text(found.before, self._known):
-            yield named
-        elif "/" in found.before or found.before.rstrip(" :=#").lower().endswith("id"):
-            yield from (it.type for it in frames if it.key == found.live)
-            held = (name for it in frames[-1:] for name, value in it.live.items() if id_text(value) == found.live)
-            yield from filter(None, map(self._known.type_named, filter(is_identifier_field, held)))
+    def _by_pieces(self, spot: Spot, token: Token) -> Agreement | None:
+        """Several ids in one word, as in `7-3` or `run_<uuid>_12`. Nothing new is minted here."""
+        ours, theirs = pieces_of(token.live), pieces_of(token.env)
+        if len(ours) != len(theirs) or len(ours) == 1:
+            return None
+        agreement = EQUAL
+        for at, (piece, other) in enumerate(zip(ours, theirs, strict=True)):
+            if piece != other:
+                is_known = piece.isdigit() or self._settled(piece)
+                found = is_known and self._in_token(spot, Token(piece, other, token.before + "".join(ours[:at])))
+                if not found:
+                    return None
+                agreement = agreement.plus(found)
+        return agreement
+
+    def _in_number(self, spot: Spot, token: Token) -> Agreement | None:
+        live, env, before = token.live, token.env, token.before
+        in_link = "/" in before.rpartition(" ")[2] or before.startswith("?")
+        if _is_an_amount(token) or (live == env and not before.endswith("/")):
+            return EQUAL if live == env else None
+        named = types_before(before, self._evidence)
+        if live == env:
+            by_id = [kind for kind in named if kind not in self._evidence.numbered]
+            return self._references.follows(by_id, live, env, "id-in-text")
+        if named and (found := self._references.follows(named, live, env, "id-in-text")):
+            return found
+        if any(self._known.expected(kind, live) for kind in named) and in_link:
+            return None
+        says_id = bool(_ENTITY_WORDS.intersection(words_of(before)[-1:])) or before.endswith(tuple("#'\"`(="))
+        says_id = says_id or (not self._succeeded and before.endswith(": "))
+        if (in_link or says_id or named) and env in self._asked.instead_of(live):
+            return accepted("id-in-text", live, env)
+        is_own_slug = not before and re.match(r"[-_][a-zA-Z]", token.after)
+        if (in_link or says_id or is_own_slug) and self._is_held_beside(spot, live, env):
+            return accepted("id-in-text", live, env)
+        return None
+
+    def _is_held_beside(self, spot: Spot, live: str, env: str) -> bool:
+        """Whether the pair is the key of an entity around the text, or a reference in the same object."""
+        for holder in spot.holder.chain():
+            if holder.key == live and self._known.expected(self._evidence.type_of(holder.label), live) == env:
+                return True
+        beside = spot.parent.items() if type(spot.parent) is dict else ()
+        names = [name for name, value in beside if id_text(value) == live]
+        types = (kind for name in names for kind in self._references.targets(spot.holder.label, name, False).types)
+        return any(self._known.expected(kind, live) == env for kind in types)
+
+    def _minted(self, spot: Spot, token: Token) -> Agreement | None:
+        """Two values that a generator made, of which neither has been seen before."""
+        evidence, name, core = self._evidence, spot.name, token.narrowed()
+        lead = "".join(words_of(token.before)[-1:])
+        is_issued = name in evidence.returned or words.names_something_issued(name) or words.names_an_id(lead)
+        if token.live.isdigit() and token.env.isdigit():
+            is_long = len(token.live) == len(token.env) >= _MIN_MINTED_DIGITS
+            return self._paired("minted-id", token) if is_long and is_issued else None
+        is_tail = is_issued and core != token and shapes.are_tails_alike(core.live, core.env)
+        if not (is_tail or shapes.are_random_alike(core.live, core.env)):
+            return None
+        if moment_of(token.live) or (words.names_a_hash(name) and name not in evidence.returned):
+            return None
+        if evidence.is_shown_by_both(token.live) or evidence.is_shown_by_both(token.env):
+            return None
+        if name in evidence.stable and not is_issued and shapes.may_be_a_hash(core.live):
+            return None
+        prefix = shapes.prefix_of(token.live)
+        least = shapes.MIN_PREFIXED_LENGTH if prefix else shapes.SURELY_RANDOM_LENGTH
+        is_sure = is_uuid(core.live) or least <= len(core.live) <= MAX_TOKEN_LENGTH
+        if not (is_sure or is_issued or (name in evidence.issued and len(core.live) <= MAX_TOKEN_LENGTH)):
+            return None
+        found = self._paired("minted-id", token)
+        if found and found.lessons and core != token and len(core.live) >= shapes.SURELY_RANDOM_LENGTH:
+            return found.plus(Agreement((), (IdPair(core.live, core.env, guessed=True),)))
+        return found
+
+    def _paired(self, rule: str, token: Token) -> Agreement | None:
+        """One to one. What an error mints, such as its own id, is never seen again, and so is not kept."""
+        live, env, evidence = token.live, token.env, self._evidence
+        if env in self._known.strings.backward or self._known.is_renamed(ANY_TYPE, env):
+            return None
+        if evidence.other_is_judged and live in evidence.live.keys and env not in evidence.other.keys:
+            return None
+        types = [kind for kind, keys in evidence.live.names.items() if live in keys and not self._known.has_own_ids]
+        if any(evidence.has_other_namesake(kind, live, env) for kind in types):
+            return None
+        return accepted(rule, live, env, *([IdPair(live, env, guessed=True)] if self._succeeded else []))
 
 
-def _is_a_count(found: Mismatch) -> bool:
-    """As in `has 3 loans`, and unlike `row 3 is locked`."""
-    word = found.after[1:].lower()
-    return found.after.startswith(" ") and word not in _VERBS and is_plural(word)
-
-
-def _lead_of(found: Mismatch) -> str:
-    """The word before a token, which tells one kind of link from another under the same name."""
-    text = found.before + found.live.rpartition("-")[0]
-    return well_formed("".join(text.replace("#", "/").rstrip("/-").rpartition("/")[2].split()))
+def is_version_name(name: str) -> bool:
+    return words.last_word(name) in ("etag", "version", "rev", "revision")

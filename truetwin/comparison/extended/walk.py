@@ -1,201 +1,150 @@
-"""When two JSON values agree under the extended rules. The same walk learns, when it is given somewhere to put it."""
+"""Judging two JSON values under the extended rules, once the learner has read them."""
 
 from collections.abc import Hashable, Mapping
 
-from truetwin.comparison.extended import sites
-from truetwin.comparison.extended.clocks import Periods, judge_clocks, was_sent_otherwise
-from truetwin.comparison.extended.ids import IdJudge
-from truetwin.comparison.extended.items import pair_in_place, pair_objects
-from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.extended.pupil import ProbePupil
-from truetwin.comparison.extended.sites import Frame
-from truetwin.comparison.extended.strings import StringJudge
+from truetwin.comparison.extended.clocks import ClockHistory
+from truetwin.comparison.extended.durations import are_durations
+from truetwin.comparison.extended.entities import Spot, name_at, own_name
+from truetwin.comparison.extended.knowledge import Agreement
+from truetwin.comparison.extended.moments import is_clock_part, moment_of
+from truetwin.comparison.extended.rules import StepRules
+from truetwin.comparison.extended.unsteady import noise_place
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.pairing import Pairing, by_position, pair_keys, with_leftovers
-from truetwin.comparison.walk import Scene, Walk
+from truetwin.comparison.pairing import Pairing
+from truetwin.comparison.walk import Walk
 from truetwin.messages.verdicts import IdPair
-from truetwin.values.clocks import Clock, any_clock
-from truetwin.values.jsonvalue import CONTAINERS, Json, are_scalars, fingerprint, kind_of, same, well_formed
-from truetwin.values.names import id_text, is_number_text
+from truetwin.values.clocks import SECOND, Clock
+from truetwin.values.jsonvalue import Json, is_scalar, kind_of, same
+from truetwin.values.names import id_text
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import masked_part
 
 
 class ExtendedWalk(Walk):
-    def __init__(
-        self,
-        findings: Findings,
-        scene: Scene,
-        known: Knowledge,
-        periods: Periods,
-        strings: StringJudge,
-        pupil: ProbePupil | None = None,
-    ) -> None:
-        super().__init__(findings, scene)
-        self._known = known
-        self._periods = periods
-        self._strings = strings
-        self._pupil = pupil
-        self._ids = IdJudge(findings, scene, known, strings.asked, pupil)
-        self._frames = self._ids.frames
-        self._doubtful: set[Place] = set()
-        self._succeeded = scene.live.status < 400
+    def __init__(self, findings: Findings, rules: StepRules, history: ClockHistory) -> None:
+        super().__init__(findings, rules.scene)
+        self._rules = rules
+        self._known = rules.known
+        self._history = history
+        self._holder = rules.call
+        self._parent: Json = None
 
     def learned_at(self, live: str, env: str) -> int | None:
         return self._known.learned_at.get((live, env))
 
-    def _type_at(self, place: Place) -> str:
-        return sites.entity_type(place, self._ids.frame, self.scene.subject, self._known)
+    def compare(self, live: Json, env: Json, place: Place = ()) -> None:
+        if not is_scalar(live) and type(live) is type(env) and not self.scene.skips(place):
+            ours, theirs = moment_of(live), moment_of(env)
+            if ours and theirs and _without_clock_parts(live) == _without_clock_parts(env):
+                spot = self._spot(live, env, place)
+                if not self._agree_as_clocks(spot, ours, theirs):
+                    self.findings.differ("value", place, live, env)
+                return
+        super().compare(live, env, place)
 
     def compare_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
-        pupil = self._pupil
-        if pupil and place in self._doubtful:
-            return
-        outer, subject = self._ids.frame, self.scene.subject
-        id_field = sites.id_field_of(live, subject) if self._succeeded else None
-        if id_field and (place or not sites.is_an_envelope(live, subject)):
-            type_name = sites.declared_type(live, place, self._known) or self._type_at(place)
-            keys = id_text(live[id_field]) or "", id_text(env.get(id_field)) or ""
-            frame = Frame(live, env, type_name, id_field, True, *keys)
-        else:
-            frame = Frame(live, env, outer.type if outer else subject.noun, None, outer is not None and outer.in_entity)
-        self._frames.append(frame)
-        self._ids.frame = frame
-        if pupil and frame.id_field and not self._ids.is_not_the_one_asked_for(frame, place):
-            pupil.entity(frame)
-        elif pupil and self._succeeded and not frame.in_entity:
-            ours = sites.linked_id(live, frame.type)
-            if ours and (theirs := sites.linked_id(env, frame.type)):
-                pupil.pair(IdPair(ours, theirs, frame.type), (*place, "id"))
-        Walk.compare_objects(self, live, env, place)
-        self._frames.pop()
-        self._ids.frame = outer
+        outer = self._holder, self._parent
+        self._holder, self._parent = self._rules.holder_of(live, env, place, self._holder), live
+        super().compare_objects(live, env, place)
+        self._holder, self._parent = outer
 
     def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
-        known, takes_all = self._known, self.scene.subject.hint.bare_id is not None
-        id_names = sites.names_that_may_hold_ids(tuple(live), self._frames[-1].id_field)
         for name, value in live.items():
-            other, kind = env[name], type(value)
-            if kind is not type(other) or takes_all:
-                self.compare(value, other, place + (name,))
-            elif kind in CONTAINERS:
-                if value or other:
-                    self.compare(value, other, place + (name,))
-            elif value != other:
-                self.compare_scalars(value, other, place + (name,))
-            elif kind is bool or value is None or value == "":
-                continue
-            # Two equal values may still be an id that should have been renamed, or teach something.
-            elif name in id_names or name in known.noted_names:
-                self.compare_scalars(value, other, place + (name,))
-            elif kind is str:
-                if value.isdigit() or (value[4:5] == "-" if self._pupil else not self._strings.is_inert(value)):
-                    self.compare_scalars(value, other, place + (name,))
-            elif kind is not int or known.type_named(name) or value < 0:
-                self.compare_scalars(value, other, place + (name,))
+            if value is not env[name] or not (value is None or type(value) is bool):
+                self.compare(value, env[name], (*place, name))
 
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
-        known, numbered = self._known, next(iter(live), "").isdigit() and all(map(is_number_text, live))
-        if live.keys() == env.keys() and not numbered:
-            return {}
-        type_name = sites.entity_type(
-            (*place, 0), self._frames[-2] if len(self._frames) > 1 else None, self.scene.subject, known
-        )
-        for ours, theirs in pair_keys(live, env).items() if self._pupil else ():
-            assert self._pupil is not None
-            self._pupil.pair(IdPair(well_formed(ours), well_formed(theirs), type_name), (*place, ours))
-        named = known.type_named(sites.name_at(place, None)[0])
-        candidates = [type_name, *([named] if named else [])]
-        if numbered and live.keys() != env.keys():
-            candidates += [it for key in env for it in known.types_with(next(iter(live)), key)]
-        for candidate in candidates:
-            keys = {key: it for key in live if (it := known.expected(candidate, key)) and it in env and it != key}
-            if keys and (
-                not numbered or {keys.get(key, key) for key in live} == env.keys() or candidate in (type_name, named)
-            ):
-                return keys if live.keys() != env.keys() or pair_keys(live, env) else {}
-        return {}
+        return self._rules.pair_members(live, env, place, self._holder)
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
-        if are_scalars(live) and are_scalars(env):
-            if (len(live) < 2 and len(env) < 2) or self._are_links_in_step(live, env, place):
-                return by_position(live, env)
-            expected = self._ids.expected_items(live, place)
-            return with_leftovers(pair_in_place(expected, [id_text(it) or fingerprint(it) for it in env]), live, env)
-        first, subject = place + (0,), self.scene.subject
-
-        def own_id(item: Json) -> tuple[str, str | None]:
-            field = sites.id_field_of(item, subject)
-            type_name = sites.declared_type(item, first, self._known) or self._type_at(first)
-            return type_name, id_text(item[field]) if field else None
-
-        def expected_id(item: Json) -> Hashable:
-            kind, key = own_id(item)
-            key = key and (self._known.expected(kind, key) or (None if is_number_text(key) else key))
-            return key and (kind, key)
-
-        found = pair_objects(live, env, (expected_id, own_id), lambda inner: self.scene.skips(first + inner))
-        if found.doubtful:
-            self._doubtful.update((*place, index) for index in found.doubtful)
+        found = self._rules.pair_items(live, env, place, self._holder)
         return Pairing(found.pairs, found.reordered)
 
-    def _are_links_in_step(self, live: list[Json], env: list[Json], place: Place) -> bool:
-        """Where ids overlap, two equal links need not be one entity."""
-        if len(live) != len(env) or type(live[0]) is not str or "/" not in live[0]:
-            return False
-        name = sites.name_at(place, self._ids.frame)[0]
-        return all(
-            type(ours) is type(theirs) is str
-            and "/" in ours
-            and self._strings.explain(name, ours, theirs, self._frames, None)
-            for ours, theirs in zip(live, env, strict=True)
-        )
+    def _spot(self, live: Json, env: Json, place: Place) -> Spot:
+        return Spot(live, env, place, name_at(place, self._parent), self._holder, self._parent)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
-        if live is None or type(live) is bool or (type(live) is not type(env) and kind_of(live) != kind_of(env)):
-            if not same(live, env):
-                both_clocks = any_clock(live) and any_clock(env)
-                self.findings.differ("clock-format" if both_clocks else "value", place, live, env)
+        spot = self._spot(live, env, place)
+        if kind_of(live) != kind_of(env):
+            self.findings.differ("clock-format" if moment_of(live) and moment_of(env) else "value", place, live, env)
             return
-        name, in_list = sites.name_at(place, self._ids.frame)
-        pupil, clock = self._pupil, any_clock(live)
-        if pupil and live != env:
-            pupil.differing(name, live, env, clock)
-        if pupil and clock and type(live) is str and live[4] == "-":
-            pupil.clock(name, clock)
-        if self._ids.compare(live, env, place, name, in_list):
+        if declared := self._rules.declaration_at(place):
+            self.findings.matched(declared.kind, [declared.text])
+        if clocks := self._rules.clocks_at(spot):
+            if self._agree_as_clocks(spot, *clocks):
+                return
+        elif (agreement := self._rules.explain(spot)) and self._stands(spot, agreement):
+            self._accept(spot, agreement)
             return
-        if live == env:
-            if clock and name in self._known.noted_names and was_sent_otherwise(clock, name, self._known):
-                self.findings.differ("value", place, live, env)
-            elif type(live) is str and not pupil:
-                self._compare_otherwise(name, live, env, place)
-        elif not (
-            clock and (other := any_clock(env)) and self._compare_as_clocks(clock, other, name, live, env, place)
-        ):
-            self._compare_otherwise(name, live, env, place)
+        if not (live != env and not declared and self._is_accepted_as_noise(spot)):
+            self.findings.differ("value", place, live, env)
 
-    def _compare_as_clocks(self, ours: Clock, theirs: Clock, name: str, live: Json, env: Json, place: Place) -> bool:
-        """Whether the two values were judged as clocks."""
-        if self._pupil and not self._has_generated:
-            return True  # Two clocks teach no more than they already have.
-        verdict = judge_clocks(ours, theirs, name, self._periods, self._known)
-        if verdict == "clock" or verdict == "trimmed-clock":
-            self.findings.accept(verdict, place, live, env)
-        elif verdict == "clock-format" or not self.scene.subject.generated_at(place):
-            self.findings.differ(verdict, place, live, env)
+    def _stands(self, spot: Spot, agreement: Agreement) -> bool:
+        """Whether the learner kept the pairs that the agreement rests on. It keeps none from a doubtful answer."""
+        if spot.is_key and self._known.fact("overruled", f"{self.scene.ordinal} {id_text(spot.live)}"):
+            return False
+        for pair in agreement.lessons:
+            if isinstance(pair, IdPair):
+                pairs = self._known.pairs(pair.scope or "", pair.live)
+                is_kept = pairs.forward.get(pair.live) == pair.env
+                if not is_kept and (pair.live != pair.env or pairs.contradicts(pair.live, pair.env)):
+                    return False
+        return True
+
+    def _accept(self, spot: Spot, agreement: Agreement) -> None:
+        for rule, ours, theirs in agreement.reasons:
+            shown = spot.live, spot.env
+            if type(spot.live) is str:
+                shown = masked_part(ours, spot.live), masked_part(theirs, spot.env)
+            self.findings.accept(rule, spot.place, *shown, self.learned_at(ours, theirs))
+
+    def _agree_as_clocks(self, spot: Spot, live: Clock, env: Clock) -> bool:
+        """Whether the two are done with: accepted, or reported for their spelling."""
+        clocks, name = self._rules.clocks, spot.name
+        declared = self._rules.declaration_at(spot.place)
+        if same(spot.live, spot.env):
+            sent = self._known.fact("sent-clock", f"{name} {live.instant // SECOND}")
+            is_right = not sent or str(live.instant // SECOND) in sent
+            return is_right and self._keeps_step(spot, live, env)
+        verdict = clocks.by_spelling(name, live, env, True) if declared else clocks.verdict(name, live, env)
+        if verdict == "clock-format":
+            self.findings.differ(verdict, spot.place, spot.live, spot.env)
+        elif verdict != "value" and self._keeps_step(spot, live, env):
+            self.findings.accept(f"clock {declared.text}" if declared else verdict, spot.place, spot.live, spot.env)
         else:
             return False
         return True
 
-    def _compare_otherwise(self, name: str, live: Json, env: Json, place: Place) -> None:
-        note = self._pupil.note if self._pupil else None
-        reasons = self._strings.explain(name, live, env, self._frames, note) if type(live) is str else None
-        if reasons is not None:
-            for rule, ours, theirs in () if self._pupil else reasons:
-                shown = masked_part(ours, live), masked_part(theirs, env)
-                self.findings.accept(rule, place, *shown, self.learned_at(ours, theirs))
-        elif live != env and self.is_generated(live, env, place):
-            self.findings.accept("generated", place, live, env)
+    def _keeps_step(self, spot: Spot, live: Clock, env: Clock) -> bool:
+        clock = self._identity_of(spot)
+        return clock is None or self._history.keep_step(clock, live, env, self._rules.clocks)
+
+    def _identity_of(self, spot: Spot) -> Hashable:
+        """What makes this the same clock in a later answer: its entity's key or name, or else the call."""
+        holder = spot.holder
+        below = spot.place[len(holder.place) :]
+        if holder.key_field and all(type(token) is str for token in below):
+            return self._rules.evidence.type_of(holder.label), holder.key, below
+        if type(spot.parent) is dict and not holder.key_field and not spot.in_list and (name := own_name(spot.parent)):
+            return holder.label, name, spot.name
+        request = self.scene.live_request
+        return (request.target, below) if request.method == "GET" and int not in map(type, spot.place) else None
+
+    def _is_accepted_as_noise(self, spot: Spot) -> bool:
+        evidence, scene = self._rules.evidence, self.scene
+        if spot.is_key or self._rules.references.targets(spot.holder.label, spot.name, spot.in_list).is_sure:
+            return False
+        if evidence.noise and noise_place(scene.live_request, spot.place, spot.live) in evidence.noise:
+            rule = "noise"
+        elif are_durations(spot, scene.exchange, scene.env.body.value, spot.name in evidence.durations):
+            rule = "duration"
         else:
-            self.findings.differ("value", place, live, env)
+            return False
+        self.findings.accept(rule, spot.place, spot.live, spot.env)
+        return True
+
+
+def _without_clock_parts(value: Json) -> Json:
+    if type(value) is list:
+        return None
+    return {name: None if is_clock_part(name) else inner for name, inner in value.items()}

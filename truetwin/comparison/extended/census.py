@@ -1,0 +1,201 @@
+"""The entities of one recording, which places show one type, and which types each integer field may refer to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+from truetwin.comparison.extended import words
+from truetwin.comparison.extended.entities import Holder, Spot, is_read, linked_key, nouns_of, own_name, self_link
+from truetwin.comparison.extended.shapes import digest_of
+from truetwin.comparison.extended.slots import Slot
+from truetwin.messages.hints import EntityType, Reference
+from truetwin.messages.http import Exchange
+from truetwin.values.jsonvalue import is_scalar
+from truetwin.values.names import id_text, is_number_text, noun_of
+from truetwin.values.urls import trimmed_segments
+
+_MIN_SHARED_FIELDS = 0.5
+"""Of the smaller view's fields. Two views of one type may each leave some out."""
+
+
+@dataclass
+class _Label:
+    """What one place has shown."""
+
+    names: dict[str, list[str]] = field(default_factory=dict)
+    """By key, the digests of the names that the entity had, in order."""
+    fields: set[str] = field(default_factory=set)
+    is_collection: bool = False
+    """Whether a path of its own lists it. Two such are two types, though both have a first entity named Default."""
+    is_numbered: bool | None = None
+
+    def add(self, key: str, name: str = "") -> None:
+        names = self.names.setdefault(key, [])
+        if name and digest_of(name) not in names:
+            names.append(digest_of(name))
+
+    def likeness(self, other: "_Label") -> int:
+        """The keys that have one name in both, less those that have two."""
+        shared = (key for key in self.names.keys() & other.names.keys() if self.names[key] and other.names[key])
+        return sum(-1 if set(self.names[key]).isdisjoint(other.names[key]) else 1 for key in shared)
+
+    def has_fields_like(self, other: "_Label") -> bool:
+        fewer = min(len(self.fields), len(other.fields))
+        return len(self.fields & other.fields) >= _MIN_SHARED_FIELDS * (fewer - 1) if fewer else True
+
+
+@dataclass
+class _Field:
+    values: set[str] = field(default_factory=set)
+    repeats_the_key: bool = True
+    """Whether it only ever equalled its own entity's key, as a first order's quantity may."""
+    is_named_as_id: bool = False
+
+
+class Census:
+    """Takes the successful calls in order, and then answers."""
+
+    def __init__(self) -> None:
+        self._labels: defaultdict[str, _Label] = defaultdict(_Label)
+        self._fields: defaultdict[tuple[str, str], _Field] = defaultdict(_Field)
+        self._in_paths: defaultdict[str, set[str]] = defaultdict(set)
+        self._acted_on: defaultdict[str, set[str | None]] = defaultdict(set)
+        self._receipts: dict[str, str] = {}
+
+    def see(self, exchange: Exchange, call: Holder, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
+        numbers = [(slot, text) for slot, text in sent if is_number_text(text)]
+        for slot, text in numbers:
+            self._see_sent(slot, text)
+        in_path = [(slot.name, text) for slot, text in numbers if slot.in_path]
+        for spot in spots:
+            if spot.is_key:
+                self._see_entity(spot.holder, exchange, call, in_path)
+            elif (value := id_text(spot.live)) and is_number_text(value):
+                self._see_number(spot.holder.label, spot.name, value, spot.holder.key)
+            elif spot.parent and spot.parent is not spot.holder.live and spot.live is self_link(spot.parent):
+                self._see_link(spot.live, own_name(spot.parent))
+        if not is_read(exchange.request):
+            self._see_receipt(exchange, call, spots, {text for _, text in sent})
+
+    def _see_sent(self, slot: Slot, text: str) -> None:
+        if slot.in_path:
+            self._in_paths[slot.name].add(text)
+        else:
+            self._see_number(slot.noun, slot.name, text, None)
+        if text in self._receipts and (slot.in_path or words.names_an_id(slot.name)):
+            self._labels[self._receipts[text]].add(text)
+
+    def _see_number(self, label: str, name: str, text: str, own_key: str | None) -> None:
+        seen = self._fields[label, noun_of(name)]
+        seen.values.add(text)
+        seen.is_named_as_id |= words.names_an_id(name)
+        seen.repeats_the_key &= own_key in (None, text)
+
+    def _see_link(self, link: str, name: str = "") -> None:
+        if linked := linked_key(link):
+            self._labels[linked[0]].add(linked[1], name)
+
+    def _see_receipt(self, exchange: Exchange, call: Holder, spots: list[Spot], sent: set[str]) -> None:
+        """A write may answer with no entity, and only say where the new one is, or give a number to ask for it by."""
+        assert exchange.response is not None
+        if any(spot.is_key for spot in spots):
+            return
+        self._see_link(dict(exchange.response.headers).get("location", ""))
+        for spot in spots:
+            text = id_text(spot.live)
+            if text and text not in sent and (not spot.place or words.names_an_id(spot.name)):
+                self._receipts[text] = "".join(words.without_id(spot.name)) or call.label
+
+    def _see_entity(self, holder: Holder, exchange: Exchange, call: Holder, in_path: list[tuple[str, str]]) -> None:
+        label, key = self._labels[holder.label], holder.key or ""
+        label.add(key, own_name(holder.live))
+        label.fields.update(
+            name for name, value in holder.live.items() if is_scalar(value) and name != holder.key_field
+        )
+        numbers = {id_text(holder.live.get(name)) for name in words.NUMBER_FIELDS} - {None}
+        if numbers and label.is_numbered is None:
+            label.is_numbered = True
+        if holder.outer is not call or holder.label != call.label:
+            return
+        segments = trimmed_segments(exchange.request.path)
+        label.is_collection |= words.is_plural(segments[-1]) and not in_path
+        noun, value = in_path[-1] if in_path else (None, None)
+        if noun == call.label and value == key and key not in numbers:
+            label.is_numbered = False
+        is_action = exchange.request.method != "GET" and value == key and not words.is_plural(segments[-1])
+        self._acted_on[holder.label].add(noun if is_action else None)
+
+    @cached_property
+    def _groups(self) -> list[list[str]]:
+        """The labels of each type."""
+        labels = self._labels
+        for noun, keys in self._in_paths.items():
+            if noun and not any(labels[name].is_numbered for name in list(labels) if noun in nouns_of(name)):
+                for key in keys:
+                    labels[noun].add(key)
+        groups = {name: [name] for name in sorted(labels)}
+        for first, second in combinations(sorted(labels), 2):
+            joined = groups[first] + groups[second]
+            if groups[first] is not groups[second] and self._are_one_type(first, second):
+                collections = {nouns_of(name)[-1] for name in joined if labels[name].is_collection}
+                if len(collections) < 2:
+                    groups.update(dict.fromkeys(joined, joined))
+        return [sorted(group) for name, group in groups.items() if name == group[0]]
+
+    def _are_one_type(self, first: str, second: str) -> bool:
+        ours, theirs = self._labels[first], self._labels[second]
+        if likeness := ours.likeness(theirs):
+            return likeness > 0
+        if self._acted_on.get(first) == {second} or self._acted_on.get(second) == {first}:
+            return True
+        noun = nouns_of(first)[-1]
+        if noun == nouns_of(second)[-1] and noun not in words.ENVELOPES and not words.names_a_relative(noun):
+            return ours.has_fields_like(theirs)
+        return self._only_refers_to(first, second) or self._only_refers_to(second, first)
+
+    def _only_refers_to(self, name: str, other: str) -> bool:
+        """As `assignee: {id: 7}` does, if one type alone has its keys."""
+        label = self._labels[name]
+        if label.fields or "." not in name or words.names_a_category(name):
+            return False
+        described = (held for held, seen in self._labels.items() if seen.fields and held != name.partition(".")[0])
+        having = [held for held in described if label.names.keys() <= self._labels[held].names.keys()]
+        return other in having and len({nouns_of(held)[-1] for held in having}) == 1
+
+    def types(self) -> tuple[EntityType, ...]:
+        return tuple(self._type_of(group) for group in self._groups)
+
+    def _type_of(self, group: list[str]) -> EntityType:
+        labels = [self._labels[name] for name in group]
+        names: dict[str, str] = {}
+        for label in labels:
+            for key, digests in label.names.items():
+                names[key] = names.get(key) or "".join(digests[:1])
+        numbered = {label.is_numbered for label in labels}
+        is_numbered = False if False in numbered else True if True in numbered else None
+        return EntityType(tuple(group), tuple(sorted(names.items())), is_numbered)
+
+    def references(self) -> tuple[Reference, ...]:
+        keys = {group[0]: set().union(*(self._labels[name].names for name in group)) for group in self._groups}
+        type_of = {name: group[0] for group in self._groups for name in group}
+        fields: defaultdict[tuple[str, str], _Field] = defaultdict(_Field)
+        for (label, name), seen in self._fields.items():
+            joined = fields[type_of.get(label, label), name]
+            joined.values |= seen.values
+            joined.is_named_as_id |= seen.is_named_as_id
+            joined.repeats_the_key &= seen.repeats_the_key
+        return tuple(_reference(holder, name, seen, keys) for (holder, name), seen in sorted(fields.items()))
+
+
+def _reference(holder: str, name: str, seen: _Field, keys: dict[str, set[str]]) -> Reference:
+    """The types that have the most of the field's values as keys, the smallest type first."""
+    may_name_itself = words.names_a_relative(name) or (seen.is_named_as_id and len(seen.values) > 1)
+    shared = {
+        type_name: len(seen.values & held)
+        for type_name, held in keys.items()
+        if type_name != holder or may_name_itself or not seen.repeats_the_key
+    }
+    most = max(shared.values(), default=0)
+    best = sorted((type_name for type_name in shared if shared[type_name] == most > 0), key=lambda it: len(keys[it]))
+    return Reference(holder, name, tuple(best), len(seen.values), most)

@@ -1,0 +1,177 @@
+"""What the surveys of the recordings say together. It is fixed before the first step."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from truetwin.comparison.extended import words
+from truetwin.comparison.extended.entities import nouns_of
+from truetwin.comparison.extended.shapes import digest_of
+from truetwin.messages.hints import EntityType, Reference, Survey
+from truetwin.values.names import is_number_text, noun_of
+
+MIN_VALUES = 2
+"""One number equals some id by chance too often. Two different ones that are both keys of one type seldom do."""
+
+
+class Targets(NamedTuple):
+    """The types whose ids a field may hold."""
+
+    types: tuple[str, ...] = ()
+    is_named: bool = False
+    """Whether its name says that it refers to something."""
+    is_sure: bool = False
+    """Whether it is known to refer to one of these, so that an id which was left as it is, is wrong."""
+
+
+class _Side:
+    """The entities and fields that one recording shows, under the types' common names."""
+
+    def __init__(self, survey: Survey, type_of: dict[str, str]) -> None:
+        self.shown = frozenset(digest for _, digests in survey.shown for digest in digests)
+        self.names: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for entity_type in survey.types:
+            self.names[_common_name(entity_type.labels, type_of)].update(entity_type.keys)
+        self.keys = frozenset(key for keys in self.names.values() for key in keys)
+        self.keys_named: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for type_name, keys in self.names.items():
+            for key, name in keys.items():
+                self.keys_named[type_name, name].append(key)
+        renamed = {label: _common_name(kind.labels, type_of) for kind in survey.types for label in kind.labels}
+        self.fields: defaultdict[str, dict[str, Reference]] = defaultdict(dict)
+        for found in survey.references:
+            holder = renamed.get(found.holder) or type_of.get(found.holder, found.holder)
+            types = tuple(dict.fromkeys(renamed[name] for name in found.types))
+            self.fields[found.name][holder] = Reference(holder, found.name, types, found.values, found.keys)
+
+    def field(self, holder: str, name: str) -> Reference | None:
+        """A request may use a name under another noun than the answers do."""
+        fields = self.fields.get(name, {})
+        return fields.get(holder) or max(fields.values(), key=lambda found: found.values, default=None)
+
+    def only_key_named(self, type_name: str, name: str | None) -> str | None:
+        keys = self.keys_named.get((type_name, name), []) if name else []
+        return keys[0] if len(keys) == 1 else None
+
+
+def _common_name(labels: tuple[str, ...], type_of: dict[str, str]) -> str:
+    return next((type_of[label] for label in labels if label in type_of), labels[0])
+
+
+def _joined(types: Iterable[EntityType]) -> dict[str, str]:
+    """Each label's type. Two labels are one type if either recording shows that."""
+    groups: dict[str, set[str]] = {}
+    for entity_type in types:
+        joined = set(entity_type.labels).union(*(groups.get(label, ()) for label in entity_type.labels))
+        groups.update(dict.fromkeys(joined, joined))
+    return {label: min(group, key=lambda name: (len(name), name)) for label, group in groups.items()}
+
+
+class Evidence:
+    def __init__(self, live: Survey, other: Survey, other_is_judged: bool) -> None:
+        """`other` is the capture, or in a diff the second recording, which is being judged and so excuses nothing."""
+        trusted = [live] if other_is_judged else [live, other]
+        self.other_is_judged = other_is_judged
+        self.origins = live.origin, other.origin
+        self.issued = frozenset(name for survey in trusted for name in survey.issued)
+        self.returned = frozenset(name for survey in trusted for name in survey.returned)
+        self.cursors = frozenset(name.lstrip("_") for survey in trusted for name in survey.cursor_names)
+        self.durations = frozenset(name for survey in trusted for name in survey.durations)
+        self.noise = frozenset(place for survey in trusted for place in survey.noise)
+        types = [entity_type for survey in trusted for entity_type in survey.types]
+        self._type_of = _joined(types)
+        self.live, self.other = _Side(live, self._type_of), _Side(other, self._type_of)
+        is_own_capture = not other_is_judged and live.period == other.period
+        self._shown_by_both = frozenset() if is_own_capture else self.live.shown & self.other.shown
+        self.stable = frozenset(name for name, digests in live.shown if not self._shown_by_both.isdisjoint(digests))
+        """The names under which both recordings show one random-looking value, which thus follows from the content."""
+        numbering = [(self.type_of(kind.labels[0]), kind.is_numbered) for kind in types]
+        self.numbered = frozenset(name for name, said in numbering if said and (name, False) not in numbering)
+        """The types whose paths name an entity by its number, and not its id."""
+        self._types_by_noun = self._by_noun()
+        self.types_named = cache(self._types_named)
+        self.targets = cache(self._targets)
+        self.offsets = cache(self._offsets)
+        self.people = tuple(sorted({kind for noun in words.PEOPLE for kind in self._types_by_noun.get(noun, ())}))
+
+    def _by_noun(self) -> dict[str, list[str]]:
+        """`user/element` is also the type of users, unless another place is."""
+        own: defaultdict[str, list[str]] = defaultdict(list)
+        listed: defaultdict[str, list[str]] = defaultdict(list)
+        for label, type_name in sorted(self._type_of.items(), key=lambda item: (len(item[0]), item)):
+            own[nouns_of(label)[-1]].append(type_name)
+            if "/" in label:
+                listed[nouns_of(label)[0]].append(type_name)
+        return listed | own
+
+    def type_of(self, label: str) -> str:
+        return self._type_of.get(label, label)
+
+    def _types_named(self, name: str) -> tuple[str, ...]:
+        """The types that a name ends in: `favouriteBook` and `book_ids` both name `book`."""
+        nouns = (noun for noun in words.nouns_ending(name) if noun in self._types_by_noun)
+        return tuple(dict.fromkeys(self._types_by_noun.get(next(nouns, "?"), ())))
+
+    def type_called(self, name: str) -> str:
+        """A type that the configuration names: one that the recordings show, or else a new one."""
+        return next(iter(self.types_named(name)), noun_of(name) or name)
+
+    def types_ending(self, word: str) -> tuple[str, ...]:
+        """For two nouns that are written as one, such as `issuecomment`."""
+        nouns = [noun for noun in self._types_by_noun if len(noun) > 3 and word.endswith(noun)]
+        return self.types_named(max(nouns, key=len)) if nouns else ()
+
+    def is_shown_by_both(self, text: str) -> bool:
+        """What two instances both show, neither minted."""
+        return digest_of(text) in self._shown_by_both
+
+    def namesake(self, type_name: str, live: str) -> str | None:
+        """The other recording's key for the one entity of this name."""
+        name = self.live.names[type_name].get(live)
+        return self.other.only_key_named(type_name, name) if self.live.only_key_named(type_name, name) else None
+
+    def _offsets(self, type_name: str) -> set[int]:
+        """How far apart the two recordings' keys are, for the entities of a type that both show by name."""
+        pairs = ((live, self.namesake(type_name, live) or "") for live in self.live.names[type_name])
+        return {int(env) - int(live) for live, env in pairs if is_number_text(live) and is_number_text(env)}
+
+    def has_other_namesake(self, type_name: str, live: str, env: str) -> bool:
+        """Whether the names show either key to be another entity's."""
+        name = self.other.names[type_name].get(env)
+        ours = self.live.only_key_named(type_name, name) if self.other.only_key_named(type_name, name) else None
+        return ours not in (None, live) or (bool(name) and self.namesake(type_name, live) not in (None, env))
+
+    def _targets(self, holder: str, name: str, in_list: bool) -> Targets:
+        if words.holds_no_reference(name, in_list):
+            return Targets()
+        if not words.without_id(name):
+            own = (holder,) if holder in self._type_of else self.types_named(holder)
+            return Targets(own, True, True) if own and name else Targets()
+        named = self.types_named(name)
+        by_values, is_proven = self._by_values(holder, noun_of(name))
+        is_role = words.names_a_person(name) or words.names_a_relative(name)
+        is_refuted = is_proven and set(named).isdisjoint(by_values) and any(self.live.names[kind] for kind in named)
+        if named and not (is_role and is_refuted):
+            return Targets(named, True, True)
+        if words.names_a_category(name):
+            return Targets()
+        if fitting := self._fitting_the_role(holder, name, by_values):
+            return Targets(fitting, True, True)
+        if is_role or words.names_an_id(name):
+            return Targets(by_values, True, is_proven and is_role)
+        return Targets(by_values) if is_proven else Targets()
+
+    def _by_values(self, holder: str, name: str) -> tuple[tuple[str, ...], bool]:
+        """The types whose keys the field's values are, and whether that is more than chance."""
+        ours, theirs = self.live.field(holder, name), self.other.field(holder, name)
+        trusted = [found for found in (ours, None if self.other_is_judged else theirs) if found]
+        offered = tuple(dict.fromkeys(type_name for found in trusted for type_name in found.types))
+        agreed = tuple(kind for kind in offered if all(kind in found.types for found in (ours, theirs) if found))
+        is_complete = all(found.keys == found.values for found in trusted)
+        return agreed or offered, bool(agreed) and is_complete and any(found.keys >= MIN_VALUES for found in trusted)
+
+    def _fitting_the_role(self, holder: str, name: str, types: tuple[str, ...]) -> tuple[str, ...]:
+        if words.names_a_relative(name):
+            return (holder,) if holder in types else ()
+        return tuple(kind for kind in types if kind in self.people) if words.names_a_person(name) else ()

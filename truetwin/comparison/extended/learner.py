@@ -1,0 +1,208 @@
+"""Learning from one pair of answers: first from what was sent, then from the entities' own keys, then from the rest."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from truetwin.comparison.extended import shapes, words
+from truetwin.comparison.extended.asked import Sent
+from truetwin.comparison.extended.entities import Holder, Spot, name_at
+from truetwin.comparison.extended.knowledge import ANY_TYPE, Agreement, is_small_number
+from truetwin.comparison.extended.moments import moment_of
+from truetwin.comparison.extended.rules import StepRules
+from truetwin.comparison.extended.translation import Carried
+from truetwin.comparison.pairing import pair_keys
+from truetwin.comparison.ruleset import Learned
+from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.clocks import SECOND, Clock, is_padded
+from truetwin.values.jsonvalue import Json, is_scalar, kind_of, well_formed
+from truetwin.values.names import id_text, noun_of, words_of
+from truetwin.values.pointers import Place
+from truetwin.values.secrets import is_redacted
+
+_DELETING = frozenset({"delete", "remove", "destroy"})
+
+
+class StepLearner:
+    """`carried` and `deleted` last for the probe. Only the id mapper needs them, so they are not logged."""
+
+    def __init__(self, rules: StepRules, carried: Carried, deleted: set[tuple[str, str]]) -> None:
+        self._rules = rules
+        self._scene = rules.scene
+        self._known = rules.known
+        self._carried = carried
+        self._deleted = deleted
+        self._lessons: list[IdPair | Lesson] = []
+        self._seen: list[tuple[IdPair, Place]] = []
+        self._conflicts = 0
+
+    def learn(self, headers: tuple[str, ...]) -> Learned:
+        """`headers` are the ones that are compared."""
+        rules, live, env = self._rules, self._scene.live, self._scene.env
+        if live.ok and env.ok:
+            for sent in rules.asked.values:
+                self._from_request(sent)
+        spots: list[Spot] = []
+        if live.body.kind == env.body.kind and live.body.kind in ("json", "text"):
+            spots = list(self._spots(live.body.content, env.body.content, (), rules.call, None))
+        self._from_clocks(spots)
+        for spot in spots:
+            self._from_value(spot)
+        theirs = dict(env.headers)
+        for name, value in live.headers:
+            if name in theirs and name != "date":
+                spot = Spot(value, theirs[name], (name,), name, rules.call)
+                self._carried.note(spot)
+                if name == "location" or name in headers:
+                    self._take(rules.explain(spot))
+        self._note_deletions()
+        return Learned(self._lessons, self._conflicts, self._seen)
+
+    def _note(self, lesson: IdPair | Lesson) -> None:
+        if self._known.take(lesson, self._scene.ordinal):
+            self._lessons.append(lesson)
+
+    def _take(self, agreement: Agreement | None) -> None:
+        for lesson in agreement.lessons if agreement else ():
+            self._note(lesson)
+
+    def _from_request(self, sent: Sent) -> None:
+        slot, live, env = sent
+        if (ours := moment_of(live)) and (theirs := moment_of(env)):
+            if not self._carried.has(live):
+                self._from_sent_clock(slot.name, ours, theirs)
+        elif is_small_number(live):
+            self._from_sent_number(sent)
+        elif live not in self._known.strings.forward and not self._carried.has(live):
+            is_chosen = live != env or shapes.is_random(live) or slot.name == "id"
+            is_alike = live == env or shapes.are_keys_alike(live, env)
+            if is_chosen and is_alike and " " not in live and not words.names_a_cursor(slot.name):
+                self._note(Lesson("sent", live, env))
+
+    def _from_sent_clock(self, name: str, live: Clock, env: Clock) -> None:
+        second = live.instant // SECOND
+        for about in (name, ""):
+            self._note(Lesson("sent-clock", f"{about} {second}", str(env.instant // SECOND)))
+        if live.instant != env.instant and second == env.instant // SECOND:
+            self._note(Lesson("sent-clock", f"{name} {second}", str(env.instant)))
+
+    def _from_sent_number(self, sent: Sent) -> None:
+        """What a request named must come back, so its ids pair before the answer is read."""
+        slot, live, env = sent
+        references = self._rules.references
+        targets = references.sent_under(slot)
+        if targets.is_sure and len(targets.types) == 1:
+            self._note(IdPair(live, env, targets.types[0], guessed=True))
+        if live == env or slot.in_path or words.holds_no_reference(slot.name, not slot.is_counted):
+            return
+        if words.names_an_id(slot.name):
+            self._note(Lesson("sent", f"{noun_of(slot.name)} {live}", env))
+        if not targets.is_sure and (types := self._known.types_with(live, env)):
+            # Two clients that mean the same entity send a known pair, which shows what the name holds.
+            self._note(Lesson("refers", references.site_of(slot.noun, slot.name), "\n".join(types)))
+
+    def _spots(self, live: Json, env: Json, place: Place, holder: Holder, parent: Json) -> Iterator[Spot]:
+        """The values side by side. Keys are learned on the way, since they decide which items and members pair."""
+        if kind_of(live) != kind_of(env) or self._scene.skips(place) or is_redacted(live):
+            return
+        if is_scalar(live) or moment_of(live):
+            if live is not None and type(live) is not bool:
+                yield Spot(live, env, place, name_at(place, parent), holder, parent)
+        elif type(live) is dict:
+            yield from self._in_objects(live, env, place, holder)
+        else:
+            found = self._rules.pair_items(live, env, place, holder)
+            for ours, theirs in found.pairs:
+                if ours not in found.doubtful:
+                    yield from self._spots(live[ours], env[theirs], (*place, ours), holder, parent)
+
+    def _in_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place, outer: Holder) -> Iterator[Spot]:
+        holder = self._rules.holder_of(live, env, place, outer)
+        if holder is not outer and holder.key_field:
+            name = holder.key_field
+            self._from_key(Spot(live[name], env.get(name), (*place, name), name, holder, live))
+        if live.keys() != env.keys() or all(map(is_small_number, live)):
+            self._from_member_keys(live, env, place, holder)
+        renamed = self._rules.pair_members(live, env, place, holder)
+        for name, value in live.items():
+            if (key := renamed.get(name, name)) in env:
+                yield from self._spots(value, env[key], (*place, name), holder, live)
+
+    def _from_key(self, spot: Spot) -> None:
+        if is_scalar(spot.env) and (found := self._rules.explain(spot)) and found.lessons:
+            own, *others = found.lessons
+            assert isinstance(own, IdPair)
+            self._pair_key(own, spot.place)
+            self._take(Agreement((), tuple(others)))
+
+    def _pair_key(self, pair: IdPair, place: Place) -> None:
+        """A key overrules a guess, and the pair of an entity that was deleted, since its id may be given out again."""
+        self._seen.append((pair, place))
+        type_name = pair.scope or ANY_TYPE
+        pairs = self._known.pairs(type_name, pair.live)
+        evidence = self._rules.evidence
+        if not evidence.other_is_judged and evidence.namesake(type_name, pair.live) not in (None, pair.env):
+            self._note(Lesson("own-ids", ""))
+        if not pairs.contradicts(pair.live, pair.env):
+            self._note(pair)
+            return
+        rivals = {live for live in (pair.live, pairs.backward.get(pair.env)) if live in pairs.forward}
+        gone = {
+            live for live in rivals if (type_name, live) in self._deleted and self._scene.live_request.method == "POST"
+        }
+        guesses = {live: self._known.guessed_at(type_name, live) for live in rivals - gone if live}
+        self._conflicts += bool(guesses)
+        if any(at in (None, self._scene.ordinal) for at in guesses.values()):
+            return
+        if any(pairs.forward[live] != live for live in guesses):
+            # An earlier step was let pass on this guess, so this one must show the difference.
+            self._note(Lesson("overruled", f"{self._scene.ordinal} {pair.live}"))
+        self._deleted.difference_update((type_name, live) for live in gone)
+        self._note(replace(pair, replaces=True))
+
+    def _from_member_keys(self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: Holder) -> None:
+        """Keys that are ids pair by their entries, and new minted ones by their order."""
+        rules = self._rules
+        if not live:
+            return
+        type_name = next(iter(rules.types_of_keys(live, place, holder)), name_at(place, None))
+        for ours, theirs in pair_keys(live, env).items():
+            if ours == theirs or shapes.are_keys_alike(ours, theirs):
+                self._pair_key(IdPair(well_formed(ours), well_formed(theirs), type_name), (*place, ours))
+        known = self._known.strings
+        new = [key for key in live if key not in env and key not in known.forward]
+        unclaimed = [key for key in env if key not in live and key not in known.backward]
+        for key in new if len(new) == len(unclaimed) else ():
+            other = next((other for other in unclaimed if env[other] == live[key]), unclaimed[0])
+            unclaimed.remove(other)
+            if not is_small_number(key):
+                self._take(rules.explain(Spot(key, other, (*place, key), "", holder)))
+
+    def _from_clocks(self, spots: list[Spot]) -> None:
+        times = []
+        for spot in spots:
+            if live := moment_of(spot.live):
+                if live.separator:
+                    self._note(Lesson("clock-width", spot.name, "padded" if is_padded(live) else str(live.digits)))
+                if (env := moment_of(spot.env)) and not self._rules.clocks.sent_for(spot.name, live):
+                    times.append(self._rules.clocks.lesson_of_now(live, env))
+        if shown := list(filter(None, times)):
+            self._note(min(shown, key=lambda lesson: int(lesson.value)))
+
+    def _from_value(self, spot: Spot) -> None:
+        self._carried.note(spot)
+        if spot.is_key or self._rules.clocks_at(spot):
+            return
+        found = self._rules.explain(spot)
+        declared = self._rules.declaration_at(spot.place)
+        self._take(found)
+        live, env = id_text(spot.live), id_text(spot.env)
+        if found and live and env and (declared or words.names_an_id(spot.name)) and self._known.types_with(live, env):
+            self._seen.append((IdPair(live, env), spot.place or ("id",)))
+
+    def _note_deletions(self) -> None:
+        request = self._scene.live_request
+        verbs = words_of(f"{request.path.rpartition('/')[2]} {request.body.text[:200].partition('(')[0]}")
+        if self._scene.live.ok and (request.method == "DELETE" or not _DELETING.isdisjoint(verbs)):
+            for slot, live, _ in self._rules.asked.values:
+                self._deleted.update((kind, live) for kind in self._rules.references.sent_under(slot).types)

@@ -1,0 +1,112 @@
+"""When two integers are the same reference. Integers overlap between types, and with counts, so the type is all."""
+
+from collections.abc import Sequence
+
+from truetwin.comparison.extended import words
+from truetwin.comparison.extended.entities import Spot
+from truetwin.comparison.extended.evidence import Evidence, Targets
+from truetwin.comparison.extended.knowledge import EQUAL, Agreement, Knowledge, accepted, is_small_number
+from truetwin.comparison.extended.slots import Slot
+from truetwin.messages.verdicts import IdPair, Lesson
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import noun_of
+
+
+class References:
+    def __init__(self, evidence: Evidence, known: Knowledge) -> None:
+        self._evidence = evidence
+        self._known = known
+
+    def site_of(self, label: str, name: str) -> str:
+        return f"{self._evidence.type_of(label)} {noun_of(name)}"
+
+    def targets(self, label: str, name: str, in_list: bool, parent: Json = None) -> Targets:
+        """What the surveys allow, narrowed by what the field has shown in this probe."""
+        if stated := self._stated_beside(name, parent):
+            return Targets(stated, True, True)
+        site = self.site_of(label, name)
+        if (shown := self._known.fact("refers", site)) and not words.holds_no_reference(name, in_list):
+            return Targets(tuple(next(reversed(shown)).split("\n")), True, True)
+        if self._known.fact("literal", site):
+            return Targets()
+        return self._evidence.targets(self._evidence.type_of(label), name, in_list)
+
+    def sent_under(self, slot: Slot) -> Targets:
+        if not slot.in_path:
+            return self.targets(slot.noun, slot.name, not slot.is_counted)
+        named = self._evidence.types_named(slot.name)
+        return Targets(tuple(kind for kind in named if kind not in self._evidence.numbered), True, True)
+
+    def _stated_beside(self, name: str, parent: Json) -> tuple[str, ...]:
+        """`target_id` beside `target_type`, which may hold another type in each entity."""
+        if type(parent) is not dict or not words.names_an_id(name) or name[-2:].lower() != "id" or len(name) < 4:
+            return ()
+        kind = parent.get(f"{name[:-2]}type", parent.get(f"{name[:-2]}Type"))
+        return self._evidence.types_named(kind) if type(kind) is str else ()
+
+    def in_field(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        targets = self.targets(spot.holder.label, spot.name, spot.in_list, spot.parent)
+        if live == env and not targets.types:
+            return EQUAL
+        site = self.site_of(spot.holder.label, spot.name)
+        if live == env:
+            if self.follows(targets.types, live, env, "reference"):
+                return EQUAL
+            return None if targets.is_sure else Agreement((), (Lesson("literal", site),))
+        if matching := [kind for kind in targets.types if self._known.expected(kind, live) == env]:
+            narrows = len(matching) < len(targets.types) or not targets.is_sure
+            lessons = [Lesson("refers", site, "\n".join(matching))] if narrows else []
+            return accepted("reference", live, env, *lessons)
+        if targets.is_named:
+            return self.follows(targets.types, live, env, "reference") or self._by_numbering(spot, targets, live, env)
+        namesakes = [kind for kind in targets.types if self._evidence.namesake(kind, live) == env]
+        return self.follows(namesakes, live, env, "reference")
+
+    def _by_numbering(self, spot: Spot, targets: Targets, live: str, env: str) -> Agreement | None:
+        """A role may name a person whom no answer shows, if the two ids are as far apart as those of one who is shown."""
+        if targets.is_sure or not words.names_a_person(spot.name):
+            return None
+        numbered = [kind for kind in self._evidence.people if self._fits_the_numbering(kind, live, env)]
+        return self.follows(numbered, live, env, "reference")
+
+    def follows(self, types: Sequence[str], live: str, env: str, rule: str) -> Agreement | None:
+        """Whether the two ids name one entity of one of these types."""
+        known = self._known
+        if any(known.expected(kind, live) == env for kind in types):
+            return accepted(rule, live, env)
+        unpaired = [kind for kind in types if known.expected(kind, live) is None]
+        if live == env:
+            is_free = any(not self._is_another_entity(kind, live) for kind in unpaired)
+            return EQUAL if is_free or not types else None
+        if not is_small_number(env):
+            return None
+        if len(unpaired) < len(types) and not any(live in self._evidence.live.names[kind] for kind in unpaired):
+            return None
+        for kind in unpaired:
+            if self._may_pair(kind, live, env):
+                return accepted(rule, live, env, IdPair(live, env, kind, guessed=True))
+        return None
+
+    def _is_another_entity(self, type_name: str, both: str) -> bool:
+        """Whether an id that is not paired yet names one entity in the live application, and another in the environment."""
+        if both not in self._evidence.live.names[type_name]:
+            return False
+        is_taken = both in self._known.pairs(type_name, both).backward
+        return is_taken or (self._evidence.other_is_judged and self._evidence.has_other_namesake(type_name, both, both))
+
+    def _may_pair(self, type_name: str, live: str, env: str) -> bool:
+        """A reference may come before its entity, or name one that only the other recording shows."""
+        evidence = self._evidence
+        if env in self._known.pairs(type_name, live).backward:
+            return False
+        if not self._known.has_own_ids and evidence.has_other_namesake(type_name, live, env):
+            return False
+        is_shown, is_shown_there = live in evidence.live.names[type_name], env in evidence.other.names[type_name]
+        if evidence.other_is_judged and (is_shown or is_shown_there):
+            return is_shown and is_shown_there
+        return is_shown or is_shown_there or self._fits_the_numbering(type_name, live, env)
+
+    def _fits_the_numbering(self, type_name: str, live: str, env: str) -> bool:
+        """Whether two ids that no answer shows are as far apart as two of the type that are shown."""
+        offset = int(env) - int(live) if is_small_number(env) else None
+        return offset in self._known.offsets[type_name] or offset in self._evidence.offsets(type_name)

@@ -1,0 +1,244 @@
+"""The extended rules for one step. They change nothing: the learner takes their lessons, and the walk their verdicts."""
+
+import re
+from collections.abc import Hashable, Mapping
+from typing import Literal, NamedTuple
+
+from truetwin.comparison.extended import shapes, words
+from truetwin.comparison.extended.asked import Asked
+from truetwin.comparison.extended.clocks import ClockRules
+from truetwin.comparison.extended.entities import Holder, Spot, call_holder, holder_of, name_at
+from truetwin.comparison.extended.evidence import Evidence
+from truetwin.comparison.extended.items import ItemPairs, pair_in_place, pair_objects
+from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
+from truetwin.comparison.extended.moments import moment_of
+from truetwin.comparison.extended.references import References
+from truetwin.comparison.extended.strings import StringRules, with_known_ids
+from truetwin.comparison.pairing import by_position, pair_keys, with_leftovers
+from truetwin.comparison.walk import Scene
+from truetwin.messages.verdicts import IdPair
+from truetwin.values.clocks import Clock
+from truetwin.values.jsonvalue import Json, are_scalars, fingerprint
+from truetwin.values.names import id_text, noun_of
+from truetwin.values.pointers import Place
+
+MAX_SEARCHED_KEYS = 50
+"""A key that holds an id among other text is tried against each of the other side's, which takes quadratic time."""
+_NUMBER_LIST = re.compile(r"\d+(?:, ?\d+)+")
+
+
+class Declaration(NamedTuple):
+    """What the configuration says that a place holds."""
+
+    kind: Literal["id", "clock", "literal"]
+    text: str
+    type_name: str = ""
+
+
+class StepRules:
+    def __init__(self, scene: Scene, evidence: Evidence, known: Knowledge, clocks: ClockRules) -> None:
+        self.scene = scene
+        self.evidence = evidence
+        self.known = known
+        self.clocks = clocks
+        self.call = call_holder(scene.live_request, scene.live.body.value)
+        self.asked = Asked(scene.live_request, scene.env_request, self.call.label)
+        self.references = References(evidence, known)
+        self._strings = StringRules(evidence, known, clocks, self.asked, scene.live.ok)
+
+    def holder_of(self, live: dict[str, Json], env: Json, place: Place, outer: Holder) -> Holder:
+        """An error holds no entities, whatever its members are called."""
+        return holder_of(live, env, place, outer) if self.scene.live.ok else outer
+
+    def declaration_at(self, place: Place) -> Declaration | None:
+        declared = self.scene.declared
+        for text in declared.literals.matching(place):
+            return Declaration("literal", text)
+        for text in declared.clocks.matching(place):
+            return Declaration("clock", text)
+        for pattern, type_name in declared.ids:
+            if pattern.matches(place):
+                return Declaration("id", f"{pattern.text}={type_name}", self.evidence.type_called(type_name))
+        return None
+
+    def clocks_at(self, spot: Spot) -> tuple[Clock, Clock] | None:
+        """The two values as clocks, if they are judged as such. A long number may be an id, and only look like one."""
+        if not (live := moment_of(spot.live)) or not (env := moment_of(spot.env)):
+            return None
+        if declared := self.declaration_at(spot.place):
+            return (live, env) if declared.kind == "clock" else None
+        is_id = spot.is_key or words.names_an_id(spot.name) or id_text(spot.live) in self.known.strings.forward
+        return None if is_id else (live, env)
+
+    def explain(self, spot: Spot) -> Agreement | None:
+        """For two numbers or two strings that are not judged as clocks. None if they differ."""
+        live, env = id_text(spot.live), id_text(spot.env)
+        if not live or not env:
+            return EQUAL if spot.live == spot.env else None
+        if declared := self.declaration_at(spot.place):
+            if declared.kind != "id":
+                return EQUAL if live == env else None
+            return accepted(f"id {declared.text}", live, env, IdPair(live, env, declared.type_name))
+        if spot.is_key:
+            return self._as_keys(spot, live, env)
+        if is_small_number(live) and type(spot.live) is not float:
+            return self._as_numbers(spot, live, env)
+        if _NUMBER_LIST.fullmatch(live) and words.names_an_id(spot.name):
+            return self._as_number_lists(spot, live, env)
+        if type(spot.live) is str or live.isdigit():
+            return self._strings.explain(spot, live, env)
+        return EQUAL if spot.live == spot.env else None
+
+    def _as_keys(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        """An entity's own key pairs, unless a client chose it, or asked for the entity by it."""
+        type_name = self.evidence.type_of(spot.holder.label)
+        pair = IdPair(live, env, type_name)
+        if self.known.expected(type_name, live) == env and not self._is_not_the_one_asked_for(spot.holder, live, env):
+            return accepted("id", live, env, pair)
+        chosen = self.known.fact("sent", live)
+        if (chosen and env not in chosen) or self._is_not_the_one_asked_for(spot.holder, live, env):
+            return None
+        if live == env or chosen or shapes.are_keys_alike(live, env):
+            return None if live != env and self._is_a_bare_category(spot.holder) else accepted("id", live, env, pair)
+        inner = self._strings.explain(spot, live, env)
+        return inner and accepted("id", live, env, pair, *inner.lessons)
+
+    def _is_a_bare_category(self, holder: Holder) -> bool:
+        """`status: {id: 1}` says no more than `status_id: 1` does."""
+        is_alone = len(holder.live) == 1 and "." in holder.label and self.evidence.type_of(holder.label) == holder.label
+        return is_alone and words.names_a_category(holder.label)
+
+    def _is_not_the_one_asked_for(self, holder: Holder, live: str, env: str) -> bool:
+        instead = self.asked.instead_of(live)
+        if not instead or env in instead:
+            return False
+        if not is_small_number(live):
+            return True
+        # A number that the call sent may be anything, unless it was sent as an id of this entity's type.
+        type_name = self.evidence.type_of(holder.label)
+        if any(name != holder.key_field and id_text(holder.live.get(name)) == live for name in words.NUMBER_FIELDS):
+            return False
+        slots = (sent.slot for sent in self.asked.values if sent.live == live)
+        return any(self.references.sent_under(slot).types == (type_name,) for slot in slots)
+
+    def _as_numbers(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        if not spot.place and self.scene.live.ok:
+            # A create may answer with the new id and nothing else.
+            creates = self.scene.live_request.method == "POST" and live != env
+            types = self.evidence.types_named(self.call.label) if creates else ()
+            return self.references.follows(types, live, env, "id")
+        if words.names_an_id(spot.name) and not words.without_id(spot.name) and not spot.in_list:
+            # The id of an error or of an envelope is the one that the call sent, or else a code.
+            instead = self.asked.instead_of(live)
+            if instead or live == env:
+                return accepted("reference", live, env) if env in (instead or {live}) else None
+        found = self.references.in_field(spot, live, env)
+        if found is None and live != env and env in self.known.fact("sent", f"{noun_of(spot.name)} {live}"):
+            return accepted("reference", live, env)
+        return found
+
+    def _as_number_lists(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        if re.sub(r"\d+", "0", live) != re.sub(r"\d+", "0", env):
+            return None
+        agreement = EQUAL
+        for ours, theirs in zip(re.findall(r"\d+", live), re.findall(r"\d+", env), strict=True):
+            if (found := self.references.in_field(spot, ours, theirs)) is None:
+                return None
+            agreement = agreement.plus(found)
+        return agreement
+
+    def pair_members(
+        self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: Holder
+    ) -> Mapping[str, str]:
+        """The environment's key for each live key that is an id with a known pair."""
+        is_numbered = bool(live) and all(map(is_small_number, live))
+        if not is_numbered:
+            paired = {key: self._expected_key(key, env, place, holder) for key in live if key not in env}
+            return {key: other for key, other in paired.items() if other}
+        if live.keys() == env.keys() and not pair_keys(live, env):
+            return {}
+        named = self.types_of_keys(live, place, holder)
+        by_values = [kind for key in env for kind in self.known.types_with(next(iter(live)), key)]
+        for type_name in (*named, *by_values):
+            keys = {key: self.known.expected(type_name, key) or key for key in live}
+            renamed = {key: other for key, other in keys.items() if other != key and other in env}
+            if renamed and (type_name in named or set(keys.values()) == env.keys()):
+                return renamed
+        return {}
+
+    def _expected_key(self, key: str, env: dict[str, Json], place: Place, holder: Holder) -> str | None:
+        if expected := self.known.expected(ANY_TYPE, key) or next(iter(self.known.fact("sent", key)), None):
+            return expected if expected in env else None
+        if key.isalpha() or len(env) > MAX_SEARCHED_KEYS:
+            return None
+        explained = ((other, self._strings.explain(Spot(key, other, place, "", holder), key, other)) for other in env)
+        return next((other for other, found in explained if found and not found.lessons), None)
+
+    def types_of_keys(self, live: dict[str, Json], place: Place, holder: Holder) -> tuple[str, ...]:
+        """For an object that is keyed by ids: the type of its entries, or the one that its name gives."""
+        key, entry = next(iter(live.items()))
+        inner = self.holder_of(entry, None, (*place, key), holder) if type(entry) is dict else holder
+        own = (self.evidence.type_of(inner.label),) if inner is not holder else ()
+        return own + self.evidence.types_named(name_at(place, None) or self.call.label)
+
+    def pair_items(self, live: list[Json], env: list[Json], place: Place, holder: Holder) -> ItemPairs:
+        if are_scalars(live) and are_scalars(env):
+            return self._pair_scalars(live, env, place, holder)
+        first = (*place, 0)
+
+        def key_of(item: Json) -> tuple[str, str] | None:
+            if type(item) is not dict:
+                return None
+            if (inner := self.holder_of(item, None, first, holder)) is not holder:
+                return self.evidence.type_of(inner.label), inner.key or ""
+            return None
+
+        def expected_key(item: Json) -> Hashable:
+            if (found := key_of(item)) is None:
+                return None
+            type_name, key = found
+            expected = self.known.expected(type_name, key) or (None if is_small_number(key) else key)
+            return expected and (type_name, expected)
+
+        def is_unfit(inner: Place, value: Json) -> bool:
+            return self.scene.skips(first + inner) or self._may_differ(value)
+
+        return pair_objects(live, env, (expected_key, key_of), is_unfit)
+
+    def _may_differ(self, value: Json) -> bool:
+        """Whether two items may be one though they differ in this value, or two though they share it."""
+        if type(value) is not str:
+            return moment_of(value) is not None
+        return (
+            moment_of(value) is not None
+            or re.search(r"/\d+\b", value) is not None
+            or shapes.decoded_text(value) is not None
+        )
+
+    def _pair_scalars(self, live: list[Json], env: list[Json], place: Place, holder: Holder) -> ItemPairs:
+        name = name_at(place, None)
+        spots = [
+            Spot(ours, theirs, (*place, at), name, holder)
+            for at, (ours, theirs) in enumerate(zip(live, env, strict=False))
+        ]
+        if len(live) == len(env) and (len(live) < 2 or all(self._is_settled(spot) for spot in spots)):
+            return ItemPairs(by_position(live, env).pairs, False, set())
+        declared = self.declaration_at((*place, 0))
+        types = (declared.type_name,) if declared else self.references.targets(holder.label, name, True).types
+        theirs = [id_text(item) or fingerprint(item) for item in env]
+        tried = (pair_in_place([self._expected_item(item, kind) for item in live], theirs) for kind in types or [None])
+        pairing = with_leftovers(max(tried, key=len), live, env)
+        return ItemPairs(pairing.pairs, pairing.reordered, set())
+
+    def _is_settled(self, spot: Spot) -> bool:
+        found = self.explain(spot) if type(spot.live) is type(spot.env) else None
+        return found is not None and not any(isinstance(lesson, IdPair) for lesson in found.lessons)
+
+    def _expected_item(self, item: Json, type_name: str | None) -> Hashable:
+        """What the environment's list should hold for an item. An integer id that is not known pairs with nothing."""
+        text = id_text(item)
+        if text is None:
+            return fingerprint(item)
+        if not is_small_number(text):
+            return with_known_ids(text, self.known, self.evidence)
+        return text if type_name is None else self.known.expected(type_name, text) or object()
