@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, paths_of
-from truetwin.api.joining import joined, refuse_contradiction
-from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
+from truetwin.api.joining import joined
+from truetwin.captures.loading import CaptureFile
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.coverage import advice_of
@@ -49,21 +49,17 @@ class Capture:
             raise InputError("A manifest has the tools of one capture. Give --evidence or --also, and not both.")
         if evidence is not None:
             recorded = CaptureFile(evidence, self.options)
-            self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
+            self.recording, self._secrets = recorded.recording(), recorded.secrets()
             self.recordings = [self.recording]
             self.manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
         files = [file, *(CaptureFile(path, self.options) for path in others)]
-        share_credentials(files)
         self.recordings = [it.recording() for it in files]
         self.recording, rules = joined(self.recordings), self.options.template_rules
-        self.probe_options = sharing_secrets(files, self.options)
-        """For reading a probe, which must not show the capture's secrets either."""
+        self._secrets = tuple(dict.fromkeys(secret for it in files for secret in it.secrets()))
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
-        if others:
-            refuse_contradiction(self.recording, self.manifest, [it.path for it in files])
 
     def _given_manifest(self, file: CaptureFile) -> tuple[Manifest, str]:
         from truetwin.captures.evidence import read_manifest
@@ -89,29 +85,18 @@ class Capture:
         ), own_id
 
     @cached_property
-    def _informative(self) -> tuple[Recording, Manifest]:
-        """The recording and its tools, without the exchanges that teach nothing."""
-        in_order = [record for record in self.recording.timeline() if isinstance(record, Exchange)]
-        kept = {exchange.ordinal: exchange for exchange in informative(in_order)}
-        records = tuple(
-            kept.get(record.ordinal, record)
-            for record in self.recording.records
-            if record.ordinal in kept or not isinstance(record, Exchange)
-        )
-        tools = (
-            replace(tool, record_ordinals=tuple(ordinal for ordinal in tool.record_ordinals if ordinal in kept))
-            for tool in self.manifest.tools
-        )
-        return replace(self.recording, records=records), replace(self.manifest, tools=tuple(tools))
-
-    @cached_property
     def model(self) -> Model:
-        return learn(*self._informative)
+        return learn(self.recording, self.manifest)
 
     def environment(self) -> LearnedEnvironment | ReplayEnvironment:
         if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(*self._informative, self.model, self.options.conservative)
+        return LearnedEnvironment(self.model, self.recording.evidence_id or self.recording.sha256, self.options.conservative)
+
+    @property
+    def probe_options(self) -> Options:
+        """For reading a probe, which must not show the capture's secrets either."""
+        return replace(self.options, sensitive_values=self._secrets)
 
     def setup(self, supplied: Environment | None = None) -> Setup:
         """What a comparison starts from."""

@@ -1,78 +1,77 @@
-"""What a model knows beyond its single calls, in plain words, for the coverage view."""
+"""What a tool does, line by line in the expression language, with the records that taught each line."""
 
 from collections.abc import Iterator
 
-from truetwin.environment.following import Relation
-from truetwin.environment.model import Model
-from truetwin.environment.plans import WritePlan
-from truetwin.environment.relations import Copies, Mirror, OnDelete, Roster, Tally
-from truetwin.environment.restatement import Restatement
-from truetwin.environment.sweeps import ChangeValue
-from truetwin.environment.views.base import EntityView
-from truetwin.environment.views.listing import ListView
-from truetwin.values.urls import query_of
-
-_REJECTED = {"missing": "is missing", "duplicate": "is taken", "dangling": "names no entity"}
+from truetwin.environment.language.context import Expression
+from truetwin.environment.language.expressions import Array, Guess, Object, Show, WithRest, parts_of
+from truetwin.environment.model import Case, Create, Delete, Effect, Model, Operation
+from truetwin.messages.state import ExplainedLine
 
 
-def _of_relation(relation: Relation) -> Iterator[str]:
-    match relation:
-        case Mirror() if relation.origin < relation.type:
-            yield f"{relation.origin} and {relation.type} show the same entities"
-        case Tally(link, field, where):
-            which = f" whose {where[0]} is {where[1]}" if where else ""
-            yield f"{field} of {link.parent} counts its {link.child}{which}"
-        case Roster(link, field):
-            yield f"{field} of {link.parent} lists its {link.child}"
-        case Copies(link, repeated):
-            yield f"{repeated[0] if repeated else link.field} of {link.child} follows {link.parent}"
-        case OnDelete(link, action, shown):
-            effect = (
-                f"deletes its {link.child}" if action == "cascade" else f"takes it out of {link.field} of {link.child}"
-            )
-            yield f"a delete in {link.parent} {effect}{'' if shown else ' (inferred)'}"
+def explain(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
+    for name, rows in operation.subjects.items():
+        yield ExplainedLine(0, f"{name} = {rows}")
+    for guard in operation.guards:
+        text = f"guard {guard.kind}: {guard.test} -> {guard.reply.form.status}"
+        yield ExplainedLine(0, text, guard.reply.records, guard.is_guess)
+    for case in operation.cases:
+        yield from _case_lines(model, case)
 
 
-def _of_write(plan: WritePlan) -> Iterator[str]:
-    if plan.sweep:
-        effect = (
-            f"changes {plan.sweep.field} in every entity"
-            if isinstance(plan.sweep, ChangeValue)
-            else "deletes every match"
-        )
-        yield f"{plan.tool} {effect}"
-    for procedure in (it for it in plan.procedures if it.guesses):
-        yield f"{plan.tool} guesses {', '.join(procedure.guesses)} for members that it was never sent together (inferred)"
-    if plan.doubtful:
-        yield f"{plan.tool} may have another effect than the capture shows (inferred)"
-    if causes := dict.fromkeys(f"{it.member} {_REJECTED[it.cause]}" for it in plan.rejections):
-        yield f"{plan.tool} gives the application's error when {', or '.join(causes)}"
+def _case_lines(model: Model, case: Case) -> Iterator[ExplainedLine]:
+    records = case.reply.records
+    yield ExplainedLine(0, f"when {case.when}:" if case.when else "otherwise:", records, case.is_guess)
+    for effect in case.effects:
+        yield from _effect_lines(effect, records)
+    if listing := case.listing:
+        yield ExplainedLine(1, f"page = {listing}", records, listing.is_guess)
+        for name, role in listing.roles.items():
+            yield ExplainedLine(2, f"{name}: {role}", is_guess=name in listing.unproven)
+    for shaping in case.shapings:
+        text = f"{shaping.parameter}: the members to {'keep' if shaping.keeps else 'leave out'}"
+        yield ExplainedLine(1, text, is_guess=shaping.is_guess)
+    yield ExplainedLine(1, f"answer {case.reply.form.status}", records)
+    for place, expression in _leaves(case.reply.value, ""):
+        yield _line(2, place.removeprefix("/"), expression, ())
+        for show in (part for part in parts_of(expression) if isinstance(part, Show)):
+            yield from _view_lines(model, show)
 
 
-def _of_route(restatement: Restatement) -> str:
-    key = f"{{{restatement.key.name}}}" if restatement.key else ""
-    path = "/".join(filter(None, ("<collection>", key, restatement.action)))
-    return f"{restatement.tool} is read as {restatement.method} {path}"
-
-
-def _of_view(view: EntityView) -> Iterator[str]:
-    roles = view.query if isinstance(view, ListView) else {}
-    if taken := [f"{name} ({it.__struct_config__.tag})" for name, it in (*roles.items(), *view.shapers.items())]:
-        yield f"{view.tool} takes {', '.join(taken)}"
-    if not isinstance(view, ListView):
+def _effect_lines(effect: Effect, records: tuple[int, ...]) -> Iterator[ExplainedLine]:
+    if isinstance(effect, Delete):
+        yield ExplainedLine(1, f"delete {effect.rows}", records)
         return
-    if view.default_query:
-        yield f"{view.tool} filters by {query_of(view.default_query)} unless asked otherwise"
-    if view.page_size:
-        yield f"{view.tool} lists {view.page_size} to a page unless asked otherwise"
-    yield from (f"{view.tool} leaves out what has {value} in {place[-1]}" for place, value in view.hidden)
+    if isinstance(effect, Create):
+        each = f" for each item of {effect.each}" if effect.each else ""
+        yield ExplainedLine(1, f"{effect.name} = create {effect.type}{each}", records)
+    else:
+        yield ExplainedLine(1, f"update {effect.rows}", records)
+    for name, expression in effect.fields.items():
+        yield _line(2, name, expression, records)
 
 
-def explanations(model: Model) -> Iterator[str]:
-    yield from map(_of_route, model.restatements)
-    for view in (it for it in model.views if isinstance(it, EntityView)):
-        yield from _of_view(view)
-    for relation in model.relations:
-        yield from _of_relation(relation)
-    for plan in (it for it in model.writes if it.reason is None):
-        yield from _of_write(plan)
+def _view_lines(model: Model, show: Show) -> Iterator[ExplainedLine]:
+    """Only what is computed; a stored field is shown as it is held."""
+    kind = model.types[model.views[show.view].type]
+    shown = {str(part).removeprefix("self.") for part in parts_of(model.views[show.view])}
+    for name, expression in kind.computed.items():
+        if name in shown:
+            yield _line(3, f"{kind.name}.{name}", expression, ())
+
+
+def _line(depth: int, name: str, expression: Expression, records: tuple[int, ...]) -> ExplainedLine:
+    is_guess = any(isinstance(part, Guess) for part in parts_of(expression))
+    return ExplainedLine(depth, f"{name} = {expression}", records, is_guess)
+
+
+def _leaves(expression: Expression, place: str) -> Iterator[tuple[str, Expression]]:
+    if isinstance(expression, WithRest):
+        expression = expression.known
+    if isinstance(expression, Object) and (expression.members or place == "/headers"):
+        for name, member in expression.members.items():
+            yield from _leaves(member, f"{place}/{name}")
+    elif isinstance(expression, Array) and expression.items:
+        for index, item in enumerate(expression.items):
+            yield from _leaves(item, f"{place}/{index}")
+    else:
+        yield place, expression

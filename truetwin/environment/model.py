@@ -1,28 +1,133 @@
-"""Everything that is learned from a capture. It is data, and an environment is a function of it."""
+"""Everything that is learned from a capture. It is data: loading one runs no code."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
-from truetwin.environment.following import Relation
-from truetwin.environment.plans import WritePlan
-from truetwin.environment.restatement import Restatement
-from truetwin.environment.views.base import ReadView
+from truetwin.environment.language.context import Expression, Type, View
+from truetwin.environment.language.expressions import Rows
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.store import Row
 from truetwin.messages.base import Frozen
-from truetwin.messages.state import Document, Entity, EntityType
+from truetwin.messages.http import Response
+from truetwin.messages.manifest import Tool
+from truetwin.values.pointers import Place
+
+GuardKind: TypeAlias = Literal[
+    "missing", "malformed", "required", "duplicate", "type", "range", "enum", "dangling", "stale", "state", "same-call"
+]
+
+
+class Reply(Frozen, frozen=True):
+    form: Response
+    """The status and the content type."""
+    value: Expression
+    """An object of `body` and `headers`."""
+    records: tuple[int, ...] = ()
+    """The records that taught it."""
+
+
+class Guard(Frozen, frozen=True):
+    kind: GuardKind
+    test: Expression
+    reply: Reply
+    is_guess: bool = False
+
+
+class Create(Frozen, frozen=True, tag="create", tag_field="effect"):
+    type: str
+    name: str
+    """What the new row is bound to."""
+    fields: dict[str, Expression]
+    """In order: each may read, as `self`, those before it."""
+    each: Expression | None = None
+    """A list, for each `item` of which one is made."""
+    rest: Expression | None = None
+    """An object whose other members are kept too."""
+
+
+class Update(Frozen, frozen=True, tag="update", tag_field="effect"):
+    rows: Expression
+    fields: dict[str, Expression]
+    """Each reads `self` as it was."""
+    rest: Expression | None = None
+
+
+class Delete(Frozen, frozen=True, tag="delete", tag_field="effect"):
+    rows: Expression
+    cascades: bool = True
+
+
+Effect: TypeAlias = Create | Update | Delete
+
+
+class Dependence(Frozen, frozen=True):
+    """What becomes of the rows that name a deleted one."""
+
+    parent: str
+    rows: Rows
+    """Over `self`, the parent."""
+    fate: Literal["deleted", "unlinked", "kept"]
+    is_guess: bool = False
+
+
+class Argument(Frozen, frozen=True, omit_defaults=True):
+    """What the successful calls sent at one place. A call that goes beyond it gets a status that is a guess."""
+
+    kinds: frozenset[str]
+    is_always_sent: bool = False
+    values: frozenset[str] | None = None
+    """As JSON, where they seem to be a fixed set."""
+    bounds: tuple[float, float] | None = None
+    """Of a number, or of the length of a text."""
+    is_whole: bool = False
+    """Whether what it holds is the client's own business."""
+
+
+class Case(Frozen, frozen=True, omit_defaults=True):
+    """One way in which an operation succeeds."""
+
+    reply: Reply
+    when: Expression | None = None
+    effects: tuple[Effect, ...] = ()
+    listing: Listing | None = None
+    """Bound to `page`, after the effects."""
+    shapings: tuple["Shaping", ...] = ()
+    is_guess: bool = False
+
+
+class Shaping(Frozen, frozen=True):
+    """A parameter that names the members to keep, or to leave out, of the entities in an answer."""
+
+    parameter: str
+    keeps: bool
+    place: Place
+    always: tuple[str, ...] = ()
+    is_guess: bool = False
+
+
+class Operation(Frozen, frozen=True, omit_defaults=True):
+    tool: Tool
+    is_write: bool
+    subjects: dict[str, Rows] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    """The entities that a call names, outermost first. Each is bound to its row, or to null."""
+    guards: tuple[Guard, ...] = ()
+    cases: tuple[Case, ...] = ()
+    """The first whose `when` holds answers."""
+    optional: frozenset[str] = frozenset()
+    """The subjects that need not exist."""
+    arguments: dict[Place, Argument] = {}  # noqa: RUF012
+    doubts: tuple[Expression, ...] = ()
+    """Tests of a call that the application may refuse, though the capture does not show how."""
+    idempotency_header: str | None = None
 
 
 class Model(Frozen, frozen=True):
-    timeline: Literal["start-time", "record-order"]
-    write_clock: int | None
-    """The instant from which served writes count their seconds."""
-    types: tuple[EntityType, ...]
-    entities: tuple[Entity, ...]
-    documents: tuple[Document, ...]
-    views: tuple[ReadView, ...]
-    writes: tuple[WritePlan, ...]
-    missing: dict[str, tuple[int, str]]
-    """For each tool, the record that shows its answer for an entity that is not there, and the id that it asked for."""
-    missing_inferred: tuple[str, ...] = ()
-    """The tools for which that record is about another type."""
-    relations: tuple[Relation, ...] = ()
-    restatements: tuple[Restatement, ...] = ()
-    """The rest of the model speaks of these tools' plain routes."""
+    types: dict[str, Type]
+    views: dict[str, View]
+    operations: dict[str, Operation]
+    dependences: tuple[Dependence, ...]
+    rows: tuple[Row, ...]
+    """The data with which an episode starts."""
+    start: int
+    """The instant at which it starts."""
+    ignored: frozenset[str] = frozenset()
+    """Query names that ask for nothing."""

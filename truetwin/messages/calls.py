@@ -64,6 +64,8 @@ class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="o
     """Whether the answer goes beyond what the capture shows for this tool."""
     about: Json = None
     """The type, collection and ids, or the document, that the state's answer is about."""
+    guessed: tuple[str, ...] = ()
+    """Pointers to the parts of the body that are guesses."""
 
 
 class Refusal(Frozen, frozen=True, omit_defaults=True, tag="refusal", tag_field="outcome"):

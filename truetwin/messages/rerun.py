@@ -26,4 +26,3 @@ class Rerun(Frozen, frozen=True):
     probes: tuple[ProbeRerun, ...]
     next: str
     """The command that compares the answers with the probes'."""
-    warnings: tuple[str, ...] = ()

@@ -131,3 +131,13 @@ class Coverage(Frozen, frozen=True):
     writes: WriteCoverage
     beyond: tuple[str, ...] = ()
     """In words: the routes, queries, relations and errors that were learned beyond single calls."""
+
+
+class ExplainedLine(Frozen, frozen=True):
+    """One line of what a tool does."""
+
+    depth: int
+    text: str
+    records: tuple[int, ...] = ()
+    """The records that taught it."""
+    is_guess: bool = False

@@ -1,130 +1,222 @@
-"""Path segments that no spelling gives away, but that the answers show to be the keys of entities."""
+"""Routes from the data: a segment is a parameter where it holds a value, whatever the value's shape."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
-from truetwin.surface.formats import STOP_WORDS
+from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of, is_opaque_token, is_version
 from truetwin.surface.groups import Group, Parts, Sample, Slot
-from truetwin.surface.members import scalars_named
+from truetwin.surface.naming import sibling_parameter_name
 from truetwin.surface.template_rules import MAX_COMPARED_SEGMENTS, merged
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import IDENTITY_NAMES, QUERY_SEGMENTS, singular, words_of
-from truetwin.values.pointers import leaves, objects_in
+from truetwin.values.names import singular, words_of
+from truetwin.values.tokens import looks_like_an_id
 from truetwin.values.urls import decode_segment
+from truetwin.values.vocabulary import NATURAL_KEYS, OWN_KEYS, READ_VERBS, ROUTE_WORDS, STATE_WORDS
 
-_KEY_FIELDS = frozenset({*IDENTITY_NAMES, "login", "username", "code", "handle", "sku", "email", "alias"})
-
-
-def _answer(sample: Sample) -> Json:
-    response = sample.exchange.response
-    return response.body.value if response and response.ok else None
-
-
-def _keyed_entities(groups: list[Group]) -> Iterator[tuple[Group, Sample, str, Json]]:
-    """Each read whose answer is an entity that repeats the path's last segment, with the field that does."""
-    for group in groups:
-        for sample in group.samples if group.method == "GET" and len(group.parts) <= MAX_COMPARED_SEGMENTS else ():
-            last = decode_segment(sample.segments[-1])
-            for _, entity in objects_in(_answer(sample)):
-                field = next((name for name, value in entity.items() if value == last and name in _KEY_FIELDS), None)
-                if field and len(sample.segments) > 1:
-                    yield group, sample, field, entity
-                    break
+_SUFFIX = re.compile(r"(?<=.)\.(json|xml|csv|ya?ml|atom|rss)$")
+_NEVER_IN_A_ROUTE = re.compile(r"[^\w.:$~-]|[^\x00-\x7f]|[$:].*\d")
+_SHAPE_DEPTH = 4
+_OWN_DEPTH = 3
+"""How deep in its envelope an answer's own entity may lie."""
+_MIN_SHARED_MEMBERS = 0.6
+"""Of two answers that are of one kind; the rest may be optional."""
 
 
-def _paths_showing(groups: list[Group], wanted: set[str]) -> dict[str, set[str]]:
-    """For each of these strings, the paths whose answers show it in a key field."""
-    shown = defaultdict(set)
-    for sample in (sample for group in groups for sample in group.samples):
-        for value in scalars_named(_answer(sample), _KEY_FIELDS):
-            if value in wanted:
-                shown[value].add(sample.exchange.request.path)
-    return shown
+class _Path(NamedTuple):
+    sample: Sample
+    stems: list[str]
+    """The decoded segments, each without a suffix such as `.json`."""
+    spelled: Parts
+    """As the rules that go by spelling left it."""
 
+    @property
+    def method(self) -> str:
+        return self.sample.exchange.request.method
 
-def _anonymous(parts: Parts) -> tuple[str | None, ...]:
-    return tuple(part if isinstance(part, str) else None for part in parts)
+    @property
+    def succeeded(self) -> bool:
+        response = self.sample.exchange.response
+        return response is not None and response.ok
 
-
-def _fold_listed_values(groups: list[Group]) -> list[Group]:
-    """Below a read that lists plain strings, such as tags, each of them is a value and no route."""
-    listed = {
-        (group.parts, value)
-        for group in groups
-        for sample in group.samples
-        if group.method == "GET" and type(answer := _answer(sample)) is list
-        for value in answer
-        if type(value) is str
-    }
-
-    def folded(group: Group) -> Group:
-        *above, last = group.parts
-        if isinstance(last, str) and (tuple(above), decode_segment(last)) in listed:
-            return group._replace(parts=(*above, Slot("name", "entity-key")))
-        return group
-
-    return merged(map(folded, groups)) if listed else groups
+    @property
+    def answer(self) -> Json:
+        response = self.sample.exchange.response
+        return response.body.value if response and response.ok else None
 
 
 def apply_entity_keys(groups: list[Group]) -> list[Group]:
-    """A position is a parameter if a read proves a key there. Known keys fold into it; other literals stay routes."""
-    groups = _fold_listed_values(groups)
-    proofs = list(_keyed_entities(groups))
-    if not proofs:
-        return groups
-    literals = {decode_segment(part) for group in groups for part in group.parts if isinstance(part, str)}
-    shown = _paths_showing(groups, literals - STOP_WORDS - QUERY_SEGMENTS)
-    keys = {decode_segment(sample.segments[-1]) for _, sample, _, _ in proofs}
-    proven: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for _, sample, field, entity in proofs:
-        last = len(sample.segments) - 1
-        # One answer that repeats its own route's name, as a settings page may, is not yet a key.
-        if (
-            len(keys) > 1
-            or len(shown.get(decode_segment(sample.segments[last]), ())) > 1
-            or sample.segments[last - 1] == field
-        ):
-            noun = "" if sample.segments[last - 1] == field else singular(sample.segments[last - 1])
-            owners = {
-                it: place[0]
-                for place, it in leaves(entity)
-                if len(place) == 2 and place[1] in _KEY_FIELDS and it in keys
-            }
-            for index in range(1, last):
-                if owner := owners.get(decode_segment(sample.segments[index])):
-                    proven[index][sample.position], noun = (
-                        "_".join(words_of(str(owner))) or "owner",
-                        singular(sample.segments[index - 1]),
-                    )
-            proven[last][sample.position] = "_".join(words_of(f"{noun} {field}"))
-    for index in sorted(proven):
-        groups = _fold_keys(groups, index, proven[index], shown)
-    return groups
+    """The routes anew. Of the parameters that were found by spelling, only the names are kept."""
+    long = [group for group in groups if len(group.parts) > MAX_COMPARED_SEGMENTS]
+    paths = [
+        _Path(sample, [_SUFFIX.sub("", decode_segment(segment)) for segment in sample.segments], group.parts)
+        for group in groups
+        if len(group.parts) <= MAX_COMPARED_SEGMENTS
+        for sample in group.samples
+    ]
+    paths.sort(key=lambda path: path.sample.position)
+    proven = {path.stems[-1] for path in paths if _echoing_field(path, len(path.stems) - 1)}
+    routed = (
+        Group(path.method, path.sample.exchange.request.origin, parts, [path.sample])
+        for path, parts in _routes(paths, (), proven)
+    )
+    return merged([*routed, *long])
 
 
-def _fold_keys(groups: list[Group], index: int, proofs: dict[int, str], shown: dict[str, set[str]]) -> list[Group]:
-    slots: dict[tuple[str | None, ...], Slot] = {}
-    for group in groups:
-        if name := next((proofs[it.position] for it in group.samples if it.position in proofs), None):
-            part = group.parts[index]
-            if isinstance(part, str):
-                slot = Slot(name, "entity-key")
-                slots.setdefault(_anonymous(group.parts[:index]), slot)
-            elif not part.is_format:
-                slots[_anonymous(group.parts[:index])] = part
+def _routes(paths: list[_Path], prefix: Parts, proven: set[str]) -> Iterator[tuple[_Path, Parts]]:
+    """These paths share the prefix. Each comes back with its template."""
+    index = len(prefix)
+    below: defaultdict[str, list[_Path]] = defaultdict(list)
+    for path in paths:
+        if len(path.stems) == index:
+            yield path, prefix
+        else:
+            below[path.stems[index]].append(path)
+    values = _values_among(below, [path for path in paths if _is_about(path, index)], prefix, proven)
+    branches: defaultdict[str | Slot, list[_Path]] = defaultdict(list)
+    slot = _slot(values, below, prefix)
+    for stem, found in below.items():
+        for path in found:
+            raw = path.sample.segments[index]
+            suffix = decode_segment(raw)[len(stem) :]
+            branches[(Slot(slot.name, "entity-key", suffix=suffix) if suffix else slot) if stem in values else raw] += [
+                path
+            ]
+    for part, found in branches.items():
+        yield from _routes(sorted(found, key=lambda path: path.sample.position), (*prefix, part), proven)
 
-    def folded(group: Group) -> Group:
-        slot = slots.get(_anonymous(group.parts[:index])) if index < len(group.parts) else None
-        if slot is None:
-            return group
-        part = group.parts[index]
-        is_key = (
-            (decode_segment(part) in shown or group.statuses() == (404,))
-            if isinstance(part, str)
-            else not part.is_format
+
+def _is_about(path: _Path, index: int) -> bool:
+    """Whether it is the collection's own route: the prefix itself, with a slash, or with a verb."""
+    rest = path.stems[index:]
+    return len(rest) < 2 and all(not stem or not ROUTE_WORDS.isdisjoint(words_of(stem)) for stem in rest)
+
+
+def _values_among(below: dict[str, list[_Path]], own: list[_Path], prefix: Parts, proven: set[str]) -> dict[str, str]:
+    """The segments that are values, each with the field that shows it, if one does."""
+    index = len(prefix)
+    values = {stem: "" for stem in below if _is_spelled_as_a_value(stem)}
+    words = {stem: paths for stem, paths in below.items() if stem not in values and _may_be_a_value(stem)}
+    if not index or not words:
+        return values
+    listed = {text: field for path in own for text, field in _keys_shown(path) if text in words}
+    for stem, paths in words.items():
+        echoed = next((field for path in paths if (field := _echoing_field(path, index))), "")
+        is_known = stem in proven and (len(proven) > 1 or echoed == prefix[-1]) and isinstance(prefix[-1], str)
+        if stem in listed or is_known or (echoed and (len(proven) > 1 or stem not in proven)):
+            values[stem] = echoed or listed.get(stem, "")
+    values |= {stem: "" for stem in _alike_siblings(words, index) if stem not in values}
+    if values:
+        routes = [(_route(path, index), _shape(path.answer)) for stem in values for path in below[stem][:20]]
+        by_format = all(map(format_rule_of, values))
+        values |= {stem: "" for stem in words.keys() - values if _follows(words[stem], index, routes, by_format)}
+    return values
+
+
+def _is_spelled_as_a_value(stem: str) -> bool:
+    if format_rule_of(stem) or is_opaque_token(stem):
+        return True
+    return not is_version(stem) and (looks_like_an_id(stem) or _NEVER_IN_A_ROUTE.search(stem) is not None)
+
+
+def _may_be_a_value(stem: str) -> bool:
+    return any(map(str.isalnum, stem)) and stem.lower() not in ROUTE_WORDS and not re.fullmatch(r"v?[\d.]+", stem)
+
+
+def _is_key_field(name: str) -> bool:
+    return (words_of(name) or ("",))[-1] in (*OWN_KEYS, *NATURAL_KEYS)
+
+
+def _texts(value: Json, name: str = "", depth: int = _OWN_DEPTH) -> Iterator[tuple[str, str]]:
+    """Each string near the top of a body, with the name of its member."""
+    if type(value) is str:
+        yield value, name
+    elif type(value) is list:
+        for item in value:
+            yield from _texts(item, name if type(item) is not str else "name", depth)
+    elif type(value) is dict and depth:
+        for inner, member in value.items():
+            yield from _texts(member, inner, depth - 1)
+
+
+def _keys_shown(path: _Path) -> Iterator[tuple[str, str]]:
+    sent = path.sample.exchange.request.body.value if path.succeeded and path.method == "POST" else None
+    return ((text, field) for body in (sent, path.answer) for text, field in _texts(body) if _is_key_field(field))
+
+
+def _echoing_field(path: _Path, index: int) -> str:
+    """The field in which the answer, or the body of a PUT, repeats this segment."""
+    stem = path.stems[index]
+    if not index or not path.succeeded or not _may_be_a_value(stem):
+        return ""
+    is_last = not any(path.stems[index + 1 :])
+    if is_last and (type(path.answer) is list or path.method == "POST"):
+        return ""
+    sent = path.sample.exchange.request.body.value if path.method in ("PUT", "PATCH") else None
+    fields = [field for body in (path.answer, sent) for text, field in _texts(body) if text == stem]
+    keys = [field for field in fields if _is_key_field(field) or field == singular(path.stems[index - 1])]
+    others = [field for field in fields if not is_last and field not in STATE_WORDS and not stem.endswith("s")]
+    return next(iter(keys + others), "")
+
+
+def _route(path: _Path, index: int) -> Hashable:
+    """What follows a segment, with the values in it left blank."""
+    return path.method, tuple("{}" if _is_spelled_as_a_value(stem) else stem for stem in path.stems[index + 1 :])
+
+
+def _shape(value: Json, depth: int = _SHAPE_DEPTH) -> frozenset[Hashable]:
+    if type(value) is list:
+        return frozenset(("[]", part) for part in _shape(value[0], depth) | {""}) if value else frozenset({("[]", "")})
+    if type(value) is not dict or not depth:
+        return frozenset()
+    return frozenset((name, part) for name, member in value.items() for part in _shape(member, depth - 1) | {""})
+
+
+def _alike_siblings(words: dict[str, list[_Path]], index: int) -> set[str]:
+    """Segments under which one read gives one shape of object, or one PUT takes it."""
+    alike: defaultdict[Hashable, set[str]] = defaultdict(set)
+    for stem, paths in words.items():
+        for path in paths if READ_VERBS.isdisjoint(words_of(stem)) else ():
+            shown = path.answer if path.method == "GET" else path.sample.exchange.request.body.value
+            shape = _shape(shown) if path.succeeded and path.method in ("GET", "PUT") else None
+            if shape and (not _lists_objects(shown) or _route(path, index)[1:] != ((),)):
+                alike[_route(path, index), shape].add(stem)
+    return {stem for stems in alike.values() if len(stems) > 1 for stem in stems if not stem.endswith("s")}
+
+
+def _lists_objects(value: Json) -> bool:
+    members = value.values() if type(value) is dict else [value]
+    return any(type(member) is list and all(type(item) is dict for item in member) for member in members)
+
+
+def _follows(paths: list[_Path], index: int, routes: list[tuple[Hashable, frozenset[Hashable]]], by_format: bool) -> bool:
+    """Whether a word beside known values is one too: it names nothing, or is used as they are."""
+    if not any(path.succeeded for path in paths):
+        statuses = {path.sample.exchange.response.status for path in paths if path.sample.exchange.response}
+        return not by_format and statuses <= {400, 403, 404, 410, 422}
+
+    def is_used_alike(path: _Path) -> bool:
+        route, shape = _route(path, index), _shape(path.answer)
+        if path.method in ("PUT", "PATCH", "DELETE") and not any(path.stems[index + 1 :]):
+            return True
+        return any(
+            route == other and len(shape & theirs) >= _MIN_SHARED_MEMBERS * len(shape | theirs)
+            for other, theirs in routes
         )
-        return (
-            group._replace(parts=(*group.parts[:index], slot, *group.parts[index + 1 :])) if is_key and part else group
-        )
 
-    return merged(map(folded, groups))
+    return not by_format and any(is_used_alike(path) for path in paths if path.succeeded)
+
+
+def _slot(values: dict[str, str], below: dict[str, list[_Path]], prefix: Parts) -> Slot:
+    rules = {format_rule_of(stem) for stem in values}
+    if len(rules) == 1 and (rule := rules.pop()):
+        return Slot(FORMAT_PARAMETER_NAMES[rule], rule, is_format=True)
+    previous = next((part for part in reversed(prefix) if isinstance(part, str)), "")
+    if field := next(filter(None, values.values()), ""):
+        noun = words_of(singular(previous))
+        words = words_of(field) if noun[-1:] == words_of(field)[:1] else (*noun, *words_of(field))
+        return Slot("_".join(words) or "key", "entity-key")
+    spelled = (below[stem][0].spelled[len(prefix)] for stem in values)
+    named = next((part for part in spelled if isinstance(part, Slot) and not part.is_format), None)
+    return named or Slot(sibling_parameter_name(previous), "entity-key")

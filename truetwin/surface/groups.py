@@ -23,6 +23,8 @@ class Slot:
     name: str
     rule: str = field(compare=False)
     is_format: bool = False
+    suffix: str = ""
+    """What follows the value in its segment, such as `.json`."""
 
 
 Parts: TypeAlias = tuple[str | Slot, ...]
@@ -86,7 +88,7 @@ def template_of(parts: Parts) -> str:
 
     def placeholder(slot: Slot) -> str:
         name = next(names)
-        return "{" + (slot.rule if slot.is_format else name) + "}"
+        return "{" + (slot.rule if slot.is_format else name) + "}" + slot.suffix
 
     return path_of(part if isinstance(part, str) else placeholder(part) for part in parts)
 

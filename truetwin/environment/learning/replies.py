@@ -1,60 +1,359 @@
-"""Learning how a write's answer shows the entity that it stored."""
+"""What an operation answers: views of its entities, in an envelope whose every leaf is an expression."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
 
-from truetwin.environment.learning.merging import is_respelled_clock, is_unloaded
-from truetwin.environment.learning.observations import Change
-from truetwin.environment.learning.timeline import Seen
-from truetwin.environment.plans import Reply
-from truetwin.environment.rejections import mentions
-from truetwin.values.clocks import ClockFormat, clock_of
-from truetwin.values.jsonvalue import Json, is_empty, same
-from truetwin.values.pointers import leaves, objects_in
+from truetwin.environment.dialect import form_of
+from truetwin.environment.language.context import Expression, View
+from truetwin.environment.language.expressions import (
+    Absent,
+    Array,
+    Constant,
+    Guess,
+    If,
+    Name,
+    Object,
+    Rows,
+    Show,
+    WithRest,
+    apply,
+    constant,
+    guess,
+    parts_of,
+)
+from truetwin.environment.language.listing import Link, Links, Listing, Paging, Token, UnknownEffectError
+from truetwin.environment.language.primitives import is_number
+from truetwin.environment.language.store import Row
+from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.computed import offer_aggregates, offer_row
+from truetwin.environment.learning.layout import Column, Layout
+from truetwin.environment.learning.search import Search, Wanted
+from truetwin.environment.learning.sites import Kind, Site
+from truetwin.environment.learning.world import World
+from truetwin.environment.model import Reply
+from truetwin.values.jsonvalue import Json, is_blank, same
+from truetwin.values.names import words_of
+from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.urls import query_pairs, split_url
+
+_PAGE_FACTS = {
+    "total": "total count",
+    "count": "count size returned",
+    "limit": "limit per size",
+    "number": "page current",
+    "pages": "pages last",
+    "filled_pages": "pages last",
+    "offset": "offset start skip",
+    "end": "end to",
+    "last_index": "end",
+    "remaining": "remaining",
+    "has_next": "more next truncated",
+    "has_previous": "previous prev",
+    "next_number": "next",
+    "previous_number": "previous prev",
+    "next_offset": "next offset",
+}
+"""What a page can say about itself, with the words that an envelope uses for each."""
+_SAMPLED_ENTITIES = 200
+_DIRECTIONS = {"next": "next", "prev": "prev", "previous": "prev", "first": "first", "last": "last", "self": "self"}
+_LINK = re.compile(r'<([^>]*)>;\s*rel="?(\w+)"?')
 
 
-class TypeFields(NamedTuple):
-    """What the reads of a type show."""
+def learn_views(world: World) -> None:
+    """One view for each site. A member that a site never showed filled is shown as its siblings show it."""
+    layouts = world.timeline.layouts.of
+    for kind in world.relations.values:
+        own = [layouts[site] for site in kind.sites if not kind.is_document]
+        for layout in own:
+            start = 0 if layout.is_item else len(layout.site.place) - len(layout.root)
+            columns = {name: it for name, it in layout.columns.items() if layout.is_item or name[:1] != "^"}
+            tree: dict[Json, Json] = {}
+            optional, is_whole = _optional_columns(world, layout, own)
+            for name, column in (columns | optional).items():
+                branch = tree
+                for token in column.place[start:-1]:
+                    branch = branch.setdefault(token, {}) if type(branch.get(token, {})) is dict else {}
+                branch.setdefault(column.place[-1], column_expression(world, layout, name, column, "self"))
+            inner = layout.site.place[len(layout.root) + start :]
+            world.views[layout.name] = View(kind.name, _object(tree, inner if is_whole and world.types[kind.name].is_open else None))
 
-    of_items: frozenset[str] = frozenset()
-    of_lists_only: frozenset[str] = frozenset()
-    late: frozenset[str] = frozenset()
-    """Shown only by reads after the first write."""
+
+def _object(tree: dict[Json, Json], open_at: Place | None) -> Expression:
+    members = {
+        name: _object(it, open_at[1:] if open_at and open_at[0] == name else None) if type(it) is dict else it
+        for name, it in tree.items()
+    }
+    return WithRest(Object(members)) if open_at == () else Object(members)
 
 
-def learn_reply(seen: Seen, changes: Sequence[Change], known: TypeFields, creates: bool) -> Reply:
-    first, ordinal = changes[0].shown, seen.ordinal
-    if not first.fields:
-        sent, key = changes[0].members, changes[0].after.id
-        echoes = tuple(place for place, it in objects_in(seen.value) if place and sent and it.keys() == sent.keys())
-        texts = (it for _, it in leaves(seen.value or (seen.success and seen.success.body.text)) if type(it) is str)
-        quoted = first.holds == "nothing" and any(mentions(it, key) for it in texts)
-        return Reply(ordinal, first.holds, first.place, echoes=echoes, recorded_id=key if quoted else "")
-    changes = [change for change in changes if change.shown.fields]
-    answered = dict.fromkeys(name for change in changes for name in change.shown.fields)
-    hidden = {name for change in changes for name in change.after.fields if name not in change.shown.fields}
-    fields = None
-    if hidden or known.of_lists_only:
-        fields = tuple(answered) + (() if hidden & known.of_items else tuple(sorted(known.of_items - answered.keys())))
-    always = [name for name in answered if all(name in change.shown.fields for change in changes)]
-    unloaded: dict[str, Json] = {}
-    empties: dict[str, Json] = {}
-    clocks: dict[str, ClockFormat] = {}
-    members: dict[str, tuple[str, ...]] = {}
-    for change in changes:
-        for name, value in change.shown.fields.items():
-            stored = change.after.fields.get(name)
-            if is_empty(value) and is_empty(stored):
-                if name not in change.members:
-                    empties.setdefault(name, value)
-            elif same(value, stored):
-                continue
-            elif (clock := clock_of(value, name)) and is_respelled_clock(name, value, stored):
-                clocks.setdefault(name, ClockFormat.of(clock))
-            elif is_unloaded(value):
-                unloaded.setdefault(name, value)
-            elif type(value) is dict:
-                members.setdefault(name, tuple(value))
-    required = tuple(name for name in always if creates or name not in known.late)
-    pairs = (tuple(unloaded.items()), tuple(empties.items()), tuple(clocks.items()), tuple(members.items()))
-    return Reply(ordinal, first.holds, first.place, fields, required, *pairs)
+def _optional_columns(world: World, layout: Layout, layouts: list[Layout]) -> tuple[dict[str, Column], bool]:
+    """Fields that only some entities have, and that none had when this site showed it; and whether it hides no other."""
+    kind, own = layout.kind, layout.site.place[len(layout.root) :]
+    if any(occurrence.call.is_partial for occurrence in layout.site.occurrences[:1]):
+        return {}, False
+    shown = {column.place for column in layout.columns.values()}
+    others = {
+        name: column._replace(place=(*own, column.place[-1]))
+        for other in layouts
+        for name, column in other.columns.items()
+        if name not in layout.columns and name == column.place[-1] and (*own, name) not in shown and not other.site.variant
+    }
+    hidden, optional = set(), set()
+    for entity in world.relations.entities[kind][:_SAMPLED_ENTITIES] if others else ():
+        held: dict[str, Json] = {}
+        for sighting in entity.sightings:
+            held |= sighting.fields
+            optional.update(name for name in others if held.get(name) is ABSENT)
+            if sighting.layout is layout:
+                hidden.update(name for name in others if held.get(name, entity.latest.get(name, ABSENT)) is not ABSENT)
+    return {name: column for name, column in others.items() if name in optional and not hidden}, not hidden
+
+
+def column_expression(world: World, layout: Layout, name: str, column: Column, root: str) -> Expression:
+    layouts, embedded = world.timeline.layouts.of, column.embedded
+    if embedded is None and name in world.relations.references[layout.kind] and not _shows_keys(world, layout, name):
+        others = (layouts[site].columns.get(name) for site in layout.kind.sites)
+        embedded = next((other.embedded for other in others if other and other.embedded), None)
+    return Show(Name(root, (name,), to_rows=True), layouts[embedded].name) if embedded else Name(root, (name,))
+
+
+def _shows_keys(world: World, layout: Layout, name: str) -> bool:
+    sightings = (it for entity in world.relations.entities[layout.kind] for it in entity.sightings if it.layout is layout)
+    return any(it.fields.get(name, ABSENT) is not ABSENT and not is_blank(it.fields[name]) for it in sightings)
+
+
+class Replies:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.envelopes: defaultdict[Place, list[Expression]] = defaultdict(list)
+        """What the envelopes of lists were found to hold at each place."""
+
+    def learn(self, calls: list[Recorded], listing: Listing | None, main: str, listed_at: Place | None = None) -> Reply:
+        """`main` is the name to which the answer's own entity is bound."""
+        builder = _Builder(self._world, self.envelopes, calls, listing, main, listed_at)
+        value = builder.build((), dict(enumerate(call.value for call in calls)))
+        records = tuple(call.exchange.ordinal for call in calls)
+        return Reply(form_of(calls[0].response), value, records)
+
+
+class _Builder:
+    def __init__(
+        self,
+        world: World,
+        envelopes: defaultdict[Place, list[Expression]],
+        calls: list[Recorded],
+        listing: Listing | None,
+        main: str,
+        listed_at: Place | None,
+    ) -> None:
+        self._world, self._envelopes, self._calls, self._listing = world, envelopes, calls, listing
+        endpoint, variant = calls[0].endpoint, calls[0].variant
+        self._search = Search([world.context(call, is_done=True) for call in calls], calls)
+        self._search.offer_value("args")
+        self._bound = {address.name: address.kind for address in world.timeline.addresses.of[endpoint]}
+        self._bound |= {"new": it.kind for call in calls for it in world.timeline.deeds[call].created}
+        for name, kind in self._bound.items():
+            offer_row(self._search, world, kind, name, 1.5 if name == main else 2.5)
+        if listing:
+            self._offer_page(listing)
+        self._fixed: dict[Place, Expression] = {}
+        if part := world.timeline.addresses.parts.get(endpoint):
+            self._fixed["body",] = Name("self", (part,))
+        if listed_at and listing:
+            kind = world.kinds[listing.type]
+            site = max(kind.sites, key=lambda site: (not site.outer, site.is_list, site.place[-1:] == (0,)))
+            self._fixed[listed_at] = Show(Name("page", ("items",)), world.timeline.layouts.of[site].name)
+        for layout in world.timeline.layouts.of.values():
+            site = layout.site
+            if site.endpoint is endpoint and not site.outer and (site.variant == variant or layout.kind.is_document):
+                self._fix(layout, main if world.timeline.main.get((endpoint, variant)) is site else None)
+
+    def _offer_page(self, listing: Listing) -> None:
+        search, kind = self._search, self._world.kinds[listing.type]
+        for context in search.contexts:
+            try:
+                context.names["page"] = listing.evaluate(context)
+            except UnknownEffectError:
+                context.names["page"] = None
+        for rank, (fact, words) in enumerate(_PAGE_FACTS.items()):
+            search.offer(Name("page", (fact,)), 0.5 + rank / 100, words, ("page", fact))
+            search.offer(apply("text", Name("page", (fact,))), 1 + rank / 100, words, ("page", fact))
+        search.offer(apply("not", Name("page", ("has_next",))), 1, "last done complete", ("page", "has_next"))
+        search.offer(apply("count", Name("page", ("all",))), 1, "total count", ("page", "all"))
+        offer_aggregates(search, self._world, kind, Name("page", ("matches",)), 2)
+        offer_aggregates(search, self._world, kind, Name("page", ("all",)), 2.2)
+
+    def _fix(self, layout: Layout, main: str | None) -> None:
+        site = layout.site
+        if main and self._listing and site.is_list:
+            source: Expression = Name("page", ("items",))
+        elif main and not site.is_list and main in self._bound and self._bound[main] is layout.kind:
+            source = Name(main)
+        else:
+            source = self._source_of(site, layout.kind)
+        if not layout.kind.is_document:
+            place = layout.root[:-1] if layout.is_item and site.is_list else site.place
+            self._fixed[place] = Show(source, layout.name)
+        for name, column in layout.columns.items() if not layout.root else ():
+            if name[:1] == "^" or layout.kind.is_document:
+                read = column_expression(self._world, layout, name, column, source.root if isinstance(source, Name) else "self")
+                self._fixed[column.place] = read if isinstance(source, Name) and not source.place else _within(source, read)
+
+    def _source_of(self, site: Site, kind: Kind) -> Expression:
+        """The rows at a site that is not the call's own: one of its bound names, what that names, or always the same."""
+        world, wanted = self._world, {}
+        for at, call in enumerate(self._calls):
+            keys = [occurrence.value.get(site.key[0]) for occurrence in site.occurrences if occurrence.call is call]
+            if keys or site.is_list:
+                wanted[at] = keys
+        options: list[Expression] = [Name(f"{name}_all" if site.is_list else name) for name, it in self._bound.items() if it is kind]
+        for name, bound in self._bound.items():
+            references = world.relations.references[bound].items()
+            options += [Name(name, (field,), to_rows=True) for field, (named, _) in references if named is kind]
+        for name, (named, key) in world.relations.references[kind].items():
+            options += [Rows(kind.name, ((name, Name(it, (key,))),)) for it, bound in self._bound.items() if bound is named]
+        keys = next((keys for keys in wanted.values() if keys), [])
+        fixed: Expression = Rows(kind.name, ((site.key[0], Constant(keys)),))
+        options += [Rows(kind.name)] * site.is_list + [fixed]
+
+        def keys_given(option: Expression, at: int) -> list[Json]:
+            found, context = option.evaluate(self._search.contexts[at]), self._search.contexts[at]
+            return [context.read(row, site.key[0]) for row in (found if type(found) is list else [found]) if type(row) is Row]
+
+        exact = (it for it in options if all(keys_given(it, at) == keys for at, keys in wanted.items()))
+        loose = (it for it in options if all(set(keys_given(it, at)) == set(keys) for at, keys in wanted.items()))
+        best = next(exact, None)
+        found = best or next(loose, options[0])
+        found = apply("first", found) if isinstance(found, Rows) and not site.is_list else found
+        is_sure = best is not None and (best is not fixed or not site.endpoint.slots and not site.is_list)
+        return guess(found, not is_sure)
+
+    def build(self, place: Place, wanted: Wanted) -> Expression:
+        values = list(wanted.values())
+        present = {at: value for at, value in wanted.items() if value is not ABSENT}
+        if found := self._fixed.get(place):
+            is_list = any(type(value) is list for value in values) and isinstance(found, Show)
+            blank = next((value for value in values if value is None or value is ABSENT), []) if is_list else []
+            return If(apply("filled", found.source), found, constant(blank)) if blank != [] and isinstance(found, Show) else found
+        is_on_the_way = any(fixed[: len(place)] == place for fixed in self._fixed)
+        objects = {at: value for at, value in present.items() if type(value) is dict}
+        is_envelope = place in ((), ("headers",)) or (self._listing is not None and len(objects) == len(wanted))
+        if objects and (is_on_the_way or is_envelope):
+            names = dict.fromkeys(name for value in objects.values() for name in value)
+            if place == ("headers",) and self._listing:
+                names |= {str(known[1]): None for known in self._envelopes if known[0] == "headers" and not names.get(known[1])}
+            members = {it: self.build((*place, it), {at: value.get(it, ABSENT) for at, value in objects.items()}) for it in names}
+            return Object({name: member for name, member in members.items() if not isinstance(member, Absent)})
+        if is_on_the_way and present and all(type(value) is list and value for value in present.values()):
+            return Array((self.build((*place, 0), {at: value[0] for at, value in present.items()}),))
+        name = str(place[-1])
+        if self._listing:
+            return self._about_page(place, name, wanted)
+        found = self._search.explain(name, wanted)
+        is_fixed = not any(isinstance(part, Name) for part in parts_of(found))
+        is_telling = any(is_number(value) and value not in (0, 1, 200, 201) for value in values)
+        return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_fixed and is_telling)
+
+    def _about_page(self, place: Place, name: str, wanted: Wanted) -> Expression:
+        search = self._search
+        known = {at: value for at, value in wanted.items() if search.contexts[at].names["page"]}
+        if not known:
+            return guess(constant(next(iter(wanted.values()))))
+        found = next((it for it in self._envelopes[place] if self._fits(it, known)), None)
+        found = found or self._paging(name, known) or self._page_fact(name, known)
+        if found and not isinstance(found, (Constant, Absent)):
+            self._envelopes[place].append(found)
+        return found or search.explain(name, wanted)
+
+    def _fits(self, expression: Expression, wanted: Wanted) -> bool:
+        """A link or token of another list fits if this one pages alike, and has it on the same pages."""
+        assert self._listing is not None
+        links = [part for part in parts_of(expression) if isinstance(part, Link)]
+        roles = self._listing.roles
+        if any(link.parameter in roles and not isinstance(roles[link.parameter], (Paging, Token)) for link in links):
+            return False
+        if any(isinstance(part, Name) and part.root not in ("page", "args", "item") for part in parts_of(expression)):
+            return False
+        given = {at: expression.evaluate(self._search.contexts[at]) for at in wanted}
+        is_opaque = any(link.unit == "token" for link in links) or "_token" in str(expression)
+        return all(same(given[at], it) or (is_opaque and type(it) is type(given[at]) is str) for at, it in wanted.items())
+
+    def _page_fact(self, name: str, wanted: Wanted) -> Expression | None:
+        """One that fits, and that the member is named for; failing that, a total that counts rows never seen."""
+        search, words = self._search, set(words_of(name))
+        filled = {at: value for at, value in wanted.items() if value is not ABSENT}
+        named = [it for it in search.candidates if it.source[0] == "page" and words & set(it.name.split())]
+        named.sort(key=lambda it: (-len(words & set(it.name.split())), it.cost))
+        for candidate in named:
+            if search.gives(candidate.expression, wanted):
+                is_open = all(value is None for value in wanted.values())
+                return None if is_open and not words & {"next", "prev", "previous"} else guess(candidate.expression, is_open)
+            optional = If(Name("page", (str(candidate.source[1]),)), candidate.expression, Absent())
+            if filled and search.gives(optional, wanted):
+                return optional
+        if words & {"total", "count"} and not search.best(name, wanted) and all(type(it) is int for it in wanted.values()):
+            pages = {at: search.contexts[at].names["page"] for at in wanted}
+            unseen = max(wanted[at] - page["total"] for at, page in pages.items())
+            if unseen <= 0 or any(wanted[at] < len(self._world.timeline.deeds[self._calls[at]].shown) for at in wanted):
+                return None
+            total = Name("page", ("total",))
+            is_unfiltered = apply("eq", total, apply("count", Name("page", ("all",))))
+            return guess(If(is_unfiltered, apply("add", total, unseen), total))
+        return None
+
+    def _paging(self, name: str, wanted: Wanted) -> Expression | None:
+        """A link or a token that leads to another page."""
+        texts = [value for value in wanted.values() if type(value) is str and value]
+        blank = constant(next((value for value in wanted.values() if value not in texts), None))
+        if not texts:
+            return None
+        if name == "link":
+            return self._links(texts, wanted)
+        to = next((_DIRECTIONS[word] for word in words_of(name) if word in _DIRECTIONS), None)
+        options = [*self._link_styles(texts[0], to)] if "?" in texts[0] or "://" in texts[0] else []
+        if not options and not texts[0].isdecimal() and (to in ("next", "prev") or self._is_sent_back(texts)):
+            token = Name("page", ("previous_token" if to == "prev" else "next_token",))
+            found: Expression = If(token, token, blank)
+            return guess(found, not self._fits(found, wanted))
+        linked = [it if blank == Constant(None) else If(it, it, blank) for it in options]
+        return next((it for it in linked if self._fits(it, wanted)), guess(linked[0]) if linked and to else None)
+
+    def _is_sent_back(self, texts: list[str]) -> bool:
+        roles = self._listing.roles.values() if self._listing else ()
+        return any(isinstance(role, Token) and not role.recorded.keys().isdisjoint(texts) for role in roles)
+
+    def _link_styles(self, url: str, to: str | None) -> Iterator[Link]:
+        assert self._listing is not None
+        parts = split_url(url)
+        names = [name for name, _ in query_pairs(url.partition("?")[2])]
+        units = {name: _unit(role) for name, role in self._listing.roles.items() if _unit(role)}
+        units = units or {name: unit for name in names for unit in ("page", "offset") if unit in words_of(name)[-1:]}
+        limit = next((name for name in names if name not in units and name.strip("_") in ("limit", "per_page", "page_size")), None)
+        for parameter in sorted(units, key=lambda name: name not in names):
+            for way, omits, sorts, stated in product([to] if to else ["next", "self"], (False, True), (True, False), (None, limit)):
+                yield Link(way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated)  # type: ignore[arg-type]
+
+    def _links(self, texts: list[str], wanted: Wanted) -> Expression | None:
+        found = {relation: url for text in sorted(texts, key=len, reverse=True) for url, relation in _LINK.findall(text)}
+        styles = [list(self._link_styles(url, _DIRECTIONS[relation])) for relation, url in found.items() if relation in _DIRECTIONS]
+        if not styles or len(styles) < len(found) or not all(styles):
+            return None
+        separator = ", " if any(", <" in text for text in texts) else ","
+        options = [
+            Links(dict(zip(found, links, strict=True)), separator, when_needed)
+            for links in zip(*styles, strict=False)
+            for when_needed in (True, False)
+        ]
+        return next((option for option in options if self._fits(option, wanted)), Guess(options[0]))
+
+
+def _unit(role: object) -> str | None:
+    return "token" if isinstance(role, Token) else role.part if isinstance(role, Paging) and role.part in ("page", "offset") else None
+
+
+def _within(source: Expression, read: Expression) -> Expression:
+    from truetwin.environment.language.expressions import At
+
+    return At(source, read.place) if isinstance(read, Name) else read

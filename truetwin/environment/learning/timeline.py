@@ -1,205 +1,297 @@
-"""The capture's calls in order, and which of them may have changed the application."""
+"""One pass over the calls, which says what entities there were, what each call showed of them, and what it did to them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise, takewhile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from truetwin.environment.views.base import Query, query_of_request, read_query
-from truetwin.messages.http import WRITE_METHODS, Exchange, Recording, Request, Response
-from truetwin.messages.manifest import Manifest, Tool
-from truetwin.surface.formats import is_version
-from truetwin.surface.shapes import Shape, shape_of
-from truetwin.values.clocks import SECOND
-from truetwin.values.jsonvalue import Json, fingerprint
-from truetwin.values.names import QUERY_SEGMENTS
-from truetwin.values.urls import trimmed_segments
+from truetwin.environment.language.syntax import spelling_of
+from truetwin.environment.learning.addresses import Address, Addresses
+from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.layout import QUERY_FIELD, Layout, Layouts, plain_name, scope_name
+from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted
+from truetwin.values import vocabulary
+from truetwin.values.clocks import any_clock
+from truetwin.values.jsonvalue import Json, dumps, is_blank, is_scalar, same
+from truetwin.values.names import id_text, words_of
+from truetwin.values.pointers import ABSENT, Place, leaves, value_at
 
-TIMING_SLACK = SECOND // 1000
-"""Recorders round start times to the millisecond, so calls made in turn can seem to overlap by that much."""
+MISSING_STATUSES = (400, 403, 404, 410)
+
+
+class Sighting(NamedTuple):
+    call: Recorded
+    layout: Layout | None
+    """None for what the call's arguments tell."""
+    fields: dict[str, Json]
 
 
 @dataclass(eq=False)
-class Seen:
-    """One recorded call."""
-
-    position: int
-    exchange: Exchange
-    tool: Tool | None
-    writes: bool = False
-    root: Shape = ()
-    """The part of the application that it concerns; empty if that is not known."""
-    epoch: int = 0
-    """How many writes came before it."""
-    capture: int = 0
-    """Which of several captures it is from."""
-    restarts: bool = False
-    """Whether the application was back in its initial state before it."""
-
-    @property
-    def ordinal(self) -> int:
-        return self.exchange.ordinal
-
-    @property
-    def request(self) -> Request:
-        return self.exchange.request
-
-    @cached_property
-    def query(self) -> Query:
-        return query_of_request(self.request) if self.writes else read_query(self.request)
-
-    @property
-    def line(self) -> Hashable:
-        """What a read asks."""
-        return self.request.method, self.request.path, self.query
-
-    @cached_property
-    def success(self) -> Response | None:
-        response = self.exchange.response
-        return response if response and response.ok else None
-
-    @cached_property
-    def usable(self) -> bool:
-        return self.success is not None and self.success.body.kind == "json" and not self.success.body.is_large
-
-    @cached_property
-    def value(self) -> Json:
-        return self.success.body.value if self.success and self.usable else None
+class Entity:
+    kind: Kind
+    capture: int
+    serial: int
+    first: Recorded
+    sightings: list[Sighting] = field(default_factory=list)
+    latest: dict[str, Json] = field(default_factory=dict)
+    creator: Recorded | None = None
+    deleter: Recorded | None = None
+    missed: Recorded | None = None
+    """The first call that did not find it, after the last that did."""
 
 
-def _listed_objects(value: Json) -> list[Json]:
-    for items in value.values() if type(value) is dict and "id" not in value else (value,):
-        if type(items) is list and items and all(type(item) is dict for item in items):
-            return items
-    return []
+@dataclass
+class Deed:
+    """What one call was about."""
+
+    subjects: dict[str, list[Entity]] = field(default_factory=dict)
+    """By the name of the address."""
+    shown: list[Entity] = field(default_factory=list)
+    """At the answer's main site, in order."""
+    created: list[Entity] = field(default_factory=list)
+    effect: Literal["none", "create", "update", "delete"] = "none"
+
+
+def query_key(parameters: dict[str, Json]) -> str:
+    return dumps(dict(sorted(parameters.items())))
 
 
 class Timeline:
-    """Of several captures, the reads before each one's first write come first, and then the rest of each in turn."""
+    def __init__(
+        self, calls: list[Recorded], layouts: Layouts, main: dict[tuple[Endpoint, Variant], Site], addresses: Addresses
+    ) -> None:
+        self.main, self.layouts, self.addresses = main, layouts, addresses
+        self.entities: list[Entity] = []
+        self.deeds: dict[Recorded, Deed] = {}
+        self.scoped: defaultdict[Kind, set[str]] = defaultdict(set)
+        """The hidden fields that tell two entities with one key apart."""
+        self._holding: defaultdict[tuple[int, Kind, str, str | None], list[Entity]] = defaultdict(list)
+        self._absent: set[tuple[int, Kind, str | None]] = set()
+        self._listed: set[tuple[int, Kind]] = set()
+        self._shown: defaultdict[Recorded, list[tuple[Layout, Occurrence]]] = defaultdict(list)
+        self._lookups = addresses.lookup_fields()
+        for layout in layouts.of.values():
+            self._lookups[layout.kind].update(layout.site.key)
+            for occurrence in layout.site.occurrences:
+                self._shown[occurrence.call].append((layout, occurrence))
+        for call in calls:
+            self.deeds[call] = self._take(call)
+        self._find_silent_creations()
 
-    def __init__(self, capture: Recording, manifest: Manifest) -> None:
-        self.timed = all(record.started is not None for record in capture.records)
-        self.tools = manifest.tools
-        tool_of = {ordinal: tool for tool in manifest.tools for ordinal in tool.record_ordinals}
-        self.calls = [
-            Seen(position, exchange, tool_of.get(exchange.ordinal), capture=capture.capture_of(exchange.ordinal))
-            for position, exchange in enumerate(_exchanges(capture, manifest.origin))
-        ]
-        self.by_tool: defaultdict[str, list[Seen]] = defaultdict(list)
-        for seen in self.calls:
-            self.by_tool[seen.tool.name if seen.tool else ""].append(seen)
-        self.reading_posts = set(self._reading_posts())
-        self.writes: list[Seen] = []
-        self._mark_writes(_bases(map(shape_of, manifest.tools)))
-        self.opening = [seen for seen in self.calls if self._opens_its_capture(seen)]
-        """The reads that ended before any write of their own capture began."""
-        self.repeats: list[Seen] = []
-        """Opening reads that an earlier capture made too. They are no calls: a read with an effect would seem undone."""
-        if capture.restarts:
-            self._put_openings_first()
+    def find(self, capture: int, kind: Kind, name: str, value: Json) -> list[Entity]:
+        return self._holding.get((capture, kind, name, id_text(value)), [])
 
-    @cached_property
-    def _first_writes(self) -> dict[int, Seen]:
-        return {seen.capture: seen for seen in reversed(self.writes)}
+    def _take(self, call: Recorded) -> Deed:
+        deed, endpoint = Deed(), call.endpoint
+        addresses = self.addresses.of[endpoint]
+        if not call.ok:
+            self._note_missing(call, addresses, deed)
+            return deed
+        main = self.main.get((endpoint, call.variant))
+        own = next((address for address in addresses if address.name == "self"), None)
+        for address in addresses:
+            if address is not own or not main or main.kind is not own.kind or main.is_list:
+                deed.subjects[address.name] = [self._entity(call, address.kind, named) for named in address.values(call)]
+        for layout, occurrence in self._shown.get(call, ()):
+            is_main = layout.site is main
+            fields = self._fields(layout, occurrence)
+            if is_main and not self.addresses.unlinks(endpoint):
+                fields |= self._scope(call, layout.kind, own if not layout.site.is_list else None)
+            entity = self._entity(call, layout.kind, fields, layout)
+            if is_main:
+                deed.shown.append(entity)
+        if own and "self" not in deed.subjects:
+            deed.subjects["self"] = deed.shown[:1]
+        if main and main.kind and main.is_list and not call.parameters:
+            self._listed.add((call.capture, main.kind))
+        if endpoint.is_write:
+            self._classify(call, deed, own)
+        elif part := self.addresses.parts.get(endpoint):
+            for entity in deed.subjects["self"]:
+                self._see(entity, Sighting(call, None, {part: call.value.get("body", ABSENT)}))
+        return deed
 
-    def _opens_its_capture(self, seen: Seen) -> bool:
-        first = self._first_writes.get(seen.capture)
-        return first is None or self.finished_before(seen, first)
+    def _fields(self, layout: Layout, occurrence: Occurrence) -> dict[str, Json]:
+        root, fields = layout.root_of(occurrence), {}
+        for name, (place, embedded) in layout.columns.items():
+            value = root.get(place[0], ABSENT) if len(place) == 1 else value_at(root, place)
+            if value is not ABSENT or not occurrence.call.is_partial:
+                fields[name] = _keys_in(value, embedded.key[0]) if embedded else value
+        return fields
 
-    def _put_openings_first(self) -> None:
-        rest = [seen for seen in self.calls if not self._opens_its_capture(seen)]
-        for earlier, later in pairwise(rest):
-            later.restarts = earlier.capture != later.capture
-        first_made_in: dict[Hashable, int] = {}
-        for seen in self.opening:
-            seen.epoch = 0
-            if first_made_in.setdefault(seen.line, seen.capture) != seen.capture:
-                self.repeats.append(seen)
-        repeats = set(self.repeats)
-        self.opening = [seen for seen in self.opening if seen not in repeats]
-        self.calls = [*self.opening, *rest]
-        for position, seen in enumerate(self.calls):
-            seen.position = position
-        for calls in self.by_tool.values():
-            calls[:] = sorted((seen for seen in calls if seen not in repeats), key=lambda seen: seen.position)
+    def _scope(self, call: Recorded, kind: Kind, own: Address | None) -> dict[str, Json]:
+        slots = list(call.endpoint.slots.items())
+        if own and own.kind is kind and not kind.is_document and own.fields[0][1][0] == "path":
+            slots.pop()
+        scope = {scope_name(slot): call.arguments["path"][name] for name, slot in slots}
+        return scope | ({QUERY_FIELD: query_key(call.parameters)} if QUERY_FIELD in kind.key else {})
 
-    def _reading_posts(self) -> Iterator[str]:
-        """POST tools named like a query, or that only ever listed what reads had shown or what they list again."""
-        shown: set[Hashable] | None = None
-        for tool in self.tools:
-            if tool.method != "POST":
-                continue
-            answered = [seen for seen in self.by_tool[tool.name] if seen.success]
-            if not QUERY_SEGMENTS.isdisjoint(shape_of(tool)):
-                yield tool.name
-            elif not tool.params and answered and all(_listed_objects(seen.value) for seen in answered):
-                if shown is None:
-                    shown = self._shown_before_any_write()
-                calls = [(seen.request.body.text, fingerprint(seen.value)) for seen in answered]
-                listed = (fingerprint(item) for seen in answered for item in _listed_objects(seen.value))
-                if len(set(calls)) < len(calls) or shown.issuperset(listed):
-                    yield tool.name
+    def _entity(self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None = None) -> Entity:
+        """The one that these fields show, which is new if none is known."""
+        entity = self._known(call, kind, fields, layout)
+        if entity and entity.deleter and entity.deleter is not call:
+            if call.endpoint.is_write and not call.endpoint.deletes and self._would_create(call):
+                entity = None
+            elif not call.endpoint.deletes:
+                self.deeds[entity.deleter].effect, entity.deleter = "update", None
+        if entity is None:
+            entity = Entity(kind, call.capture, len(self.entities), call)
+            self.entities.append(entity)
+        if not entity.deleter:
+            told = fields if layout else {name: self._typed(kind, name, value) for name, value in fields.items()}
+            self._see(entity, Sighting(call, layout, told))
+        return entity
 
-    def _shown_before_any_write(self) -> set[Hashable]:
-        reads = takewhile(lambda seen: seen.request.method not in WRITE_METHODS, self.calls)
-        return {fingerprint(item) for seen in reads for item in (seen.value, *_listed_objects(seen.value))}
+    def _typed(self, kind: Kind, name: str, value: Json) -> Json:
+        """A path holds text, where the field may hold a number."""
+        shown = next((site.sample[0][name] for site in kind.sites if name in site.sample[0]), "")
+        text = id_text(value) or ""
+        return int(text) if type(shown) is int and text.isdecimal() and len(text) < 30 else text
 
-    def _mark_writes(self, bases: dict[str | None, int]) -> None:
-        for seen in self.calls:
-            shape = shape_of(seen.tool) if seen.tool else tuple(trimmed_segments(seen.request.path))
-            base = bases.get(shape[0], 0) if shape else 0
-            while base < len(shape) - 1 and is_version(shape[base] or ""):
-                base += 1
-            seen.root, seen.epoch = shape[: base + 1], len(self.writes)
-            method, response = seen.request.method, seen.exchange.response
-            reads = method == "POST" and (
-                seen.tool.name in self.reading_posts if seen.tool else not QUERY_SEGMENTS.isdisjoint(shape)
-            )
-            seen.writes = method in WRITE_METHODS and not reads and (response is None or 200 <= response.status < 400)
-            if seen.writes:
-                self.writes.append(seen)
+    def _known(self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None) -> Entity | None:
+        names = [name for name in (*kind.key[:1], *sorted(self._lookups[kind])) if id_text(fields.get(name))]
+        for name in dict.fromkeys(names) if kind.key else [""]:
+            found = [
+                entity
+                for entity in self._holding.get((call.capture, kind, name, id_text(fields.get(name))), ())
+                if self._may_be(entity, fields, name, layout)
+            ]
+            if found:
+                return max(reversed(found), key=lambda entity: (not entity.deleter, _agreement(entity.latest, fields)))
+        return None
 
-    def finished_before(self, first: Seen, second: Seen) -> bool:
-        started, elapsed = first.exchange.started, first.exchange.elapsed
-        overlap = self.timed and (started or 0) + (elapsed or 0) > (second.exchange.started or 0) + TIMING_SLACK
-        return first.position < second.position and not (overlap and first.capture == second.capture)
+    def _may_be(self, entity: Entity, fields: dict[str, Json], by: str, layout: Layout | None) -> bool:
+        kind, latest = entity.kind, entity.latest
+        differing = [name for name in fields if name in latest and (name[:1] == "@" or name in kind.key or name == by)]
+        differing = [name for name in differing if id_text(latest[name]) != id_text(fields[name])]
+        if not differing:
+            return True
+        if any(name in kind.key or name == by or name in self.scoped[kind] for name in differing):
+            return False
+        if by in kind.key[:1] and (is_minted(fields[by]) or _agreement(latest, fields) > 0.9):
+            return True
+        if by in kind.key[:1] and layout and entity.sightings[-1].layout:
+            self.scoped[kind].update(differing)
+        return False
 
-    def is_settled(self, read: Seen) -> bool:
-        """Whether the read overlaps neither the write before it nor the one after."""
-        before, after = self.writes[max(read.epoch - 1, 0) : read.epoch], self.writes[read.epoch : read.epoch + 1]
-        return all(self.finished_before(it, read) for it in before) and all(
-            self.finished_before(read, it) for it in after
-        )
+    def _see(self, entity: Entity, sighting: Sighting) -> None:
+        entity.sightings.append(sighting)
+        entity.latest |= sighting.fields
+        entity.missed = None
+        for name in (*self._lookups[entity.kind], *(entity.kind.key[:1] or [""])):
+            if name in sighting.fields or not name:
+                holders = self._holding[entity.capture, entity.kind, name, id_text(sighting.fields.get(name))]
+                if entity not in holders:
+                    holders.append(entity)
 
-    @cached_property
-    def first_write_under(self) -> dict[Shape, Seen]:
-        return {seen.root: seen for seen in reversed(self.writes)}
+    def _note_missing(self, call: Recorded, addresses: list[Address], deed: Deed) -> None:
+        for address in addresses:
+            named = address.values(call)
+            found = [entity for fields in named if (entity := self._known(call, address.kind, fields, None))]
+            deed.subjects[address.name] = found
+            is_read = not call.endpoint.is_write and not call.exchange.request.query
+            if address is addresses[-1] and (call.response.status in (404, 410) or is_read):
+                self._absent.update((call.capture, address.kind, id_text(next(iter(it.values()), ""))) for it in named)
+                for entity in found if call.response.status in MISSING_STATUSES and address.name == "self" else ():
+                    entity.missed = entity.missed or call
 
-    @property
-    def write_clock(self) -> int | None:
-        """The end of the last call, to the next second, if every call's end is known."""
-        timings = [(seen.exchange.started, seen.exchange.elapsed) for seen in self.calls if seen.request.path]
-        ends = [started + elapsed for started, elapsed in timings if started is not None and elapsed is not None]
-        return -(-max(ends) // SECOND) * SECOND if ends and len(ends) == len(timings) else None
+    def _would_create(self, call: Recorded) -> bool:
+        endpoint = call.endpoint
+        if endpoint.tool.method == "PUT" or not endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS):
+            return True
+        is_named = any(address.name == "self" for address in self.addresses.of[endpoint])
+        return endpoint.tool.method == "POST" and not endpoint.verbs and (not is_named or endpoint.steps[-1] is None)
+
+    def _classify(self, call: Recorded, deed: Deed, own: Address | None) -> None:
+        endpoint, named = call.endpoint, deed.subjects.get("self", [])
+        new = [entity for entity in deed.shown if entity.first is call and entity not in named]
+        is_bulk = any(type(value) is list and len(value) == len(new) for value in call.sent.values())
+        if endpoint.deletes:
+            deed.effect = "update" if self.addresses.unlinks(endpoint) else "delete"
+            for entity in named if deed.effect == "delete" else ():
+                entity.deleter = entity.deleter or call
+        elif new and endpoint.tool.method != "PATCH" and (len(deed.shown) == 1 or is_bulk):
+            deed.created = new if endpoint.tool.method == "POST" or endpoint.slots or is_bulk else []
+        elif own and len(named) == 1 and named[0].first is call and self._puts_new(call, named[0], own):
+            deed.created = named
+        elif not deed.shown and (made := self._announced(call)):
+            deed.created = [made]
+        for entity in deed.created:
+            entity.creator = call
+        if deed.effect == "none":
+            is_silent = not deed.shown and endpoint in self.addresses.creates
+            deed.effect = "create" if deed.created or is_silent else "update"
+
+    def _puts_new(self, call: Recorded, entity: Entity, own: Address) -> bool:
+        """Whether an entity that is first met in a write which names it was made by that write."""
+        if not self._would_create(call) or (entity.kind.is_document and not entity.kind.key):
+            return False
+        key = id_text(next(iter(own.values(call)[0].values())))
+        if call.response.status == 201 or (call.capture, entity.kind, key) in self._absent:
+            return True
+        born = (any_clock(value) for name, value in entity.latest.items() if is_creation_clock(name))
+        if clock := next(filter(None, born), None):
+            return call.happened_at(clock)
+        if any(other.response.status == 201 for other in call.endpoint.successes):
+            return False
+        has_create = entity.kind in self.addresses.creates.values()
+        return (call.capture, entity.kind) in self._listed or not has_create or bool(call.endpoint.verbs)
+
+    def _announced(self, call: Recorded) -> Entity | None:
+        """The entity of which a create's answer gives only the key."""
+        for place, value in _keys_announced(call):
+            kind = self.addresses.kind_announced(call.endpoint, place, value)
+            if kind and not any(not it.deleter for it in self.find(call.capture, kind, kind.key[0], value)):
+                return self._entity(call, kind, {kind.key[0]: value} | self._scope(call, kind, None))
+        return None
+
+    def _find_silent_creations(self) -> None:
+        """A create that answers with no key made the first entity to turn up with the values that it sent."""
+        waiting: defaultdict[tuple[int, Kind, Json], list[Recorded]] = defaultdict(list)
+        for call, deed in self.deeds.items():
+            if deed.effect == "create" and not deed.created:
+                for text in {value for value in call.sent.values() if type(value) is str and value}:
+                    waiting[call.capture, self.addresses.creates[call.endpoint], text].append(call)
+        for entity in self.entities if waiting else ():
+            fields = entity.sightings[0].fields
+            texts = {value for value in fields.values() if type(value) is str}
+            calls = [call for text in texts for call in waiting.get((entity.capture, entity.kind, text), ())]
+            calls = [call for call in calls if call.index < entity.first.index and not self.deeds[call].created]
+            best = max(calls, key=lambda call: (_echoes(call, fields), -call.index), default=None)
+            if best and not entity.creator and _echoes(best, fields) > 0.5:
+                entity.creator, self.deeds[best].created = best, [entity]
+                entity.sightings.insert(0, Sighting(best, None, self._scope(best, entity.kind, None)))
 
 
-def _exchanges(capture: Recording, origin: str) -> Iterator[Exchange]:
-    """A write whose URL was redacted stays in, with no path."""
-    for record in capture.timeline():
-        if isinstance(record, Exchange):
-            if record.request.origin == origin:
-                yield record
-        elif record.reason == "url-redacted" and record.method in WRITE_METHODS:
-            yield Exchange(record.ordinal, Request(record.method, ""), started=record.started)
+def is_creation_clock(name: str) -> bool:
+    return not vocabulary.CREATION_WORDS.isdisjoint(words_of(name))
 
 
-def _bases(shapes: Iterable[Shape]) -> dict[str | None, int]:
-    """For each first segment, how many literal segments all its tools share before their own part begins."""
-    families: defaultdict[str | None, list[Sequence[str | None]]] = defaultdict(list)
-    for shape in shapes:
-        families[shape[0]].append(shape[:-1] if shape[-1] else shape[:-2])
-    return {
-        first: len(list(takewhile(lambda parts: parts[0] and len(set(parts)) == 1, zip(*family, strict=False))))
-        for first, family in families.items()
-    }
+def _keys_in(value: Json, key: str) -> Json:
+    if type(value) is list:
+        return [_keys_in(item, key) for item in value]
+    return value.get(key) if type(value) is dict else value
+
+
+def _agreement(first: dict[str, Json], second: dict[str, Json]) -> float:
+    shared = [name for name, value in second.items() if name in first and name[:1] != "@" and not is_blank(value)]
+    return sum(same(first[name], second[name]) for name in shared) / len(shared) if len(shared) > 1 else 0
+
+
+def _echoes(call: Recorded, fields: dict[str, Json]) -> float:
+    """How much of what the call sent under a field's name the field holds."""
+    places = {name: call.sent_names.get(plain_name(name)) for name in fields}
+    results = [same(call.sent[place], fields[name]) for name, place in places.items() if place]
+    return sum(results) / len(results) if results else 0
+
+
+def _keys_announced(call: Recorded) -> Iterator[tuple[Place, Json]]:
+    body, location = call.value.get("body"), call.value["headers"].get("location")
+    for place, value in leaves(body) if is_scalar(body) or len(body) < 10 else ():
+        last = spelling_of(words_of(str(place[-1]))[-1:]) if place else "id"
+        if id_text(value) and len(place) < 3 and last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS):
+            yield place, value
+    if location:
+        yield (), location.rstrip("/").rpartition("/")[2]
+
+

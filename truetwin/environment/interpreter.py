@@ -1,0 +1,292 @@
+"""Runs one call of a model on a store: its guards, its effects and its reply."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from truetwin.environment.dialect import arguments_of, parameters_of, response_of
+from truetwin.environment.language.context import Context, Expression
+from truetwin.environment.language.expressions import holds
+from truetwin.environment.language.listing import UnknownEffectError, key_text
+from truetwin.environment.language.store import Row, Store, texts_of
+from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Shaping, Update
+from truetwin.messages.calls import Answer, Outcome, Refusal, View
+from truetwin.messages.http import Request
+from truetwin.values.clocks import SECOND
+from truetwin.values.jsonvalue import Json, dumps, kind_of, same, well_formed
+from truetwin.values.pointers import ABSENT, Place, pointer_of, replaced, value_at
+
+_FRACTION = 123_456_789
+"""Added to each instant, so that a clock has every digit that its format allows."""
+_VIEWS: dict[type, View] = {Create: "create", Update: "update", Delete: "delete"}
+
+NO_SUCH_ENTITY = Refusal("No such entity is held, and the capture does not show how the application says so.")
+NO_SUCH_CASE = Refusal("The capture shows no call of this kind that succeeds.")
+
+
+class Shaped(NamedTuple):
+    shaping: Shaping
+    names: list[str]
+
+
+def run(model: Model, operation: Operation, request: Request, store: Store, seed: str) -> Outcome:
+    """A call that is refused has changed nothing."""
+    arguments = arguments_of(request, operation.tool, model.ignored)
+    header = operation.idempotency_header
+    repeat = (operation.tool.name, arguments["headers"][header]) if header in arguments["headers"] else None
+    if repeat in store.answered:
+        answered: Answer = store.answered[repeat]
+        return answered
+    now = (model.start // SECOND + store.writes + 1) * SECOND + _FRACTION
+    names = names_of(arguments, request, operation.is_write)
+    try:
+        outcome = _Call(model, operation, Context(model.types, model.views, store, names, now, seed)).outcome()
+    except UnknownEffectError as error:
+        return Refusal(str(error))
+    if repeat and isinstance(outcome, Answer) and outcome.response.ok:
+        store.answered[repeat] = outcome
+    return outcome
+
+
+def names_of(arguments: Json, request: Request, is_write: bool) -> dict[str, Json]:
+    """What every call binds."""
+    return {"args": arguments, "request": {"path": request.path}, "parameters": parameters_of(arguments, not is_write)}
+
+
+class _Call:
+    def __init__(self, model: Model, operation: Operation, context: Context) -> None:
+        self._model, self._operation, self._context = model, operation, context
+        self._about: Row | None = None
+
+    def outcome(self) -> Outcome:
+        context, operation = self._context, self._operation
+        is_missing = self._bind_subjects()
+        for guard in operation.guards:
+            doubt = context.doubt
+            if holds(guard.test.evaluate(context)):
+                context.doubt |= guard.is_guess
+                return self._answer(guard.reply, "missing" if guard.kind == "missing" else "rejected")
+            context.doubt = doubt
+        if is_missing:
+            return NO_SUCH_ENTITY
+        case = next((case for case in operation.cases if not case.when or holds(case.when.evaluate(context))), None)
+        return self._succeed(case) if case else NO_SUCH_CASE
+
+    def _bind_subjects(self) -> bool:
+        """Whether one that must exist is missing."""
+        context, is_missing = self._context, False
+        for name, rows in self._operation.subjects.items():
+            wanted = rows.wanted(context)
+            found = context.find(rows.type, wanted)
+            context.names[name] = self._about = found[0] if found else None
+            context.names[f"{name}_all"] = found
+            if not found and not is_missing:
+                was_deleted = any((rows.type, text) in context.store.deleted for text in texts_of(wanted[0][1] if wanted else None))
+                context.doubt |= not was_deleted and not context.knows_all(rows.type, wanted)
+                is_missing = name not in self._operation.optional
+        return is_missing
+
+    def _succeed(self, case: Case) -> Outcome:
+        context, operation = self._context, self._operation
+        shaped = self._take_shapings(case)
+        if case.listing and not operation.is_write:
+            case.listing.query(context.names["parameters"], context.types[case.listing.type])
+        else:
+            context.doubt |= self._goes_beyond()
+        context.doubt |= case.is_guess or any(holds(test.evaluate(context)) for test in operation.doubts)
+        for effect in case.effects:
+            self._apply(effect)
+        context.store.writes += operation.is_write
+        if case.listing:
+            context.names["page"] = case.listing.evaluate(context)
+        has_effects = operation.is_write and case.effects
+        view = _VIEWS[type(case.effects[0])] if has_effects else "list" if case.listing else "item"
+        if any(isinstance(effect, Delete) for effect in case.effects):
+            view = "delete"
+        return self._answer(case.reply, view, shaped)
+
+    def _take_shapings(self, case: Case) -> list[Shaped]:
+        """Those that no case answers by itself."""
+        parameters, shaped = self._context.names["parameters"], []
+        for shaping in case.shapings:
+            if (value := parameters.pop(shaping.parameter, None)) is not None:
+                names = [name.strip() for text in texts_of(value) for name in text.split(",")]
+                shaped.append(Shaped(shaping, names))
+                self._context.doubt |= shaping.is_guess
+        return shaped
+
+    def _goes_beyond(self) -> bool:
+        """Whether the call is of a kind that no recorded one covers. A query that none covers is refused."""
+        arguments, known = self._context.names["args"], self._operation.arguments
+        for name, value in self._context.names["parameters"].items():
+            argument = known.get(("query", name))
+            if argument is None and name in arguments["query"]:
+                raise UnknownEffectError(name)
+            if argument is None and ("body", *name.split(".")) not in known:
+                raise UnknownEffectError(name)
+            if argument and argument.values is not None and dumps(value) not in argument.values:
+                raise UnknownEffectError(name, value_alone=True)
+        if any(argument.is_always_sent and _is_left_out(arguments, place) for place, argument in known.items()):
+            return True
+        return any(_is_beyond(arguments[part], (part,), known) for part in ("body", "text") if part in arguments)
+
+    def _apply(self, effect: Effect) -> None:
+        context = self._context
+        if isinstance(effect, Create):
+            items = effect.each.evaluate(context) if effect.each else [None]
+            made = [self._create(effect, item) for item in (items if type(items) is list else [])]
+            context.names |= {effect.name: next(iter(made), None), f"{effect.name}_all": made}
+            self._about = self._about if effect.each or effect.name != "new" else made[0]
+            return
+        doubt, found = context.doubt, effect.rows.evaluate(context)
+        rows = [row for row in (found if type(found) is list else [found]) if type(row) is Row]
+        is_guess, context.doubt = context.doubt and not doubt, context.doubt
+        for row in rows:
+            if isinstance(effect, Delete) and not effect.cascades:
+                context.store.remove(row)
+            elif isinstance(effect, Delete):
+                self._delete(row, is_guess)
+            elif current := context.store.current(row):
+                self._update(effect, current)
+
+    def _set(self, row: Row, field: str, expression: Expression, self_row: Row) -> Row:
+        """The row with one field set. A guess taints the field, and not the call."""
+        context = self._context
+        doubt, noted, context.doubt = context.doubt, len(context.guessed), False
+        value = context.within("self", self_row, expression)
+        is_guess = context.doubt or len(context.guessed) > noted
+        context.doubt, context.guessed[noted:] = doubt, []
+        if value is ABSENT:
+            row.fields.pop(field, None)
+        else:
+            row.fields[field] = value
+        if is_guess == (field in row.guessed):
+            return row
+        return replace(row, guessed=row.guessed ^ {field})
+
+    def _with_rest(self, row: Row, rest: Expression | None) -> Row:
+        members = rest.evaluate(self._context) if rest else None
+        known = self._context.types[row.type].fields
+        others = {name: value for name, value in members.items() if name not in known} if type(members) is dict else {}
+        return replace(row, fields=row.fields | others, guessed=row.guessed.union(others)) if others else row
+
+    def _create(self, effect: Create, item: Json) -> Row:
+        context = self._context
+        context.names["item"] = item
+        row = context.store.new_row(effect.type)
+        for field, expression in effect.fields.items():
+            row = self._set(row, field, expression, row)
+        row = self._with_rest(row, effect.rest)
+        context.store.put(row)
+        return row
+
+    def _update(self, effect: Update, old: Row) -> None:
+        row = replace(old, fields=dict(old.fields))
+        for field, expression in effect.fields.items():
+            row = self._set(row, field, expression, old)
+        self._put(self._with_rest(row, effect.rest))
+
+    def _put(self, row: Row) -> None:
+        names = self._context.names
+        self._context.store.put(row)
+        names.update({name: row for name, bound in names.items() if type(bound) is Row and bound.serial == row.serial})
+        names["self_all"] = [row if bound.serial == row.serial else bound for bound in names.get("self_all", ())]
+
+    def _delete(self, row: Row, is_guess: bool) -> None:
+        context, store = self._context, self._context.store
+        if store.current(row) is None:
+            return
+        doubt = context.doubt
+        dependants = [
+            (dependence, context.within("self", row, dependence.rows))
+            for dependence in self._model.dependences
+            if dependence.parent == row.type and dependence.fate != "kept"
+        ]
+        store.remove(row)
+        store.deleted |= {(row.type, text) for value in row.fields.values() for text in texts_of(value)[:1]}
+        store.doubted |= {row.type} if is_guess else set()
+        for dependence, children in dependants:
+            field, key = dependence.rows.match[0]
+            for child in children:
+                if dependence.fate == "deleted":
+                    self._delete(child, is_guess or dependence.is_guess)
+                else:
+                    self._unlink(child, field, texts_of(context.within("self", row, key)), dependence.is_guess)
+        # An application may as well refuse to delete what others depend on.
+        context.doubt = doubt or any(children and dependence.is_guess for dependence, children in dependants)
+
+    def _unlink(self, child: Row, field: str, keys: list[str], is_guess: bool) -> None:
+        if current := self._context.store.current(child):
+            held = current.fields.get(field)
+            kept = [item for item in held if texts_of(item) != keys] if type(held) is list else None
+            guessed = current.guessed | {field} if is_guess else current.guessed
+            self._put(replace(current, fields=current.fields | {field: kept}, guessed=guessed))
+
+    def _answer(self, reply: Reply, view: View, shaped: list[Shaped] | None = None) -> Answer:
+        context = self._context
+        context.guessed.clear()
+        value = reply.value.evaluate(context)
+        for shaping, names in shaped or ():
+            value = _shaped(value, shaping, names, context)
+        places = (place[1:] for place in context.guessed if place[0] == "body")
+        pointers = tuple(dict.fromkeys(well_formed(pointer_of(place)) for place in places))
+        about = self._about and {"type": self._about.type, "id": well_formed(key_text(self._about, _quiet(context)))}
+        return Answer(
+            response_of(value, reply.form),
+            "state",
+            reply.records[0] if reply.records else None,
+            view=view,
+            inferred=context.doubt or bool(pointers),
+            about=about,
+            guessed=pointers,
+        )
+
+
+def _quiet(context: Context) -> Context:
+    """For reading what is no part of the answer."""
+    return Context(context.types, context.views, context.store, {})
+
+
+def _is_left_out(arguments: Json, place: Place) -> bool:
+    return value_at(arguments, place) is ABSENT and value_at(arguments, place[:-1]) is not ABSENT
+
+
+def _is_beyond(value: Json, place: Place, known: dict[Place, Argument]) -> bool:
+    argument = known.get(place)
+    if argument is None or kind_of(value) not in argument.kinds:
+        return True
+    if argument.is_whole:
+        return False
+    if type(value) is dict:
+        return any(_is_beyond(member, (*place, name), known) for name, member in value.items())
+    if type(value) is list:
+        return any(_is_beyond(item, (*place, 0), known) for item in value)
+    if argument.values is not None:
+        return dumps(value) not in argument.values
+    size = len(value) if type(value) is str else value
+    return bool(argument.bounds and type(size) is not bool and size is not None and not _within(size, argument.bounds))
+
+
+def _within(size: Json, bounds: tuple[float, float]) -> bool:
+    return bool(bounds[0] <= size <= bounds[1])
+
+
+def _shaped(value: Json, shaping: Shaping, names: list[str], context: Context) -> Json:
+    def cut(entity: Json) -> Json:
+        if type(entity) is list:
+            return list(map(cut, entity))
+        if type(entity) is not dict:
+            return entity
+        wanted = {*names, *shaping.always} if shaping.keeps else entity.keys() - set(names)
+        if not entity.keys() >= set(names) - {"*"} and not same(entity, {}):
+            context.doubt = True
+        return {name: member for name, member in entity.items() if name in wanted or "*" in wanted}
+
+    if any(mark in name for name in names for mark in ".("):
+        raise UnknownEffectError(shaping.parameter, value_alone=True)
+    shown = value_at(value, shaping.place)
+    if shown is ABSENT:
+        return value
+    value = replaced(value, shaping.place, cut(shown))
+    context.guessed[:] = [place for place in context.guessed if value_at(value, place) is not ABSENT]
+    return value

@@ -1,0 +1,410 @@
+"""A list's query: what each parameter does, and the page that they give together."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from truetwin.environment.language.conditions import Condition, Group, Test, comparable, tests_in
+from truetwin.environment.language.context import Context, Expression, Type
+from truetwin.environment.language.expressions import Rows
+from truetwin.environment.language.primitives import text_of
+from truetwin.environment.language.store import Row, texts_of
+from truetwin.environment.language.syntax import SortKey, condition_of, filter_named, prefixed, sort_keys
+from truetwin.errors import TruetwinError
+from truetwin.messages.base import Frozen
+from truetwin.values import vocabulary
+from truetwin.values.jsonvalue import Json, dumps
+from truetwin.values.names import words_of
+from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.urls import query_of
+
+_TOKEN_MARK = "position:"
+_MAX_DIGITS = 12
+
+
+class UnknownEffectError(TruetwinError):
+    """The call has an argument that could change which entities it reads or writes, in a way that was not learned."""
+
+    def __init__(self, name: str, value_alone: bool = False) -> None:
+        subject = f"this value of {name[:80]!r}" if value_alone else f"the argument {name[:80]!r}"
+        super().__init__(f"The capture does not show what {subject} does here.")
+
+
+@dataclass
+class Query:
+    kind: Type
+    conditions: list[Condition] = field(default_factory=list)
+    lifted: set[Place] = field(default_factory=set)
+    """Fields of which the call asks for every value."""
+    order: list[SortKey] = field(default_factory=list)
+    descending: bool | None = None
+    ranking: list[str] | None = None
+    limit: int | None = None
+    offset: int = 0
+    page: int | None = None
+    end: int | None = None
+    after: Json = None
+    is_guess: bool = False
+
+
+class Role(Frozen, frozen=True, tag_field="role", omit_defaults=True):
+    """What one parameter does."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        """False for a value that it cannot read."""
+        raise NotImplementedError
+
+
+class Filter(Role, frozen=True, tag="filter"):
+    places: tuple[Place, ...]
+    operator: str = "eq"
+    several: Literal["any", "all"] = "any"
+    """How repeated or comma-separated values combine."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        if self.operator == "eq" and type(value) is str and value.lower() in vocabulary.EVERYTHING:
+            query.lifted.update(self.places)
+            return True
+        if type(value) is dict:
+            return False
+        values = value if type(value) is list and self.operator not in ("in", "nin", "all") else [value]
+        if self.operator == "eq" and type(value) is str and "," in value:
+            values = value.split(",")
+        tests = [self._test(item) for item in values]
+        combined = self.several if self.operator in ("eq", "contains") else "all"
+        query.is_guess |= len(tests) > 1 or value == "" or None in tests
+        if value != "":
+            query.conditions.append(Group(combined, tuple(test for test in tests if test)))
+        return None not in tests
+
+    def _test(self, value: Json) -> Condition | None:
+        return prefixed(self.places, str(value)) if self.operator == "prefixed" else Test(self.places, self.operator, value)
+
+    def __str__(self) -> str:
+        return f"filter: {' or '.join('.'.join(map(str, place)) for place in self.places)} {self.operator}"
+
+
+class Stated(Role, frozen=True, tag="condition"):
+    """The value is a condition, as text or as JSON."""
+
+    colon: str = "eq"
+    searched: tuple[Place, ...] = ()
+    shown: frozenset[tuple[tuple[Place, ...], str]] = frozenset()
+    """The fields and operators that were recorded."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        condition = condition_of(value, query.kind, self.colon, self.searched)
+        if condition:
+            query.conditions.append(condition)
+            query.is_guess |= any((test.places, test.operator) not in self.shown for test in tests_in(condition))
+        return condition is not None
+
+    def __str__(self) -> str:
+        return "a condition"
+
+
+class Sort(Role, frozen=True, tag="sort"):
+    aliases: dict[str, SortKey] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    shown: frozenset[Place] = frozenset()
+
+    def apply(self, value: Json, query: Query) -> bool:
+        keys = [self.aliases[value]] if type(value) is str and value in self.aliases else sort_keys(value, query.kind)
+        query.order += keys or ()
+        query.is_guess |= any(key.place not in self.shown for key in keys or ())
+        return keys is not None
+
+    def __str__(self) -> str:
+        return "sort"
+
+
+class Direction(Role, frozen=True, tag="direction"):
+    def apply(self, value: Json, query: Query) -> bool:
+        word = (text_of(value) or "").lower().partition(",")[0]
+        query.descending = word in vocabulary.DESCENDING
+        return query.descending or word in vocabulary.ASCENDING
+
+    def __str__(self) -> str:
+        return "direction"
+
+
+class Paging(Role, frozen=True, tag="paging"):
+    part: Literal["limit", "offset", "page", "end"]
+    first: int = 0
+    """The number of the first page or item."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        text = text_of(value) or ""
+        if self.part == "limit" and text in ("-1", "all"):
+            query.limit, query.is_guess = 10**_MAX_DIGITS, True
+            return True
+        if not text.isdecimal() or len(text) > _MAX_DIGITS:
+            return False
+        query.is_guess |= int(text) < self.first + (self.part == "limit")
+        setattr(query, self.part, max(int(text) - self.first, 0))
+        return True
+
+    def __str__(self) -> str:
+        return self.part
+
+
+class After(Role, frozen=True, tag="after"):
+    """The key of the last item of the page before."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        query.after = value
+        return True
+
+    def __str__(self) -> str:
+        return "after this key"
+
+
+class Token(Role, frozen=True, tag="token"):
+    recorded: dict[str, int] = {}  # noqa: RUF012
+    """The offset that each recorded token stood for."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        try:
+            text = base64.urlsafe_b64decode(str(value)).decode()
+        except ValueError:
+            text = ""
+        if text.startswith(_TOKEN_MARK):
+            return Paging("offset").apply(text.removeprefix(_TOKEN_MARK), query)
+        query.offset = self.recorded.get(str(value), 0)
+        return str(value) in self.recorded
+
+    def __str__(self) -> str:
+        return "paging token"
+
+
+class Inert(Role, frozen=True, tag="inert"):
+    values: frozenset[str] | None = None
+    """The values, as JSON, that were seen to change nothing; None for any."""
+
+    def apply(self, value: Json, query: Query) -> bool:
+        query.is_guess |= self.values is not None and dumps(value) not in self.values
+        return self.values is None or dumps(value) in self.values
+
+    def __str__(self) -> str:
+        return "selects nothing"
+
+
+class Remembered(Role, frozen=True, tag="remembered"):
+    """No meaning was found, so each recorded value gives the keys that it gave."""
+
+    keys: dict[str, list[str]]
+
+    def apply(self, value: Json, query: Query) -> bool:
+        query.ranking, query.is_guess = self.keys.get(dumps(value)), True
+        return query.ranking is not None
+
+    def __str__(self) -> str:
+        return "guess: the entities that this value listed"
+
+
+def roles_by_name(name: str, value: Json, kind: Type) -> Iterator[Role]:
+    """What a parameter would do by its name alone, likeliest first."""
+    words = [word for word in words_of(name) if not word.isdigit()]
+    whole, last = "".join(words), "".join(words[1:])
+    spellings = {whole, last} if words and words[0] in ("page", "pagination", "paging") else {whole}
+    found = filter_named(name, kind)
+    if found and type(value) is str and prefixed(found[0], value):
+        yield Filter(found[0], "prefixed")
+    yield from (role for names, role in _NAMED_ROLES if spellings & names)
+    if found:
+        yield Filter(*found)
+    if whole in vocabulary.SEARCH_NAMES and "*" in kind.names:
+        yield Filter(kind.names["*"], "contains")
+
+
+_NAMED_ROLES: list[tuple[frozenset[str], Role]] = [
+    (vocabulary.LIMIT_NAMES, Paging("limit")),
+    (vocabulary.OFFSET_NAMES, Paging("offset")),
+    (vocabulary.END_NAMES, Paging("end")),
+    (vocabulary.PAGE_NAMES, Paging("page", 1)),
+    (vocabulary.SORT_NAMES, Sort()),
+    (vocabulary.DIRECTION_NAMES, Direction()),
+    (vocabulary.CONDITION_NAMES, Stated()),
+]
+
+
+def key_text(row: Row, context: Context) -> str:
+    return "/".join(text for part in context.types[row.type].key for text in texts_of(context.read(row, part)))
+
+
+class Listing(Expression, frozen=True, tag="listing"):
+    """Gives the page that `args` ask for: its `items`, and what an envelope may say about it."""
+
+    type: str
+    source: Expression
+    roles: dict[str, Role] = {}  # noqa: RUF012
+    unproven: frozenset[str] = frozenset()
+    """Parameters whose role no recorded call of this tool could have refuted."""
+    unless_asked: tuple[Test, ...] = ()
+    """Each holds unless the call has a condition on the same field."""
+    order: tuple[SortKey, ...] = ()
+    newest_first: bool = False
+    ranking: tuple[str, ...] = ()
+    """Keys in their recorded order, where no field explains that."""
+    limit: int | None = None
+    folds_case: bool = False
+    nulls_last: bool = False
+    is_guess: bool = False
+    new_rows_unplaced: bool = False
+    """Whether the capture leaves open where a row goes that a write made."""
+
+    def query(self, parameters: Mapping[str, Json], kind: Type) -> Query:
+        query = Query(kind, limit=self.limit, is_guess=self.is_guess)
+        for name, value in parameters.items():
+            roles = [self.roles[name]] if name in self.roles else roles_by_name(name, value, kind)
+            if value is not None and not any(role.apply(value, query) for role in roles):
+                raise UnknownEffectError(name, name in self.roles)
+            query.is_guess |= name not in self.roles or name in self.unproven
+        return query
+
+    def conditions(self, query: Query) -> list[Condition]:
+        asked = {place[0] for condition in query.conditions for test in tests_in(condition) for place in test.places}
+        asked |= {place[0] for place in query.lifted}
+        return [*query.conditions, *(test for test in self.unless_asked if test.places[0][0] not in asked)]
+
+    def matches(self, rows: list[Row], query: Query, context: Context) -> list[Row]:
+        conditions = self.conditions(query)
+        rows = [row for row in rows if all(condition.holds(row, context) for condition in conditions)]
+        order = query.order
+        if query.descending is not None and order:
+            order = [order[0]._replace(descending=query.descending), *order[1:]]
+        rows = self._sorted(rows[::-1] if self.newest_first else rows, [*order, *self.order], context)
+        if self.ranking and not order:
+            ranks = {key: rank for rank, key in enumerate(self.ranking)}
+            rows.sort(key=lambda row: ranks.get(key_text(row, context), -1 if self.newest_first else len(ranks)))
+        if query.ranking is not None:
+            by_key = {key_text(row, context): row for row in rows}
+            return [by_key[key] for key in query.ranking if key in by_key]
+        is_descending = self.order[0].descending if self.order else self.newest_first
+        return rows[::-1] if not order and query.descending not in (None, is_descending) else rows
+
+    def _sorted(self, rows: list[Row], order: list[SortKey], context: Context) -> list[Row]:
+        def rank(row: Row, place: Place) -> tuple[int, Json]:
+            value = context.walk(row, place)
+            is_null = value is None or value is ABSENT
+            return (4 if self.nulls_last else -1, 0) if is_null else comparable(value, self.folds_case)
+
+        for key in reversed(order):
+            ranks = {row.serial: rank(row, key.place) for row in rows}
+            rows = sorted(rows, key=lambda row: ranks[row.serial], reverse=key.descending)
+        return rows
+
+    def evaluate(self, context: Context) -> Json:
+        parameters = context.names["parameters"]
+        query = self.query(parameters, context.types[self.type])
+        rows = self.source.evaluate(context)
+        rows = rows if type(rows) is list else []
+        matches = self.matches(rows, query, context)
+        start, limit = query.offset + (query.page or 0) * (query.limit or 0), query.limit
+        if query.after is not None:
+            keys = [texts_of(row.fields.get(query.kind.key[0])) for row in matches]
+            start = keys.index(texts_of(query.after)) + 1 if texts_of(query.after) in keys else len(keys)
+        if query.end is not None:
+            limit = max(query.end - start, 0)
+        context.doubt |= query.is_guess or not self._knows_all(context, query)
+        context.doubt |= self.new_rows_unplaced and len(matches) > 1 and context.store.writes > 0
+        context.doubt |= query.page is not None and (query.limit is None or start >= max(len(matches), 1))
+        return _page(rows, matches, start, limit)
+
+    def _knows_all(self, context: Context, query: Query) -> bool:
+        if not isinstance(self.source, Rows):
+            return True
+        tests = [test for condition in self.conditions(query) for test in tests_in(condition)]
+        asked = [(str(test.places[0][0]), test.value) for test in tests if test.operator == "eq"]
+        return context.knows_all(self.type, [*self.source.wanted(context), *asked])
+
+    def __str__(self) -> str:
+        order = ", ".join("-" * key.descending + ".".join(map(str, key.place)) for key in self.order)
+        parts = [str(self.source), *(f"unless asked, {test}" for test in self.unless_asked)]
+        parts.append(f"by {order}" if order else "newest first" if self.newest_first else "oldest first")
+        return f"page({'; '.join(parts)}{f'; {self.limit} at a time' if self.limit else ''})"
+
+
+def _page(rows: list[Row], matches: list[Row], start: int, limit: int | None) -> Json:
+    items = matches[start:] if limit is None else matches[start : start + limit]
+    size = limit or len(matches) or 1
+    number, end = start // size + 1, start + len(items)
+    has_next, has_previous = end < len(matches), start > 0
+    return {
+        "items": items,
+        "matches": matches,
+        "all": rows,
+        "total": len(matches),
+        "count": len(items),
+        "limit": limit,
+        "offset": start,
+        "end": end,
+        "last_index": end - 1,
+        "remaining": len(matches) - end,
+        "number": number,
+        "pages": max(-(-len(matches) // size), 1),
+        "filled_pages": -(-len(matches) // size),
+        "has_next": has_next,
+        "has_previous": has_previous,
+        "next_number": number + 1 if has_next else None,
+        "previous_number": number - 1 if has_previous else None,
+        "next_offset": end if has_next else None,
+        "next_token": token_of(end) if has_next else None,
+        "previous_token": token_of(max(start - size, 0)) if has_previous else None,
+    }
+
+
+def token_of(offset: int) -> str:
+    return base64.urlsafe_b64encode(f"{_TOKEN_MARK}{offset:09}".encode()).decode()
+
+
+class Link(Expression, frozen=True, tag="link"):
+    """The call's own URL, moved to another page; null if there is no such page."""
+
+    to: Literal["next", "prev", "first", "last", "self"]
+    parameter: str
+    unit: Literal["page", "offset", "token"]
+    origin: str = ""
+    sorts_names: bool = False
+    omits_first: bool = False
+    limit_parameter: str | None = None
+    """Stated even if the call left it out."""
+
+    def evaluate(self, context: Context) -> Json:
+        page, request = context.names["page"], context.names["request"]
+        if not {"next": page["has_next"], "prev": page["has_previous"]}.get(self.to, True):
+            return None
+        size = page["limit"] or page["total"] or 1
+        moves = {"next": page["end"], "prev": max(page["offset"] - size, 0), "last": (page["pages"] - 1) * size}
+        offset = moves.get(self.to, page["offset"] if self.to == "self" else 0)
+        query = dict(context.names["args"]["query"])
+        if self.limit_parameter:
+            query.setdefault(self.limit_parameter, str(size))
+        query[self.parameter] = {"page": offset // size + 1, "offset": offset, "token": token_of(offset)}[self.unit]
+        if self.omits_first and not offset:
+            del query[self.parameter]
+        names = sorted(query) if self.sorts_names else query
+        values = ((name, query[name] if type(query[name]) is list else [query[name]]) for name in names)
+        text = query_of((name, str(value)) for name, given in values for value in given)
+        return f"{self.origin}{request['path']}{f'?{text}' if text else ''}"
+
+    def __str__(self) -> str:
+        return f"link({self.to})"
+
+
+class Links(Expression, frozen=True, tag="links"):
+    """A `Link` header."""
+
+    links: dict[str, Link]
+    separator: str = ", "
+    ends_when_needed: bool = False
+    """Whether `first` and `last` stand only beside `prev` and `next`."""
+
+    def evaluate(self, context: Context) -> Json:
+        page = context.names["page"]
+        needed = {"first": page["has_previous"], "last": page["has_next"]} if self.ends_when_needed else {}
+        urls = ((relation, link.evaluate(context)) for relation, link in self.links.items() if needed.get(link.to, 1))
+        return self.separator.join(f'<{url}>; rel="{relation}"' for relation, url in urls if url) or ABSENT
+
+    def __str__(self) -> str:
+        return f"links({', '.join(self.links)})"

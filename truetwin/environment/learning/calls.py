@@ -1,0 +1,263 @@
+"""The recorded calls, as the learner reads them: arguments and a value, in the order in which they were made."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, zip_longest
+
+from truetwin.environment.dialect import arguments_of, parameters_of, value_of
+from truetwin.environment.language.syntax import spelling_of
+from truetwin.messages.http import Exchange, Recording, Response
+from truetwin.messages.manifest import Manifest, Tool
+from truetwin.surface.traffic import informative
+from truetwin.values import vocabulary
+from truetwin.values.clocks import SECOND, Clock
+from truetwin.values.jsonvalue import Json, dumps, fingerprint, same
+from truetwin.values.names import singular, words_of
+from truetwin.values.pointers import Place
+from truetwin.values.urls import segments_of
+
+Variant = tuple[tuple[str, str], ...]
+"""The parameters that change the shape of an answer, each with its value as JSON."""
+
+_CLOCK_SLACK = SECOND // 200
+"""A recorder's clock and the application's are read at slightly different moments."""
+_MEMBER_DEPTH = 5
+_SAMPLED_ITEMS = 5
+_MAX_ENVELOPE = 8
+
+
+@dataclass(eq=False)
+class Endpoint:
+    """A tool, and what its route says about it."""
+
+    tool: Tool
+    calls: list["Recorded"] = field(default_factory=list)
+    idempotency_header: str | None = None
+
+    @cached_property
+    def steps(self) -> tuple[str | None, ...]:
+        """The template's segments, with None for a parameter, and without a suffix or a last slash."""
+        indexes = {parameter.index for parameter in self.tool.params}
+        segments = enumerate(segments_of(self.tool.path_template))
+        return tuple(None if index in indexes else text.removesuffix(".json") for index, text in segments if text)
+
+    @cached_property
+    def slots(self) -> dict[str, tuple[str | None, ...]]:
+        """For each path parameter, the steps up to and with it."""
+        ends = [index + 1 for index, step in enumerate(self.steps) if step is None]
+        return {parameter.name: self.steps[:end] for parameter, end in zip(self.tool.params, ends, strict=True)}
+
+    @cached_property
+    def last_words(self) -> tuple[str, ...]:
+        """Of the last step that is no parameter."""
+        return words_of(next((step for step in reversed(self.steps) if step), "").rpartition("/")[2])
+
+    @cached_property
+    def verbs(self) -> frozenset[str]:
+        return vocabulary.VERBS.intersection(self.last_words)
+
+    @cached_property
+    def collection(self) -> tuple[str | None, ...]:
+        """The steps without a last parameter or verb."""
+        steps = list(self.steps)
+        while steps and (steps[-1] is None or not _noun_in(steps[-1])):
+            steps.pop()
+        return tuple(steps)
+
+    @cached_property
+    def nouns(self) -> tuple[str, ...]:
+        """What the route may be about, likeliest first."""
+        return tuple(noun for step in reversed(self.steps) if step and (noun := _noun_in(step)))
+
+    @cached_property
+    def is_write(self) -> bool:
+        if self.tool.method != "POST":
+            return self.tool.method in ("PUT", "PATCH", "DELETE")
+        if self.verbs:
+            return not vocabulary.READ_VERBS.issuperset(self.verbs)
+        return True
+
+    @property
+    def deletes(self) -> bool:
+        return self.tool.method == "DELETE" or (self.is_write and not self.verbs.isdisjoint(vocabulary.DELETE_VERBS))
+
+    @cached_property
+    def successes(self) -> list["Recorded"]:
+        return [call for call in self.calls if call.ok]
+
+
+@dataclass(eq=False)
+class Recorded:
+    """One call."""
+
+    endpoint: Endpoint
+    exchange: Exchange
+    response: Response
+    arguments: dict[str, Json]
+    capture: int
+    index: int = 0
+    """Its position among the calls of all the captures."""
+    epoch: int = 0
+    """How many writes there have been, itself included."""
+    variant: Variant = ()
+    is_partial: bool = False
+    """Whether it chose the members of its answer, so that a missing one tells nothing."""
+
+    @cached_property
+    def value(self) -> dict[str, Json]:
+        return value_of(self.response)
+
+    @property
+    def ok(self) -> bool:
+        return self.response.status < 400
+
+    @cached_property
+    def parameters(self) -> dict[str, Json]:
+        return parameters_of(self.arguments, not self.endpoint.is_write)
+
+    @cached_property
+    def sent(self) -> dict[Place, Json]:
+        """Every member of the query and the body, at any depth. Of a list of objects, the first stands for all."""
+        parts = {name: self.arguments[name] for name in ("body", "text", "query") if name in self.arguments}
+        return dict(members_of(parts))
+
+    @cached_property
+    def sent_names(self) -> dict[str, Place]:
+        """By spelling; the shallowest place wins."""
+        places = sorted((place for place in self.sent if len(place) > 1), key=len, reverse=True)
+        return {spelling_of(words_of(place[-1])): place for place in places if type(place[-1]) is str}
+
+    def happened_at(self, clock: Clock) -> bool:
+        """Whether the clock could have been read during this call."""
+        started, precision = self.exchange.started, 10 ** (9 - clock.digits)
+        if started is None:
+            return False
+        return bool(
+            started - precision - _CLOCK_SLACK <= clock.instant <= started + (self.exchange.elapsed or 0) + _CLOCK_SLACK
+        )
+
+
+def _noun_in(step: str) -> str:
+    """Empty for a verb, or for the name of the field by which the next step names something."""
+    words = [word for word in words_of(step) if word not in vocabulary.VERBS and word != "by"]
+    return "" if "".join(words) in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS) else spelling_of(words)
+
+
+def members_of(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
+    if place:
+        yield place, value
+    if len(place) > _MEMBER_DEPTH:
+        return
+    if type(value) is dict:
+        for name, member in value.items():
+            yield from members_of(member, (*place, name))
+    elif type(value) is list and value and type(value[0]) is dict:
+        yield from members_of(value[0], (*place, 0))
+
+
+def recorded_calls(recording: Recording, manifest: Manifest, ignored: frozenset[str]) -> tuple[list[Endpoint], list[Recorded]]:
+    endpoints = [Endpoint(tool) for tool in manifest.tools]
+    by_ordinal = {ordinal: endpoint for endpoint in endpoints for ordinal in endpoint.tool.record_ordinals}
+    timeline = [record for record in recording.timeline() if isinstance(record, Exchange)]
+    _find_reads_by_post(endpoints, by_ordinal, timeline)
+    calls: list[Recorded] = []
+    keys: dict[tuple[Endpoint, str], Recorded] = {}
+    for exchange in informative([exchange for exchange in timeline if exchange.ordinal in by_ordinal]):
+        response, endpoint = exchange.response, by_ordinal[exchange.ordinal]
+        if response is None or not 200 <= response.status < 600 or not _is_readable(endpoint, response):
+            continue
+        arguments = arguments_of(exchange.request, endpoint.tool, ignored)
+        call = Recorded(endpoint, exchange, response, arguments, recording.capture_of(exchange.ordinal), len(calls))
+        if not _repeats_a_key(call, keys):
+            call.epoch = (calls[-1].epoch if calls else 0) + (endpoint.is_write and call.ok)
+            calls.append(call)
+            endpoint.calls.append(call)
+    for endpoint in endpoints:
+        _mark_variants(endpoint)
+    return endpoints, calls
+
+
+def _find_reads_by_post(endpoints: list[Endpoint], by_ordinal: dict[int, Endpoint], exchanges: list[Exchange]) -> None:
+    """A POST that is sent no list of objects, and answers with one in an envelope, asks for a list."""
+    asks: dict[Endpoint, bool] = {}
+    for exchange in exchanges:
+        endpoint, response = by_ordinal.get(exchange.ordinal), exchange.response
+        if endpoint and endpoint.tool.method == "POST" and not endpoint.verbs and response and response.ok:
+            is_listing = response.status == 200 and _envelops_list(response.body.value)
+            sends_list = type(exchange.request.body.value) is list or _envelops_list(exchange.request.body.value)
+            asks[endpoint] = asks.get(endpoint, True) and is_listing and not sends_list and bool(exchange.request.body.text)
+    for endpoint in endpoints:
+        endpoint.is_write = endpoint.is_write and not asks.get(endpoint)
+
+
+def _envelops_list(value: Json) -> bool:
+    members = value if type(value) is dict else {}
+    lists = [member for member in members.values() if type(member) is list and all(type(it) is dict for it in member)]
+    has_key = any((words_of(name) or ("",))[-1] in (*vocabulary.OWN_KEYS, "name", "key") for name in members)
+    return len(lists) == 1 and not has_key and len(members) <= _MAX_ENVELOPE
+
+
+def _is_readable(endpoint: Endpoint, response: Response) -> bool:
+    return response.body.is_known or endpoint.is_write or endpoint.tool.method == "HEAD"
+
+
+def _repeats_a_key(call: Recorded, keys: dict[tuple[Endpoint, str], Recorded]) -> bool:
+    """Whether it sent an idempotency key again, and got the first answer again."""
+    for name, key in call.arguments["headers"].items():
+        first = keys.setdefault((call.endpoint, key), call) if "idempotency" in name and call.ok else call
+        if first is not call and same(first.value.get("body"), call.value.get("body")):
+            call.endpoint.idempotency_header = name
+            return True
+    return False
+
+
+def _member_names(value: Json, depth: int = _MEMBER_DEPTH) -> set[Place]:
+    if type(value) is list:
+        return {place for item in value[:_SAMPLED_ITEMS] for place in _member_names(item, depth)}
+    if type(value) is not dict or not depth:
+        return set()
+    return {(name, *place) for name, member in value.items() for place in ((), *_member_names(member, depth - 1))}
+
+
+def _mark_variants(endpoint: Endpoint) -> None:
+    """A parameter shapes the answer if its name or value names a member that only its answers have."""
+    calls = endpoint.successes
+    names = dict.fromkeys(name for call in calls for name in call.parameters)
+    members = {call: _member_names(call.value.get("body")) for call in calls} if names else {}
+    for name in names:
+        is_pick = "".join(words_of(name)[:1]) in vocabulary.PICK_NAMES | vocabulary.OMIT_NAMES
+        plain = [call for call in calls if name not in call.parameters]
+        usual = {place for call in plain for place in members[call]}
+        for call in calls:
+            if name not in call.parameters:
+                continue
+            text = dumps(call.parameters[name])
+            words = {*map(singular, words_of(text)), *map(singular, words_of(name))}
+            new = [words_of(str(place[-1])) for place in members[call] - usual if place[:-1] in usual or not place[1:]]
+            is_named = any(found and words.issuperset(map(singular, found)) for found in new)
+            call.is_partial |= is_pick
+            if usual and (is_named or (is_pick and members[call] - usual)):
+                call.variant = (*call.variant, (name, text))
+
+
+def varied(calls: Sequence[Recorded], most: int) -> list[Recorded]:
+    """At most so many, in their order, and of as many kinds as there are."""
+    if len(calls) <= most:
+        return list(calls)
+    kinds: defaultdict[Json, list[Recorded]] = defaultdict(list)
+    for call in calls:
+        flags = frozenset((place, value) for place, value in call.sent.items() if type(value) is bool)
+        kinds[call.response.status, frozenset(call.sent), flags].append(call)
+    for found in kinds.values():
+        # Calls with new arguments come first, from both ends of the capture by turns.
+        by_turns = dict.fromkeys(chain.from_iterable(zip(found, reversed(found), strict=True)))
+        seen: defaultdict[Json, int] = defaultdict(int)
+        repeats = {}
+        for call in by_turns:
+            key = fingerprint(call.arguments)
+            repeats[call], seen[key] = seen[key], seen[key] + 1
+        found[:] = sorted(by_turns, key=repeats.__getitem__)
+    chosen = [call for row in zip_longest(*kinds.values()) for call in row if call]
+    return sorted(chosen[:most], key=lambda call: call.index)

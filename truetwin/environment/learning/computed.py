@@ -1,0 +1,264 @@
+"""Fields that follow from other facts, and so are computed when read: copies, counts, lists of children and texts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from truetwin.environment.language.context import Context, Expression
+from truetwin.environment.language.expressions import (
+    At,
+    Constant,
+    Fresh,
+    Guess,
+    Name,
+    Rows,
+    Where,
+    apply,
+    guess,
+    parts_of,
+)
+from truetwin.environment.language.primitives import is_number
+from truetwin.environment.language.syntax import spelling_of
+from truetwin.environment.learning.histories import NEW, SELF
+from truetwin.environment.learning.layout import plain_name
+from truetwin.environment.learning.search import MIN_EVIDENCE, Candidate, Search, Wanted, evidence, name_gain
+from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.timeline import Entity, Sighting
+from truetwin.environment.learning.world import World
+from truetwin.values import vocabulary
+from truetwin.values.clocks import any_clock
+from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
+from truetwin.values.names import singular, words_of
+from truetwin.values.pointers import ABSENT
+
+_MAX_EXAMPLES = 40
+_MIN_HITS = 0.85
+_MAX_STATES = 6
+"""The values that a field may have, and still be taken for a state by which children are counted."""
+Field = tuple[str, str]
+
+
+def offer_row(search: Search, world: World, kind: Kind, root: str, cost: float, follows: bool = True, is_copied: bool = False) -> None:
+    """The fields of a bound row, and those of the rows that it names."""
+    relations, lookups = world.relations, world.timeline.addresses.lookup_fields()[kind]
+    for name in relations.values[kind]:
+        is_specific = is_copied or name in kind.key or name[:1] == "@" or relations.is_identifying(kind, name)
+        search.offer(Name(root, (name,)), cost - 0.1 * (name in kind.key) - 0.2 * (name in lookups), name, (root, name), is_specific)
+    for name, (other, key) in relations.references[kind].items() if follows else ():
+        for inner in (inner for inner in relations.values[other] if inner != key):
+            is_specific = inner[:1] == "@" or relations.is_identifying(other, inner)
+            spoken = inner if name[:1] == "@" else f"{name.removesuffix('_id')}_{inner}"
+            search.offer(Name(root, (name, inner)), cost + 1, spoken, (root, name, inner), is_specific)
+
+
+def states_of(world: World, kind: Kind) -> Iterator[tuple[str, Json]]:
+    """Each flag and each state of a type, with a value that it takes."""
+    for name, values in world.relations.values[kind].items():
+        runs = (run for entity in world.relations.entities[kind][:200] for run in world.histories.of[entity].runs.get(name, ()))
+        distinct = {fingerprint(run.value): run.value for run in runs if run.value is not ABSENT}
+        is_state = all(type(it) is str and it.replace("_", "").isalpha() for it in distinct.values())
+        is_state &= len(distinct) < len(values) or not vocabulary.STATE_WORDS.isdisjoint(words_of(name))
+        if distinct and all(type(value) is bool for value in distinct.values()):
+            yield from ((name, True), (name, False))
+        elif is_state and len(distinct) <= _MAX_STATES and name[:1] != "@" and name not in kind.key:
+            yield from ((name, value) for value in distinct.values())
+
+
+def offer_aggregates(search: Search, world: World, kind: Kind, rows: Expression, cost: float) -> None:
+    """Counts, sums and lists over some rows of a type."""
+    source = (kind.name,)
+    search.offer(apply("count", rows), cost, f"{kind.name} count", source)
+    search.offer(apply("filled", rows), cost + 1, f"has {kind.name}", source)
+    for name, value in states_of(world, kind):
+        spoken = value if type(value) is str else name if value else f"un{name} not"
+        counted = Where(rows, apply("eq", Name("item", (name,)), value))
+        search.offer(apply("count", counted), cost + 0.5, f"{spoken} {kind.name}", (*source, name))
+    for name, values in world.relations.values[kind].items():
+        known = [value for value in values[:20] if value is not ABSENT and value is not None]
+        column, spoken = At(rows, (name,)), f"{kind.name} {name}"
+        if name in kind.key[:1] or name in vocabulary.LABELS:
+            for expression in (column, apply("reversed", column), apply("sorted", column)):
+                search.offer(expression, cost + 0.1 * (expression is not column), kind.name, (*source, name))
+        elif known and all(map(is_number, known)) and name not in world.relations.references[kind]:
+            search.offer(apply("sum", column), cost + 1, spoken, (*source, name))
+        if known and all(type(it) is list and all(map(is_scalar, it)) for it in known):
+            search.offer(apply("sorted", apply("distinct", column)), cost + 1, spoken, (*source, name))
+
+
+class Computed:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.fields: defaultdict[Kind, dict[str, Expression]] = defaultdict(dict)
+        self.unseen: defaultdict[Entity, dict[str, Json]] = defaultdict(dict)
+        """For a count, how many of what it counts the capture never showed."""
+        self._needs: dict[Field, set[Field]] = {}
+        self._lookups = world.timeline.addresses.lookup_fields()
+        self._sent = self._sent_fields()
+        searches = {kind: self._search(kind) for kind in world.relations.values}
+        # What a path says is explained by what is shown, and not the other way round.
+        for is_hidden in (True, False):
+            for kind, (search, examples) in searches.items():
+                for name in (name for name in world.relations.values[kind] if (name[:1] == "@") == is_hidden):
+                    self._learn(kind, name, search, examples)
+
+    def _sent_fields(self) -> set[tuple[Kind, str]]:
+        """Those that a client sets."""
+        return {
+            (entity.kind, name)
+            for entity, name, run in self._world.histories.changes()
+            if run.cause and run.cause.route in (NEW, SELF) and plain_name(name) in run.cause.call.sent_names
+        }
+
+    def _search(self, kind: Kind) -> tuple[Search, list[tuple[Entity, Sighting]]]:
+        world, examples = self._world, _examples(self._world, kind)
+        stores = [world.after[sighting.call] for _, sighting in examples]
+        rows = [world.row(entity, store) for (entity, _), store in zip(examples, stores, strict=True)]
+        search = Search([Context(world.types, {}, store, {"self": row}) for store, row in zip(stores, rows, strict=True)])
+        offer_row(search, world, kind, "self", 2)
+        for name, values in world.relations.values[kind].items():
+            first = next((value for value in values if value is not ABSENT and value), None)
+            functions = ("tail", "md5", "escape", "upper", "lower", "parse") if type(first) is str else ()
+            for function in ("count", "filled") if type(first) is list else ("text",) if type(first) is int else functions:
+                search.offer(apply(function, Name("self", (name,))), 3, name, ("self", name), name in kind.key)
+            if type(first) is dict:
+                for member in list(first)[:20]:
+                    search.offer(Name("self", (name, member)), 3, member, ("self", name))
+        for other, references in world.relations.references.items():
+            for name, (named, key) in references.items():
+                if named is kind and not other.is_document:
+                    scopes = [it for it in world.relations.values[kind] if it[:1] == "@" and it in world.relations.values[other]]
+                    match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes if it != name))
+                    offer_aggregates(search, world, other, Rows(other.name, match), 2.5)
+            if kind.is_document and not kind.key and not other.is_document:
+                offer_aggregates(search, world, other, Rows(other.name), 2.5)
+        return search, examples
+
+    def _learn(self, kind: Kind, name: str, search: Search, examples: list[tuple[Entity, Sighting]]) -> None:
+        world = self._world
+        wanted = {at: sighting.fields[name] for at, (_, sighting) in enumerate(examples) if name in sighting.fields}
+        values = [value for value in wanted.values() if value is not ABSENT]
+        is_lookup = name in kind.key[:1] or (name[:1] != "@" and name in (*kind.key, *self._lookups[kind]))
+        if not values or is_lookup or (kind, name) in self._sent or (kind.is_document and name in kind.key):
+            return
+        if any(any_clock(value) for value in values) or name in world.histories.volatile[kind]:
+            return
+        search.allows = lambda candidate: not self._reaches(self._read_by(kind, candidate), (kind.name, name))
+        spoken = kind.name if name == "value" and kind.is_document else name
+        found = self._exact(kind, name, spoken, search, wanted, examples)
+        if not found and name not in world.relations.references[kind]:
+            found = self._count(name, spoken, search, wanted, examples)
+        if found:
+            self.fields[kind][name] = found
+            used = set(map(id, parts_of(found)))
+            reads = (self._read_by(kind, it) for it in search.candidates if id(it.expression) in used)
+            self._needs[kind.name, name] = set().union(*reads)
+
+    def _exact(
+        self, kind: Kind, name: str, spoken: str, search: Search, wanted: Wanted, examples: list[tuple[Entity, Sighting]]
+    ) -> Expression | None:
+        # An entity that is shown twice with one value is no more evidence than once.
+        distinct = {(examples[at][0], fingerprint(value)): value for at, value in wanted.items()}
+        bits, is_constant = evidence(distinct.values()), len({key for _, key in distinct}) == 1
+        matches = search.matches(wanted)
+        if name[:1] == "@":
+            likely = [it for it in matches if it.source[0] == "self" and (bits >= 2 or name_gain(name, it.name))]
+            return min(likely, key=lambda it: it.cost - name_gain(name, it.name)).expression if likely else None
+        named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
+        named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
+        if named:
+            return guess(max(named, key=lambda it: _closeness(spoken, it)).expression, is_constant and not bits)
+        if name in self._world.relations.references[kind] and type(next(iter(wanted.values()))) is not list:
+            matches = [it for it in matches if len(it.source) != 2 or it.source[1][:1] != "@"]
+        if bits < (MIN_EVIDENCE if is_constant else 1.5 * MIN_EVIDENCE) or all(map(_is_nothing, wanted.values())):
+            return None
+        if best := search.best(spoken, wanted, matches):
+            return best[1] if not is_constant or len(distinct) == 1 or name_gain(spoken, str(best[1])) else None
+        found = None if matches else search.find(spoken, wanted)
+        if not matches and not found and all(type(value) is str and "/" in value for value in wanted.values()):
+            found = search.conditional(spoken, wanted)
+        parts = list(parts_of(found))
+        has_guess = any(isinstance(part, Guess) and isinstance(part.candidate, Constant) for part in parts)
+        reads = any(isinstance(part, Name) for part in parts)
+        is_sound = reads and not has_guess and not any(isinstance(part, Fresh) for part in parts)
+        is_path = len(distinct) == 1 and "/" in str(next(iter(wanted.values())))
+        return found if is_sound and (not is_constant or is_path) else None
+
+    @staticmethod
+    def _nearly(search: Search, spoken: str, wanted: Wanted) -> Iterator[Candidate]:
+        """What a field is named for, and nearly always equals: a write whose effect is unknown spoils a few examples."""
+        for candidate in (it for it in search.candidates if it.source[0] != "self" and search.allows(it)):
+            if _words(spoken) == _words(candidate.name):
+                hits = sum(same(search.value(candidate, at), value) for at, value in wanted.items())
+                if hits >= _MIN_HITS * len(wanted):
+                    yield candidate
+
+    def _count(
+        self, name: str, spoken: str, search: Search, wanted: Wanted, examples: list[tuple[Entity, Sighting]]
+    ) -> Expression | None:
+        """A count of what the capture shows only a part of."""
+        if not all(type(value) is int for value in wanted.values()):
+            return None
+        counts = [it for it in search.candidates if it.source[0] != "self" and _names_aggregate(spoken, it)]
+        for candidate in sorted(filter(search.allows, counts), key=lambda it: _closeness(spoken, it), reverse=True)[:1]:
+            unseen: dict[Entity, set[int]] = defaultdict(set)
+            for at, value in wanted.items():
+                counted = search.value(candidate, at)
+                unseen[examples[at][0]].add(value - counted if type(counted) is int else -1)
+            if all(len(found) == 1 and min(found) >= 0 for found in unseen.values()):
+                for entity, found in unseen.items():
+                    self.unseen[entity][f"+{name}"] = min(found)
+                return apply("add", candidate.expression, apply("sum", apply("list", Name("self", (f"+{name}",)))))
+        return None
+
+    def _read_by(self, kind: Kind, candidate: Candidate) -> set[Field]:
+        root, *place = map(str, candidate.source)
+        if root != "self":
+            rows = next(part for part in parts_of(candidate.expression) if isinstance(part, Rows))
+            return {(root, field) for field in (*place, *(field for field, _ in rows.match))}
+        named = self._world.relations.references[kind].get(place[0])
+        return {(kind.name, place[0]), *([(named[0].name, place[1])] if named and place[1:] else [])}
+
+    def _reaches(self, fields: set[Field], goal: Field) -> bool:
+        return goal in fields or any(self._reaches(self._needs[field], goal) for field in fields if field in self._needs)
+
+    def install(self) -> None:
+        """The world's stores keep what was seen, so that it still holds where it is an exception."""
+        for kind, fields in self.fields.items():
+            self._world.types[kind.name] = replace(self._world.types[kind.name], computed=fields)
+
+
+def _examples(world: World, kind: Kind) -> list[tuple[Entity, Sighting]]:
+    """Sightings that differ from their entity's last: first those of entities that changed, and the richest."""
+    found = []
+    for entity in world.relations.entities[kind]:
+        known: dict[str, Json] = {}
+        for sighting in entity.sightings:
+            if sighting.call in world.after and world.row(entity, world.after[sighting.call]):
+                is_change = any(not same(known.get(name, value), value) for name, value in sighting.fields.items())
+                if is_change or not known.keys() >= sighting.fields.keys():
+                    found.append((not is_change, entity, sighting))
+                known |= sighting.fields
+    by_view = defaultdict(list)
+    for _, entity, sighting in sorted(found, key=lambda entry: entry[0]):
+        by_view[sighting.layout].append((entity, sighting))
+    ranked = sorted(((rank, example) for examples in by_view.values() for rank, example in enumerate(examples)), key=lambda it: it[0])
+    return [example for _, example in ranked[:_MAX_EXAMPLES]]
+
+
+def _is_nothing(value: Json) -> bool:
+    return value is ABSENT or is_blank(value)
+
+
+def _words(name: str) -> set[str]:
+    return {singular(word) for word in words_of(name.partition("#")[0])} - vocabulary.COUNT_WORDS - {"of"}
+
+
+def _names_aggregate(name: str, candidate: Candidate) -> bool:
+    """Whether a field is named for the type that the candidate gathers, and for nothing that it leaves out."""
+    noun = spelling_of(words_of(str(candidate.source[0]))[-1:])
+    return noun in _words(name) and len(_words(name) - _words(candidate.name)) <= (evidence(candidate.values.values()) > 0)
+
+
+def _closeness(name: str, candidate: Candidate) -> tuple[int, float]:
+    return -len(_words(name) ^ _words(candidate.name)), -candidate.cost

@@ -1,0 +1,195 @@
+"""An operation for each tool: its subjects, its cases, and what its recorded calls cover."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from truetwin.environment.language.context import Expression
+from truetwin.environment.language.expressions import Name, Rows, apply, parts_of
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.primitives import is_number
+from truetwin.environment.learning.addresses import Address, empty_list_in
+from truetwin.environment.learning.calls import Endpoint, Recorded
+from truetwin.environment.learning.effects import Effects
+from truetwin.environment.learning.guards import Guards, Target
+from truetwin.environment.learning.layout import QUERY_FIELD
+from truetwin.environment.learning.lists import Lists
+from truetwin.environment.learning.replies import Replies
+from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.world import World
+from truetwin.environment.model import Argument, Case, Operation, Shaping
+from truetwin.values import vocabulary
+from truetwin.values.jsonvalue import Json, dumps, is_scalar, kind_of, loads
+from truetwin.values.names import words_of
+from truetwin.values.pointers import ABSENT, Place, value_at
+
+_LONG_TEXT = 60
+"""Characters that any text is taken to be allowed."""
+_SHORT_TEXT = 3
+_ROOM_ABOVE = 10
+"""How many times the largest recorded number a number may be, and still be covered."""
+
+
+class Operations:
+    def __init__(self, world: World, endpoints: list[Endpoint]) -> None:
+        self._world = world
+        self.effects, self.lists, self._replies = Effects(world), Lists(world), Replies(world)
+        # Creates teach what updates need, and a list with many parameters teaches the others.
+        endpoints = sorted(endpoints, key=lambda it: (not self._creates(it), -len(it.tool.query_parameter_names), -len(it.calls)))
+        operations = {endpoint: self._operation(endpoint) for endpoint in endpoints}
+        targets = [self._target(endpoint, operation) for endpoint, operation in operations.items()]
+        guards, shapings = Guards(world, targets), {it.parameter: it for op in operations.values() for case in op.cases for it in case.shapings}
+        self.by_name: dict[str, Operation] = {}
+        for target in sorted(targets, key=lambda target: target.endpoint.tool.path_template):
+            operation, (found, doubts) = operations[target.endpoint], guards.of(target)
+            cases = tuple(self._pooled(target.endpoint, case, shapings) for case in operation.cases)
+            operation = replace(operation, guards=tuple(found), doubts=tuple(doubts), cases=cases)
+            self.by_name[operation.tool.name] = replace(operation, arguments=dict(self._arguments(target, operation)))
+
+    def _creates(self, endpoint: Endpoint) -> bool:
+        return any(self._world.timeline.deeds[call].effect == "create" for call in self._world.examples[endpoint])
+
+    def _kind(self, endpoint: Endpoint) -> Kind | None:
+        """The type that the endpoint makes, changes or shows."""
+        timeline = self._world.timeline
+        deeds = [timeline.deeds[call] for call in self._world.examples[endpoint]]
+        own = (address.kind for address in timeline.addresses.of[endpoint] if address.name == "self")
+        kinds = [*(it.kind for deed in deeds for it in deed.created), *own, timeline.addresses.creates.get(endpoint)]
+        kinds += [it.kind for deed in deeds for it in deed.shown[:1] if len(deed.shown) == 1 or not endpoint.is_write]
+        return next(filter(None, kinds), None)
+
+    def _operation(self, endpoint: Endpoint) -> Operation:
+        world = self._world
+        addresses = world.timeline.addresses.of[endpoint]
+        subjects = {address.name: self._rows(address) for address in addresses}
+        groups: defaultdict[Json, list[Recorded]] = defaultdict(list)
+        for call in world.examples[endpoint]:
+            groups[call.variant, world.timeline.deeds[call].effect == "create"].append(call)
+        deeds = [world.timeline.deeds[call] for call in world.examples[endpoint]]
+        makes_own = any(deed.created and deed.created == deed.subjects.get("self") for deed in deeds)
+        if makes_own and endpoint.tool.method == "PUT":
+            # One that was only seen to create is taken to replace what is there.
+            groups.setdefault(((), False), [])
+        is_bulk = any(type(value_at(call.arguments, it.fields[0][1])) is list for it in addresses if it.fields for call in endpoint.calls[:5])
+        cases = []
+        for (variant, is_create), calls in sorted(groups.items(), key=lambda group: (not group[0][0], not group[0][1])):
+            tests = [apply("eq", Name("parameters", (name,)), loads(value)) for name, value in variant]
+            tests += [apply("not", Name("self"))] if makes_own and is_create else []
+            if calls and (is_create or makes_own or ((), True) not in groups or not endpoint.is_write):
+                case = self._case(calls, Name("self_all" if is_bulk else "self"))
+                cases.append(replace(case, when=apply("and", *tests) if tests[1:] else next(iter(tests), None)))
+            elif not calls:
+                cases.append(self._replacing(cases[-1]))
+        optional = frozenset({"self"} if makes_own or is_bulk else ())
+        return Operation(endpoint.tool, endpoint.is_write, subjects, (), tuple(cases), optional, idempotency_header=endpoint.idempotency_header)
+
+    def _replacing(self, created: Case) -> Case:
+        from truetwin.environment.model import Delete
+
+        return replace(created, when=None, effects=(Delete(Name("self"), cascades=False), *created.effects), is_guess=True)
+
+    def _rows(self, address: Address) -> Rows:
+        fields = self._world.types[address.kind.name].fields
+        asked = apply("canonical", Name("parameters"))
+        match = ((name, asked if name == QUERY_FIELD else Name("args", place)) for name, place in address.fields)
+        return Rows(address.kind.name, tuple((name, value) for name, value in match if name in fields))
+
+    def _case(self, calls: list[Recorded], rows: Expression) -> Case:
+        world, endpoint, timeline = self._world, calls[0].endpoint, self._world.timeline
+        status, count = Counter(call.response.status for call in calls).most_common(1)[0]
+        effect = Counter(timeline.deeds[call].effect for call in calls).most_common(1)[0][0]
+        site, kind = timeline.main.get((endpoint, calls[0].variant)), self._kind(endpoint)
+        is_addressed = any(address.name == "self" for address in timeline.addresses.of[endpoint])
+        listing, listed_at = None, None
+        whole = [call for call in calls if not call.is_partial or call.variant] or calls
+        if site and site.kind and site.is_list and (not endpoint.is_write or effect == "update" and not is_addressed):
+            listing = self.lists.learn(site.kind, whole, frozenset(name for name, _ in calls[0].variant))
+        elif empty := timeline.addresses.empty_lists.get(endpoint):
+            listing, listed_at = self.lists.learn(empty, calls, frozenset()), empty_list_in(calls[0])
+        if kind and not is_addressed and effect in ("update", "delete"):
+            shown = [entity for call in calls for entity in timeline.deeds[call].shown]
+            is_one = len(set(shown)) == 1 and not listing
+            rows = Rows(kind.name, ((kind.key[0], apply("list", shown[0].latest.get(kind.key[0]))),)) if is_one and kind.key else rows
+            kind = kind if is_one else None
+        effects = self.effects.of(calls, kind if is_addressed or effect != "none" else None, effect, rows)
+        alike = [call for call in whole if call.response.status == status] or whole
+        reply = self._replies.learn(alike, listing, "new" if effect == "create" else "self", listed_at)
+        is_idle = endpoint.is_write and not effects and not listing
+        shapings = tuple(self._shapings(endpoint, whole)) if not calls[0].variant else ()
+        return Case(reply, None, tuple(effects), listing, shapings, is_guess=count < len(calls) or is_idle)
+
+    def _shown_at(self, endpoint: Endpoint) -> Place | None:
+        site = self._world.timeline.main.get((endpoint, ()))
+        if site is None or not site.place or endpoint.is_write:
+            return None
+        return site.place[:-1] if site.place[-1] == 0 else site.place if 0 not in site.place else None
+
+    def _shapings(self, endpoint: Endpoint, whole: list[Recorded]) -> Iterator[Shaping]:
+        place, found = self._shown_at(endpoint), {}
+        for call in endpoint.successes if place else ():
+            for name, value in call.parameters.items():
+                word = "".join(words_of(name)[:1])
+                if place and call.is_partial and not call.variant and word in vocabulary.PICK_NAMES | vocabulary.OMIT_NAMES:
+                    shown = value_at(call.value, place)
+                    first = shown[0] if type(shown) is list and shown else shown
+                    asked = {part.strip() for text in (value if type(value) is list else [value]) for part in str(text).split(",")}
+                    always = tuple(member for member in first if member not in asked) if type(first) is dict else ()
+                    keeps = word in vocabulary.PICK_NAMES
+                    found[name] = Shaping(name, keeps, place, always if keeps else ())
+        return iter(found.values())
+
+    def _pooled(self, endpoint: Endpoint, case: Case, shapings: dict[str, Shaping]) -> Case:
+        """With what the other reads teach, as guesses."""
+        place, own = self._shown_at(endpoint), {shaping.parameter for shaping in case.shapings}
+        usual = {name: Shaping(name, True, ()) for name in ("fields", "_fields", "select")}
+        borrowed = [replace(it, place=place, is_guess=True) for name, it in (usual | shapings).items() if name not in own and place and not case.when]
+        borrowed = [it for it in borrowed if not case.listing or it.parameter not in case.listing.roles]
+        listing = case.listing and self.lists.pooled(case.listing)
+        if listing and case.when:
+            listing = self._with_plain(endpoint, listing)
+        return replace(case, listing=listing, shapings=(*case.shapings, *borrowed))
+
+    def _with_plain(self, endpoint: Endpoint, listing: Listing) -> Listing:
+        return listing
+
+    def _target(self, endpoint: Endpoint, operation: Operation) -> Target:
+        kind, sent = self._kind(endpoint), self.effects.sent.get(endpoint)
+        if sent is None and endpoint.is_write:
+            sent = {field: known for (of, field), known in self.effects.known.items() if of is kind}
+        creates = self._creates(endpoint) or endpoint in self._world.timeline.addresses.creates
+        return Target(endpoint, operation.subjects, operation.optional, kind, sent or {}, creates)
+
+    def _arguments(self, target: Target, operation: Operation) -> Iterator[tuple[Place, Argument]]:
+        calls = target.endpoint.successes
+        given: defaultdict[Place, list[Json]] = defaultdict(list)
+        for call in calls[:1000]:
+            for place, value in call.sent.items():
+                given[place].append(value)
+                if type(value) is list:
+                    given[*place, 0] += [item for item in value if is_scalar(item)]
+        fields = {sent.place: field for field, sent in target.sent.items()}
+        used = {part.place for part in parts_of((operation.subjects, operation.cases)) if isinstance(part, Name) and part.root == "args"}
+        is_asked = any(name == QUERY_FIELD for rows in operation.subjects.values() for name, _ in rows.match)
+        for place, values in given.items():
+            field = fields.get(place)
+            held = self._world.relations.values[target.kind].get(field, []) if target.kind and field else []
+            is_free = is_asked or (target.kind is not None and field in self._world.relations.references[target.kind])
+            argument = Argument(frozenset(map(kind_of, values)), len(values) == min(len(calls), 1000) and place[-1] != 0 and not target.endpoint.tool.method == "PATCH")
+            if place[0] == "query" and len(place) == 2 and place not in used and not is_asked:
+                argument = replace(argument, values=frozenset(map(dumps, values)))
+            elif place[0] != "query" and not is_free:
+                argument = _limited(argument, str(place[-1]), [it for it in (*values, *held) if it is not ABSENT and it is not None])
+            yield place, replace(argument, is_whole=is_free or (field is not None and "object" in argument.kinds))
+
+
+def _limited(argument: Argument, name: str, values: list[Json]) -> Argument:
+    if values and all(type(value) is str for value in values):
+        is_set = not vocabulary.STATE_WORDS.isdisjoint(words_of(name)) or 3 * len(set(values)) <= len(values)
+        if is_set and all(len(value) < 20 and " " not in value for value in values):
+            return replace(argument, values=frozenset(map(dumps, values)))
+        lengths = [len(value) for value in values]
+        return replace(argument, bounds=(min(*lengths, _SHORT_TEXT), max(2 * max(lengths), _LONG_TEXT)))
+    if values and all(map(is_number, values)):
+        return replace(argument, bounds=(min(*values, 1), max(max(values), 1) * _ROOM_ABOVE))
+    return argument

@@ -1,0 +1,367 @@
+"""The one search: the cheapest expression that gives the wanted value in every example."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from truetwin.environment.language.context import Context, Expression
+from truetwin.environment.language.expressions import Array, Each, If, Name, Object, apply, constant, guess
+from truetwin.environment.language.primitives import is_number, text_of
+from truetwin.environment.language.store import Row
+from truetwin.environment.language.syntax import spelling_of
+from truetwin.environment.learning.calls import Recorded, members_of
+from truetwin.environment.learning.generated import clock_in, fresh_like, now_like
+from truetwin.environment.learning.sites import is_minted
+from truetwin.values.clocks import any_clock
+from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
+from truetwin.values.names import singular, words_of
+from truetwin.values.pointers import ABSENT, Place
+
+Wanted = dict[int, Json]
+"""By the number of the example. One that does not show the value is left out."""
+
+CONSTANT_COST = 3.5
+SAME_NAME_GAIN, SHARED_WORD_GAIN = 3, 1
+MIN_EVIDENCE = 4.0
+"""In bits: what values must tell before a match with something of another name is taken for more than chance."""
+_MAX_DEPTH = 6
+_MAX_MEMBERS = 60
+_MAX_TEXT = 2000
+_MAX_CONDITIONS = 12
+_CONVERSIONS: dict[type, tuple[str, ...]] = {
+    str: ("trim", "lower", "upper", "title", "slug", "bare", "parse", "tail", "escape", "base64", "md5", "list"),
+    int: ("text", "list"),
+    float: ("text",),
+    bool: ("not", "text"),
+    list: ("sorted", "count", "first", "distinct", "json"),
+    dict: ("json", "list"),
+}
+
+
+@dataclass(eq=False)
+class Candidate:
+    expression: Expression
+    cost: float
+    name: str
+    """Of what it is made from."""
+    source: Place = ()
+    """The argument, or `self` and the field, that it reads."""
+    is_specific: bool = False
+    """Whether its value stands for one thing, so that even one match means something."""
+    values: dict[int, Json] = field(default_factory=dict)
+
+
+def evidence(values: Iterable[Json]) -> float:
+    """Roughly how unlikely it is, in bits, that something else has these values by chance."""
+    by_print = {}
+    counts: Counter[Hashable] = Counter()
+    for value in values:
+        by_print[fingerprint(value)] = value
+        counts[fingerprint(value)] += 1
+    total = counts.total()
+    return sum(count * math.log2(total / count) + _rarity(by_print[key]) for key, count in counts.items())
+
+
+def _rarity(value: Json) -> float:
+    if value is ABSENT or type(value) is bool or is_blank(value):
+        return 0
+    if is_number(value):
+        return min(math.log2(abs(value) + 1), 4) if value == value // 1 and abs(value) < 10**30 else 3
+    if type(value) is str and value.isdecimal():
+        return min(len(value) * 1.5, 4)
+    return 2 if type(value) is str and value.isalpha() and value.islower() and len(value) < 12 else 4
+
+
+def name_gain(first: str, second: str) -> int:
+    ours, theirs = (words_of(name.partition("#")[0]) for name in (first, second))
+    if spelling_of(ours) == spelling_of(theirs):
+        return SAME_NAME_GAIN
+    return SHARED_WORD_GAIN * (not set(map(singular, ours)).isdisjoint(map(singular, theirs)))
+
+
+class Search:
+    """Candidates are evaluated only as far as a wanted value needs."""
+
+    def __init__(self, contexts: list[Context], calls: list[Recorded] | None = None) -> None:
+        """With `calls`, one for each context, values may also be made up: clocks and tokens."""
+        self.contexts, self.calls = contexts, calls
+        self.candidates: list[Candidate] = []
+        self.allows: Callable[[Candidate], bool] = lambda candidate: True
+        self._indexes: dict[int, tuple[int, defaultdict[Hashable, list[Candidate]]]] = {}
+
+    def offer(self, expression: Expression, cost: float, name: str, source: Place = (), is_specific: bool = False) -> None:
+        self.candidates.append(Candidate(expression, cost, name, source, is_specific))
+
+    def offer_value(self, root: str) -> None:
+        """Each part of a bound JSON value, as it is and converted."""
+        kinds: defaultdict[Place, set[type]] = defaultdict(set)
+        for context in self.contexts:
+            for place, value in ((), context.names.get(root)), *members_of(context.names.get(root)):
+                kinds[place].add(type(value))
+        for place, found in kinds.items():
+            if root == "args" and (not place or place[1:] == () and place[0] not in ("body", "text")):
+                continue
+            name, source = next((token for token in reversed(place) if type(token) is str), ""), (root, *place)
+            self.offer(Name(root, place), 1, name, source, True)
+            for function in dict.fromkeys(it for kind in _CONVERSIONS if kind in found for it in _CONVERSIONS[kind]):
+                self.offer(apply(function, Name(root, place)), 2, name, source, True)
+            if 0 in place:
+                self.offer(Name(root, tuple(token for token in place if token != 0)), 2, name, source, True)
+
+    def value(self, candidate: Candidate, example: int) -> Json:
+        if example not in candidate.values:
+            candidate.values[example] = candidate.expression.evaluate(self.contexts[example])
+        return candidate.values[example]
+
+    def gives(self, expression: Expression, wanted: Wanted) -> bool:
+        return all(same(expression.evaluate(self.contexts[example]), value) for example, value in wanted.items())
+
+    def matches(self, wanted: Wanted) -> list[Candidate]:
+        pivot = next((example for example, value in wanted.items() if _rarity(value)), next(iter(wanted)))
+        indexed, index = self._indexes.get(pivot) or (0, defaultdict(list))
+        for candidate in self.candidates[indexed:]:
+            index[_bucket(self.value(candidate, pivot))].append(candidate)
+        self._indexes[pivot] = len(self.candidates), index
+        return [
+            candidate
+            for candidate in index.get(_bucket(wanted[pivot]), ())
+            if self.allows(candidate) and all(same(self.value(candidate, at), value) for at, value in wanted.items())
+        ]
+
+    def best(self, name: str, wanted: Wanted, among: list[Candidate] | None = None) -> tuple[float, Expression] | None:
+        """The cheapest match that is likely to be more than chance, with its cost."""
+        bits, is_constant = evidence(wanted.values()), _is_constant(wanted)
+        ranked = []
+        for candidate in self.matches(wanted) if among is None else among:
+            gain = name_gain(name, candidate.name)
+            is_sent = candidate.source[:1] in (("args",), ("item",))
+            if is_constant:
+                is_likely = (candidate.is_specific or is_minted(next(iter(wanted.values())))) and (gain == SAME_NAME_GAIN or bits >= (2 if is_sent else 3) - 2 * gain > -1)
+                is_likely &= bits > 0 or gain == SAME_NAME_GAIN
+            else:
+                is_likely = bits + 1.5 * gain >= MIN_EVIDENCE - is_sent
+            if is_likely and (wanted.values() != {ABSENT}):
+                is_sure = gain == SAME_NAME_GAIN or bits + gain >= MIN_EVIDENCE
+                ranked.append((candidate.cost - gain, len(ranked), guess(candidate.expression, not is_sure)))
+        return (min(ranked)[0], min(ranked)[2]) if ranked and any(it is not ABSENT for it in wanted.values()) else None
+
+    def find(self, name: str, wanted: Wanted, depth: int = 0) -> Expression | None:
+        """None if nothing explains every example."""
+        if not wanted:
+            return None
+        best, is_constant = self.best(name, wanted), _is_constant(wanted)
+        if best and best[0] < 0:
+            return best[1]
+        if self.calls and (now := now_like(name, [(self.calls[at], value) for at, value in wanted.items()])):
+            return now
+        if best and (not is_constant or best[0] < CONSTANT_COST):
+            return best[1]
+        composed = self._clock(wanted) or self._text(wanted) or self._structure(name, wanted, depth)
+        if composed or is_constant:
+            return composed or constant(next(iter(wanted.values())))
+        return self.arithmetic(wanted) or self._optional(name, wanted, depth)
+
+    def explain(self, name: str, wanted: Wanted, depth: int = 0) -> Expression:
+        """The best guess, if nothing explains every example."""
+        values = list(wanted.values())
+        is_made_up = self.calls is not None and not (self.best(name, wanted) or self._text(wanted))
+        if is_made_up and (fresh := fresh_like(name, values)):
+            return fresh
+        return self.find(name, wanted, depth) or self.conditional(name, wanted, depth) or guess(self.nearest(name, wanted))
+
+    def nearest(self, name: str, wanted: Wanted) -> Expression:
+        """What is right most often: something of the same name, the time, or the usual value."""
+        counts = Counter(map(fingerprint, wanted.values()))
+        usual = max(reversed(wanted.values()), key=lambda value: counts[fingerprint(value)])
+        options = [
+            (sum(same(self.value(candidate, at), value) for at, value in wanted.items()), candidate.expression)
+            for candidate in self.candidates
+            if candidate.cost <= 1 and self.allows(candidate) and name_gain(name, candidate.name) == SAME_NAME_GAIN
+        ]
+        timed = [now for at, value in wanted.items() if self.calls and (now := now_like(name, [(self.calls[at], value)]))]
+        options = [*((len(timed), now) for now in timed[:1]), *(option for option in options if option[0])]
+        return max([*options, (counts[fingerprint(usual)], constant(usual))], key=lambda option: option[0])[1]
+
+    def _plain(self, example: int, wants: Callable[[Json], bool]) -> list[Candidate]:
+        found = (candidate for candidate in self.candidates if self.allows(candidate))
+        return [candidate for candidate in found if wants(self.value(candidate, example))]
+
+    def _clock(self, wanted: Wanted) -> Expression | None:
+        """A clock that was sent, spelled anew."""
+        example, clock = next(((at, any_clock(it)) for at, it in wanted.items() if it is not ABSENT and it), (0, None))
+        if clock is None or clock.separator not in ("T", " ", ""):
+            return None
+        for candidate in self._plain(example, lambda value: type(value) in (str, int)):
+            expression = apply("clock", candidate.expression, clock.separator, clock.digits, clock.zone)
+            if candidate.source[:1] == ("args",) and candidate.cost <= 1 and self.gives(expression, wanted):
+                return expression
+        return None
+
+    def _text(self, wanted: Wanted) -> Expression | None:
+        """Literal text around other values."""
+        texts = list(wanted.values())
+        if not all(type(text) is str and 1 < len(text) <= _MAX_TEXT for text in texts) or any_clock(texts[0]):
+            return None
+        examples, parts = list(wanted), []
+
+        def lies_within(value: Json) -> bool:
+            return type(value) in (str, int) and bool(text := text_of(value)) and str(text) in texts[0]
+
+        for candidate in self._plain(examples[0], lies_within):
+            spelled = [text_of(self.value(candidate, example)) or "" for example in examples]
+            is_everywhere = all(part and part in text for part, text in zip(spelled, texts, strict=True))
+            if is_everywhere and (len(set(spelled)) > 1 or (candidate.is_specific and candidate.cost <= 2)):
+                parts.append((spelled, candidate.cost, candidate.expression))
+        if self.calls and (timed := clock_in(texts, [self.calls[example] for example in examples])):
+            parts.append((timed[0], 0, timed[1]))
+        parts.sort(key=lambda part: (-len(set(part[0])), -sum(map(len, part[0])), part[1]))
+        pieces = _cover(texts, [(spelled, expression) for spelled, _, expression in parts[:20]])
+        if not pieces or len(pieces) < 2 or all(type(piece) is str for piece in pieces):
+            return None
+        return guess(apply("text", *pieces), len(set(texts)) < 2)
+
+    def _structure(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
+        """An object or a list, member by member. None if that adds nothing to a constant."""
+        values = list(wanted.values())
+        if depth >= _MAX_DEPTH or not any(values) or len({type(value) for value in values}) > 1 or is_scalar(values[0]):
+            return None
+        found: Expression
+        if type(values[0]) is dict:
+            names = dict.fromkeys(member for value in values for member in value)
+            if len(names) > _MAX_MEMBERS:
+                return None
+            parts = {it: {at: value.get(it, ABSENT) for at, value in wanted.items()} for it in names}
+            found = Object({it: self.explain(it, part, depth + 1) for it, part in parts.items()})
+            inner = list(found.members.values())
+        elif mapped := self._each(name, wanted, depth):
+            return mapped
+        elif len({len(value) for value in values}) == 1 and len(values[0]) <= _MAX_MEMBERS:
+            columns = ({at: value[index] for at, value in wanted.items()} for index in range(len(values[0])))
+            found = Array(tuple(self.explain(name, column, depth + 1) for column in columns))
+            inner = list(found.items)
+        else:
+            return None
+        return None if all(type(part) is type(constant(0)) for part in inner) else found
+
+    def _each(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
+        """A list that was sent, with each item made into another."""
+        pivot = next(example for example, value in wanted.items() if value)
+        sources = self._plain(pivot, lambda value: type(value) is list and len(value) == len(wanted[pivot]))
+        for source in (it for it in sources if it.source[:1] == ("args",) and it.cost <= 1 and name_gain(name, it.name)):
+            lists = {example: self.value(source, example) for example in wanted}
+            if any(type(items) is not list or len(items) != len(wanted[at]) for at, items in lists.items()):
+                continue
+            pairs = [(at, *pair) for at, items in lists.items() for pair in zip(items, wanted[at], strict=True)]
+            inner = Search(
+                [with_names(self.contexts[at], item=item) for at, item, _ in pairs],
+                self.calls and [self.calls[at] for at, _, _ in pairs],
+            )
+            inner.offer_value("item")
+            return Each(source.expression, inner.explain(name, dict(enumerate(it for _, _, it in pairs)), depth + 1))
+        return None
+
+    def arithmetic(self, wanted: Wanted) -> Expression | None:
+        if not all(map(is_number, wanted.values())) or evidence(wanted.values()) < 2 * MIN_EVIDENCE:
+            return None
+        pivot = next(iter(wanted))
+        numbers = [it for it in self._plain(pivot, is_number) if it.cost <= 3 and not _is_key_name(it.name)][:30]
+        for function in ("multiply", "add", "subtract"):
+            for left, right in ((a, b) for a in numbers for b in numbers if a is not b):
+                expression = apply(function, left.expression, right.expression)
+                if self.gives(expression, wanted):
+                    return guess(expression, len(wanted) < 3)
+        return None
+
+    def _optional(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
+        """Something that is there when it is sent, and else has one value."""
+        blank = {at: value for at, value in wanted.items() if value is ABSENT or is_blank(value)}
+        filled = {at: value for at, value in wanted.items() if at not in blank}
+        if not blank or not filled or not _is_constant(blank):
+            return None
+        for candidate in self.matches(filled):
+            is_blank_too = all(self.value(candidate, at) is ABSENT or is_blank(self.value(candidate, at)) for at in blank)
+            if is_blank_too and (found := self.best(name, filled, [candidate])):
+                return If(apply("filled", candidate.expression), found[1], constant(next(iter(blank.values()))))
+        return None
+
+    def conditional(self, name: str, wanted: Wanted, depth: int = 0) -> Expression | None:
+        """One expression where a flag or a state has one value, and another elsewhere."""
+        if depth > 1 or len(wanted) < 2:
+            return None
+        for test, inside in self._conditions(name, wanted):
+            sides = [{at: value for at, value in wanted.items() if (at in inside) == side} for side in (True, False)]
+            then, otherwise = (self.find(name, side, _MAX_DEPTH - 1) for side in sides)
+            if then and otherwise:
+                return guess(If(test, then, otherwise), min(map(len, sides)) < 2)
+        return None
+
+    def _conditions(self, name: str, wanted: Wanted) -> Iterator[tuple[Expression, set[int]]]:
+        tests: dict[frozenset[int], Expression] = {}
+        plain = [it for it in self.candidates if it.cost <= 2 and isinstance(it.expression, Name) and self.allows(it)]
+        for candidate in sorted(plain, key=lambda it: (-shared_stem(name, it, self, wanted), it.cost)):
+            values = {at: self.value(candidate, at) for at in wanted}
+            for value in dict.fromkeys(it for it in values.values() if type(it) in (bool, str) and _rarity(it) <= 2):
+                inside = frozenset(at for at, other in values.items() if same(other, value))
+                tests.setdefault(inside, apply("eq", candidate.expression, value))
+            if candidate.source[:1] == ("args",):
+                given = frozenset(at for at, value in values.items() if value is not ABSENT and not is_blank(value))
+                tests.setdefault(given, apply("filled", candidate.expression))
+        splits = [(test, set(inside)) for inside, test in tests.items() if 0 < len(inside) < len(wanted)]
+        return iter(splits[:_MAX_CONDITIONS])
+
+
+def shared_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted) -> bool:
+    """Whether a field's name is echoed in the candidate's name or values, as `closed_at` is in `state: closed`."""
+    values = [search.value(candidate, example) for example in wanted]
+    texts = [candidate.name, *(it for it in (*values, *wanted.values()) if type(it) is str and len(it) < 20)]
+    return any(name_gain(name, text) or name_gain(candidate.name, text) and text != candidate.name and text not in values for text in texts)
+
+
+def with_names(context: Context, **names: Json) -> Context:
+    return Context(context.types, context.views, context.store, context.names | names, context.now)
+
+
+def _is_key_name(name: str) -> bool:
+    return words_of(name)[-1:] in (("id",), ("pk",))
+
+
+def _bucket(value: Json) -> Hashable:
+    if type(value) is Row:
+        return Row, value.serial
+    return (type(value), len(value)) if not is_scalar(value) else value
+
+
+def _is_constant(wanted: Wanted) -> bool:
+    first = next(iter(wanted.values()))
+    return all(same(value, first) for value in wanted.values())
+
+
+def _cover(texts: list[str], parts: list[tuple[list[str], Expression]]) -> list[str | Expression] | None:
+    """The texts as one sequence of literals and parts, taking a part wherever one fits between word boundaries."""
+    pieces: list[str | Expression] = []
+    positions = [0] * len(texts)
+
+    def fits(spelled: list[str]) -> bool:
+        is_constant = len(set(spelled)) == 1
+        for text, at, part in zip(texts, positions, spelled, strict=True):
+            before, after = text[at - 1 : at], text[at + len(part) : at + len(part) + 1]
+            is_within = (before.isalnum() and part[0].isalnum()) or (after.isalnum() and part[-1].isalnum())
+            is_in_host = is_constant and "://" in text[:at] and text[:at].count("/") < 3
+            is_joined = is_constant and part.isdigit() and (before in (".", "-") or after == ".")
+            if not text.startswith(part, at) or is_in_host or is_joined or (is_within and (is_constant or before.isdigit())):
+                return False
+        return True
+
+    while any(at < len(text) for text, at in zip(texts, positions, strict=True)):
+        if found := next((part for part in parts if fits(part[0])), None):
+            pieces.append(found[1])
+            positions = [at + len(part) for at, part in zip(positions, found[0], strict=True)]
+            continue
+        letters = {text[at : at + 1] for text, at in zip(texts, positions, strict=True)}
+        if len(letters) > 1:
+            return None
+        literal = pieces.pop() if pieces and type(pieces[-1]) is str else ""
+        pieces.append(f"{literal}{letters.pop()}")
+        positions = [at + 1 for at in positions]
+    return pieces

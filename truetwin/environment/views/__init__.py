@@ -1,1 +1,0 @@
-"""Read views: how each read tool is answered from the state."""

@@ -1,0 +1,79 @@
+"""Words of English and of API fashion. A word only makes a reading cheaper; the recordings decide."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# What a route does
+
+READ_VERBS = _words(
+    "get list search query find filter count paginate lookup aggregate stats show info describe fetch read"
+)
+CREATE_VERBS = _words("create add new insert register copy clone duplicate")
+DELETE_VERBS = _words("delete remove destroy purge drop")
+UPDATE_VERBS = _words("update edit set modify patch rename")
+VERBS = READ_VERBS | CREATE_VERBS | DELETE_VERBS | UPDATE_VERBS
+ROUTE_WORDS = VERBS | _words("api admin me self current all by bulk batch settings health version versions json")
+"""Segments that stay part of a route, even if some entity is called so."""
+
+# What a field holds
+
+OWN_KEYS = ("id", "uid", "pk", "uuid", "guid", "gid", "sid")
+NATURAL_KEYS = ("key", "slug", "name", "username", "login", "code", "handle", "sku", "path", "email", "alias", "number")
+LABELS = _words("name title slug login username label code key email")
+"""Fields by which people name an entity."""
+COUNT_WORDS = _words("count total num number size n")
+CREATION_WORDS = _words("created creation inserted added joined")
+CHANGE_WORDS = _words("updated modified update changed edited mtime")
+VERSION_WORDS = _words("version rev revision etag")
+STATE_WORDS = _words("status state stage type kind visibility role mode priority")
+FLAG_PREFIXES = _words("is has")
+
+# What a query asks
+
+LIMIT_NAMES = _words("limit perpage pagesize size maxresults max top take count first maxitems rows length maxsize n")
+OFFSET_NAMES = _words("offset skip start from startindex startat first")
+END_NAMES = _words("end")
+PAGE_NAMES = _words("page pagenumber pagenum p number")
+AFTER_NAMES = _words("after startingafter sinceid afterid cursor marker since afterentryid")
+SORT_NAMES = _words("sort order orderby ordering sortby sortfield sortkey o")
+DIRECTION_NAMES = _words("order direction dir sortorder sortdirection sortdir descending desc reverse sortreverse")
+SEARCH_NAMES = _words("q query search term keyword keywords text searchterm s")
+CONDITION_NAMES = _words("filter filters where q query selector search")
+PICK_NAMES = _words("fields select columns only attributes field props")
+OMIT_NAMES = _words("omit exclude")
+QUERY_FILLERS = _words("filter filters where q by selector query pagination attribute attributes and with")
+"""Words that stand around a field's name in a parameter."""
+EVERYTHING = _words("all any *")
+DESCENDING = _words("desc descending b backward backwards down -1 true")
+ASCENDING = _words("asc ascending f forward forwards up 1 false")
+
+OPERATORS = {
+    word: operator
+    for operator, words in {
+        "eq": "eq exact equal equals is = == :",
+        "ieq": "iexact eqi ie",
+        "ne": "ne neq not n notequal isnot != <> :-",
+        "gt": "gt after greaterthan greater since > :>",
+        "gte": "gte ge min from >= :>=",
+        "lt": "lt before lessthan less < :<",
+        "lte": "lte le max to until <= :<=",
+        "in": "in any anyof containsany",
+        "nin": "nin notin notany exclude",
+        "all": "all allof",
+        "contains": "contains icontains containsi ic like ilike pattern search match regex cs ~ :~",
+        "starts": "startswith istartswith isw prefix sw :~^",
+        "ends": "endswith iendswith iew suffix :~$",
+        "null": "null isnull empty",
+        "set": "nnull notnull exists has",
+    }.items()
+    for word in words.split()
+}
+"""The operator that each spelling stands for."""
+
+# Headers
+
+ARGUMENT_HEADERS = _words("if-match if-none-match idempotency-key x-idempotency-key prefer range")
+ANSWER_HEADER_WORDS = _words("location etag link total page pages next prev previous cursor range count offset more")
+"""A header with one of these in its name is part of what an answer says, and not of how it travelled."""
