@@ -20,7 +20,6 @@ from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.options import Options
 from truetwin.messages.state import Coverage, StateView
-from truetwin.reports.state_masking import masked_state
 from truetwin.surface.groups import api_surface
 from truetwin.values.forms import multipart_fields
 from truetwin.values.jsonvalue import Json
@@ -143,7 +142,7 @@ class Inspection:
         return self._capture().manifest
 
     def state(self) -> StateView:
-        return masked_state(state_view_of(self._capture().model))
+        return state_view_of(self._capture().model)
 
     def coverage(self) -> Coverage:
         return coverage_of(self._capture().model)

@@ -47,6 +47,8 @@ class StepResult(Frozen, frozen=True):
     """The title of the cause that this step counts for."""
     follows: int | None = None
     """The ordinal of the earlier step whose failure explains this one."""
+    guessed: tuple[str, ...] = ()
+    """Pointers to the parts of the environment's answer that it marked as guesses."""
 
 
 class Cause(Frozen, frozen=True):

@@ -6,31 +6,25 @@ from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.pointers import ABSENT
 
-Effect: TypeAlias = Literal["create", "update", "delete", "document", "none"]
-RecordedReason: TypeAlias = Literal[
-    "query-body",
-    "method-replay",
-    "no-init-recording",
-    "body-unusable",
-    "no-identity",
-    "path-varies",
-    "query-varies",
-    "rendered-oversize",
-    "envelope-varies",
-    "fields-differ",
-    "list-differs",
-]
-WithheldReason: TypeAlias = Literal[
-    "no-state-target",
-    "no-call",
-    "body-unusable",
-    "no-observation",
-    "unexplained-change",
-    "contradicted",
-    "side-effect",
-    "unconfirmed",
-    "incomplete-entities",
-    "unknown-clock",
+VIEW_VERSION = 2
+"""Of the state view, the coverage and an explanation."""
+
+Action: TypeAlias = Literal["read", "list", "create", "update", "delete", "write", "refuse"]
+"""`write` changes nothing that the capture shows; `refuse` has no recorded success."""
+GapKind: TypeAlias = Literal[
+    "no-success",
+    "effect",
+    "status",
+    "unsent",
+    "default",
+    "value",
+    "selection",
+    "parameter",
+    "error",
+    "dependants",
+    "incomplete",
+    "unseen",
+    "drifting",
 ]
 
 
@@ -80,57 +74,71 @@ class Document(Frozen, frozen=True, forbid_unknown_fields=True):
     record_ordinal: int | None = None
 
 
+class TypeView(Frozen, frozen=True):
+    name: str
+    key: tuple[str, ...]
+    collection: str
+    is_complete: bool
+    """Whether the capture shows every entity of the type."""
+    fields: tuple[str, ...]
+    references: dict[str, str]
+    """For each field that names another entity: `type.field`."""
+    computed: dict[str, str]
+    """For each field that is not stored: its expression."""
+    volatile: tuple[str, ...]
+    drifting: tuple[str, ...]
+
+
+class EntityView(Frozen, frozen=True):
+    type: str
+    id: str
+    fields: dict[str, Json]
+    guessed: tuple[str, ...]
+
+
 class StateView(Frozen, frozen=True):
-    """Everything that was learned from a capture. Views and write plans are given as plain JSON."""
+    """The data with which an episode starts."""
 
-    timeline: Literal["start-time", "record-order"]
-    write_clock: str | None
-    types: tuple[EntityType, ...]
-    entities: tuple[Entity, ...]
-    documents: tuple[Document, ...]
-    views: tuple[Json, ...]
-    writes: tuple[Json, ...]
+    version: int
+    start: str
+    types: tuple[TypeView, ...]
+    entities: tuple[EntityView, ...]
 
 
-class RecordedRead(Frozen, frozen=True):
+class Gap(Frozen, frozen=True):
+    """Something that the capture leaves open, and that is therefore guessed."""
+
+    kind: GapKind
+    names: tuple[str, ...]
+    """The fields, parameters or errors that it is about."""
+    text: str
+    advice: str | None
+    """What to record. None where more of the same would not settle it."""
+
+
+class ToolCoverage(Frozen, frozen=True):
     tool: str
-    reason: RecordedReason
-    hint: str
+    action: Action
+    type: str | None
+    """Of the entities that it shows or changes."""
+    calls: int
+    sure: tuple[str, ...]
+    """In words: what the recorded calls bear out."""
+    guesses: tuple[Gap, ...]
 
 
-class ReadCoverage(Frozen, frozen=True):
-    state: int
-    recorded: int
-    recorded_reasons: dict[str, int]
-    recorded_tools: tuple[RecordedRead, ...]
-
-
-class ServedWrite(Frozen, frozen=True):
-    tool: str
-    effect: Effect
-
-
-class WithheldWrite(Frozen, frozen=True):
-    tool: str
-    effect: Effect
-    reason: WithheldReason
-    hint: str
-    exemplar_ordinal: int | None
-    contradicted_by: int | None
-
-
-class WriteCoverage(Frozen, frozen=True):
-    served: tuple[ServedWrite, ...]
-    withheld: tuple[WithheldWrite, ...]
+class TypeCoverage(Frozen, frozen=True):
+    type: str
+    entities: int
+    guesses: tuple[Gap, ...]
 
 
 class Coverage(Frozen, frozen=True):
-    """What an environment would serve, and what to record next for the rest."""
+    """What is sure, what is a guess, and what to record to settle it."""
 
-    reads: ReadCoverage
-    writes: WriteCoverage
-    beyond: tuple[str, ...] = ()
-    """In words: the routes, queries, relations and errors that were learned beyond single calls."""
+    version: int
+    tools: tuple[ToolCoverage, ...]
+    types: tuple[TypeCoverage, ...]
 
 
 class ExplainedLine(Frozen, frozen=True):
@@ -141,3 +149,12 @@ class ExplainedLine(Frozen, frozen=True):
     records: tuple[int, ...] = ()
     """The records that taught it."""
     is_guess: bool = False
+
+
+class Explanation(Frozen, frozen=True):
+    version: int
+    tool: str
+    method: str
+    path_template: str
+    lines: tuple[ExplainedLine, ...]
+    guesses: tuple[Gap, ...]

@@ -71,6 +71,7 @@ def step_result(step: Compared) -> StepResult:
         else None,
         accepted=verdict.acceptances,
         only_in_other=step.loaded.only_in_other,
+        guessed=answer.guessed if answer else (),
     )
 
 

@@ -1,60 +1,88 @@
-"""A learned state and its coverage, for the terminal."""
+"""A learned model for the terminal: its data, its coverage, and what one tool does."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from truetwin.messages.state import Coverage, RecordedRead, StateView, WithheldWrite
-from truetwin.reports.lines import Line, heading, line, table
+from truetwin.messages.state import Coverage, Explanation, Gap, StateView, TypeView
+from truetwin.reports.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted
-from truetwin.values.jsonvalue import Json
+
+_MAX_NAMES = 8
+"""In one line. `--json` has them all."""
+_MAX_RECORDS = 4
 
 
-def _read_cells(view: Json) -> tuple[str, ...]:
-    roles = (
-        ", ".join(f"{name} ({role['role']})" for name, role in view["query"].items()) if view["shape"] == "list" else ""
-    )
-    return view["shape"], view["tool"], view.get("reason", roles)
-
-
-def _write_cells(plan: Json) -> tuple[str, ...]:
-    rules = plan["procedures"][0]["rules"] if plan["procedures"] else {}
-    notable = ", ".join(f"{name} ({rule['rule']})" for name, rule in rules.items() if rule["rule"] != "constant")
-    return plan["effect"], plan["tool"], notable if plan["served"] else f"withheld: {plan['reason']}"
+def _some(names: Sequence[object], limit: int = _MAX_NAMES) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(str, names[:limit])) + more
 
 
 def state_lines(state: StateView) -> Iterator[Line]:
     entities = counted(len(state.entities), "entity", "entities")
-    yield line(f"{entities} of {counted(len(state.types), 'type')}, and {counted(len(state.documents), 'document')}")
+    yield line(f"{entities} of {counted(len(state.types), 'type')}, at {state.start}")
     held = Counter(entity.type for entity in state.entities)
-    yield from heading("Types")
     rows = (
-        (str(held[it.collection_template]), it.id_field, it.collection_template, ", ".join(it.volatile_fields))
-        for it in state.types
+        (kind.name, f"{held[kind.name]:,}", "yes" if kind.is_complete else "no", ", ".join(kind.key), kind.collection)
+        for kind in state.types
     )
-    yield from table(rows, "><<<", ("entities", "id", "collection", "volatile fields"))
-    yield from heading("Reads")
-    yield from table(map(_read_cells, state.views), "<<<")
-    yield from heading("Writes")
-    yield from table(map(_write_cells, state.writes), "<<<")
+    yield BLANK
+    yield from table(rows, "<><<<", ("type", "entities", "complete", "key", "collection"))
+    for kind in state.types:
+        if notes := list(_type_notes(kind)):
+            yield from heading(kind.name)
+            yield from (line(f"  {note}") for note in notes)
 
 
-def _advice(title: str, gaps: Iterable[RecordedRead | WithheldWrite]) -> Iterator[Line]:
-    tools = defaultdict(list)
+def _type_notes(kind: TypeView) -> Iterator[str]:
+    yield from (f"{field} -> {named}" for field, named in kind.references.items())
+    yield from (f"{field} = {expression}" for field, expression in kind.computed.items())
+    if kind.volatile:
+        yield f"changes with no write: {_some(kind.volatile)}"
+    if kind.drifting:
+        yield f"may change with writes, by no known rule: {_some(kind.drifting)}"
+
+
+def _gap_lines(gaps: Iterable[Gap]) -> Iterator[Line]:
     for gap in gaps:
-        tools[gap.reason, gap.hint].append(gap.tool)
-    if tools:
-        yield from heading(title)
-    for (reason, hint), names in tools.items():
-        yield line("  ", (reason, "yellow"), f": {hint}")
-        yield from (line(f"      {name}") for name in names)
+        yield line("  ", ("guess", "yellow"), f"  {gap.text}", f": {_some(gap.names)}" if gap.names else "")
+        if gap.advice:
+            yield line("         ", (gap.advice, "dim"))
+
+
+def coverage_summary(coverage: Coverage) -> Line:
+    sure = sum(not tool.guesses for tool in coverage.tools)
+    tools = counted(len(coverage.tools), "tool")
+    return line((tools, "bold"), f": {sure:,} with no guess, {len(coverage.tools) - sure:,} with some")
 
 
 def coverage_lines(coverage: Coverage) -> Iterator[Line]:
-    reads, writes = coverage.reads, coverage.writes
-    yield line("Reads   ", (f"{reads.state} from the state", "bold"), f", {reads.recorded} replayed")
-    yield line("Writes  ", (f"{len(writes.served)} served", "bold"), f", {len(writes.withheld)} withheld")
-    if coverage.beyond:
-        yield from heading("Learned beyond single calls")
-        yield from (line(f"  {it}") for it in coverage.beyond)
-    yield from _advice("Withheld writes, and what to record next", writes.withheld)
-    yield from _advice("Replayed reads, and what to record next", reads.recorded_tools)
+    yield coverage_summary(coverage)
+    for tool in coverage.tools:
+        yield BLANK
+        yield line(
+            (tool.tool, "bold"), f"  {tool.action} {tool.type or ''}".rstrip(), f", {counted(tool.calls, 'call')}"
+        )
+        yield from (line("  ", ("sure", "green"), f"   {text}") for text in tool.sure)
+        yield from _gap_lines(tool.guesses)
+    for kind in coverage.types:
+        if kind.guesses:
+            yield BLANK
+            yield line((kind.type, "bold"), f"  {counted(kind.entities, 'entity', 'entities')}")
+            yield from _gap_lines(kind.guesses)
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[Line]:
+    """A line's records are left out where they are those of the line that it stands under."""
+    yield line((explanation.tool, "bold"), f"  {explanation.method} {explanation.path_template}")
+    yield BLANK
+    records_at: dict[int, tuple[int, ...]] = {}
+    for explained in explanation.lines:
+        records = records_at[explained.depth] = explained.records
+        is_news = records and records != records_at.get(explained.depth - 1)
+        note = f"  # record{'s' * (len(records) > 1)} {_some(records, _MAX_RECORDS)}" if is_news else ""
+        yield line(
+            ("? " if explained.is_guess else "  ", "yellow"), "  " * explained.depth, explained.text, (note, "dim")
+        )
+    if explanation.guesses:
+        yield BLANK
+        yield from _gap_lines(explanation.guesses)
