@@ -1,6 +1,7 @@
 """What a capture holds, and what can be learned from it."""
 
 import base64
+import difflib
 from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
@@ -13,13 +14,14 @@ from truetwin.captures.har_strict import har_breaches
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.protobuf import Schema, decode_body, load_schema
 from truetwin.environment.coverage import coverage_of, state_view_of
+from truetwin.environment.explanations import explanation_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 from truetwin.messages.http import Body, Exchange, Request, Response, UnusableRecord
 from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.options import Options
-from truetwin.messages.state import Coverage, StateView
+from truetwin.messages.state import Coverage, Explanation, StateView
 from truetwin.surface.groups import api_surface
 from truetwin.values.forms import multipart_fields
 from truetwin.values.jsonvalue import Json
@@ -146,6 +148,15 @@ class Inspection:
 
     def coverage(self) -> Coverage:
         return coverage_of(self._capture().model)
+
+    def explanation(self, tool: str) -> Explanation:
+        model = self._capture().model
+        if tool not in model.operations:
+            names = [name for name in model.operations if tool in name] or list(model.operations)
+            nearest = "".join(f" The nearest is {name}." for name in difflib.get_close_matches(tool, names, 1, 0))
+            with self._file.explained():
+                raise InputError(f"has no tool named {tool!r}.{nearest} `--view coverage` lists them all.")
+        return explanation_of(model, model.operations[tool])
 
     def records_evidence(self, generation: Literal["E", "F"], ordinals: Sequence[int] = ()) -> Json:
         from truetwin.captures.evidence import inspection_evidence

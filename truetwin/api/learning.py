@@ -11,7 +11,7 @@ from truetwin.api.joining import joined
 from truetwin.captures.loading import CaptureFile
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
-from truetwin.environment.coverage import advice_of
+from truetwin.environment.derivations import advice_of, derivations_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn
 from truetwin.environment.model import Model
@@ -20,12 +20,10 @@ from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, RunOpened
-from truetwin.messages.http import Exchange, Recording
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
-from truetwin.surface.traffic import informative
 
 
 class Capture:
@@ -91,7 +89,9 @@ class Capture:
     def environment(self) -> LearnedEnvironment | ReplayEnvironment:
         if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(self.model, self.recording.evidence_id or self.recording.sha256, self.options.conservative)
+        return LearnedEnvironment(
+            self.model, self.recording.evidence_id or self.recording.sha256, self.options.conservative
+        )
 
     @property
     def probe_options(self) -> Options:
@@ -113,6 +113,9 @@ class Capture:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
         if supplied:
             info = replace(info, kind="supplied")
-        advice = advice_of(self.model) if info.kind == "learned" else ()
-        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints, advice)
+        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints)
+        if info.kind == "learned":
+            opened = replace(
+                opened, advice=advice_of(self.model), derivations=derivations_of(self.model, options.conservative)
+            )
         return Setup(opened, options, Router(self.manifest.tools))

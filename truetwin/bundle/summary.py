@@ -6,7 +6,7 @@ from typing import Literal
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Coverage
 from truetwin.reports.lines import BLANK, Line, heading, line, table
-from truetwin.reports.state_views import coverage_lines
+from truetwin.reports.state_views import coverage_summary_lines
 from truetwin.reports.words import counted
 
 
@@ -36,7 +36,7 @@ def build_lines(build: Build) -> Iterator[Line]:
     yield line(f"{verb} ", (build.name, "bold"), f", with {counted(build.tool_count, 'tool')}, in {build.directory}")
     yield from table(((f"{file.bytes:,}", file.path) for file in build.files), "><")
     yield BLANK
-    yield from coverage_lines(build.coverage) if build.coverage else [line("Every call is replayed.")]
+    yield from coverage_summary_lines(build.coverage) if build.coverage else [line("Every call is replayed.")]
     if build.warnings:
         yield from heading("Warnings")
         yield from (line("  ", (warning, "yellow")) for warning in build.warnings)

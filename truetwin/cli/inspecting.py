@@ -43,6 +43,10 @@ def inspect(
         View, typer.Option("--view", metavar="VIEW", help="records, surface, manifest, state or coverage.")
     ] = View.records,
     record: Records = None,
+    explain: Annotated[
+        str | None,
+        typer.Option("--explain", metavar="TOOL", help="Show what this tool does, and which records taught it."),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Refuse a HAR file that breaks HAR 1.2.")] = False,
     as_evidence: Annotated[
         bool, typer.Option("--as-evidence", help="Print the records or the manifest as REA Evidence.")
@@ -68,6 +72,7 @@ def inspect(
 
     Example:
       truetwin inspect capture.har --view coverage
+      truetwin inspect capture.har --explain post_books
     """
     from truetwin.api.configuration import load_options
     from truetwin.api.inspecting import Inspection, Protobuf
@@ -77,14 +82,18 @@ def inspect(
         if as_json:
             print_json(document)
         else:
-            print_lines(lines(document), whole=view is View.coverage or bool(record))
+            print_lines(lines(document), whole=view in (View.coverage, View.state) or bool(record or explain))
 
     if (record and view is not View.records) or (as_evidence and view not in (View.records, View.manifest)):
         raise InputError("--record goes with the records view, and --as-evidence with that or the manifest view.")
-    if also and (as_evidence or view is View.records):
+    if explain is not None and (record or as_evidence or view is not View.records):
+        raise InputError("--explain is a view of its own. Leave out --view, --record and --as-evidence.")
+    if also and explain is None and (as_evidence or view is View.records):
         raise InputError("Records and Evidence are of one file. Give --also with another --view, such as coverage.")
     inspection = Inspection(capture, load_options(options.keywords(context)), strict, evidence, also or ())
     match view:
+        case _ if explain is not None:
+            show(inspection.explanation(explain), state_views.explanation_lines)
         case View.records if as_evidence:
             print_json(inspection.records_evidence(evidence_generation, record or ()))
         case View.manifest if as_evidence:

@@ -57,7 +57,7 @@ def record(
     """
     from truetwin.api.proxying import record_through_proxy
     from truetwin.reports.lines import line
-    from truetwin.reports.state_views import coverage_lines
+    from truetwin.reports.state_views import coverage_summary_lines
 
     summary = record_through_proxy(
         url,
@@ -78,6 +78,6 @@ def record(
         held = "" if summary.exchanges is None else f" {counted(summary.exchanges, 'exchange')}"
         print_lines(map(line, (f"Recorded{held} in {summary.file}", *(f"Warning: {it}" for it in summary.warnings))))
         if summary.coverage:
-            print_lines(coverage_lines(summary.coverage))
+            print_lines(coverage_summary_lines(summary.coverage))
     if summary.command_status:
         raise typer.Exit(summary.command_status)

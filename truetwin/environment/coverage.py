@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from truetwin.environment.gaps import error_name, gaps_of, is_shown, type_gaps, type_reached
+from truetwin.environment.gaps import error_name, gaps_of, is_shown, member_name, type_gaps, type_reached
 from truetwin.environment.language.context import Context, Type
 from truetwin.environment.language.expressions import Show, parts_of
 from truetwin.environment.language.listing import key_text
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.model import Create, Delete, Model, Operation, Update
-from truetwin.messages.events import Advice
 from truetwin.messages.state import (
     VIEW_VERSION,
     Action,
@@ -66,24 +65,16 @@ def _sure(operation: Operation, gaps: tuple[Gap, ...]) -> Iterator[str]:
     guessed = {name for gap in gaps for name in gap.names}
     statuses = [str(case.reply.form.status) for case in operation.cases if not case.is_guess]
     effects = [effect for case in operation.cases for effect in case.effects if not isinstance(effect, Delete)]
+    fields = [member_name(field) for effect in effects for field in effect.fields if is_shown(field)]
     parts = {
         "status": statuses,
-        "fields": [field for effect in effects for field in effect.fields if is_shown(field) and field not in guessed],
+        "fields": [field for field in fields if field not in guessed],
         "parameters": [
             name for case in operation.cases if case.listing for name in case.listing.roles if name not in guessed
         ],
-        "errors": [error_name(guard) for guard in operation.guards if not guard.is_guess],
+        "errors": [error_name(guard, operation) for guard in operation.guards if not guard.is_guess],
     }
     return (f"{title}: {', '.join(dict.fromkeys(names))}" for title, names in parts.items() if names)
-
-
-def advice_of(model: Model) -> tuple[Advice, ...]:
-    return tuple(
-        Advice(name, gap.kind, gap.advice)
-        for name, operation in model.operations.items()
-        for gap in gaps_of(model, operation)
-        if gap.advice
-    )
 
 
 def state_view_of(model: Model) -> StateView:

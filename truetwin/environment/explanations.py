@@ -1,77 +1,163 @@
 """What a tool does, line by line in the expression language, with the records that taught each line."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
+from truetwin.environment.gaps import (
+    error_name,
+    gaps_of,
+    has_guess,
+    is_borrowed,
+    leaves_of,
+    member_name,
+    place_tested,
+    places_read,
+    type_reached,
+)
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Array, Guess, Object, Show, WithRest, parts_of
+from truetwin.environment.language.expressions import Array, Constant, If, Name, Object, Show, parts_of
 from truetwin.environment.model import Case, Create, Delete, Effect, Model, Operation
-from truetwin.messages.state import ExplainedLine
+from truetwin.messages.state import VIEW_VERSION, ExplainedLine, Explanation
+from truetwin.values.jsonvalue import well_formed
+from truetwin.values.pointers import Place
+
+_WIDEST_CONSTANT = 60
+"""In characters. A wider one would push the rest of its expression off the screen."""
+_FATES = {"deleted": "delete", "unlinked": "unlink", "kept": "keep"}
 
 
-def explain(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
+def spelled(expression: Expression) -> str:
+    """With each wide constant cut short."""
+    text = str(expression)
+    for part in parts_of(expression):
+        is_fixed = all(isinstance(inner, Constant | Object | Array) for inner in parts_of(part))
+        if is_fixed and len(whole := str(part)) > _WIDEST_CONSTANT:
+            text = text.replace(whole, f"{whole[:_WIDEST_CONSTANT]}…{whole[-1]}")
+    return well_formed(text)
+
+
+def explanation_of(model: Model, operation: Operation) -> Explanation:
+    tool, lines = operation.tool, tuple(_lines(model, operation))
+    return Explanation(VIEW_VERSION, tool.name, tool.method, tool.path_template, lines, gaps_of(model, operation))
+
+
+def _lines(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
     for name, rows in operation.subjects.items():
-        yield ExplainedLine(0, f"{name} = {rows}")
-    for guard in operation.guards:
-        text = f"guard {guard.kind}: {guard.test} -> {guard.reply.form.status}"
-        yield ExplainedLine(0, text, guard.reply.records, guard.is_guess)
+        yield ExplainedLine(0, f"{name} = {spelled(rows)}")
+    yield from _guard_lines(operation)
+    if doubted := dict.fromkeys(str(place[-1]) for test in operation.doubts for place in places_read(test)[:1]):
+        text = f"no guard was recorded for a taken, unknown or stale {', '.join(doubted)}"
+        yield ExplainedLine(0, text, is_guess=True)
     for case in operation.cases:
-        yield from _case_lines(model, case)
+        has_heading = len(operation.cases) > 1 or case.when is not None
+        if has_heading:
+            text = f"when {spelled(case.when)}:" if case.when else "otherwise:"
+            yield ExplainedLine(0, text, case.reply.records, case.is_guess)
+        yield from _case_lines(model, operation, case, int(has_heading))
 
 
-def _case_lines(model: Model, case: Case) -> Iterator[ExplainedLine]:
+def _guard_lines(operation: Operation) -> Iterator[ExplainedLine]:
+    """The borrowed ones share a line."""
+    borrowed = [guard for guard in operation.guards if is_borrowed(guard, operation)]
+    for guard in operation.guards:
+        if guard not in borrowed:
+            text = f"guard {guard.kind}: {spelled(guard.test)} -> {guard.reply.form.status}"
+            yield ExplainedLine(0, text, guard.reply.records, guard.is_guess)
+    if borrowed:
+        names = dict.fromkeys(error_name(guard, operation) for guard in borrowed)
+        records = sorted({record for guard in borrowed for record in guard.reply.records})
+        yield ExplainedLine(0, f"borrowed guards: {', '.join(names)}", tuple(records), is_guess=True)
+
+
+def _case_lines(model: Model, operation: Operation, case: Case, depth: int) -> Iterator[ExplainedLine]:
     records = case.reply.records
-    yield ExplainedLine(0, f"when {case.when}:" if case.when else "otherwise:", records, case.is_guess)
     for effect in case.effects:
-        yield from _effect_lines(effect, records)
+        yield from _effect_lines(model, operation, case, effect, depth)
     if listing := case.listing:
-        yield ExplainedLine(1, f"page = {listing}", records, listing.is_guess)
+        yield ExplainedLine(depth, f"page = {spelled(listing)}", records, listing.is_guess)
         for name, role in listing.roles.items():
-            yield ExplainedLine(2, f"{name}: {role}", is_guess=name in listing.unproven)
+            is_guess = name in listing.unproven
+            yield ExplainedLine(depth + 1, f"{name}: {role}", () if is_guess else records, is_guess)
+    shapings: defaultdict[tuple[bool, bool], list[str]] = defaultdict(list)
     for shaping in case.shapings:
-        text = f"{shaping.parameter}: the members to {'keep' if shaping.keeps else 'leave out'}"
-        yield ExplainedLine(1, text, is_guess=shaping.is_guess)
-    yield ExplainedLine(1, f"answer {case.reply.form.status}", records)
-    for place, expression in _leaves(case.reply.value, ""):
-        yield _line(2, place.removeprefix("/"), expression, ())
-        for show in (part for part in parts_of(expression) if isinstance(part, Show)):
-            yield from _view_lines(model, show)
+        shapings[shaping.keeps, shaping.is_guess].append(shaping.parameter)
+    for (keeps, is_guess), names in shapings.items():
+        text = f"{', '.join(names)}: the members to {'keep' if keeps else 'leave out'}"
+        yield ExplainedLine(depth, text, is_guess=is_guess)
+    yield ExplainedLine(depth, f"answer {case.reply.form.status}", records, case.is_guess)
+    leaves = [(_dotted(place), expression) for place, expression in leaves_of(case.reply.value)]
+    yield from _assignments(leaves, depth + 1, records)
+    yield from _assignments(_computed(model, case.reply.value), depth + 1, ())
 
 
-def _effect_lines(effect: Effect, records: tuple[int, ...]) -> Iterator[ExplainedLine]:
+def _dotted(place: Place) -> str:
+    return ".".join(map(str, place))
+
+
+def _effect_lines(
+    model: Model, operation: Operation, case: Case, effect: Effect, depth: int
+) -> Iterator[ExplainedLine]:
+    records = case.reply.records
     if isinstance(effect, Delete):
-        yield ExplainedLine(1, f"delete {effect.rows}", records)
+        yield ExplainedLine(depth, f"delete {spelled(effect.rows)}", records)
+        parent = type_reached(model, operation, case, effect.rows) if effect.cascades else None
+        for dependence in model.dependences:
+            if dependence.parent == parent:
+                text = f"{_FATES[dependence.fate]} {spelled(dependence.rows)}"
+                yield ExplainedLine(depth + 1, text, is_guess=dependence.is_guess)
         return
     if isinstance(effect, Create):
-        each = f" for each item of {effect.each}" if effect.each else ""
-        yield ExplainedLine(1, f"{effect.name} = create {effect.type}{each}", records)
+        each = f" for each item of {spelled(effect.each)}" if effect.each else ""
+        yield ExplainedLine(depth, f"{effect.name} = create {effect.type}{each}", records)
     else:
-        yield ExplainedLine(1, f"update {effect.rows}", records)
-    for name, expression in effect.fields.items():
-        yield _line(2, name, expression, records)
+        yield ExplainedLine(depth, f"update {spelled(effect.rows)}", records)
+    unsent = {name: found for name, expression in effect.fields.items() if (found := _unsent(operation, expression))}
+    # What is never sent and stays as it was needs no line.
+    fields = [(name, value) for name, value in (effect.fields | unsent).items() if value != Name("self", (name,))]
+    yield from _assignments(fields, depth + 1, records)
+    if unsent:
+        text = f"taken if sent, which no call did: {', '.join(dict.fromkeys(map(member_name, unsent)))}"
+        yield ExplainedLine(depth + 1, text, is_guess=True)
+    if effect.rest:
+        yield ExplainedLine(depth + 1, f"and every other member of {spelled(effect.rest)}", records)
 
 
-def _view_lines(model: Model, show: Show) -> Iterator[ExplainedLine]:
-    """Only what is computed; a stored field is shown as it is held."""
-    kind = model.types[model.views[show.view].type]
-    shown = {str(part).removeprefix("self.") for part in parts_of(model.views[show.view])}
-    for name, expression in kind.computed.items():
-        if name in shown:
-            yield _line(3, f"{kind.name}.{name}", expression, ())
+def _unsent(operation: Operation, expression: Expression) -> Expression | None:
+    """What a field gets from every recorded call, if only a call that sends it would set it otherwise."""
+    place = place_tested(expression)
+    if isinstance(expression, If) and place and place not in operation.arguments and has_guess(expression.then):
+        return expression.otherwise
+    return None
 
 
-def _line(depth: int, name: str, expression: Expression, records: tuple[int, ...]) -> ExplainedLine:
-    is_guess = any(isinstance(part, Guess) for part in parts_of(expression))
-    return ExplainedLine(depth, f"{name} = {expression}", records, is_guess)
+def _computed(model: Model, answer: Expression) -> Iterator[tuple[str, Expression]]:
+    """The fields that an answer's entities compute when they are read."""
+    for name in dict.fromkeys(part.view for part in parts_of(answer) if isinstance(part, Show)):
+        view = model.views[name]
+        shown = {part.place[0] for part in parts_of(view.value) if isinstance(part, Name) and part.place}
+        for field, expression in model.types[view.type].computed.items():
+            if field in shown:
+                yield f"{view.type}.{field}", expression
 
 
-def _leaves(expression: Expression, place: str) -> Iterator[tuple[str, Expression]]:
-    if isinstance(expression, WithRest):
-        expression = expression.known
-    if isinstance(expression, Object) and (expression.members or place == "/headers"):
-        for name, member in expression.members.items():
-            yield from _leaves(member, f"{place}/{name}")
-    elif isinstance(expression, Array) and expression.items:
-        for index, item in enumerate(expression.items):
-            yield from _leaves(item, f"{place}/{index}")
-    else:
-        yield place, expression
+def folded(named: Iterable[tuple[str, Expression]]) -> Iterator[tuple[tuple[str, ...], str, bool]]:
+    """Names that are set alike, their expression, in which `*` stands for each of several, and whether it guesses."""
+    alike: defaultdict[str, dict[str, Expression]] = defaultdict(dict)
+    for name, expression in named:
+        alike[_starred(str(expression), name)][name] = expression
+    for fields in alike.values():
+        name, expression = next(iter(fields.items()))
+        text = spelled(expression) if len(fields) == 1 else _starred(spelled(expression), name)
+        yield tuple(map(well_formed, fields)), text, has_guess(expression)
+
+
+def _starred(text: str, name: str) -> str:
+    return re.sub(rf"(?<=\w\.){re.escape(name)}(?=$|[,)])", "*", text)
+
+
+def _assignments(
+    named: Iterable[tuple[str, Expression]], depth: int, records: tuple[int, ...]
+) -> Iterator[ExplainedLine]:
+    for names, text, is_guess in folded(named):
+        yield ExplainedLine(depth, f"{', '.join(names)} = {text}", records, is_guess)

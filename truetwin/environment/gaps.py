@@ -1,7 +1,9 @@
 """What a model guesses, and what to record to settle each guess. No advice asks for a call that the capture has."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from truetwin.environment.language.context import Expression, Type
 from truetwin.environment.language.expressions import (
@@ -19,22 +21,36 @@ from truetwin.environment.language.listing import Listing, Remembered
 from truetwin.environment.language.store import Row
 from truetwin.environment.model import Case, Create, Delete, Guard, Model, Operation
 from truetwin.messages.state import Gap, GapKind
+from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import Place
 
-_ONE_CALL = ("value", "values that rest on one call", "Record the call a second time, with other values.")
-_ONE_READ = ("value", "values that rest on one call", "Record this read a second time, after a write that changes it.")
-_NO_RULE = ("value", "values that the recorded calls do not settle", None)
-_UNSENT = ("unsent", "members that no successful call sent", "Record a call that sends them.")
-_DEFAULT = ("default", "members that every successful call sent", "Record a call that leaves them out.")
-_UNTRIED = ("parameter", "parameters borrowed from other lists", "Record this list with them.")
-_UNPROVEN = ("parameter", "parameters whose effect is not borne out", "Record other values, which change the list.")
-_REMEMBERED = ("parameter", "parameters with no meaning found", "Record any other value that agents will send.")
-_BORROWED = ("error", "errors borrowed from other calls", "Record a call of this tool that has each fault.")
-_UNCLEAR = ("error", "errors whose reason is unclear", "Record another refused call, with only one fault.")
-_DEPENDANTS = ("dependants", "what becomes of its dependants", "Delete one that has some, and then read them.")
 
-Finding = tuple[tuple[str, str, str | None], str]
-"""A gap's kind, text and advice, with one name that it is about."""
+class Doubt(NamedTuple):
+    kind: GapKind
+    text: str
+    advice: str | None = None
+
+
+_ONE_CALL = Doubt("value", "values that rest on one call", "Record the call a second time, with other values.")
+_ONE_READ = Doubt(
+    "value", "values that rest on one call", "Record this read a second time, after a write that changes it."
+)
+_NO_RULE = Doubt("value", "values that the recorded calls do not settle")
+_UNSENT = Doubt("unsent", "members that no successful call sent", "Record a call that sends each one that matters.")
+_DEFAULT = Doubt(
+    "default", "defaults of members that every successful call sent", "Record a call that leaves them out."
+)
+_UNTRIED = Doubt("parameter", "parameters borrowed from other lists", "Record this list with them.")
+_UNPROVEN = Doubt(
+    "parameter", "parameters whose effect is not borne out", "Record other values, which change the list."
+)
+_REMEMBERED = Doubt("parameter", "parameters with no meaning found", "Record any other value that agents will send.")
+_BORROWED = Doubt("error", "errors borrowed from other calls", "Record a call of this tool that has each fault.")
+_UNCLEAR = Doubt("error", "errors whose reason is unclear", "Record another refused call, with only one fault.")
+_DEPENDANTS = Doubt("dependants", "what becomes of its dependants", "Delete one that has some, and then read them.")
+
+Finding = tuple[Doubt, str]
+"""With one name that it is about, or none."""
 
 
 def has_guess(part: object) -> bool:
@@ -42,8 +58,13 @@ def has_guess(part: object) -> bool:
 
 
 def is_shown(field: str) -> bool:
-    """Not a header, a parameter of a path or a part of an envelope, which the model keeps beside an entity's fields."""
-    return not field.startswith(("^", "@", "headers."))
+    """Not one of those that the model keeps beside an entity's own: a header, a path's parameter, an unseen part of a count."""
+    return not field.startswith(("^", "@", "+", "headers."))
+
+
+def member_name(field: str) -> str:
+    """Without the number that tells apart the versions of a field that different answers show."""
+    return well_formed(re.sub(r"#\d+$", "", field))
 
 
 def leaves_of(expression: Expression, place: Place = ()) -> Iterator[tuple[Place, Expression]]:
@@ -66,21 +87,25 @@ def is_borrowed(guard: Guard, operation: Operation) -> bool:
     return guard.is_guess and not is_own
 
 
-def _places_read(expression: Expression) -> list[Place]:
+def places_read(expression: Expression) -> list[Place]:
     return [part.place for part in parts_of(expression) if isinstance(part, Name) and part.root == "args"]
 
 
-def member_of(guard: Guard) -> str:
-    """The argument or subject that a guard is about; empty if it is about the whole call."""
+def place_tested(expression: Expression) -> Place | None:
+    """The argument on whose being sent an expression turns."""
+    if isinstance(expression, If) and isinstance(expression.test, Apply) and expression.test.function == "given":
+        return next(iter(places_read(expression.test)), None)
+    return None
+
+
+def error_name(guard: Guard, operation: Operation) -> str:
+    """Its status, its kind, and the argument or type that it is about."""
     names = [part for part in parts_of(guard.test) if isinstance(part, Name)]
+    about = [str(place[-1]) for place in places_read(guard.test) if len(place) > 1]
     if guard.kind == "missing":
-        return next((name.root for name in names if name.root != "self"), "")
-    places = [place for place in _places_read(guard.test) if len(place) > 1]
-    return str(places[0][-1]) if places else ""
-
-
-def error_name(guard: Guard) -> str:
-    return f"{guard.reply.form.status} {guard.kind} {member_of(guard)}".rstrip()
+        about = [operation.subjects[name.root].type for name in names if name.root in operation.subjects]
+    is_blank = guard.kind == "required" and isinstance(guard.test, Apply) and guard.test.function == "among"
+    return well_formed(" ".join([str(guard.reply.form.status), "blank" if is_blank else guard.kind, *about[:1]]))
 
 
 def type_reached(model: Model, operation: Operation, case: Case, rows: Expression) -> str | None:
@@ -98,31 +123,30 @@ def type_reached(model: Model, operation: Operation, case: Case, rows: Expressio
 
 
 def _grouped(findings: Iterable[Finding]) -> tuple[Gap, ...]:
-    names: defaultdict[tuple[str, str, str | None], dict[str, None]] = defaultdict(dict)
+    names: defaultdict[Doubt, dict[str, None]] = defaultdict(dict)
     for about, name in findings:
-        names[about][name] = None
-    return tuple(
-        Gap(kind, tuple(filter(None, found)), text, advice)  # type: ignore[arg-type]
-        for (kind, text, advice), found in names.items()
-    )
+        names[about][member_name(name)] = None
+    return tuple(Gap(kind, tuple(filter(None, found)), text, advice) for (kind, text, advice), found in names.items())
 
 
 def gaps_of(model: Model, operation: Operation) -> tuple[Gap, ...]:
     cases = (finding for case in operation.cases for finding in _case_findings(model, operation, case))
     guards = (
-        (_BORROWED if is_borrowed(guard, operation) else _UNCLEAR, error_name(guard))
+        (_BORROWED if is_borrowed(guard, operation) else _UNCLEAR, error_name(guard, operation))
         for guard in operation.guards
         if guard.is_guess
     )
-    no_success = [] if operation.cases else [(("no-success", "no call succeeded", "Record a call that succeeds."), "")]
+    no_success = (
+        [] if operation.cases else [(Doubt("no-success", "no call succeeded", "Record a call that succeeds."), "")]
+    )
     return _grouped([*no_success, *cases, *guards])
 
 
 def _case_findings(model: Model, operation: Operation, case: Case) -> Iterator[Finding]:
     if operation.is_write and not case.effects and not case.listing:
-        yield ("effect", "no read shows what it changes, so it changes nothing", None), ""
+        yield Doubt("effect", "no read shows what it changes, so it changes nothing"), ""
     elif case.is_guess:
-        yield ("status", "which calls get this status", None), str(case.reply.form.status)
+        yield Doubt("status", "which calls get this status"), str(case.reply.form.status)
     unsettled = _NO_RULE if len(case.reply.records) > 1 else _ONE_CALL if operation.is_write else _ONE_READ
     for effect in case.effects:
         if isinstance(effect, Delete):
@@ -140,25 +164,24 @@ def _case_findings(model: Model, operation: Operation, case: Case) -> Iterator[F
             yield unsettled, str(place[-1])
 
 
-def _field_findings(operation: Operation, expression: Expression) -> Iterator[tuple[str, str, str | None] | None]:
+def _field_findings(operation: Operation, expression: Expression) -> Iterator[Doubt | None]:
     """None for a guess that has nothing to do with whether the field was sent."""
-    is_sent = isinstance(expression, If) and isinstance(expression.test, Apply) and expression.test.function == "given"
-    places = _places_read(expression.test) if isinstance(expression, If) and is_sent else []
-    if not isinstance(expression, If) or not places:
+    place = place_tested(expression)
+    if not isinstance(expression, If) or place is None:
         yield from [None] * has_guess(expression)
         return
-    argument = operation.arguments.get(places[0])
+    argument = operation.arguments.get(place)
     if has_guess(expression.then):
         yield None if argument else _UNSENT
     # What a call gets for leaving out a required member is its error, and never the default.
-    is_required = any(guard.kind == "required" and places[0] in _places_read(guard.test) for guard in operation.guards)
+    is_required = any(guard.kind == "required" and place in places_read(guard.test) for guard in operation.guards)
     if has_guess(expression.otherwise) and not is_required:
         yield _DEFAULT if argument and argument.is_always_sent else None
 
 
 def _listing_findings(operation: Operation, listing: Listing) -> Iterator[Finding]:
     if listing.is_guess:
-        yield ("selection", "which entities it lists, and in which order", None), ""
+        yield Doubt("selection", "which entities it lists, and in which order"), ""
     for name, role in listing.roles.items():
         if isinstance(role, Remembered):
             yield _REMEMBERED, name
@@ -171,20 +194,20 @@ def type_gaps(model: Model, kind: Type, rows: list[Row]) -> tuple[Gap, ...]:
     findings: list[Finding] = []
     if () not in kind.whole:
         findings.append((_incompleteness(model, kind), ""))
-    unseen = ("unseen", "fields that some entities never showed", "Read those entities singly, before any write.")
+    unseen = Doubt("unseen", "fields that some entities never showed", "Read those entities singly, before any write.")
     findings += [(unseen, field) for row in rows for field in sorted(row.guessed) if is_shown(field)]
-    drifting = ("drifting", "fields that writes may change, by no rule that was found", None)
+    drifting = Doubt("drifting", "fields that writes may change, by no rule that was found")
     findings += [(drifting, field) for field in sorted(kind.drifting) if is_shown(field)]
     return _grouped(findings)
 
 
-def _incompleteness(model: Model, kind: Type) -> tuple[GapKind, str, str | None]:
+def _incompleteness(model: Model, kind: Type) -> Doubt:
     if kind.whole:
-        return "incomplete", "entities outside the parts that were listed whole", None
+        return Doubt("incomplete", "whether it has entities outside the lists that were recorded whole")
     is_listed = any(
         case.listing and case.listing.type == kind.name
         for operation in model.operations.values()
         for case in operation.cases
     )
     advice = "Record its list with no filter, through to the last page." if is_listed else None
-    return "incomplete", "entities that the capture never showed", advice
+    return Doubt("incomplete", "whether it has entities that the capture never showed", advice)

@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Outcome, Route
+from truetwin.messages.derivations import Derivations
 from truetwin.messages.hints import Hints, Survey
 from truetwin.messages.http import Exchange, Request, Unusable
 from truetwin.messages.verdicts import Acceptance, Category, Difference, IdPair, Lesson, Normalised
@@ -42,12 +43,14 @@ class EnvironmentInfo(Frozen, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-class Advice(Frozen, frozen=True):
-    """Why a learned environment withholds or replays a tool, and what to record next."""
+class Advice(Frozen, frozen=True, omit_defaults=True):
+    """What to record to settle a guess of a learned environment."""
 
     tool: str
     reason: str
     text: str
+    names: tuple[str, ...] = ()
+    """The fields, parameters or errors that it is about."""
 
 
 class Event(Frozen, frozen=True, tag_field="event", omit_defaults=True):
@@ -61,6 +64,7 @@ class RunOpened(Event, frozen=True, tag="run-opened"):
     environment: EnvironmentInfo
     hints: Hints
     advice: tuple[Advice, ...] = ()
+    derivations: Derivations | None = None
 
 
 class RunClosed(Event, frozen=True, tag="run-closed"):

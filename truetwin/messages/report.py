@@ -49,6 +49,8 @@ class StepResult(Frozen, frozen=True):
     """The ordinal of the earlier step whose failure explains this one."""
     guessed: tuple[str, ...] = ()
     """Pointers to the parts of the environment's answer that it marked as guesses."""
+    wrong: Literal["guess", "sure"] | None = None
+    """Where a learned state's answer differs: `guess` if every difference lies in what it marked as one."""
 
 
 class Cause(Frozen, frozen=True):
@@ -68,6 +70,16 @@ class Cause(Frozen, frozen=True):
     detail: str
     """What differed there."""
     advice: str | None = None
+    guesses: int = 0
+    """In how many of `steps` a learned state had marked this as a guess."""
+    sure: int = 0
+    """In how many it had served this as sure."""
+    pointer: str | None = None
+    """Of the example's difference, in the environment's body."""
+    arguments: tuple[str, ...] = ()
+    """The first names that the example sent, in its query and its body."""
+    expressions: tuple[str, ...] = ()
+    """Those of the learned model that gave the example its wrong answer."""
 
 
 class Change(Frozen, frozen=True):

@@ -8,14 +8,17 @@ from msgspec.structs import replace
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import RunOpened
+from truetwin.messages.http import Request
 from truetwin.messages.report import Cause, CauseKind, ProbeReport, StepResult
 from truetwin.messages.steps import Compared
 from truetwin.messages.verdicts import Difference
-from truetwin.reports.step_ids import named
-from truetwin.reports.words import described
-from truetwin.values.pointers import tokens_of
+from truetwin.reports.diagnosis import NOT_IN_THE_CAPTURE, Diagnosis
+from truetwin.reports.step_ids import named, step_id
+from truetwin.reports.words import described, is_guess
+from truetwin.values.jsonvalue import well_formed
+from truetwin.values.pointers import objects_in, tokens_of
 from truetwin.values.tokens import looks_like_an_id
-from truetwin.values.urls import path_of, segments_of
+from truetwin.values.urls import path_of, query_pairs, segments_of
 
 _LIST_PROBLEMS = {"length": "lists other items", "order": "lists its items in another order"}
 _FIELD_PROBLEMS = {
@@ -24,13 +27,7 @@ _FIELD_PROBLEMS = {
     "extra-field": "is extra",
     "clock-format": "spells its clock otherwise",
 }
-_LEARNING_ADVICE: dict[CauseKind, str] = {
-    "no-tool": "Add this call to the capture.",
-    "refused": "Add a call like this one to the capture, with a read after it if it writes.",
-    "replayed": "Add this very call to the capture.",
-    "status": "Add a call that gets this status to the capture.",
-    "list": "Add this query to the capture, on data that shows what it does.",
-}
+_MAX_ARGUMENTS = 50
 _REPLAY_ADVICE = "A replay shows no write. Leave out --replay-only, or add this very call to the capture."
 
 
@@ -92,10 +89,24 @@ def reason_of(step: Compared, result: StepResult) -> Reason:
     return Reason("field", tool, "answers with another body", first)
 
 
-def cause_of(reason: Reason, result: StepResult, step_id: str) -> Cause:
-    detail = f"{result.method} {result.path}" if reason.kind == "withheld" else described(reason.evidence)
+def cause_of(reason: Reason, step: Compared, result: StepResult, step_id: str) -> Cause:
+    evidence = reason.evidence
+    detail = f"{result.method} {result.path}" if reason.kind == "withheld" else described(evidence)
     detail = f"nearest: {result.nearest_tool}" if result.nearest_tool else detail
-    return Cause(reason.title, reason.kind, reason.subject, (tool_of(result),), 1, 0, step_id, detail)
+    is_in_body = reason.kind in ("field", "list") and not evidence.header
+    return replace(
+        Cause(reason.title, reason.kind, reason.subject, (tool_of(result),), 1, 0, step_id, detail),
+        guesses=int(result.wrong is not None and is_guess(result, evidence)),
+        sure=int(result.wrong is not None and not is_guess(result, evidence)),
+        pointer=(evidence.env_pointer or evidence.pointer) if is_in_body else None,
+        arguments=_names_sent(step.sent),
+    )
+
+
+def _names_sent(request: Request) -> tuple[str, ...]:
+    names = [name for name, _ in query_pairs(request.query)]
+    names += [name for _, members in objects_in(request.body.value) for name in members]
+    return tuple(map(well_formed, dict.fromkeys(names)))[:_MAX_ARGUMENTS]
 
 
 def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
@@ -111,6 +122,8 @@ def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
             tools=tuple(dict.fromkeys(tool for it in group for tool in it.tools)),
             steps=sum(it.steps for it in group),
             following=sum(it.following for it in group),
+            guesses=sum(it.guesses for it in group),
+            sure=sum(it.sure for it in group),
         )
         for group in groups.values()
     )
@@ -119,19 +132,33 @@ def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
 
 def ranked(opened: RunOpened, probes: Iterable[ProbeReport]) -> tuple[Cause, ...]:
     """The causes of a whole run, each with what to do about it where the log says."""
-    by_tool = {it.tool: it.text for it in opened.advice}
-
-    def advice(cause: Cause) -> str | None:
-        if opened.environment.kind not in ("learned", "replay"):
-            return None
-        if cause.kind == "replayed" and opened.environment.kind == "replay":
-            return _REPLAY_ADVICE
-        own = by_tool.get(cause.subject) if cause.kind in ("withheld", "replayed") else None
-        return own or _LEARNING_ADVICE.get(cause.kind)
-
-    causes = (
-        replace(it, example=name + it.example.removeprefix(probe.label))
-        for name, probe in named(probes)
-        for it in probe.causes
+    named_probes = dict(named(probes))
+    causes = merged(
+        replace(cause, example=name + cause.example.removeprefix(probe.label))
+        for name, probe in named_probes.items()
+        for cause in probe.causes
     )
-    return tuple(replace(cause, advice=advice(cause)) for cause in merged(causes))
+    if opened.derivations is None:
+        return tuple(replace(cause, advice=_plain_advice(opened, cause)) for cause in causes)
+    diagnosis = Diagnosis(opened.derivations, opened.advice)
+
+    def diagnosed(cause: Cause) -> Cause:
+        name = cause.example.rpartition("#")[0]
+        probe = named_probes[name]
+        last = [step_id(name, result.ordinal) for result in probe.results].index(cause.example)
+        expressions, advice = diagnosis.of(cause, probe.results[: last + 1])
+        is_the_capture = probe.sha256 == opened.environment.sha256
+        return replace(cause, expressions=expressions, advice=None if is_the_capture else advice)
+
+    return tuple(map(diagnosed, causes))
+
+
+def _plain_advice(opened: RunOpened, cause: Cause) -> str | None:
+    """For a replay, and for a log that says only which tools its environment withheld or replayed."""
+    kind = opened.environment.kind
+    if kind in ("learned", "replay") and cause.kind == "no-tool":
+        return NOT_IN_THE_CAPTURE
+    if kind == "replay" and cause.kind in ("replayed", "refused"):
+        return _REPLAY_ADVICE
+    own = (advice.text for advice in opened.advice if advice.tool == cause.subject)
+    return next(own, None) if cause.kind in ("withheld", "replayed") else None

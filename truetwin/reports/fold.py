@@ -23,7 +23,7 @@ from truetwin.messages.verdicts import CATEGORIES, Difference, Normalised
 from truetwin.reports.causes import cause_of, merged, ranked, reason_of
 from truetwin.reports.consequences import Consequences
 from truetwin.reports.step_ids import step_id
-from truetwin.reports.words import per_mille
+from truetwin.reports.words import is_guess, per_mille
 from truetwin.values.secrets import masked_text
 
 
@@ -86,10 +86,14 @@ class _Blame:
 
     def of(self, step: Compared, result: StepResult) -> StepResult:
         reason = reason_of(step, result)
+        if result.source == "state":
+            result = replace(
+                result, wrong="guess" if all(is_guess(result, found) for found in result.differences) else "sure"
+            )
         if root := self._consequences.root_of(step, result, reason):
             self._following[root.title] += 1
             return replace(result, cause=root.title, follows=root.ordinal)
-        self._own.append(cause_of(reason, result, step_id(self._label, result.ordinal, result.only_in_other)))
+        self._own.append(cause_of(reason, step, result, step_id(self._label, result.ordinal, result.only_in_other)))
         return replace(result, cause=reason.title)
 
     def causes(self) -> tuple[Cause, ...]:

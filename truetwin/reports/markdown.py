@@ -7,10 +7,10 @@ ends a cell even inside a span.
 import re
 from collections.abc import Iterator, Sequence
 
-from truetwin.messages.report import Cause, Check, Report
+from truetwin.messages.report import Cause, Check, Report, StepResult
 from truetwin.reports import overview
-from truetwin.reports.step_ids import named, step_id
-from truetwin.reports.words import cost_of, percent, printable
+from truetwin.reports.step_ids import named, step_id, steps_by_id
+from truetwin.reports.words import cost_of, percent, printable, some
 
 LISTED = 10
 MAX_SPAN = 300
@@ -33,11 +33,14 @@ def _section(title: str, items: Sequence[str], bullet: str = "-") -> Iterator[st
         yield from (f"### {title}", "", *_listed(items, bullet))
 
 
-def _cause(cause: Cause) -> str:
+def _cause(cause: Cause, example: StepResult) -> str:
     problem = cause.title.removeprefix(f"`{cause.subject}` ")
-    advice = f"\n   Next: {_code(cause.advice)}" if cause.advice else ""
-    example = f"\n   Example: {_code(cause.example)} {_code(cause.detail)}"
-    return f"**{_code(cause.subject)} {problem}**: {cost_of(cause, _code)}.  {advice and advice + '  '}{example}"
+    lines = [f"**{_code(cause.subject)} {problem}**: {cost_of(cause, _code)}."]
+    lines += [f"From: {_code(expression)}" for expression in cause.expressions]
+    lines += [f"Next: {_code(cause.advice)}"] if cause.advice else []
+    lines.append(f"Example: {_code(cause.example)} {_code(cause.detail)}")
+    lines += [f"Guessed there: {_code(some(example.guessed))}"] if example.guessed else []
+    return "  \n   ".join(lines)
 
 
 def _check(check: Check) -> Iterator[str]:
@@ -56,7 +59,8 @@ def _lines(report: Report) -> Iterator[str]:
     yield ""
     for check in report.checks:
         yield from _check(check)
-    yield from _section("Causes, costliest first", [_cause(it) for it in report.causes], "1.")
+    steps = steps_by_id(report.probes)
+    yield from _section("Causes, costliest first", [_cause(it, steps[it.example]) for it in report.causes], "1.")
     failing = [it for it in report.tools if it.equal < it.steps]
     yield from _section(
         "Tools, worst first", [f"{_code(it.tool)}: {percent(it.equal, it.steps)} of {it.steps:,}" for it in failing]

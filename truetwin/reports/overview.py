@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from truetwin.messages.report import Report
-from truetwin.reports.words import counted, percent
+from truetwin.reports.words import counted, percent, wrong_answers
 
 NOTHING_COMPARED = "Nothing was compared"
 
@@ -57,6 +57,9 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
         "Differing": Counter({str(category): steps for category, steps in summary.categories.items()}),
     }
     yield from ((title, _tally(counts)) for title, counts in rows.items() if counts.total())
+    wrong = Counter(result.wrong for result in results if result.follows is None)
+    if text := wrong_answers(wrong["guess"], wrong["sure"]):
+        yield "Confidence", text
     if summary.unmatched_rules:
         yield "Unmatched", f"rules that matched nothing: {', '.join(summary.unmatched_rules)}"
     if summary.explainable:

@@ -1,20 +1,13 @@
 """A learned model for the terminal: its data, its coverage, and what one tool does."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from truetwin.messages.state import Coverage, Explanation, Gap, StateView, TypeView
 from truetwin.reports.lines import BLANK, Line, heading, line, table
-from truetwin.reports.words import counted
+from truetwin.reports.words import counted, some
 
-_MAX_NAMES = 8
-"""In one line. `--json` has them all."""
 _MAX_RECORDS = 4
-
-
-def _some(names: Sequence[object], limit: int = _MAX_NAMES) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(str, names[:limit])) + more
 
 
 def state_lines(state: StateView) -> Iterator[Line]:
@@ -37,26 +30,35 @@ def _type_notes(kind: TypeView) -> Iterator[str]:
     yield from (f"{field} -> {named}" for field, named in kind.references.items())
     yield from (f"{field} = {expression}" for field, expression in kind.computed.items())
     if kind.volatile:
-        yield f"changes with no write: {_some(kind.volatile)}"
+        yield f"changes with no write: {some(kind.volatile)}"
     if kind.drifting:
-        yield f"may change with writes, by no known rule: {_some(kind.drifting)}"
+        yield f"may change with writes, by no known rule: {some(kind.drifting)}"
 
 
 def _gap_lines(gaps: Iterable[Gap]) -> Iterator[Line]:
     for gap in gaps:
-        yield line("  ", ("guess", "yellow"), f"  {gap.text}", f": {_some(gap.names)}" if gap.names else "")
+        yield line("  ", ("guess", "yellow"), f"  {gap.text}", f": {some(gap.names)}" if gap.names else "")
         if gap.advice:
             yield line("         ", (gap.advice, "dim"))
 
 
-def coverage_summary(coverage: Coverage) -> Line:
+def _tally(coverage: Coverage) -> Line:
     sure = sum(not tool.guesses for tool in coverage.tools)
     tools = counted(len(coverage.tools), "tool")
     return line((tools, "bold"), f": {sure:,} with no guess, {len(coverage.tools) - sure:,} with some")
 
 
+def coverage_summary_lines(coverage: Coverage) -> Iterator[Line]:
+    """One line for each kind of guess."""
+    yield _tally(coverage)
+    kinds = Counter(gap.text for tool in coverage.tools for gap in tool.guesses)
+    yield from table(((counted(count, "tool"), text) for text, count in kinds.most_common()), "><")
+    if kinds:
+        yield line(("`truetwin inspect CAPTURE --view coverage` lists them, with what to record.", "dim"))
+
+
 def coverage_lines(coverage: Coverage) -> Iterator[Line]:
-    yield coverage_summary(coverage)
+    yield _tally(coverage)
     for tool in coverage.tools:
         yield BLANK
         yield line(
@@ -79,7 +81,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[Line]:
     for explained in explanation.lines:
         records = records_at[explained.depth] = explained.records
         is_news = records and records != records_at.get(explained.depth - 1)
-        note = f"  # record{'s' * (len(records) > 1)} {_some(records, _MAX_RECORDS)}" if is_news else ""
+        note = f"  # record{'s' * (len(records) > 1)} {some(records, _MAX_RECORDS)}" if is_news else ""
         yield line(
             ("? " if explained.is_guess else "  ", "yellow"), "  " * explained.depth, explained.text, (note, "dim")
         )

@@ -9,7 +9,17 @@ from truetwin.messages.verdicts import Difference
 from truetwin.reports import overview
 from truetwin.reports.lines import BLANK, Line, heading, line, table
 from truetwin.reports.step_ids import steps_by_id
-from truetwin.reports.words import cost_of, counted, described, percent, place_of, sides_of, source_of
+from truetwin.reports.words import (
+    confidence_of,
+    cost_of,
+    counted,
+    described,
+    percent,
+    place_of,
+    sides_of,
+    some,
+    source_of,
+)
 
 WORST_TOOLS = 5
 DIFFERENCE_GROUPS = 4
@@ -60,7 +70,9 @@ def _causes(report: Report, verbose: bool) -> Iterator[Line]:
         yield from heading(f"Top causes ({len(shown)} of {len(report.causes)}), in steps")
     for cause in shown:
         yield line(f"{cause.steps + cause.following:5}  ", (cause.title, "yellow"), f": {cost_of(cause)}")
-        yield line("       ", (cause.advice or f"{cause.example} {cause.detail}", "dim"))
+        notes = [*cause.expressions[: None if verbose else 1], *filter(None, [cause.advice])]
+        example = [f"{cause.example} {cause.detail}"] if verbose or not notes else []
+        yield from (line("       ", (note, "dim")) for note in (*example, *notes))
 
 
 def _check(check: Check, verbose: bool) -> Iterator[Line]:
@@ -125,7 +137,11 @@ def _steps(probe: ProbeReport) -> Iterator[Line]:
             note = "the first divergence" if result.follows is None else f"follows from #{result.follows}"
             yield line(" " * 12, (note, "dim"))
         for found in result.differences:
-            yield line(" " * 12, (found.category, "yellow"), f" {place_of(found)}".rstrip(), f": {sides_of(found)}")
+            confidence = confidence_of(result, found)
+            text = f" {place_of(found)}".rstrip() + f": {sides_of(found)}"
+            yield line(" " * 12, (found.category, "yellow"), text, (f" ({confidence})" if confidence else "", "dim"))
+        if result.guessed:
+            yield line(" " * 12, (f"guessed: {some(result.guessed)}", "dim"))
         if result.nearest_tool:
             yield line(" " * 12, (f"nearest: {result.nearest_tool}", "dim"))
         for it in result.accepted:
@@ -152,6 +168,7 @@ def failure_lines(report: Report) -> Iterator[Line]:
         yield from heading(f"{cause.title}: {cost_of(cause)}")
         yield line(f"  {cause.example} {first.method} {first.path}")
         yield from (line(f"    {described(it)}") for it in first.differences[:CAUSES])
+        yield from (line(f"  {expression}") for expression in cause.expressions)
         yield from [line(f"  {cause.advice}")] if cause.advice else ()
     if len(report.causes) > FAILURE_CAUSES:
         yield from heading(f"and {counted(len(report.causes) - FAILURE_CAUSES, 'more cause')}")

@@ -1,7 +1,7 @@
 """Wording that every output shares."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `--help` comes through here, and needs none of the messages.
@@ -24,6 +24,12 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[object], limit: int = 8) -> str:
+    """As many as fit a line. JSON has them all."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(str, names[:limit])) + more
 
 
 def per_mille(equal: int, steps: int) -> int:
@@ -55,6 +61,24 @@ def described(difference: "Difference") -> str:
     return f"{place}: {sides_of(difference)}" if place else sides_of(difference)
 
 
+def is_guess(result: "StepResult", difference: "Difference") -> bool:
+    """Whether the environment marked what differs. A doubt about the status, or about a list, covers the whole answer."""
+    if not result.guessed or difference.header or not {"status", "length", "order"}.isdisjoint(result.categories):
+        return result.inferred
+    pointer = difference.env_pointer or difference.pointer
+    return any(f"{pointer}/".startswith(f"{guessed}/") for guessed in result.guessed)
+
+
+def confidence_of(result: "StepResult", difference: "Difference") -> str:
+    """Empty unless a learned state answered."""
+    return "" if result.wrong is None else "a guess" if is_guess(result, difference) else "served as sure"
+
+
+def wrong_answers(guesses: int, sure: int) -> str:
+    counts = ((sure, "wrong sure answer", None), (guesses, "wrong guess", "wrong guesses"))
+    return ", ".join(counted(*count) for count in counts if count[0])
+
+
 def verdict_of(result: "StepResult") -> str:
     """A step's first difference in one line."""
     if result.equal:
@@ -67,6 +91,8 @@ def cost_of(cause: "Cause", quoted: Callable[[str], str] = str) -> str:
     calls = counted(cause.steps, "call")
     if cause.kind == "field" and cause.subject not in cause.tools:
         calls += f" of {quoted(cause.tools[0]) if len(cause.tools) == 1 else counted(len(cause.tools), 'tool')}"
+    if wrong := wrong_answers(cause.guesses, cause.sure):
+        calls += f" ({wrong})"
     if not cause.following:
         return calls
     return f"{calls}, and {counted(cause.following, 'later step differs', 'later steps differ')} after it"

@@ -56,7 +56,11 @@ def _step(name: str, result: StepResult) -> Json:
         "source": words.source_of(result),
         "cause": result.cause,
         "follows": None if result.follows is None else step_id(name, result.follows),
-        "differences": [{"words": words.sides_of(it), "found": it} for it in result.differences],
+        "differences": [
+            {"words": words.sides_of(it), "confidence": words.confidence_of(result, it), "found": it}
+            for it in result.differences
+        ],
+        "guessed": result.guessed,
         "omitted": result.differences_omitted,
         "accepted": result.accepted,
         "ignored_query": result.ignored_query,

@@ -13,6 +13,7 @@ function marksOf(step) {
   const mark = (found, how) => {
     if (!found.header) [found.pointer, found.env_pointer ?? found.pointer].forEach((it, side) => marks[side].set(it, how));
   };
+  for (const pointer of step.guessed ?? []) marks[1].set(pointer, { kind: "accepted", note: "guess", shallow: true });
   for (const it of step.accepted ?? []) mark(it, { kind: "accepted", note: it.rule, shallow: true });
   for (const { found } of step.differences ?? []) {
     if (NOT_IN_A_BODY.includes(found.category)) continue;
@@ -48,7 +49,8 @@ function findings(title, rows) {
 }
 
 function stepElements(step) {
-  const differences = (step.differences ?? []).map(({ found, words }) => [found.category, placeOf(found), words]);
+  const differences = (step.differences ?? []).map(({ found, words, confidence }) =>
+    [found.category, placeOf(found), confidence ? `${words} (${confidence})` : words]);
   if (step.omitted) differences.push(["", "", `and ${step.omitted} more`]);
   const accepted = (step.accepted ?? []).map((it) =>
     [it.rule, placeOf(it), (it.live ? `${it.live} = ${it.env}` : "") + (it.learned_at == null ? "" : `, learned at #${it.learned_at}`)]);
@@ -57,6 +59,7 @@ function stepElements(step) {
     element("h3", {}, element("a", { href: linkTo(step.id), title: "A link to this step" }, step.id), " ", step.tool),
     element("p", {}, element("b", {}, `${VERDICTS[step.state]}. `), follows, step.cause && `${step.cause.replaceAll("`", "")}.`, step.uncompared),
     step.nearest && element("p", { className: "quiet" }, `Nearest tool: ${step.nearest}`),
+    step.guessed?.length && element("p", { className: "quiet" }, `Guessed: ${step.guessed.join(", ")}`),
     step.ignored_query?.length && element("p", { className: "quiet" }, `Query names that the tool does not take: ${step.ignored_query.join(", ")}`),
     ...findings("Differences", differences),
     ...(step.asked || step.sent ? [element("h4", {}, "Request"), requestTable(step), element("h4", {}, "Answers"), answersTable(step)] : []),

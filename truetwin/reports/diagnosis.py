@@ -1,0 +1,115 @@
+"""For a cause in a learned environment: the expressions at fault, and what to record that the capture lacks."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from truetwin.messages.derivations import Derivations, FieldRule, ToolRules
+from truetwin.messages.events import Advice
+from truetwin.messages.report import Cause, StepResult
+from truetwin.values.pointers import pointer_of, tokens_of
+
+_MAX_EXPRESSIONS = 3
+NOT_IN_THE_CAPTURE = "Add this call to the capture."
+_ALLOW_GUESSES = "Leave out --conservative to get a guess."
+
+
+class Finding(NamedTuple):
+    expressions: tuple[str, ...] = ()
+    advice: str | None = None
+
+
+def _is_within(path: str, outer: str) -> bool:
+    return f"{path}/".startswith(f"{outer}/")
+
+
+def _named(rules: Sequence[FieldRule], kind: str, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The field that these names lead to, or into, with its expression."""
+    wanted = {".".join(names[:length]) for length in range(1, len(names) + 1)}
+    for rule in rules:
+        for field in rule.fields:
+            if rule.type == kind and field in wanted:
+                yield field, rule.expression.replace(".*", f".{field}") if rule.fields[1:] else rule.expression
+
+
+class Diagnosis:
+    def __init__(self, derivations: Derivations, advice: Sequence[Advice]) -> None:
+        self._tools = {rules.tool: rules for rules in derivations.tools}
+        self._computed, self._refuses_guesses = derivations.computed, derivations.refuses_guesses
+        self._advice: defaultdict[str, list[Advice]] = defaultdict(list)
+        for entry in advice:
+            self._advice[entry.tool].append(entry)
+
+    def of(self, cause: Cause, steps: Sequence[StepResult]) -> Finding:
+        """`steps` are those of a probe, up to and with the cause's example."""
+        step = steps[-1]
+        rules = self._tools.get(step.tool or "")
+        if rules is None:
+            return Finding((), NOT_IN_THE_CAPTURE if cause.kind == "no-tool" else None)
+        if cause.kind == "status":
+            return self._of_status(rules, step)
+        if cause.kind == "refused":
+            advice = self._advised(rules.tool, ("no-success", "parameter"), cause.arguments)
+            return Finding((), advice or (_ALLOW_GUESSES if self._refuses_guesses else NOT_IN_THE_CAPTURE))
+        is_success = any(rule.status == step.env_status and not rule.guard for rule in rules.statuses)
+        if cause.pointer is None or not is_success:
+            return Finding()
+        path = _path(cause.pointer)
+        if cause.kind == "list" and rules.listing and rules.shows and path == min(rules.shows, key=_depth)[0]:
+            advice = self._advised(rules.tool, ("parameter", "incomplete"), cause.arguments)
+            return Finding((rules.listing,), advice)
+        return self._of_field(rules, path, cause.arguments, steps)
+
+    def _advised(self, tool: str, reasons: Sequence[str], names: Sequence[str] = ()) -> str | None:
+        """The advice for a gap of one of these kinds, if it is about the whole tool or about one of these names."""
+        for entry in self._advice[tool]:
+            about = [name for name in entry.names if name in names]
+            if entry.reason in reasons and (about or not entry.names):
+                return f"{tool} ({', '.join(about)}): {entry.text}" if about else f"{tool}: {entry.text}"
+        return None
+
+    def _of_status(self, rules: ToolRules, step: StepResult) -> Finding:
+        guards = [rule for rule in rules.statuses if rule.guard and rule.status in (step.env_status, step.live_status)]
+        fired = [f"{rule.guard} -> {rule.status}" for rule in guards if rule.status == step.env_status]
+        passed = [f"{rule.guard} -> {rule.status}, which did not hold" for rule in guards]
+        is_recorded = any(rule.status == step.live_status and rule.is_recorded for rule in rules.statuses)
+        advice = None if is_recorded else f"Record a call of {rules.tool} that gets {step.live_status}."
+        return Finding(tuple(f"guard {text}" for text in (fired or passed)[:_MAX_EXPRESSIONS]), advice)
+
+    def _of_field(self, rules: ToolRules, path: str, sent: Sequence[str], steps: Sequence[StepResult]) -> Finding:
+        for place, expression in rules.answers:
+            if _is_within(path, place):
+                advice = self._advised(rules.tool, ("value",), tokens_of(place)[-1:] or ("body",))
+                return Finding((f"{place or 'body'} = {expression}",), advice)
+        holders = [shown for shown in rules.shows if _is_within(path, shown[0]) and shown[0] != path]
+        if not holders:
+            return Finding()
+        place, kind = max(holders, key=_depth)
+        names = tokens_of(path.removeprefix(place))
+        if computed := [f"{kind}.{field} = {expression}" for field, expression in _named(self._computed, kind, names)]:
+            return Finding(tuple(computed))
+        setters = list(self._setters(kind, names, steps))[:_MAX_EXPRESSIONS]
+        if not setters:
+            return Finding((f"{kind}.{names[0]} is as the capture showed it: no write so far is known to set it",))
+        tool, field, _ = setters[0]
+        # What an earlier step sent is not known here.
+        reasons = ("value", "unsent" if field in sent else "default") if tool == rules.tool else ("value",)
+        texts = tuple(f"{tool} sets {kind}.{field} = {expression}" for tool, field, expression in setters)
+        return Finding(texts, self._advised(tool, reasons, [field]))
+
+    def _setters(self, kind: str, names: Sequence[str], steps: Sequence[StepResult]) -> Iterator[tuple[str, str, str]]:
+        """The last write that sets the field, and those before it for as long as each may have kept the old value."""
+        succeeded = (step.tool for step in reversed(steps) if step.env_status and step.env_status < 400)
+        for tool in dict.fromkeys(tool for tool in succeeded if tool in self._tools):
+            for field, expression in _named(self._tools[tool].sets, kind, names):
+                yield tool, field, expression
+                if f"self.{field}" not in expression:
+                    return
+
+
+def _depth(shown: tuple[str, str]) -> int:
+    return shown[0].count("/")
+
+
+def _path(pointer: str | None) -> str:
+    return pointer_of(tuple(token for token in tokens_of(pointer or "") if not token.isdecimal()))
