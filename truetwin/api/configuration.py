@@ -40,6 +40,7 @@ class Keywords(TypedDict, total=False):
     config: StrPath | None
     format: Format | None
     max_size: int | None
+    origin: str | None
     sensitive_values: Iterable[str]
     redact: Iterable[str]
     keep_secrets: Iterable[str]

@@ -9,6 +9,7 @@ from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.joining import joined, refuse_contradiction
 from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
+from truetwin.captures.origins import refuse_absent
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.coverage import advice_of
@@ -56,12 +57,16 @@ class Capture:
         files = [file, *(CaptureFile(path, self.options) for path in others)]
         share_credentials(files)
         self.recordings = [it.recording() for it in files]
+        if self.options.origin:
+            with file.explained():
+                refuse_absent(self.recordings[0], self.options.origin)
         self.recording, rules = joined(self.recordings), self.options.template_rules
         self.probe_options = sharing_secrets(files, self.options)
         """For reading a probe, which must not show the capture's secrets either."""
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
+        self.probe_options = replace(self.probe_options, origin=self.options.origin or self.manifest.origin)
         if others:
             refuse_contradiction(self.recording, self.manifest, [it.path for it in files])
 

@@ -49,6 +49,7 @@ class Received(_Part):
     status: Json = None
     headers: tuple[Header, ...] = ()
     content: Content | None = None
+    redirect_url: Json = msgspec.field(default=None, name="redirectURL")
     error: Json = msgspec.field(default=None, name="_error")
     failure: Json = msgspec.field(default=None, name="_failureText")
 

@@ -13,6 +13,7 @@ from truetwin.captures import json_files
 from truetwin.captures.har import read_har
 from truetwin.captures.har_entries import LARGE_FILE, Entry, entry_of, har_entries
 from truetwin.captures.journal_format import is_bounded, mended, paths_in
+from truetwin.captures.origins import narrowed
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.redaction import Redactor
 from truetwin.captures.scrubbing import Scrubber
@@ -224,9 +225,10 @@ class CaptureFile:
             if unfit := parsed.unfit or (as_probe and parsed.unfit_as_probe):
                 raise InputError(unfit)
         label = self.redactor.text(well_formed(self.path.name))
-        return Recording(
+        whole = Recording(
             label, self.sha256, parsed.format, tuple(parsed.records), tuple(parsed.warnings), parsed.evidence_id
         )
+        return narrowed(whole, self._options.origin)
 
 
 def share_credentials(files: Sequence[CaptureFile]) -> None:

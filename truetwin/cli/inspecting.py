@@ -58,6 +58,7 @@ def inspect(
     template_rules: options.TemplateRules = None,
     format: options.Format = None,
     max_size: options.MaxSize = None,
+    origin: options.Origin = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     keep_secrets: options.KeepSecrets = None,

@@ -129,6 +129,16 @@ MaxSize = Annotated[
         rich_help_panel=READING,
     ),
 ]
+Origin = Annotated[
+    str | None,
+    typer.Option(
+        "--origin",
+        metavar="HOST",
+        help="The application's host, where a recording has several.",
+        show_default="the one whose JSON says most",
+        rich_help_panel=READING,
+    ),
+]
 SensitiveValues = Annotated[
     list[str] | None,
     typer.Option(

@@ -77,6 +77,7 @@ def rerun(
     ] = None,
     format: options.Format = None,
     max_size: options.MaxSize = None,
+    origin: options.Origin = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     keep_secrets: options.KeepSecrets = None,

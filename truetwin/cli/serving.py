@@ -62,6 +62,7 @@ def serve(
     conservative: options.Conservative = False,
     format: options.Format = None,
     max_size: options.MaxSize = None,
+    origin: options.Origin = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     keep_secrets: options.KeepSecrets = None,

@@ -29,6 +29,7 @@ class Options(Frozen, frozen=True, rename="kebab"):
     replay_only: bool = False
     conservative: bool = False
     relations: tuple[Relation, ...] = msgspec.field(default=(), name="relation")
+    origin: str | None = None
     known_credentials: tuple[tuple[str, str], ...] = ()
     """No option of the user's: the values and names of the credentials that the job's other recordings hold."""
 
