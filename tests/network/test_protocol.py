@@ -13,8 +13,11 @@ PAGE = "http://localhost:5173"
 def server(request, tmp_path_factory):
     repeating = call("GET /note", Text("hi"), type="text/plain")
     repeating["response"]["headers"] = [{"name": "Link", "value": f"</{name}>"} for name in "ab"]
+    unheaded = call("GET /old", status=308, type="")
+    unheaded["response"]["redirectURL"] = "http://shop.test/pets/"
     calls = [
         repeating,
+        unheaded,
         call("GET /pets/", PETS),
         call("GET /pets", UNRECORDED, status=301, type="text/html", headers={"Location": "pets/"}),
         call("GET /login", status=302, type="", headers={"Location": "/pets/"}, sent_headers={"Accept": "text/html"}),
@@ -46,6 +49,7 @@ def test_a_redirect_is_served_unless_it_is_a_page_or_leaves(server):
     moved = server.http.get("/pets")
     assert (moved.status_code, moved.headers["location"]) == (301, "pets/")
     assert server.http.get("/pets", follow_redirects=True).json() == PETS
+    assert server.http.get("/old").headers["location"] == f"{server.base}/pets/"
     assert server.http.get("/login").json()["category"] == "no-tool"
     assert "another host" in server.http.get("/photo").json()["message"]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple, Unpack
 
 from truetwin.api.configuration import Also, Keywords, load_options
@@ -36,10 +37,13 @@ def serve(
     episode_idle: float = 1800,
     allow_file_parts: bool = False,
     allow_https_parts: bool = False,
-    on_start: Callable[[str | None], None] = lambda url: None,
+    on_start: Callable[[str | None, str], None] = lambda url, origin: None,
     **keywords: Unpack[Keywords],
 ) -> Stopped:
-    """Serve until SIGINT or SIGTERM, on the main thread. `on_start` gets the MCP endpoint's URL, or None for stdio."""
+    """Serve until SIGINT or SIGTERM, on the main thread.
+
+    `on_start` gets the MCP endpoint's URL, or None for stdio, and the recorded origin that is served.
+    """
     need_network("serving", "httpx", "mcp", "starlette", "uvicorn")
     from truetwin.network import running
     from truetwin.network.app import Routes
@@ -58,14 +62,15 @@ def serve(
     episodes = Episodes(service.environment, max_episodes, episode_idle)
     if stdio:
         server = mcp_server(service, episodes, catalog_of(service))
-        signal = asyncio.run(running.run_stdio(server, lambda: on_start(None)))
+        signal = asyncio.run(running.run_stdio(server, partial(on_start, None, source.manifest.origin)))
         return Stopped(signal, _summary(source, service, None))
     plane = DataPlane(
         service.learned, service.evidence_id, allow_files=allow_file_parts, allow_downloads=allow_https_parts
     )
     with listen(host, port) as listener:
         url = running.url_of(listener)
-        signal = asyncio.run(running.run_http(Routes(service, episodes, plane), names, listener, lambda: on_start(url)))
+        started = partial(on_start, url, source.manifest.origin)
+        signal = asyncio.run(running.run_http(Routes(service, episodes, plane), names, listener, started))
     return Stopped(signal, _summary(source, service, url))
 
 

@@ -18,6 +18,7 @@ from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import (
     BODILESS_STATUSES,
     NO_BODY,
+    REDIRECT_STATUSES,
     UNRECORDED,
     Exchange,
     Headers,
@@ -115,6 +116,8 @@ class _EntryReader:
         if status is None or not 100 <= status <= 999:
             return None
         headers, content = self._headers(response.headers), response.content or NO_CONTENT
+        if status in REDIRECT_STATUSES and not header(headers, "location") and (url := _text(response.redirect_url)):
+            headers += self._headers((Header("location", url),))
         declared = _text(content.mime_type)
         content_type = declared if declared and "/" in declared else header(headers, "content-type")
         cached = status == 304 or entry.from_cache or (entry.fetch_type and "Cache" in str(entry.fetch_type))

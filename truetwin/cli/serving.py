@@ -13,8 +13,8 @@ from truetwin.cli.output import print_text, say
 _SIGNALLED = 128
 
 
-def _announce(url: str | None) -> None:
-    say(json.dumps({"msg": "MCP transport listening", "url": url}))
+def _announce(url: str | None, origin: str) -> None:
+    say(json.dumps({"msg": "MCP transport listening", "url": url, "origin": origin}))
 
 
 def serve(
