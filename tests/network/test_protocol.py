@@ -37,6 +37,15 @@ def server(request, tmp_path_factory):
 @pytest.fixture(scope="module")
 def replay(tmp_path_factory):
     calls = [call("POST /batch", [1, 2], sent=[{"a": 1}, {"a": 2}]), call("GET /guarded", Text(")]}',\n[1]"))]
+    logins = ("ada", "wrong-guess", 401), ("ada", "open-sesame", 200), ("bob", "other-secret", 200)
+    calls += [
+        call("POST /login", [user], sent={"user": user, "password": word}, status=code) for user, word, code in logins
+    ]
+    calls.append(call("POST /session", ["ada"]))
+    calls[-1]["request"]["postData"] = {
+        "mimeType": "application/x-www-form-urlencoded",
+        "text": "user=ada&password=open-sesame",
+    }
     with serving(write_har(tmp_path_factory.mktemp("replay") / "capture.har", calls), "--replay-only") as running:
         yield running
 
@@ -84,6 +93,14 @@ def test_an_allowed_page_may_send_credentials_and_read_the_headers(server):
     for headers in preflight.headers, answer.headers:
         assert (headers["access-control-allow-origin"], headers["access-control-allow-credentials"]) == (PAGE, "true")
     assert {"link", "truetwin-source"} <= set(answer.headers["access-control-expose-headers"].split(", "))
+
+
+def test_a_recorded_login_takes_the_clients_own_password(replay):
+    answers = [replay.http.post("/login", json={"user": user, "password": "mine"}) for user in ("ada", "bob", "cal")]
+    assert [answer.status_code for answer in answers] == [200, 200, 501]
+    assert answers[1].json() == ["bob"]
+    assert replay.http.post("/login", json={"user": "ada"}).status_code == 501
+    assert replay.http.post("/session", data={"password": "mine", "user": "ada"}).json() == ["ada"]
 
 
 def test_a_guard_is_served_before_its_json(replay):

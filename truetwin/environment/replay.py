@@ -10,11 +10,56 @@ from truetwin.messages.http import NO_BODY, Exchange, Recording, Request, Respon
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.inputs import body_schema_of, inputs_of
 from truetwin.surface.traffic import cache_busters, informative, is_revalidation, is_settled, validators_of
+from truetwin.values.forms import is_urlencoded
+from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, kind_of
+from truetwin.values.pointers import Place
+from truetwin.values.stand_ins import PREFIX, is_stand_in, may_hold_a_stand_in
 from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
 
 _RANK = 2**32
 """More than the features that a request can have, so that no number of lesser ones outweighs a greater."""
-_SAME_BUSTERS, _SAME_BODY, _SAME_QUERY, _SAME_VALUES, _SAME_SPELLING, _SAME_SEGMENT = (_RANK**rank for rank in range(6))
+_SAME_BUSTERS, _SUCCESS, _FITTING_BODY, _SAME_BODY, _SAME_QUERY, _SAME_VALUES, _SAME_SPELLING, _SAME_SEGMENT = (
+    _RANK**rank for rank in range(8)
+)
+
+
+def fits_body(request: Request, recorded: Request) -> bool:
+    """Whether the bodies are the same, but for the client's own credentials where the recording has stand-ins."""
+    places = _open_places(recorded)
+    return request.same_body(recorded) or (
+        bool(places) and _key_without(request, places) == _key_without(recorded, places)
+    )
+
+
+def _members(request: Request) -> Json:
+    body = request.body
+    is_form = body.kind == "text" and is_urlencoded(body.text, request.content_type)
+    return values_by_name(query_pairs(body.text)) if is_form else body.value
+
+
+def _open_places(recorded: Request) -> frozenset[Place]:
+    """Where any value will do. The stand-in of a credential that was refused matches only itself."""
+
+    def places(value: Json, place: Place) -> Iterator[Place]:
+        if not is_scalar(value):
+            members = value.items() if type(value) is dict else enumerate(value)
+            for token, member in members:
+                yield from places(member, (*place, token))
+        elif is_stand_in(value) and not str(value).startswith(f"{PREFIX}refused_"):
+            yield place
+
+    return frozenset(places(_members(recorded), ()) if may_hold_a_stand_in(recorded.body.text) else ())
+
+
+def _key_without(request: Request, places: frozenset[Place]) -> Hashable:
+    def key(value: Json, place: Place) -> Hashable:
+        if type(value) is dict:
+            return frozenset((name, key(member, (*place, name))) for name, member in value.items())
+        if type(value) is list:
+            return tuple(key(item, (*place, index)) for index, item in enumerate(value))
+        return kind_of(value) if place in places else fingerprint(value)
+
+    return places, key(_members(request), ())
 
 
 class Recordings:
@@ -42,9 +87,15 @@ class Recordings:
                     holders["decoded", index, decoded][position] = None
             if exchange.response and exchange.response.status < 400:
                 holders["success"][position] = None
+            if places := _open_places(exchange.request):
+                holders[_key_without(exchange.request, places)][position] = None
             for feature, _ in self._beyond_path(exchange.request):
                 holders[feature][position] = None
         return dict(holders)
+
+    @cached_property
+    def _credential_places(self) -> set[frozenset[Place]]:
+        return {places for exchange in self._answered if (places := _open_places(exchange.request))}
 
     @cached_property
     def _paths(self) -> set[tuple[str, ...]]:
@@ -81,7 +132,8 @@ class Recordings:
         """What each feature is worth in a recording that is to answer this request."""
         weights = dict(self._beyond_path(request))
         if ("body", request.body_key) not in self._holders:
-            weights["success"] = _SAME_BODY
+            weights["success"] = _SUCCESS
+            weights |= {_key_without(request, places): _FITTING_BODY for places in self._credential_places}
         for index, segment in enumerate(self._segments(request)):
             weights["segment", index, decode_segment(segment)] = _SAME_SEGMENT
             weights["decoded", index, segment] = _SAME_SEGMENT

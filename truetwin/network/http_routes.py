@@ -10,6 +10,7 @@ from starlette.responses import Response as Outgoing
 
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.environment.dispatch import Dispatched
+from truetwin.environment.replay import fits_body
 from truetwin.environment.seam import Session
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, WRITE_METHODS, Body, Request, Response
@@ -93,7 +94,7 @@ def _gap(service: Service, request: Request, answer: Answer, ignored: Collection
             return "The capture has answers on this route only for other paths."
         if _query(request, ignored) != _query(recorded, ignored):
             return "The capture has answers on this path only for other queries."
-        if not request.same_body(recorded):
+        if not fits_body(request, recorded):
             return "The capture has answers to this call only for other bodies."
     if not 200 <= response.status < 600:
         return "The recorded answer has no final status."
