@@ -40,6 +40,57 @@ def test_an_environment_gets_real_values_and_the_log_does_not(compare, tmp_path,
     assert [text for text in ("t0ken", "from-variable", "sesame") if text in (tmp_path / "log").read_text()] == []
 
 
+EARLIER = call("GET http://other.test/a", {"token": "shifts-1", "password": "shifts-2", "otp": 999999})
+
+
+def issued(*tokens, sent=None):
+    calls = [call("GET /api/key", {"token": token, "link": f"/a?k={token}&page=2", "otp": 123456}) for token in tokens]
+    return calls + ([call(f"GET /api/invites/{sent}", {sent: 1})] if sent else [])
+
+
+@pytest.mark.parametrize("rules", ["standard", "extended"])
+@pytest.mark.parametrize(
+    ("live", "other", "equal"),
+    [
+        pytest.param(issued("t0ken-a", "t0ken-a"), issued("t0ken-x", "t0ken-x"), [True, True], id="recurs in both"),
+        pytest.param(issued("t0ken-a", "t0ken-b"), issued("t0ken-x", "t0ken-y"), [True, True], id="renewed in both"),
+        pytest.param(issued("t0ken-a", "t0ken-a"), issued("t0ken-x", "t0ken-y"), [True, False], id="not kept"),
+        pytest.param(issued("t0ken-a", "t0ken-b"), issued("t0ken-x", "t0ken-x"), [True, False], id="not renewed"),
+        *(
+            pytest.param(issued("t0ken-a", "t0ken-b", sent="t0ken-b"), issued("t0ken-x", "t0ken-y", sent=sent), [True, True, equal], id=name)
+            for name, sent, equal in [("sent back", "t0ken-y", True), ("another sent back", "t0ken-x", False)]
+        ),
+        *(
+            pytest.param([call("GET /a", {"token": "t0ken-a"})], [call("GET /a", {"token": other})], [False], id=repr(other))
+            for other in (None, "", "***", 5, {})
+        ),
+        pytest.param([call("GET /a", "/a?jwt=x&page=2")], [call("GET /a", "/a?jwt=y&page=3")], [False], id="the rest"),
+    ],
+)  # fmt: skip
+def test_numbers_are_not_compared_but_recurrences_are(diff, rules, live, other, equal):
+    padding = [call("GET /api/a", {})] * 2
+    report = diff([*live, *padding], [EARLIER, *other, *padding], rules=rules)
+    assert [step.equal for step in report.probes[0].results] == [*equal, True, True]
+
+
+def test_stand_ins_count_as_uncompared(diff):
+    assert diff(issued("t0ken-a"), issued("t0ken-a")).summary.accepted == {"redacted": 3}
+
+
+def test_clients_may_choose_other_passwords(diff):
+    def signups(*passwords):
+        return [call("POST /api/users", {"ok": True}, sent={"password": password}) for password in passwords]
+
+    assert diff(signups("one", "one"), signups("two", "three")).summary.agreement == 1
+
+
+def test_the_sides_of_a_diff_share_credentials(diff, tmp_path):
+    echo = call("GET /api/a", {"note": "t0ken-one"})
+    knowing = call("GET /api/a", {"note": "t0ken-one"}, sent_headers={"Authorization": "Bearer t0ken-one"})
+    assert diff([echo], [knowing], log=tmp_path / "log").summary.agreement == 1
+    assert "t0ken" not in (tmp_path / "log").read_text()
+
+
 def test_a_probe_loses_the_captures_credentials(compare, tmp_path):
     compare(session("t0ken-one"), [call("GET /api/me", {"note": "t0ken-one"})], log=tmp_path / "log")
     assert "t0ken" not in (tmp_path / "log").read_text()
@@ -64,6 +115,18 @@ def test_a_redacted_bundle_scores_as_its_source_without_the_flags(tmp_path):
     assert (bundled.summary, bundled.environment.warnings) == (source.summary, ())
     assert source.summary.equal == 1
     assert "NO931234" not in (tmp_path / "log").read_text()
+
+
+def test_a_bundle_without_a_sensitive_value_scores_as_its_source(tmp_path):
+    def marks_everything(request):
+        return Response(200, "application/json", Body.of_json(dict.fromkeys(("mail", "name"), "[REDACTED:declared]")))
+
+    capture = write_har(tmp_path / "a.har", [call("GET /api/me", {"mail": "ada@shop.test", "name": "Ada"})])
+    source = truetwin.compare(capture, capture, sensitive_values=["ada@shop.test"])
+    build(capture, tmp_path / "out", name="shop", sensitive_values=["ada@shop.test"])
+    bundled = tmp_path / "out/envs/shop/capture.har"
+    assert (truetwin.compare(bundled, capture).summary, source.summary.equal) == (source.summary, 1)
+    assert differences(truetwin.compare(bundled, capture, environment=marks_everything)) == [[("value", "/name")]]
 
 
 @pytest.mark.parametrize(("path", "warned"), [("/ibna", True), ("/iban", False), ("/nested/iban", False)])

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from truetwin.captures.loading import CaptureFile, with_secrets_of
+from truetwin.captures.loading import CaptureFile, read_together
 from truetwin.comparison.alignment import CallSequence, align
 from truetwin.comparison.survey import survey_of
 from truetwin.files import StrPath
@@ -99,11 +99,13 @@ def read_probe(path: StrPath, options: Options) -> ReadProbe:
 
 
 def script_of(command: LoadProbe, options: Options) -> Script:
+    read, other_file = command.source, None
     if command.other_path is not None:
-        options = with_secrets_of((str(command.source), command.other_path), options)
-    read = command.source if isinstance(command.source, ReadProbe) else read_probe(command.source, options)
+        file, other_file = read_together((str(read), command.other_path), options)
+        read = ReadProbe(file.recording(as_probe=True), file.secrets())
+    elif not isinstance(read, ReadProbe):
+        read = read_probe(read, options)
     probe, live, secrets = command.probe, read.recording, read.secrets
-    other_file = None if command.other_path is None else CaptureFile(command.other_path, options)
     other = other_file.recording(as_probe=True, warned=False) if other_file else None
     ours, theirs = _sorted_out(live), _sorted_out(other) if other else None
     plan = list(_plan(ours, theirs))

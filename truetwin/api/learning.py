@@ -51,11 +51,12 @@ class Capture:
         if evidence is not None:
             recorded = CaptureFile(evidence, self.options)
             self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
-            self.recordings = [self.recording]
+            self.recordings, self._removed_names = [self.recording], recorded.removed_names()
             self.manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
         files = [file, *(CaptureFile(path, self.options) for path in others)]
         share_credentials(files)
+        self._removed_names = {name for read in files for name in read.removed_names()}
         self.recordings = [it.recording() for it in files]
         if self.options.origin:
             with file.explained():
@@ -127,6 +128,7 @@ class Capture:
         recording, options = self.recording, self.probe_options
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
         hints = replace(hints_of(own, self.manifest), survey=survey_of(own))
+        hints = replace(hints, removed_names=tuple(sorted(self._removed_names)))
         ids = self.manifest_evidence_id, recording.evidence_id
         info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:

@@ -21,7 +21,6 @@ from truetwin.api.rerun_outputs import output_paths, staged
 from truetwin.captures.folders import capture_files
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.redaction import Redactor
-from truetwin.captures.scrubbing import REFUSED
 from truetwin.captures.session_secrets import SessionSecrets, stand_ins_of, variables_for
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
@@ -35,7 +34,7 @@ from truetwin.messages.options import Options
 from truetwin.messages.rerun import ProbeRerun, Rerun, Unsent
 from truetwin.surface.groups import primary_origin
 from truetwin.values.secrets import unmatched_in_all
-from truetwin.values.stand_ins import PREFIX
+from truetwin.values.stand_ins import PREFIX, REFUSED
 from truetwin.values.urls import Url
 
 READ_METHODS = ("GET", "HEAD", "OPTIONS")

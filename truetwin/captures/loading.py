@@ -21,10 +21,11 @@ from truetwin.captures.unpacking import Archive, Budget, UnreadableMemberError, 
 from truetwin.captures.warnings import warnings_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
-from truetwin.messages.http import Recording
+from truetwin.messages.http import Exchange, Recording
 from truetwin.messages.options import Options
 from truetwin.values.jsonvalue import Json, well_formed
-from truetwin.values.secrets import UNMATCHED_PATH
+from truetwin.values.pointers import last_name, leaves
+from truetwin.values.secrets import REDACTED_MARK, UNMATCHED_PATH, is_redacted
 
 MAX_WRAPPINGS = 3
 
@@ -204,6 +205,14 @@ class CaptureFile:
         warnings = (*parsed.warnings, *warnings_of(parsed.records))
         return parsed._replace(warnings=[self.redactor.text(it) for it in warnings])
 
+    def removed_names(self) -> set[str]:
+        """The members of its answers that hold a mark, if the file was written with marks."""
+        if REDACTED_MARK.encode() not in self.data:
+            return set()
+        answers = (record.response for record in self._redacted.records if isinstance(record, Exchange))
+        bodies = (answer.body.content for answer in answers if answer and REDACTED_MARK in answer.body.text)
+        return {well_formed(last_name(place)) for body in bodies for place, value in leaves(body) if is_redacted(value)}
+
     def follow(self, credentials: Mapping[str, str]) -> None:
         """Remove these values too, which another recording showed to be credentials."""
         parsed, known = self._redacted, len(self.scrubber.followed)
@@ -253,9 +262,12 @@ def sharing_secrets(files: Iterable[CaptureFile], options: Options) -> Options:
     return options
 
 
-def with_secrets_of(paths: Iterable[StrPath], options: Options) -> Options:
-    """Options that also declare what `--redact` removes from these files. A pipe is left for its one reading."""
-    for path in paths if options.redact else ():
-        if Path(path).is_file():
-            options = replace(options, sensitive_values=CaptureFile(path, options).secrets())
-    return options
+def read_together(paths: Sequence[StrPath], options: Options) -> list[CaptureFile]:
+    """Files of which each loses the secrets of the others."""
+    files = [CaptureFile(path, options) for path in paths]
+    if any(file.paths for file in files):
+        # A pipe can be read only once, so it gives its declared secrets to the others but keeps its first reading.
+        shared = sharing_secrets(files, options)
+        files = [CaptureFile(file.path, shared) if file.path.is_file() else file for file in files]
+    share_credentials(files)
+    return files

@@ -20,6 +20,7 @@ from truetwin.values.secrets import REDACTED_MARK, is_credential_header, is_cred
 from truetwin.values.stand_ins import (
     NUMBER_BASE,
     NUMBER_LABEL,
+    REFUSED,
     STAND_IN,
     label_and_number,
     label_of,
@@ -37,7 +38,6 @@ MIN_UNCOMMON_WORD_LENGTH = 14
 """Letters alone, or digits alone, may be an ordinary word or number up to this length."""
 MIN_COOKIE_TOKEN_LENGTH = 20
 """A shorter cookie whose name says nothing is mostly a preference."""
-REFUSED = "refused"
 
 _FORM_TYPE = "application/x-www-form-urlencoded"
 _SESSION_COOKIE = re.compile(r"sess|sid|token|auth|[cx]srf|jwt|secret|remember|key", re.IGNORECASE)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from truetwin.comparison.extended.entities import operation_of
 from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, random_words
 from truetwin.comparison.extended.slots import split_suffix
+from truetwin.comparison.stand_ins import unnumbered_text
 from truetwin.messages.http import Exchange
 from truetwin.surface.formats import is_id_shaped
 from truetwin.values.urls import decoded_segments
@@ -37,7 +38,7 @@ class CallSequence:
 
     def __init__(self, exchanges: Sequence[Exchange]) -> None:
         self.exchanges = exchanges
-        self.paths = [decoded_segments(call.request.path) for call in exchanges]
+        self.paths = [decoded_segments(unnumbered_text(call.request.path)) for call in exchanges]
         self._segments = set(chain.from_iterable(self.paths))
         self._id_shaped = set(filter(_looks_minted, self._segments))
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from truetwin.comparison.noise import Declared, Patterns
+from truetwin.comparison.stand_ins import unnumbered
 from truetwin.comparison.subject import NO_HINT, subject_of
 from truetwin.comparison.walk import Scene
 from truetwin.messages.calls import Answer
@@ -18,6 +19,7 @@ class RunContext:
         self.has_state = opened.environment.state == "served"
         self.held_ids = frozenset(hints.held_ids)
         self.capture_survey = hints.survey
+        self._removed_names = hints.removed_names
         self.declared = Declared.parse(self.rules)
         self._hints = {hint.tool: hint for hint in hints.tools if self.rules.name == "standard"}
         self._ignored = Patterns.parse(self.rules.ignore)
@@ -35,15 +37,16 @@ class RunContext:
         hint = self.hint_for(tool) if self._hints and exchange.response.ok and answer.response.ok else NO_HINT
         if hint.generated and answer.source == "recording":
             hint = replace(hint, generated=())
-        request = exchange.request
+        request, live = unnumbered(exchange.request), unnumbered(exchange.response)
         return Scene(
-            exchange,
+            replace(exchange, request=request, response=live),
             subject_of(request.path, step.matched.route, hint),
-            answer.request or step.sent,
-            exchange.response,
-            answer.response,
+            unnumbered(answer.request or step.sent),
+            live,
+            unnumbered(answer.response),
             self._ignored and self._ignored.applying(tool, request),
             self._unordered and self._unordered.applying(tool, request),
             self.declared.applying(tool, request),
             step.loaded.other_started,
+            self._removed_names,
         )

@@ -3,6 +3,7 @@
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.findings import Findings, normalised_of, shortened, shown
 from truetwin.comparison.mapper import new_memory
+from truetwin.comparison.stand_ins import Recurrences
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.calls import Refusal
 from truetwin.messages.events import ProbeOpened, StepCompared
@@ -34,6 +35,7 @@ class ProbeJudge:
     def __init__(self, context: RunContext, opened: ProbeOpened) -> None:
         self._context = context
         self._memory = new_memory(context, opened)
+        self._recurrences = Recurrences()
 
     def compare(self, step: Learned) -> StepCompared:
         self._memory.recall(step.learned.lessons, step.loaded.exchange.ordinal)
@@ -48,6 +50,9 @@ class ProbeJudge:
             findings.remark(outcome.category, (), env=message if outcome.category == "refused" else None)
         else:
             self._compare_answers(step, findings)
+            if outcome.request:
+                self._recurrences.compare_requests(step.loaded.exchange.request, outcome.request, findings)
+            self._recurrences.compare_answers(live.body, outcome.response.body, findings)
         accepted = tuple(findings.accepted.items())
         return StepCompared(
             probe=step.loaded.probe,

@@ -11,8 +11,8 @@ from truetwin.comparison.subject import Subject
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Exchange, Request, Response
 from truetwin.values.jsonvalue import CONTAINERS, Json, fingerprints, kind_of, same
-from truetwin.values.pointers import ABSENT, Place, value_at
-from truetwin.values.secrets import REDACTED_MARK, may_hold_a_mark
+from truetwin.values.pointers import ABSENT, Place, last_name, value_at
+from truetwin.values.secrets import is_redacted, may_hold_a_mark
 
 
 class Scene(Frozen, frozen=True):
@@ -28,6 +28,7 @@ class Scene(Frozen, frozen=True):
     declared: Declared
     env_started: int | None
     """When the environment was asked, if it is a recording."""
+    removed_names: tuple[str, ...] = ()
 
     @property
     def ordinal(self) -> int:
@@ -52,9 +53,8 @@ class Walk(ABC):
         self._has_ignored = bool(scene.ignored)
         self._has_generated = bool(scene.subject.hint.generated)
         self._renaming = Renaming() if self._has_generated else None
-        self._is_plain = not (
-            self._has_ignored or self._has_generated or scene.unordered or may_hold_a_mark(scene.live.body.text)
-        )
+        has_marks = scene.removed_names or may_hold_a_mark(scene.live.body.text)
+        self._is_plain = not (self._has_ignored or self._has_generated or scene.unordered or has_marks)
         """Whether only the rule set can have anything to say about two scalars."""
 
     @abstractmethod
@@ -83,12 +83,15 @@ class Walk(ABC):
             self.compare_objects(live, env, place)
         elif ours is list and theirs is list:
             self._compare_arrays(live, env, place)
-        elif ours is str and REDACTED_MARK in live:
+        elif is_redacted(live) or self._was_removed_from_capture(live, env, place):
             self.findings.accept("redacted", place)
         elif ours in CONTAINERS or theirs in CONTAINERS:
             self.findings.differ("value", place, live, env)
         elif not (self._has_generated and self._is_composed(live, env, place)):
             self.compare_scalars(live, env, place)
+
+    def _was_removed_from_capture(self, live: Json, env: Json, place: Place) -> bool:
+        return is_redacted(env) and type(live) in (str, int, float) and last_name(place) in self.scene.removed_names
 
     def _is_ignored(self, live: Json, env: Json, place: Place) -> bool:
         """A noisy value must still be there, and keep its type."""

@@ -105,3 +105,5 @@ class Hints(Frozen, frozen=True, omit_defaults=True):
     held_ids: tuple[str, ...] = ()
     """The ids of the initial state's entities."""
     survey: Survey = Survey()
+    removed_names: tuple[str, ...] = ()
+    """The members in which the capture had lost values before it was read, so that no environment can know them."""

@@ -14,6 +14,8 @@ PREFIX = "REDACTED_"
 STAND_IN = re.compile(r"REDACTED_([a-z]+(?:_[a-z]+){0,3})_([0-9]{1,9})")
 """Its groups are the label and the number."""
 
+REFUSED = "refused"
+"""How the label starts of a credential that was only sent in refused calls."""
 NUMBER_LABEL = "number"
 NUMBER_BASE = 999_000_999_000_000
 """A number's stand-in counts on from here, so that it stays a number, and one that a double holds."""
