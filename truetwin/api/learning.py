@@ -9,6 +9,7 @@ from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.joining import joined
 from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
+from truetwin.captures.origins import refuse_absent
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.derivations import advice_of, derivations_of
@@ -48,18 +49,23 @@ class Capture:
         if evidence is not None:
             recorded = CaptureFile(evidence, self.options)
             self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
-            self.recordings = [self.recording]
+            self.recordings, self._removed_names = [self.recording], recorded.removed_names()
             self.manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
         files = [file, *(CaptureFile(path, self.options) for path in others)]
         share_credentials(files)
+        self._removed_names = {name for read in files for name in read.removed_names()}
         self.recordings = [it.recording() for it in files]
+        if self.options.origin:
+            with file.explained():
+                refuse_absent(self.recordings[0], self.options.origin)
         self.recording, rules = joined(self.recordings), self.options.template_rules
         self.probe_options = sharing_secrets(files, self.options)
         """For reading a probe, which must not show the capture's secrets either."""
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
+        self.probe_options = replace(self.probe_options, origin=self.options.origin or self.manifest.origin)
 
     def _given_manifest(self, file: CaptureFile) -> tuple[Manifest, str]:
         from truetwin.captures.evidence import read_manifest
@@ -104,6 +110,7 @@ class Capture:
         recording, options = self.recording, self.probe_options
         own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
         hints = replace(hints_of(own, self.manifest), survey=survey_of(own))
+        hints = replace(hints, removed_names=tuple(sorted(self._removed_names)))
         ids = self.manifest_evidence_id, recording.evidence_id
         info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:
