@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from truetwin.api.logs import recompute, replay
     from truetwin.api.recording import Recorder, record
     from truetwin.api.rerunning import rerun
+    from truetwin.api.scrubbing import scrub
     from truetwin.environment.seam import Environment, Session
     from truetwin.errors import InputError, RunError, TruetwinError
     from truetwin.messages.calls import Answer, Call, Refusal
@@ -48,6 +49,7 @@ _HOMES = {
     "api.logs": ("recompute", "replay"),
     "api.recording": ("Recorder", "record"),
     "api.rerunning": ("rerun",),
+    "api.scrubbing": ("scrub",),
     "environment.seam": ("Environment", "Session"),
     "errors": ("InputError", "RunError", "TruetwinError"),
     "messages.calls": ("Answer", "Call", "Refusal"),
@@ -102,6 +104,7 @@ __all__ = [
     "record",
     "replay",
     "rerun",
+    "scrub",
     "suggest",
 ]
 

@@ -69,17 +69,30 @@ def test_credentials_are_stripped_and_the_calls_stay_usable(har):
         ("location", "/b?x=1&api%5Fkey=HIDE#access_token=HIDE"),
         ("link", '<http://u:HIDE@shop.test/a?token=HIDE&page=2>; rel="next", </a?token=HIDE>; rel="first"'),
     )
-    text = write(har, get("/a?access_token=HIDE&q=a%20b", {"password": "stays"}, sent=sent, headers=headers))
+    text = write(har, get("/a?access_token=HIDE&q=a%20b", {"password": "HIDE too"}, sent=sent, headers=headers))
     assert "HIDE" not in text
-    [exchange] = (recording := CaptureFile(har, Options()).recording()).exchanges
-    assert exchange.request.target == "/a?q=a%20b"
+    [exchange] = CaptureFile(har, Options()).recording().exchanges
+    token = "REDACTED_access_token_1"
+    assert exchange.request.target == f"/a?access_token={token}&q=a%20b"
     assert dict(exchange.response.headers) == {
-        "location": "/b?x=1",
-        "link": '<http://shop.test/a?page=2>; rel="next", </a>; rel="first"',
+        "location": f"/b?x=1&api%5Fkey={token}#access_token={token}",
+        "link": f'<http://shop.test/a?token={token}&page=2>; rel="next", </a?token={token}>; rel="first"',
     }
-    assert "/password looks like a credential" in recording.warnings[0]
     for report in (truetwin.compare(har, [har]), truetwin.diff(har, har)):
         assert [step.equal for step in report.probes[0].results] == [True]
+
+
+@pytest.mark.parametrize("bounds", [{}, {"per_endpoint": 1}], ids=["whole", "bounded"])
+@pytest.mark.parametrize("padding", [0, 300_000], ids=["at once", "a large file at the end"])
+def test_a_value_that_turns_out_to_be_secret_leaves_the_earlier_entries(har, padding, bounds):
+    issued = get("/login", {"key": "HIDE-one", "pin": "HIDE-two", "padding": "x" * padding})
+    used = get("/me", {"code": "HIDE-two"}, sent=(("authorization", "Token HIDE-one"),))
+    with Recorder(har, redact=["/code"], **bounds) as recorder:
+        for exchange in (issued, used, used):
+            recorder.add(exchange)
+        assert padding or "HIDE" not in har.read_text()
+    assert "HIDE" not in har.read_text()
+    assert targets(har)[:2] == ["/login", "/me"]
 
 
 def test_declared_secrets_are_removed_from_later_exchanges_too(har):

@@ -79,16 +79,18 @@ def test_evidence_and_manifests_keep_their_tools(cli, example, tmp_path):
     assert bundled(tmp_path / "b").environment().tools == Capture(manifest, evidence=evidence).environment().tools
 
 
-def test_secrets_are_in_no_file_and_credential_names_are_warned_of(tmp_path):
+def test_secrets_are_in_no_file(tmp_path):
     calls = [
-        call("GET /me", {"note": SECRET, "pin": SECRET[::-1], "password": "x"}, headers={"Set-Cookie": "sid=c00k1e"}),
+        call(
+            "GET /me", {"note": SECRET, "pin": SECRET[::-1], "password": "pa55"}, headers={"Set-Cookie": "sid=c00k1e"}
+        ),
         call(f"GET /files/{SECRET}", {}),
     ]
     capture = write_har(tmp_path / f"{SECRET}.har", calls)
     result = build(capture, tmp_path / "out", sensitive_values=[SECRET], redact=["/pin"])
     everything = b"".join(contents(tmp_path / "out").values())
-    assert not [text for text in (SECRET, SECRET[::-1], "c00k1e") if text.encode() in everything]
-    assert ["/password looks like a credential" in warning for warning in result.warnings] == [True]
+    assert not [text for text in (SECRET, SECRET[::-1], "c00k1e", "pa55") if text.encode() in everything]
+    assert result.warnings == ()
 
 
 def test_a_manifest_with_a_declared_secret_is_refused(cli, tmp_path):

@@ -48,7 +48,7 @@ def only(data):
 
 
 def test_flows_give_the_exchanges_of_their_har_export():
-    flows, har = read((DATA / "kinto.mitm").read_bytes()), CaptureFile(DATA / "kinto.har", Options()).recording()
+    flows, har = (CaptureFile(DATA / name, Options()).parsed for name in ("kinto.mitm", "kinto.har"))
     assert (flows.format, len(flows.records), flows.unfit, flows.warnings) == ("mitmproxy", 12, None, [])
     for ours, theirs in zip(flows.records, har.records, strict=True):
         assert (ours.request, ours.response, ours.started) == (theirs.request, theirs.response, theirs.started)
@@ -175,11 +175,12 @@ def test_websocket_messages():
     assert ["note" in message for message in bad] == [True, True]
 
 
-def test_credentials_do_not_pass():
+def test_credentials_do_not_pass(tmp_path):
     headers = [[b"Cookie", b"hunter2"], [b"Host", b"me:hunter2@h"], [b"Referer", b"http://me:hunter2@h/"]]
     messages = {"messages": [[1, True, b'{"password": "hunter2"}']]}
     data = flow({"headers": headers}, {"headers": headers}, error={"msg": "hunter2"}, websocket=messages)
-    assert "hunter2" not in repr(read(data + dump({"type": "hunter2"})))
+    (tmp_path / "flows").write_bytes(data + dump({"type": "hunter2"}))
+    assert "hunter2" not in repr(CaptureFile(tmp_path / "flows", Options(format="mitmproxy")).parsed)
 
 
 VALUES = st.recursive(

@@ -59,11 +59,10 @@ def test_an_error_holds_no_declared_value(cli):
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--record", "0"]], ids=str)
-def test_inspect_warns_of_credentials_by_place(cli, tmp_path, flags):
+def test_inspect_shows_no_credential(cli, tmp_path, flags):
     file = write_har(tmp_path / "a.har", [call("POST /a?api_key=hunter2", {"user": {"password": "hunter2"}}, sent={})])
     shown = cli("inspect", file, *flags).stdout
-    assert "query parameter api_key" in shown
-    assert "response body /user/password" in shown
+    assert "/a?api_key=" in shown
     assert "hunter2" not in shown
 
 

@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from truetwin.captures.loading import CaptureFile
 from truetwin.captures.saz import is_saz, read_saz
 from truetwin.captures.unpacking import Archive, Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body
+from truetwin.messages.options import Options
 
 GET = b"GET http://app.test/a?b=1 HTTP/1.1\r\nAccept: a\r\nAccept: b\r\n\r\n"
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -166,9 +168,12 @@ def test_a_body_is_unpacked_within_the_budget():
         read(pack({"raw/1_c.txt": GET, "raw/1_s.txt": bomb}), 5000)
 
 
-def test_credentials_do_not_pass():
+def test_credentials_do_not_pass(tmp_path):
     rest = b"Authorization: Basic\r\n hunter2: x\r\nSet-Cookie : hunter2\r\nhunter2\r\n\r\n"
-    assert "hunter2" not in repr(session(b"GET http://me:hunter2@a/ HTTP/1.1\r\n" + rest, OK + rest))
+    members = {"raw/1_c.txt": b"GET http://me:hunter2@a/ HTTP/1.1\r\n" + rest, "raw/1_s.txt": OK + rest}
+    (tmp_path / "a.saz").write_bytes(pack(members))
+    [exchange] = CaptureFile(tmp_path / "a.saz", Options()).recording().exchanges
+    assert "hunter2" not in repr(exchange)
 
 
 @settings(max_examples=300)

@@ -146,13 +146,6 @@ def test_text_is_masked(text):
     assert ("977" in hidden, "seen" in hidden, masked_text(near)) == (False, True, near)
 
 
-@pytest.mark.parametrize(("name", "warned"), [("user[password]", True), ("user[password_hint]", False)])
-def test_form_fields_are_warned_of(tmp_path, name, warned):
-    calls = [posted(FORM, f"{name}=a b"), posted(MULTIPART, parts(name, "a"))]
-    warnings = CaptureFile(write_har(tmp_path / "a.har", calls), Options()).recording().warnings
-    assert any(it.startswith("#0, #1: request body /user/password ") for it in warnings) == warned
-
-
 @pytest.mark.parametrize(("name", "kept"), [("password", False), ("motto", True)])
 def test_the_state_is_masked(tmp_path, name, kept):
     old, new = ({"id": number, "name": f"n{number}", name: "hunter2"} for number in (1, 2))
@@ -171,12 +164,6 @@ def test_the_state_is_masked(tmp_path, name, kept):
     assert list(state_lines(state))
 
 
-@pytest.mark.parametrize(("name", "warned"), [(r"p\u0061ssword", True), (r"p\u0061ssport", False)])
-def test_a_member_whose_name_is_escaped_is_warned_of(tmp_path, name, warned):
-    file = write_har(tmp_path / "a.har", [answered(f'[{{"user": {{"{name}": "hunter2"}}}}]')])
-    assert bool(CaptureFile(file, Options()).recording().warnings) == warned
-
-
 @pytest.mark.parametrize(("name", "shown"), [("access_token", False), ("api_key", False), ("cursor", True)])
 def test_an_accepted_part_of_a_link_is_masked_by_its_parameter(diff, name, shown):
     def calls(value):
@@ -190,5 +177,5 @@ def test_an_accepted_part_of_a_link_is_masked_by_its_parameter(diff, name, shown
 
 @pytest.mark.parametrize(("name", "shown"), [("user[password]", False), ("user[motto]", True)])
 def test_a_member_named_like_a_forms_field_is_masked(diff, name, shown):
-    report = diff([call("GET /a", {name: "hunter2"})], [call("GET /a", {name: "hunter3"})])
+    report = diff([call("GET /a", {name: "hunter2"})], [call("GET /a", {name: "hunter3"})], keep_secrets=["password"])
     assert (report.summary.equal, "hunter" in repr(report)) == (0, shown)

@@ -33,7 +33,7 @@ BOTH = 'rules = "extended"\nignore = ["/took"]\n'
         pytest.param({"truetwin.toml": BOTH}, [], 2, id="its own file"),
         pytest.param({"pyproject.toml": "[tool.truetwin]\n" + BOTH}, [], 2, id="pyproject"),
         pytest.param({"pyproject.toml": '[project]\ndependencies = ["truetwin"]'}, [], 1, id="pyproject without the table"),
-        pytest.param({"truetwin.toml": "", "pyproject.toml": "[tool.truetwin]\n" + BOTH}, [], 1, id="its own file wins"),
+        pytest.param({"truetwin.toml": BOTH, "pyproject.toml": "[project]\nname = 'truetwin'"}, [], 2, id="beside a project"),
         pytest.param({"truetwin.toml": "", "x.toml": BOTH}, ["--config", "x.toml"], 2, id="a named file wins"),
         pytest.param({"truetwin.toml": BOTH}, ["--rules", "standard"], 1, id="a flag wins"),
         pytest.param({"truetwin.toml": 'ignore = ["/took"]'}, ["--ignore", "/author"], 2, id="lists add up"),
@@ -41,6 +41,22 @@ BOTH = 'rules = "extended"\nignore = ["/took"]\n'
 )  # fmt: skip
 def test_where_options_come_from(run, files, arguments, equal):
     assert json.loads(run("--json", *arguments, files=files).stdout)["summary"]["equal"] == equal
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({"truetwin.toml": 'redact = ["/a"]\n[tool.truetwin]\n'}, "'redact' stands outside"),
+        ({"truetwin.toml": 'redcat = ["/a"]\n[tool.other]\n'}, "'redcat' stands outside"),
+        ({"pyproject.toml": 'redact = ["/a"]\n[tool.truetwin]\n'}, "'redact' stands outside"),
+        ({"pyproject.toml": '[truetwin]\nredact = ["/a"]'}, "'truetwin' stands outside"),
+        ({"pyproject.toml": '[tool.TrueTwin]\nredact = ["/a"]'}, "'tool.TrueTwin' stands outside"),
+        ({"truetwin.toml": "", "pyproject.toml": '[tool.truetwin]\nredact = ["/a"]'}, "both hold options"),
+    ],
+)
+def test_no_key_is_dropped_in_silence(run, files, said):
+    done = run(files=files)
+    assert (done.returncode, said in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

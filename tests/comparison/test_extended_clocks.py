@@ -57,7 +57,7 @@ CLOCKS = [
 CARRIED = [
     row("a cursor that was sent back", "/more", lambda s: [call("GET /a", {"next_cursor": s.key("c")}),
         call(f"GET /a?cursor={s.key('c')}", {"next_cursor": s.key("d"), "more": s.fault(True, False)})]),
-    row("a token that was not", "/token", lambda s: answer(token=s.fault("plain-text-1", "plain-text-2"))),
+    row("a token that was not", "/label", lambda s: answer(label=s.fault("plain-text-1", "plain-text-2"))),
     row("a cursor in a link", "/next", lambda s: [call("GET /a", {"next": f"{s.origin}/a?cursor={s.key('c')}%3D&size=2"}),
         call(f"GET /a?cursor={s.key('c')}%3D&size=2", {"next": f"{s.origin}/a?cursor={s.key('d')}%3D&size={s.fault(2, 3)}"})]),
     row("a cursor that is an id", "/next_cursor", lambda s: [call("GET /a", {"data": [{"id": s.key(it), "n": it} for it in "ab"], "next_cursor": s.key("b")}),

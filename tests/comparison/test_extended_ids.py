@@ -222,7 +222,7 @@ def test_a_key_that_was_issued_to_an_entity(diff, name, other_id, later, agreein
     def calls(own_id, *issued):
         return [call("GET /clients", [{"id": own_id, "name": "web", name: keys[it]}]) for it in issued]
 
-    report = diff(calls(3, "a", "a"), calls(other_id, "b", later), rules="extended")
+    report = diff(calls(3, "a", "a"), calls(other_id, "b", later), rules="extended", keep_secrets=[name])
     assert [it.equal for it in report.probes[0].results] == agreeing
 
 

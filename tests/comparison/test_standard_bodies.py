@@ -134,9 +134,10 @@ def test_values_are_cut_at_120_utf16_units(diff):
     assert (found.live, found.env) == ('"' + "😀" * 59 + "…", '"' + "x" * 118 + '"')
 
 
-def test_credential_named_members_are_compared_but_masked(diff):
+def test_kept_credentials_are_compared_but_masked(diff):
     live, env = {"password": "a", "user": {"accessToken": "b", "n": 1}}, {"password": "c"}
-    assert only_step(diff, call("GET /a", live), call("GET /a", env)).differences == (
+    [result] = diff([call("GET /a", live)], [call("GET /a", env)], keep_secrets=["password"]).probes[0].results
+    assert result.differences == (
         Difference("value", "/password", '"***"', '"***"'),
         Difference("missing-field", "/user", '{"accessToken":"***","n":1}'),
     )

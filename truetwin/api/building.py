@@ -17,6 +17,7 @@ from truetwin.bundle.names import checked_name, default_name
 from truetwin.bundle.payload import CONFIG, Payload, capture_payload, manifest_payload
 from truetwin.bundle.summary import Build, BundleFile
 from truetwin.captures.loading import CaptureFile
+from truetwin.captures.scrubbing import map_strings
 from truetwin.environment.coverage import coverage_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath
@@ -82,12 +83,12 @@ def build(
 def _refuse_secrets_in_manifest(given: Capture, path: StrPath) -> None:
     """A manifest repeats paths and names, and cannot lose them and stay the same manifest."""
     file = CaptureFile(given.path, given.options)
-    if not file.redactor:
-        return
-    file.recording()  # Reading teaches the redactor the strings that `--redact` removes.
+    file.recording()  # Reading finds the credentials, and the strings that `--redact` removes.
     content = msgspec.json.decode(msgspec.json.encode(given.manifest))
-    if file.redactor.value(content) != content:
-        raise InputError(f"{path}: holds a declared secret. Build from its capture alone, without the manifest.")
+    if map_strings(file.redactor.value(content), file.scrubber.text) != content:
+        raise InputError(
+            f"{path}: holds a declared secret or a credential. Build from its capture alone, without the manifest."
+        )
 
 
 def _as_served(payload: Payload) -> Capture:

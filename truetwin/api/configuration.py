@@ -20,7 +20,10 @@ from truetwin.values.secrets import is_credential_header
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+")
 _DEFAULTS = Options()
-_KEYS = {field.name: field.encode_name for field in msgspec.structs.fields(Options)}
+_KEYS = {
+    field.name: field.encode_name for field in msgspec.structs.fields(Options) if field.name != "known_credentials"
+}
+_PROJECT_TABLES = ("tool", "project", "build-system", "dependency-groups")
 
 
 Also: TypeAlias = StrPath | Iterable[StrPath]
@@ -39,6 +42,7 @@ class Keywords(TypedDict, total=False):
     max_size: int | None
     sensitive_values: Iterable[str]
     redact: Iterable[str]
+    keep_secrets: Iterable[str]
     rules: RuleSet | None
     ignore: Iterable[str]
     unordered: Iterable[str]
@@ -107,17 +111,33 @@ def _read_table(path: StrPath) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: is not valid TOML: {error}.") from None
     if "tool" in table or Path(path).name == "pyproject.toml":
+        _refuse_stray_keys(path, table)
         table = table["tool"].get("truetwin", {}) if isinstance(table.get("tool"), dict) else {}
     if not isinstance(table, dict):
         raise InputError(f"{path}: tool.truetwin must be a table. Start it with a line `[tool.truetwin]`.")
     return table
 
 
+def _refuse_stray_keys(path: StrPath, document: dict[str, Any]) -> None:
+    """Only `[tool.truetwin]` is read from such a file, so an option elsewhere in it would be lost."""
+    is_project = Path(path).name == "pyproject.toml"
+    tools = document["tool"] if isinstance(document.get("tool"), dict) else {}
+    ours = {*_KEYS.values(), "truetwin"}
+    stray = [key for key in document if key in ours or not (is_project or key in _PROJECT_TABLES)]
+    stray += [f"tool.{key}" for key in tools if key != "truetwin" and re.sub("[-_]", "", key.lower()) == "truetwin"]
+    if stray:
+        raise InputError(f"{path}: {stray[0]!r} stands outside [tool.truetwin], which alone is read. Move it there.")
+
+
 def find_config() -> Path | None:
     """The working folder's `truetwin.toml`, or else its `pyproject.toml` if that mentions truetwin's table."""
-    if (own := Path("truetwin.toml")).is_file():
-        return own
-    if (project := Path("pyproject.toml")).is_file():
+    own, project = Path("truetwin.toml"), Path("pyproject.toml")
+    mentions_us = False
+    if project.is_file():
         with reading(project) as file:
-            return project if b"truetwin" in file.read().replace(b"\0", b"") else None
-    return None
+            mentions_us = b"truetwin" in file.read().replace(b"\0", b"").lower()
+    if not own.is_file():
+        return project if mentions_us else None
+    if mentions_us and _read_table(project):
+        raise InputError(f"{own} and {project} both hold options. Keep them in one, or choose it with --config.")
+    return own

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.learning import Capture
 from truetwin.captures.har_entries import LARGE_FILE
-from truetwin.captures.har_redaction import redacted_entry
+from truetwin.captures.har_redaction import redacted_entry, with_stand_ins
 from truetwin.captures.har_strict import har_breaches
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.protobuf import Schema, decode_body, load_schema
@@ -128,7 +128,7 @@ class Inspection:
         decoded = decode_body(body.data, message.content_type, framing=framing, schema=schema) if body.text else None
         if decoded is None:
             return shown | {"body": _masked_upload(body) if body.kind == "bytes" else body.content}
-        return shown | {"protobuf": self._file.redactor.value(decoded)}
+        return shown | {"protobuf": self._file.scrubber.value(self._file.redactor.value(decoded))}
 
     def _capture(self) -> Capture:
         return Capture(self._file, self._options, self._evidence, also=self._also)
@@ -164,13 +164,13 @@ class Inspection:
         file, parsed = self._file, self._file.parsed
         file.recording()
         self._chosen(ordinals)
-        if parsed.evidence_id and not file.redactor and not ordinals:
+        if parsed.evidence_id and not file.redactor and not file.scrubber.originals and not ordinals:
             return file.document
         with file.explained():
             if parsed.format != "har":
                 raise InputError("is not a HAR file, and Evidence is written only for those. Export it as HAR.")
             return inspection_evidence(
-                file.document,
+                with_stand_ins(file.document, parsed.records, file.scrubber),
                 path=file.redactor.text(str(file.path.absolute())),
                 sha256=file.sha256,
                 size=file.size,

@@ -2,15 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
-from truetwin.messages.manifest import Manifest
 from truetwin.surface.groups import primary_origin
-from truetwin.values.secrets import masked_text
+from truetwin.values.secrets import unmatched_in_all, without_unmatched
 
 
 def joined(recordings: Sequence[Recording]) -> Recording:
@@ -27,7 +24,11 @@ def joined(recordings: Sequence[Recording]) -> Recording:
         first,
         sha256=hashlib.sha256(" ".join(it.sha256 for it in recordings).encode()).hexdigest(),
         records=tuple(records),
-        warnings=(*first.warnings, *(f"{it.label}: {warning}" for it in recordings[1:] for warning in it.warnings)),
+        warnings=(
+            *unmatched_in_all(recording.warnings for recording in recordings),
+            *without_unmatched(first.warnings),
+            *(f"{it.label}: {warning}" for it in recordings[1:] for warning in without_unmatched(it.warnings)),
+        ),
         evidence_id=None,
         restarts=tuple(restarts),
     )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.joining import joined
-from truetwin.captures.loading import CaptureFile
+from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.derivations import advice_of, derivations_of
@@ -47,14 +47,16 @@ class Capture:
             raise InputError("A manifest has the tools of one capture. Give --evidence or --also, and not both.")
         if evidence is not None:
             recorded = CaptureFile(evidence, self.options)
-            self.recording, self._secrets = recorded.recording(), recorded.secrets()
+            self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
             self.recordings = [self.recording]
             self.manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
         files = [file, *(CaptureFile(path, self.options) for path in others)]
+        share_credentials(files)
         self.recordings = [it.recording() for it in files]
         self.recording, rules = joined(self.recordings), self.options.template_rules
-        self._secrets = tuple(dict.fromkeys(secret for it in files for secret in it.secrets()))
+        self.probe_options = sharing_secrets(files, self.options)
+        """For reading a probe, which must not show the capture's secrets either."""
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
@@ -92,11 +94,6 @@ class Capture:
         return LearnedEnvironment(
             self.model, self.recording.evidence_id or self.recording.sha256, self.options.conservative
         )
-
-    @property
-    def probe_options(self) -> Options:
-        """For reading a probe, which must not show the capture's secrets either."""
-        return replace(self.options, sensitive_values=self._secrets)
 
     def setup(self, supplied: Environment | None = None) -> Setup:
         """What a comparison starts from."""

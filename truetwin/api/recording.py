@@ -16,11 +16,12 @@ from truetwin.api.extras import need_network
 from truetwin.bus.bus import Bus
 from truetwin.captures.buckets import Buckets
 from truetwin.captures.journal import Journal
+from truetwin.captures.redaction import shareable_paths
 from truetwin.captures.stripping import Stripper
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.http import Exchange, UnusableRecord
-from truetwin.messages.recording import ExchangeRecorded, RecordExchange
+from truetwin.messages.recording import ExchangeRecorded, FinishRecording, RecordExchange
 
 if TYPE_CHECKING:
     import httpx
@@ -49,7 +50,8 @@ class Recorder:
                 raise InputError(f"{name} is {bound}, which keeps nothing. Give 1 or more.")
         options = load_options(keywords)
         self._path, self._overwrite, self._on_record = path, overwrite, on_record
-        self._stripper = Stripper(options.sensitive_values, options.redact)
+        self._stripper = Stripper(options)
+        self._paths = shareable_paths(options)
         self._buckets = Buckets(per_endpoint, max_exchanges) if per_endpoint or max_exchanges else None
         self._tickets = itertools.count()
         self._pending: dict[int, Future[None]] = {}
@@ -59,10 +61,13 @@ class Recorder:
         self._open = False
 
     def __enter__(self) -> Self:
-        self._journal = Journal(self._path, overwrite=self._overwrite, bounded=self._buckets is not None)
+        self._journal = Journal(
+            self._path, overwrite=self._overwrite, bounded=self._buckets is not None, paths=self._paths
+        )
         self._bus = Bus(None, self._fail)
         self._actor = RecorderActor.start(self._journal, self._stripper, self._buckets, self._bus, self._threads)
         self._bus.route(RecordExchange, self._actor.tell)
+        self._bus.route(FinishRecording, self._actor.tell)
         self._bus.route(ExchangeRecorded, self._recorded)
         self._open = True
         return self
@@ -99,6 +104,7 @@ class Recorder:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: object) -> None:
         with self._lock:
             self._open = False
+            self._bus.publish(FinishRecording())
         self._actor.stop()
         for thread in self._threads:
             thread.join()

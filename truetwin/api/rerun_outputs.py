@@ -1,4 +1,4 @@
-"""Where a rerun's recordings go. They take their names together, once every probe has run."""
+"""Where the recordings of `rerun` and `scrub` go. They take their names together, once all are written."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from truetwin.errors import InputError
-from truetwin.files import partial_beside, refuse_to_overwrite, writing_to
+from truetwin.files import Kind, partial_beside, refuse_other_kind, refuse_to_overwrite, writing_to
 
 
 def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: bool) -> list[Path]:
     refuse_to_overwrite(output, [source])
     if source.is_dir() and output.exists() and not output.is_dir():
-        raise InputError(f"{output}: is a file, and a folder of probes needs a folder. Choose another name.")
+        raise InputError(f"{output}: is a file, and a folder of recordings needs a folder. Choose another name.")
     paths = [output / probe.name for probe in probes] if source.is_dir() else [output]
     for path in filter(os.path.lexists, paths):
         refuse_to_overwrite(path, probes)
@@ -20,6 +20,7 @@ def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: 
             raise InputError(f"{path}: is not a plain file. Name a file to record in.")
         if not overwrite:
             raise InputError(f"{path}: exists already. Choose another name, or give --force.")
+        refuse_other_kind(path, Kind.RECORDING)
     return paths
 
 

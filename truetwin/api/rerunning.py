@@ -5,13 +5,14 @@ import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Unpack
 
 from msgspec.structs import replace
 
 from truetwin.actors.system import ActorSystem
+from truetwin.actors.unlearned_ids import UnlearnedIds
 from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
@@ -20,21 +21,31 @@ from truetwin.api.rerun_outputs import output_paths, staged
 from truetwin.captures.folders import capture_files
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.redaction import Redactor
+from truetwin.captures.scrubbing import REFUSED
+from truetwin.captures.session_secrets import SessionSecrets, stand_ins_of, variables_for
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
 from truetwin.files import StrPath
-from truetwin.messages.calls import Refusal
+from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.commands import ReadProbe
 from truetwin.messages.events import CallAnswered, Event, RecordSkipped, StepLoaded
 from truetwin.messages.hints import Survey
-from truetwin.messages.http import Exchange, UnusableRecord, essence_of
+from truetwin.messages.http import Exchange, Request, Response, UnusableRecord, essence_of
 from truetwin.messages.options import Options
 from truetwin.messages.rerun import ProbeRerun, Rerun, Unsent
 from truetwin.surface.groups import primary_origin
+from truetwin.values.secrets import unmatched_in_all
+from truetwin.values.stand_ins import PREFIX
 from truetwin.values.urls import Url
 
 READ_METHODS = ("GET", "HEAD", "OPTIONS")
 MAX_TIMEOUT = 24 * 3600
+
+
+def _needed_in(request: Request, recorded: Response | None) -> list[str]:
+    """The stand-ins that must be filled in. One for a credential that was refused is as wrong as that was."""
+    is_refused = recorded is not None and recorded.status in (401, 403)
+    return [name for name in stand_ins_of(request) if not (is_refused and name.startswith(PREFIX + REFUSED))]
 
 
 class _Probe:
@@ -43,23 +54,41 @@ class _Probe:
     def __init__(self, path: Path, options: Options, allow_writes: bool) -> None:
         file = CaptureFile(path, options)
         self.path, self.read = path, ReadProbe(file.recording(as_probe=True), file.secrets())
-        exchanges = self.read.recording.exchanges
+        self.paths, exchanges = file.paths, self.read.recording.exchanges
         origin = primary_origin(exchanges)
-        self._calls = [it.request for it in exchanges if it.request.origin == origin]
-        methods = {it.method for it in self._calls}
+        timeline = (record for record in self.read.recording.timeline() if isinstance(record, Exchange))
+        self.calls = [call for call in timeline if call.request.origin == origin]
+        methods = {call.request.method for call in self.calls}
         if not methods:
             raise InputError(f"{path}: holds no call to send. Record it again.")
         if not allow_writes and (writes := sorted(methods.difference(READ_METHODS))):
             raise InputError(
                 f"{path}: writes ({', '.join(writes)}), so nothing was sent. Give --allow-writes if the server's data may change."
             )
+        self._check_variables()
         self.media_types = {essence_of(it.response.content_type) for it in exchanges if it.response}
         self._capture = Capture(file, options)
         _ = self._capture.model
 
+    def _check_variables(self) -> None:
+        """A credential that the probe sends before any answer has issued it must come from the environment."""
+        given, shown, missing = SessionSecrets((), os.environ, foreign=True), set[str](), dict[str, Exchange]()
+        for call in self.calls:
+            sent = stand_ins_of(call.request)
+            for name in _needed_in(call.request, call.response):
+                if name not in shown and not given.value_of(name):
+                    missing.setdefault(name, call)
+            shown.update(set(stand_ins_of(call.response)).difference(sent) if call.response else ())
+        if missing:
+            wanted = (f"{variables_for(name)[0]} (record {call.ordinal})" for name, call in missing.items())
+            raise InputError(
+                f"{self.path}: sends credentials, so nothing was sent. Export their values as {', '.join(wanted)}. "
+                "Without its number, a variable serves for all of that name."
+            )
+
     def on(self, server: Url) -> Url:
         """A probe that was recorded under the base path has it already."""
-        has_base = all(f"{it.path}/".startswith(f"{server.path}/") for it in self._calls)
+        has_base = all(f"{call.request.path}/".startswith(f"{server.path}/") for call in self.calls)
         return server._replace(path="") if has_base else server
 
     def run(self, environment: Environment, origin: str, on_event: Callable[[Event], None]) -> None:
@@ -73,13 +102,33 @@ class _Probe:
             system.submit(self.read).result()
 
 
-class _Tally:
-    """What became of one probe's records."""
+class _Supervisor:
+    """Follows one probe's events. It holds back the calls that are unsafe, and tallies what became of each record."""
 
-    def __init__(self) -> None:
+    def __init__(self, probe: _Probe, keep: Iterable[str]) -> None:
         self.sent = self.hidden = 0
         self.unsent: list[Unsent] = []
         self.ended: str | None = None
+        self._calls = {call.ordinal: call for call in probe.calls}
+        self._exchanges: list[Exchange] = []
+        self._ids = UnlearnedIds(probe.calls)
+        self._secrets = SessionSecrets(keep, os.environ, foreign=True)
+
+    def objection(self, request: Request) -> str | None:
+        live = self._current
+        if _needed_in(request, live.response):
+            return "credential-not-issued"
+        if request.method not in READ_METHODS and self._ids.are_named_by(live.request, request):
+            return "id-not-learned"
+        return None
+
+    def record(self, exchange: Exchange) -> None:
+        self._secrets.restored(self._current.request)  # It so learns which values were sent.
+        self._exchanges.append(self._secrets.hidden(exchange, self._current.response))
+
+    def exchanges(self) -> Iterator[Exchange]:
+        """At the end, since a later answer may reveal a credential in an earlier one."""
+        return map(self._secrets.without_known, self._exchanges)
 
     def recorded(self, record: Exchange | UnusableRecord) -> None:
         self.sent += 1
@@ -91,11 +140,16 @@ class _Tally:
                 self._current = event.exchange
             case RecordSkipped():
                 self.unsent.append(Unsent(event.ordinal, event.reason))
+                if event.ordinal in self._calls:
+                    self._ids.note(self._calls[event.ordinal], None)
+            case CallAnswered(outcome=Answer(response=response)):
+                self._ids.note(self._current, response)
             case CallAnswered(outcome=Refusal(failed=True, message=message)):
                 request = self._current.request
                 self.ended = f"record {self._current.ordinal}, {request.method} {request.path}, {message}"
             case CallAnswered(outcome=Refusal(message=message)):
                 self.unsent.append(Unsent(self._current.ordinal, message))
+                self._ids.note(self._current, None)
 
 
 def _reset(command: str, url: str, probe: Path, redactor: Redactor) -> None:
@@ -128,6 +182,7 @@ def rerun(
 
     Each of `headers` is `Name: value` or `Name: env:VARIABLE`, and is never recorded. `reset` is a shell command to
     run before each probe. `timeout` is in seconds, for each call. The rules are `extended` by default.
+    A stand-in such as `REDACTED_password_1` is sent as the value of the variable `TRUETWIN_SECRET_PASSWORD_1`.
     """
     need_network("rerun", "httpx")
     from truetwin.network.given_headers import given_headers, secrets_in
@@ -150,20 +205,28 @@ def rerun(
         files = capture_files([source])
         paths = output_paths(source, files, Path(output), overwrite)
         probes = [_Probe(file, options, allow_writes) for file in files]
+        warnings = unmatched_in_all(probe.read.recording.warnings for probe in probes)
         with staged(paths, Path(output) if source.is_dir() else None) as partials:
             for it, path, partial in zip(probes, paths, partials, strict=True):
                 if reset:
                     _reset(reset, address, it.path, redactor)
                 # `Accept: application/json` is no secret, and removing it would cost every answer its type.
                 hidden = *it.read.secrets, *(secret for secret in secrets if secret not in it.media_types)
-                tally, shown = _Tally(), Redactor(hidden).text
+                tally, shown = _Supervisor(it, options.keep_secrets), Redactor(hidden).text
+                it.run(LiveEnvironment(it.on(server), tls, given, timeout, tally), server.origin, tally.see)
                 with Recorder(
-                    partial, overwrite=True, on_record=tally.recorded, sensitive_values=hidden, redact=options.redact
+                    partial,
+                    overwrite=True,
+                    on_record=tally.recorded,
+                    sensitive_values=hidden,
+                    redact=it.paths,
+                    keep_secrets=options.keep_secrets,
                 ) as recorder:
-                    it.run(LiveEnvironment(it.on(server), tls, given, timeout, recorder.add), server.origin, tally.see)
+                    for exchange in tally.exchanges():
+                        recorder.add(exchange)
                 names, ended = (shown(str(it.path)), shown(str(path))), tally.ended and shown(tally.ended)
                 results.append(ProbeRerun(*names, tally.sent, tuple(tally.unsent), ended, tally.hidden))
     except InputError as error:
         raise InputError(redactor.text(str(error))) from None
     command = shlex.join(["truetwin", "diff", str(probe), str(output), "--rules", options.rules])
-    return Rerun(redactor.text(address), tuple(results), redactor.text(command))
+    return Rerun(redactor.text(address), tuple(results), redactor.text(command), warnings)

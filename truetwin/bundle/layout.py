@@ -84,8 +84,8 @@ cd envs/{name} && {" ".join(_serve_command(payload))}    # or serve it without a
 
 `envs/{name}/coverage.json` says what is served from a state, and what to record next for the rest.
 
-The capture has no credential headers, cookies or declared secrets. All else that was recorded is in it, so read the
-warnings below before you share this folder.
+The capture has no credentials that truetwin can tell, and no declared secrets. All else that was recorded is in it,
+so read it before you share this folder.
 
 ## Source
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from truetwin.captures.evidence import inspection_evidence, manifest_evidence
 from truetwin.captures.har_writer import har_bytes
+from truetwin.captures.journal_format import with_paths
+from truetwin.captures.redaction import shareable_paths
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
 from truetwin.messages.options import CONFIG_VERSION, DEFAULT_MAX_SIZE, Options
@@ -27,7 +29,8 @@ class Payload(NamedTuple):
 
 def capture_payload(recordings: Sequence[Recording], manifest: Manifest, options: Options) -> Payload:
     names = ["capture.har", *(f"capture-{number}.har" for number in range(2, len(recordings) + 1))]
-    files = dict(zip(names, map(har_bytes, recordings), strict=True))
+    paths = shareable_paths(options)
+    files = {name: with_paths(har_bytes(it), paths) for name, it in zip(names, recordings, strict=True)}
     is_evidence = len(recordings) == 1 and recordings[0].evidence_id
     # Evidence gets its template rules by default, but a HAR gets them only when they are named.
     rules = manifest.template_rules if is_evidence or options.template_rules is not None else None
@@ -59,6 +62,7 @@ def _config(options: Options, template_rules: tuple[str, ...] | None, size: int)
         "version": CONFIG_VERSION,
         "max-size": size if size > DEFAULT_MAX_SIZE else None,
         "template-rule": template_rules,
+        "keep-secret": options.keep_secrets or None,
         "replay-only": options.replay_only,
         "conservative": options.conservative,
     }

@@ -1,8 +1,11 @@
-"""HAR entries, as browsers and proxies really write them. Credential headers, cookies and URL userinfo stop here."""
+"""HAR entries, as browsers and proxies really write them."""
 
+import base64
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
+from urllib.parse import unquote_to_bytes
 
 from msgspec.structs import replace
 
@@ -10,7 +13,7 @@ from truetwin.captures.bodies import unguarded
 from truetwin.captures.har_bodies import Attachments, BodyReader, number
 from truetwin.captures.har_entries import NO_CONTENT, Entry, Received, entry_of
 from truetwin.captures.json_files import CutOffError
-from truetwin.captures.parsed import Header, Parsed, cleaned, header
+from truetwin.captures.parsed import Header, Parsed, header, plain_headers
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import (
     BODILESS_STATUSES,
@@ -37,6 +40,7 @@ _HTTP_VERSIONS = {
     "1.1": "HTTP/1.1",
     "1.0": "HTTP/1.0",
 }
+_USERINFO = re.compile(r"\w+://([^/?#]*)@")
 _OPCODES = (0, 1, 2, 8, 9, 10)
 
 
@@ -89,7 +93,7 @@ class _EntryReader:
         if method is None:
             return UnusableRecord(ordinal, "method-unavailable", started)
         self._notes.clear()
-        headers = self._headers(request.headers)
+        headers = self._headers(request.headers) + _login_of(str(request.url))
         content_type = (request.post_data and _text(request.post_data.mime_type)) or header(headers, "content-type")
         body = self._bodies.request(request, content_type, headers)
         response = self._response(entry, entry.response, method) if entry.response else None
@@ -103,7 +107,7 @@ class _EntryReader:
         return Exchange(ordinal, call, response, started, elapsed, tuple(self._notes))
 
     def _headers(self, listed: tuple[Header, ...]) -> Headers:
-        headers = cleaned(listed)
+        headers = plain_headers(listed)
         return tuple(self._shared.setdefault(pair, pair) for pair in headers) if self._is_large else headers
 
     def _response(self, entry: Entry, response: Received, method: str) -> Response | None:
@@ -135,6 +139,16 @@ class _EntryReader:
 def _error_of(entry: Entry) -> str | None:
     response = entry.response
     return _text((response and (response.error or response.failure)) or entry.error)
+
+
+def _login_of(url: str) -> Headers:
+    """A URL's userinfo as the header that it stands for, so that the loader looks for it in other places."""
+    found = _USERINFO.match(url) if "@" in url else None
+    return (
+        (("authorization", f"Basic {base64.b64encode(unquote_to_bytes(well_formed(found[1]))).decode()}"),)
+        if found
+        else ()
+    )
 
 
 def _instant(text: Json) -> int | None:

@@ -1,16 +1,20 @@
-"""Removing declared secrets from a raw HAR entry, which repeats them in more places than a record keeps."""
+"""Removing secrets from a raw HAR entry, which repeats them in more places than a record keeps."""
 
+from collections.abc import Iterable
 from urllib.parse import unquote_plus
 
 from truetwin.captures.har_bodies import BodyReader
 from truetwin.captures.har_entries import content_of
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.redaction import Paths, Redactor, covers_field
+from truetwin.captures.scrubbing import Scrubber, text_of
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
-from truetwin.messages.http import Request
+from truetwin.messages.http import Exchange, Request, Response, UnusableRecord
 from truetwin.values.jsonvalue import Json, is_scalar, member
-from truetwin.values.secrets import REDACTED
+from truetwin.values.pointers import Place, replaced
+from truetwin.values.secrets import REDACTED, is_credential_header
+from truetwin.values.stand_ins import stand_ins_in_text
 from truetwin.values.urls import split_url
 
 
@@ -33,10 +37,11 @@ def redacted_entry(redactor: Redactor, entry: Json) -> Json:
         for item in (*_named(member(message, "queryString")), *_named(member(content, "params"))):
             if "value" in item and any(covers_field(paths, it) for it in (item["name"], unquote_plus(item["name"]))):
                 item["value"] = REDACTED
+        held = "_base64" if member(content, "_base64") else "text"
         if not is_scalar(member(content, "text")):
             content["text"] = redactor.value(content["text"], paths)
-        elif member(content, "text") and _is_withheld(redactor, member(entry, side), holder, paths):
-            content["text"] = REDACTED
+        elif member(content, held) and _is_withheld(redactor, member(entry, side), holder, paths):
+            content |= {"text": REDACTED, held: REDACTED}
     messages = member(cleaned, "_webSocketMessages")
     for message in messages if type(messages) is list else ():
         if not is_scalar(member(message, "data")):
@@ -44,6 +49,46 @@ def redacted_entry(redactor: Redactor, entry: Json) -> Json:
         elif type(message) is dict:
             message |= redactor.websocket_message(message, paths)
     return cleaned
+
+
+def with_stand_ins(document: Json, records: Iterable[Exchange | UnusableRecord], scrubber: Scrubber) -> Json:
+    """A copy of a HAR in which the credentials have the stand-ins of its records."""
+    exchanges = {record.ordinal: record for record in records if isinstance(record, Exchange)}
+    log = document["log"]
+    entries = [_entry_with_stand_ins(entry, exchanges.get(at), scrubber) for at, entry in enumerate(log["entries"])]
+    return document | {"log": scrubber.value(log | {"entries": None}) | {"entries": entries}}
+
+
+def _entry_with_stand_ins(entry: Json, record: Exchange | None, scrubber: Scrubber) -> Json:
+    """Bodies are the record's, which are decoded. Credential headers and cookies are left for Evidence to withhold."""
+    settled: dict[Place, Json] = {}
+    for side, holder in (("request", "postData"), ("response", "content")):
+        content, listed = member(entry, side, holder), member(entry, side, "headers")
+        if record and type(content) is dict:
+            settled[side, holder] = _content_with_stand_ins(content, getattr(record, side), scrubber)
+        if member(entry, side, "cookies"):
+            settled[side, "cookies"] = entry[side]["cookies"]
+        for at, item in enumerate(listed if type(listed) is list else ()):
+            if is_credential_header(str(member(item, "name")).strip().lower()):
+                settled[side, "headers", at] = item
+    for place in settled:
+        entry = replaced(entry, place, None)
+    entry = scrubber.value(entry)
+    for place, value in settled.items():
+        entry = replaced(entry, place, value)
+    return entry
+
+
+def _content_with_stand_ins(content: Json, message: Request | Response | None, scrubber: Scrubber) -> Json:
+    if message is None or not message.body.is_known:
+        is_encoded = content.get("encoding") or content.get("_base64") or content.get("_isBinary")
+        withheld = {"mimeType": content.get("mimeType"), "size": -1}
+        return withheld if is_encoded and scrubber.originals else scrubber.value(content)
+    if not stand_ins_in_text(text_of(message.body)):
+        return content
+    body, prefix = message.body, message.prefix if isinstance(message, Response) else ""
+    encoding = {"encoding": "base64"} if body.kind == "bytes" else {}
+    return {"mimeType": content.get("mimeType"), "size": len(body.data), "text": prefix + body.text, **encoding}
 
 
 def _named(listed: Json) -> list[Json]:

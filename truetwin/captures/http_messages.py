@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from truetwin.captures.bodies import body_of_bytes, unguarded
-from truetwin.captures.parsed import clean_headers, header
+from truetwin.captures.parsed import Header, header, plain_headers
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
 from truetwin.values.jsonvalue import Json
@@ -49,7 +49,7 @@ def text_of(data: bytes) -> str:
 
 
 def headers_of(fields: Sequence[tuple[bytes, bytes]]) -> Headers:
-    return clean_headers(_field(text_of(name).strip(), text_of(value)) for name, value in fields)
+    return plain_headers(Header(*_field(text_of(name).strip(), text_of(value))) for name, value in fields)
 
 
 def _field(name: str, value: str) -> tuple[str, str]:

@@ -1,13 +1,13 @@
 """The recorder's file: HAR with one entry on each line, which is whole after every entry."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from truetwin.captures.journal_format import CLOSING, head_of, joined
 from truetwin.errors import InputError
-from truetwin.files import CREATE_NEW, StrPath, partial_beside, writing_to
+from truetwin.files import CREATE_NEW, Kind, StrPath, partial_beside, reading, refuse_other_kind, writing_to
 
 
 def _write(handle: int, at: int, data: bytes) -> None:
@@ -18,8 +18,8 @@ def _write(handle: int, at: int, data: bytes) -> None:
 
 
 class Journal:
-    def __init__(self, path: StrPath, *, overwrite: bool, bounded: bool) -> None:
-        self._name, self._head = path, head_of(bounded)
+    def __init__(self, path: StrPath, *, overwrite: bool, bounded: bool, paths: Sequence[str] = ()) -> None:
+        self._name, self._head = path, head_of(bounded, paths)
         self._handle: int | None = None
         self._end = len(self._head)
         with writing_to(self._name):
@@ -27,6 +27,7 @@ class Journal:
             if Path(path).exists() and not Path(path).is_file():
                 raise InputError(f"{path}: is not a plain file. Name a file to record in.")
             if overwrite:
+                refuse_other_kind(path, Kind.RECORDING)
                 self.replace(())
                 return
             try:
@@ -67,6 +68,15 @@ class Journal:
                 _write(self._handle, self._end, CLOSING)
                 raise
         self._end += len(added)
+
+    @property
+    def size(self) -> int:
+        return self._end
+
+    def lines(self) -> list[bytes]:
+        with reading(self._path) as file:
+            entries = file.read(self._end)[len(self._head) :]
+        return [line.removesuffix(b",") for line in entries.split(b"\n")[1:]]
 
     def replace(self, lines: Iterable[bytes]) -> None:
         """The name holds the old entries or the new ones at every moment."""

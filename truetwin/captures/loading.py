@@ -1,8 +1,8 @@
-"""From a file to a recording: unpacking it, telling its format by its content, and removing declared secrets."""
+"""From a file to a recording: unpacking it, telling its format by its content, and removing its secrets."""
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from truetwin.captures import json_files
 from truetwin.captures.har import read_har
 from truetwin.captures.har_entries import LARGE_FILE, Entry, entry_of, har_entries
-from truetwin.captures.journal_format import is_bounded, mended
+from truetwin.captures.journal_format import is_bounded, mended, paths_in
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.redaction import Redactor
+from truetwin.captures.scrubbing import Scrubber
 from truetwin.captures.unpacking import Archive, Budget, UnreadableMemberError, inflate, is_compressed
 from truetwin.captures.warnings import warnings_of
 from truetwin.errors import InputError
@@ -22,6 +23,7 @@ from truetwin.files import StrPath, reading
 from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
 from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.secrets import UNMATCHED_PATH
 
 MAX_WRAPPINGS = 3
 
@@ -61,6 +63,12 @@ class CaptureFile:
                 raise InputError("is empty. Record it again.")
             self.sha256, self.size = hashlib.sha256(data).hexdigest(), len(data)
             self.data = self._unpacked(data)
+            self.paths = tuple(dict.fromkeys((*options.redact, *paths_in(self.data))))
+            """The paths to redact: the given ones, and those that the file says it has lost."""
+            self.redactor = Redactor(options.sensitive_values, self.paths)
+        self.scrubber = Scrubber(options.keep_secrets)
+        for value, name in options.known_credentials:
+            self.scrubber.follow(value, name)
 
     @contextmanager
     def explained(self, named: bool = True) -> Iterator[None]:
@@ -173,22 +181,36 @@ class CaptureFile:
             if wanted not in (None, found):
                 raise InputError(f"is not in the {wanted} format: it is {found}. Leave out --format.")
         if self.redactor:
+            unmatched = self.redactor.unmatched(parsed.records, parsed.details)
+            warnings = (f"--redact {path} {UNMATCHED_PATH}" for path in unmatched if path in self._options.redact)
+            parsed = parsed._replace(warnings=(*warnings, *parsed.warnings))
             self.redactor = self.redactor.following(parsed.records, dict(parsed.details))
-            records = {record.ordinal: record for record in parsed.records}
+            by_ordinal = {record.ordinal: record for record in parsed.records}
             details = {
-                ordinal: self.redactor.details(it, records.get(ordinal)) for ordinal, it in parsed.details.items()
+                ordinal: self.redactor.details(it, by_ordinal.get(ordinal)) for ordinal, it in parsed.details.items()
             }
             parsed = parsed._replace(
                 records=self.redactor.records(parsed.records), details=details, facts=self.redactor.value(parsed.facts)
             )
-        return parsed
+        records = self.scrubber.records(parsed.records)
+        details = {ordinal: self.scrubber.value(detail) for ordinal, detail in parsed.details.items()}
+        return parsed._replace(records=records, details=details)
 
     @cached_property
     def parsed(self) -> Parsed:
-        """With the declared secrets removed, and with its warnings."""
+        """Without its secrets, and with its warnings."""
         parsed = self._redacted
         warnings = (*parsed.warnings, *warnings_of(parsed.records))
         return parsed._replace(warnings=[self.redactor.text(it) for it in warnings])
+
+    def follow(self, credentials: Mapping[str, str]) -> None:
+        """Remove these values too, which another recording showed to be credentials."""
+        parsed, known = self._redacted, len(self.scrubber.followed)
+        for value, name in credentials.items():
+            self.scrubber.follow(value, name)
+        if len(self.scrubber.followed) > known:
+            self._redacted = parsed._replace(records=list(map(self.scrubber.without_followed, parsed.records)))
+            self.__dict__.pop("parsed", None)
 
     def secrets(self) -> tuple[str, ...]:
         """The declared values, and the strings that the paths remove from this file."""
@@ -205,6 +227,28 @@ class CaptureFile:
         return Recording(
             label, self.sha256, parsed.format, tuple(parsed.records), tuple(parsed.warnings), parsed.evidence_id
         )
+
+
+def share_credentials(files: Sequence[CaptureFile]) -> None:
+    """Each file loses what any of them shows to be a credential."""
+    found: dict[str, str] = {}
+    for file in files:
+        file.follow(found)
+        found |= file.scrubber.followed
+    for file in files[:-1]:
+        file.follow(found)
+
+
+def sharing_secrets(files: Iterable[CaptureFile], options: Options) -> Options:
+    """Options under which another recording also loses what these files have lost."""
+    for file in files:
+        options = replace(
+            options,
+            sensitive_values=tuple(dict.fromkeys((*options.sensitive_values, *file.secrets()))),
+            redact=tuple(dict.fromkeys((*options.redact, *file.paths))),
+            known_credentials=tuple((dict(options.known_credentials) | file.scrubber.followed).items()),
+        )
+    return options
 
 
 def with_secrets_of(paths: Iterable[StrPath], options: Options) -> Options:

@@ -41,22 +41,20 @@ class Header(msgspec.Struct, gc=False):
 
 
 @lru_cache(maxsize=1024)
-def _plain_name(name: str) -> str | None:
-    """In lower case; None for a credential's."""
-    return None if is_credential_header(name.strip().lower()) else well_formed(name.lower())
+def _plain_name(name: str) -> str:
+    return well_formed(name.strip().lower())
 
 
 def clean_headers(recorded: Iterable[tuple[str, str]]) -> Headers:
-    return cleaned(starmap(Header, recorded))
+    """In plain form, and without credentials."""
+    return tuple(pair for pair in plain_headers(starmap(Header, recorded)) if not is_credential_header(pair[0]))
 
 
-def cleaned(recorded: Iterable[Header]) -> Headers:
-    """Names in lower case, one entry for each value, and no credentials."""
+def plain_headers(recorded: Iterable[Header]) -> Headers:
+    """Names in lower case, and one entry for each value. Credentials stay, for the loader to look for and drop."""
     kept = []
     for it in recorded:
-        if (name := _plain_name(it.name)) is None:
-            continue
-        value = it.value
+        name, value = _plain_name(it.name), it.value
         if value.isascii() and "@" not in value and "\n" not in value:
             kept.append((name, value))
         else:

@@ -2,26 +2,26 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TypeAlias
 from urllib.parse import quote, unquote_plus
 
 from msgspec.structs import replace
 
+from truetwin.captures.scrubbing import MIN_FOLLOWED_LENGTH, text_of
 from truetwin.captures.spellings import Spellings
 from truetwin.errors import InputError
 from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
-from truetwin.values.forms import form_fields, is_urlencoded, multipart_fields, place_of, query_fields
-from truetwin.values.json_text import spans_at, spliced, strings_in
-from truetwin.values.jsonvalue import Json, dumps, is_scalar
+from truetwin.messages.options import Options
+from truetwin.values.forms import Field, form_fields, is_urlencoded, multipart_fields, place_of, query_fields
+from truetwin.values.json_text import document_in, edited, spans_at, spliced, strings_in
+from truetwin.values.jsonvalue import MAX_DEPTH, Json, dumps, is_scalar
 from truetwin.values.patterns import PathPattern
-from truetwin.values.pointers import Place, leaves
+from truetwin.values.pointers import Place
 from truetwin.values.secrets import REDACTED
 
 Paths: TypeAlias = Sequence[PathPattern]
-
-MIN_FOLLOWED_LENGTH = 6
-"""A string that a path removes is also removed wherever else it stands, if it is this long."""
 
 _STARTS_AS_JSON = re.compile(r"(?:[\w$.]*+\(|while\s*\(1\);|for\s*\(;;\);|data:|[\s\d\ufeff\x1e)\]}',])*+[\[{]")
 _QUERY = re.compile(r"(?<=\?)[^#\s>]+")
@@ -44,25 +44,41 @@ def _json_spans(text: str, content_type: str | None, paths: Paths) -> Iterator[t
         yield from spans_at(text, lambda place: _covers(paths, place))
 
 
-def _text_of(body: Body) -> str:
-    return body.data.decode("utf-8", "surrogateescape") if body.kind == "bytes" else body.text
+def _removed_from_value(value: Json, paths: Paths, place: Place = ()) -> Iterator[Json]:
+    """Each scalar at the paths, which go on into a string that holds JSON."""
+    if _covers(paths, place) and (is_scalar(value) or not value):
+        yield value or None
+    if type(value) is str and len(place) < MAX_DEPTH:
+        value = document_in(value)
+    if not is_scalar(value):
+        for token, member in value.items() if type(value) is dict else enumerate(value):
+            yield from _removed_from_value(member, paths, (*place, token))
 
 
-def _removed_from_text(text: str, content_type: str | None, paths: Paths) -> Iterator[str]:
-    fields = form_fields(text, content_type)
-    yield from (it.value for it in fields if covers_field(paths, it.name))
-    for start, end in () if fields else _json_spans(text, content_type, paths):
-        yield from strings_in(text[start:end])
+def _removed_from_fields(fields: Iterable[Field], paths: Paths) -> Iterator[Json]:
+    for field in fields:
+        if _covers(paths, (field.name,)):
+            yield field.value
+        yield from _removed_from_value(field.value, paths, place_of(field.name))
 
 
-def _removed_from(record: Exchange, details: Json, paths: Paths) -> Iterator[str]:
-    yield from (it.value for it in query_fields(record.request.query or "") if covers_field(paths, it.name))
+def _removed_from_text(text: str, content_type: str | None, paths: Paths) -> Iterator[Json]:
+    if fields := form_fields(text, content_type):
+        yield from _removed_from_fields(fields, paths)
+    else:
+        for start, end in _json_spans(text, content_type, paths):
+            yield from strings_in(text[start:end]) or [""]
+
+
+def _removed_from(record: Exchange, details: Json, paths: Paths) -> Iterator[Json]:
+    yield from _removed_from_fields(query_fields(record.request.query or ""), paths)
     sides: list[Request | Response] = [record.request, record.response] if record.response else [record.request]
     for message in sides:
         if message.body.kind == "json":
-            yield from (it for place, it in leaves(message.body.value) if type(it) is str and _covers(paths, place))
-        else:
-            yield from _removed_from_text(_text_of(message.body), message.content_type, paths)
+            yield from _removed_from_value(message.body.value, paths)
+        elif message.body.kind != "none":
+            yield from _removed_from_value(None, paths)
+            yield from _removed_from_text(text_of(message.body), message.content_type, paths)
     for sent in details.get("websocket_messages", ()):
         for text in (sent[name] for name in _MESSAGE_TEXTS if type(sent.get(name)) is str):
             yield from _removed_from_text(text, None, paths)
@@ -103,6 +119,8 @@ class Redactor:
         """A value that holds a secret goes whole, and so does a member that is named with one."""
         if any(pattern.matches(place) for pattern in paths):
             return REDACTED
+        if type(value) is str and paths and not self._holds(value):
+            return self._nested(value, paths, place)
         if is_scalar(value):
             return REDACTED if value is not None and type(value) is not bool and self._holds(str(value)) else value
         if type(value) is list:
@@ -113,13 +131,21 @@ class Redactor:
             kept[encoded] = REDACTED
         return kept if len(kept) == len(value) else kept | {REDACTED: REDACTED}
 
+    def _nested(self, text: str, paths: Paths, place: Place) -> str:
+        """A path goes on into a string that holds JSON."""
+        document = document_in(text) if paths and len(place) < MAX_DEPTH else None
+        cleaned = document and self.value(document, paths, place)
+        return text if cleaned == document else dumps(cleaned)
+
     def _form(self, text: str, paths: Paths) -> str:
         def cleaned(pair: str) -> str:
             name, _, value = pair.partition("=")
             if self._holds(name):
                 return quote(REDACTED)
-            hidden = self._holds(value) or covers_field(paths, unquote_plus(name))
-            return f"{name}={quote(REDACTED)}" if hidden else pair
+            if self._holds(value) or covers_field(paths, unquote_plus(name)):
+                return f"{name}={quote(REDACTED)}"
+            nested = self._nested(plain := unquote_plus(value), paths, place_of(unquote_plus(name)))
+            return pair if nested == plain else f"{name}={quote(nested, safe='')}"
 
         result = "&".join(map(cleaned, text.split("&")))
         return quote(REDACTED) if self._holds(result.replace(quote(REDACTED), "")) else result
@@ -128,10 +154,14 @@ class Redactor:
         """For any text that may hold URLs: without the query values at the paths."""
         return _QUERY.sub(lambda found: self._form(found[0], paths), text) if paths else text
 
+    def _part(self, field: Field, paths: Paths) -> str:
+        if covers_field(paths, field.name) or self._holds(field.value):
+            return REDACTED
+        return self._nested(field.value, paths, place_of(field.name))
+
     def _without_paths(self, text: str, content_type: str | None, paths: Paths) -> str:
         if fields := list(multipart_fields(text)):
-            hidden = (it for it in fields if covers_field(paths, it.name) or self._holds(it.value))
-            return spliced(text, ((it.start, it.end) for it in hidden), REDACTED)
+            return edited(text, ((field.start, field.end, self._part(field, paths)) for field in fields))
         if is_urlencoded(text, content_type):
             return self._form(text, paths)
         return spliced(text, _json_spans(text, content_type, paths), dumps(REDACTED))
@@ -142,7 +172,7 @@ class Redactor:
             return body if value == body.value and self.text(body.text) == body.text else Body.of_json(value)
         if body.kind == "none":
             return body
-        text = _text_of(body)
+        text = text_of(body)
         if _covers(paths, ()) and not is_urlencoded(text, content_type):
             return UNRECORDED
         cleaned = self._without_paths(text, content_type, paths)
@@ -164,11 +194,11 @@ class Redactor:
 
     def response(self, response: Response, request: Request) -> Response:
         paths = self.paths_for(request)
-        return Response(
-            response.status,
-            response.content_type and self.text(response.content_type),
-            self.body(response.body, response.content_type, paths),
-            self._headers(response.headers, paths),
+        return replace(
+            response,
+            content_type=response.content_type and self.text(response.content_type),
+            body=self.body(response.body, response.content_type, paths),
+            headers=self._headers(response.headers, paths),
         )
 
     def _record(self, record: Exchange | UnusableRecord) -> Exchange | UnusableRecord:
@@ -190,11 +220,21 @@ class Redactor:
 
     def following(self, records: Iterable[Exchange | UnusableRecord], details: dict[int, Json]) -> "Redactor":
         """A redactor that also knows the strings which the paths remove from these records."""
-        found: set[str] = set()
+        found: set[Json] = set()
         for record in (it for it in records if isinstance(it, Exchange) and self._paths):
             found.update(_removed_from(record, details.get(record.ordinal, {}), self.paths_for(record.request)))
-        followed = sorted(it for it in found if len(it) >= MIN_FOLLOWED_LENGTH and it != REDACTED)
+        followed = sorted(it for it in found if type(it) is str and len(it) >= MIN_FOLLOWED_LENGTH and it != REDACTED)
         return Redactor((*self.values, *followed), (it.text for it in self._paths))
+
+    def unmatched(self, records: Iterable[Exchange | UnusableRecord], details: Mapping[int, Json]) -> list[str]:
+        """The paths at which none of these records has a value."""
+        waiting = list(self._paths)
+        for record in records:
+            if waiting and isinstance(record, Exchange):
+                for path in set(waiting).intersection(self.paths_for(record.request)):
+                    if list(islice(_removed_from(record, details.get(record.ordinal, {}), [path]), 1)):
+                        waiting = [other for other in waiting if other != path]
+        return [path.text for path in waiting]
 
     def records(self, records: Iterable[Exchange | UnusableRecord]) -> list[Exchange | UnusableRecord]:
         return [self._record(record) for record in records]
@@ -212,3 +252,9 @@ class Redactor:
         paths = self.paths_for(record.request if isinstance(record, Exchange) else None)
         messages = [self.websocket_message(it, paths) for it in details.get("websocket_messages", ())]
         return self.value(details | ({"websocket_messages": messages} if messages else {}))
+
+
+def shareable_paths(options: Options) -> list[str]:
+    """The paths to redact that a file may name, since they spell no declared secret."""
+    declared = Spellings(options.sensitive_values)
+    return [path for path in dict.fromkeys(options.redact) if not declared.in_text(path)]

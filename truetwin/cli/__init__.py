@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from truetwin.cli import building, comparing, gating, inspecting, log_tools, logs, recording, rerunning, serving
+from truetwin.cli import (
+    building,
+    comparing,
+    gating,
+    inspecting,
+    log_tools,
+    logs,
+    recording,
+    rerunning,
+    scrubbing,
+    serving,
+)
 from truetwin.cli.commands import Command, Group
 from truetwin.cli.output import print_text, with_exit_status
 
@@ -22,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "build": building.build,
     "gate": gating.gate,
     "rerun": rerunning.rerun,
+    "scrub": scrubbing.scrub,
 }
 REA_NAMES: dict[str, Callable[..., None]] = {
     "environment-build": building.build,

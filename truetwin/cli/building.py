@@ -30,6 +30,7 @@ def build(
     max_size: options.MaxSize = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
+    keep_secrets: options.KeepSecrets = None,
     config: options.Config = None,
     as_json: options.AsJson = False,
     debug: options.Debug = False,

@@ -55,6 +55,7 @@ def gate(
     max_size: options.MaxSize = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
+    keep_secrets: options.KeepSecrets = None,
     config: options.Config = None,
     log: options.Log = None,
     as_json: options.AsJson = False,

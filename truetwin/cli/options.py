@@ -140,7 +140,16 @@ Redact = Annotated[
     typer.Option(
         "--redact",
         metavar="PATH",
-        help="Remove the values at a path of the bodies, such as /**/token.",
+        help="Remove the values at a path of the bodies, such as /**/iban.",
+        rich_help_panel=READING,
+    ),
+]
+KeepSecrets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--keep-secret",
+        metavar="NAME",
+        help="Keep the values under this name, which would be taken for credentials.",
         rich_help_panel=READING,
     ),
 ]

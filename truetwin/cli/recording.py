@@ -44,6 +44,7 @@ def record(
     ] = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
+    keep_secrets: options.KeepSecrets = None,
     config: options.Config = None,
     as_json: options.AsJson = False,
     debug: options.Debug = False,

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _REASONS = {
     "request-body-unrecorded": "the body was not recorded",
     "holds-a-redacted-value": "a value was redacted",
+    "credential-not-issued": "the server did not issue a credential that it sends",
+    "id-not-learned": "it writes by an id that the server did not give, and might change another entity",
     "url-redacted": "the URL was redacted",
     "other-origin": "made to another origin",
     "after-the-end": "the probe had ended",
@@ -35,6 +37,7 @@ def _summary(result: "Rerun") -> Iterator[str]:
             yield f"  {counted(len(ordinals), 'call')} not sent: {_REASONS.get(reason, reason)} (record {listed})"
         if probe.hidden:
             yield f"  {counted(probe.hidden, 'call')} cannot be compared: the URL holds a secret, so it was removed"
+    yield from (f"Warning: {warning}" for warning in result.warnings)
     yield f"Next: {result.next}"
 
 
@@ -76,6 +79,7 @@ def rerun(
     max_size: options.MaxSize = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
+    keep_secrets: options.KeepSecrets = None,
     config: options.Config = None,
     as_json: options.AsJson = False,
     debug: options.Debug = False,

@@ -64,6 +64,7 @@ def serve(
     max_size: options.MaxSize = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
+    keep_secrets: options.KeepSecrets = None,
     config: options.Config = None,
     as_json: Annotated[
         bool,

@@ -20,6 +20,7 @@ class Options(Frozen, frozen=True, rename="kebab"):
     max_size: Annotated[int, msgspec.Meta(gt=0, lt=2**62)] = DEFAULT_MAX_SIZE
     sensitive_values: tuple[str, ...] = msgspec.field(default=(), name="sensitive-value")
     redact: tuple[str, ...] = ()
+    keep_secrets: tuple[str, ...] = msgspec.field(default=(), name="keep-secret")
     rules: RuleSet = "standard"
     ignore: tuple[str, ...] = ()
     unordered: tuple[str, ...] = ()
@@ -28,6 +29,8 @@ class Options(Frozen, frozen=True, rename="kebab"):
     replay_only: bool = False
     conservative: bool = False
     relations: tuple[Relation, ...] = msgspec.field(default=(), name="relation")
+    known_credentials: tuple[tuple[str, str], ...] = ()
+    """No option of the user's: the values and names of the credentials that the job's other recordings hold."""
 
     @property
     def comparison_rules(self) -> Rules:

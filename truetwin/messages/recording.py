@@ -1,4 +1,4 @@
-"""What the recorder is sent, what it answers, and how a recording ends."""
+"""What the recorder is sent, what it answers, how a recording ends, and what `scrub` wrote."""
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Exchange, UnusableRecord
@@ -8,6 +8,10 @@ from truetwin.messages.state import Coverage
 class RecordExchange(Frozen, frozen=True):
     ticket: int
     exchange: Exchange
+
+
+class FinishRecording(Frozen, frozen=True):
+    """No more exchanges will come."""
 
 
 class ExchangeRecorded(Frozen, frozen=True):
@@ -24,3 +28,16 @@ class RecordingSummary(Frozen, frozen=True):
     command_status: int | None
     warnings: tuple[str, ...]
     coverage: Coverage | None
+
+
+class ScrubbedFile(Frozen, frozen=True):
+    recording: str
+    output: str
+    records: int
+    stand_ins: dict[str, int]
+    """How many different ones it holds, by label."""
+
+
+class Scrub(Frozen, frozen=True):
+    files: tuple[ScrubbedFile, ...]
+    warnings: tuple[str, ...]

@@ -26,3 +26,4 @@ class Rerun(Frozen, frozen=True):
     probes: tuple[ProbeRerun, ...]
     next: str
     """The command that compares the answers with the probes'."""
+    warnings: tuple[str, ...] = ()

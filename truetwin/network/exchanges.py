@@ -1,15 +1,14 @@
 """From an httpx request and response, and the bytes that passed, to an exchange with decoded bodies."""
 
-import zlib
 from collections.abc import Iterable
 
 import httpx
 
-from truetwin.captures.bodies import body_of_bytes
+from truetwin.captures.bodies import body_of_bytes, unguarded
 from truetwin.captures.har_bodies import CUT
 from truetwin.captures.http_messages import text_of
 from truetwin.captures.parsed import header
-from truetwin.captures.unpacking import Budget, inflate, is_compressed
+from truetwin.captures.unpacking import Budget, DamagedStreamError, decompress
 from truetwin.errors import InputError
 from truetwin.messages.http import NO_BODY, Body, Exchange, Headers, Request, Response
 from truetwin.values.urls import split_url
@@ -64,7 +63,7 @@ def exchange_of(
     if response is None:
         return Exchange(0, call, None, started, elapsed)
     headers, content_type, body = _decoded(response.headers.raw, response_body)
-    return Exchange(0, call, Response(response.status_code, content_type, body, headers), started, elapsed)
+    return Exchange(0, call, unguarded(Response(response.status_code, content_type, body, headers)), started, elapsed)
 
 
 def _decoded(raw: Iterable[tuple[bytes, bytes]], data: bytes | None) -> tuple[Headers, str | None, Body]:
@@ -87,17 +86,11 @@ def _decoded(raw: Iterable[tuple[bytes, bytes]], data: bytes | None) -> tuple[He
 
 
 def _decompressed(data: bytes, codings: list[str]) -> bytes | None:
-    """None if it cannot be decoded. httpx reads Brotli and zstd if their packages are installed."""
+    """None if it cannot be decoded."""
     try:
         for coding in reversed(codings):
-            if coding not in READ_CODINGS:
-                plain = httpx.Response(200, headers={b"content-encoding": coding.encode()}, content=data).content
-                Budget(BODY_LIMIT).check(len(plain))
-                if plain == data:
-                    return None
-                data = plain
-            elif coding != "identity":
-                data = inflate(data, Budget(BODY_LIMIT), raw=coding == "deflate" and not is_compressed(data))
-    except (zlib.error, httpx.DecodingError):
+            if coding != "identity":
+                data = decompress(data, coding, Budget(BODY_LIMIT))
+    except DamagedStreamError:
         return None
     return data

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from truetwin.captures.redaction import MIN_FOLLOWED_LENGTH
+from truetwin.captures.scrubbing import MIN_FOLLOWED_LENGTH
 from truetwin.errors import InputError
 from truetwin.messages.http import Headers
 

@@ -3,14 +3,15 @@
 import ssl
 import string
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from contextlib import suppress
+from email.message import Message as Envelope
+from typing import Protocol, TypeVar
 from urllib.parse import quote, unquote
 
 import httpx
 from msgspec.structs import replace
 
-from truetwin.captures.parsed import clean_headers
+from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.unpacking import is_compressed
 from truetwin.environment.seam import Environment, Session
 from truetwin.errors import InputError
@@ -44,25 +45,38 @@ def server_url(text: str) -> Url:
     return url._replace(path=url.path.rstrip("/"))
 
 
-class LiveEnvironment(Environment):
-    """`record` is given each exchange without the `headers`, and with its path from the base, as the probe has it."""
+def bytes_of(request: Request) -> bytes:
+    """A recording holds text, which goes back into its declared charset, unless its length shows that it was UTF-8."""
+    data, label = request.body.data, Envelope()
+    label["content-type"] = request.content_type or ""
+    charset = label.get_content_charset()
+    if charset and request.body.kind != "bytes" and header(request.headers, "content-length") != str(len(data)):
+        with suppress(UnicodeError, LookupError):
+            return request.body.text.encode(charset)
+    return data
 
+
+class Supervisor(Protocol):
+    def objection(self, request: Request) -> str | None:
+        """Why the call must not be sent, if so."""
+
+    def record(self, exchange: Exchange) -> None:
+        """It is without the given headers, and has its path from the base, as the probe has it."""
+
+
+class LiveEnvironment(Environment):
     shared_state = True
 
-    def __init__(
-        self, url: Url, tls: ssl.SSLContext, headers: Headers, timeout: float, record: Callable[[Exchange], None]
-    ) -> None:
-        self._arguments = url, tls, headers, timeout, record
+    def __init__(self, url: Url, tls: ssl.SSLContext, headers: Headers, timeout: float, supervisor: Supervisor) -> None:
+        self._arguments = url, tls, headers, timeout, supervisor
 
     def open(self) -> Session:
         return _LiveSession(*self._arguments)
 
 
 class _LiveSession(Session):
-    def __init__(
-        self, url: Url, tls: ssl.SSLContext, headers: Headers, timeout: float, record: Callable[[Exchange], None]
-    ) -> None:
-        self._url, self._given, self._timeout, self._record = url, headers, timeout, record
+    def __init__(self, url: Url, tls: ssl.SSLContext, headers: Headers, timeout: float, supervisor: Supervisor) -> None:
+        self._url, self._given, self._timeout, self._supervisor = url, headers, timeout, supervisor
         self._given_names = {name for name, _ in headers}
         self._cookies = httpx.Cookies()
         self._ended = False
@@ -78,6 +92,8 @@ class _LiveSession(Session):
         texts = unquote(request.target), request.body.text, unquote(request.body.text), *(it for _, it in headers)
         if any(map(is_redacted, texts)):
             return Refusal("holds-a-redacted-value")
+        if objection := self._supervisor.objection(request):
+            return Refusal(objection)
         sent, problem = self._built(request, headers), ""
         started, clock = time.time_ns(), time.monotonic_ns()
         response, body = None, None
@@ -95,7 +111,7 @@ class _LiveSession(Session):
         exchange = exchange_of(sent, sent.content, response, body, started=started, elapsed=time.monotonic_ns() - clock)
         path = "/" + exchange.request.path.split("/", self._url.path.count("/") + 1)[-1]
         answer = exchange.response and self._without_given(exchange.response)
-        self._record(
+        self._supervisor.record(
             replace(exchange, request=replace(self._without_given(exchange.request), path=path), response=answer)
         )
         if answer is None:
@@ -133,7 +149,7 @@ class _LiveSession(Session):
             headers=[
                 (name.encode(), value.strip().encode()) for name, value in (*headers, *self._given) if name != "cookie"
             ],
-            content=request.body.data,
+            content=bytes_of(request),
             extensions={"target": target.encode(), "timeout": httpx.Timeout(self._timeout).as_dict()},
         )
         self._cookies.set_cookie_header(built)

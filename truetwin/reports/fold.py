@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import astuple, replace
 
 from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.events import ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
+from truetwin.messages.events import EnvironmentInfo, ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepCompared
 from truetwin.messages.report import (
     REPORT_FORMAT,
     REPORT_VERSION,
@@ -24,7 +24,7 @@ from truetwin.reports.causes import cause_of, merged, ranked, reason_of
 from truetwin.reports.consequences import Consequences
 from truetwin.reports.step_ids import step_id
 from truetwin.reports.words import is_guess, per_mille
-from truetwin.values.secrets import masked_text
+from truetwin.values.secrets import masked_text, unmatched_in_all, without_unmatched
 
 
 def agreement(equal: int, steps: int) -> float | None:
@@ -154,6 +154,17 @@ def _tools(results: Sequence[StepResult]) -> tuple[ToolReport, ...]:
     )
 
 
+def _with_unmatched_paths_once(
+    opened: RunOpened, probes: Sequence[ProbeReport]
+) -> tuple[EnvironmentInfo, list[ProbeReport]]:
+    """A `--redact` path need not match in every recording, so it is warned of only if it matches in none."""
+    info = opened.environment
+    captures = [] if info.kind == "recording" else [info.warnings]
+    unmatched = unmatched_in_all((*captures, *(probe.warnings for probe in probes)))
+    info = replace(info, warnings=(*unmatched, *without_unmatched(info.warnings)))
+    return info, [replace(probe, warnings=without_unmatched(probe.warnings)) for probe in probes]
+
+
 def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
     results = [result for probe in probes for result in probe.results]
     equal = sum(probe.equal for probe in probes)
@@ -162,6 +173,7 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
     for probe in probes:
         accepted.update(probe.accepted)
     named = {"ignore": opened.rules.ignore, "unordered": opened.rules.unordered, "header": opened.rules.headers}
+    environment, probes = _with_unmatched_paths_once(opened, probes)
     summary = Summary(
         probes=len(probes),
         steps=len(results),
@@ -182,7 +194,7 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
         version=REPORT_VERSION,
         status="complete",
         rules=opened.rules,
-        environment=opened.environment,
+        environment=environment,
         summary=summary,
         tools=_tools(results),
         probes=tuple(probes),

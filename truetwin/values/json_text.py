@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from truetwin.values.jsonvalue import MAX_DEPTH
+from truetwin.values.jsonvalue import MAX_DEPTH, Json, loads
 from truetwin.values.pointers import Place
 
 _NEXT_DOCUMENT = r"\n(?=\{|data:)"
@@ -69,8 +69,23 @@ def spans_at(text: str, wanted: Callable[[Place], bool]) -> Iterator[tuple[int, 
 
 def spliced(text: str, spans: Iterable[tuple[int, int]], new: str) -> str:
     """With `new` in place of each span. They come in order, and do not overlap."""
+    return edited(text, ((start, end, new) for start, end in spans))
+
+
+def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """With each span's own new text in its place."""
     pieces, at = [], 0
-    for start, end in spans:
+    for start, end, new in edits:
         pieces += [text[at:start], new]
         at = end
     return "".join(pieces) + text[at:]
+
+
+def document_in(text: str) -> Json:
+    """The object or array that a string holds as JSON, or else None."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        return loads(text)
+    except ValueError:
+        return None

@@ -8,6 +8,7 @@ from urllib.parse import unquote_plus
 from truetwin.values.forms import multipart_fields, place_of
 from truetwin.values.json_text import spliced, value_end
 from truetwin.values.jsonvalue import Json
+from truetwin.values.names import words_of
 
 MASK = "***"
 """Stands for a credential-named value in a report. The value itself was compared."""
@@ -15,28 +16,81 @@ MASK = "***"
 REDACTED_MARK = "[REDACTED:"
 REDACTED = f"{REDACTED_MARK}declared]"
 """Stands for a value that was removed. Browser scenarios mark theirs in the same form."""
+UNMATCHED_PATH = "matches nothing, so it removed nothing; check its spelling"
+"""How the warning of such a `--redact` path ends."""
 _ESCAPED_CAPITAL_OR_SIGN = re.compile(r"\\u00(?:[45]|3[aA])")
 
-CREDENTIAL_NAMES = frozenset(
-    {"password", "passwd", "passphrase", "newpassword", "oldpassword", "currentpassword", "secret", "clientsecret"}
-    | {"secretkey", "privatekey", "apikey", "apisecret", "apitoken", "accesskey", "token", "accesstoken", "authtoken"}
-    | {"refreshtoken", "idtoken", "sessiontoken", "privatetoken", "csrftoken", "jwt", "otp", "authorization", "cookie"}
+_CREDENTIAL_ENDING = re.compile(
+    r"(?:pass(?:word|wd|phrase|code)|secret|jwt|authorization|cookie|(?:secret|private|api|access)key"
+    r"|(?:api|access|auth|refresh|session|private|bearer|csrf|xsrf)token)$"
+    r"|^(?:(?:db|smtp|user|admin|new|old|current)?(?:pass|pwd)|t?otp|(?:id)?token|jsessionid|phpsessid)$"
 )
-"""Whole names, in lower case and without the `_` or `-` between their words."""
+_KEY_KINDS = (
+    *("api", "access", "auth", "signing", "encryption", "master", "license", "licence", "subscription", "session"),
+    *("app", "application", "account", "shared", "admin", "client", "consumer", "service", "secret", "private"),
+)
+_POSSIBLE_ENDING = re.compile(
+    r"(?:tokens?|passwords|secrets|credentials?|signature|clientassertion|codeverifier|(?:recovery|backup)codes"
+    rf"|(?:{'|'.join(_KEY_KINDS)})keys?)$|^(?:sig|auth|bearer|csrf|xsrf)$"
+)
+"""Both are for a name's words, joined in lower case."""
+_FORM_WORDS = frozenset(
+    {"confirmation", "confirm", "repeat", "again", "hash", "digest", "value", "plain", "text", "string", "raw", "pem"}
+)
+"""After a credential's name, these say which copy or form of it this is."""
+_PAGING_WORDS = frozenset(
+    {"page", "paging", "pagination", "next", "prev", "previous", "continuation", "continue", "cursor", "marker"}
+    | {"sync", "delta", "skip", "scroll", "batch", "resume", "start", "starting", "forward", "backward"}
+)
+_BOOKKEEPING_WORDS = frozenset({"idempotency", "client", "change", "lock", "version", "concurrency"})
+"""A token of these kinds tells calls or versions apart, and opens nothing."""
+_PUBLIC_KEY_WORDS = frozenset(
+    {"idempotency", "websocket", "cache", "surrogate", "partition", "row", "routing", "sort", "object", "public"}
+)
+_CREDENTIAL_HEADER_ENDINGS = ("token", "key", "auth", "session", "signature", "csrf", "xsrf", "assertion")
+CREDENTIAL_HINTS = {
+    **dict.fromkeys(("pass", "pwd", "secret", "token", "jwt", "cookie", "credential", "sessid", "sessionid"), ""),
+    **dict.fromkeys(("srf", "bearer", "assertion", "verifier", "codes", "otp"), ""),
+    "key": "(?:" + "|".join(f"(?<={kind}key)" for kind in (*_KEY_KINDS, "%5f", "%2d")) + ")",
+    "auth": "(?:oriz|[^a-z])",
+    "sig": "(?:nature|[^a-z])",
+}
+"""Every name of a credential holds one of these, and then matches its pattern, once its words are joined."""
+_HINT_PATTERNS = [re.compile((hint + rest).encode()) for hint, rest in CREDENTIAL_HINTS.items() if rest]
+_PLAIN_HINTS = [hint.encode() for hint, rest in CREDENTIAL_HINTS.items() if not rest]
 
-_CREDENTIAL_HEADERS = frozenset(
-    {"authorization", "proxy-authorization", "cookie", "cookie2", "set-cookie", "set-cookie2"}
-)
-_CREDENTIAL_HEADER_ENDINGS = ("authorization", "api-key", "apikey", "secret", "password", "-token", "-auth", "-jwt")
 _PARAMETER = re.compile(r"((?<![\w%\[\].-])([\w%\[\].-]{1,80})=)[^&#\s?\"]+")
 _MEMBER = re.compile(r'"([\w\[\]-]{1,80})"\s*:\s*(?=[\[{\d-]|"[^"])')
-_CURSOR_HEADER_WORDS = ("page", "next", "continuation")
+
+
+@lru_cache(maxsize=4096)
+def _stem(name: str) -> str:
+    """`newPassword2` and `new_password_confirmation` both give `newpassword`."""
+    words = list(words_of(name))
+    while words and (words[-1] in _FORM_WORDS or words[-1].isdigit()):
+        words.pop()
+    return "".join(words)
+
+
+@lru_cache(maxsize=4096)
+def is_paging_name(name: str) -> bool:
+    """`_token` is one, since a leading `_` marks a framework's own parameter."""
+    return name == "_token" or not _PAGING_WORDS.isdisjoint(words_of(name))
 
 
 @lru_cache(maxsize=4096)
 def is_credential_name(name: str) -> bool:
-    """A leading `_` is kept, since it marks a framework's own parameter, such as a paging `_token`."""
-    return (name[:1] + name[1:].replace("_", "").replace("-", "")).lower() in CREDENTIAL_NAMES
+    """Whether the name alone says that its value is a credential."""
+    return name != "_token" and _CREDENTIAL_ENDING.search(_stem(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def may_be_a_credential_name(name: str) -> bool:
+    """For a name such as `invite_token`, whose value is a credential if it looks made up."""
+    stem = _stem(name)
+    if is_paging_name(name) or (stem.endswith("token") and not _BOOKKEEPING_WORDS.isdisjoint(words_of(name))):
+        return False
+    return _POSSIBLE_ENDING.search(stem) is not None and not stem.endswith(("pagetoken", "nexttoken", "skiptoken"))
 
 
 @lru_cache(maxsize=4096)
@@ -52,7 +106,18 @@ def passes_a_credential(place: Iterable[str | int]) -> bool:
 
 def may_name_a_credential(text: str) -> bool:
     """A quick test that most texts fail."""
-    return any(map(text.lower().__contains__, ("pass", "secret", "token", "key", "jwt", "otp", "authoriz", "cookie")))
+    joined = text.encode("ascii", "ignore").lower().translate(None, b"_-. ")
+    return any(map(joined.__contains__, _PLAIN_HINTS)) or any(pattern.search(joined) for pattern in _HINT_PATTERNS)
+
+
+def unmatched_in_all(warnings_by_file: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    """The warnings of the `--redact` paths that match in none of the files."""
+    unmatched = [[warning for warning in warnings if warning.endswith(UNMATCHED_PATH)] for warnings in warnings_by_file]
+    return tuple(sorted(set(unmatched[0]).intersection(*unmatched))) if unmatched else ()
+
+
+def without_unmatched(warnings: Iterable[str]) -> tuple[str, ...]:
+    return tuple(warning for warning in warnings if not warning.endswith(UNMATCHED_PATH))
 
 
 def may_hold_a_mark(json_text: str) -> bool:
@@ -67,9 +132,10 @@ def is_redacted(value: Json) -> bool:
 @lru_cache(maxsize=4096)
 def is_credential_header(name: str) -> bool:
     """For a header name in lower case."""
-    if name in _CREDENTIAL_HEADERS or is_credential_name(name):
+    if is_credential_name(name):
         return True
-    return name.endswith(_CREDENTIAL_HEADER_ENDINGS) and not any(word in name for word in _CURSOR_HEADER_WORDS)
+    is_public = is_paging_name(name) or not _PUBLIC_KEY_WORDS.isdisjoint(words_of(name))
+    return _stem(name).endswith(_CREDENTIAL_HEADER_ENDINGS) and not is_public
 
 
 def masked(value: Json) -> Json:
