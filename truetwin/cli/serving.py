@@ -13,8 +13,8 @@ from truetwin.cli.output import print_text, say
 _SIGNALLED = 128
 
 
-def _announce(url: str | None) -> None:
-    say(json.dumps({"msg": "MCP transport listening", "url": url}))
+def _announce(url: str | None, origin: str) -> None:
+    say(json.dumps({"msg": "MCP transport listening", "url": url, "origin": origin}))
 
 
 def serve(
@@ -62,6 +62,7 @@ def serve(
     conservative: options.Conservative = False,
     format: options.Format = None,
     max_size: options.MaxSize = None,
+    origin: options.Origin = None,
     sensitive_values: options.SensitiveValues = None,
     redact: options.Redact = None,
     keep_secrets: options.KeepSecrets = None,
