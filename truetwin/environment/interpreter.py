@@ -14,6 +14,7 @@ from truetwin.messages.calls import Answer, Outcome, Refusal, View
 from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, dumps, kind_of, same, well_formed
+from truetwin.values.tokens import is_token
 from truetwin.values.pointers import ABSENT, Place, pointer_of, replaced, value_at
 
 _FRACTION = 123_456_789
@@ -82,9 +83,16 @@ class _Call:
             context.names[f"{name}_all"] = found
             if not found and not is_missing:
                 was_deleted = any((rows.type, text) in context.store.deleted for text in texts_of(wanted[0][1] if wanted else None))
-                context.doubt |= not was_deleted and not context.knows_all(rows.type, wanted)
+                context.doubt |= not was_deleted and (not context.knows_all(rows.type, wanted) or self._is_misshapen(rows.type, wanted))
                 is_missing = name not in self._operation.optional
         return is_missing
+
+    def _is_misshapen(self, type_name: str, wanted: list[tuple[str, Json]]) -> bool:
+        """Where keys are tokens of one length, the application may tell another from a missing one."""
+        field, value = wanted[0] if wanted else ("", "")
+        held = self._context.store.first(type_name)
+        known = held.fields.get(field) if held else None
+        return is_token(known) and len(str(value)) != len(str(known))
 
     def _succeed(self, case: Case) -> Outcome:
         context, operation = self._context, self._operation

@@ -12,7 +12,7 @@ from truetwin.messages.manifest import Tool
 from truetwin.values.pointers import Place
 
 GuardKind: TypeAlias = Literal[
-    "missing", "malformed", "required", "duplicate", "type", "range", "enum", "dangling", "stale", "state", "same-call"
+    "missing", "malformed", "required", "duplicate", "type", "range", "enum", "dangling", "stale", "state", "query", "page", "same-call"
 ]
 
 

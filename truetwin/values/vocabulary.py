@@ -14,7 +14,8 @@ CREATE_VERBS = _words("create add new insert register copy clone duplicate")
 DELETE_VERBS = _words("delete remove destroy purge drop")
 UPDATE_VERBS = _words("update edit set modify patch rename")
 VERBS = READ_VERBS | CREATE_VERBS | DELETE_VERBS | UPDATE_VERBS
-ROUTE_WORDS = VERBS | _words("api admin me self current all by bulk batch settings health version versions json")
+ROUTE_FILLERS = VERBS | _words("all by bulk batch")
+ROUTE_WORDS = ROUTE_FILLERS | _words("api admin me self current settings health version versions json")
 """Segments that stay part of a route, even if some entity is called so."""
 
 # What a field holds

@@ -303,6 +303,7 @@ class Listing(Expression, frozen=True, tag="listing"):
         start, limit = query.offset + (query.page or 0) * (query.limit or 0), query.limit
         if query.after is not None:
             keys = [texts_of(row.fields.get(query.kind.key[0])) for row in matches]
+            context.doubt |= texts_of(query.after) not in keys
             start = keys.index(texts_of(query.after)) + 1 if texts_of(query.after) in keys else len(keys)
         if query.end is not None:
             limit = max(query.end - start, 0)
@@ -345,6 +346,7 @@ def _page(rows: list[Row], matches: list[Row], start: int, limit: int | None) ->
         "pages": max(-(-len(matches) // size), 1),
         "filled_pages": -(-len(matches) // size),
         "has_next": has_next,
+        "is_beyond": start >= max(len(matches), 1),
         "has_previous": has_previous,
         "next_number": number + 1 if has_next else None,
         "previous_number": number - 1 if has_previous else None,
@@ -356,6 +358,21 @@ def _page(rows: list[Row], matches: list[Row], start: int, limit: int | None) ->
 
 def token_of(offset: int) -> str:
     return base64.urlsafe_b64encode(f"{_TOKEN_MARK}{offset:09}".encode()).decode()
+
+
+class Unreadable(Expression, frozen=True, tag="unreadable"):
+    """Whether a parameter has a value that its role cannot read."""
+
+    type: str
+    parameter: str
+    role: Role
+
+    def evaluate(self, context: Context) -> Json:
+        value = context.names["parameters"].get(self.parameter)
+        return value is not None and not self.role.apply(value, Query(context.types[self.type]))
+
+    def __str__(self) -> str:
+        return f"{self.parameter} is no {self.role}"
 
 
 class Link(Expression, frozen=True, tag="link"):

@@ -12,6 +12,8 @@ from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import slug
 
+_LIGATURES = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ß": "ss", "đ": "d", "ð": "d", "ł": "l", "þ": "th", "'": ""})
+"""What Unicode does not take apart."""
 _LARGEST_NUMBER = 10**30
 """Arithmetic stops here, so that a call cannot make the server multiply without end."""
 
@@ -162,7 +164,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "title": _on_text(str.title),
     "trim": _on_text(str.strip),
     "bare": _on_text(lambda text: text.lstrip("#@/").strip('"')),
-    "slug": _on_text(slug),
+    "slug": _on_text(lambda text: slug(text.lower().translate(_LIGATURES))),
     "escape": _on_text(lambda text: quote(text, safe="", errors="backslashreplace")),
     "tail": _on_text(lambda text: text.rstrip("/").rpartition("/")[2]),
     "base64": _on_text(lambda text: base64.b64encode(well_formed(text).encode()).decode()),

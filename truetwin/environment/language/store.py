@@ -81,6 +81,9 @@ class Store:
     def rows(self, type_name: str) -> list[Row]:
         return list(self._tables[type_name].rows.values()) if type_name in self._tables else []
 
+    def first(self, type_name: str) -> Row | None:
+        return next(iter(self._tables[type_name].rows.values()), None) if type_name in self._tables else None
+
     def current(self, row: Row) -> Row | None:
         return self._tables[row.type].rows.get(row.serial) if row.type in self._tables else None
 

@@ -71,7 +71,8 @@ def _is_open(world: World, kind: Kind) -> bool:
         if entity.creator and plain_name(name) in sent and plain_name(name) not in entity.creator.sent_names
         if runs[0].cause and runs[0].cause.route == NEW and name not in kind.key
     ]
-    return kind.is_document or (bool(left_out) and all(value is ABSENT for value in left_out))
+    shapes = {frozenset(name for name, value in entity.latest.items() if value is not ABSENT and name[:1] not in "@^") for entity, _ in created}
+    return kind.is_document or (len(shapes) > 1 and bool(left_out) and 4 * left_out.count(ABSENT) >= 3 * len(left_out))
 
 
 def _unwatched(world: World, kind: Kind) -> frozenset[str]:

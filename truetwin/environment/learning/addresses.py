@@ -7,11 +7,11 @@ from typing import NamedTuple
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
 from truetwin.environment.learning.layout import QUERY_FIELD, document_kind, scope_name
-from truetwin.environment.learning.sites import Kind, Site, is_minted, key_of
+from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted, key_of
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, are_scalars, is_scalar
+from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, is_scalar
 from truetwin.values.names import id_text, words_of
-from truetwin.values.pointers import ABSENT, Place, value_at
+from truetwin.values.pointers import ABSENT, Place, last_name, value_at
 
 Slot = tuple[str | None, ...]
 
@@ -46,7 +46,7 @@ class Addresses:
         self._find_slots(endpoints)
         self.creates = {endpoint: kind for endpoint in endpoints if (kind := self._created_by(endpoint))}
         """The type that a write makes, by its route."""
-        for endpoint in endpoints:
+        for endpoint in sorted(endpoints, key=lambda endpoint: len(endpoint.steps)):
             if not endpoint.is_write and endpoint.successes and not self._site(endpoint):
                 self._place_document(endpoint)
         self.of = {endpoint: self._addresses(endpoint) for endpoint in endpoints}
@@ -63,7 +63,8 @@ class Addresses:
 
     def shown_values(self, kind: Kind, name: str) -> set[str | None]:
         if (kind, name) not in self._values:
-            shown = (occurrence.value.get(name) for site in kind.sites for occurrence in site.occurrences)
+            members = [(site, next((old for old, new in site.renames.items() if new == name), name)) for site in kind.sites]
+            shown = (occurrence.value.get(member) for site, member in members for occurrence in site.occurrences)
             self._values[kind, name] = {id_text(value) for value in shown} - {None}
         return self._values[kind, name]
 
@@ -108,7 +109,13 @@ class Addresses:
         site = self._site(endpoint)
         if site and self._holds_list(endpoint) and 0 in site.place:
             site.is_list = True
-        return None if self._holds_list(endpoint) or (site and _shows_only_known(site)) else kind
+        names_known = not site and any(self._names_known(kind, call) for call in endpoint.successes[:1]) if kind else False
+        return None if names_known or self._holds_list(endpoint) or (site and _shows_only_known(site)) else kind
+
+    def _names_known(self, kind: Kind, call: Recorded) -> bool:
+        """Whether a call sends a list of keys, as a bulk update does."""
+        keys = call.sent.get(call.sent_names.get(spelling_of(words_of(kind.key[0])), ()))
+        return type(keys) is list and any(id_text(key) in self.shown_values(kind, kind.key[0]) for key in keys)
 
     def _holds_list(self, endpoint: Endpoint) -> bool:
         """Whether the route is that of a list of references, which the entity above it shows."""
@@ -135,12 +142,30 @@ class Addresses:
             self.empty_lists[endpoint] = listed[0]
             return
         slot = list(endpoint.slots.values())[-1] if endpoint.slots else None
-        if slot in self.slots and slot != endpoint.steps and not any(call.parameters for call in calls):
-            self.parts[endpoint] = "/" + "/".join(map(str, endpoint.steps[len(slot) :]))
+        if slot and slot in self.slots and not any(call.parameters for call in calls):
+            self._place_part(endpoint, self.slots[slot][0], "/" + "/".join(filter(None, endpoint.steps[len(slot) :] or slot)))
             return
         kind = document_kind(endpoint, calls)
+        if slot == endpoint.steps and slot and QUERY_FIELD not in kind.key:
+            self.slots[slot] = kind, scope_name(slot)
         self._kinds.append(kind)
         self._main.update({(endpoint, call.variant): kind.sites[0] for call in calls})
+
+    def _place_part(self, endpoint: Endpoint, kind: Kind, name: str) -> None:
+        """The members of an object are fields of the entity. One whose name is taken by another fact gets a prefix."""
+        calls = endpoint.successes
+        if not all(type(call.value.get("body")) is dict for call in calls):
+            self.parts[endpoint] = name
+            return
+        site = Site(endpoint, (), ("body",), [Occurrence(call, ("body",), call.value["body"]) for call in calls])
+        site.kind, site.is_part = kind, True
+        held = [occurrence.value.get("body", {}) if kind.is_document else occurrence.value for other in kind.sites for occurrence in other.occurrences]
+        for member in sorted(site.members):
+            theirs = {fingerprint(value[member]) for value in held if type(value) is dict and member in value}
+            if theirs and theirs.isdisjoint(fingerprint(value[member]) for value in site.sample if member in value):
+                site.renames[member] = f"{name}.{member}"
+        kind.sites.append(site)
+        self._main[endpoint, ()] = site
 
     def _addresses(self, endpoint: Endpoint) -> list[Address]:
         site, addresses = self._site(endpoint), []
@@ -155,14 +180,15 @@ class Addresses:
         if document := site.kind if site and site.kind and site.kind.is_document else next(documents, None):
             if not site or site.kind is document or not site.kind or endpoint.tool.method != "POST":
                 query: list[tuple[str, Place]] = [(QUERY_FIELD, ())] if QUERY_FIELD in document.key else []
+                addresses = [address for address in addresses if address.kind is not document]
                 return [*addresses, Address("self", document, (*query, *reversed(scope)))]
         if addresses and self._is_about(endpoint, site, addresses[-1]):
             return [*addresses[:-1], addresses[-1]._replace(name="self")]
         return [*addresses, *filter(None, [self._by_arguments(endpoint, site)])]
 
     def _is_about(self, endpoint: Endpoint, site: Site | None, address: Address) -> bool:
-        if endpoint.steps[-1] is None:
-            return endpoint.steps in self.slots
+        if endpoint.steps[-1] is None or (site and site.is_part):
+            return bool(site and site.is_part) or (endpoint.steps in self.slots and not (site and site.is_list and not endpoint.is_write))
         if site and site.kind is address.kind and not site.is_list:
             return site.echo_of(address.fields[0][1]) is not None
         if endpoint.is_write:
@@ -206,7 +232,7 @@ class Addresses:
         """The type whose key a write's answer gives at this place."""
         kinds = [kind for kind in self._kinds if not kind.is_document]
         if kind := self.creates.get(endpoint):
-            name = spelling_of(words_of(str(place[-1]))) if place else "id"
+            name = spelling_of(words_of(last_name(place))) or "id"
             is_key = name.endswith(("id", spelling_of(words_of(kind.key[0]))))
             return kind if is_key or id_text(value) in self.shown_values(kind, kind.key[0]) else None
         texts = [call.value.get("body") for call in endpoint.successes] if is_minted(value) else []

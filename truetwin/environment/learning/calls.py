@@ -140,8 +140,8 @@ class Recorded:
 
 
 def _noun_in(step: str) -> str:
-    """Empty for a verb, or for the name of the field by which the next step names something."""
-    words = [word for word in words_of(step) if word not in vocabulary.VERBS and word != "by"]
+    """Empty for a verb, a reserved name such as `_bulk`, or the field by which the next step names something."""
+    words = [word for word in words_of(step) if word not in vocabulary.ROUTE_FILLERS and step[0] != "_"]
     return "" if "".join(words) in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS) else spelling_of(words)
 
 

@@ -20,6 +20,7 @@ from truetwin.environment.language.expressions import (
 )
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.syntax import spelling_of
+from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.histories import NEW, SELF
 from truetwin.environment.learning.layout import plain_name
 from truetwin.environment.learning.search import MIN_EVIDENCE, Candidate, Search, Wanted, evidence, name_gain
@@ -33,7 +34,7 @@ from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT
 
 _MAX_EXAMPLES = 40
-_MIN_HITS = 0.85
+_MIN_HITS, _MIN_NEARLY = 0.85, 10
 _MAX_STATES = 6
 """The values that a field may have, and still be taken for a state by which children are counted."""
 Field = tuple[str, str]
@@ -108,6 +109,7 @@ class Computed:
             (entity.kind, name)
             for entity, name, run in self._world.histories.changes()
             if run.cause and run.cause.route in (NEW, SELF) and plain_name(name) in run.cause.call.sent_names
+            if name not in self._world.relations.references[entity.kind] or not _sends_objects(run.cause.call, name)
         }
 
     def _search(self, kind: Kind) -> tuple[Search, list[tuple[Entity, Sighting]]]:
@@ -119,7 +121,7 @@ class Computed:
         for name, values in world.relations.values[kind].items():
             first = next((value for value in values if value is not ABSENT and value), None)
             functions = ("tail", "md5", "escape", "upper", "lower", "parse") if type(first) is str else ()
-            for function in ("count", "filled") if type(first) is list else ("text",) if type(first) is int else functions:
+            for function in ("count", "filled", "first") if type(first) is list else ("text",) if type(first) is int else functions:
                 search.offer(apply(function, Name("self", (name,))), 3, name, ("self", name), name in kind.key)
             if type(first) is dict:
                 for member in list(first)[:20]:
@@ -162,8 +164,12 @@ class Computed:
         bits, is_constant = evidence(distinct.values()), len({key for _, key in distinct}) == 1
         matches = search.matches(wanted)
         if name[:1] == "@":
+            # Through a reference, only where some entity was never seen under a parent.
+            depth = 3 if any(name not in entity.latest for entity in self._world.relations.entities[kind]) else 2
             likely = [it for it in matches if it.source[0] == "self" and (bits >= 2 or name_gain(name, it.name))]
+            likely = [it for it in likely if len(it.source) <= depth]
             return min(likely, key=lambda it: it.cost - name_gain(name, it.name)).expression if likely else None
+        matches = [it for it in matches if not str(it.expression).startswith("tail(")]
         named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
         named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
         if named:
@@ -188,7 +194,7 @@ class Computed:
     def _nearly(search: Search, spoken: str, wanted: Wanted) -> Iterator[Candidate]:
         """What a field is named for, and nearly always equals: a write whose effect is unknown spoils a few examples."""
         for candidate in (it for it in search.candidates if it.source[0] != "self" and search.allows(it)):
-            if _words(spoken) == _words(candidate.name):
+            if _words(spoken) == _words(candidate.name) and len(wanted) >= _MIN_NEARLY:
                 hits = sum(same(search.value(candidate, at), value) for at, value in wanted.items())
                 if hits >= _MIN_HITS * len(wanted):
                     yield candidate
@@ -244,6 +250,11 @@ def _examples(world: World, kind: Kind) -> list[tuple[Entity, Sighting]]:
         by_view[sighting.layout].append((entity, sighting))
     ranked = sorted(((rank, example) for examples in by_view.values() for rank, example in enumerate(examples)), key=lambda it: it[0])
     return [example for _, example in ranked[:_MAX_EXAMPLES]]
+
+
+def _sends_objects(call: Recorded, name: str) -> bool:
+    """As a create does that makes children, whose list is not the parent's to hold."""
+    return (*call.sent_names[plain_name(name)], 0) in call.sent
 
 
 def _is_nothing(value: Json) -> bool:

@@ -23,8 +23,8 @@ from truetwin.environment.language.expressions import (
     parts_of,
 )
 from truetwin.environment.language.store import texts_of
-from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.computed import offer_row
+from truetwin.environment.learning.calls import Endpoint, Recorded, members_of
+from truetwin.environment.learning.computed import offer_row, states_of
 from truetwin.environment.learning.generated import fresh_like, now_like
 from truetwin.environment.learning.histories import NEW, SELF, Route
 from truetwin.environment.learning.layout import plain_name
@@ -40,6 +40,7 @@ from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, value_at
 
 _MAX_CHILDREN = 12
+_MIN_KEY_LENGTH = 5
 Example = tuple[Recorded, Entity]
 
 
@@ -93,14 +94,32 @@ class Effects:
             for entity in self._children.get(call, ()):
                 made[entity.kind, numbers[entity.kind]].append((call, entity))
                 numbers[entity.kind] += 1
+        nested = {kind: examples for (kind, number), examples in made.items() if not number and self._nesting(kind, examples)}
+        for kind, firsts in nested.items():
+            every = [example for (other, _), examples in made.items() if other is kind for example in examples]
+            yield _Setters(self, self._world, kind, Route("child"), calls, every, self._nesting(kind, firsts)).create("child")
         for (kind, number), examples in made.items():
-            if number < _MAX_CHILDREN and not kind.is_document and self._is_usual(kind, examples, calls):
+            if kind not in nested and number < _MAX_CHILDREN and not kind.is_document and self._is_usual(kind, examples, calls):
                 create = _Setters(self, self._world, kind, Route("child"), calls, examples).create("child")
                 making = {call for call, _ in examples}
                 named = (place for place in examples[0][0].sent if name_gain(kind.name, str(place[-1])))
                 asking = next((it for it in named if all((it in call.sent) == (call in making) for call in calls)), None)
                 once = If(apply("filled", Name("args", asking or ())), Constant([None]), Constant([]))
                 yield replace(create, each=once) if asking else create
+
+    def _nesting(self, kind: Kind, examples: list[Example]) -> Place | None:
+        """Where each call sent one object for each child that it made."""
+
+        def fits(call: Recorded, place: Place) -> bool:
+            made = [child for child in self._children[call] if child.kind is kind]
+            return (*place, 0) in call.sent and len(call.sent[place]) == len(made) and len(place) > 1
+
+        places = (place for place in examples[0][0].sent if all(fits(call, place) for call, _ in examples))
+        return next((place for place in places if kind in self._embedded_as(str(place[-1]))), None)
+
+    def _embedded_as(self, member: str) -> set[Kind]:
+        references = self._world.relations.references.values()
+        return {named for fields in references for name, (named, _) in fields.items() if plain_name(name) == plain_name(member)}
 
     def _is_usual(self, kind: Kind, examples: list[Example], calls: list[Recorded]) -> bool:
         """Not one that only a member of some calls asked for."""
@@ -113,13 +132,14 @@ class _Setters:
     """The fields that one kind of call sets in one kind of row."""
 
     def __init__(
-        self, effects: Effects, world: World, kind: Kind, route: Route, calls: list[Recorded], examples: list[Example]
+        self, effects: Effects, world: World, kind: Kind, route: Route, calls: list[Recorded], examples: list[Example], each: Place | None = None
     ) -> None:
         self._effects, self._world, self._kind, self._route, self._examples = effects, world, kind, route, examples
         self._calls, self._endpoint = calls, calls[0].endpoint
         self._is_create, self._is_main = route.root in ("new", "child") and not route.through, route in (NEW, SELF)
         self._fields = [name for name in world.relations.values[kind] if name not in world.types[kind.name].computed]
-        self._each = self._bulk_place() if route == NEW else None
+        self._each = self._bulk_place() if route == NEW else each
+        self._is_main |= each is not None
         self._root = "item" if self._each else "args"
         self._search = self._make_search()
         self._places = self._sent_places()
@@ -137,7 +157,7 @@ class _Setters:
             context = world.context(call, is_done=self._is_create)
             made = world.context(call, is_done=True).names["new"]
             items = value_at(call.arguments, self._each) if self._each else None
-            position = world.timeline.deeds[call].created.index(entity) if self._each else 0
+            position = [other for by, other in self._examples if by is call].index(entity) if self._each else 0
             item = items[position] if type(items) is list and position < len(items) else None
             contexts.append(with_names(context, self=world.row(entity, context.store), item=item, new=made))
         search = Search(contexts, [call for call, _ in self._examples])
@@ -158,14 +178,15 @@ class _Setters:
         columns = self._own_columns()
         sent = {place: None for call in self._calls for place in call.sent}
         if self._each:
-            sent = {place[len(self._each) + 1 :]: None for place in sent if place[: len(self._each)] == self._each}
+            items = (item for call in self._calls for item in call.sent.get(self._each) or () if type(item) is dict)
+            sent = {place: None for item in items for place, _ in members_of(item)}
         by_name: defaultdict[str, list[Place]] = defaultdict(list)
         for place in sorted(sent, key=len):
             if place and type(place[-1]) is str and (self._each or len(place) > 1):
                 by_name[plain_name(place[-1])].append(place)
         votes = Counter(place[: -len(columns[name])] for name in columns for place in by_name.get(plain_name(name), ()))
         has_object = any(type(call.arguments.get("body")) is dict for call in self._calls)
-        self._envelope = max(votes, key=votes.__getitem__) if votes else ("body",) if has_object else None
+        self._envelope = max(votes, key=votes.__getitem__) if votes else () if self._each else ("body",) if has_object else None
         self._is_sent = set(sent)
         places = {}
         for name in self._fields if self._is_main else ():
@@ -197,22 +218,24 @@ class _Setters:
         return wanted, is_changed
 
     def create(self, bound: str) -> Create:
-        def rank(name: str) -> tuple[bool, bool, bool]:
-            is_reference = name in self._world.relations.references[self._kind]
+        def rank(name: str) -> tuple[bool, ...]:
+            is_reference, key = name in self._world.relations.references[self._kind], self._kind.key
             is_plain = self._places.get(name) in self._is_sent and all(map(is_scalar, self._world.relations.values[self._kind][name]))
-            return name[:1] != "@", not is_plain, name not in self._kind.key and not is_reference
+            return name[:1] != "@", name not in key[1:], name not in key, not is_plain, not is_reference
 
         fields: dict[str, Expression] = {}
         computed = self._world.types[self._kind.name].computed
         self._search.allows = lambda it: it.source[0] != "self" or (it.source[1] in fields and it.source[1] not in computed)
         for name in sorted(self._fields, key=rank):
             fields[name] = self._setter(name, self._wanted(name)[0])
+        fields |= self._since_clocks({name: self._wanted(name) for name in self._fields})
         each = Name("args", self._each) if self._each else None
         return Create(self._kind.name, bound, fields, each, self._rest())
 
     def update(self, rows: Expression) -> Update | None:
         wanted = {name: self._wanted(name) for name in self._fields}
-        self._replaces = any(self._is_cleared(name, *found) for name, found in wanted.items())
+        fates = {fate for name, (values, _) in wanted.items() for fate in self._fates_unsent(name, values)}
+        self._replaces = "cleared" in fates or (self._endpoint.tool.method == "PUT" and "kept" not in fates and bool(self._examples))
         fields = {}
         for name, (values, is_changed) in wanted.items():
             is_sendable = self._endpoint.is_write and name in self._places
@@ -220,18 +243,40 @@ class _Setters:
             setter = self._setter(name, values) if is_changed or is_sendable else self._by_analogy(name, values)
             if setter != Name("self", (name,)):
                 fields[name] = setter
+        fields |= self._since_clocks(wanted)
         return Update(rows, fields, self._rest()) if fields else None
 
-    def _is_cleared(self, name: str, wanted: Wanted, is_changed: bool) -> bool:
-        """Whether a call that left the member out emptied the field."""
-        if not is_changed or name not in self._places or (self._kind, name) not in self._effects.known:
-            return False
-        before, sent = Name("self", (name,)), Name(self._root, self._places[name])
-        contexts = self._search.contexts
-        return any(
-            (value is ABSENT or is_blank(value)) and sent.evaluate(contexts[at]) is ABSENT and not same(before.evaluate(contexts[at]), value)
-            for at, value in wanted.items()
-        )
+    def _fates_unsent(self, name: str, wanted: Wanted) -> Iterator[str]:
+        """What became of a filled field that a client may set, in each call that left it out."""
+        known = self._effects.known.get((self._kind, name))
+        for at, value in wanted.items() if known and name in self._places and name not in self._kind.key else ():
+            context = self._search.contexts[at]
+            before = context.read(context.names["self"], name)
+            if Name(self._root, self._places[name]).evaluate(context) is ABSENT and before is not ABSENT and not is_blank(before):
+                default = self._effects.defaults.get((self._kind, name))
+                if not same(before, value):
+                    yield "cleared" if value is ABSENT or is_blank(value) else "changed"
+                elif default is None or not same(default.evaluate(context), value):
+                    yield "kept"
+
+    def _since_clocks(self, wanted: dict[str, tuple[Wanted, bool]]) -> dict[str, Expression]:
+        """A clock that is set just while a state holds, as `closed_at` is, follows what the call sends for that state."""
+        world, found = self._world, {}
+        sent, entities = self._effects.sent[self._endpoint], world.relations.entities[self._kind][:200]
+        for name in wanted if self._is_main else ():
+            clock = next(filter(None, (any_clock(it) for it in world.relations.values[self._kind][name] if it is not ABSENT)), None)
+            for field, value in states_of(world, self._kind) if clock else ():
+                spoken = value if type(value) is str else field if value else ""
+                shown = [it.latest for it in entities if name in it.latest and field in it.latest]
+                is_tied = all((it[name] not in (None, ABSENT)) == same(it[field], value) for it in shown)
+                if clock and field in sent and is_tied and name_gain(name, spoken) and sent[field].place in self._places.values():
+                    now, held, asked = Now(ClockFormat.of(clock)), Name("self", (name,)), Name(self._root, sent[field].place)
+                    stamped = If(apply("eq", asked, value), If(held, held, now), Constant(None))
+                    if self._is_create:
+                        found[name] = If(apply("eq", Name("self", (field,)), value), now, Constant(None))
+                    else:
+                        found[name] = If(apply("given", asked), stamped, held)
+        return {name: it for name, it in found.items() if self._places.get(name) not in self._is_sent}
 
     def _rest(self) -> Expression | None:
         is_open = self._world.types[self._kind.name].is_open and self._is_main and self._envelope is not None
@@ -247,12 +292,14 @@ class _Setters:
         self._search.allows = lambda it: allows(it) and it.source[1:] != sent.place
         otherwise = self._unsent(name, left_out, is_sendable=sent.place in self._is_sent)
         self._search.allows = allows
+        if not left_out and not self._is_create and (_is_version(name) or _is_stamp(name)) and sent.stored != source:
+            otherwise = sent.stored if sent.place in self._is_sent else otherwise
         is_made_up = any(isinstance(part, (Now, Next, Fresh)) for part in parts_of(otherwise))
         if sent.place not in self._is_sent and (is_made_up and name not in self._kind.key or name in self._world.histories.volatile[self._kind]):
             return otherwise
-        if self._is_main and sent.place in self._is_sent:
+        if self._is_main and sent.place in self._is_sent and not self._each:
             self._effects.known.setdefault((self._kind, name), sent)
-        if self._is_main:
+        if self._is_main and not self._each:
             self._effects.sent[self._endpoint][name] = sent
         if self._route == NEW:
             self._effects.defaults.setdefault((self._kind, name), otherwise)
@@ -273,7 +320,7 @@ class _Setters:
             if given and (stored := self._converted(name, other, given)):
                 return Sent(other, stored)
         known = self._effects.known.get((self._kind, name))
-        if known and place and known.place[:-1] == place[:-1] and known.place not in self._is_sent:
+        if known and place and not self._each and known.place[:-1] == place[:-1] and known.place not in self._is_sent:
             return Sent(known.place, guess(known.stored, known.stored != Name(self._root, known.place)))
         return place and Sent(place, guess(self._untried(name, place)))
 
@@ -332,6 +379,8 @@ class _Setters:
         stamp = now_like(name, [(self._examples[at][0], value) for at, value in given.items()])
         if stamp and _is_stamp(name):
             return stamp
+        if not self._is_create and _is_version(name) and not search.gives(Name(self._root, place), given):
+            return self._changed(name, given, is_sendable=False)
         if converted := self._converted(name, place, given):
             return converted
         if not self._is_create and (search.gives(held, given) or self._edit(name, given)):
@@ -339,7 +388,7 @@ class _Setters:
         found = search.explain(name, given)
         is_unmoved = isinstance(found, Constant) or (isinstance(found, type(guess(held))) and isinstance(found.candidate, Constant))
         is_masked = len(given) > 1 and isinstance(found, Constant) or all(it is None or set(str(it)) <= set("*") for it in given.values())
-        return guess(found if is_masked else self._untried(name, place)) if is_unmoved else found
+        return guess(found if is_masked else self._untried(name, place)) if is_unmoved else guess(found, len(given) < 3)
 
     def _unsent(self, name: str, wanted: Wanted, is_sendable: bool = False) -> Expression:
         return self._initial(name, wanted, is_sendable) if self._is_create else self._changed(name, wanted, is_sendable)
@@ -351,6 +400,10 @@ class _Setters:
         if counted := self._next(name, wanted, values):
             return counted
         if not wanted:
+            if world.types[self._kind.name].is_open and is_sendable:
+                usual = ABSENT
+            elif is_sendable and type(usual) is str and usual and values.count(usual) == 1:
+                usual = ""
             return self._unseen_initial(name, values) or guess(constant(usual), not is_shared or is_sendable)
         is_unique = name in self._kind.key[:1] or (world.relations.is_identifying(self._kind, name) and len(values) > 1)
         is_made = is_unique and name not in world.relations.references[self._kind]
@@ -359,7 +412,8 @@ class _Setters:
         if is_made and not is_explained and (fresh := fresh_like(name, list(wanted.values()), values[:20])):
             return fresh
         if name in self._kind.key[:1] and not is_explained and not self._kind.is_document:
-            return guess(Fresh("abcdefghijklmnopqrstuvwxyz", 12))
+            used = "".join(sorted(set(filter(str.isalnum, "".join(map(str, values[:50])))))) or "abcdef"
+            return guess(Fresh(used, max(len(str(values[0])), _MIN_KEY_LENGTH)))
         if name in world.relations.references[self._kind] and isinstance(found, Fresh):
             return guess(constant(next(iter(wanted.values()))))
         is_blank_default = isinstance(found, Constant) and (is_blank(found.value) or found.value == 0)
@@ -389,12 +443,14 @@ class _Setters:
         parents = [it for it in world.relations.values[self._kind] if it[:1] == "@" or it in self._kind.key[1:]]
         groups = [[], parents, *([it] for it in world.relations.references[self._kind] if it != name and it[:1] != "@")]
         scores = []
-        for group in groups[bool(is_key and self._kind.key[1:]) :]:
+        is_shared = not world.relations.is_identifying(self._kind, name) or bool(is_key and self._kind.key[1:])
+        is_lookup = name in world.timeline.addresses.lookup_fields()[self._kind]
+        for group in [*groups[1:], []] if is_shared or (is_lookup and not is_key) else groups:
             rows = Rows(self._kind.name, tuple((it, Name("self", (it,))) for it in group))
             steps = [self._step(rows, name, at, int(value)) for at, value in wanted.items()]
             scores.append((sum(step == 1 for step, _ in steps), all(step > 0 for step, _ in steps), -len(scores), rows, steps))
         exact, is_rising, _, rows, steps = max(scores, key=lambda score: score[:3])
-        is_lookup = is_key or name in world.timeline.addresses.lookup_fields()[self._kind]
+        is_lookup |= is_key
         is_counter = exact == len(wanted) and any(had for _, had in steps) and (len(wanted) > 1 or int(numbers[0]) > 2)
         if not is_counter and not (is_lookup and (is_rising or is_key)) or self._search.best(name, wanted or {0: ABSENT}, None if wanted else []) and not is_lookup:
             return None
@@ -431,6 +487,8 @@ class _Setters:
             return self._transitions(name, wanted)
         if edit := self._edit(name, wanted):
             return edit
+        if _is_version(name) and (renewed := self._renewed(name)):
+            return renewed
         search.offer(held, 0.5, name, ("self", name), True)
         found = search.explain(name, wanted)
         is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
@@ -447,7 +505,14 @@ class _Setters:
         stamp = wanted and now_like(name, [(self._examples[at][0], value) for at, value in wanted.items()])
         if is_update and clock and _is_stamp(name) and (stamp or not wanted):
             return stamp or guess(Now(ClockFormat.of(clock)))
-        return held
+        return (is_update and not wanted and _is_version(name) and self._renewed(name)) or held
+
+    def _renewed(self, name: str) -> Expression | None:
+        """Another version token."""
+        texts = list(dict.fromkeys(it for it in self._world.relations.values[self._kind][name] if type(it) is str))[:20]
+        quote = '"' * all(text.endswith('"') for text in texts)
+        fresh = fresh_like(name, texts) if texts else None
+        return fresh or (apply("text", quote, Fresh("0123456789abcdef", 8), quote) if texts and "etag" in name else None)
 
     def _edit(self, name: str, wanted: Wanted) -> Expression | None:
         """A list with one item added or replaced."""
@@ -486,6 +551,10 @@ def _scope(slot: tuple[str | None, ...]) -> str:
 
 def _is_word(value: Json) -> bool:
     return value is None or type(value) in (bool, str)
+
+
+def _is_version(name: str) -> bool:
+    return not vocabulary.VERSION_WORDS.isdisjoint(words_of(name)[-1:])
 
 
 def _is_stamp(name: str) -> bool:

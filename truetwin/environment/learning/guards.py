@@ -8,6 +8,8 @@ from truetwin.environment.dialect import form_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import (
     Array,
+    At,
+    If,
     Constant,
     Fresh,
     IsKind,
@@ -18,6 +20,7 @@ from truetwin.environment.language.expressions import (
     apply,
     holds,
 )
+from truetwin.environment.language.listing import Listing, Paging, Sort, Stated, UnknownEffectError, Unreadable
 from truetwin.environment.language.primitives import is_number, text_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.computed import states_of
@@ -34,6 +37,7 @@ from truetwin.values.tokens import is_uuid
 
 _ORDER: tuple[GuardKind, ...] = (
     *("same-call", "malformed", "missing", "required", "type", "enum", "range", "stale", "dangling", "duplicate", "state"),
+    *("query", "page"),
 )
 _CUES: dict[GuardKind, str] = {
     "missing": r"not.?found|no such|does.?n.?t.exist|no \w+ match",
@@ -45,9 +49,11 @@ _CUES: dict[GuardKind, str] = {
     "dangling": r"foreign|not.?found|does.?n.?o?t.exist|invalid pk|unknown|no such",
     "stale": r"modified|conflict|stale|precondition|collision|version|someone else",
     "malformed": r"json|pars|syntax|malformed|bad request",
+    "query": r"invalid|sort|order|number|pars",
+    "page": r"page|not.?found",
     "state": r"already|cannot|can't|only|not allowed",
 }
-_STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {"missing": (403, 404, 410), "duplicate": (409,), "stale": (409, 412)}
+_STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {"missing": (403, 404, 410), "duplicate": (409,), "stale": (409, 412), "page": (404, 416)}
 
 
 class Cause(NamedTuple):
@@ -80,6 +86,7 @@ class Target(NamedTuple):
     kind: Kind | None
     sent: dict[str, Sent]
     creates: bool
+    listing: Listing | None
 
 
 class Guards:
@@ -99,12 +106,12 @@ class Guards:
         cache = self.__dict__.setdefault("_contexts", {})
         if target.endpoint not in cache:
             cache[target.endpoint] = [self._context(target, call) for call in self._world.examples[target.endpoint]]
-        return any(holds(test.evaluate(context)) for context in cache[target.endpoint])
+        return any(_holds(test, context) for context in cache[target.endpoint])
 
     def _lesson(self, target: Target, call: Recorded) -> Lesson:
         context, text = self._context(target, call), call.response.body.text.lower()
         causes = [*self._causes[target.endpoint], *_Causes(self._world, target).shown_by(call, context)]
-        holding = [it for it in causes if holds(it.test.evaluate(context)) and (it.kind == "missing" or not self._is_refuted(target, it.test))]
+        holding = [it for it in causes if _holds(it.test, context) and (it.kind == "missing" or not self._is_refuted(target, it.test))]
 
         def weight(cause: Cause) -> float:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
@@ -153,6 +160,8 @@ class Guards:
 
         best = max((it for it in self._every if it.cause.kind == cause.kind), key=closeness, default=None)
         is_same_member = best is not None and closeness(best)[0] and not target.creates
+        if best and cause.kind == "query" and best.cause.expects != cause.expects:
+            return None
         return best if cause.is_likely or (is_same_member and cause.kind != "required") else None
 
     def _guard(self, lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
@@ -160,18 +169,25 @@ class Guards:
         quoted = [(value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT]
         wholes = [(call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)]
         wholes.append((call.exchange.request.path, Name("request", ("path",))))
-        words = dict(_respelled(theirs.member, cause.member)) if theirs.member != cause.member else {}
+        spellings = (str, str.capitalize, lambda name: "".join(map(str.title, words_of(name))))
+        words = {spell(theirs.member): spell(cause.member) for spell in reversed(spellings) if theirs.member != cause.member}
         if theirs.about and cause.about and theirs.about is not cause.about:
             words = dict(_respelled(theirs.about.name, cause.about.name)) | words
-        template = _Template(call, [*quoted, *wholes] if cause.kind != "same-call" else [], words)
+        template = _Template(call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing")
         reply = Reply(form_of(call.response), template.of(call.value), (call.exchange.ordinal,))
         return Guard(cause.kind, cause.test, reply, is_guess)
 
 
+def _holds(test: Expression, context: Context) -> bool:
+    try:
+        return holds(test.evaluate(context))
+    except UnknownEffectError:
+        return False
+
+
 def _respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """A name in the spellings that a message may give it."""
-    yield old, new
-    ours, theirs = words_of(old), words_of(new)
+    """A type's name in the spellings that a message may give it."""
+    ours, theirs = (tuple(word for word in words_of(name) if not word.isdigit()) for name in (old, new))
     for stems in ((ours, theirs), *([((*ours[:-1], singular(ours[-1])), (*theirs[:-1], singular(theirs[-1])))] if ours and theirs else [])):
         for separator in ("_", " "):
             yield separator.join(stems[0]), separator.join(stems[1])
@@ -182,7 +198,8 @@ def _respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
 class _Template:
     """A recorded error, with this call's values and names in place of the recorded call's."""
 
-    def __init__(self, call: Recorded, quoted: list[tuple[Json, Expression]], words: dict[str, str]) -> None:
+    def __init__(self, call: Recorded, quoted: list[tuple[Json, Expression]], words: dict[str, str], renames: bool) -> None:
+        self._names = words if renames else {}
         self._call, self._quoted = call, [(value, it) for value, it in quoted if not is_blank(value)]
         self._parts: dict[str, Expression | str] = {old: new for old, new in words.items() if old}
         self._parts |= {text: it for value, it in reversed(self._quoted) if (text := text_of(value))}
@@ -194,7 +211,7 @@ class _Template:
         if whole := next((it for quoted, it in self._quoted if same(quoted, value) and not is_status), None):
             return whole
         if type(value) is dict:
-            members = {str(self._parts.get(it, it)) if type(self._parts.get(it)) is str else it: self.of(member, it) for it, member in value.items()}
+            members = {self._names.get(it, it): self.of(member, it) for it, member in value.items()}
             return Object(members)
         if type(value) is list:
             return Array(tuple(self.of(item, name) for item in value))
@@ -217,6 +234,7 @@ class _Causes:
     def __init__(self, world: World, target: Target) -> None:
         self._world, self._target = world, target
         self._successes = world.examples[target.endpoint]
+        self._listed = {site.kind for site in world.timeline.main.values() if site.is_list}
 
     def general(self) -> Iterator[Cause]:
         """What any call of this endpoint could be refused for."""
@@ -229,11 +247,23 @@ class _Causes:
         if any(type(call.arguments.get("body")) is dict for call in target.endpoint.calls):
             yield Cause("malformed", apply("given", Name("args", ("text",))), is_likely=True)
         yield from self._required()
+        yield from self._of_query(target.listing) if target.listing else ()
         for field, sent in target.sent.items() if target.kind else ():
             if sent.place[:1] in (("body",), ("query",)):
                 yield from self._of_member(field, sent)
         if target.kind and "self" in target.subjects and target.endpoint.is_write:
             yield from self._stale_header(target.kind)
+
+    def _of_query(self, listing: Listing) -> Iterator[Cause]:
+        kind = self._world.kinds[listing.type]
+        for name, role in listing.roles.items():
+            given = Name("parameters", (name,))
+            if isinstance(role, (Paging, Sort, Stated)):
+                is_wrong = Unreadable(listing.type, name, role)
+                yield Cause("query", is_wrong, name, (given,), kind, (type(role).__name__,), is_likely=True)
+            if isinstance(role, Paging) and role.part == "page":
+                is_beyond = If(apply("given", given), At(listing, ("is_beyond",)), Constant(False))
+                yield Cause("page", is_beyond, name, (given,), kind, is_likely=True)
 
     def _required(self) -> Iterator[Cause]:
         target, successes = self._target, self._successes
@@ -244,7 +274,7 @@ class _Causes:
             values = self._world.relations.values[target.kind].get(fields[place], []) if target.kind and place in fields else []
             is_never_blank = all(value is not ABSENT and not is_blank(value) for value in values)
             is_likely = target.creates and is_never_blank and (len(shapes) > 1 or str(place[-1]).lower() in vocabulary.LABELS)
-            is_likely &= is_scalar(successes[0].sent[place]) or place in fields
+            is_likely &= is_scalar(successes[0].sent[place]) or (len(place) == 2 and any(it[:2] == place for it in fields))
             parent = apply("not", apply("given", Name("args", ("text",))))
             lacks = apply("and", parent, apply("not", apply("given", Name("args", place))))
             yield Cause("required", lacks, str(place[-1]), (), target.kind, is_likely=is_likely)
@@ -265,7 +295,7 @@ class _Causes:
             yield Cause("type", is_wrong, member, (argument,), kind, tuple(kinds), is_likely=not world.types[kind.name].is_open)
         if named := world.relations.references[kind].get(field):
             lookups = [part for part in _rows_in(sent.stored)] or [Rows(named[0].name, ((named[1], apply("keys", argument, named[1])),))]
-            yield Cause("dangling", apply("and", is_filled, apply("not", lookups[0])), member, (apply("first", argument),), kind, is_likely=True)
+            yield Cause("dangling", apply("and", is_filled, apply("not", lookups[0])), member, (apply("first", argument),), kind, is_likely=named[0] in self._listed)
         is_lookup = field in kind.key[:1] or field in world.timeline.addresses.lookup_fields()[kind]
         if is_lookup or (kinds == {"string"} and world.relations.is_identifying(kind, field) and member.lower() in vocabulary.LABELS):
             yield self._duplicate(field, sent, is_lookup and target.creates and bool(given) and "self" not in target.subjects)
@@ -318,9 +348,6 @@ class _Causes:
             return
         good = [other for other in good if other is not None]
         stated = [int(number) for number in re.findall(r"(?<![\w.])-?\d{1,9}(?![\w.]\w)", call.response.body.text)]
-        if place[0] == "query" and good and all(str(it).isdecimal() for it in good) and not str(value).isdecimal():
-            is_text = apply("not", IsKind(apply("parse", argument), ("number",)))
-            yield Cause("type", apply("and", is_given, is_text), member, quoted, kind, ("digits",))
         if good and kind_of(value) not in {kind_of(other) for other in good}:
             kinds = tuple(sorted({kind_of(other) for other in good}))
             yield Cause("type", apply("and", is_given, apply("not", IsKind(argument, (*kinds, "null")))), member, quoted, kind, kinds)

@@ -140,6 +140,8 @@ class Layouts:
             name = ".".join(map(str, place[shared:]))
             if site.kind and site.kind.is_document:
                 name = name.removeprefix("body.") if len(place) > 1 else "value"
+            if is_own and place[len(own) :] and place[len(own)] in site.renames:
+                name = ".".join(map(str, (site.renames[str(place[len(own)])], *place[len(own) + 1 :])))
             layout.columns[name if is_own else f"^{name}"] = Column(place, self._embedded(layout, place))
         return layout
 
@@ -175,8 +177,8 @@ class Layouts:
         site = layout.site
         if layout.is_item:
             return True
-        if self._embedded(layout, place) or (place[0] == "headers" and place[-1] != "etag"):
-            return False
+        if self._embedded(layout, place) or place[0] == "headers":
+            return place == ("headers", "etag") and not site.is_part
         others = (self.of[other] for other in layout.kind.sites if other in self.of)
         if any(name[0] == "^" and column.place[-1] == place[-1] for other in others for name, column in other.columns.items()):
             return True

@@ -220,7 +220,8 @@ class _ListSearch:
         texts = [text_of(item) or "" for value in values for item in (value if type(value) is list else [value])]
         searched = self._searched(name, listing)
         if all(text.isdecimal() for text in texts):
-            yield from (Paging("limit"), Paging("offset"), Paging("page", 1), Paging("page"), Paging("offset", 1), Paging("end"))
+            roles = (Paging("limit"), Paging("offset"), Paging("page", 1), Paging("page"), Paging("offset", 1), Paging("end"))
+            yield from sorted(roles, key=lambda role: role.part not in words_of(name))
         yield from (Direction(), After())
         yield from (Stated(colon, places) for colon in ("eq", "contains") for places in ((), *searched[:1]))
         if not vocabulary.SORT_NAMES.isdisjoint(words_of(name)) or isinstance(listing.roles[name], Sort):

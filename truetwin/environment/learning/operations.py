@@ -158,7 +158,8 @@ class Operations:
         if sent is None and endpoint.is_write:
             sent = {field: known for (of, field), known in self.effects.known.items() if of is kind}
         creates = self._creates(endpoint) or endpoint in self._world.timeline.addresses.creates
-        return Target(endpoint, operation.subjects, operation.optional, kind, sent or {}, creates)
+        listing = next((self.lists.pooled(case.listing) for case in operation.cases if case.listing and not case.when), None)
+        return Target(endpoint, operation.subjects, operation.optional, kind, sent or {}, creates, listing)
 
     def _arguments(self, target: Target, operation: Operation) -> Iterator[tuple[Place, Argument]]:
         calls = target.endpoint.successes

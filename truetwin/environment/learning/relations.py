@@ -74,7 +74,7 @@ class Relations:
         claims = []
         for other in (other for other in self.values if not other.is_document and name[:1] not in "@/"):
             nouns = other.nouns | self._members[other] | ({"parent"} if other is kind else set())
-            closeness = max((len(noun) for noun in nouns if stem and (stem.endswith(noun) or noun.endswith(stem))), default=0)
+            closeness = max((len(noun) for noun in nouns if stem and (stem.endswith(noun) or (suffix and noun.endswith(stem)))), default=0)
             fields = [*other.key[:1], *(field for field in self.values[other] if field in vocabulary.LABELS and closeness)]
             for field in fields:
                 found = len(texts & self.texts(other, field))

@@ -11,6 +11,7 @@ from truetwin.environment.language.expressions import (
     Absent,
     Array,
     Constant,
+    Each,
     Guess,
     If,
     Name,
@@ -29,7 +30,7 @@ from truetwin.environment.language.store import Row
 from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.computed import offer_aggregates, offer_row
 from truetwin.environment.learning.layout import Column, Layout
-from truetwin.environment.learning.search import Search, Wanted
+from truetwin.environment.learning.search import Search, Wanted, with_names
 from truetwin.environment.learning.sites import Kind, Site
 from truetwin.environment.learning.world import World
 from truetwin.environment.model import Reply
@@ -65,7 +66,7 @@ def learn_views(world: World) -> None:
     """One view for each site. A member that a site never showed filled is shown as its siblings show it."""
     layouts = world.timeline.layouts.of
     for kind in world.relations.values:
-        own = [layouts[site] for site in kind.sites if not kind.is_document]
+        own = [layouts[site] for site in kind.sites if site.place]
         for layout in own:
             start = 0 if layout.is_item else len(layout.site.place) - len(layout.root)
             columns = {name: it for name, it in layout.columns.items() if layout.is_item or name[:1] != "^"}
@@ -91,14 +92,14 @@ def _object(tree: dict[Json, Json], open_at: Place | None) -> Expression:
 def _optional_columns(world: World, layout: Layout, layouts: list[Layout]) -> tuple[dict[str, Column], bool]:
     """Fields that only some entities have, and that none had when this site showed it; and whether it hides no other."""
     kind, own = layout.kind, layout.site.place[len(layout.root) :]
-    if any(occurrence.call.is_partial for occurrence in layout.site.occurrences[:1]):
+    if layout.site.is_part or layout.site.renames or layout.site.occurrences[0].call.is_partial:
         return {}, False
     shown = {column.place for column in layout.columns.values()}
     others = {
         name: column._replace(place=(*own, column.place[-1]))
         for other in layouts
         for name, column in other.columns.items()
-        if name not in layout.columns and name == column.place[-1] and (*own, name) not in shown and not other.site.variant
+        if name not in layout.columns and name == column.place[-1] and (*own, name) not in shown and not other.site.variant and not other.site.is_part
     }
     hidden, optional = set(), set()
     for entity in world.relations.entities[kind][:_SAMPLED_ENTITIES] if others else ():
@@ -193,11 +194,11 @@ class _Builder:
             source = Name(main)
         else:
             source = self._source_of(site, layout.kind)
-        if not layout.kind.is_document:
+        if site.place:
             place = layout.root[:-1] if layout.is_item and site.is_list else site.place
             self._fixed[place] = Show(source, layout.name)
         for name, column in layout.columns.items() if not layout.root else ():
-            if name[:1] == "^" or layout.kind.is_document:
+            if name[:1] == "^" or not site.place:
                 read = column_expression(self._world, layout, name, column, source.root if isinstance(source, Name) else "self")
                 self._fixed[column.place] = read if isinstance(source, Name) and not source.place else _within(source, read)
 
@@ -235,7 +236,8 @@ class _Builder:
         present = {at: value for at, value in wanted.items() if value is not ABSENT}
         if found := self._fixed.get(place):
             is_list = any(type(value) is list for value in values) and isinstance(found, Show)
-            blank = next((value for value in values if value is None or value is ABSENT), []) if is_list else []
+            usual = ABSENT if self._listing and len(place) > 1 and self._world.omits_empty_lists else []
+            blank = next((value for value in values if value is None or value is ABSENT), usual) if is_list else []
             return If(apply("filled", found.source), found, constant(blank)) if blank != [] and isinstance(found, Show) else found
         is_on_the_way = any(fixed[: len(place)] == place for fixed in self._fixed)
         objects = {at: value for at, value in present.items() if type(value) is dict}
@@ -249,12 +251,30 @@ class _Builder:
         if is_on_the_way and present and all(type(value) is list and value for value in present.values()):
             return Array((self.build((*place, 0), {at: value[0] for at, value in present.items()}),))
         name = str(place[-1])
+        if receipts := self._receipts(name, wanted):
+            return receipts
         if self._listing:
             return self._about_page(place, name, wanted)
         found = self._search.explain(name, wanted)
         is_fixed = not any(isinstance(part, Name) for part in parts_of(found))
         is_telling = any(is_number(value) and value not in (0, 1, 200, 201) for value in values)
         return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_fixed and is_telling)
+
+    def _receipts(self, name: str, wanted: Wanted) -> Expression | None:
+        """A list with an item for each entity that the call made or named, or the number of those."""
+        contexts = self._search.contexts
+        for bound in (it for it in ("new", "self") if it in self._bound and not self._listing):
+            rows = {at: contexts[at].names.get(f"{bound}_all", []) for at in wanted}
+            if max(map(len, rows.values())) < 2:
+                continue
+            if all(same(value, len(rows[at])) for at, value in wanted.items()):
+                return apply("count", Name(f"{bound}_all"))
+            if all(type(value) is list and len(value) == len(rows[at]) for at, value in wanted.items()):
+                pairs = [(at, *pair) for at, value in wanted.items() for pair in zip(rows[at], value, strict=True)]
+                search = Search([with_names(contexts[at], item=row) for at, row, _ in pairs], [self._calls[at] for at, _, _ in pairs])
+                offer_row(search, self._world, self._bound[bound], "item", 1, follows=False)
+                return Each(Name(f"{bound}_all"), search.explain(name, dict(enumerate(item for _, _, item in pairs))))
+        return None
 
     def _about_page(self, place: Place, name: str, wanted: Wanted) -> Expression:
         search = self._search

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from truetwin.environment.language.context import Context, Expression
-from truetwin.environment.language.expressions import Array, Each, If, Name, Object, apply, constant, guess
+from truetwin.environment.language.expressions import Apply, Array, Each, If, Name, Object, apply, constant, guess
 from truetwin.environment.language.primitives import is_number, text_of
 from truetwin.environment.language.store import Row
 from truetwin.environment.language.syntax import spelling_of
@@ -143,7 +143,8 @@ class Search:
                 is_likely = bits + 1.5 * gain >= MIN_EVIDENCE - is_sent
             if is_likely and (wanted.values() != {ABSENT}):
                 is_sure = gain == SAME_NAME_GAIN or bits + gain >= MIN_EVIDENCE
-                ranked.append((candidate.cost - gain, len(ranked), guess(candidate.expression, not is_sure)))
+                is_apt = isinstance(candidate.expression, Apply) and candidate.expression.function in words_of(name)
+                ranked.append((candidate.cost - gain - is_apt / 2, len(ranked), guess(candidate.expression, not is_sure)))
         return (min(ranked)[0], min(ranked)[2]) if ranked and any(it is not ABSENT for it in wanted.values()) else None
 
     def find(self, name: str, wanted: Wanted, depth: int = 0) -> Expression | None:

@@ -26,6 +26,7 @@ _MIN_COPIED = 0.85
 _MIN_LIKENESS = 0.85
 """Of the members of two views that nothing else connects."""
 _MIN_MEMBERS_FOR_LIKENESS = 5
+_MAX_RECEIPT = 4
 
 _NUMBERS = ("number", "index", "iid")
 """Where one of these happens to equal the id, a path holds it and not the id: that is what it is for."""
@@ -53,6 +54,10 @@ class Site:
     outer: "Site | None" = None
     """The nearest site around it that shows an entity."""
     kind: "Kind | None" = None
+    renames: dict[str, str] = field(default_factory=dict)
+    """The members that show a field of another name."""
+    is_part: bool = False
+    """Whether it shows more of the entity that the path names, without a key."""
 
     @cached_property
     def members(self) -> set[str]:
@@ -158,7 +163,7 @@ class Kind:
 def _is_home(site: Site) -> bool:
     """Whether its route is named for what it shows, as that of an action is not."""
     is_action = site.endpoint.steps[-2:-1] == (None,) and site.endpoint.is_write
-    return not site.outer and not (is_action and not site.endpoint.last_words[-1].endswith("s"))
+    return not site.outer and not site.is_part and not (is_action and not site.endpoint.last_words[-1].endswith("s"))
 
 
 def key_of(value: dict[str, Json], names: tuple[str, ...]) -> tuple[str | None, ...]:
@@ -335,9 +340,16 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
     for sites in by_endpoint:
         _set_outer(sites, in_paths)
     every = [site for sites in by_endpoint for site in sites]
+    receipts = [site for site in every if site.key and _is_receipt(site, [other for other in every if other.key])]
+    for site in receipts:
+        site.key = ()
+    every = [site for site in every if site not in receipts]
     keyed = sorted((site for site in every if site.key), key=lambda site: (bool(site.outer), site.rank))
     indexes, groups = {site: _index(site) for site in keyed}, _Groups(every)
     pairs = [(first, second) for first, second in permutations(keyed, 2) if second.members.issuperset(first.key)]
+    for first, second in permutations([site for site in keyed if not site.outer and site.rank == OWN], 2):
+        if first.endpoint.collection == second.endpoint.collection and _share_names(indexes[first], indexes[second]):
+            groups.join(first, second, is_proven=True)
     # Routes speak first, so that each group knows its nouns before small numbers are compared.
     for by_values, is_embedded in ((False, False), (True, False), (True, True), (False, True)):
         for first, second in pairs:
@@ -358,6 +370,19 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
     for sites in by_endpoint:
         _set_outer(sites)
     return kinds
+
+
+def _share_names(first: dict[tuple[str | None, ...], Json], second: dict[tuple[str | None, ...], Json]) -> bool:
+    """Whether two sites show some key that is no mere number."""
+    return any(not (key[0] or "0").isdigit() for key in first.keys() & second.keys())
+
+
+def _is_receipt(site: Site, others: list[Site]) -> bool:
+    """A write's short answer that names an entity, which reads show otherwise."""
+    if not site.endpoint.is_write or site.outer or len(site.members) > _MAX_RECEIPT:
+        return False
+    reads = [it for it in others if not it.endpoint.is_write and not it.outer and it.endpoint.collection == site.endpoint.collection]
+    return bool(reads) and not any(read.members.issuperset(site.key) and _overlap(read, site) > _MIN_OVERLAP for read in reads if read.echoed or len(read.members) > _MAX_RECEIPT)
 
 
 def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, dict[tuple[str | None, ...], Json]]) -> Site | None:
@@ -386,11 +411,21 @@ def _kind_of(group: list[Site]) -> Kind | None:
         return None
     ranked = sorted(group, key=lambda site: (bool(site.outer), site.rank, not site.is_list))
     votes = Counter(site.key for site in group)
-    key = min(votes, key=lambda key: (min(site.rank for site in group if site.key == key), -len(key), -votes[key]))
+
+    def demerit(key: tuple[str, ...]) -> tuple[bool, int, bool, int, bool, int]:
+        keyed = [site for site in group if site.key == key]
+        repeats = any(site.members.issuperset(key) and not site.is_unique(key) for site in group)
+        is_token = not is_word_like(keyed[0].sample[0][key[0]])
+        is_read = any(site.echoed for site in keyed)
+        return repeats, min(site.rank for site in keyed), not is_token, -len(key), not is_read, -votes[key]
+
+    key = min(votes, key=demerit)
     kind = Kind([site for site in ranked if not site.outer or len(key) == 1], key)
     for site in kind.sites:
         site.kind = kind
         site.key = key if site.members.issuperset(key) else site.key
+        if site.key != key and _is_own_key(site.key[0]) and words_of(site.key[0]) == words_of(key[0]):
+            site.renames[site.key[0]] = key[0]
     return kind
 
 

@@ -12,11 +12,13 @@ from truetwin.environment.learning.layout import QUERY_FIELD, Layout, Layouts, p
 from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import Json, dumps, is_blank, is_scalar, same
+from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import id_text, words_of
-from truetwin.values.pointers import ABSENT, Place, leaves, value_at
+from truetwin.values.urls import decode_segment
+from truetwin.values.pointers import ABSENT, Place, last_name, leaves, value_at
 
 MISSING_STATUSES = (400, 403, 404, 410)
+_MAX_RECEIPT_DEPTH = 3
 
 
 class Sighting(NamedTuple):
@@ -95,9 +97,15 @@ class Timeline:
         for layout, occurrence in self._shown.get(call, ()):
             is_main = layout.site is main
             fields = self._fields(layout, occurrence)
-            if is_main and not self.addresses.unlinks(endpoint):
+            if own and layout.site.is_part:
+                named = (own.values(call) or [{}])[0]
+                fields = {name: self._typed(own.kind, name, value) for name, value in named.items()} | fields
+            elif is_main and not self.addresses.unlinks(endpoint):
                 fields |= self._scope(call, layout.kind, own if not layout.site.is_list else None)
-            entity = self._entity(call, layout.kind, fields, layout)
+            renamed = self._renamed(call, own, layout) if is_main else None
+            if renamed:
+                self._see(renamed, Sighting(call, layout, fields))
+            entity = renamed or self._entity(call, layout.kind, fields, layout)
             if is_main:
                 deed.shown.append(entity)
         if own and "self" not in deed.subjects:
@@ -110,6 +118,13 @@ class Timeline:
             for entity in deed.subjects["self"]:
                 self._see(entity, Sighting(call, None, {part: call.value.get("body", ABSENT)}))
         return deed
+
+    def _renamed(self, call: Recorded, own: Address | None, layout: Layout) -> Entity | None:
+        """The entity that an update names, whatever key its answer shows."""
+        if not own or own.kind is not layout.kind or layout.site.is_list or call.endpoint.tool.method not in ("PUT", "PATCH"):
+            return None
+        found = (self._known(call, own.kind, named, None) for named in own.values(call))
+        return next((entity for entity in found if entity and not entity.deleter), None)
 
     def _fields(self, layout: Layout, occurrence: Occurrence) -> dict[str, Json]:
         root, fields = layout.root_of(occurrence), {}
@@ -214,8 +229,8 @@ class Timeline:
             deed.created = new if endpoint.tool.method == "POST" or endpoint.slots or is_bulk else []
         elif own and len(named) == 1 and named[0].first is call and self._puts_new(call, named[0], own):
             deed.created = named
-        elif not deed.shown and (made := self._announced(call)):
-            deed.created = [made]
+        elif not deed.shown:
+            deed.created = self._announced(call)
         for entity in deed.created:
             entity.creator = call
         if deed.effect == "none":
@@ -237,13 +252,14 @@ class Timeline:
         has_create = entity.kind in self.addresses.creates.values()
         return (call.capture, entity.kind) in self._listed or not has_create or bool(call.endpoint.verbs)
 
-    def _announced(self, call: Recorded) -> Entity | None:
-        """The entity of which a create's answer gives only the key."""
+    def _announced(self, call: Recorded) -> list[Entity]:
+        """The entities of which a create's answer gives only the keys."""
+        made: dict[Place, Entity] = {}
         for place, value in _keys_announced(call):
-            kind = self.addresses.kind_announced(call.endpoint, place, value)
-            if kind and not any(not it.deleter for it in self.find(call.capture, kind, kind.key[0], value)):
-                return self._entity(call, kind, {kind.key[0]: value} | self._scope(call, kind, None))
-        return None
+            kind, item = self.addresses.kind_announced(call.endpoint, place, value), tuple(it for it in place if type(it) is int)
+            if kind and item not in made and all(it.deleter for it in self.find(call.capture, kind, kind.key[0], value)):
+                made[item] = self._entity(call, kind, {kind.key[0]: value} | self._scope(call, kind, None))
+        return list(made.values())
 
     def _find_silent_creations(self) -> None:
         """A create that answers with no key made the first entity to turn up with the values that it sent."""
@@ -287,11 +303,11 @@ def _echoes(call: Recorded, fields: dict[str, Json]) -> float:
 
 def _keys_announced(call: Recorded) -> Iterator[tuple[Place, Json]]:
     body, location = call.value.get("body"), call.value["headers"].get("location")
-    for place, value in leaves(body) if is_scalar(body) or len(body) < 10 else ():
-        last = spelling_of(words_of(str(place[-1]))[-1:]) if place else "id"
-        if id_text(value) and len(place) < 3 and last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS):
+    for place, value in leaves(body):
+        last = spelling_of(words_of(last_name(place))[-1:]) or "id"
+        if id_text(value) and len(place) <= _MAX_RECEIPT_DEPTH and last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS):
             yield place, value
     if location:
-        yield (), location.rstrip("/").rpartition("/")[2]
+        yield (), decode_segment(location.rstrip("/").rpartition("/")[2])
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -55,6 +56,13 @@ class World:
             names[name] = rows[0] if rows else None
             names[f"{name}_all"] = rows
         return Context(self.types, self.views, store, names, call.exchange.started or 0)
+
+    @cached_property
+    def omits_empty_lists(self) -> bool:
+        """Whether the application leaves out some list, and was never seen to send an empty one."""
+        columns = (values for fields in self.relations.values.values() for values in fields.values())
+        is_left_out = any(ABSENT in values and any(type(value) is list for value in values) for values in columns)
+        return is_left_out and not any("[]" in call.response.body.text for call in self.timeline.deeds)
 
     def row(self, entity: Entity, store: Store) -> Row | None:
         return store.current(Row(entity.kind.name, entity.serial, {}))
