@@ -35,7 +35,7 @@ def paths_of(given: StrPath | Iterable[StrPath]) -> tuple[Path, ...]:
 
 
 class Keywords(TypedDict, total=False):
-    """The options that every job takes. Each is a flag and a key of the configuration file too."""
+    """The options that every job takes. Each is a key of the configuration file too, and all but the last a flag."""
 
     config: StrPath | None
     format: Format | None
@@ -51,6 +51,7 @@ class Keywords(TypedDict, total=False):
     template_rules: Sequence[str] | None
     replay_only: bool | None
     conservative: bool | None
+    nearest_recording: bool | None
 
 
 def load_options(keywords: Keywords, defaults: Options = _DEFAULTS) -> Options:

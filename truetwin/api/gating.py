@@ -136,7 +136,7 @@ def _python(name: str, options: Options, deadline: float, memory: int) -> Python
 
 def _trial(source: Capture, files: Iterable[Path], supplied: bool) -> Trial:
     setup = source.bare_setup(supplied)
-    reading_tools = {view.tool for view in source.model.views}
+    reading_tools = {name for name, operation in source.model.operations.items() if not operation.is_write}
     for relation in source.options.relations:
         if relation.tool not in reading_tools:
             raise InputError(

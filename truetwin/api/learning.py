@@ -16,6 +16,7 @@ from truetwin.environment.derivations import advice_of, derivations_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn
 from truetwin.environment.model import Model
+from truetwin.environment.nearest import NearestRecordingEnvironment
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
@@ -97,13 +98,14 @@ class Capture:
     def environment(self) -> LearnedEnvironment | ReplayEnvironment:
         if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(
-            self.model, self.recording.evidence_id or self.recording.sha256, self.options.conservative
-        )
+        return LearnedEnvironment(self.model, self.recording, self.options.conservative)
 
     def setup(self, supplied: Environment | None = None) -> Setup:
         """What a comparison starts from."""
-        return replace(self.bare_setup(bool(supplied)), environment=supplied or self.environment())
+        environment = supplied
+        if environment is None and self.options.nearest_recording and not self.options.replay_only:
+            environment = NearestRecordingEnvironment(self.model, self.recording, self.manifest)
+        return replace(self.bare_setup(bool(supplied)), environment=environment or self.environment())
 
     def bare_setup(self, supplied: bool) -> Setup:
         """A setup that has no environment yet. The hints are the capture's, whatever the environment."""

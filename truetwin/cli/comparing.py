@@ -74,6 +74,8 @@ def compare(
         deadline=deadline,
         log=log,
     )
+    if context.info_name == "environment-compare":
+        job = partial(job, nearest_recording=True)
     reporting.report(
         context, [capture, evidence, *(also or ()), *probes], partial(job, jobs=jobs, **options.keywords(context))
     )

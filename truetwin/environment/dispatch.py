@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from truetwin.environment.seam import Environment, Session
 from truetwin.messages.calls import Call, Outcome, Refusal, Route
 from truetwin.messages.http import Request
-from truetwin.surface.inputs import InputChecker, bind
+from truetwin.surface.inputs import InputChecker, bind, query_without
+from truetwin.values.urls import query_pairs
 
 NO_TOOL = Refusal(category="no-tool")
 NOT_SERVED = Refusal(category="not-served")
@@ -18,7 +21,7 @@ class Dispatched(NamedTuple):
 
 class Dispatcher:
     def __init__(self, environment: Environment) -> None:
-        self._tools = environment.tools
+        self._tools, self._ignores = environment.tools, environment.ignores
         self._checkers = {name: InputChecker(inputs) for name, inputs in (environment.tools or {}).items()}
 
     def dispatch(self, session: Session, request: Request, route: Route | None) -> Dispatched:
@@ -28,6 +31,20 @@ class Dispatcher:
             return Dispatched(NO_TOOL)
         if route.tool not in self._tools:
             return Dispatched(NOT_SERVED)
-        call, ignored = bind(self._tools[route.tool], request)
+        inputs = self._tools[route.tool]
+        request, idle = self.without_ignored(request, route.tool)
+        call, untaken = bind(inputs, request)
+        if untaken and inputs.query_pattern:
+            # A tool that takes names which it does not list would have judged this one too, had it fitted.
+            return Dispatched(unknown_query_name(untaken[0]))
         problem = self._checkers[route.tool].problem(call.arguments)
-        return Dispatched(Refusal(problem) if problem else session.answer(call), ignored)
+        return Dispatched(Refusal(problem) if problem else session.answer(call), idle + untaken)
+
+    def without_ignored(self, request: Request, tool: str) -> tuple[Request, tuple[str, ...]]:
+        """With each occurrence of a query name that was taken out."""
+        ignored = tuple(name for name, _ in query_pairs(request.query) if self._ignores(tool, name))
+        return replace(request, query=query_without(request.query or "", ignored)) if ignored else request, ignored
+
+
+def unknown_query_name(name: str) -> Refusal:
+    return Refusal(f"The capture does not show what the query name {name[:80]!r} does here.")

@@ -1,45 +1,123 @@
-"""The learned environment: a model, and a store for each episode."""
+"""The learned environment: a model, and a state for each episode."""
+
+import logging
+import re
+from collections.abc import Hashable
+
+from msgspec.structs import replace
 
 from truetwin.environment.interpreter import run
-from truetwin.environment.language.store import Store
 from truetwin.environment.model import Model, Operation
+from truetwin.environment.recorded_headers import RecordedHeaders, matched_validator
 from truetwin.environment.seam import Environment, Session
+from truetwin.environment.state import MAX_STATE_BYTES, State
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs
+from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Recording, Response
 from truetwin.surface.inputs import inputs_of
+from truetwin.surface.traffic import USUAL_BUSTER
 
 GUESS_REFUSED = Refusal("The capture does not show this answer, and guesses are turned off.")
+STATE_TOO_LARGE = Refusal(f"The state would be larger than {MAX_STATE_BYTES >> 20} MiB.")
+ANSWER_TOO_LARGE = Refusal(f"The answer would be larger than {REPLAY_LIMIT >> 10} KiB.")
+
+is_api_key = re.compile(r"api[_-]?(key|token)|(access|auth|private)[_-]?token", re.IGNORECASE).fullmatch
+"""For a query name that says who asks, and not what for."""
+
 _ANY_QUERY_NAME = r"^[^\n]{1,200}$"
+_MAX_VALIDATORS = 1000
+"""That an episode remembers. Past it they are forgotten, which costs a client a whole answer and nothing else."""
 
 
 class LearnedEnvironment(Environment):
-    def __init__(self, model: Model, seed: str, conservative: bool = False) -> None:
-        self.model, self._seed, self._conservative = model, seed, conservative
-        self.initial = Store(model.rows)
+    def __init__(self, model: Model, capture: Recording, conservative: bool = False) -> None:
+        self.model, self._conservative = model, conservative
+        self._seed = capture.evidence_id or capture.sha256
+        self.initial = State(model.rows)
         self.tools = {name: _inputs(operation) for name, operation in model.operations.items()}
+        responses = {exchange.ordinal: exchange.response for exchange in capture.exchanges if exchange.response}
+        self.recorded = {
+            name: [responses[ordinal] for ordinal in operation.tool.record_ordinals if ordinal in responses]
+            for name, operation in model.operations.items()
+        }
+        self._headers = {name: RecordedHeaders(found) for name, found in self.recorded.items()}
+        self._large = {
+            name for name, found in self.recorded.items() if any(response.body.is_large for response in found)
+        }
+        self.revalidates = any(304 in operation.tool.statuses for operation in model.operations.values())
+
+    def ignores(self, tool: str, query_name: str) -> bool:
+        if query_name in self.model.ignored:
+            return True
+        is_recorded = query_name in self.model.operations[tool].tool.query_parameter_names
+        return not is_recorded and bool(USUAL_BUSTER.fullmatch(query_name) or is_api_key(query_name))
 
     def open(self) -> "StateSession":
-        return StateSession(self, self.initial.fork())
+        return StateSession(self, self.initial)
 
-    def answer(self, call: Call, store: Store) -> Outcome:
-        operation = self.model.operations[call.tool or ""]
-        if self._conservative:
-            # A call that is refused for its guesses must not have been made.
-            trial = run(self.model, operation, call.request, store.fork(), self._seed)
-            if isinstance(trial, Answer) and trial.inferred:
-                return GUESS_REFUSED
-        return run(self.model, operation, call.request, store, self._seed)
+    def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+        """With the state after the call. The given one is never changed, so a call happens whole or not at all."""
+        outcome, after = self.best_answer(call, state)
+        is_refused = self._conservative and isinstance(outcome, Answer) and outcome.inferred
+        return (GUESS_REFUSED, state) if is_refused else (outcome, after)
+
+    def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+        """As `answer`, with guesses even where they are turned off."""
+        tool, draft = call.tool or "", state.fork()
+        try:
+            outcome = run(self.model, self.model.operations[tool], call.request, draft, self._seed + state.salt)
+        except Exception as error:
+            logging.getLogger("truetwin").debug("%s failed", tool, exc_info=True)
+            message = f"A bug in truetwin ({type(error).__name__}) stopped this call. --debug shows where."
+            return Refusal(message), state
+        if isinstance(outcome, Refusal):
+            return outcome, state
+        if outcome.response.body.is_large and outcome.view != "delete" and tool not in self._large:
+            return ANSWER_TOO_LARGE, state
+        if len(draft.answered) > len(state.answered):
+            draft.size += len(outcome.response.body.text)
+        if draft.deleted is not state.deleted:
+            draft.size += sum(len(text) for _, text in draft.deleted - state.deleted)
+        if draft.size > max(state.size, MAX_STATE_BYTES) and outcome.view != "delete":
+            return STATE_TOO_LARGE, state
+        return replace(outcome, response=self._headers[tool].added_to(outcome.response)), draft
 
 
 class StateSession(Session):
-    def __init__(self, environment: LearnedEnvironment, store: Store) -> None:
+    def __init__(self, environment: LearnedEnvironment, state: State) -> None:
         self._environment = environment
-        self.store = store
+        self.state = state
+        self._first_bodies: dict[Hashable, int] = {}
+        """For a target and a validator, the hash of the body with which it was first served."""
 
     def answer(self, call: Call) -> Outcome:
-        return self._environment.answer(call, self.store)
+        outcome, self.state = self._environment.answer(call, self.state)
+        if self._environment.revalidates and isinstance(outcome, Answer) and self._is_unchanged(call, outcome.response):
+            return replace(outcome, response=replace(outcome.response, status=304, body=NO_BODY), guessed=())
+        return outcome
+
+    def _is_unchanged(self, call: Call, response: Response) -> bool:
+        """A learned validator may stay as it was while the body changes, so the bodies must be the same too."""
+        request = call.request
+        if request.method not in ("GET", "HEAD") or response.status != 200:
+            return False
+        if len(self._first_bodies) >= _MAX_VALIDATORS:
+            self._first_bodies.clear()
+        validator, body = matched_validator(request, response), hash(response.body.text)
+        if validator is None:
+            for header in response.headers:
+                if header[0] in ("etag", "last-modified"):
+                    self._first_bodies.setdefault((request.target, header), body)
+            return False
+        at_start, _ = self._environment.answer(call, self._environment.initial)
+        if isinstance(at_start, Answer) and validator in at_start.response.headers:
+            return at_start.response.body == response.body
+        return self._first_bodies.get((request.target, validator)) == body
 
 
 def _inputs(operation: Operation) -> ToolInputs:
     """Any body and any query name reach the model, which answers as the application would, or says that it cannot."""
-    takes_body = ("body",) in operation.arguments or operation.tool.method in ("POST", "PUT", "PATCH")
-    return inputs_of(operation.tool, body_schema={} if takes_body else None, query_pattern=_ANY_QUERY_NAME)
+    sent = operation.arguments.get(("body",))
+    takes_body = sent or operation.tool.method in BODY_METHODS
+    kinds = " or ".join(sorted(sent.kinds)) if sent else None
+    schema = {"description": f"The request's JSON body{f', recorded as an {kinds}' if kinds else ''}."}
+    return inputs_of(operation.tool, body_schema=schema if takes_body else None, query_pattern=_ANY_QUERY_NAME)

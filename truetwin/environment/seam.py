@@ -25,6 +25,10 @@ class Environment(ABC):
     shared_state: bool = False
     """Whether all sessions act on one state, so that probes must run in turn."""
 
+    def ignores(self, tool: str, query_name: str) -> bool:
+        """Whether the name asks for nothing, so that it is taken out of a call, and reported."""
+        return False
+
     @abstractmethod
     def open(self) -> Session:
         """A fresh, reset session."""

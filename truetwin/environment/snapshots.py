@@ -1,21 +1,34 @@
-"""A state as an `rea-state/v1` document, and back."""
+"""A state as an `rea-state/v1` document, and back.
 
+`rea_state` shows the entities as the application does. What that cannot hold, such as guess marks and counters, stands
+beside it in `truetwin`, which a document may lack.
+"""
+
+import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
-from msgspec.structs import asdict, replace
+import msgspec
+from msgspec.structs import replace
 
-from truetwin.environment.following import Relations
-from truetwin.environment.model import Model
-from truetwin.environment.state import Address, State
-from truetwin.environment.views.base import EntityView
-from truetwin.environment.writing import MAX_STATE_BYTES
+from truetwin.environment.language.context import Context
+from truetwin.environment.language.listing import key_text
+from truetwin.environment.language.store import Row, texts_of
+from truetwin.environment.learned import LearnedEnvironment
+from truetwin.environment.model_digest import model_digest
+from truetwin.environment.plain_entities import Presentation, Route, fits, is_document, is_placeholder
+from truetwin.environment.state import MAX_STATE_BYTES, State
+from truetwin.environment.state_edits import Draft, Edits
 from truetwin.errors import InputError
-from truetwin.messages.state import Document, Entity, EntityType, ViewFields
-from truetwin.values.jsonvalue import Json, kind_of, same
+from truetwin.messages.base import Frozen
+from truetwin.messages.calls import Answer, Call
+from truetwin.messages.http import Request
+from truetwin.values.jsonvalue import Json, dumps, kind_of, loads, same
 from truetwin.values.names import id_text
-from truetwin.values.pointers import Place, pointer_of
-from truetwin.values.urls import decode_segment, segments_of
+from truetwin.values.pointers import Place, pointer_of, value_at
+from truetwin.values.urls import path_of, trimmed_segments
 
 VERSION = 1
 FORMAT = f"rea-state/v{VERSION}"
@@ -56,7 +69,7 @@ class _Shape(NamedTuple):
             yield item, (*place, name, index)
 
 
-_WRAPPER = _Shape({"rea_state": "object"}, {})
+_WRAPPER = _Shape({"rea_state": "object"}, {"truetwin": "object"})
 _STATE = _Shape(
     {"version": "number", "entities": "array", "documents": "array"}, {"state_evidence_id": "string", "types": "array"}
 )
@@ -72,153 +85,306 @@ _VIEW_FIELDS = _Shape({"tool": "string", "fields": "object"}, {})
 _DOCUMENT = _Shape({"tool": "string", "path": "string", "value": ""}, {"record_ordinal": "number or null"})
 
 
-class Snapshots:
-    """Saves and loads the states of one model. Only what is still as it was captured cites its records."""
+class _Notes(Frozen, frozen=True, omit_defaults=True):
+    """How a state differs from the one with which an episode starts."""
 
-    def __init__(self, model: Model, state_id: str) -> None:
-        self._relations = Relations(model.relations)
-        self._state_id = state_id
-        self._types = {it.collection_template: it for it in model.types}
-        self._entities = {(it.collection, it.id): it for it in model.entities}
-        self._documents = {(it.tool, _key(it.path)): it for it in model.documents}
-        self._readers = {(it.tool, it.type) for it in model.views if isinstance(it, EntityView)}
-        self._readers |= {(view.tool, it.type) for it in model.entities for view in it.view_fields}
+    version: int
+    model: str
+    """The digest of the model to whose rows the serials refer."""
+    rows: tuple[Row, ...] = ()
+    removed: tuple[int, ...] = ()
+    writes: Annotated[int, msgspec.Meta(ge=0, le=10**9)] = 0
+    salt: str = ""
+    highest: dict[str, int] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    doubted: tuple[str, ...] = ()
+    deleted: tuple[tuple[str, str], ...] = ()
+    answered: tuple[tuple[tuple[str, str], Answer], ...] = ()
+
+
+class Snapshots:
+    """Saves and loads the states of one environment."""
+
+    def __init__(self, environment: LearnedEnvironment, state_id: str) -> None:
+        self._environment, self._model, self._state_id = environment, environment.model, state_id
+
+    @cached_property
+    def _presentation(self) -> Presentation:
+        return Presentation(self._model)
+
+    @cached_property
+    def _digest(self) -> str:
+        return model_digest(self._model)
+
+    @cached_property
+    def _document_routes(self) -> list[Route]:
+        """The reads of what has no key of its own."""
+        return [
+            route
+            for route in self._presentation.items
+            if route.operation.tool.method == "GET" and (columns := self._presentation.reply_columns(route.operation))
+            if is_document(self._model.types[route.rows.type]) or all(column.field[0] == "/" for column in columns)
+            if len(route.parameters()) == len(route.rows.match)
+        ]
 
     def save(self, state: State) -> Json:
+        context = self._presentation.context(state)
+        document = {
+            "version": VERSION,
+            "state_evidence_id": self._state_id,
+            "types": [self._type_json(name) for name in self._presentation.homes],
+            "entities": [entity for name in self._presentation.homes for entity in self._entities_json(name, context)],
+            "documents": list(self._documents_json(state, context)),
+        }
+        return {"rea_state": document, "truetwin": self._notes_json(state)}
+
+    def _type_json(self, name: str) -> Json:
+        kind, routes = self._model.types[name], self._presentation.items
+        is_in_paths = any(route.rows.type == name and kind.key[0] in route.parameters().values() for route in routes)
         return {
-            "rea_state": {
-                "version": VERSION,
-                "state_evidence_id": self._state_id,
-                "types": [_type_json(it) for it in self._types.values()],
-                "entities": [_entity_json(self._cited_entity(it)) for it in state.entities()],
-                "documents": [_document_json(self._cited_document(it)) for it in state.documents()],
-            }
+            "collection_template": path_of(self._presentation.homes[name].template),
+            "id_field": ".".join(map(str, self._presentation.key_place(kind))),
+            "id_basis": "path-parameter" if is_in_paths else "field-name",
+            "init_before_ordinal": None,
+            "volatile_fields": sorted(field for field in kind.volatile if field[0] not in "@^/"),
         }
 
+    def _entities_json(self, name: str, context: Context) -> Iterator[Json]:
+        home, rows = self._presentation.homes[name], context.store.rows(name)
+        for row in rows[::-1] if home.listing and home.listing.newest_first else rows:
+            members, by_tool = self._presentation.shown(row, context)
+            yield {
+                "type": path_of(home.template),
+                "collection": home.path_of(row, context),
+                "id": id_text(context.read(row, self._model.types[name].key[0])) or "",
+                "fields": members,
+                "view_fields": [{"tool": tool, "fields": fields} for tool, fields in by_tool.items()],
+                "record_ordinals": [],
+            }
+
+    def _documents_json(self, state: State, context: Context) -> Iterator[Json]:
+        for route in self._document_routes:
+            columns = self._presentation.reply_columns(route.operation)
+            rows = state.rows(route.rows.type)
+            known = (row for row in rows if any(column.field in row.fields.keys() - row.guessed for column in columns))
+            for path in dict.fromkeys(route.path_of(row, context) for row in known):
+                if answer := self._read(route.operation.tool.name, path, state):
+                    yield {"tool": route.operation.tool.name, "path": path, "value": answer.response.body.content}
+
+    def _read(self, tool: str, path: str, state: State) -> Answer | None:
+        outcome, _ = self._environment.best_answer(Call(Request("GET", path), tool), state)
+        return outcome if isinstance(outcome, Answer) and outcome.response.ok else None
+
+    def _notes_json(self, state: State) -> Json:
+        initial = self._environment.initial
+        notes = _Notes(
+            VERSION,
+            self._digest,
+            removed=tuple(sorted(row.serial for row in initial if not state.current(row))),
+            writes=state.writes,
+            salt=state.salt,
+            highest=state.highest,
+            doubted=tuple(sorted(state.doubted)),
+            deleted=tuple(sorted(state.deleted)),
+            answered=tuple(state.answered.items()),  # type: ignore[arg-type]
+        )
+        changed = sorted((row for row in state if initial.current(row) is not row), key=lambda row: row.serial)
+        rows = [msgspec.structs.asdict(row) | {"guessed": sorted(row.guessed)} for row in changed]
+        return loads(dumps(notes)) | ({"rows": rows} if rows else {})
+
     def load(self, document: Json) -> State:
-        """A new state, with no writes counted yet; or SnapshotError."""
+        """A new state, or SnapshotError."""
         _WRAPPER.check(document, ())
         given = document["rea_state"]
         # The version comes first: another one may have any other members.
         if not same(given.get("version"), VERSION):
             raise SnapshotError((*_ROOT, "version"), f"must be {VERSION}, the only version that this release reads")
         _STATE.check(given, _ROOT)
-        # Another implementation has its own id for the same capture, and its own account of what it learned.
-        strict = given.get("state_evidence_id", self._state_id) == self._state_id
-        self._check_types(given, strict)
-        state = State(relations=self._relations)
-        for item, place in _ENTITY.each(given, "entities", _ROOT):
-            entity = self._entity(item, place, strict)
-            _check_is_free(entity, state, place)
-            state.put(entity)
-        for item, place in _DOCUMENT.each(given, "documents", _ROOT):
-            if state.document(item["path"]):
-                raise SnapshotError(place, "repeats an earlier document")
-            state.put_document(self._document(item, place, strict))
+        notes = _notes_of(document)
+        is_exact = notes is not None and notes.model == self._digest
+        known = self._known(notes, is_exact)
+        if is_exact and same(self.save(known)["rea_state"], given):
+            state = known
+        else:
+            state = self._edited(known, given, is_exact)
         if state.size > MAX_STATE_BYTES:
             raise SnapshotError(_ROOT, f"is larger than {MAX_STATE_BYTES >> 20} MiB")
-        return state.fork()
+        return state
 
-    def _check_types(self, given: Json, strict: bool) -> None:
+    def _known(self, notes: _Notes | None, is_exact: bool) -> State:
+        """The state from which the document was written, as far as this model can tell."""
+        initial = self._environment.initial
+        if notes is None:
+            return initial
+        removed = set(notes.removed if is_exact else ())
+        rows = {row.serial: row for row in initial if row.serial not in removed}
+        for index, row in enumerate(notes.rows):
+            if is_exact and row.type not in self._model.types:
+                raise SnapshotError(("truetwin", "rows", index, "type"), "is not a type of this environment")
+        rows |= {row.serial: row for row in (notes.rows if is_exact else self._renumbered(notes.rows))}
+        state = State(rows[serial] for serial in sorted(rows))
+        state.writes, state.salt, state.highest = notes.writes, notes.salt, dict(notes.highest)
+        state.doubted, state.deleted = frozenset(notes.doubted), frozenset(notes.deleted)
+        state.answered = dict(notes.answered)
+        state.size += sum(len(answer.response.body.text) for _, answer in notes.answered)
+        state.size += sum(len(text) for _, text in notes.deleted)
+        return state
+
+    def _renumbered(self, rows: tuple[Row, ...]) -> Iterator[Row]:
+        """Another model's rows, of the types and with the fields that this one has too."""
+        initial = self._environment.initial.fork()
+        context = self._presentation.context(initial)
+        serials = {(row.type, key_text(row, context)): row.serial for row in initial}
+        for row in rows:
+            if kind := self._model.types.get(row.type):
+                serial = serials.get((row.type, key_text(row, context))) or initial.new_row(row.type).serial
+                fields = {name: value for name, value in row.fields.items() if name in kind.fields}
+                yield replace(row, serial=serial, fields=fields)
+
+    def _edited(self, known: State, given: Json, is_exact: bool) -> State:
+        id_fields = {item["collection_template"]: item["id_field"] for item, _ in _TYPE.each(given, "types", _ROOT)}
+        entities = [
+            (item, place, self._route_of(item, place)) for item, place in _ENTITY.each(given, "entities", _ROOT)
+        ]
+        replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
+        edits = Edits(self._presentation, known, replaced, is_exact)
+        collections: defaultdict[tuple[str, str], dict[Draft, None]] = defaultdict(dict)
+        listings = {}
+        for item, place, route in entities:
+            self._check_id(item, place, route, id_fields.get(item["type"]))
+            scope, by_tool = route.scope_of(item["collection"]), self._view_fields(item, place, route)
+            draft = edits.entity(route.rows.type, scope, item["fields"], by_tool, item["collection"])
+            collection = route.rows.type, item["collection"]
+            if draft in collections[collection]:
+                raise SnapshotError((*place, "id"), "is already taken in this collection")
+            collections[collection][draft] = None
+            listings[collection] = route.listing or self._presentation.homes[route.rows.type].listing
+        for collection in sorted(collections, key=lambda collection: -len(collections[collection])):
+            edits.arrange(list(collections[collection]), listings[collection])
+        derived = self._read_documents(given, edits)
+        state = _with_rows(known, edits.rows(), self._presentation.context(known))
+        for item, place, tool in derived:
+            self._check_derived(item, place, tool, state)
+        return state
+
+    def _replaced(self, given: Json, is_exact: bool) -> set[str]:
+        """The types of which the document gives every entity. An earlier release knew of fewer."""
+        homes = self._presentation.homes
+        if is_exact:
+            return set(homes)
+        if "types" not in given:
+            return set(filter(self._presentation.is_addressed, homes))
+        replaced = set()
         for item, place in _TYPE.each(given, "types", _ROOT):
-            own = _type_json(self._type(item["collection_template"], (*place, "collection_template")))
-            for name in item if strict else ["id_field"]:
-                if not same(item[name], own[name]):
-                    raise SnapshotError((*place, name), "is not what this environment learned; leave out `types`")
-        listed = [it["collection_template"] for it in given["types"]] if "types" in given else self._types
-        if strict and sorted(listed) != sorted(self._types):
-            raise SnapshotError((*_ROOT, "types"), "must list each of this environment's types once, or be left out")
+            template = item["collection_template"]
+            replaced.update(route.rows.type for route in self._presentation.collection_at(template)[:1])
+            steps = trimmed_segments(template)
+            routes = (trimmed_segments(operation.tool.path_template) for operation in self._model.operations.values())
+            if not self._presentation.collection_at(template) and not any(
+                fits(template, it[: len(steps)]) for it in routes
+            ):
+                raise SnapshotError((*place, "collection_template"), "is not a type of this environment")
+        return replaced
 
-    def _type(self, name: str, place: Place) -> EntityType:
-        if name not in self._types:
-            raise SnapshotError(place, "is not a type of this environment")
-        return self._types[name]
-
-    def _entity(self, item: Json, place: Place, strict: bool) -> Entity:
-        kind = self._type(item["type"], (*place, "type"))
-        if not _fits(item["collection"], kind.collection_template):
+    def _route_of(self, item: Json, place: Place) -> Route:
+        collection, presentation = item["collection"], self._presentation
+        if not presentation.collection_at(item["type"]):
+            raise SnapshotError((*place, "type"), "is not a type of this environment")
+        is_path = collection.startswith("/") and not (
+            collection[1:].endswith("/") or "?" in collection or "#" in collection
+        )
+        is_concrete = is_path and not any(map(is_placeholder, trimmed_segments(collection)))
+        routes = presentation.collection_at(collection) if is_concrete else []
+        if not routes or not fits(collection, trimmed_segments(item["type"])):
             raise SnapshotError((*place, "collection"), "must be a path that fits the type, with no trailing slash")
-        if id_text(item["fields"].get(kind.id_field)) != item["id"]:
-            raise SnapshotError((*place, "id"), f"must be the text of the field {kind.id_field!r}")
-        views = self._view_fields(item, place, kind)
-        entity = Entity(item["type"], _key(item["collection"]), item["id"], item["fields"], views)
-        captured, cited = self._entities.get((entity.collection, entity.id)), item.get("record_ordinals")
-        if strict and cited and not (captured and same(cited, list(captured.record_ordinals))):
-            raise SnapshotError((*place, "record_ordinals"), "are not the capture's for this entity; leave them out")
-        return self._cited_entity(entity)
+        own = (home for home in presentation.homes.values() if path_of(home.template) == item["type"])
+        return next(own, routes[0])
 
-    def _view_fields(self, entity: Json, entity_place: Place, kind: EntityType) -> tuple[ViewFields, ...]:
-        views: dict[str, ViewFields] = {}
+    def _check_id(self, item: Json, place: Place, route: Route, declared: str | None) -> None:
+        key = self._presentation.key_place(self._model.types[route.rows.type])
+        name = declared or ".".join(map(str, key))
+        texts = (id_text(value_at(item["fields"], at)) or "" for at in ((name,), key))
+        if item["id"] not in texts:
+            raise SnapshotError((*place, "id"), f"must be the text of the field {name!r}")
+
+    def _view_fields(self, entity: Json, entity_place: Place, route: Route) -> dict[str, Json]:
+        readers = {layout.tool for layout in self._presentation.layouts_of[route.rows.type]}
+        key = self._presentation.key_place(self._model.types[route.rows.type])
+        by_tool: dict[str, Json] = {}
         for item, place in _VIEW_FIELDS.each(entity, "view_fields", entity_place):
             tool, fields = item["tool"], item["fields"]
-            if (tool, kind.collection_template) not in self._readers:
+            if tool not in readers:
                 raise SnapshotError((*place, "tool"), "is not a tool that reads this type")
-            if tool in views:
+            if tool in by_tool:
                 raise SnapshotError((*place, "tool"), "is given twice for this entity")
-            if id_text(fields.get(kind.id_field, entity["id"])) != entity["id"]:
-                raise SnapshotError((*place, "fields", kind.id_field), "may not change the entity's id")
-            views[tool] = ViewFields(tool, fields)
-        return tuple(views.values())
+            if texts_of(value_at(entity["fields"] | fields, key)) != texts_of(value_at(entity["fields"], key)):
+                raise SnapshotError((*place, "fields", *key), "may not change the entity's id")
+            by_tool[tool] = fields
+        return by_tool
 
-    def _document(self, item: Json, place: Place, strict: bool) -> Document:
-        captured = self._documents.get((item["tool"], _key(item["path"])))
-        if captured is None:
-            if any(tool == item["tool"] for tool, _ in self._documents):
-                raise SnapshotError((*place, "path"), "is not where the capture read this tool's document")
-            raise SnapshotError((*place, "tool"), "is not a tool that reads a document")
-        if strict and item.get("record_ordinal") not in (None, captured.record_ordinal):
-            raise SnapshotError((*place, "record_ordinal"), "is not the capture's for this document; leave it out")
-        return self._cited_document(replace(captured, value=item["value"]))
+    def _read_documents(self, given: Json, edits: Edits) -> list[tuple[Json, Place, str]]:
+        """Gives those that the model computes and does not hold, each with its tool."""
+        reads = [operation.tool for operation in self._model.operations.values() if operation.tool.method == "GET"]
+        reads.sort(key=lambda tool: len(tool.params))
+        derived, paths = [], set()
+        for item, place in _DOCUMENT.each(given, "documents", _ROOT):
+            path = item["path"]
+            fitting = [tool.name for tool in reads if fits(path, trimmed_segments(tool.path_template))]
+            if not fitting:
+                raise SnapshotError((*place, "path"), "is not a path that this environment reads")
+            if item["tool"] in self._model.operations and item["tool"] not in fitting:
+                raise SnapshotError((*place, "tool"), "is not the tool that reads this path")
+            if path in paths:
+                raise SnapshotError(place, "repeats an earlier document")
+            paths.add(path)
+            tool = item["tool"] if item["tool"] in fitting else fitting[0]
+            route = next((route for route in self._presentation.items if route.operation.tool.name == tool), None)
+            if route:
+                edits.document(route, path, item["value"])
+            derived.append((item, place, tool))
+        return derived
 
-    def _cited_entity(self, entity: Entity) -> Entity:
-        captured = self._entities.get((entity.collection, entity.id))
-        if captured and same(captured.fields, entity.fields) and same(_views_json(captured), _views_json(entity)):
-            return replace(entity, record_ordinals=captured.record_ordinals)
-        return replace(entity, record_ordinals=())
-
-    def _cited_document(self, document: Document) -> Document:
-        captured = self._documents.get((document.tool, _key(document.path)))
-        ordinal = captured.record_ordinal if captured and same(captured.value, document.value) else None
-        return replace(document, record_ordinal=ordinal)
+    def _check_derived(self, item: Json, place: Place, tool: str, state: State) -> None:
+        """An edit that no field can hold must not be lost in silence."""
+        states = (state, self._environment.initial)
+        answers = [self._read(tool, item["path"], held) for held in states]
+        responses = [*(answer.response for answer in answers if answer), *self._environment.recorded[tool]]
+        if answers[0] and not any(same(item["value"], response.body.content) for response in responses):
+            raise SnapshotError((*place, "value"), "cannot be held: it has another shape than this tool's answers")
 
 
-def _key(path: str) -> str:
-    return Address.of(path, 0).collection
+def _notes_of(document: Json) -> _Notes | None:
+    if "truetwin" not in document:
+        return None
+    if not same(document["truetwin"].get("version"), VERSION):
+        raise SnapshotError(("truetwin", "version"), f"must be {VERSION}, the only version that this release reads")
+    try:
+        return msgspec.convert(document["truetwin"], _Notes)
+    except msgspec.ValidationError:
+        raise SnapshotError(("truetwin",), "is not as data/get wrote it; leave it out") from None
 
 
-def _fits(path: str, template: str) -> bool:
-    segments, wanted = segments_of(path), segments_of(template)
-    if not path.startswith("/") or len(segments) != len(wanted) or "?" in path or "#" in path:
+def _with_rows(known: State, rows: list[Row], context: Context) -> State:
+    """The known state after an edit, which counts as a write."""
+    if len(rows) == sum(1 for _ in known) and all(known.current(row) is row for row in rows):
+        return known
+    state = State(rows)
+    state.size += known.size - State(known).size
+    state.writes, state.doubted, state.answered = max(known.writes, 1), known.doubted, dict(known.answered)
+    # Fresh values come from the number of writes, which an edited state does not tell.
+    state.salt = hashlib.sha256(dumps([row.fields for row in rows]).encode()).hexdigest()[:16]
+    keys = {
+        (row.type, text) for row in known for text in texts_of(context.read(row, (*context.types[row.type].key, "")[0]))
+    }
+    state.deleted = known.deleted | keys
+    state.highest = {sequence: last for sequence, last in known.highest.items() if _is_ahead(sequence, last, state)}
+    return state
+
+
+def _is_ahead(sequence: str, last: int, state: State) -> bool:
+    """Whether no row has a higher number than a sequence gave last. Otherwise it goes on from the rows."""
+    try:
+        type_name, field, *_ = loads(sequence)
+        texts = [text for row in state.rows(type_name) for text in texts_of(row.fields.get(field))]
+    except (TypeError, ValueError):
         return False
-    return all(
-        bool(segment) if _is_placeholder(part) else decode_segment(segment) == decode_segment(part)
-        for segment, part in zip(segments, wanted, strict=True)
-    ) and not any(map(_is_placeholder, segments))
-
-
-def _is_placeholder(segment: str) -> bool:
-    return segment.startswith("{") and segment.endswith("}")
-
-
-def _check_is_free(entity: Entity, state: State, place: Place) -> None:
-    held = state.collection(entity.collection)
-    if entity.id in held:
-        raise SnapshotError((*place, "id"), "is already taken in this collection")
-    if held and next(iter(held.values())).type != entity.type:
-        raise SnapshotError((*place, "collection"), "already holds entities of another type")
-
-
-def _type_json(kind: EntityType) -> Json:
-    return asdict(kind) | {"volatile_fields": list(kind.volatile_fields)}
-
-
-def _views_json(entity: Entity) -> Json:
-    return [asdict(it) for it in entity.view_fields]
-
-
-def _entity_json(entity: Entity) -> Json:
-    return asdict(entity) | {"view_fields": _views_json(entity), "record_ordinals": list(entity.record_ordinals)}
-
-
-def _document_json(document: Document) -> Json:
-    return {name: value for name, value in asdict(document).items() if name == "value" or value is not None}
+    return all(int(text) <= last for text in texts if text.isdecimal() and len(text) < 100)

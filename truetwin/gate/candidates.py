@@ -12,13 +12,14 @@ from truetwin.adapters.child import ChildEnvironment
 from truetwin.adapters.guarded import Guarded
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Model
+from truetwin.environment.model_digest import model_digest
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
 from truetwin.environment.state import State
 from truetwin.errors import InputError
 from truetwin.files import reading
 from truetwin.gate.digests import digest
-from truetwin.gate.plan_mutants import PlanMutant, plan_mutants
+from truetwin.gate.model_mutants import ModelMutant, model_mutants
 from truetwin.gate.source import candidate_files, loaded_files
 from truetwin.gate.source_mutants import SourceMutant, source_mutants
 from truetwin.messages.calls import Call, Outcome
@@ -59,34 +60,35 @@ class Candidate(ABC):
 class _Forgetful(LearnedEnvironment):
     tool = ""
 
-    def answer(self, call: Call, state: State) -> Outcome:
-        return super().answer(call, state.fork() if call.tool == self.tool else state)
+    def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+        outcome, after = super().answer(call, state)
+        return outcome, state if call.tool == self.tool else after
 
 
 class LearnedCandidate(Candidate):
     name = "learned"
 
     def __init__(self, capture: Recording, manifest: Manifest, model: Model, options: Options) -> None:
-        self._source, self._model, self._options = (capture, manifest), model, options
+        self._capture, self._manifest, self._model, self._options = capture, manifest, model, options
 
     def start(self) -> AbstractContextManager[Environment]:
         if self._options.replay_only:
-            return nullcontext(ReplayEnvironment(*self._source))
-        return nullcontext(LearnedEnvironment(*self._source, self._model, self._options.conservative))
+            return nullcontext(ReplayEnvironment(self._capture, self._manifest))
+        return nullcontext(LearnedEnvironment(self._model, self._capture, self._options.conservative))
 
-    def _start_mutant(self, mutant: PlanMutant) -> AbstractContextManager[Environment]:
-        environment = _Forgetful(*self._source, mutant.model, self._options.conservative)
+    def _start_mutant(self, mutant: ModelMutant) -> AbstractContextManager[Environment]:
+        environment = _Forgetful(mutant.model, self._capture, self._options.conservative)
         environment.tool = mutant.tool if mutant.skips_the_write else ""
         return nullcontext(environment)
 
     def mutants(self) -> list[Mutant]:
         return [
             Mutant(f"{it.tool}: {it.change}. {it.advice}", partial(self._start_mutant, it), it.tool)
-            for it in (() if self._options.replay_only else plan_mutants(self._model))
+            for it in (() if self._options.replay_only else model_mutants(self._model))
         ]
 
     def digest(self) -> str:
-        return digest([self.name, self._model, self._options.replay_only, self._options.conservative])
+        return digest([self.name, model_digest(self._model), self._options.replay_only, self._options.conservative])
 
 
 class PythonCandidate(Candidate):

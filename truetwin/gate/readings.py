@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from truetwin.environment.views.roles import Limit, Offset, Page, asks_for_order, names_a_direction
 from truetwin.messages.http import Exchange
+from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, fingerprint, kind_of
 from truetwin.values.names import OWN_ID_NAMES, PAGING_PARAMETERS, is_cursor_name, words_of
 from truetwin.values.pointers import Place, value_at
@@ -13,6 +13,9 @@ from truetwin.values.urls import query_pairs
 
 Pairs = frozenset[tuple[str, str]]
 Items = list[dict[str, Json]]
+
+_PAGING_NAMES = vocabulary.LIMIT_NAMES | vocabulary.OFFSET_NAMES | vocabulary.PAGE_NAMES | vocabulary.END_NAMES
+_ORDERING_NAMES = vocabulary.SORT_NAMES | vocabulary.DIRECTION_NAMES | {"orderdir", "orderdirection"}
 
 
 def list_place(value: Json, depth: int = 2) -> Place | None:
@@ -50,12 +53,17 @@ def is_sorted(items: Items, field: str, descending: bool) -> bool | None:
 
 def is_paging(name: str) -> bool:
     plain = "".join(words_of(name))
-    paging = (*Limit.names, *Offset.names, *Page.names)
-    return name.lower() in PAGING_PARAMETERS or plain in paging or plain.startswith("page") or is_cursor_name(name)
+    return (
+        name.lower() in PAGING_PARAMETERS
+        or plain in _PAGING_NAMES
+        or plain.startswith(("page", "pagination"))
+        or is_cursor_name(name)
+    )
 
 
 def is_ordering(name: str) -> bool:
-    return asks_for_order(name) or names_a_direction(name)
+    words = words_of(name)
+    return words[:1] in (("sort",), ("sorters",)) or "".join(words) in _ORDERING_NAMES
 
 
 class Reading(NamedTuple):

@@ -28,6 +28,8 @@ class Options(Frozen, frozen=True, rename="kebab"):
     template_rules: tuple[str, ...] | None = msgspec.field(default=None, name="template-rule")
     replay_only: bool = False
     conservative: bool = False
+    nearest_recording: bool = False
+    """For comparing as REA does: no guess, and in its place the nearest recording of a read."""
     relations: tuple[Relation, ...] = msgspec.field(default=(), name="relation")
     origin: str | None = None
     known_credentials: tuple[tuple[str, str], ...] = ()

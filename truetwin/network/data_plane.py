@@ -77,7 +77,7 @@ class DataPlane:
 class _Methods:
     def __init__(self, environment: LearnedEnvironment, state_id: str, parts: PartReader) -> None:
         self._environment = environment
-        self._snapshots = Snapshots(environment.model, state_id)
+        self._snapshots = Snapshots(environment, state_id)
         self._parts = parts
 
     async def call(self, method: str, params: Json, session: StateSession) -> Json:
@@ -88,7 +88,7 @@ class _Methods:
         if method == "data/add":
             session.state = await self._loaded((params or {}).get("parts"))
         else:
-            session.state = self._environment.initial.fork()
+            session.state = self._environment.initial
         return {}
 
     async def _loaded(self, parts: Json) -> State:

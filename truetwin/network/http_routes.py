@@ -1,7 +1,7 @@
 """The application's own routes. What the capture cannot answer is a 501."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -10,14 +10,16 @@ from starlette.responses import Response as Outgoing
 
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.environment.dispatch import Dispatched
+from truetwin.environment.learned import is_api_key
 from truetwin.environment.replay import fits_body
 from truetwin.environment.seam import Session
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, WRITE_METHODS, Body, Request, Response
 from truetwin.network.answer_headers import served_headers
-from truetwin.network.service import Service, is_api_key, problem_of
+from truetwin.network.service import Service, problem_of
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import is_number_text
+from truetwin.values.pointers import pointer_of, tokens_of
 from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
 _INERT = {
@@ -26,6 +28,8 @@ _INERT = {
     "x-content-type-options": "nosniff",
 }
 _CONTENT_TYPE = re.compile(r"[ -~]{1,4096}")
+_MAX_OWN_HEADER = 1024
+"""Some proxies take no more than 4 KiB of headers in all."""
 _CHALLENGE = 'Bearer realm="truetwin"'
 """Every 401 must have one, and a browser asks its user for nothing on seeing this."""
 
@@ -55,10 +59,24 @@ def respond(service: Service, session: Session, incoming: Incoming, data: bytes)
     outgoing.headers["truetwin-source"] = _source(request, outcome)
     if response.status == 401:
         outgoing.headers.setdefault("www-authenticate", _CHALLENGE)
+    if outcome.guessed:
+        outgoing.headers["truetwin-guessed"] = _guessed(outcome.guessed)
     if ignored:
         names = ", ".join(quote(name, safe="[]") for name in dict.fromkeys(ignored))
-        outgoing.headers["truetwin-ignored-query"] = names[:1024]
+        outgoing.headers["truetwin-ignored-query"] = names[:_MAX_OWN_HEADER]
     return outgoing
+
+
+def _guessed(pointers: Iterable[str]) -> str:
+    """As URI fragments, in which the whole body is `#`. Where they are too many, what holds them stands for them."""
+    places = [tokens_of(pointer) for pointer in pointers]
+    depth = max(map(len, places))
+    while True:
+        holders = dict.fromkeys(pointer_of(place[:depth]) for place in places)
+        text = ", ".join(f"#{quote(pointer)}" for pointer in holders)
+        if len(text) <= _MAX_OWN_HEADER:
+            return text
+        depth -= 1
 
 
 def _origin_of(incoming: Incoming) -> str:

@@ -61,8 +61,11 @@ def _fields(service: Service, tool: Tool) -> list[str]:
     return []
 
 
-def _annotations(tool: Tool) -> types.ToolAnnotations:
+def _annotations(service: Service, name: str) -> types.ToolAnnotations:
+    tool = service.router.tool(name)
     asks = tool.method == "POST" and not QUERY_SEGMENTS.isdisjoint(segments_of(tool.path_template.lower()))
+    if service.learned:
+        asks = not service.learned.model.operations[name].is_write
     return types.ToolAnnotations(
         read_only_hint=asks or tool.method in _SAFE_METHODS,
         idempotent_hint=tool.method in (*_SAFE_METHODS, "PUT", "DELETE"),
@@ -112,7 +115,7 @@ def _content(body: Body) -> Json:
 
 
 def _state(answer: Answer) -> Json:
-    named = {"source": answer.source, "view": answer.view, "reason": answer.reason, "inferred": answer.inferred}
+    named = {"source": answer.source, "view": answer.view, "inferred": answer.inferred, "guessed": list(answer.guessed)}
     return {name: value for name, value in named.items() if value is not None} | (answer.about or {})
 
 
@@ -131,7 +134,7 @@ def _result(document: Json, *, failed: bool = False) -> types.CallToolResult:
 
 
 def mcp_server(service: Service, episodes: Episodes, catalog: list[Json]) -> Server[Any]:
-    tools = [types.Tool(**it, annotations=_annotations(service.router.tool(it["name"]))) for it in catalog]
+    tools = [types.Tool(**it, annotations=_annotations(service, it["name"])) for it in catalog]
     schemas = {tool.name: tool.input_schema for tool in tools}
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -142,10 +145,12 @@ def mcp_server(service: Service, episodes: Episodes, catalog: list[Json]) -> Ser
             session = episodes.session(None if context.request is None else context.request.headers.get(EPISODE_HEADER))
         except EpisodeError as error:
             return _result(error.problem, failed=True)
-        outcome = service.call(session, call.name, service.links.inward(NOWHERE).value(call.arguments or {}))
+        outcome, ignored = service.call(session, call.name, service.links.inward(NOWHERE).value(call.arguments or {}))
         if isinstance(outcome, Refusal):
             return _result(service.links.outward(NOWHERE).value(problem_of(outcome)), failed=True)
-        return _result(answer_object(service, outcome))
+        return _result(
+            answer_object(service, outcome) | ({"ignored_arguments": list(dict.fromkeys(ignored))} if ignored else {})
+        )
 
     return Server(
         service.name,

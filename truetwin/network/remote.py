@@ -15,6 +15,7 @@ import jsonschema_rs
 from msgspec.structs import replace
 
 from truetwin.captures.parsed import clean_headers
+from truetwin.environment.learned import is_api_key
 from truetwin.environment.seam import Environment, Session
 from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
@@ -23,6 +24,7 @@ from truetwin.messages.manifest import Manifest, Tool
 from truetwin.network.card import DATA_PLANE_PATH, MCP_PATH
 from truetwin.network.links import NOWHERE, Links
 from truetwin.surface.inputs import inputs_of
+from truetwin.surface.traffic import USUAL_BUSTER
 from truetwin.values.jsonvalue import Json, dumps, loads
 from truetwin.values.urls import query_pairs, split_url, without_userinfo
 
@@ -74,12 +76,19 @@ class RemoteEnvironment(Environment):
                 raise InputError(f"Cannot use the environment at {shown}: {error}.") from None
             raise
 
+    def ignores(self, tool: str, query_name: str) -> bool:
+        is_listed = query_name in dict((self.tools or {})[tool].query)
+        return not is_listed and bool(USUAL_BUSTER.fullmatch(query_name) or is_api_key(query_name))
+
     def open(self) -> Session:
         self._run(self._client.reset())
         return _RemoteSession(self)
 
     def answer(self, call: Call) -> Outcome:
         """Raises RemoteError if the deadline passes or the connection breaks."""
+        inputs = (self.tools or {})[call.tool or ""]
+        if inputs.query_pattern and call.request.body.text and inputs.body not in (call.arguments or {}):
+            return Refusal("The tool has no argument for this call's body.")
         try:
             result = self._run(self._client.call_tool(call.tool, call.arguments or {}))
         except _RpcError as error:
@@ -293,7 +302,8 @@ def _outcome_of(result: Json, request: Request) -> Outcome:
         _is_same_call(replay, request),
         view=state.get("view") if state.get("view") in get_args(View) else None,
         reason=state.get("reason"),
-        inferred=bool(state.get("inferred")),
+        inferred=bool(state.get("inferred") or state.get("guessed")),
+        guessed=tuple(pointer for pointer in state.get("guessed") or () if type(pointer) is str),
     )
 
 
