@@ -273,7 +273,7 @@ class Snapshots:
             return set(homes)
         if "types" not in given:
             return set(filter(self._presentation.is_addressed, homes))
-        replaced = set()
+        replaced: set[str] = set()
         for item, place in _TYPE.each(given, "types", _ROOT):
             template = item["collection_template"]
             replaced.update(route.rows.type for route in self._presentation.collection_at(template)[:1])
