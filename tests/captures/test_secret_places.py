@@ -13,7 +13,6 @@ from truetwin.api.inspecting import Inspection
 from truetwin.captures.folders import capture_files, paired_files
 from truetwin.captures.loading import CaptureFile
 from truetwin.messages.options import Options
-from truetwin.reports.state_views import state_lines
 from truetwin.values.secrets import masked_text
 
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data; boundary=b"
@@ -147,7 +146,7 @@ def test_text_is_masked(text):
 
 
 @pytest.mark.parametrize(("name", "kept"), [("password", False), ("motto", True)])
-def test_the_state_is_masked(tmp_path, name, kept):
+def test_what_is_shown_of_a_model_holds_no_credential(tmp_path, name, kept):
     old, new = ({"id": number, "name": f"n{number}", name: "hunter2"} for number in (1, 2))
     calls = [
         call(f"GET /api/users?{name}=hunter2", [old]),
@@ -157,11 +156,10 @@ def test_the_state_is_masked(tmp_path, name, kept):
         call("GET /api/users/2", new),
         call(f"GET /api/users?{name}=hunter2", [old, new]),
     ]
-    state = Inspection(write_har(tmp_path / "a.har", calls), Options()).state()
-    for part in (state.entities, state.documents, state.views, state.writes):
-        assert (b"hunter2" in msgspec.json.encode(part)) == kept
-    assert state.writes[0]["procedures"][0]["rules"][name]["rule"] == "constant"
-    assert list(state_lines(state))
+    inspection = Inspection(write_har(tmp_path / "a.har", calls), Options())
+    explained = [inspection.explanation(covered.tool) for covered in inspection.coverage().tools]
+    for shown in (inspection.state(), explained):
+        assert (b"hunter2" in msgspec.json.encode(shown)) == kept
 
 
 @pytest.mark.parametrize(("name", "shown"), [("access_token", False), ("api_key", False), ("cursor", True)])

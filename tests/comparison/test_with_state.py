@@ -2,8 +2,34 @@
 
 import pytest
 
-from tests.environment.writing import ADA, BOB, PETS, REX, created, deleted, held, listed, read, updated
 from tests.recordings import Text, call, differences
+
+PETS = "/api/pets"
+REX = {"id": 3, "name": "Rex"}
+ADA = {"id": 5, "name": "Ada"}
+BOB = {"id": 6, "name": "Bob"}
+
+
+def listed(*entities):
+    return [call(f"GET {PETS}", list(entities))]
+
+
+def read(entity):
+    return [call(f"GET {PETS}/{entity['id']}", entity)]
+
+
+def held(*entities):
+    return listed(*entities) + [found for entity in entities for found in read(entity)]
+
+
+def created(sent, stored, *, answer=None):
+    return [call(f"POST {PETS}", stored if answer is None else answer, sent=sent, status=201), *read(stored)]
+
+
+def deleted(entity):
+    path = f"{PETS}/{entity['id']}"
+    return [call(f"DELETE {path}", status=204), call(f"GET {path}", {"error": "no such pet"}, status=404)]
+
 
 ZOE = {"id": 6, "name": "Zoe"}
 CAPTURE = held(REX, ADA) + created({"name": "Bob"}, BOB) + deleted(BOB)
@@ -46,27 +72,22 @@ def test_an_id_that_nothing_has_shown_is_unmapped(compare):
     assert "unmapped-id" in found
 
 
-def test_a_withheld_write_is_not_served_and_changes_nothing(compare):
-    rename = updated({"name": "Max"}, REX | {"name": "Max"})
-    report = compare(CAPTURE + rename[:1], rename)
-    assert categories(report) == [("not-served",), ("value",)]
+def test_a_write_that_was_never_read_back_is_served(compare):
+    renamed = REX | {"name": "Max"}
+    rename = call(f"PATCH {PETS}/3", renamed, sent={"name": "Max"})
+    assert categories(compare([*CAPTURE, rename], [rename, *read(renamed)])) == [(), ()]
 
 
-@pytest.mark.parametrize("sent", [{"name": 7}, ["Zoe"]], ids=["by the plan", "by the schema"])
-def test_a_refused_write(compare, sent):
-    report = compare(CAPTURE, [call(f"POST {PETS}", ZOE, sent=sent, status=201), *listed(REX, ADA)])
-    assert categories(report) == [("refused",), ()]
+def test_a_refused_write_changes_nothing(compare):
+    create = call(f"POST {PETS}?dry=1", ZOE, sent={"name": "Zoe"}, status=201)
+    assert categories(compare(CAPTURE, [create, *listed(REX, ADA)])) == [("refused",), ()]
 
 
 def test_a_step_says_what_answered_it(compare):
     ping = call("GET /api/ping", Text("pong"), type="text/plain")
     report = compare([ping, *CAPTURE], [*created({"name": "Zoe"}, ZOE), ping, call("GET /api/other", {})])
-    assert [(step.source, bool(step.source_reason)) for step in report.probes[0].results] == [
-        ("state", False),
-        ("state", False),
-        ("recording", True),
-        (None, False),
-    ]
+    assert [step.source for step in report.probes[0].results] == ["state", "state", "state", None]
+    assert compare([ping], [ping], replay_only=True).probes[0].results[0].source == "recording"
 
 
 def create_with(compare, recorded, live):

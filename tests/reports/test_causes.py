@@ -14,15 +14,12 @@ def steps_of(report):
     return [(it.cause, it.follows) for it in report.probes[0].results]
 
 
-def test_a_withheld_write_is_charged_with_the_reads_that_differ_after_it(compare):
+def test_a_write_that_the_capture_lacks_is_charged_with_the_reads_that_differ_after_it(compare):
     probe = [CREATE, call("GET /pets", [*PETS, KIT]), call("GET /pets/3", KIT), call("GET /toys", [])]
-    report = compare([*READS, CREATE], probe, probe)
-    withheld, toys = report.causes
-    assert (withheld.title, withheld.steps, withheld.following) == ("`post_pets` is withheld", 2, 4)
-    assert (withheld.example, withheld.advice) == (
-        "probe-0.har#0",
-        "Record a read of the entity, and of its list, after the call.",
-    )
+    report = compare(READS, probe, probe)
+    lacking, toys = report.causes
+    assert (lacking.title, lacking.steps, lacking.following) == ("`POST /pets` is not in the capture", 2, 4)
+    assert (lacking.example, lacking.advice) == ("probe-0.har#0", "Add this call to the capture.")
     assert (toys.title, toys.steps, toys.following) == ("`get_toys` lists other items", 2, 0)
     assert [it.follows for it in report.probes[0].results] == [None, 0, 0, None]
     assert report.probes[0].first_divergence == 0

@@ -1,12 +1,13 @@
 import pytest
 
 from tests.surface.recordings import recording
+from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
 
 TOKEN = "abcdefghijk1"
 CAPTURE = recording("/pets/7", "/pets/top", f"/blobs/{'a' * 32}", f"/a/{TOKEN}", "/a/top", f"/{TOKEN}/b", "/c%20d")
-ROUTER = Router(build_manifest(CAPTURE).tools)
+ROUTER = Router(build_manifest(CAPTURE, DEFAULT_TEMPLATE_RULES).tools)
 
 
 @pytest.mark.parametrize(

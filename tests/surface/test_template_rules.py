@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.surface.recordings import recording
-from truetwin.messages.manifest import TEMPLATE_RULES
+from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, TEMPLATE_RULES
 from truetwin.surface.groups import format_groups
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
@@ -102,7 +102,8 @@ def test_prefix_variance(observed: str, literal: str, shares: bool) -> None:
 
 def test_a_shared_parameter_reaches_other_methods_and_deeper_routes() -> None:
     capture = recording("PATCH /a/sets/C3", "/a/sets/A1", "/a/sets/B2", "/a/sets/A1/books", "/b/sets/A1")
-    assert [(tool.name, [found.rule for found in tool.params]) for tool in build_manifest(capture).tools] == [
+    tools = build_manifest(capture, DEFAULT_TEMPLATE_RULES).tools
+    assert [(tool.name, [found.rule for found in tool.params]) for tool in tools] == [
         ("get_a_sets_by_set_id", ["sibling-variance"]),
         ("patch_a_sets_by_set_id", ["prefix-variance"]),
         ("get_a_sets_books_by_set_id", ["prefix-variance"]),

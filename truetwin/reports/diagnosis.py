@@ -90,7 +90,7 @@ class Diagnosis:
             return Finding(tuple(computed))
         setters = list(self._setters(kind, names, steps))[:_MAX_EXPRESSIONS]
         if not setters:
-            return Finding((f"{kind}.{names[0]} is as the capture showed it: no write so far is known to set it",))
+            return Finding((f"{kind}.{names[0]} is stored, and no write so far is known to set it",))
         tool, field, _ = setters[0]
         # What an earlier step sent is not known here.
         reasons = ("value", "unsent" if field in sent else "default") if tool == rules.tool else ("value",)

@@ -7,8 +7,6 @@ from truetwin.values.jsonvalue import Json, well_formed
 
 IDENTITY_FIELDS = ("id", "uuid", "guid")
 OWN_ID_NAMES = (*IDENTITY_FIELDS, "ID", "Id", "_id")
-IDENTITY_NAMES = ("id", "uid", "uuid", "_id", "ID", "UID", "Id", "guid", "key", "slug", "name")
-"""Fields that may tell entities apart, in order of preference."""
 ID_LIST_FIELDS = ("ids", "uuids", "guids")
 
 PAGING_PARAMETERS = frozenset(
