@@ -61,7 +61,9 @@ def parameters_of(arguments: dict[str, Json], with_body: bool) -> dict[str, Json
 
 def _flat(value: dict[str, Json], prefix: str) -> Iterator[tuple[str, Json]]:
     for name, member in value.items():
-        if type(member) is dict and not any(type(inner) is list and not are_scalars(inner) for inner in member.values()):
+        if type(member) is dict and not any(
+            type(inner) is list and not are_scalars(inner) for inner in member.values()
+        ):
             yield from _flat(member, f"{prefix}{name}.")
         else:
             yield prefix + name, member

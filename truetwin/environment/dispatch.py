@@ -28,7 +28,7 @@ class Dispatcher:
         if self._tools is None:
             return Dispatched(session.answer(Call(request, route.tool if route else None)))
         if route is None:
-            return Dispatched(NO_TOOL)
+            return Dispatched(session.answer_without_tool(request) or NO_TOOL)
         if route.tool not in self._tools:
             return Dispatched(NOT_SERVED)
         inputs = self._tools[route.tool]

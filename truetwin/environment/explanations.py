@@ -79,11 +79,11 @@ def _case_lines(model: Model, operation: Operation, case: Case, depth: int) -> I
         for name, role in listing.roles.items():
             is_guess = name in listing.unproven
             yield ExplainedLine(depth + 1, f"{name}: {role}", () if is_guess else records, is_guess)
-    shapings: defaultdict[tuple[bool, bool], list[str]] = defaultdict(list)
+    shapings: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
     for shaping in case.shapings:
-        shapings[shaping.keeps, shaping.is_guess].append(shaping.parameter)
-    for (keeps, is_guess), names in shapings.items():
-        text = f"{', '.join(names)}: the members to {'keep' if keeps else 'leave out'}"
+        shapings[shaping.mode, shaping.is_guess].append(shaping.parameter)
+    for (mode, is_guess), names in shapings.items():
+        text = f"{', '.join(names)}: the members to {mode}"
         yield ExplainedLine(depth, text, is_guess=is_guess)
     yield ExplainedLine(depth, f"answer {case.reply.form.status}", records, case.is_guess)
     leaves = [(_dotted(place), expression) for place, expression in leaves_of(case.reply.value)]

@@ -8,8 +8,9 @@ from truetwin.environment.dialect import arguments_of, parameters_of, response_o
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import holds
 from truetwin.environment.language.listing import UnknownEffectError, key_text
+from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row, Store, texts_of
-from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Shaping, Update
+from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Update
 from truetwin.messages.calls import Answer, Outcome, Refusal, View
 from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
@@ -25,11 +26,6 @@ NO_SUCH_ENTITY = Refusal("No such entity is held, and the capture does not show 
 NO_SUCH_CASE = Refusal("The capture shows no call of this kind that succeeds.")
 
 
-class Shaped(NamedTuple):
-    shaping: Shaping
-    names: list[str]
-
-
 def run(model: Model, operation: Operation, request: Request, store: Store, seed: str) -> Outcome:
     """A call that is refused has changed nothing."""
     arguments = arguments_of(request, operation.tool, model.ignored)
@@ -40,8 +36,9 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
         return answered
     now = (model.start // SECOND + store.writes + 1) * SECOND + _FRACTION
     names = names_of(arguments, request, operation.is_write)
+    context = Context(model.types, model.views, store, names, now, f"{seed}:{well_formed(request.target)}")
     try:
-        outcome = _Call(model, operation, Context(model.types, model.views, store, names, now, seed)).outcome()
+        outcome = _Call(model, operation, context).outcome()
     except UnknownEffectError as error:
         return Refusal(str(error))
     if repeat and isinstance(outcome, Answer) and outcome.response.ok:
@@ -82,8 +79,12 @@ class _Call:
             context.names[name] = self._about = found[0] if found else None
             context.names[f"{name}_all"] = found
             if not found and not is_missing:
-                was_deleted = any((rows.type, text) in context.store.deleted for text in texts_of(wanted[0][1] if wanted else None))
-                context.doubt |= not was_deleted and (not context.knows_all(rows.type, wanted) or self._is_misshapen(rows.type, wanted))
+                was_deleted = any(
+                    (rows.type, text) in context.store.deleted for text in texts_of(wanted[0][1] if wanted else None)
+                )
+                context.doubt |= not was_deleted and (
+                    not context.knows_all(rows.type, wanted) or self._is_misshapen(rows.type, wanted)
+                )
                 is_missing = name not in self._operation.optional
         return is_missing
 
@@ -113,15 +114,11 @@ class _Call:
             view = "delete"
         return self._answer(case.reply, view, shaped)
 
-    def _take_shapings(self, case: Case) -> list[Shaped]:
-        """Those that no case answers by itself."""
-        parameters, shaped = self._context.names["parameters"], []
-        for shaping in case.shapings:
-            if (value := parameters.pop(shaping.parameter, None)) is not None:
-                names = [name.strip() for text in texts_of(value) for name in text.split(",")]
-                shaped.append(Shaped(shaping, names))
-                self._context.doubt |= shaping.is_guess
-        return shaped
+    def _take_shapings(self, case: Case) -> list[tuple[Shaping, Json]]:
+        parameters = self._context.names["parameters"]
+        asked = [(it, parameters.pop(it.parameter)) for it in case.shapings if it.parameter in parameters]
+        self._context.doubt |= any(shaping.is_guess for shaping, _ in asked)
+        return asked
 
     def _goes_beyond(self) -> bool:
         """Whether the call is of a kind that no recorded one covers. A query that none covers is refused."""
@@ -230,12 +227,12 @@ class _Call:
             guessed = current.guessed | {field} if is_guess else current.guessed
             self._put(replace(current, fields=current.fields | {field: kept}, guessed=guessed))
 
-    def _answer(self, reply: Reply, view: View, shaped: list[Shaped] | None = None) -> Answer:
+    def _answer(self, reply: Reply, view: View, shaped: list[tuple[Shaping, Json]] | None = None) -> Answer:
         context = self._context
         context.guessed.clear()
         value = reply.value.evaluate(context)
-        for shaping, names in shaped or ():
-            value = _shaped(value, shaping, names, context)
+        for shaping, asked in shaped or ():
+            value = shaping.shaped(value, asked, context)
         places = (place[1:] for place in context.guessed if place[0] == "body")
         pointers = tuple(dict.fromkeys(well_formed(pointer_of(place)) for place in places))
         about = self._about and {"type": self._about.type, "id": well_formed(key_text(self._about, _quiet(context)))}
@@ -277,24 +274,3 @@ def _is_beyond(value: Json, place: Place, known: dict[Place, Argument]) -> bool:
 
 def _within(size: Json, bounds: tuple[float, float]) -> bool:
     return bool(bounds[0] <= size <= bounds[1])
-
-
-def _shaped(value: Json, shaping: Shaping, names: list[str], context: Context) -> Json:
-    def cut(entity: Json) -> Json:
-        if type(entity) is list:
-            return list(map(cut, entity))
-        if type(entity) is not dict:
-            return entity
-        wanted = {*names, *shaping.always} if shaping.keeps else entity.keys() - set(names)
-        if not entity.keys() >= set(names) - {"*"} and not same(entity, {}):
-            context.doubt = True
-        return {name: member for name, member in entity.items() if name in wanted or "*" in wanted}
-
-    if any(mark in name for name in names for mark in ".("):
-        raise UnknownEffectError(shaping.parameter, value_alone=True)
-    shown = value_at(value, shaping.place)
-    if shown is ABSENT:
-        return value
-    value = replaced(value, shaping.place, cut(shown))
-    context.guessed[:] = [place for place in context.guessed if value_at(value, place) is not ABSENT]
-    return value

@@ -12,8 +12,9 @@ from truetwin.environment.recorded_headers import RecordedHeaders, matched_valid
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import MAX_STATE_BYTES, State
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs
-from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Recording, Response
+from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Recording, Request, Response
 from truetwin.surface.inputs import inputs_of
+from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER
 
 GUESS_REFUSED = Refusal("The capture does not show this answer, and guesses are turned off.")
@@ -39,7 +40,9 @@ class LearnedEnvironment(Environment):
             name: [responses[ordinal] for ordinal in operation.tool.record_ordinals if ordinal in responses]
             for name, operation in model.operations.items()
         }
-        self._headers = {name: RecordedHeaders(found) for name, found in self.recorded.items()}
+        self._operations = model.operations | model.analogies
+        self.analogies = Router(operation.tool for operation in model.analogies.values())
+        self._headers = {name: RecordedHeaders(self.recorded.get(name, [])) for name in self._operations}
         self._large = {
             name for name, found in self.recorded.items() if any(response.body.is_large for response in found)
         }
@@ -64,7 +67,7 @@ class LearnedEnvironment(Environment):
         """As `answer`, with guesses even where they are turned off."""
         tool, draft = call.tool or "", state.fork()
         try:
-            outcome = run(self.model, self.model.operations[tool], call.request, draft, self._seed + state.salt)
+            outcome = run(self.model, self._operations[tool], call.request, draft, self._seed + state.salt)
         except Exception as error:
             logging.getLogger("truetwin").debug("%s failed", tool, exc_info=True)
             message = f"A bug in truetwin ({type(error).__name__}) stopped this call. --debug shows where."
@@ -94,6 +97,11 @@ class StateSession(Session):
         if self._environment.revalidates and isinstance(outcome, Answer) and self._is_unchanged(call, outcome.response):
             return replace(outcome, response=replace(outcome.response, status=304, body=NO_BODY), guessed=())
         return outcome
+
+    def answer_without_tool(self, request: Request) -> Outcome | None:
+        route = self._environment.analogies.match(request.method, request.path)
+        outcome = route and self.answer(Call(request, route.tool))
+        return outcome if isinstance(outcome, Answer) else None
 
     def _is_unchanged(self, call: Call, response: Response) -> bool:
         """A learned validator may stay as it was while the body changes, so the bodies must be the same too."""

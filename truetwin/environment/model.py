@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from truetwin.environment.language.context import Expression, Type, View
 from truetwin.environment.language.expressions import Rows
 from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Response
@@ -12,7 +13,19 @@ from truetwin.messages.manifest import Tool
 from truetwin.values.pointers import Place
 
 GuardKind: TypeAlias = Literal[
-    "missing", "malformed", "required", "duplicate", "type", "range", "enum", "dangling", "stale", "state", "query", "page", "same-call"
+    "missing",
+    "malformed",
+    "required",
+    "duplicate",
+    "type",
+    "range",
+    "enum",
+    "dangling",
+    "stale",
+    "state",
+    "query",
+    "page",
+    "same-call",
 ]
 
 
@@ -90,17 +103,7 @@ class Case(Frozen, frozen=True, omit_defaults=True):
     effects: tuple[Effect, ...] = ()
     listing: Listing | None = None
     """Bound to `page`, after the effects."""
-    shapings: tuple["Shaping", ...] = ()
-    is_guess: bool = False
-
-
-class Shaping(Frozen, frozen=True):
-    """A parameter that names the members to keep, or to leave out, of the entities in an answer."""
-
-    parameter: str
-    keeps: bool
-    place: Place
-    always: tuple[str, ...] = ()
+    shapings: tuple[Shaping, ...] = ()
     is_guess: bool = False
 
 
@@ -129,5 +132,7 @@ class Model(Frozen, frozen=True):
     """The data with which an episode starts."""
     start: int
     """The instant at which it starts."""
+    analogies: dict[str, Operation] = {}  # noqa: RUF012
+    """Routes that are only guessed from those of other types. They answer HTTP, and are offered as no tools."""
     ignored: frozenset[str] = frozenset()
     """Query names that ask for nothing."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from truetwin.messages.calls import Call, Outcome, ToolInputs
+from truetwin.messages.http import Request
 
 
 class Session(ABC):
@@ -11,6 +12,10 @@ class Session(ABC):
 
     @abstractmethod
     def answer(self, call: Call) -> Outcome: ...
+
+    def answer_without_tool(self, request: Request) -> Outcome | None:
+        """For a request that none of the environment's tools matches."""
+        return None
 
     def close(self) -> None:  # noqa: B027 - most sessions hold nothing to release
         """Release what the session holds."""

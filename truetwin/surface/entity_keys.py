@@ -190,7 +190,9 @@ def _lists_objects(value: Json) -> bool:
     return any(type(member) is list and all(type(item) is dict for item in member) for member in members)
 
 
-def _follows(paths: list[_Path], index: int, routes: list[tuple[Hashable, frozenset[Hashable]]], by_format: bool) -> bool:
+def _follows(
+    paths: list[_Path], index: int, routes: list[tuple[Hashable, frozenset[Hashable]]], by_format: bool
+) -> bool:
     """Whether a word beside known values is one too: it names nothing, or is used as they are."""
     if not any(path.succeeded for path in paths):
         statuses = {path.sample.exchange.response.status for path in paths if path.sample.exchange.response}

@@ -44,6 +44,8 @@ class Type(Frozen, frozen=True, omit_defaults=True):
     """The parts of which every entity is known, each as fields with their values; `()` is the whole type."""
     is_open: bool = False
     """Whether an entity keeps whatever members it is sent."""
+    view: str | None = None
+    """The one that shows most of an entity by itself."""
     names: dict[str, tuple[Place, ...]] = {}  # noqa: RUF012
     """What a query may mean by each name."""
 

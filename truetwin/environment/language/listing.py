@@ -79,7 +79,11 @@ class Filter(Role, frozen=True, tag="filter"):
         return None not in tests
 
     def _test(self, value: Json) -> Condition | None:
-        return prefixed(self.places, str(value)) if self.operator == "prefixed" else Test(self.places, self.operator, value)
+        return (
+            prefixed(self.places, str(value))
+            if self.operator == "prefixed"
+            else Test(self.places, self.operator, value)
+        )
 
     def __str__(self) -> str:
         return f"filter: {' or '.join('.'.join(map(str, place)) for place in self.places)} {self.operator}"

@@ -12,7 +12,9 @@ from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import slug
 
-_LIGATURES = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ß": "ss", "đ": "d", "ð": "d", "ł": "l", "þ": "th", "'": ""})
+_LIGATURES = str.maketrans(
+    {"ø": "o", "æ": "ae", "œ": "oe", "ß": "ss", "đ": "d", "ð": "d", "ł": "l", "þ": "th", "'": ""}
+)
 """What Unicode does not take apart."""
 _LARGEST_NUMBER = 10**30
 """Arithmetic stops here, so that a call cannot make the server multiply without end."""
@@ -155,7 +157,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "merge": _merge,
     "text": _text,
     "join": _join,
-    "split": lambda value, separator: value.replace(",", separator).split(separator) if type(value) is str else ABSENT,
+    "split": lambda value, separator: value.split(separator) if type(value) is str else ABSENT,
     "parse": parsed,
     "json": lambda value: ABSENT if value is ABSENT else dumps(value),
     "clock": _respell,

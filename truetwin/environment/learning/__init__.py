@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Context
-from truetwin.environment.language.expressions import Name, Rows
+from truetwin.environment.language.expressions import Guess, Name, Rows, parts_of
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.learning.addresses import Addresses
 from truetwin.environment.learning.calls import Recorded, recorded_calls
 from truetwin.environment.learning.computed import Computed
-from truetwin.environment.learning.histories import NEW, part_versions
+from truetwin.environment.learning.histories import NEW, SELF, part_versions
 from truetwin.environment.learning.layout import Layouts, main_sites, plain_name
 from truetwin.environment.learning.operations import Operations
 from truetwin.environment.learning.relations import Relations
@@ -37,7 +37,9 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
     main = main_sites(kinds)
     addresses = Addresses(endpoints, kinds, main)
     name_kinds(kinds)
-    timeline = Timeline(calls, Layouts(kinds, main, [call for call in calls if call.endpoint.is_write]), main, addresses)
+    timeline = Timeline(
+        calls, Layouts(kinds, main, [call for call in calls if call.endpoint.is_write]), main, addresses
+    )
     part_versions(timeline)
     world = World(endpoints, timeline, Relations(timeline, kinds))
     computed = Computed(world)
@@ -50,13 +52,28 @@ def learn(recording: Recording, manifest: Manifest) -> Model:
         is_single = kind.is_document and not kind.key
         whole = frozenset({()} if is_single else operations.lists.whole[kind])
         drifting = world.types[kind.name].drifting | _unwatched(world, kind) - computed.fields[kind].keys()
-        world.types[kind.name] = replace(world.types[kind.name], whole=whole, drifting=drifting - computed.fields[kind].keys())
+        world.types[kind.name] = replace(
+            world.types[kind.name], whole=whole, drifting=drifting - computed.fields[kind].keys()
+        )
     rows = _initial_rows(world, computed)
-    return Model(world.types, world.views, operations.by_name, tuple(_dependences(world)), rows, _end_of(calls), ignored)
+    return Model(
+        world.types,
+        world.views,
+        operations.recorded,
+        tuple(_dependences(world)),
+        rows,
+        _end_of(calls),
+        operations.guessed,
+        ignored,
+    )
 
 
 def _end_of(calls: list[Recorded]) -> int:
-    ends = [call.exchange.started + (call.exchange.elapsed or 0) for call in calls if call.exchange.started and not call.capture]
+    ends = [
+        call.exchange.started + (call.exchange.elapsed or 0)
+        for call in calls
+        if call.exchange.started and not call.capture
+    ]
     return max(ends, default=_START_WITHOUT_CLOCKS)
 
 
@@ -71,7 +88,10 @@ def _is_open(world: World, kind: Kind) -> bool:
         if entity.creator and plain_name(name) in sent and plain_name(name) not in entity.creator.sent_names
         if runs[0].cause and runs[0].cause.route == NEW and name not in kind.key
     ]
-    shapes = {frozenset(name for name, value in entity.latest.items() if value is not ABSENT and name[:1] not in "@^") for entity, _ in created}
+    shapes = {
+        frozenset(name for name, value in entity.latest.items() if value is not ABSENT and name[:1] not in "@^")
+        for entity, _ in created
+    }
     return kind.is_document or (len(shapes) > 1 and bool(left_out) and 4 * left_out.count(ABSENT) >= 3 * len(left_out))
 
 
@@ -82,14 +102,18 @@ def _unwatched(world: World, kind: Kind) -> frozenset[str]:
     return frozenset(
         name
         for name, found in runs
-        if type(found[0].value) in (int, float, list) and found[0].first.epoch == found[-1].last.epoch and not found[0].cause
+        if type(found[0].value) in (int, float, list)
+        and found[0].first.epoch == found[-1].last.epoch
+        and not found[0].cause
     )
 
 
 def _initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
     """What no answer showed of an entity is guessed from its siblings; what can be computed is left out."""
     entities = {entity.serial: entity for entity in world.timeline.entities}
-    usual = {(kind, name): world.usual(kind, name) for kind, fields in world.relations.values.items() for name in fields}
+    usual = {
+        (kind, name): world.usual(kind, name) for kind, fields in world.relations.values.items() for name in fields
+    }
     rows = []
     for row in world.initial:
         entity, kind = entities[row.serial], world.types[row.type]
@@ -102,6 +126,11 @@ def _initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
         filled = {name: value for name in unknown if (value := usual[entity.kind, name][0]) is not ABSENT}
         guessed = row.guessed.union(name for name in unknown if not usual[entity.kind, name][1])
         rows.append(replace(row, fields=row.fields | filled | computed.unseen.get(entity, {}), guessed=guessed))
+    written = {
+        entity.kind
+        for entity, history in world.histories.of.items()
+        if any(it.route in (NEW, SELF) for it in history.reaches)
+    }
     store = Store(rows)
     context = Context(world.types, world.views, store, {})
 
@@ -109,15 +138,27 @@ def _initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
         expression = world.types[row.type].computed.get(name)
         if expression is None:
             return False
+        if entities[row.serial].kind not in written and any(isinstance(part, Guess) for part in parts_of(expression)):
+            return False
         context.doubt = False
         value = context.within("self", row, expression)
         is_moved = any(reach for reach in world.histories.of[entities[row.serial]].reaches)
         is_seen_early = world.histories.of[entities[row.serial]].runs[name][0].first.epoch == 0
-        return same(value, row.fields[name]) or (not is_seen_early and not context.doubt and value is not ABSENT and is_moved)
+        return same(value, row.fields[name]) or (
+            not is_seen_early and not context.doubt and value is not ABSENT and is_moved
+        )
 
     kept = [{name: value for name, value in row.fields.items() if not is_computed(row, name)} for row in rows]
     return tuple(
-        replace(row, fields=fields, guessed=frozenset(name for name in row.guessed if name in fields or name not in row.fields and name not in world.types[row.type].computed))
+        replace(
+            row,
+            fields=fields,
+            guessed=frozenset(
+                name
+                for name in row.guessed
+                if name in fields or name not in row.fields and name not in world.types[row.type].computed
+            ),
+        )
         for row, fields in zip(rows, kept, strict=True)
     )
 

@@ -34,7 +34,9 @@ class Address(NamedTuple):
 
 
 class Addresses:
-    def __init__(self, endpoints: list[Endpoint], kinds: list[Kind], main: dict[tuple[Endpoint, Variant], Site]) -> None:
+    def __init__(
+        self, endpoints: list[Endpoint], kinds: list[Kind], main: dict[tuple[Endpoint, Variant], Site]
+    ) -> None:
         """Adds the types of documents to `kinds`, and their sites to `main`."""
         self._kinds, self._main = kinds, main
         self._values: dict[tuple[Kind, str], set[str | None]] = {}
@@ -51,6 +53,13 @@ class Addresses:
                 self._place_document(endpoint)
         self.of = {endpoint: self._addresses(endpoint) for endpoint in endpoints}
 
+    def add(self, endpoint: Endpoint, kind: Kind) -> list[Address]:
+        """For a route of a type that the capture lacks."""
+        if endpoint.steps[-1] is None:
+            self.slots.setdefault(endpoint.steps, (kind, kind.key[0]))
+        self.of[endpoint] = self._addresses(endpoint)
+        return self.of[endpoint]
+
     def _site(self, endpoint: Endpoint) -> Site | None:
         variants = dict.fromkeys(((), *(call.variant for call in endpoint.successes)))
         return next((self._main[endpoint, variant] for variant in variants if (endpoint, variant) in self._main), None)
@@ -63,7 +72,9 @@ class Addresses:
 
     def shown_values(self, kind: Kind, name: str) -> set[str | None]:
         if (kind, name) not in self._values:
-            members = [(site, next((old for old, new in site.renames.items() if new == name), name)) for site in kind.sites]
+            members = [
+                (site, next((old for old, new in site.renames.items() if new == name), name)) for site in kind.sites
+            ]
             shown = (occurrence.value.get(member) for site, member in members for occurrence in site.occurrences)
             self._values[kind, name] = {id_text(value) for value in shown} - {None}
         return self._values[kind, name]
@@ -83,7 +94,9 @@ class Addresses:
 
     def _named_by(self, slot: Slot, texts: set[str]) -> tuple[Kind, str] | None:
         """By the values that the parameter took, and by the noun before it."""
-        steps = [step for step in slot[-3:-1] if step and step not in vocabulary.VERBS] if slot[-2:-1] != (None,) else []
+        steps = (
+            [step for step in slot[-3:-1] if step and step not in vocabulary.VERBS] if slot[-2:-1] != (None,) else []
+        )
         noun = spelling_of(words_of("".join(steps[-1:])))
 
         def claims(kind: Kind) -> Iterator[tuple[tuple[bool, float, bool], Kind, str]]:
@@ -109,7 +122,9 @@ class Addresses:
         site = self._site(endpoint)
         if site and self._holds_list(endpoint) and 0 in site.place:
             site.is_list = True
-        names_known = not site and any(self._names_known(kind, call) for call in endpoint.successes[:1]) if kind else False
+        names_known = (
+            not site and any(self._names_known(kind, call) for call in endpoint.successes[:1]) if kind else False
+        )
         return None if names_known or self._holds_list(endpoint) or (site and _shows_only_known(site)) else kind
 
     def _names_known(self, kind: Kind, call: Recorded) -> bool:
@@ -143,7 +158,9 @@ class Addresses:
             return
         slot = list(endpoint.slots.values())[-1] if endpoint.slots else None
         if slot and slot in self.slots and not any(call.parameters for call in calls):
-            self._place_part(endpoint, self.slots[slot][0], "/" + "/".join(filter(None, endpoint.steps[len(slot) :] or slot)))
+            self._place_part(
+                endpoint, self.slots[slot][0], "/" + "/".join(filter(None, endpoint.steps[len(slot) :] or slot))
+            )
             return
         kind = document_kind(endpoint, calls)
         if slot == endpoint.steps and slot and QUERY_FIELD not in kind.key:
@@ -159,7 +176,11 @@ class Addresses:
             return
         site = Site(endpoint, (), ("body",), [Occurrence(call, ("body",), call.value["body"]) for call in calls])
         site.kind, site.is_part = kind, True
-        held = [occurrence.value.get("body", {}) if kind.is_document else occurrence.value for other in kind.sites for occurrence in other.occurrences]
+        held = [
+            occurrence.value.get("body", {}) if kind.is_document else occurrence.value
+            for other in kind.sites
+            for occurrence in other.occurrences
+        ]
         for member in sorted(site.members):
             theirs = {fingerprint(value[member]) for value in held if type(value) is dict and member in value}
             if theirs and theirs.isdisjoint(fingerprint(value[member]) for value in site.sample if member in value):
@@ -176,9 +197,12 @@ class Addresses:
                 fields = ((field, ("path", name)), *reversed(scope))
                 addresses.append(Address(scope_name(slot)[1:] or "parent", kind, fields))
             scope.append((scope_name(slot), ("path", name)))
-        documents = (kind for kind in self._kinds if kind.is_document and kind.sites[0].endpoint.steps == endpoint.steps)
+        documents = (
+            kind for kind in self._kinds if kind.is_document and kind.sites[0].endpoint.steps == endpoint.steps
+        )
         if document := site.kind if site and site.kind and site.kind.is_document else next(documents, None):
-            if not site or site.kind is document or not site.kind or endpoint.tool.method != "POST":
+            is_elsewhere = endpoint.is_write and not endpoint.slots and self._by_arguments(endpoint, site)
+            if not is_elsewhere and (not site or site.kind is document or endpoint.tool.method != "POST"):
                 query: list[tuple[str, Place]] = [(QUERY_FIELD, ())] if QUERY_FIELD in document.key else []
                 addresses = [address for address in addresses if address.kind is not document]
                 return [*addresses, Address("self", document, (*query, *reversed(scope)))]
@@ -188,11 +212,15 @@ class Addresses:
 
     def _is_about(self, endpoint: Endpoint, site: Site | None, address: Address) -> bool:
         if endpoint.steps[-1] is None or (site and site.is_part):
-            return bool(site and site.is_part) or (endpoint.steps in self.slots and not (site and site.is_list and not endpoint.is_write))
+            return bool(site and site.is_part) or (
+                endpoint.steps in self.slots and not (site and site.is_list and not endpoint.is_write)
+            )
         if site and site.kind is address.kind and not site.is_list:
             return site.echo_of(address.fields[0][1]) is not None
         if endpoint.is_write:
-            return endpoint not in self.creates and (not site or site.is_list or not _is_new_each_time(site) or site.kind is not address.kind)
+            return endpoint not in self.creates and (
+                not site or site.is_list or not _is_new_each_time(site) or site.kind is not address.kind
+            )
         return endpoint in self.parts
 
     def _by_arguments(self, endpoint: Endpoint, site: Site | None) -> Address | None:
@@ -217,7 +245,9 @@ class Addresses:
             spellings = [plain, *(noun + plain for noun in sorted(kind.nouns)), *sorted(kind.nouns), "key"]
             places = (calls[0].sent_names.get(spelling) for spelling in spellings[: len(spellings) if is_home else 2])
             listed: list[Place] = [("body",)] if endpoint.deletes and is_home else []
-            usable = (place for place in (*places, *listed) if place and all(_holds_keys(call, place) for call in calls))
+            usable = (
+                place for place in (*places, *listed) if place and all(_holds_keys(call, place) for call in calls)
+            )
             if not (place := next(usable, None)):
                 return None
             fields.append((name, place))
@@ -258,7 +288,12 @@ def _shows_only_known(site: Site) -> bool:
 def _is_new_each_time(site: Site) -> bool:
     keys = {id_text(occurrence.value.get(site.key[0])) for occurrence in site.occurrences}
     is_made = not site.endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS) or not site.endpoint.verbs
-    return len(keys) == len(site.occurrences) and site.endpoint.tool.method == "POST" and is_made and not _shows_only_known(site)
+    return (
+        len(keys) == len(site.occurrences)
+        and site.endpoint.tool.method == "POST"
+        and is_made
+        and not _shows_only_known(site)
+    )
 
 
 def _as_list(value: Json) -> list[Json]:

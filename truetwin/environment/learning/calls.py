@@ -157,7 +157,9 @@ def members_of(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
         yield from members_of(value[0], (*place, 0))
 
 
-def recorded_calls(recording: Recording, manifest: Manifest, ignored: frozenset[str]) -> tuple[list[Endpoint], list[Recorded]]:
+def recorded_calls(
+    recording: Recording, manifest: Manifest, ignored: frozenset[str]
+) -> tuple[list[Endpoint], list[Recorded]]:
     endpoints = [Endpoint(tool) for tool in manifest.tools]
     by_ordinal = {ordinal: endpoint for endpoint in endpoints for ordinal in endpoint.tool.record_ordinals}
     timeline = [record for record in recording.timeline() if isinstance(record, Exchange)]
@@ -187,7 +189,9 @@ def _find_reads_by_post(endpoints: list[Endpoint], by_ordinal: dict[int, Endpoin
         if endpoint and endpoint.tool.method == "POST" and not endpoint.verbs and response and response.ok:
             is_listing = response.status == 200 and _envelops_list(response.body.value)
             sends_list = type(exchange.request.body.value) is list or _envelops_list(exchange.request.body.value)
-            asks[endpoint] = asks.get(endpoint, True) and is_listing and not sends_list and bool(exchange.request.body.text)
+            asks[endpoint] = (
+                asks.get(endpoint, True) and is_listing and not sends_list and bool(exchange.request.body.text)
+            )
     for endpoint in endpoints:
         endpoint.is_write = endpoint.is_write and not asks.get(endpoint)
 

@@ -11,11 +11,12 @@ from truetwin.environment.language.expressions import (
     Constant,
     Fresh,
     Guess,
+    If,
     Name,
     Rows,
     Where,
     apply,
-    guess,
+    constant,
     parts_of,
 )
 from truetwin.environment.language.primitives import is_number
@@ -40,12 +41,20 @@ _MAX_STATES = 6
 Field = tuple[str, str]
 
 
-def offer_row(search: Search, world: World, kind: Kind, root: str, cost: float, follows: bool = True, is_copied: bool = False) -> None:
+def offer_row(
+    search: Search, world: World, kind: Kind, root: str, cost: float, follows: bool = True, is_copied: bool = False
+) -> None:
     """The fields of a bound row, and those of the rows that it names."""
     relations, lookups = world.relations, world.timeline.addresses.lookup_fields()[kind]
     for name in relations.values[kind]:
         is_specific = is_copied or name in kind.key or name[:1] == "@" or relations.is_identifying(kind, name)
-        search.offer(Name(root, (name,)), cost - 0.1 * (name in kind.key) - 0.2 * (name in lookups), name, (root, name), is_specific)
+        search.offer(
+            Name(root, (name,)),
+            cost - 0.1 * (name in kind.key) - 0.2 * (name in lookups),
+            name,
+            (root, name),
+            is_specific,
+        )
     for name, (other, key) in relations.references[kind].items() if follows else ():
         for inner in (inner for inner in relations.values[other] if inner != key):
             is_specific = inner[:1] == "@" or relations.is_identifying(other, inner)
@@ -56,7 +65,11 @@ def offer_row(search: Search, world: World, kind: Kind, root: str, cost: float, 
 def states_of(world: World, kind: Kind) -> Iterator[tuple[str, Json]]:
     """Each flag and each state of a type, with a value that it takes."""
     for name, values in world.relations.values[kind].items():
-        runs = (run for entity in world.relations.entities[kind][:200] for run in world.histories.of[entity].runs.get(name, ()))
+        runs = (
+            run
+            for entity in world.relations.entities[kind][:200]
+            for run in world.histories.of[entity].runs.get(name, ())
+        )
         distinct = {fingerprint(run.value): run.value for run in runs if run.value is not ABSENT}
         is_state = all(type(it) is str and it.replace("_", "").isalpha() for it in distinct.values())
         is_state &= len(distinct) < len(values) or not vocabulary.STATE_WORDS.isdisjoint(words_of(name))
@@ -116,12 +129,16 @@ class Computed:
         world, examples = self._world, _examples(self._world, kind)
         stores = [world.after[sighting.call] for _, sighting in examples]
         rows = [world.row(entity, store) for (entity, _), store in zip(examples, stores, strict=True)]
-        search = Search([Context(world.types, {}, store, {"self": row}) for store, row in zip(stores, rows, strict=True)])
+        search = Search(
+            [Context(world.types, {}, store, {"self": row}) for store, row in zip(stores, rows, strict=True)]
+        )
         offer_row(search, world, kind, "self", 2)
         for name, values in world.relations.values[kind].items():
             first = next((value for value in values if value is not ABSENT and value), None)
             functions = ("tail", "md5", "escape", "upper", "lower", "parse") if type(first) is str else ()
-            for function in ("count", "filled", "first") if type(first) is list else ("text",) if type(first) is int else functions:
+            for function in (
+                ("count", "filled", "first") if type(first) is list else ("text",) if type(first) is int else functions
+            ):
                 search.offer(apply(function, Name("self", (name,))), 3, name, ("self", name), name in kind.key)
             if type(first) is dict:
                 for member in list(first)[:20]:
@@ -129,7 +146,11 @@ class Computed:
         for other, references in world.relations.references.items():
             for name, (named, key) in references.items():
                 if named is kind and not other.is_document:
-                    scopes = [it for it in world.relations.values[kind] if it[:1] == "@" and it in world.relations.values[other]]
+                    scopes = [
+                        it
+                        for it in world.relations.values[kind]
+                        if it[:1] == "@" and it in world.relations.values[other]
+                    ]
                     match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes if it != name))
                     offer_aggregates(search, world, other, Rows(other.name, match), 2.5)
             if kind.is_document and not kind.key and not other.is_document:
@@ -157,7 +178,13 @@ class Computed:
             self._needs[kind.name, name] = set().union(*reads)
 
     def _exact(
-        self, kind: Kind, name: str, spoken: str, search: Search, wanted: Wanted, examples: list[tuple[Entity, Sighting]]
+        self,
+        kind: Kind,
+        name: str,
+        spoken: str,
+        search: Search,
+        wanted: Wanted,
+        examples: list[tuple[Entity, Sighting]],
     ) -> Expression | None:
         # An entity that is shown twice with one value is no more evidence than once.
         distinct = {(examples[at][0], fingerprint(value)): value for at, value in wanted.items()}
@@ -173,7 +200,15 @@ class Computed:
         named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
         named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
         if named:
-            return guess(max(named, key=lambda it: _closeness(spoken, it)).expression, is_constant and not bits)
+            best_named, usual = (
+                max(named, key=lambda it: _closeness(spoken, it)).expression,
+                next(iter(wanted.values())),
+            )
+            return (
+                If(apply("eq", best_named, usual), constant(usual), Guess(best_named))
+                if is_constant and not bits
+                else best_named
+            )
         if name in self._world.relations.references[kind] and type(next(iter(wanted.values()))) is not list:
             matches = [it for it in matches if len(it.source) != 2 or it.source[1][:1] != "@"]
         if bits < (MIN_EVIDENCE if is_constant else 1.5 * MIN_EVIDENCE) or all(map(_is_nothing, wanted.values())):
@@ -182,9 +217,10 @@ class Computed:
             return best[1] if not is_constant or len(distinct) == 1 or name_gain(spoken, str(best[1])) else None
         found = None if matches else search.find(spoken, wanted)
         if not matches and not found and all(type(value) is str and "/" in value for value in wanted.values()):
-            found = search.conditional(spoken, wanted)
+            found = search.conditional(spoken, wanted) if len(distinct) > 3 else None
+            found = found.candidate if isinstance(found, Guess) else found
         parts = list(parts_of(found))
-        has_guess = any(isinstance(part, Guess) and isinstance(part.candidate, Constant) for part in parts)
+        has_guess = any(isinstance(part, Guess) and isinstance(part.candidate, (Constant, If)) for part in parts)
         reads = any(isinstance(part, Name) for part in parts)
         is_sound = reads and not has_guess and not any(isinstance(part, Fresh) for part in parts)
         is_path = len(distinct) == 1 and "/" in str(next(iter(wanted.values())))
@@ -226,7 +262,9 @@ class Computed:
         return {(kind.name, place[0]), *([(named[0].name, place[1])] if named and place[1:] else [])}
 
     def _reaches(self, fields: set[Field], goal: Field) -> bool:
-        return goal in fields or any(self._reaches(self._needs[field], goal) for field in fields if field in self._needs)
+        return goal in fields or any(
+            self._reaches(self._needs[field], goal) for field in fields if field in self._needs
+        )
 
     def install(self) -> None:
         """The world's stores keep what was seen, so that it still holds where it is an exception."""
@@ -248,7 +286,10 @@ def _examples(world: World, kind: Kind) -> list[tuple[Entity, Sighting]]:
     by_view = defaultdict(list)
     for _, entity, sighting in sorted(found, key=lambda entry: entry[0]):
         by_view[sighting.layout].append((entity, sighting))
-    ranked = sorted(((rank, example) for examples in by_view.values() for rank, example in enumerate(examples)), key=lambda it: it[0])
+    ranked = sorted(
+        ((rank, example) for examples in by_view.values() for rank, example in enumerate(examples)),
+        key=lambda it: it[0],
+    )
     return [example for _, example in ranked[:_MAX_EXAMPLES]]
 
 
@@ -268,7 +309,9 @@ def _words(name: str) -> set[str]:
 def _names_aggregate(name: str, candidate: Candidate) -> bool:
     """Whether a field is named for the type that the candidate gathers, and for nothing that it leaves out."""
     noun = spelling_of(words_of(str(candidate.source[0]))[-1:])
-    return noun in _words(name) and len(_words(name) - _words(candidate.name)) <= (evidence(candidate.values.values()) > 0)
+    return noun in _words(name) and len(_words(name) - _words(candidate.name)) <= (
+        evidence(candidate.values.values()) > 0
+    )
 
 
 def _closeness(name: str, candidate: Candidate) -> tuple[int, float]:

@@ -79,12 +79,24 @@ class Effects:
             for route, entities in (world.histories.reached.get(call) or subjects).items():
                 routes[route] += [(call, entity) for entity in entities[:3] if world.row(entity, world.before[call])]
         for route, examples in routes.items():
-            reached = kind if route == SELF and effect != "create" else examples[0][1].kind if examples and route != NEW else None
+            reached = (
+                kind
+                if route == SELF and effect != "create"
+                else examples[0][1].kind
+                if examples and route != NEW
+                else None
+            )
             target = rows if route == SELF else Name(route.root, (route.through,) if route.through else (), True)
             examples = [example for example in examples if example[1].kind is reached]
             if reached and (update := _Setters(self, world, reached, route, calls, examples).update(target)):
                 effects.append(update)
         return [*effects, Delete(rows)] if kind and effect == "delete" else effects
+
+    def update_like_create(self, endpoint: Endpoint, kind: Kind) -> list[Effect]:
+        """For an update that was never recorded: it takes what a create of the type takes."""
+        creates = [entity.creator for entity in self._world.relations.entities[kind] if entity.creator][:_MAX_CHILDREN]
+        update = _Setters(self, self._world, kind, SELF, creates, [], endpoint=endpoint).update(Name("self"))
+        return [update] if update else []
 
     def _side_creations(self, calls: list[Recorded]) -> Iterator[Create]:
         """The first child of a type that each call made, then the second, and so on."""
@@ -94,16 +106,27 @@ class Effects:
             for entity in self._children.get(call, ()):
                 made[entity.kind, numbers[entity.kind]].append((call, entity))
                 numbers[entity.kind] += 1
-        nested = {kind: examples for (kind, number), examples in made.items() if not number and self._nesting(kind, examples)}
+        nested = {
+            kind: examples for (kind, number), examples in made.items() if not number and self._nesting(kind, examples)
+        }
         for kind, firsts in nested.items():
             every = [example for (other, _), examples in made.items() if other is kind for example in examples]
-            yield _Setters(self, self._world, kind, Route("child"), calls, every, self._nesting(kind, firsts)).create("child")
+            yield _Setters(self, self._world, kind, Route("child"), calls, every, self._nesting(kind, firsts)).create(
+                "child"
+            )
         for (kind, number), examples in made.items():
-            if kind not in nested and number < _MAX_CHILDREN and not kind.is_document and self._is_usual(kind, examples, calls):
+            if (
+                kind not in nested
+                and number < _MAX_CHILDREN
+                and not kind.is_document
+                and self._is_usual(kind, examples, calls)
+            ):
                 create = _Setters(self, self._world, kind, Route("child"), calls, examples).create("child")
                 making = {call for call, _ in examples}
                 named = (place for place in examples[0][0].sent if name_gain(kind.name, str(place[-1])))
-                asking = next((it for it in named if all((it in call.sent) == (call in making) for call in calls)), None)
+                asking = next(
+                    (it for it in named if all((it in call.sent) == (call in making) for call in calls)), None
+                )
                 once = If(apply("filled", Name("args", asking or ())), Constant([None]), Constant([]))
                 yield replace(create, each=once) if asking else create
 
@@ -119,7 +142,12 @@ class Effects:
 
     def _embedded_as(self, member: str) -> set[Kind]:
         references = self._world.relations.references.values()
-        return {named for fields in references for name, (named, _) in fields.items() if plain_name(name) == plain_name(member)}
+        return {
+            named
+            for fields in references
+            for name, (named, _) in fields.items()
+            if plain_name(name) == plain_name(member)
+        }
 
     def _is_usual(self, kind: Kind, examples: list[Example], calls: list[Recorded]) -> bool:
         """Not one that only a member of some calls asked for."""
@@ -132,10 +160,18 @@ class _Setters:
     """The fields that one kind of call sets in one kind of row."""
 
     def __init__(
-        self, effects: Effects, world: World, kind: Kind, route: Route, calls: list[Recorded], examples: list[Example], each: Place | None = None
+        self,
+        effects: Effects,
+        world: World,
+        kind: Kind,
+        route: Route,
+        calls: list[Recorded],
+        examples: list[Example],
+        each: Place | None = None,
+        endpoint: Endpoint | None = None,
     ) -> None:
         self._effects, self._world, self._kind, self._route, self._examples = effects, world, kind, route, examples
-        self._calls, self._endpoint = calls, calls[0].endpoint
+        self._calls, self._endpoint = calls, endpoint or calls[0].endpoint
         self._is_create, self._is_main = route.root in ("new", "child") and not route.through, route in (NEW, SELF)
         self._fields = [name for name in world.relations.values[kind] if name not in world.types[kind.name].computed]
         self._each = self._bulk_place() if route == NEW else each
@@ -167,7 +203,9 @@ class _Setters:
         offer_row(search, world, self._kind, "self", 2.2)
         for address in world.timeline.addresses.of[self._endpoint]:
             if address.name != "self":
-                offer_row(search, world, address.kind, address.name, 2, follows=False, is_copied=address.kind is self._kind)
+                offer_row(
+                    search, world, address.kind, address.name, 2, follows=False, is_copied=address.kind is self._kind
+                )
         made_kinds = [entity.kind for call in self._calls for entity in world.timeline.deeds[call].created]
         if made_kinds and self._route != NEW:
             offer_row(search, world, made_kinds[0], "new", 2, follows=False)
@@ -185,8 +223,10 @@ class _Setters:
             if place and type(place[-1]) is str and (self._each or len(place) > 1):
                 by_name[plain_name(place[-1])].append(place)
         votes = Counter(place[: -len(columns[name])] for name in columns for place in by_name.get(plain_name(name), ()))
-        has_object = any(type(call.arguments.get("body")) is dict for call in self._calls)
-        self._envelope = max(votes, key=votes.__getitem__) if votes else () if self._each else ("body",) if has_object else None
+        has_object = any(type(call.arguments.get("body")) is dict for call in self._calls) or not self._calls
+        self._envelope = (
+            max(votes, key=votes.__getitem__) if votes else () if self._each else ("body",) if has_object else None
+        )
         self._is_sent = set(sent)
         places = {}
         for name in self._fields if self._is_main else ():
@@ -211,7 +251,11 @@ class _Setters:
         wanted, is_changed = {}, False
         for at, (call, entity) in enumerate(self._examples):
             runs = self._world.histories.of[entity].runs.get(name, [])
-            run = self._world.histories.outcome(entity, name, call) if self._route.root != "child" else next(iter(runs), None)
+            run = (
+                self._world.histories.outcome(entity, name, call)
+                if self._route.root != "child"
+                else next(iter(runs), None)
+            )
             if run:
                 wanted[at] = run.value
                 is_changed |= run.cause is not None and run.cause.call is call
@@ -220,12 +264,16 @@ class _Setters:
     def create(self, bound: str) -> Create:
         def rank(name: str) -> tuple[bool, ...]:
             is_reference, key = name in self._world.relations.references[self._kind], self._kind.key
-            is_plain = self._places.get(name) in self._is_sent and all(map(is_scalar, self._world.relations.values[self._kind][name]))
+            is_plain = self._places.get(name) in self._is_sent and all(
+                map(is_scalar, self._world.relations.values[self._kind][name])
+            )
             return name[:1] != "@", name not in key[1:], name not in key, not is_plain, not is_reference
 
         fields: dict[str, Expression] = {}
         computed = self._world.types[self._kind.name].computed
-        self._search.allows = lambda it: it.source[0] != "self" or (it.source[1] in fields and it.source[1] not in computed)
+        self._search.allows = lambda it: (
+            it.source[0] != "self" or (it.source[1] in fields and it.source[1] not in computed)
+        )
         for name in sorted(self._fields, key=rank):
             fields[name] = self._setter(name, self._wanted(name)[0])
         fields |= self._since_clocks({name: self._wanted(name) for name in self._fields})
@@ -235,7 +283,9 @@ class _Setters:
     def update(self, rows: Expression) -> Update | None:
         wanted = {name: self._wanted(name) for name in self._fields}
         fates = {fate for name, (values, _) in wanted.items() for fate in self._fates_unsent(name, values)}
-        self._replaces = "cleared" in fates or (self._endpoint.tool.method == "PUT" and "kept" not in fates and bool(self._examples))
+        self._replaces = "cleared" in fates or (
+            self._endpoint.tool.method == "PUT" and "kept" not in fates and bool(self._examples)
+        )
         fields = {}
         for name, (values, is_changed) in wanted.items():
             is_sendable = self._endpoint.is_write and name in self._places
@@ -252,7 +302,11 @@ class _Setters:
         for at, value in wanted.items() if known and name in self._places and name not in self._kind.key else ():
             context = self._search.contexts[at]
             before = context.read(context.names["self"], name)
-            if Name(self._root, self._places[name]).evaluate(context) is ABSENT and before is not ABSENT and not is_blank(before):
+            if (
+                Name(self._root, self._places[name]).evaluate(context) is ABSENT
+                and before is not ABSENT
+                and not is_blank(before)
+            ):
                 default = self._effects.defaults.get((self._kind, name))
                 if not same(before, value):
                     yield "cleared" if value is ABSENT or is_blank(value) else "changed"
@@ -264,13 +318,26 @@ class _Setters:
         world, found = self._world, {}
         sent, entities = self._effects.sent[self._endpoint], world.relations.entities[self._kind][:200]
         for name in wanted if self._is_main else ():
-            clock = next(filter(None, (any_clock(it) for it in world.relations.values[self._kind][name] if it is not ABSENT)), None)
+            clock = next(
+                filter(None, (any_clock(it) for it in world.relations.values[self._kind][name] if it is not ABSENT)),
+                None,
+            )
             for field, value in states_of(world, self._kind) if clock else ():
                 spoken = value if type(value) is str else field if value else ""
                 shown = [it.latest for it in entities if name in it.latest and field in it.latest]
                 is_tied = all((it[name] not in (None, ABSENT)) == same(it[field], value) for it in shown)
-                if clock and field in sent and is_tied and name_gain(name, spoken) and sent[field].place in self._places.values():
-                    now, held, asked = Now(ClockFormat.of(clock)), Name("self", (name,)), Name(self._root, sent[field].place)
+                if (
+                    clock
+                    and field in sent
+                    and is_tied
+                    and name_gain(name, spoken)
+                    and sent[field].place in self._places.values()
+                ):
+                    now, held, asked = (
+                        Now(ClockFormat.of(clock)),
+                        Name("self", (name,)),
+                        Name(self._root, sent[field].place),
+                    )
                     stamped = If(apply("eq", asked, value), If(held, held, now), Constant(None))
                     if self._is_create:
                         found[name] = If(apply("eq", Name("self", (field,)), value), now, Constant(None))
@@ -295,7 +362,9 @@ class _Setters:
         if not left_out and not self._is_create and (_is_version(name) or _is_stamp(name)) and sent.stored != source:
             otherwise = sent.stored if sent.place in self._is_sent else otherwise
         is_made_up = any(isinstance(part, (Now, Next, Fresh)) for part in parts_of(otherwise))
-        if sent.place not in self._is_sent and (is_made_up and name not in self._kind.key or name in self._world.histories.volatile[self._kind]):
+        if sent.place not in self._is_sent and (
+            is_made_up and name not in self._kind.key or name in self._world.histories.volatile[self._kind]
+        ):
             return otherwise
         if self._is_main and sent.place in self._is_sent and not self._each:
             self._effects.known.setdefault((self._kind, name), sent)
@@ -313,7 +382,9 @@ class _Setters:
         place = self._places.get(name)
         if place in self._is_sent and place:
             given = self._given(place, wanted)
-            return Sent(place, self._stored(name, place, given) if given else self._untried(name, place))
+            known = self._effects.known.get((self._kind, name))
+            untried = known.stored if known and known.place == place else self._untried(name, place)
+            return Sent(place, self._stored(name, place, given) if given else untried)
         taken = {place for other, place in self._places.items() if plain_name(other) != plain_name(name)}
         for other in sorted(self._is_sent - taken, key=lambda it: (-name_gain(name, str(it[-1:])), len(it))):
             given = self._given(other, wanted) if self._is_main and other else {}
@@ -330,7 +401,11 @@ class _Setters:
         clock = next((any_clock(value) for value in values if type(value) is str), None)
         if clock and clock.separator in ("T", " "):
             return apply("clock", source, clock.separator, clock.digits, clock.zone)
-        return apply("keys", source, named[1]) if (named := self._world.relations.references[self._kind].get(name)) else source
+        return (
+            apply("keys", source, named[1])
+            if (named := self._world.relations.references[self._kind].get(name))
+            else source
+        )
 
     def _converted(self, name: str, place: Place, given: Wanted) -> Expression | None:
         """The field as a function of one argument, and perhaps of what it held."""
@@ -366,7 +441,9 @@ class _Setters:
             for function in ("union", "append", "without"):
                 yield apply(function, held, form)
                 yield apply("sorted", apply(function, held, form))
-        members = next((item for value in given.values() if type(value) is list for item in value if type(item) is dict), {})
+        members = next(
+            (item for value in given.values() if type(value) is list for item in value if type(item) is dict), {}
+        )
         for member in list(members)[:4]:
             yield from (apply("put", held, argument, member), apply("without", held, argument, member))
         if type(sample) is dict:
@@ -386,8 +463,14 @@ class _Setters:
         if not self._is_create and (search.gives(held, given) or self._edit(name, given)):
             return held if search.gives(held, given) else self._edit(name, given) or held
         found = search.explain(name, given)
-        is_unmoved = isinstance(found, Constant) or (isinstance(found, type(guess(held))) and isinstance(found.candidate, Constant))
-        is_masked = len(given) > 1 and isinstance(found, Constant) or all(it is None or set(str(it)) <= set("*") for it in given.values())
+        is_unmoved = isinstance(found, Constant) or (
+            isinstance(found, type(guess(held))) and isinstance(found.candidate, Constant)
+        )
+        is_masked = (
+            len(given) > 1
+            and isinstance(found, Constant)
+            or all(it is None or set(str(it)) <= set("*") for it in given.values())
+        )
         return guess(found if is_masked else self._untried(name, place)) if is_unmoved else guess(found, len(given) < 3)
 
     def _unsent(self, name: str, wanted: Wanted, is_sendable: bool = False) -> Expression:
@@ -418,17 +501,31 @@ class _Setters:
             return guess(constant(next(iter(wanted.values()))))
         is_blank_default = isinstance(found, Constant) and (is_blank(found.value) or found.value == 0)
         is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
-        return guess(found, is_fixed and len(wanted) < 2 and not is_shared and not is_blank_default and found != constant(ABSENT))
+        return guess(
+            found, is_fixed and len(wanted) < 2 and not is_shared and not is_blank_default and found != constant(ABSENT)
+        )
 
     def _unseen_initial(self, name: str, values: list[Json]) -> Expression | None:
         """For a field that no created entity was seen with: what its name and the other entities suggest."""
         known = [value for value in values if value is not ABSENT and value is not None]
-        scopes = {plain_name(name): Name("args", ("path", it)) for it, slot in self._endpoint.slots.items() if _scope(slot) == name}
+        scopes = {
+            plain_name(name): Name("args", ("path", it))
+            for it, slot in self._endpoint.slots.items()
+            if _scope(slot) == name
+        }
         if scopes:
             return next(iter(scopes.values()))
-        if known and len(known) == len(values) and (clock := any_clock(known[0])) and (_is_stamp(name) or is_creation_clock(name)):
+        if (
+            known
+            and len(known) == len(values)
+            and (clock := any_clock(known[0]))
+            and (_is_stamp(name) or is_creation_clock(name))
+        ):
             return guess(Now(ClockFormat.of(clock)))
-        is_unique = self._world.relations.is_identifying(self._kind, name) and name not in self._world.relations.references[self._kind]
+        is_unique = (
+            self._world.relations.is_identifying(self._kind, name)
+            and name not in self._world.relations.references[self._kind]
+        )
         fresh = fresh_like(name, known[:20]) if known and is_unique else None
         return fresh and guess(fresh, name not in self._kind.key)
 
@@ -436,7 +533,9 @@ class _Setters:
         """The next number of the type, or among the rows that share a parent."""
         world, numbers = self._world, list(wanted.values()) or values[:1]
         is_key = name in self._kind.key[:1]
-        if not numbers or not all(type(it) is int or (type(it) is str and it.isdecimal() and len(it) < 19) for it in numbers):
+        if not numbers or not all(
+            type(it) is int or (type(it) is str and it.isdecimal() and len(it) < 19) for it in numbers
+        ):
             return None
         if not is_key and (name in world.relations.references[self._kind] or not wanted or any_clock(numbers[0])):
             return None
@@ -448,13 +547,25 @@ class _Setters:
         for group in [*groups[1:], []] if is_shared or (is_lookup and not is_key) else groups:
             rows = Rows(self._kind.name, tuple((it, Name("self", (it,))) for it in group))
             steps = [self._step(rows, name, at, int(value)) for at, value in wanted.items()]
-            scores.append((sum(step == 1 for step, _ in steps), all(step > 0 for step, _ in steps), -len(scores), rows, steps))
+            scores.append(
+                (sum(step == 1 for step, _ in steps), all(step > 0 for step, _ in steps), -len(scores), rows, steps)
+            )
         exact, is_rising, _, rows, steps = max(scores, key=lambda score: score[:3])
         is_lookup |= is_key
         is_counter = exact == len(wanted) and any(had for _, had in steps) and (len(wanted) > 1 or int(numbers[0]) > 2)
-        if not is_counter and not (is_lookup and (is_rising or is_key)) or self._search.best(name, wanted or {0: ABSENT}, None if wanted else []) and not is_lookup:
+        if (
+            not is_counter
+            and not (is_lookup and (is_rising or is_key))
+            or self._search.best(name, wanted or {0: ABSENT}, None if wanted else [])
+            and not is_lookup
+        ):
             return None
-        if wanted and is_lookup and not exact and any(it.source[:1] == ("args",) for it in self._search.matches(wanted)):
+        if (
+            wanted
+            and is_lookup
+            and not exact
+            and any(it.source[:1] == ("args",) for it in self._search.matches(wanted))
+        ):
             return None
         counted = Next(rows, name, min(map(int, numbers)))
         return guess(apply("text", counted) if type(numbers[0]) is str else counted, not is_key and not is_counter)
@@ -492,10 +603,18 @@ class _Setters:
         search.offer(held, 0.5, name, ("self", name), True)
         found = search.explain(name, wanted)
         is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
-        has_arguments = any(len(place) > 1 for place in self._is_sent) and self._endpoint.tool.method in ("PUT", "PATCH")
+        has_arguments = any(len(place) > 1 for place in self._is_sent) and self._endpoint.tool.method in (
+            "PUT",
+            "PATCH",
+        )
         if is_fixed and not self._is_main and not all(type(it) in (str, bool) for it in wanted.values()):
             return guess(held)
-        return guess(found, is_fixed and len(wanted) < 2 and (has_arguments or not self._is_main or type(found) is not Constant or not _is_word(found.value)))
+        return guess(
+            found,
+            is_fixed
+            and len(wanted) < 2
+            and (has_arguments or not self._is_main or type(found) is not Constant or not _is_word(found.value)),
+        )
 
     def _by_analogy(self, name: str, wanted: Wanted) -> Expression:
         """No example shows a change. If none could have, the clock of the last change moves all the same."""
@@ -512,7 +631,9 @@ class _Setters:
         texts = list(dict.fromkeys(it for it in self._world.relations.values[self._kind][name] if type(it) is str))[:20]
         quote = '"' * all(text.endswith('"') for text in texts)
         fresh = fresh_like(name, texts) if texts else None
-        return fresh or (apply("text", quote, Fresh("0123456789abcdef", 8), quote) if texts and "etag" in name else None)
+        return fresh or (
+            apply("text", quote, Fresh("0123456789abcdef", 8), quote) if texts and "etag" in name else None
+        )
 
     def _edit(self, name: str, wanted: Wanted) -> Expression | None:
         """A list with one item added or replaced."""
@@ -526,7 +647,11 @@ class _Setters:
         item, first = search.explain(name, items, 1), next(iter(items.values()))
         if not any(isinstance(part, Name) for part in parts_of(item)):
             return None
-        labels = [member for member in first if member in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)] if type(first) is dict else []
+        labels = (
+            [member for member in first if member in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)]
+            if type(first) is dict
+            else []
+        )
         edit = apply("put", held, item, labels[0]) if labels else apply("union", held, item)
         for expression in (edit, apply("sorted", edit, *labels[:1])):
             if search.gives(expression, wanted):
@@ -536,7 +661,11 @@ class _Setters:
     def _transitions(self, name: str, wanted: Wanted) -> Expression:
         """A state that moves on when it is read, as a job's does."""
         held: Expression = Name("self", (name,))
-        moves = {held.evaluate(self._search.contexts[at]): value for at, value in wanted.items() if is_scalar(value) and not same(held.evaluate(self._search.contexts[at]), value)}
+        moves = {
+            held.evaluate(self._search.contexts[at]): value
+            for at, value in wanted.items()
+            if is_scalar(value) and not same(held.evaluate(self._search.contexts[at]), value)
+        }
         expression = held
         for before, after in moves.items():
             expression = If(apply("eq", held, before), guess(constant(after), type(after) is not bool), expression)

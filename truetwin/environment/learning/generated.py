@@ -41,12 +41,19 @@ def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | N
     offsets = [round((clock.instant - (call.exchange.started or 0)) / SECOND) for call, clock in pairs]
     is_stamp = not (vocabulary.CREATION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(name))
     is_near = abs(offsets[0]) <= _MAX_SKEW
-    is_later = offsets[0] > 0 and (clocks[0].separator != "" or is_time_field(name)) and clocks[0].instant % (60 * SECOND)
+    is_later = (
+        offsets[0] > 0 and (clocks[0].separator != "" or is_time_field(name)) and clocks[0].instant % (60 * SECOND)
+    )
     is_shown = len({clock.instant for clock in clocks}) > 1 or (is_near and is_stamp) or bool(is_later)
     if max(offsets) - min(offsets) > _MAX_SKEW or not is_shown:
         return None
     now = Now(now.format, 0 if is_near else offsets[0])
-    return guess(now if spelled is not now and clocks[0].separator or type(first) is not str or clocks[0].separator else apply("text", now), len(examples) < 2)
+    return guess(
+        now
+        if spelled is not now and clocks[0].separator or type(first) is not str or clocks[0].separator
+        else apply("text", now),
+        len(examples) < 2,
+    )
 
 
 def _format(clocks: list[Clock], is_fraction: bool = False) -> ClockFormat:
@@ -76,6 +83,8 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
         return Fresh()
     others = [value for value in siblings or () if type(value) is str and abs(len(value) - len(values[0])) < 3]
     texts = list(dict.fromkeys([*values, *others]))
+    if pieces := _pieces(name, texts):
+        return guess(apply("text", *pieces), not _is_named(name))
     if len(texts) > 1:
         prefix, suffix = commonprefix(texts), commonprefix([text[::-1] for text in texts])[::-1]
     else:
@@ -88,11 +97,36 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
         return apply("text", prefix, Fresh(), suffix)
     if not _seem_random(name, middles):
         return None
-    used = set("".join(middles))
-    alphabet = next((it for it in _ALPHABETS if used <= set(it)), "".join(it for it in _CLASSES if used & set(it)))
-    fresh = Fresh(alphabet, len(middles[0]))
-    is_named = not _TOKEN_WORDS.isdisjoint(words_of(name)[-1:])
+    fresh, is_named = _fresh(middles), _is_named(name)
     return guess(apply("text", prefix, fresh, suffix) if prefix or suffix else fresh, not is_named)
+
+
+def _is_named(name: str) -> bool:
+    return not _TOKEN_WORDS.isdisjoint(words_of(name)[-1:])
+
+
+def _fresh(texts: list[str]) -> Fresh:
+    used = set("".join(texts))
+    alphabet = next((it for it in _ALPHABETS if used <= set(it)), "".join(it for it in _CLASSES if used & set(it)))
+    return Fresh(alphabet, len(texts[0]))
+
+
+def _pieces(name: str, texts: list[str]) -> list[str | Fresh] | None:
+    """Tokens with the same marks between their parts, as `2-9f3a…` and `1-c07e…`. A short part stays as the first's."""
+    parts = [re.split(r"([^A-Za-z0-9]+)", text) for text in texts]
+    if (
+        len(parts[0]) < 3
+        or any(other[1::2] != parts[0][1::2] for other in parts)
+        or any(is_uuid(text[-36:]) for text in texts)
+    ):
+        return None
+    columns = [list(column) for column in zip(*parts, strict=True)]
+    is_random = [len(set(column)) == len(texts) and _seem_random(name, column) for column in columns]
+    return (
+        [_fresh(it) if random else it[0] for it, random in zip(columns, is_random, strict=True)]
+        if any(is_random)
+        else None
+    )
 
 
 def _seem_random(name: str, texts: list[str]) -> bool:
@@ -100,8 +134,10 @@ def _seem_random(name: str, texts: list[str]) -> bool:
         return False
     joined = "".join(texts)
     changes = sum(_class_of(a) != _class_of(b) for a, b in zip(joined, joined[1:], strict=False)) / len(joined)
-    is_named = not _TOKEN_WORDS.isdisjoint(words_of(name)[-1:])
-    return (changes > 0.3 and (is_named or len(texts) > 1 or len(joined) >= 16)) or (is_named and len(texts) > 1 and len(set(map(len, texts))) == 1)
+    is_named = _is_named(name)
+    return (changes > 0.3 and (is_named or len(texts) > 1 or len(joined) >= 16)) or (
+        is_named and len(texts) > 1 and len(set(map(len, texts))) == 1
+    )
 
 
 def _class_of(character: str) -> int:

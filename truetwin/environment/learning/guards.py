@@ -36,7 +36,19 @@ from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.tokens import is_uuid
 
 _ORDER: tuple[GuardKind, ...] = (
-    *("same-call", "malformed", "missing", "required", "type", "enum", "range", "stale", "dangling", "duplicate", "state"),
+    *(
+        "same-call",
+        "malformed",
+        "missing",
+        "required",
+        "type",
+        "enum",
+        "range",
+        "stale",
+        "dangling",
+        "duplicate",
+        "state",
+    ),
     *("query", "page"),
 )
 _CUES: dict[GuardKind, str] = {
@@ -53,7 +65,12 @@ _CUES: dict[GuardKind, str] = {
     "page": r"page|not.?found",
     "state": r"already|cannot|can't|only|not allowed",
 }
-_STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {"missing": (403, 404, 410), "duplicate": (409,), "stale": (409, 412), "page": (404, 416)}
+_STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {
+    "missing": (403, 404, 410),
+    "duplicate": (409,),
+    "stale": (409, 412),
+    "page": (404, 416),
+}
 
 
 class Cause(NamedTuple):
@@ -93,7 +110,10 @@ class Guards:
     def __init__(self, world: World, targets: list[Target]) -> None:
         self._world = world
         self._causes = {target.endpoint: list(_Causes(world, target).general()) for target in targets}
-        self._lessons = {target.endpoint: [self._lesson(target, call) for call in world.errors[target.endpoint]] for target in targets}
+        self._lessons = {
+            target.endpoint: [self._lesson(target, call) for call in world.errors[target.endpoint]]
+            for target in targets
+        }
         self._every = [lesson for lessons in self._lessons.values() for lesson in lessons]
 
     def _context(self, target: Target, call: Recorded) -> Context:
@@ -111,12 +131,18 @@ class Guards:
     def _lesson(self, target: Target, call: Recorded) -> Lesson:
         context, text = self._context(target, call), call.response.body.text.lower()
         causes = [*self._causes[target.endpoint], *_Causes(self._world, target).shown_by(call, context)]
-        holding = [it for it in causes if _holds(it.test, context) and (it.kind == "missing" or not self._is_refuted(target, it.test))]
+        holding = [
+            it
+            for it in causes
+            if _holds(it.test, context) and (it.kind == "missing" or not self._is_refuted(target, it.test))
+        ]
 
         def weight(cause: Cause) -> float:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
             is_named = bool(cause.member) and re.search(rf"(?<![a-z]){re.escape(cause.member.lower())}(?![a-z])", text)
-            cues = bool(re.search(_CUES.get(cause.kind, "$^"), text)) + 2 * (call.response.status in _STATUS_CUES.get(cause.kind, ()))
+            cues = bool(re.search(_CUES.get(cause.kind, "$^"), text)) + 2 * (
+                call.response.status in _STATUS_CUES.get(cause.kind, ())
+            )
             return 1.5 * bool(is_named) + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
 
         ranked = sorted(holding, key=lambda cause: (-weight(cause), _ORDER.index(cause.kind)))
@@ -131,7 +157,10 @@ class Guards:
     def of(self, target: Target) -> tuple[list[Guard], list[Expression]]:
         """The guards, and the tests of calls that may be refused in a way that no record shows."""
         guards, doubts, own = {}, [], self._lessons[target.endpoint]
-        for lesson in own:
+        # What an application says of a deleted entity may not be what it says of one that never was.
+        for lesson in sorted(
+            own, key=lambda lesson: bool(self._world.timeline.deeds[lesson.call].subjects.get("self"))
+        ):
             if lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
                 guards.setdefault(str(lesson.cause.test), self._guard(lesson, lesson.cause, lesson.is_guess))
         for cause in self._causes[target.endpoint]:
@@ -142,7 +171,10 @@ class Guards:
             elif cause.kind in ("duplicate", "dangling", "stale"):
                 doubts.append(cause.test)
         always = str(apply("given", Name("args")))
-        return sorted(guards.values(), key=lambda it: (str(it.test) == always, _ORDER.index(it.kind), it.is_guess and it.kind != "missing")), doubts
+        return sorted(
+            guards.values(),
+            key=lambda it: (str(it.test) == always, _ORDER.index(it.kind), it.is_guess and it.kind != "missing"),
+        ), doubts
 
     def _donor(self, target: Target, cause: Cause) -> Lesson | None:
         """The recorded error that is most like the one which this cause would give."""
@@ -156,24 +188,35 @@ class Guards:
                 endpoint is target.endpoint,
                 len(theirs.values) == len(cause.values),
                 endpoint.tool.method == target.endpoint.tool.method,
+                not self._world.timeline.deeds[lesson.call].subjects.get("self"),
             )
 
         best = max((it for it in self._every if it.cause.kind == cause.kind), key=closeness, default=None)
         is_same_member = best is not None and closeness(best)[0] and not target.creates
         if best and cause.kind == "query" and best.cause.expects != cause.expects:
             return None
-        return best if cause.is_likely or (is_same_member and cause.kind != "required") else None
+        return (
+            best if cause.is_likely or (is_same_member and (cause.kind != "required" or closeness(best)[3])) else None
+        )
 
     def _guard(self, lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
         call, theirs = lesson.call, lesson.cause
-        quoted = [(value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT]
-        wholes = [(call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)]
+        quoted = [
+            (value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT
+        ]
+        wholes = [
+            (call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)
+        ]
         wholes.append((call.exchange.request.path, Name("request", ("path",))))
         spellings = (str, str.capitalize, lambda name: "".join(map(str.title, words_of(name))))
-        words = {spell(theirs.member): spell(cause.member) for spell in reversed(spellings) if theirs.member != cause.member}
+        words = {
+            spell(theirs.member): spell(cause.member) for spell in reversed(spellings) if theirs.member != cause.member
+        }
         if theirs.about and cause.about and theirs.about is not cause.about:
-            words = dict(_respelled(theirs.about.name, cause.about.name)) | words
-        template = _Template(call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing")
+            words = dict(respelled(theirs.about.name, cause.about.name)) | words
+        template = _Template(
+            call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing"
+        )
         reply = Reply(form_of(call.response), template.of(call.value), (call.exchange.ordinal,))
         return Guard(cause.kind, cause.test, reply, is_guess)
 
@@ -185,10 +228,13 @@ def _holds(test: Expression, context: Context) -> bool:
         return False
 
 
-def _respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
+def respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
     """A type's name in the spellings that a message may give it."""
     ours, theirs = (tuple(word for word in words_of(name) if not word.isdigit()) for name in (old, new))
-    for stems in ((ours, theirs), *([((*ours[:-1], singular(ours[-1])), (*theirs[:-1], singular(theirs[-1])))] if ours and theirs else [])):
+    for stems in (
+        (ours, theirs),
+        *([((*ours[:-1], singular(ours[-1])), (*theirs[:-1], singular(theirs[-1])))] if ours and theirs else []),
+    ):
         for separator in ("_", " "):
             yield separator.join(stems[0]), separator.join(stems[1])
             yield separator.join(stems[0]).capitalize(), separator.join(stems[1]).capitalize()
@@ -198,7 +244,9 @@ def _respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
 class _Template:
     """A recorded error, with this call's values and names in place of the recorded call's."""
 
-    def __init__(self, call: Recorded, quoted: list[tuple[Json, Expression]], words: dict[str, str], renames: bool) -> None:
+    def __init__(
+        self, call: Recorded, quoted: list[tuple[Json, Expression]], words: dict[str, str], renames: bool
+    ) -> None:
         self._names = words if renames else {}
         self._call, self._quoted = call, [(value, it) for value, it in quoted if not is_blank(value)]
         self._parts: dict[str, Expression | str] = {old: new for old, new in words.items() if old}
@@ -217,7 +265,13 @@ class _Template:
             return Array(tuple(self.of(item, name) for item in value))
         if is_uuid(value):
             return Fresh()
-        if type(value) is int and (text := self._parts.get(str(value))) and type(text) is not str and not is_status and "id" in words_of(name):
+        if (
+            type(value) is int
+            and (text := self._parts.get(str(value)))
+            and type(text) is not str
+            and not is_status
+            and "id" in words_of(name)
+        ):
             return apply("parse", text)
         if now := now_like(name, [(self._call, value)]):
             return now
@@ -227,7 +281,9 @@ class _Template:
         pieces = [self._parts[piece] if index % 2 else piece for index, piece in enumerate(self._pattern.split(text))]
         if all(type(piece) is str for piece in pieces):
             return Constant("".join(map(str, pieces)))
-        return apply("text", *(piece if type(piece) is str else apply("quote", piece) for piece in pieces if piece != ""))
+        return apply(
+            "text", *(piece if type(piece) is str else apply("quote", piece) for piece in pieces if piece != "")
+        )
 
 
 class _Causes:
@@ -243,7 +299,9 @@ class _Causes:
             kind = world.kinds[rows.type]
             if name not in target.optional and rows.match and rows.match[0][0] != "@query":
                 values = tuple(value for _, value in rows.match)
-                yield Cause("missing", apply("not", Name(name)), rows.match[0][0].lstrip("@"), values, kind, is_likely=True)
+                yield Cause(
+                    "missing", apply("not", Name(name)), rows.match[0][0].lstrip("@"), values, kind, is_likely=True
+                )
         if any(type(call.arguments.get("body")) is dict for call in target.endpoint.calls):
             yield Cause("malformed", apply("given", Name("args", ("text",))), is_likely=True)
         yield from self._required()
@@ -271,10 +329,18 @@ class _Causes:
         always = [place for place in successes[0].sent if all(place in shape for shape in shapes)] if successes else []
         fields = {sent.place: field for field, sent in target.sent.items()}
         for place in (place for place in always if len(place) > 1 and type(place[-1]) is str):
-            values = self._world.relations.values[target.kind].get(fields[place], []) if target.kind and place in fields else []
+            values = (
+                self._world.relations.values[target.kind].get(fields[place], [])
+                if target.kind and place in fields
+                else []
+            )
             is_never_blank = all(value is not ABSENT and not is_blank(value) for value in values)
-            is_likely = target.creates and is_never_blank and (len(shapes) > 1 or str(place[-1]).lower() in vocabulary.LABELS)
-            is_likely &= is_scalar(successes[0].sent[place]) or (len(place) == 2 and any(it[:2] == place for it in fields))
+            is_likely = (
+                target.creates and is_never_blank and (len(shapes) > 1 or str(place[-1]).lower() in vocabulary.LABELS)
+            )
+            is_likely &= is_scalar(successes[0].sent[place]) or (
+                len(place) == 2 and any(it[:2] == place for it in fields)
+            )
             parent = apply("not", apply("given", Name("args", ("text",))))
             lacks = apply("and", parent, apply("not", apply("given", Name("args", place))))
             yield Cause("required", lacks, str(place[-1]), (), target.kind, is_likely=is_likely)
@@ -290,23 +356,50 @@ class _Causes:
         held = [value for value in world.relations.values[kind][field][:50] if value is not ABSENT]
         kinds = {kind_of(value) for value in given or held} - {"null"}
         is_filled = apply("filled", argument)
-        if len(kinds) == 1 and len({kind_of(value) for value in held} - {"null"}) <= 1 and (given or field not in world.relations.references[kind]):
+        if (
+            len(kinds) == 1
+            and len({kind_of(value) for value in held} - {"null"}) <= 1
+            and (given or field not in world.relations.references[kind])
+        ):
             is_wrong = apply("and", apply("given", argument), apply("not", IsKind(argument, (*kinds, "null"))))
-            yield Cause("type", is_wrong, member, (argument,), kind, tuple(kinds), is_likely=not world.types[kind.name].is_open)
+            yield Cause(
+                "type", is_wrong, member, (argument,), kind, tuple(kinds), is_likely=not world.types[kind.name].is_open
+            )
         if named := world.relations.references[kind].get(field):
-            lookups = [part for part in _rows_in(sent.stored)] or [Rows(named[0].name, ((named[1], apply("keys", argument, named[1])),))]
-            yield Cause("dangling", apply("and", is_filled, apply("not", lookups[0])), member, (apply("first", argument),), kind, is_likely=named[0] in self._listed)
+            lookups = [part for part in _rows_in(sent.stored)] or [
+                Rows(named[0].name, ((named[1], apply("keys", argument, named[1])),))
+            ]
+            yield Cause(
+                "dangling",
+                apply("and", is_filled, apply("not", lookups[0])),
+                member,
+                (apply("first", argument),),
+                kind,
+                is_likely=named[0] in self._listed,
+            )
         is_lookup = field in kind.key[:1] or field in world.timeline.addresses.lookup_fields()[kind]
-        if is_lookup or (kinds == {"string"} and world.relations.is_identifying(kind, field) and member.lower() in vocabulary.LABELS):
-            yield self._duplicate(field, sent, is_lookup and target.creates and bool(given) and "self" not in target.subjects)
-        if "self" in target.subjects and given and not (vocabulary.VERSION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(field)):
+        if is_lookup or (
+            kinds == {"string"} and world.relations.is_identifying(kind, field) and member.lower() in vocabulary.LABELS
+        ):
+            yield self._duplicate(
+                field, sent, is_lookup and target.creates and bool(given) and "self" not in target.subjects
+            )
+        if (
+            "self" in target.subjects
+            and given
+            and not (vocabulary.VERSION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(field))
+        ):
             is_stale = apply("and", is_filled, apply("not", apply("eq", argument, Name("self", (field,)))))
             yield Cause("stale", is_stale, member, (argument,), kind)
 
     def _duplicate(self, field: str, sent: Sent, is_likely: bool) -> Cause:
         target, argument = self._target, Name("args", sent.place)
         assert target.kind is not None
-        scope = [(name, Name("args", ("path", parameter))) for parameter, name in _scopes(target.endpoint) if name in self._world.types[target.kind.name].fields]
+        scope = [
+            (name, Name("args", ("path", parameter)))
+            for parameter, name in _scopes(target.endpoint)
+            if name in self._world.types[target.kind.name].fields
+        ]
         rows: Expression = Rows(target.kind.name, ((field, argument), *scope))
         if "self" in target.subjects:
             rows = Where(rows, apply("not", apply("eq", Name("item", (field,)), Name("self", (field,)))))
@@ -316,11 +409,17 @@ class _Causes:
     def _stale_header(self, kind: Kind) -> Iterator[Cause]:
         sent = Name("args", ("headers", "if-match"))
         fields = [name for name in self._world.relations.values[kind] if name.endswith("etag")]
-        fields += [name for name in self._world.relations.values[kind] if not (vocabulary.VERSION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(name))]
+        fields += [
+            name
+            for name in self._world.relations.values[kind]
+            if not (vocabulary.VERSION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(name))
+        ]
         for field in fields[:1]:
             held = apply("bare", apply("text", Name("self", (field,))))
             differs = apply("not", apply("among", apply("bare", sent), Array((held, Constant("*")))))
-            yield Cause("stale", apply("and", apply("given", sent), Name("self"), differs), "if-match", (), kind, is_likely=True)
+            yield Cause(
+                "stale", apply("and", apply("given", sent), Name("self"), differs), "if-match", (), kind, is_likely=True
+            )
 
     def shown_by(self, call: Recorded, context: Context) -> Iterator[Cause]:
         """What sets one refused call apart from those that succeeded."""
@@ -328,14 +427,24 @@ class _Causes:
         fields = {sent.place: field for field, sent in target.sent.items()}
         for place, value in call.sent.items():
             if len(place) > 1 and type(place[-1]) is str and is_scalar(value):
-                held = world.relations.values[target.kind].get(fields[place], []) if target.kind and place in fields else []
+                held = (
+                    world.relations.values[target.kind].get(fields[place], [])
+                    if target.kind and place in fields
+                    else []
+                )
                 given = [other.sent[place] for other in self._successes if place in other.sent]
                 yield from self._of_value(place, value, [it for it in (*given, *held) if it is not ABSENT], call)
                 if target.kind and place in fields and type(value) is str:
                     yield self._duplicate(fields[place], target.sent[fields[place]], False)
         if not self._successes:
             for field, sent in target.sent.items():
-                yield Cause("required", apply("not", apply("given", Name("args", sent.place))), str(sent.place[-1]), (), target.kind)
+                yield Cause(
+                    "required",
+                    apply("not", apply("given", Name("args", sent.place))),
+                    str(sent.place[-1]),
+                    (),
+                    target.kind,
+                )
         row = context.names.get("self")
         if row and target.endpoint.is_write:
             yield from self._of_state(world.kinds[row.type], call)
@@ -350,35 +459,67 @@ class _Causes:
         stated = [int(number) for number in re.findall(r"(?<![\w.])-?\d{1,9}(?![\w.]\w)", call.response.body.text)]
         if good and kind_of(value) not in {kind_of(other) for other in good}:
             kinds = tuple(sorted({kind_of(other) for other in good}))
-            yield Cause("type", apply("and", is_given, apply("not", IsKind(argument, (*kinds, "null")))), member, quoted, kind, kinds)
+            yield Cause(
+                "type",
+                apply("and", is_given, apply("not", IsKind(argument, (*kinds, "null")))),
+                member,
+                quoted,
+                kind,
+                kinds,
+            )
         size = apply("count", argument) if type(value) is str else argument
-        sizes = [len(it) if type(it) is str else it for it in (value, *good) if type(it) is type(value) or is_number(it) and is_number(value)]
+        sizes = [
+            len(it) if type(it) is str else it
+            for it in (value, *good)
+            if type(it) is type(value) or is_number(it) and is_number(value)
+        ]
         if type(value) is not bool and sizes[1:] and not min(sizes[1:]) <= sizes[0] <= max(sizes[1:]):
             is_low = sizes[0] < min(sizes[1:])
             low, high = (sizes[0], min(sizes[1:])) if is_low else (max(sizes[1:]), sizes[0])
-            bound = next((it for it in stated if low <= it <= high and it != sizes[0]), sizes[0] + (1 if is_low else -1))
+            bound = next(
+                (it for it in stated if low <= it <= high and it != sizes[0]), sizes[0] + (1 if is_low else -1)
+            )
             beyond = apply("below", size, bound) if is_low else apply("below", bound, size)
             yield Cause("range", apply("and", IsKind(argument, (kind_of(value),)), beyond), member, quoted, kind)
         if type(value) is str and value not in good:
             known = {it for it in good if type(it) is str}
             offered = _offered(call, known, value)
-            is_set = offered or (known and (len(known) * 2 <= len(good) or not vocabulary.STATE_WORDS.isdisjoint(words_of(member))))
+            is_set = offered or (
+                known and (len(known) * 2 <= len(good) or not vocabulary.STATE_WORDS.isdisjoint(words_of(member)))
+            )
             is_other = apply("not", apply("among", argument, [None, *sorted(known | offered)]))
-            yield Cause("enum", apply("and", is_given, is_other) if is_set else apply("eq", argument, value), member, quoted, kind)
+            yield Cause(
+                "enum",
+                apply("and", is_given, is_other) if is_set else apply("eq", argument, value),
+                member,
+                quoted,
+                kind,
+            )
 
     def _of_state(self, kind: Kind, call: Recorded) -> Iterator[Cause]:
         key = tuple(Name("self", (name,)) for name in kind.key[:1])
         for field, value in states_of(self._world, kind):
-            yield Cause("state", apply("eq", Name("self", (field,)), value), value if type(value) is str else field, key, kind)
+            yield Cause(
+                "state", apply("eq", Name("self", (field,)), value), value if type(value) is str else field, key, kind
+            )
         for other, references in self._world.relations.references.items() if call.endpoint.deletes else ():
             for field, (named, by) in references.items():
                 if named is kind:
-                    yield Cause("state", apply("filled", Rows(other.name, ((field, Name("self", (by,))),))), other.name, key, kind)
+                    yield Cause(
+                        "state",
+                        apply("filled", Rows(other.name, ((field, Name("self", (by,))),))),
+                        other.name,
+                        key,
+                        kind,
+                    )
 
 
 def _offered(call: Recorded, known: set[str], value: str) -> set[str]:
     """The values that an error lists as allowed, if a known one is among them."""
-    lists = re.findall(r"""(?:\\?["'][\w -]+\\?["'](?:,\s*|\s+or\s+|,\s*or\s+))+\\?["'][\w -]+\\?["']|(?:\w+, )+(?:or )?\w+""", dumps(call.value.get("body")))
+    lists = re.findall(
+        r"""(?:\\?["'][\w -]+\\?["'](?:,\s*|\s+or\s+|,\s*or\s+))+\\?["'][\w -]+\\?["']|(?:\w+, )+(?:or )?\w+""",
+        dumps(call.value.get("body")),
+    )
     options = ({word for word in re.findall(r"\w[\w-]*", text) if word != "or"} for text in lists)
     return next((found - {value} for found in options if found & known), set())
 

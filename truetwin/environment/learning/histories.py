@@ -85,7 +85,9 @@ def part_versions(timeline: Timeline) -> None:
     by_kind = defaultdict(list)
     for entity in timeline.entities:
         by_kind[entity.kind].append(entity)
-    written = {entity for deed in timeline.deeds.values() if deed.effect != "none" for entity in deed.subjects.get("self", ())}
+    written = {
+        entity for deed in timeline.deeds.values() if deed.effect != "none" for entity in deed.subjects.get("self", ())
+    }
     for kind, entities in by_kind.items():
         layouts = [timeline.layouts.of[site] for site in kind.sites]
         renamed: defaultdict[Layout | None, dict[str, str]] = defaultdict(dict)
@@ -124,7 +126,9 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
                 returns = index + 2 < len(runs) and same(runs[index + 2].value, before.value) and entity not in written
                 if before.last.epoch == after.first.epoch and len(pair) == 1:
                     restless.add(name)
-                elif before.last.epoch == after.first.epoch or (returns and set(before.layouts).isdisjoint(after.layouts)):
+                elif before.last.epoch == after.first.epoch or (
+                    returns and set(before.layouts).isdisjoint(after.layouts)
+                ):
                     conflicts[name].add(pair)
                 elif is_blank(before.value) and is_blank(after.value):
                     conflicts[name].add(pair)
@@ -169,12 +173,17 @@ class Histories:
         self.drifting: defaultdict[Kind, set[str]] = defaultdict(set)
         self.reached: defaultdict[Recorded, dict[Route, list[Entity]]] = defaultdict(dict)
         self.changers: Counter[tuple[Endpoint, Route, str]] = Counter()
+        self._read_fields: defaultdict[Kind, set[str]] = defaultdict(set)
+        for layout in timeline.layouts.of.values():
+            self._read_fields[layout.kind].update(() if layout.site.endpoint.deletes else layout.columns)
         self._find_reaches(timeline, relations)
         for history in self.of.values():
             for name, runs in history.runs.items():
                 if name[:1] == "@" and len(runs) > 1 and not any(reach.route == SELF for reach in history.reaches):
                     # It lies under several parents.
-                    runs[:] = [Run(list(dict.fromkeys(run.value for run in runs)), runs[0].first, runs[-1].last, [None])]
+                    runs[:] = [
+                        Run(list(dict.fromkeys(run.value for run in runs)), runs[0].first, runs[-1].last, [None])
+                    ]
                 for before, after in pairwise(runs):
                     own = _own(reaches := history.between(before.last.index, after.first.index)) or reaches
                     if len({(reach.call.endpoint, reach.route) for reach in own}) == 1:
@@ -194,7 +203,9 @@ class Histories:
                 continue
             routes = {Route(name): entities for name, entities in deed.subjects.items()}
             if deed.created:
-                routes = {NEW: deed.created} | {route: found for route, found in routes.items() if found != deed.created}
+                routes = {NEW: deed.created} | {
+                    route: found for route, found in routes.items() if found != deed.created
+                }
             elif "self" not in deed.subjects and len(deed.shown) == 1:
                 routes[SELF] = deed.shown
             for root in (NEW, SELF):
@@ -211,6 +222,9 @@ class Histories:
         reaches = history.between(-1, runs[0].first.index)
         is_named = runs[0].layouts[0] is None and name[:1] != "/"
         told = None if is_named or name in entity.kind.key else self._likeliest(reaches, name, runs[0], is_first=True)
+        shown_by = {layout and layout.site.endpoint for run in runs for layout in run.layouts}
+        if not told and reaches and shown_by == {reaches[-1].call.endpoint} and reaches[-1].call.endpoint.deletes:
+            told = reaches[-1] if name not in self._read_fields[entity.kind] else None
         runs[0].cause = told or next((reach for reach in reaches if reach.route == NEW), None)
         for before, run in pairwise(runs):
             reaches = history.between(before.last.index, run.first.index)

@@ -119,6 +119,7 @@ class Layouts:
         for site in kind.sites:
             for value in site.sample:
                 visit(site, value, ())
+                whole.update((name,) for name in site.members if name not in value)
         varying = {place for (_, place), found in shapes.items() if len(found) > 1}
         return {place for _, place in shapes} - whole - (varying - {("body",)} if kind.is_document else varying)
 
@@ -155,7 +156,9 @@ class Layouts:
         found = (self._sites.get((site.endpoint, site.variant, at)) for at in (whole, (*whole, 0)))
         return next((inner for inner in found if inner and inner is not site), None)
 
-    def _places(self, layout: Layout, value: Json, place: Place, ways: set[Place], records: set[Place]) -> Iterator[Place]:
+    def _places(
+        self, layout: Layout, value: Json, place: Place, ways: set[Place], records: set[Place]
+    ) -> Iterator[Place]:
         own = layout.site.place[len(layout.root) :]
         is_own = place[: len(own)] == own
         if type(value) is list and place in ways and own[: len(place) + 1] == (*place, 0) and value:
@@ -177,10 +180,16 @@ class Layouts:
         site = layout.site
         if layout.is_item:
             return True
-        if self._embedded(layout, place) or place[0] == "headers":
+        if embedded := self._embedded(layout, place):
+            return embedded.outer is site
+        if place[0] == "headers":
             return place == ("headers", "etag") and not site.is_part
         others = (self.of[other] for other in layout.kind.sites if other in self.of)
-        if any(name[0] == "^" and column.place[-1] == place[-1] for other in others for name, column in other.columns.items()):
+        if any(
+            name[0] == "^" and column.place[-1] == place[-1]
+            for other in others
+            for name, column in other.columns.items()
+        ):
             return True
         values = defaultdict(set)
         for occurrence in site.occurrences:

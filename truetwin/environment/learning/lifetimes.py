@@ -91,7 +91,9 @@ class Lifetimes:
             since = entity.sightings[-1].call.index
             sweeps = [call for call in self._last_write(since, gone[entity]) if call.endpoint.deletes]
             if sweeps and not self._histories.of[entity].between(since, gone[entity]):
-                self.died[entity] = next((call for call in sweeps if not self._timeline.deeds[call].subjects), sweeps[0])
+                self.died[entity] = next(
+                    (call for call in sweeps if not self._timeline.deeds[call].subjects), sweeps[0]
+                )
 
     def _dependants(self, parent: Entity) -> Iterator[tuple[Entity, str]]:
         deleter = self.died[parent]
@@ -129,5 +131,7 @@ class Lifetimes:
     def is_owned(self, kind: Kind, name: str) -> bool:
         """Whether no entity was seen without what this field names."""
         values = self._relations.values[kind][name]
-        is_needed = bool(values) and not any(value is ABSENT or is_blank(value) or type(value) is list for value in values)
+        is_needed = bool(values) and not any(
+            value is ABSENT or is_blank(value) or type(value) is list for value in values
+        )
         return is_needed and self._relations.references[kind][name][0] is not kind

@@ -70,7 +70,9 @@ class Lists:
         """`taken` are the parameters that shape the answer."""
         world = self._world
         examples = [
-            Example(call, world.context(call, is_done=True), [entity.serial for entity in world.timeline.deeds[call].shown])
+            Example(
+                call, world.context(call, is_done=True), [entity.serial for entity in world.timeline.deeds[call].shown]
+            )
             for call in calls
         ]
         search = _ListSearch(world, kind, examples, self.learned, taken)
@@ -195,7 +197,11 @@ class _ListSearch:
     def _likely_roles(self, name: str, values: list[Json]) -> Iterator[Role]:
         if tokens := self._tokens(name):
             yield Token(tokens)
-        yield from (it.roles[name] for it in self._others if name in it.roles and it.type == self._kind.name and isinstance(it.roles[name], Filter))
+        yield from (
+            it.roles[name]
+            for it in self._others
+            if name in it.roles and it.type == self._kind.name and isinstance(it.roles[name], Filter)
+        )
         named = list(roles_by_name(name, values[0], self._type))
         is_condition = any(type(value) is dict or any(mark in str(value) for mark in ":=<>~") for value in values)
         yield from (role for role in named if not isinstance(role, Stated) or is_condition)
@@ -220,10 +226,20 @@ class _ListSearch:
         texts = [text_of(item) or "" for value in values for item in (value if type(value) is list else [value])]
         searched = self._searched(name, listing)
         if all(text.isdecimal() for text in texts):
-            roles = (Paging("limit"), Paging("offset"), Paging("page", 1), Paging("page"), Paging("offset", 1), Paging("end"))
+            roles = (
+                Paging("limit"),
+                Paging("offset"),
+                Paging("page", 1),
+                Paging("page"),
+                Paging("offset", 1),
+                Paging("end"),
+            )
             yield from sorted(roles, key=lambda role: role.part not in words_of(name))
         yield from (Direction(), After())
-        yield from (Stated(colon, places) for colon in ("eq", "contains") for places in ((), *searched[:1]))
+        if any(
+            type(value) is dict or any(mark in str(value) for mark in ":=<>~ ") for value in values
+        ) and not filter_named(name, self._type):
+            yield from (Stated(colon, places) for colon in ("eq", "contains") for places in ((), *searched[:1]))
         if not vocabulary.SORT_NAMES.isdisjoint(words_of(name)) or isinstance(listing.roles[name], Sort):
             yield from self._aliases(values, listing.roles[name])
         found = filter_named(name, self._type)
@@ -231,7 +247,21 @@ class _ListSearch:
         near = [found[0]] if found else []
         near += [(place,) for place, _ in ranked if name_gain(name, " ".join(map(str, place)))][:8]
         for places in near:
-            for operator in ("eq", "contains", "ieq", "starts", "gte", "lte", "gt", "lt", "in", "ne", "set", "null", "truthy"):
+            for operator in (
+                "eq",
+                "contains",
+                "ieq",
+                "starts",
+                "gte",
+                "lte",
+                "gt",
+                "lt",
+                "in",
+                "ne",
+                "set",
+                "null",
+                "truthy",
+            ):
                 yield Filter(places, operator)
             yield Filter(places, "eq", "all")
         yield from (Filter(places, operator) for places in searched for operator in ("contains", "words"))
@@ -282,9 +312,19 @@ class _ListSearch:
             if is_minted(values[0]) or len(place) > 1:
                 return 4
             is_change = not vocabulary.CHANGE_WORDS.isdisjoint(words_of(name))
-            return 0 if is_creation_clock(name) else 1 if name in vocabulary.LABELS or is_change else 2 if any_clock(values[0]) else 3
+            return (
+                0
+                if is_creation_clock(name)
+                else 1
+                if name in vocabulary.LABELS or is_change
+                else 2
+                if any_clock(values[0])
+                else 3
+            )
 
-        places = [(rank(place, values), place) for place, values in self._places if is_scalar(values[0]) and len(place) < 3]
+        places = [
+            (rank(place, values), place) for place, values in self._places if is_scalar(values[0]) and len(place) < 3
+        ]
         ranked = [place for _, place in sorted(places, key=lambda pair: pair[0]) if str(place[0])[:1] != "@"]
         return [SortKey(place, descending) for place in ranked for descending in (False, True)]
 
@@ -295,7 +335,9 @@ class _ListSearch:
         has_age |= all(type(value) is int for value in self._world.relations.values[self._kind][self._kind.key[0]])
         for key in self._sort_keys()[:12] if plain and not has_age else ():
             option = replace(listing, order=(key,), folds_case=True)
-            is_apt = key.place[-1] in vocabulary.LABELS or any(any_clock(it[0]) for place, it in self._places if place == key.place)
+            is_apt = key.place[-1] in vocabulary.LABELS or any(
+                any_clock(it[0]) for place, it in self._places if place == key.place
+            )
             if is_apt and all(self._score(option, it) >= self._score(listing, it) for it in self._examples):
                 if all(self._score(option, example) == _EXACT for example in plain):
                     return option
@@ -340,7 +382,10 @@ class _ListSearch:
 
     def _stated_limit(self) -> int | None:
         for example in self._examples:
-            if not any(vocabulary.LIMIT_NAMES & {"".join(words_of(name)[-2:]), "".join(words_of(name)[-1:])} for name in example.call.parameters):
+            if not any(
+                vocabulary.LIMIT_NAMES & {"".join(words_of(name)[-2:]), "".join(words_of(name)[-1:])}
+                for name in example.call.parameters
+            ):
                 for place, value in self._envelope(example):
                     is_named = "".join(words_of(str(place[-1]))) in ("limit", "perpage", "pagesize", "xperpage")
                     if is_named and type(value) is int and value >= max(len(example.serials), 1):
@@ -357,7 +402,11 @@ class _ListSearch:
         return [(place, int(it) if place[0] == "headers" and it.isdecimal() else it) for place, it in found]
 
     def _limits(self, listing: Listing) -> Iterator[Listing]:
-        unlimited = (it for it in self._examples if not any(listing.roles[name] == Paging("limit") for name in it.call.parameters))
+        unlimited = (
+            it
+            for it in self._examples
+            if not any(listing.roles[name] == Paging("limit") for name in it.call.parameters)
+        )
         if longest := max((len(example.serials) for example in unlimited), default=0):
             yield replace(listing, limit=longest)
 
@@ -367,10 +416,14 @@ class _ListSearch:
             examples = [example for example in self._examples if name in example.call.parameters]
             if isinstance(listing.roles[name], Inert) and name not in self._taken:
                 keys = {dumps(it.call.parameters[name]): self._keys(it) for it in reversed(examples)}
-                listing = self._improved(listing, iter([replace(listing, roles=listing.roles | {name: Remembered(keys)})]), name)
+                listing = self._improved(
+                    listing, iter([replace(listing, roles=listing.roles | {name: Remembered(keys)})]), name
+                )
         plain = [example for example in self._examples if not self._is_sorted(listing, example)]
         if any(self._score(listing, example) == _SAME_ITEMS for example in plain):
-            keys = tuple(dict.fromkeys(key for it in sorted(plain, key=lambda it: -len(it.serials)) for key in self._keys(it)))
+            keys = tuple(
+                dict.fromkeys(key for it in sorted(plain, key=lambda it: -len(it.serials)) for key in self._keys(it))
+            )
             listing = self._improved(listing, iter([replace(listing, ranking=keys)]))
         return listing
 
@@ -386,7 +439,9 @@ class _ListSearch:
             examples = [example for example in self._examples if name in example.call.parameters]
             without = replace(listing, roles=listing.roles | {name: Inert()})
             is_idle = all(self._score(without, example) == _EXACT for example in examples)
-            if any(example in failing for example in examples) or (is_idle and isinstance(role, (Filter, Stated, Sort))):
+            if any(example in failing for example in examples) or (
+                is_idle and isinstance(role, (Filter, Stated, Sort))
+            ):
                 unproven.add(name)
             query = Query(self._type)
             for example in examples:
@@ -397,10 +452,18 @@ class _ListSearch:
                 tests = (test for condition in query.conditions for test in tests_in(condition))
                 roles[name] = replace(role, shown=frozenset((test.places, test.operator) for test in tests))
         born = {entity.serial for entity in self._world.lifetimes.born}
-        is_placed = any(len(it.serials) > 1 and not born.isdisjoint(it.serials) for it in self._examples if it not in failing)
+        is_placed = any(
+            len(it.serials) > 1 and not born.isdisjoint(it.serials) for it in self._examples if it not in failing
+        )
         is_guess = any(not example.call.parameters for example in failing) or 2 * len(failing) > len(self._examples)
         is_guess |= any(test.operator == "nin" for test in listing.unless_asked)
-        return replace(listing, roles=roles, unproven=frozenset(unproven), is_guess=is_guess, new_rows_unplaced=not is_placed or bool(listing.ranking))
+        return replace(
+            listing,
+            roles=roles,
+            unproven=frozenset(unproven),
+            is_guess=is_guess,
+            new_rows_unplaced=not is_placed or bool(listing.ranking),
+        )
 
     def whole_part(self, listing: Listing, example: Example) -> tuple[tuple[str, str], ...] | None:
         """The fields and values of which this example shows that every row is known."""
@@ -415,9 +478,13 @@ class _ListSearch:
         totals = [value for words, value in envelope if words & {"total", "count"} and type(value) is int]
         says_more = any(words & {"next", "more"} and value for words, value in envelope)
         says_more |= any("link" in words and "next" in str(value) for words, value in envelope)
-        is_full = len(example.serials) == query.limit or (query.limit is None and len(example.serials) in _USUAL_PAGE_SIZES[2:])
+        is_full = len(example.serials) == query.limit or (
+            query.limit is None and len(example.serials) in _USUAL_PAGE_SIZES[2:]
+        )
         is_counted = page["total"] in totals and (page["total"] == max(totals) or not is_full)
-        if not (is_counted and not (says_more and not page["has_next"])) and (totals or says_more or is_full or page["offset"] and not self._is_walked(listing)):
+        if not (is_counted and not (says_more and not page["has_next"])) and (
+            totals or says_more or is_full or page["offset"] and not self._is_walked(listing)
+        ):
             return None
         wanted = [*listing.source.wanted(example.context), *((str(test.places[0][0]), test.value) for test in tests)]
         return tuple(sorted((name, text_of(value) or "") for name, value in wanted))

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Name, Rows, apply, parts_of
-from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.expressions import At, Name, Rows, apply, parts_of
+from truetwin.environment.language.listing import Inert, Listing, UnknownEffectError
+from truetwin.environment.language.shaping import Shaping, selection_of
+from truetwin.environment.language.store import Row
+from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.learning.addresses import Address, empty_list_in
 from truetwin.environment.learning.calls import Endpoint, Recorded
@@ -16,12 +19,13 @@ from truetwin.environment.learning.guards import Guards, Target
 from truetwin.environment.learning.layout import QUERY_FIELD
 from truetwin.environment.learning.lists import Lists
 from truetwin.environment.learning.replies import Replies
-from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.sites import Kind, is_minted
 from truetwin.environment.learning.world import World
-from truetwin.environment.model import Argument, Case, Operation, Shaping
+from truetwin.environment.model import Argument, Case, Delete, Effect, Operation
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps, is_scalar, kind_of, loads
 from truetwin.values.names import words_of
+from truetwin.values.stand_ins import is_stand_in
 from truetwin.values.pointers import ABSENT, Place, value_at
 
 _LONG_TEXT = 60
@@ -36,16 +40,45 @@ class Operations:
         self._world = world
         self.effects, self.lists, self._replies = Effects(world), Lists(world), Replies(world)
         # Creates teach what updates need, and a list with many parameters teaches the others.
-        endpoints = sorted(endpoints, key=lambda it: (not self._creates(it), -len(it.tool.query_parameter_names), -len(it.calls)))
+        endpoints = sorted(
+            endpoints, key=lambda it: (not self._creates(it), -len(it.tool.query_parameter_names), -len(it.calls))
+        )
         operations = {endpoint: self._operation(endpoint) for endpoint in endpoints}
+        found = list(analogies(world, operations, {endpoint: self._kind(endpoint) for endpoint in operations}))
+        guessed = {analogy.endpoint: self._analogous(analogy) for analogy in found}
+        operations = {endpoint: self._with_sweep(endpoint, operations) for endpoint in operations} | guessed
         targets = [self._target(endpoint, operation) for endpoint, operation in operations.items()]
-        guards, shapings = Guards(world, targets), {it.parameter: it for op in operations.values() for case in op.cases for it in case.shapings}
-        self.by_name: dict[str, Operation] = {}
-        for target in sorted(targets, key=lambda target: target.endpoint.tool.path_template):
-            operation, (found, doubts) = operations[target.endpoint], guards.of(target)
+        guards = Guards(world, targets)
+        shapings = {
+            it.parameter: it for operation in operations.values() for case in operation.cases for it in case.shapings
+        }
+        self.recorded: dict[str, Operation] = {}
+        self.guessed: dict[str, Operation] = {}
+        for target in sorted(
+            targets, key=lambda target: (target.endpoint.tool.path_template, target.endpoint.tool.method)
+        ):
+            operation, (own, doubts) = operations[target.endpoint], guards.of(target)
             cases = tuple(self._pooled(target.endpoint, case, shapings) for case in operation.cases)
-            operation = replace(operation, guards=tuple(found), doubts=tuple(doubts), cases=cases)
-            self.by_name[operation.tool.name] = replace(operation, arguments=dict(self._arguments(target, operation)))
+            operation = replace(operation, guards=tuple(own), doubts=tuple(doubts), cases=cases)
+            operation = replace(operation, arguments=dict(self._arguments(target, operation)))
+            (self.guessed if target.endpoint in guessed else self.recorded)[operation.tool.name] = operation
+
+    def _with_sweep(self, endpoint: Endpoint, operations: dict[Endpoint, Operation]) -> Operation:
+        """A delete that names no entity takes what a read of the same route lists, if it always did."""
+        world, operation = self._world, operations[endpoint]
+        reads = (it for other, it in operations.items() if other.steps == endpoint.steps and other.tool.method == "GET")
+        listing = next((case.listing for read in reads for case in read.cases if case.listing and not case.when), None)
+        if not listing or not endpoint.deletes or "self" in operation.subjects or not operation.cases:
+            return operation
+        rows = At(listing, ("matches",))
+        for call in world.examples[endpoint]:
+            try:
+                listed = {row.serial for row in rows.evaluate(world.context(call, is_done=False))}
+            except UnknownEffectError:
+                return operation
+            if any(world.after[call].current(Row(listing.type, serial, {})) for serial in listed):
+                return operation
+        return replace(operation, cases=(replace(operation.cases[-1], effects=(Delete(rows),), is_guess=False),))
 
     def _creates(self, endpoint: Endpoint) -> bool:
         return any(self._world.timeline.deeds[call].effect == "create" for call in self._world.examples[endpoint])
@@ -71,7 +104,12 @@ class Operations:
         if makes_own and endpoint.tool.method == "PUT":
             # One that was only seen to create is taken to replace what is there.
             groups.setdefault(((), False), [])
-        is_bulk = any(type(value_at(call.arguments, it.fields[0][1])) is list for it in addresses if it.fields for call in endpoint.calls[:5])
+        is_bulk = any(
+            type(value_at(call.arguments, it.fields[0][1])) is list
+            for it in addresses
+            if it.fields
+            for call in endpoint.calls[:5]
+        )
         cases = []
         for (variant, is_create), calls in sorted(groups.items(), key=lambda group: (not group[0][0], not group[0][1])):
             tests = [apply("eq", Name("parameters", (name,)), loads(value)) for name, value in variant]
@@ -82,12 +120,20 @@ class Operations:
             elif not calls:
                 cases.append(self._replacing(cases[-1]))
         optional = frozenset({"self"} if makes_own or is_bulk else ())
-        return Operation(endpoint.tool, endpoint.is_write, subjects, (), tuple(cases), optional, idempotency_header=endpoint.idempotency_header)
+        return Operation(
+            endpoint.tool,
+            endpoint.is_write,
+            subjects,
+            (),
+            tuple(cases),
+            optional,
+            idempotency_header=endpoint.idempotency_header,
+        )
 
     def _replacing(self, created: Case) -> Case:
-        from truetwin.environment.model import Delete
-
-        return replace(created, when=None, effects=(Delete(Name("self"), cascades=False), *created.effects), is_guess=True)
+        return replace(
+            created, when=None, effects=(Delete(Name("self"), cascades=False), *created.effects), is_guess=True
+        )
 
     def _rows(self, address: Address) -> Rows:
         fields = self._world.types[address.kind.name].fields
@@ -110,13 +156,17 @@ class Operations:
         if kind and not is_addressed and effect in ("update", "delete"):
             shown = [entity for call in calls for entity in timeline.deeds[call].shown]
             is_one = len(set(shown)) == 1 and not listing
-            rows = Rows(kind.name, ((kind.key[0], apply("list", shown[0].latest.get(kind.key[0]))),)) if is_one and kind.key else rows
+            rows = (
+                Rows(kind.name, ((kind.key[0], apply("list", shown[0].latest.get(kind.key[0]))),))
+                if is_one and kind.key
+                else rows
+            )
             kind = kind if is_one else None
         effects = self.effects.of(calls, kind if is_addressed or effect != "none" else None, effect, rows)
         alike = [call for call in whole if call.response.status == status] or whole
         reply = self._replies.learn(alike, listing, "new" if effect == "create" else "self", listed_at)
         is_idle = endpoint.is_write and not effects and not listing
-        shapings = tuple(self._shapings(endpoint, whole)) if not calls[0].variant else ()
+        shapings = tuple(self._shapings(endpoint, site and site.kind))
         return Case(reply, None, tuple(effects), listing, shapings, is_guess=count < len(calls) or is_idle)
 
     def _shown_at(self, endpoint: Endpoint) -> Place | None:
@@ -125,40 +175,70 @@ class Operations:
             return None
         return site.place[:-1] if site.place[-1] == 0 else site.place if 0 not in site.place else None
 
-    def _shapings(self, endpoint: Endpoint, whole: list[Recorded]) -> Iterator[Shaping]:
+    def _shapings(self, endpoint: Endpoint, kind: Kind | None) -> Iterator[Shaping]:
         place, found = self._shown_at(endpoint), {}
-        for call in endpoint.successes if place else ():
-            for name, value in call.parameters.items():
-                word = "".join(words_of(name)[:1])
-                if place and call.is_partial and not call.variant and word in vocabulary.PICK_NAMES | vocabulary.OMIT_NAMES:
-                    shown = value_at(call.value, place)
-                    first = shown[0] if type(shown) is list and shown else shown
-                    asked = {part.strip() for text in (value if type(value) is list else [value]) for part in str(text).split(",")}
-                    always = tuple(member for member in first if member not in asked) if type(first) is dict else ()
-                    keeps = word in vocabulary.PICK_NAMES
-                    found[name] = Shaping(name, keeps, place, always if keeps else ())
-        return iter(found.values())
+        for call in endpoint.successes if place and kind else ():
+            shown = value_at(call.value, place or ())
+            first = shown[0] if type(shown) is list and shown else shown
+            for name, value in call.parameters.items() if type(first) is dict else ():
+                word, asked = "".join(words_of(name)[:1]), selection_of(value)
+                if word in vocabulary.OMIT_NAMES and call.is_partial and first.keys().isdisjoint(asked):
+                    found[name] = Shaping(name, "leave out")
+                elif word in vocabulary.PICK_NAMES and "*" not in asked and not first.keys().isdisjoint(asked):
+                    found[name] = Shaping(name, "keep", always=tuple(member for member in first if member not in asked))
+                elif (
+                    name in dict(call.variant) and type(first.get(name)) is dict and first[name].keys() == asked.keys()
+                ):
+                    found[name] = Shaping(name, "expand", under=name, is_guess=True)
+                elif name in dict(call.variant) and all(type(first.get(it)) in (dict, list) for it in asked):
+                    found.setdefault(name, Shaping(name, "expand", is_guess=True))
+        return (replace(shaping, type=kind.name, place=place) for shaping in found.values() if kind and place)
 
     def _pooled(self, endpoint: Endpoint, case: Case, shapings: dict[str, Shaping]) -> Case:
         """With what the other reads teach, as guesses."""
-        place, own = self._shown_at(endpoint), {shaping.parameter for shaping in case.shapings}
-        usual = {name: Shaping(name, True, ()) for name in ("fields", "_fields", "select")}
-        borrowed = [replace(it, place=place, is_guess=True) for name, it in (usual | shapings).items() if name not in own and place and not case.when]
-        borrowed = [it for it in borrowed if not case.listing or it.parameter not in case.listing.roles]
+        place, kind = self._shown_at(endpoint), self._kind(endpoint)
+        taken = {part.place[0] for part in parts_of(case.when) if isinstance(part, Name) and part.root == "parameters"}
+        taken |= (
+            {name for name, role in case.listing.roles.items() if not isinstance(role, Inert)}
+            if case.listing
+            else set()
+        )
+        usual = {name: Shaping(name, "keep") for name in ("fields", "_fields", "select")}
+        borrowed = {
+            name: replace(shaping, type=kind.name, place=place, is_guess=True)
+            for name, shaping in (usual | shapings).items()
+            if place
+            and kind
+            and ("query", name)
+            not in {
+                place
+                for call in endpoint.successes[:50]
+                if not call.variant and not call.is_partial
+                for place in call.sent
+            }
+        }
+        chosen = borrowed | {shaping.parameter: shaping for shaping in case.shapings}
         listing = case.listing and self.lists.pooled(case.listing)
-        if listing and case.when:
-            listing = self._with_plain(endpoint, listing)
-        return replace(case, listing=listing, shapings=(*case.shapings, *borrowed))
+        return replace(case, listing=listing, shapings=tuple(it for name, it in chosen.items() if name not in taken))
 
-    def _with_plain(self, endpoint: Endpoint, listing: Listing) -> Listing:
-        return listing
+    def _analogous(self, analogy: Analogy) -> Operation:
+        world, endpoint, kind = self._world, analogy.endpoint, analogy.kind
+        subjects = {address.name: self._rows(address) for address in world.timeline.addresses.add(endpoint, kind)}
+        world.examples[endpoint], world.errors[endpoint] = [], []
+        effects: list[Effect] = [Delete(Name("self"))] if endpoint.deletes else []
+        if endpoint.is_write and not endpoint.deletes:
+            effects += self.effects.update_like_create(endpoint, kind)
+        case = Case(reply_like(world, analogy), None, tuple(effects), listing_like(world, analogy), is_guess=True)
+        return Operation(endpoint.tool, endpoint.is_write, subjects, cases=(case,))
 
     def _target(self, endpoint: Endpoint, operation: Operation) -> Target:
         kind, sent = self._kind(endpoint), self.effects.sent.get(endpoint)
         if sent is None and endpoint.is_write:
             sent = {field: known for (of, field), known in self.effects.known.items() if of is kind}
         creates = self._creates(endpoint) or endpoint in self._world.timeline.addresses.creates
-        listing = next((self.lists.pooled(case.listing) for case in operation.cases if case.listing and not case.when), None)
+        listing = next(
+            (self.lists.pooled(case.listing) for case in operation.cases if case.listing and not case.when), None
+        )
         return Target(endpoint, operation.subjects, operation.optional, kind, sent or {}, creates, listing)
 
     def _arguments(self, target: Target, operation: Operation) -> Iterator[tuple[Place, Argument]]:
@@ -170,17 +250,29 @@ class Operations:
                 if type(value) is list:
                     given[*place, 0] += [item for item in value if is_scalar(item)]
         fields = {sent.place: field for field, sent in target.sent.items()}
-        used = {part.place for part in parts_of((operation.subjects, operation.cases)) if isinstance(part, Name) and part.root == "args"}
+        used = {
+            part.place
+            for part in parts_of((operation.subjects, operation.cases))
+            if isinstance(part, Name) and part.root == "args"
+        }
         is_asked = any(name == QUERY_FIELD for rows in operation.subjects.values() for name, _ in rows.match)
         for place, values in given.items():
             field = fields.get(place)
             held = self._world.relations.values[target.kind].get(field, []) if target.kind and field else []
             is_free = is_asked or (target.kind is not None and field in self._world.relations.references[target.kind])
-            argument = Argument(frozenset(map(kind_of, values)), len(values) == min(len(calls), 1000) and place[-1] != 0 and not target.endpoint.tool.method == "PATCH")
-            if place[0] == "query" and len(place) == 2 and place not in used and not is_asked:
+            is_made_up = all(is_minted(value) or is_stand_in(str(value)) for value in values) or any(
+                isinstance(part, Listing) for part in parts_of(operation.cases)
+            )
+            argument = Argument(
+                frozenset(map(kind_of, values)),
+                len(values) == min(len(calls), 1000) and place[-1] != 0 and not target.endpoint.tool.method == "PATCH",
+            )
+            if place[0] == "query" and len(place) == 2 and place not in used and not is_asked and not is_made_up:
                 argument = replace(argument, values=frozenset(map(dumps, values)))
             elif place[0] != "query" and not is_free:
-                argument = _limited(argument, str(place[-1]), [it for it in (*values, *held) if it is not ABSENT and it is not None])
+                argument = _limited(
+                    argument, str(place[-1]), [it for it in (*values, *held) if it is not ABSENT and it is not None]
+                )
             yield place, replace(argument, is_whole=is_free or (field is not None and "object" in argument.kinds))
 
 

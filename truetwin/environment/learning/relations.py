@@ -74,11 +74,19 @@ class Relations:
         claims = []
         for other in (other for other in self.values if not other.is_document and name[:1] not in "@/"):
             nouns = other.nouns | self._members[other] | ({"parent"} if other is kind else set())
-            closeness = max((len(noun) for noun in nouns if stem and (stem.endswith(noun) or (suffix and noun.endswith(stem)))), default=0)
-            fields = [*other.key[:1], *(field for field in self.values[other] if field in vocabulary.LABELS and closeness)]
+            closeness = max(
+                (len(noun) for noun in nouns if stem and (stem.endswith(noun) or (suffix and noun.endswith(stem)))),
+                default=0,
+            )
+            fields = [
+                *other.key[:1],
+                *(field for field in self.values[other] if field in vocabulary.LABELS and closeness),
+            ]
             for field in fields:
                 found = len(texts & self.texts(other, field))
-                is_own_copy = other is kind and all(it.latest.get(name) == it.latest.get(field) for it in self.entities[kind])
+                is_own_copy = other is kind and all(
+                    it.latest.get(name) == it.latest.get(field) for it in self.entities[kind]
+                )
                 is_sound = found >= _MIN_FOUND * len(texts) and (closeness or is_unmistakable) and not is_own_copy
                 if is_sound and (found or (suffix in vocabulary.OWN_KEYS and field == other.key[0])):
                     claims.append(((stem in nouns, closeness, found, field == other.key[0]), other, field))

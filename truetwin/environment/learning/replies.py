@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
+from msgspec.structs import replace
+
 from truetwin.environment.dialect import form_of
 from truetwin.environment.language.context import Expression, View
 from truetwin.environment.language.expressions import (
@@ -12,6 +14,7 @@ from truetwin.environment.language.expressions import (
     Array,
     Constant,
     Each,
+    Fresh,
     Guess,
     If,
     Name,
@@ -27,7 +30,7 @@ from truetwin.environment.language.expressions import (
 from truetwin.environment.language.listing import Link, Links, Listing, Paging, Token, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.store import Row
-from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.calls import Recorded, members_of
 from truetwin.environment.learning.computed import offer_aggregates, offer_row
 from truetwin.environment.learning.layout import Column, Layout
 from truetwin.environment.learning.search import Search, Wanted, with_names
@@ -78,7 +81,18 @@ def learn_views(world: World) -> None:
                     branch = branch.setdefault(token, {}) if type(branch.get(token, {})) is dict else {}
                 branch.setdefault(column.place[-1], column_expression(world, layout, name, column, "self"))
             inner = layout.site.place[len(layout.root) + start :]
-            world.views[layout.name] = View(kind.name, _object(tree, inner if is_whole and world.types[kind.name].is_open else None))
+            world.views[layout.name] = View(
+                kind.name, _object(tree, inner if is_whole and world.types[kind.name].is_open else None)
+            )
+        plain = [
+            it
+            for it in own
+            if not it.site.is_part and not it.site.variant and not (it.is_item and it.root != it.site.place)
+        ]
+        if best := max(
+            plain, key=lambda it: (not it.site.outer, not it.site.is_list, len(it.site.members)), default=None
+        ):
+            world.types[kind.name] = replace(world.types[kind.name], view=best.name)
 
 
 def _object(tree: dict[Json, Json], open_at: Place | None) -> Expression:
@@ -99,7 +113,12 @@ def _optional_columns(world: World, layout: Layout, layouts: list[Layout]) -> tu
         name: column._replace(place=(*own, column.place[-1]))
         for other in layouts
         for name, column in other.columns.items()
-        if name not in layout.columns and name == column.place[-1] and (*own, name) not in shown and not other.site.variant and not other.site.is_part
+        if not other.site.endpoint.deletes
+        if name not in layout.columns
+        and name == column.place[-1]
+        and (*own, name) not in shown
+        and not other.site.variant
+        and not other.site.is_part
     }
     hidden, optional = set(), set()
     for entity in world.relations.entities[kind][:_SAMPLED_ENTITIES] if others else ():
@@ -121,7 +140,9 @@ def column_expression(world: World, layout: Layout, name: str, column: Column, r
 
 
 def _shows_keys(world: World, layout: Layout, name: str) -> bool:
-    sightings = (it for entity in world.relations.entities[layout.kind] for it in entity.sightings if it.layout is layout)
+    sightings = (
+        it for entity in world.relations.entities[layout.kind] for it in entity.sightings if it.layout is layout
+    )
     return any(it.fields.get(name, ABSENT) is not ABSENT and not is_blank(it.fields[name]) for it in sightings)
 
 
@@ -199,8 +220,12 @@ class _Builder:
             self._fixed[place] = Show(source, layout.name)
         for name, column in layout.columns.items() if not layout.root else ():
             if name[:1] == "^" or not site.place:
-                read = column_expression(self._world, layout, name, column, source.root if isinstance(source, Name) else "self")
-                self._fixed[column.place] = read if isinstance(source, Name) and not source.place else _within(source, read)
+                read = column_expression(
+                    self._world, layout, name, column, source.root if isinstance(source, Name) else "self"
+                )
+                self._fixed[column.place] = (
+                    read if isinstance(source, Name) and not source.place else _within(source, read)
+                )
 
     def _source_of(self, site: Site, kind: Kind) -> Expression:
         """The rows at a site that is not the call's own: one of its bound names, what that names, or always the same."""
@@ -209,19 +234,27 @@ class _Builder:
             keys = [occurrence.value.get(site.key[0]) for occurrence in site.occurrences if occurrence.call is call]
             if keys or site.is_list:
                 wanted[at] = keys
-        options: list[Expression] = [Name(f"{name}_all" if site.is_list else name) for name, it in self._bound.items() if it is kind]
+        options: list[Expression] = [
+            Name(f"{name}_all" if site.is_list else name) for name, it in self._bound.items() if it is kind
+        ]
         for name, bound in self._bound.items():
             references = world.relations.references[bound].items()
             options += [Name(name, (field,), to_rows=True) for field, (named, _) in references if named is kind]
         for name, (named, key) in world.relations.references[kind].items():
-            options += [Rows(kind.name, ((name, Name(it, (key,))),)) for it, bound in self._bound.items() if bound is named]
+            options += [
+                Rows(kind.name, ((name, Name(it, (key,))),)) for it, bound in self._bound.items() if bound is named
+            ]
         keys = next((keys for keys in wanted.values() if keys), [])
         fixed: Expression = Rows(kind.name, ((site.key[0], Constant(keys)),))
         options += [Rows(kind.name)] * site.is_list + [fixed]
 
         def keys_given(option: Expression, at: int) -> list[Json]:
             found, context = option.evaluate(self._search.contexts[at]), self._search.contexts[at]
-            return [context.read(row, site.key[0]) for row in (found if type(found) is list else [found]) if type(row) is Row]
+            return [
+                context.read(row, site.key[0])
+                for row in (found if type(found) is list else [found])
+                if type(row) is Row
+            ]
 
         exact = (it for it in options if all(keys_given(it, at) == keys for at, keys in wanted.items()))
         loose = (it for it in options if all(set(keys_given(it, at)) == set(keys) for at, keys in wanted.items()))
@@ -238,15 +271,26 @@ class _Builder:
             is_list = any(type(value) is list for value in values) and isinstance(found, Show)
             usual = ABSENT if self._listing and len(place) > 1 and self._world.omits_empty_lists else []
             blank = next((value for value in values if value is None or value is ABSENT), usual) if is_list else []
-            return If(apply("filled", found.source), found, constant(blank)) if blank != [] and isinstance(found, Show) else found
+            return (
+                If(apply("filled", found.source), found, constant(blank))
+                if blank != [] and isinstance(found, Show)
+                else found
+            )
         is_on_the_way = any(fixed[: len(place)] == place for fixed in self._fixed)
         objects = {at: value for at, value in present.items() if type(value) is dict}
         is_envelope = place in ((), ("headers",)) or (self._listing is not None and len(objects) == len(wanted))
         if objects and (is_on_the_way or is_envelope):
             names = dict.fromkeys(name for value in objects.values() for name in value)
             if place == ("headers",) and self._listing:
-                names |= {str(known[1]): None for known in self._envelopes if known[0] == "headers" and not names.get(known[1])}
-            members = {it: self.build((*place, it), {at: value.get(it, ABSENT) for at, value in objects.items()}) for it in names}
+                names |= {
+                    str(known[1]): None
+                    for known in self._envelopes
+                    if known[0] == "headers" and not names.get(known[1])
+                }
+            members = {
+                it: self.build((*place, it), {at: value.get(it, ABSENT) for at, value in objects.items()})
+                for it in names
+            }
             return Object({name: member for name, member in members.items() if not isinstance(member, Absent)})
         if is_on_the_way and present and all(type(value) is list and value for value in present.values()):
             return Array((self.build((*place, 0), {at: value[0] for at, value in present.items()}),))
@@ -271,7 +315,10 @@ class _Builder:
                 return apply("count", Name(f"{bound}_all"))
             if all(type(value) is list and len(value) == len(rows[at]) for at, value in wanted.items()):
                 pairs = [(at, *pair) for at, value in wanted.items() for pair in zip(rows[at], value, strict=True)]
-                search = Search([with_names(contexts[at], item=row) for at, row, _ in pairs], [self._calls[at] for at, _, _ in pairs])
+                search = Search(
+                    [with_names(contexts[at], item=row) for at, row, _ in pairs],
+                    [self._calls[at] for at, _, _ in pairs],
+                )
                 offer_row(search, self._world, self._bound[bound], "item", 1, follows=False)
                 return Each(Name(f"{bound}_all"), search.explain(name, dict(enumerate(item for _, _, item in pairs))))
         return None
@@ -283,9 +330,10 @@ class _Builder:
             return guess(constant(next(iter(wanted.values()))))
         found = next((it for it in self._envelopes[place] if self._fits(it, known)), None)
         found = found or self._paging(name, known) or self._page_fact(name, known)
-        if found and not isinstance(found, (Constant, Absent)):
+        if found and not isinstance(found, (Constant, Absent, Guess)):
             self._envelopes[place].append(found)
-        return found or search.explain(name, wanted)
+        found = found or search.explain(name, wanted)
+        return guess(found, any(isinstance(part, Fresh) for part in parts_of(found)))
 
     def _fits(self, expression: Expression, wanted: Wanted) -> bool:
         """A link or token of another list fits if this one pages alike, and has it on the same pages."""
@@ -298,7 +346,9 @@ class _Builder:
             return False
         given = {at: expression.evaluate(self._search.contexts[at]) for at in wanted}
         is_opaque = any(link.unit == "token" for link in links) or "_token" in str(expression)
-        return all(same(given[at], it) or (is_opaque and type(it) is type(given[at]) is str) for at, it in wanted.items())
+        return all(
+            same(given[at], it) or (is_opaque and type(it) is type(given[at]) is str) for at, it in wanted.items()
+        )
 
     def _page_fact(self, name: str, wanted: Wanted) -> Expression | None:
         """One that fits, and that the member is named for; failing that, a total that counts rows never seen."""
@@ -308,12 +358,19 @@ class _Builder:
         named.sort(key=lambda it: (-len(words & set(it.name.split())), it.cost))
         for candidate in named:
             if search.gives(candidate.expression, wanted):
-                is_open = all(value is None for value in wanted.values())
-                return None if is_open and not words & {"next", "prev", "previous"} else guess(candidate.expression, is_open)
+                return (
+                    self._unseen_move(name, candidate.expression)
+                    if all(it is None for it in wanted.values())
+                    else candidate.expression
+                )
             optional = If(Name("page", (str(candidate.source[1]),)), candidate.expression, Absent())
             if filled and search.gives(optional, wanted):
                 return optional
-        if words & {"total", "count"} and not search.best(name, wanted) and all(type(it) is int for it in wanted.values()):
+        if (
+            words & {"total", "count"}
+            and not search.best(name, wanted)
+            and all(type(it) is int for it in wanted.values())
+        ):
             pages = {at: search.contexts[at].names["page"] for at in wanted}
             unseen = max(wanted[at] - page["total"] for at, page in pages.items())
             if unseen <= 0 or any(wanted[at] < len(self._world.timeline.deeds[self._calls[at]].shown) for at in wanted):
@@ -322,6 +379,18 @@ class _Builder:
             is_unfiltered = apply("eq", total, apply("count", Name("page", ("all",))))
             return guess(If(is_unfiltered, apply("add", total, unseen), total))
         return None
+
+    def _unseen_move(self, name: str, number: Expression) -> Expression | None:
+        """A way to the next page, or the one before, that was always null: a number among numbers, or else a link."""
+        to = _DIRECTIONS.get(name) or next((_DIRECTIONS[word] for word in words_of(name) if word in _DIRECTIONS), None)
+        words = {
+            word for place, _ in members_of(self._calls[0].value) if 0 not in place for word in words_of(str(place[-1]))
+        }
+        if to is None or (name not in _DIRECTIONS and "page" not in words_of(name)):
+            return None
+        link = Link(to, "page", "page", self._calls[0].exchange.request.origin, sorts_names=True, omits_first=True)  # type: ignore[arg-type]
+        moved = number if words & {"page", "pages"} else link
+        return If(moved, Guess(moved), Constant(None))
 
     def _paging(self, name: str, wanted: Wanted) -> Expression | None:
         """A link or a token that leads to another page."""
@@ -350,14 +419,25 @@ class _Builder:
         names = [name for name, _ in query_pairs(url.partition("?")[2])]
         units = {name: _unit(role) for name, role in self._listing.roles.items() if _unit(role)}
         units = units or {name: unit for name in names for unit in ("page", "offset") if unit in words_of(name)[-1:]}
-        limit = next((name for name in names if name not in units and name.strip("_") in ("limit", "per_page", "page_size")), None)
+        limit = next(
+            (name for name in names if name not in units and name.strip("_") in ("limit", "per_page", "page_size")),
+            None,
+        )
         for parameter in sorted(units, key=lambda name: name not in names):
-            for way, omits, sorts, stated in product([to] if to else ["next", "self"], (False, True), (True, False), (None, limit)):
+            for way, omits, sorts, stated in product(
+                [to] if to else ["next", "self"], (False, True), (True, False), (None, limit)
+            ):
                 yield Link(way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated)  # type: ignore[arg-type]
 
     def _links(self, texts: list[str], wanted: Wanted) -> Expression | None:
-        found = {relation: url for text in sorted(texts, key=len, reverse=True) for url, relation in _LINK.findall(text)}
-        styles = [list(self._link_styles(url, _DIRECTIONS[relation])) for relation, url in found.items() if relation in _DIRECTIONS]
+        found = {
+            relation: url for text in sorted(texts, key=len, reverse=True) for url, relation in _LINK.findall(text)
+        }
+        styles = [
+            list(self._link_styles(url, _DIRECTIONS[relation]))
+            for relation, url in found.items()
+            if relation in _DIRECTIONS
+        ]
         if not styles or len(styles) < len(found) or not all(styles):
             return None
         separator = ", " if any(", <" in text for text in texts) else ","
@@ -370,7 +450,13 @@ class _Builder:
 
 
 def _unit(role: object) -> str | None:
-    return "token" if isinstance(role, Token) else role.part if isinstance(role, Paging) and role.part in ("page", "offset") else None
+    return (
+        "token"
+        if isinstance(role, Token)
+        else role.part
+        if isinstance(role, Paging) and role.part in ("page", "offset")
+        else None
+    )
 
 
 def _within(source: Expression, read: Expression) -> Expression:

@@ -6,7 +6,19 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from truetwin.environment.language.context import Context, Expression
-from truetwin.environment.language.expressions import Apply, Array, Each, If, Name, Object, apply, constant, guess
+from truetwin.environment.language.expressions import (
+    Apply,
+    Array,
+    Each,
+    If,
+    Name,
+    Now,
+    Object,
+    apply,
+    constant,
+    guess,
+    parts_of,
+)
 from truetwin.environment.language.primitives import is_number, text_of
 from truetwin.environment.language.store import Row
 from truetwin.environment.language.syntax import spelling_of
@@ -90,15 +102,19 @@ class Search:
         self.allows: Callable[[Candidate], bool] = lambda candidate: True
         self._indexes: dict[int, tuple[int, defaultdict[Hashable, list[Candidate]]]] = {}
 
-    def offer(self, expression: Expression, cost: float, name: str, source: Place = (), is_specific: bool = False) -> None:
+    def offer(
+        self, expression: Expression, cost: float, name: str, source: Place = (), is_specific: bool = False
+    ) -> None:
         self.candidates.append(Candidate(expression, cost, name, source, is_specific))
 
     def offer_value(self, root: str) -> None:
         """Each part of a bound JSON value, as it is and converted."""
         kinds: defaultdict[Place, set[type]] = defaultdict(set)
+        texts: defaultdict[Place, list[str]] = defaultdict(list)
         for context in self.contexts:
             for place, value in ((), context.names.get(root)), *members_of(context.names.get(root)):
                 kinds[place].add(type(value))
+                texts[place] += [value] if type(value) is str else []
         for place, found in kinds.items():
             if root == "args" and (not place or place[1:] == () and place[0] not in ("body", "text")):
                 continue
@@ -106,6 +122,9 @@ class Search:
             self.offer(Name(root, place), 1, name, source, True)
             for function in dict.fromkeys(it for kind in _CONVERSIONS if kind in found for it in _CONVERSIONS[kind]):
                 self.offer(apply(function, Name(root, place)), 2, name, source, True)
+            if any("@" in text for text in texts[place]):
+                for part in ("first", "last"):
+                    self.offer(apply(part, apply("split", Name(root, place), "@")), 2, name, source, True)
             if 0 in place:
                 self.offer(Name(root, tuple(token for token in place if token != 0)), 2, name, source, True)
 
@@ -137,14 +156,18 @@ class Search:
             gain = name_gain(name, candidate.name)
             is_sent = candidate.source[:1] in (("args",), ("item",))
             if is_constant:
-                is_likely = (candidate.is_specific or is_minted(next(iter(wanted.values())))) and (gain == SAME_NAME_GAIN or bits >= (2 if is_sent else 3) - 2 * gain > -1)
+                is_likely = (candidate.is_specific or is_minted(next(iter(wanted.values())))) and (
+                    gain == SAME_NAME_GAIN or bits >= (2 if is_sent else 3) - 2 * gain > -1
+                )
                 is_likely &= bits > 0 or gain == SAME_NAME_GAIN
             else:
                 is_likely = bits + 1.5 * gain >= MIN_EVIDENCE - is_sent
             if is_likely and (wanted.values() != {ABSENT}):
                 is_sure = gain == SAME_NAME_GAIN or bits + gain >= MIN_EVIDENCE
                 is_apt = isinstance(candidate.expression, Apply) and candidate.expression.function in words_of(name)
-                ranked.append((candidate.cost - gain - is_apt / 2, len(ranked), guess(candidate.expression, not is_sure)))
+                ranked.append(
+                    (candidate.cost - gain - is_apt / 2, len(ranked), guess(candidate.expression, not is_sure))
+                )
         return (min(ranked)[0], min(ranked)[2]) if ranked and any(it is not ABSENT for it in wanted.values()) else None
 
     def find(self, name: str, wanted: Wanted, depth: int = 0) -> Expression | None:
@@ -154,7 +177,8 @@ class Search:
         best, is_constant = self.best(name, wanted), _is_constant(wanted)
         if best and best[0] < 0:
             return best[1]
-        if self.calls and (now := now_like(name, [(self.calls[at], value) for at, value in wanted.items()])):
+        now = self.calls and now_like(name, [(self.calls[at], value) for at, value in wanted.items()])
+        if now and not (best and any(isinstance(part, Now) and part.offset for part in parts_of(now))):
             return now
         if best and (not is_constant or best[0] < CONSTANT_COST):
             return best[1]
@@ -169,7 +193,9 @@ class Search:
         is_made_up = self.calls is not None and not (self.best(name, wanted) or self._text(wanted))
         if is_made_up and (fresh := fresh_like(name, values)):
             return fresh
-        return self.find(name, wanted, depth) or self.conditional(name, wanted, depth) or guess(self.nearest(name, wanted))
+        return (
+            self.find(name, wanted, depth) or self.conditional(name, wanted, depth) or guess(self.nearest(name, wanted))
+        )
 
     def nearest(self, name: str, wanted: Wanted) -> Expression:
         """What is right most often: something of the same name, the time, or the usual value."""
@@ -180,7 +206,9 @@ class Search:
             for candidate in self.candidates
             if candidate.cost <= 1 and self.allows(candidate) and name_gain(name, candidate.name) == SAME_NAME_GAIN
         ]
-        timed = [now for at, value in wanted.items() if self.calls and (now := now_like(name, [(self.calls[at], value)]))]
+        timed = [
+            now for at, value in wanted.items() if self.calls and (now := now_like(name, [(self.calls[at], value)]))
+        ]
         options = [*((len(timed), now) for now in timed[:1]), *(option for option in options if option[0])]
         return max([*options, (counts[fingerprint(usual)], constant(usual))], key=lambda option: option[0])[1]
 
@@ -249,7 +277,9 @@ class Search:
         """A list that was sent, with each item made into another."""
         pivot = next(example for example, value in wanted.items() if value)
         sources = self._plain(pivot, lambda value: type(value) is list and len(value) == len(wanted[pivot]))
-        for source in (it for it in sources if it.source[:1] == ("args",) and it.cost <= 1 and name_gain(name, it.name)):
+        for source in (
+            it for it in sources if it.source[:1] == ("args",) and it.cost <= 1 and name_gain(name, it.name)
+        ):
             lists = {example: self.value(source, example) for example in wanted}
             if any(type(items) is not list or len(items) != len(wanted[at]) for at, items in lists.items()):
                 continue
@@ -281,7 +311,9 @@ class Search:
         if not blank or not filled or not _is_constant(blank):
             return None
         for candidate in self.matches(filled):
-            is_blank_too = all(self.value(candidate, at) is ABSENT or is_blank(self.value(candidate, at)) for at in blank)
+            is_blank_too = all(
+                self.value(candidate, at) is ABSENT or is_blank(self.value(candidate, at)) for at in blank
+            )
             if is_blank_too and (found := self.best(name, filled, [candidate])):
                 return If(apply("filled", candidate.expression), found[1], constant(next(iter(blank.values()))))
         return None
@@ -316,7 +348,10 @@ def shared_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted)
     """Whether a field's name is echoed in the candidate's name or values, as `closed_at` is in `state: closed`."""
     values = [search.value(candidate, example) for example in wanted]
     texts = [candidate.name, *(it for it in (*values, *wanted.values()) if type(it) is str and len(it) < 20)]
-    return any(name_gain(name, text) or name_gain(candidate.name, text) and text != candidate.name and text not in values for text in texts)
+    return any(
+        name_gain(name, text) or name_gain(candidate.name, text) and text != candidate.name and text not in values
+        for text in texts
+    )
 
 
 def with_names(context: Context, **names: Json) -> Context:
@@ -350,7 +385,12 @@ def _cover(texts: list[str], parts: list[tuple[list[str], Expression]]) -> list[
             is_within = (before.isalnum() and part[0].isalnum()) or (after.isalnum() and part[-1].isalnum())
             is_in_host = is_constant and "://" in text[:at] and text[:at].count("/") < 3
             is_joined = is_constant and part.isdigit() and (before in (".", "-") or after == ".")
-            if not text.startswith(part, at) or is_in_host or is_joined or (is_within and (is_constant or before.isdigit())):
+            if (
+                not text.startswith(part, at)
+                or is_in_host
+                or is_joined
+                or (is_within and (is_constant or before.isdigit()))
+            ):
                 return False
         return True
 

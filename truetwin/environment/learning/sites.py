@@ -56,8 +56,15 @@ class Site:
     kind: "Kind | None" = None
     renames: dict[str, str] = field(default_factory=dict)
     """The members that show a field of another name."""
+    wrapper: Place | None = None
+    """The object around it, where that has no key and its other members are more of the entity."""
     is_part: bool = False
     """Whether it shows more of the entity that the path names, without a key."""
+
+    @property
+    def extent(self) -> int:
+        """The length of the place of all that belongs to the entity."""
+        return len(self.wrapper or self.place)
 
     @cached_property
     def members(self) -> set[str]:
@@ -76,7 +83,7 @@ class Site:
     @cached_property
     def lists(self) -> list[list[dict[str, Json]]]:
         """The objects that stand in one array, for each array."""
-        start = len(self.outer.place) if self.outer else 0
+        start = self.outer.extent if self.outer else 0
         cut = max((depth for depth, token in enumerate(self.place) if token == 0 and depth >= start), default=0)
         arrays = defaultdict(list)
         for occurrence in self.occurrences if cut else ():
@@ -86,7 +93,7 @@ class Site:
     @cached_property
     def is_list(self) -> bool:
         """An array that always holds the one entity which the call names or makes is only an envelope."""
-        if 0 not in self.place[len(self.outer.place) if self.outer else 0 :]:
+        if 0 not in self.place[self.outer.extent if self.outer else 0 :]:
             return False
         names_one = self.endpoint.is_write or (self.endpoint.steps[-1:] == (None,) and bool(self.echoed))
         return self.outer is not None or not names_one or any(len(items) != 1 for items in self.lists)
@@ -131,9 +138,13 @@ class Site:
     def is_consistent(self, key: tuple[str, ...]) -> bool:
         """Whether one answer never shows two different things under one key."""
         shown: dict[Json, Json] = {}
-        repeats = ((shown.setdefault((call, key_of(value, key)), value), value) for call, _, value in self.occurrences[:500])
+        repeats = (
+            (shown.setdefault((call, key_of(value, key)), value), value) for call, _, value in self.occurrences[:500]
+        )
         is_own = _is_own_key(key[0])
-        return not self.outer or all(first == value or (is_own and _agrees(first, value, key)) for first, value in repeats)
+        return not self.outer or all(
+            first == value or (is_own and _agrees(first, value, key)) for first, value in repeats
+        )
 
     def is_unique(self, names: tuple[str, ...]) -> bool:
         return all(len({key_of(item, names) for item in items}) == len(items) for items in self.lists[-_SAMPLED:])
@@ -176,7 +187,9 @@ def is_minted(value: Json) -> bool:
 
 
 def is_word_like(value: Json) -> bool:
-    return not is_minted(value) or any(len(word) > 5 and word.isalpha() for word in str(value).replace("-", "_").split("_"))
+    return not is_minted(value) or any(
+        len(word) > 5 and word.isalpha() for word in str(value).replace("-", "_").split("_")
+    )
 
 
 def _is_own_key(name: str) -> bool:
@@ -224,7 +237,10 @@ def _gather(endpoint: Endpoint) -> list[Site]:
 
 def _choose_key(site: Site, in_paths: set[str]) -> None:
     """Only a key that the site proves by itself. Other sites may yet join a type that these give."""
-    nouns = {*site.endpoint.nouns[:1], *(spelling_of(words_of(token)) for token in site.place[1:] if type(token) is str)}
+    nouns = {
+        *site.endpoint.nouns[:1],
+        *(spelling_of(words_of(token)) for token in site.place[1:] if type(token) is str),
+    }
     is_listed = not site.outer and site.is_list and not site.endpoint.is_write
     is_long = any(len(items) > 1 for items in site.lists)
 
@@ -245,7 +261,18 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
 
     ranked = [(found, (name,)) for name in site.key_like if (found := rank(name)) is not None]
     if not site.outer and site.echoed and not site.is_list:
-        ranked.append((ECHOED, site.echoed[: 1 if is_minted(site.sample[0][site.echoed[0]]) and site.echoed[1:] and not any(map(is_word_like, (it[site.echoed[0]] for it in site.sample))) else None]))
+        ranked.append(
+            (
+                ECHOED,
+                site.echoed[
+                    : 1
+                    if is_minted(site.sample[0][site.echoed[0]])
+                    and site.echoed[1:]
+                    and not any(map(is_word_like, (it[site.echoed[0]] for it in site.sample)))
+                    else None
+                ],
+            )
+        )
     ranked.sort(key=lambda pair: (pair[0], _preference(pair[1][0])))
     site.rank, site.key = next((pair for pair in ranked if site.is_unique(pair[1])), (UNIQUE, ()))
     if is_listed and site.rank == UNIQUE and not site.key:
@@ -260,7 +287,9 @@ def _overlap(first: Site, second: Site) -> float:
 def _agrees(first: dict[str, Json], second: dict[str, Json], key: tuple[str, ...]) -> bool:
     """Whether two objects with one key are one entity, though some of it may have changed."""
     shared = [name for name in first if name in second and name not in key and is_scalar(first[name])]
-    telling = [same(first[name], second[name]) for name in shared if not is_blank(first[name]) and first[name] is not True]
+    telling = [
+        same(first[name], second[name]) for name in shared if not is_blank(first[name]) and first[name] is not True
+    ]
     if is_minted(first[key[0]]):
         return _is_own_key(key[0]) or (len(shared) > 0 and 2 * sum(telling) >= len(telling))
     texts = [name for name in shared if type(first[name]) is str and first[name] and not any_clock(first[name])]
@@ -323,15 +352,20 @@ def _index(site: Site) -> dict[tuple[str | None, ...], dict[str, Json]]:
 def _set_outer(sites: list[Site], in_paths: set[str] | None = None) -> None:
     """Of one endpoint, outermost first. With `in_paths`, each also gets its key."""
     keyed: dict[tuple[Variant, Place], Site] = {}
+    wrapped: dict[tuple[Variant, Place], Site] = {}
     for site in sites:
         around = ((site.variant, site.place[:depth]) for depth in range(len(site.place) - 1, 0, -1))
-        site.outer = next((keyed[key] for key in around if key in keyed), None)
+        holders = keyed | wrapped if site.place[-1] == 0 else keyed
+        site.outer = next((holders[key] for key in around if key in holders), None)
         for dependent in ("is_list", "lists"):
             site.__dict__.pop(dependent, None)
         if in_paths is not None:
             _choose_key(site, in_paths)
         if site.key:
             keyed[site.variant, site.place] = site
+        if site.key and not site.outer and len(site.place) > 2 and site.place[-1] != 0:
+            site.wrapper = site.place[:-1]
+            wrapped.setdefault((site.variant, site.wrapper), site)
 
 
 def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
@@ -381,13 +415,23 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
     """A write's short answer that names an entity, which reads show otherwise."""
     if not site.endpoint.is_write or site.outer or len(site.members) > _MAX_RECEIPT:
         return False
-    reads = [it for it in others if not it.endpoint.is_write and not it.outer and it.endpoint.collection == site.endpoint.collection]
-    return bool(reads) and not any(read.members.issuperset(site.key) and _overlap(read, site) > _MIN_OVERLAP for read in reads if read.echoed or len(read.members) > _MAX_RECEIPT)
+    reads = [
+        it
+        for it in others
+        if not it.endpoint.is_write and not it.outer and it.endpoint.collection == site.endpoint.collection
+    ]
+    return bool(reads) and not any(
+        read.members.issuperset(site.key) and _overlap(read, site) > _MIN_OVERLAP
+        for read in reads
+        if read.echoed or len(read.members) > _MAX_RECEIPT
+    )
 
 
 def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, dict[tuple[str | None, ...], Json]]) -> Site | None:
     """The keyed site whose entities this one shows too."""
-    if len(site.members) < 2 or (not site.outer and site.endpoint.is_write and len(site.members) < 3 and not site.is_list):
+    if len(site.members) < 2 or (
+        not site.outer and site.endpoint.is_write and len(site.members) < 3 and not site.is_list
+    ):
         hosts = [other for other in keyed if not site.outer and other.members == site.members]
     else:
         hosts = [other for other in keyed if set(site.key_like).issuperset(other.key) and site.is_unique(other.key)]
@@ -401,7 +445,9 @@ def _key_by_later_paths(sites: list[Site], in_paths: set[str]) -> None:
     for site in sites:
         if site.endpoint.tool.method == "POST" and len(site.members) > 2 and _is_home(site):
             used = (name for name in site.key_like if any(item[name] in in_paths for item in site.sample))
-            own = [name for name in used if site.sample[0][name] not in site.occurrences[0].call.arguments["path"].values()]
+            own = [
+                name for name in used if site.sample[0][name] not in site.occurrences[0].call.arguments["path"].values()
+            ]
             site.key, site.rank = tuple(sorted(own, key=_preference)[:1]), IN_PATHS
 
 
@@ -433,9 +479,12 @@ def _is_shared(group: list[Site]) -> bool:
     holders: defaultdict[Json, set[Json]] = defaultdict(set)
     for site in group:
         assert site.outer is not None
-        around = {(call, place): key_of(value, site.outer.key) for call, place, value in site.outer.occurrences}
+        extent = site.outer.extent
+        around = {
+            (call, place[:extent]): key_of(value, site.outer.key) for call, place, value in site.outer.occurrences
+        }
         for call, place, value in site.occurrences:
-            holders[key_of(value, site.key)].add(around[call, place[: len(site.outer.place)]])
+            holders[key_of(value, site.key)].add(around[call, place[:extent]])
     # Lines that are numbered within each order share their numbers, and nothing else.
     indexed = [(site, _index(site)) for site in group]
     pairs = ((site.key, index[key_of(item, site.key)], item) for site, index in indexed for item in site.sample)

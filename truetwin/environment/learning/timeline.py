@@ -93,7 +93,9 @@ class Timeline:
         own = next((address for address in addresses if address.name == "self"), None)
         for address in addresses:
             if address is not own or not main or main.kind is not own.kind or main.is_list:
-                deed.subjects[address.name] = [self._entity(call, address.kind, named) for named in address.values(call)]
+                deed.subjects[address.name] = [
+                    self._entity(call, address.kind, named) for named in address.values(call)
+                ]
         for layout, occurrence in self._shown.get(call, ()):
             is_main = layout.site is main
             fields = self._fields(layout, occurrence)
@@ -121,7 +123,12 @@ class Timeline:
 
     def _renamed(self, call: Recorded, own: Address | None, layout: Layout) -> Entity | None:
         """The entity that an update names, whatever key its answer shows."""
-        if not own or own.kind is not layout.kind or layout.site.is_list or call.endpoint.tool.method not in ("PUT", "PATCH"):
+        if (
+            not own
+            or own.kind is not layout.kind
+            or layout.site.is_list
+            or call.endpoint.tool.method not in ("PUT", "PATCH")
+        ):
             return None
         found = (self._known(call, own.kind, named, None) for named in own.values(call))
         return next((entity for entity in found if entity and not entity.deleter), None)
@@ -256,8 +263,15 @@ class Timeline:
         """The entities of which a create's answer gives only the keys."""
         made: dict[Place, Entity] = {}
         for place, value in _keys_announced(call):
-            kind, item = self.addresses.kind_announced(call.endpoint, place, value), tuple(it for it in place if type(it) is int)
-            if kind and item not in made and all(it.deleter for it in self.find(call.capture, kind, kind.key[0], value)):
+            kind, item = (
+                self.addresses.kind_announced(call.endpoint, place, value),
+                tuple(it for it in place if type(it) is int),
+            )
+            if (
+                kind
+                and item not in made
+                and all(it.deleter for it in self.find(call.capture, kind, kind.key[0], value))
+            ):
                 made[item] = self._entity(call, kind, {kind.key[0]: value} | self._scope(call, kind, None))
         return list(made.values())
 
@@ -305,9 +319,11 @@ def _keys_announced(call: Recorded) -> Iterator[tuple[Place, Json]]:
     body, location = call.value.get("body"), call.value["headers"].get("location")
     for place, value in leaves(body):
         last = spelling_of(words_of(last_name(place))[-1:]) or "id"
-        if id_text(value) and len(place) <= _MAX_RECEIPT_DEPTH and last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS):
+        if (
+            id_text(value)
+            and len(place) <= _MAX_RECEIPT_DEPTH
+            and last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)
+        ):
             yield place, value
     if location:
         yield (), decode_segment(location.rstrip("/").rpartition("/")[2])
-
-

@@ -38,7 +38,8 @@ class World:
         self.types = {kind.name: self._type(kind) for kind in relations.values}
         self.views: dict[str, View] = {}
         self.examples = {
-            endpoint: varied(endpoint.successes, MAX_WRITES if endpoint.is_write else MAX_READS) for endpoint in endpoints
+            endpoint: varied(endpoint.successes, MAX_WRITES if endpoint.is_write else MAX_READS)
+            for endpoint in endpoints
         }
         self.errors = {it: varied([call for call in it.calls if not call.ok], MAX_ERRORS) for it in endpoints}
         self.before: dict[Recorded, Store] = {}
@@ -52,7 +53,9 @@ class World:
         store, deed = (self.after if is_done else self.before)[call], self.timeline.deeds[call]
         names = names_of(call.arguments, call.exchange.request, call.endpoint.is_write)
         for name, entities in (*deed.subjects.items(), ("new", deed.created if is_done else [])):
-            rows = [row for entity in entities if (row := self.row(entity, store) or self.row(entity, self.before[call]))]
+            rows = [
+                row for entity in entities if (row := self.row(entity, store) or self.row(entity, self.before[call]))
+            ]
             names[name] = rows[0] if rows else None
             names[f"{name}_all"] = rows
         return Context(self.types, self.views, store, names, call.exchange.started or 0)
@@ -170,7 +173,9 @@ class World:
 
     def _type(self, kind: Kind) -> Type:
         references = self.relations.references[kind]
-        home = min(kind.sites, key=lambda site: (bool(site.outer), site.endpoint.is_write, len(site.endpoint.collection)))
+        home = min(
+            kind.sites, key=lambda site: (bool(site.outer), site.endpoint.is_write, len(site.endpoint.collection))
+        )
         steps = home.endpoint.steps if kind.is_document else home.endpoint.collection
         return Type(
             kind.name,
@@ -199,11 +204,16 @@ class World:
             words = [word for token in place for word in words_of(str(token).partition("#")[0])]
             meant: tuple[Place, ...] = (place,)
             if len(place) == 1 and (named := references.get(str(place[0]))):
-                meant += tuple((*place, field) for field in self.relations.values[named[0]] if field in vocabulary.LABELS)
+                meant += tuple(
+                    (*place, field) for field in self.relations.values[named[0]] if field in vocabulary.LABELS
+                )
                 aliases.setdefault(spelling_of([*words, "id"]), meant)
             elif any(type(item) is dict for value in values for item in (value if type(value) is list else [value])):
                 inner = [found for found, _ in _inner_places(place, values, 2) if len(found) > len(place)]
-                meant = tuple(found for found in inner if str(found[-1]).lower() in vocabulary.LABELS | {"address"}) or meant
+                meant = (
+                    tuple(found for found in inner if str(found[-1]).lower() in vocabulary.LABELS | {"address"})
+                    or meant
+                )
             names.setdefault(spelling_of(words), meant)
             is_own = place[0] not in references
             for short in _shorter(words, len(place) > 1 or "." in str(place[0]), is_own):
@@ -231,7 +241,10 @@ def _inner_places(place: Place, values: list[Json], depth: int) -> Iterator[tupl
     for item in (item for value in values for item in (value if type(value) is list else [value])) if depth > 1 else ():
         if type(item) is dict:
             is_pair = "value" in item and type(item.get("key", item.get("name"))) is str
-            for name, member in [*item.items(), *([(item.get("key", item.get("name")), item["value"])] if is_pair else [])]:
+            for name, member in [
+                *item.items(),
+                *([(item.get("key", item.get("name")), item["value"])] if is_pair else []),
+            ]:
                 members[name].append(member)
     for name in list(members)[:_SAMPLED_VALUES]:
         yield from _inner_places((*place, name), members[name], depth - 1)
