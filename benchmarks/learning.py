@@ -101,16 +101,18 @@ def generate(path: Path, calls: int) -> Path:
 
 
 def measure(label: str, path: Path) -> None:
-    """What is served is printed too, since a learner that gives up early is fast."""
+    """The entities, and the writes whose effect was found, are printed too, since a learner that gives up early is fast."""
     started = time.process_time()
     capture = Capture(path)
     loaded = time.process_time()
     model = capture.model
     learned = time.process_time()
-    coverage = coverage_of(model)
+    tools = coverage_of(model).tools
+    with_effects = sum(tool.action in ("create", "update", "delete") for tool in tools)
+    writes = sum(operation.is_write for operation in model.operations.values())
     print(
         f"{label:<14}{len(capture.recording.records):>8}{loaded - started:>10.3f}{learned - loaded:>10.3f}"
-        f"{coverage.reads.state:>6}/{len(model.views):<4}{len(coverage.writes.served):>5}/{len(model.writes)}"
+        f"{len(model.rows):>10}{with_effects:>7}/{writes}"
     )
 
 
@@ -118,11 +120,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Print the CPU seconds that loading and learning take.")
     parser.add_argument("corpus", nargs="?", type=Path, help="a folder of applications, each with a capture.har")
     corpus = parser.parse_args().corpus
-    print(f"{'capture':<14}{'calls':>8}{'load s':>10}{'learn s':>10}{'reads':>9}{'writes':>10}")
+    print(f"{'capture':<14}{'calls':>8}{'load s':>10}{'learn s':>10}{'entities':>10}{'writes':>10}")
     with tempfile.TemporaryDirectory() as folder:
         for size in SIZES:
             measure("generated", generate(Path(folder) / f"{size}.har", size))
-    for path in sorted(corpus.glob("*/capture.har")) if corpus else ():
+    for path in sorted(corpus.glob("*/capture.har*")) if corpus else ():
         measure(path.parent.name, path)
 
 

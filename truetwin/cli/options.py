@@ -99,7 +99,7 @@ Also = Annotated[
     typer.Option(
         "--also",
         metavar="CAPTURE",
-        help="Another capture that starts from the same data; repeat for more.",
+        help="Another capture to learn behaviour from; the first gives the data. Repeat for more.",
         rich_help_panel=LEARNING,
     ),
 ]

@@ -37,11 +37,11 @@ def coverage_of(model: Model) -> Coverage:
 
 def _tool_coverage(model: Model, operation: Operation) -> ToolCoverage:
     gaps, tool = gaps_of(model, operation), operation.tool
-    action, kind = _action_of(model, operation)
+    action, kind = action_of(model, operation)
     return ToolCoverage(tool.name, action, kind, len(tool.record_ordinals), tuple(_sure(operation, gaps)), gaps)
 
 
-def _action_of(model: Model, operation: Operation) -> tuple[Action, str | None]:
+def action_of(model: Model, operation: Operation) -> tuple[Action, str | None]:
     if not operation.cases:
         return "refuse", None
     case = operation.cases[-1]

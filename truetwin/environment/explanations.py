@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from truetwin.environment.coverage import action_of
 from truetwin.environment.gaps import (
     error_name,
     gaps_of,
@@ -13,6 +14,7 @@ from truetwin.environment.gaps import (
     member_name,
     place_tested,
     places_read,
+    type_gaps,
     type_reached,
 )
 from truetwin.environment.language.context import Expression
@@ -38,8 +40,11 @@ def spelled(expression: Expression) -> str:
 
 
 def explanation_of(model: Model, operation: Operation) -> Explanation:
-    tool, lines = operation.tool, tuple(_lines(model, operation))
-    return Explanation(VIEW_VERSION, tool.name, tool.method, tool.path_template, lines, gaps_of(model, operation))
+    """Its guesses are the tool's own, and then those about the data that it shows or changes."""
+    tool, lines, gaps = operation.tool, tuple(_lines(model, operation)), gaps_of(model, operation)
+    if kind := action_of(model, operation)[1]:
+        gaps += type_gaps(model, model.types[kind], [row for row in model.rows if row.type == kind])
+    return Explanation(VIEW_VERSION, tool.name, tool.method, tool.path_template, lines, gaps)
 
 
 def _lines(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
@@ -47,7 +52,7 @@ def _lines(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
         yield ExplainedLine(0, f"{name} = {spelled(rows)}")
     yield from _guard_lines(operation)
     if doubted := dict.fromkeys(str(place[-1]) for test in operation.doubts for place in places_read(test)[:1]):
-        text = f"no guard was recorded for a taken, unknown or stale {', '.join(doubted)}"
+        text = f"may be refused for a taken, unknown or stale value of: {', '.join(doubted)}"
         yield ExplainedLine(0, text, is_guess=True)
     for case in operation.cases:
         has_heading = len(operation.cases) > 1 or case.when is not None

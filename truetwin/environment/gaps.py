@@ -198,16 +198,18 @@ def type_gaps(model: Model, kind: Type, rows: list[Row]) -> tuple[Gap, ...]:
     findings += [(unseen, field) for row in rows for field in sorted(row.guessed) if is_shown(field)]
     drifting = Doubt("drifting", "fields that writes may change, by no rule that was found")
     findings += [(drifting, field) for field in sorted(kind.drifting) if is_shown(field)]
+    volatile = Doubt("volatile", "fields that change with no write")
+    findings += [(volatile, field) for field in sorted(kind.volatile) if is_shown(field)]
     return _grouped(findings)
 
 
 def _incompleteness(model: Model, kind: Type) -> Doubt:
     if kind.whole:
-        return Doubt("incomplete", "whether it has entities outside the lists that were recorded whole")
+        return Doubt("incomplete", "entities outside the lists that were recorded whole")
     is_listed = any(
         case.listing and case.listing.type == kind.name
         for operation in model.operations.values()
         for case in operation.cases
     )
     advice = "Record its list with no filter, through to the last page." if is_listed else None
-    return Doubt("incomplete", "whether it has entities that the capture never showed", advice)
+    return Doubt("incomplete", "entities that the capture never showed", advice)

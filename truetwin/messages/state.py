@@ -3,8 +3,7 @@
 from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
-from truetwin.values.jsonvalue import Json, same
-from truetwin.values.pointers import ABSENT
+from truetwin.values.jsonvalue import Json
 
 VIEW_VERSION = 2
 """Of the state view, the coverage and an explanation."""
@@ -25,53 +24,8 @@ GapKind: TypeAlias = Literal[
     "incomplete",
     "unseen",
     "drifting",
+    "volatile",
 ]
-
-
-class EntityType(Frozen, frozen=True, forbid_unknown_fields=True):
-    collection_template: str
-    id_field: str
-    id_basis: Literal["path-parameter", "field-name"]
-    init_before_ordinal: int | None = None
-    """The write that ended the type's initial reads."""
-    volatile_fields: tuple[str, ...] = ()
-
-
-class ViewFields(Frozen, frozen=True, forbid_unknown_fields=True):
-    """Values that one tool shows in place of the entity's own."""
-
-    tool: str
-    fields: dict[str, Json]
-
-
-class Entity(Frozen, frozen=True, forbid_unknown_fields=True):
-    type: str
-    collection: str
-    id: str
-    fields: dict[str, Json]
-    view_fields: tuple[ViewFields, ...] = ()
-    record_ordinals: tuple[int, ...] = ()
-
-    def with_fields(self, fields: dict[str, Json]) -> "Entity":
-        """A tool's own value of a field lasts until the field is written."""
-
-        def unchanged(name: str) -> bool:
-            return same(self.fields.get(name, ABSENT), fields.get(name, ABSENT))
-
-        kept = (
-            ViewFields(it.tool, {name: value for name, value in it.fields.items() if unchanged(name)})
-            for it in self.view_fields
-        )
-        return Entity(self.type, self.collection, self.id, fields, tuple(it for it in kept if it.fields))
-
-
-class Document(Frozen, frozen=True, forbid_unknown_fields=True):
-    """The answer to a read that shows no entities."""
-
-    tool: str
-    path: str
-    value: Json
-    record_ordinal: int | None = None
 
 
 class TypeView(Frozen, frozen=True):

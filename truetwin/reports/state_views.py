@@ -28,7 +28,7 @@ def state_lines(state: StateView) -> Iterator[Line]:
 
 def _type_notes(kind: TypeView) -> Iterator[str]:
     yield from (f"{field} -> {named}" for field, named in kind.references.items())
-    yield from (f"{field} = {expression}" for field, expression in kind.computed.items())
+    yield from (f"{field} = {expression}" for field, expression in kind.computed.items() if field[:1] != "^")
     if kind.volatile:
         yield f"changes with no write: {some(kind.volatile)}"
     if kind.drifting:
