@@ -82,7 +82,7 @@ agent-env run .    # deploy it, and run the smoke task
 cd envs/{name} && {" ".join(_serve_command(payload))}    # or serve it without an image
 ```
 
-`envs/{name}/coverage.json` says what is served from a state, and what to record next for the rest.
+`envs/{name}/coverage.json` says what is sure, what is a guess, and what to record next.
 
 The capture has no credentials that truetwin can tell, and no declared secrets. All else that was recorded is in it,
 so read it before you share this folder.
