@@ -2,34 +2,8 @@
 
 import pytest
 
+from tests.pets import ADA, BOB, PETS, REX, created, deleted, held, listed, read
 from tests.recordings import Text, call, differences
-
-PETS = "/api/pets"
-REX = {"id": 3, "name": "Rex"}
-ADA = {"id": 5, "name": "Ada"}
-BOB = {"id": 6, "name": "Bob"}
-
-
-def listed(*entities):
-    return [call(f"GET {PETS}", list(entities))]
-
-
-def read(entity):
-    return [call(f"GET {PETS}/{entity['id']}", entity)]
-
-
-def held(*entities):
-    return listed(*entities) + [found for entity in entities for found in read(entity)]
-
-
-def created(sent, stored, *, answer=None):
-    return [call(f"POST {PETS}", stored if answer is None else answer, sent=sent, status=201), *read(stored)]
-
-
-def deleted(entity):
-    path = f"{PETS}/{entity['id']}"
-    return [call(f"DELETE {path}", status=204), call(f"GET {path}", {"error": "no such pet"}, status=404)]
-
 
 ZOE = {"id": 6, "name": "Zoe"}
 CAPTURE = held(REX, ADA) + created({"name": "Bob"}, BOB) + deleted(BOB)

@@ -4,9 +4,9 @@ import uuid
 
 import pytest
 
-from tests.environment.writing import ADA, BOB, LAST_CALL, REX, created, held
 from tests.network.downloads import write_certificate
 from tests.network.servers import LIBRARY, serving
+from tests.pets import ADA, BOB, LAST_CALL, REX, created, held
 from tests.recordings import UNRECORDED, Text, call, write_har
 
 

@@ -4,9 +4,9 @@ import json
 import pytest
 from agentenv_protocol import DataPart, EnvironmentCard, FilePart, client
 
-from tests.environment.writing import ADA, PETS, REX
 from tests.network.downloads import offering, write_certificate
 from tests.network.servers import episode, rpc
+from tests.pets import ADA, PETS, REX
 
 ZED = {"id": 40, "name": "Zed"}
 STATE = {

@@ -33,9 +33,17 @@ class Layout(NamedTuple):
     own: Place
     """Where the entity's own object lies in the view."""
     columns: list[Column]
-    """From the entity's own object."""
+    """Placed as in `members_of`."""
     is_plain: bool
     """Whether a read shows the entity so unasked, and by itself."""
+
+    def members_of(self, shown: Json) -> dict[str, Json]:
+        """Those of the entity's own object, and those that stand beside it in the view."""
+        own = value_at(shown, self.own)
+        beside = (
+            {name: member for name, member in shown.items() if (name,) != self.own[:1]} if type(shown) is dict else {}
+        )
+        return own | {name: beside[name] for name in beside if name not in own} if type(own) is dict else {}
 
 
 class Route(NamedTuple):
@@ -130,6 +138,7 @@ class Presentation:
         for kind in sorted(model.types.values(), key=lambda kind: not self.is_addressed(kind.name)):
             if not is_document(kind):
                 self.homes[kind.name] = self._home(kind)
+        self.id_columns = {name: self._id_column(model.types[name]) for name in self.homes}
 
     def context(self, store: Store) -> Context:
         return Context(self.model.types, self.model.views, store, {})
@@ -147,7 +156,8 @@ class Presentation:
         shown = (part for reply in replies for part in parts_of(reply) if isinstance(part, Show))
         is_main = any(part.view == view_name and _is_subject(part.source) for part in shown)
         within = [
-            column._replace(place=column.place[len(own) :]) for column in columns if column.place[: len(own)] == own
+            column._replace(place=column.place[len(own) :]) if column.place[: len(own)] == own else column
+            for column in columns
         ]
         return Layout(tool, view.value, own, within, is_main and not model.operations[tool].is_write)
 
@@ -173,9 +183,17 @@ class Presentation:
         usual = trimmed_segments(kind.collection)
         taken = [route.template for route in self.homes.values()]
         routes = [route for route in self.collections if route.rows.type == kind.name and route.template not in taken]
-        routes.sort(key=lambda route: (not fits(path_of(route.template), usual), not route.listing))
+        routes.sort(
+            key=lambda route: (
+                route.operation.is_write or bool(route.listing),
+                not fits(path_of(route.template), usual),
+            )
+        )
         if routes:
-            return routes[0]
+            template = routes[0].template
+            lists = [route for route in self.collections if route.rows.type == kind.name and route.listing]
+            lists.sort(key=lambda route: route.template[: len(template)] != template)
+            return routes[0]._replace(listing=lists[0].listing if lists else None)
         literal = [part for part in usual if not is_placeholder(part)]
         return Route([*literal, encode_segment(kind.name)], Rows(kind.name), next(iter(self.model.operations.values())))
 
@@ -183,24 +201,33 @@ class Presentation:
         """The routes that a collection's path may stand for, likeliest first."""
         return [route for route in (*self.collections, *self.homes.values()) if fits(path, route.template)]
 
-    def key_place(self, kind: Type) -> Place:
-        columns = (column for layout in self.layouts_of[kind.name] for column in layout.columns)
-        return next((column.place for column in columns if column.field == kind.key[0]), (kind.key[0],))
+    def _id_column(self, kind: Type) -> Column:
+        """Its key; or, if its own answers do not show that, the field by which a path names it."""
+        layouts = self.layouts_of[kind.name]
+        shown = {column.field: column for layout in reversed(self._main(layouts)) for column in layout.columns}
+        named = (route.rows.match[0][0] for route in self.items if route.rows.type == kind.name and route.rows.match)
+        return next(
+            (shown[field] for field in (kind.key[0], *named) if field in shown), Column(kind.key[:1], kind.key[0])
+        )
+
+    @staticmethod
+    def _main(layouts: list[Layout]) -> list[Layout]:
+        return [layout for layout in layouts if layout.is_plain] or layouts[:1]
 
     def shown(self, row: Row, context: Context) -> tuple[dict[str, Json], dict[str, dict[str, Json]]]:
         """The entity's members, and by tool those that one read shows otherwise."""
-        layouts = self.layouts_of[row.type]
+        kind, layouts = self.model.types[row.type], self.layouts_of[row.type]
         members: dict[str, Json] = {}
         by_tool: dict[str, dict[str, Json]] = {}
-        for layout in [layout for layout in layouts if layout.is_plain] or layouts[:1]:
-            value = value_at(context.within("self", row, layout.value), layout.own)
-            for name, member in value.items() if type(value) is dict else ():
+        for layout in self._main(layouts):
+            for name, member in layout.members_of(context.within("self", row, layout.value)).items():
                 if not same(members.setdefault(name, member), member):
                     by_tool.setdefault(layout.tool, {})[name] = member
         context.guessed.clear()
-        key, place = context.read(row, self.model.types[row.type].key[0]), self.key_place(self.model.types[row.type])
-        if key is not ABSENT and len(place) == 1:
-            members.setdefault(str(place[0]), key)
+        members |= {name: value for name, value in row.fields.items() if name not in kind.fields}
+        named_by = self.id_columns[row.type]
+        if len(named_by.place) == 1 and (key := context.read(row, named_by.field)) is not ABSENT:
+            members.setdefault(str(named_by.place[0]), key)
         return members, by_tool
 
     def reply_columns(self, operation: Operation) -> list[Column]:

@@ -142,7 +142,7 @@ class Snapshots:
         is_in_paths = any(route.rows.type == name and kind.key[0] in route.parameters().values() for route in routes)
         return {
             "collection_template": path_of(self._presentation.homes[name].template),
-            "id_field": ".".join(map(str, self._presentation.key_place(kind))),
+            "id_field": ".".join(map(str, self._presentation.id_columns[name].place)),
             "id_basis": "path-parameter" if is_in_paths else "field-name",
             "init_before_ordinal": None,
             "volatile_fields": sorted(field for field in kind.volatile if field[0] not in "@^/"),
@@ -155,7 +155,7 @@ class Snapshots:
             yield {
                 "type": path_of(home.template),
                 "collection": home.path_of(row, context),
-                "id": id_text(context.read(row, self._model.types[name].key[0])) or "",
+                "id": id_text(context.read(row, self._presentation.id_columns[name].field)) or "",
                 "fields": members,
                 "view_fields": [{"tool": tool, "fields": fields} for tool, fields in by_tool.items()],
                 "record_ordinals": [],
@@ -236,7 +236,7 @@ class Snapshots:
         serials = {(row.type, key_text(row, context)): row.serial for row in initial}
         for row in rows:
             if kind := self._model.types.get(row.type):
-                serial = serials.get((row.type, key_text(row, context))) or initial.new_row(row.type).serial
+                serial = serials.pop((row.type, key_text(row, context)), None) or initial.new_row(row.type).serial
                 fields = {name: value for name, value in row.fields.items() if name in kind.fields}
                 yield replace(row, serial=serial, fields=fields)
 
@@ -246,7 +246,10 @@ class Snapshots:
             (item, place, self._route_of(item, place)) for item, place in _ENTITY.each(given, "entities", _ROOT)
         ]
         replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
-        edits = Edits(self._presentation, known, replaced, is_exact)
+        rows = [row for name in replaced for row in known.rows(name)]
+        if not is_exact and any(item.get("record_ordinals") for item, _, _ in entities):
+            rows = self._as_first_release_knew(rows, given)
+        edits = Edits(self._presentation, known, {row.serial for row in rows}, is_exact)
         collections: defaultdict[tuple[str, str], dict[Draft, None]] = defaultdict(dict)
         listings = {}
         for item, place, route in entities:
@@ -285,6 +288,20 @@ class Snapshots:
                 raise SnapshotError((*place, "collection_template"), "is not a type of this environment")
         return replaced
 
+    def _as_first_release_knew(self, rows: list[Row], given: Json) -> list[Row]:
+        """A state that cites records holds only what was read under its types' own paths, so it deletes no other row."""
+        templates = {item["collection_template"] for item in given.get("types", ())}
+        texts: defaultdict[str, list[str]] = defaultdict(list)
+        for template in templates | {item["type"] for item in given["entities"]}:
+            steps = trimmed_segments(template)
+            for route in self._presentation.collection_at(template)[:1]:
+                for name, operation in self._model.operations.items():
+                    own = trimmed_segments(operation.tool.path_template)
+                    if len(own) <= len(steps) + 1 and fits(template, own[: len(steps)]):
+                        texts[route.rows.type] += [response.body.text for response in self._environment.recorded[name]]
+        keys = ((row, texts_of(row.fields.get(self._presentation.id_columns[row.type].field))) for row in rows)
+        return [row for row, key in keys if not key or any(key[0] in text for text in texts[row.type])]
+
     def _route_of(self, item: Json, place: Place) -> Route:
         collection, presentation = item["collection"], self._presentation
         if not presentation.collection_at(item["type"]):
@@ -300,7 +317,7 @@ class Snapshots:
         return next(own, routes[0])
 
     def _check_id(self, item: Json, place: Place, route: Route, declared: str | None) -> None:
-        key = self._presentation.key_place(self._model.types[route.rows.type])
+        key = self._presentation.id_columns[route.rows.type].place
         name = declared or ".".join(map(str, key))
         texts = (id_text(value_at(item["fields"], at)) or "" for at in ((name,), key))
         if item["id"] not in texts:
@@ -308,7 +325,7 @@ class Snapshots:
 
     def _view_fields(self, entity: Json, entity_place: Place, route: Route) -> dict[str, Json]:
         readers = {layout.tool for layout in self._presentation.layouts_of[route.rows.type]}
-        key = self._presentation.key_place(self._model.types[route.rows.type])
+        key = self._presentation.id_columns[route.rows.type].place
         by_tool: dict[str, Json] = {}
         for item, place in _VIEW_FIELDS.each(entity, "view_fields", entity_place):
             tool, fields = item["tool"], item["fields"]
