@@ -4,6 +4,8 @@ import re
 from datetime import date
 from functools import lru_cache
 
+from truetwin.values.stand_ins import is_stand_in
+
 FORMAT_PARAMETER_NAMES = {"numeric": "id", "uuid": "uuid", "hex": "hash", "iso-date": "date"}
 
 STOP_WORDS = frozenset(
@@ -45,7 +47,7 @@ def is_version(segment: str) -> bool:
 
 
 def is_opaque_token(segment: str) -> bool:
-    return _OPAQUE_TOKEN.fullmatch(segment) is not None and not is_version(segment)
+    return is_stand_in(segment) or (_OPAQUE_TOKEN.fullmatch(segment) is not None and not is_version(segment))
 
 
 @lru_cache(maxsize=256)

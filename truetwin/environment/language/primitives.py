@@ -77,7 +77,7 @@ def _keys(value: Json, member: str) -> Json:
 
 def _sorted(values: Json, member: str | None = None) -> Json:
     if type(values) is not list:
-        return ABSENT
+        return values
     if member:
         return sorted(values, key=lambda item: str(_keys(item, member)))
     is_sortable = all(type(value) is str for value in values) or all(map(is_number, values))
@@ -147,6 +147,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "distinct": _distinct,
     "sorted": _sorted,
     "keys": _keys,
+    "lookup": lambda table, key: table.get(key, ABSENT) if type(key) is str else ABSENT,
     "canonical": lambda members: dumps(dict(sorted(members.items()))),
     "quote": lambda value: "" if value is ABSENT else value if type(value) is str else dumps(value),
     "reversed": lambda values: _items(values)[::-1],

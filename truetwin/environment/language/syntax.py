@@ -145,6 +145,7 @@ class _Parser:
         if self.text.startswith("(", self.at):
             self.at += 1
             term = self.alternatives()
+            term = term if self.text.startswith(")", self.at) else None
             self.at += 1
         else:
             term = self._test()

@@ -45,6 +45,8 @@ class Addresses:
         self.parts: dict[Endpoint, str] = {}
         """For a read of a part of an entity, the field that holds the whole answer."""
         self.empty_lists: dict[Endpoint, Kind] = {}
+        self.counts: dict[Endpoint, Kind] = {}
+        """Reads that say how many entities a query matches."""
         self._find_slots(endpoints)
         self.creates = {endpoint: kind for endpoint in endpoints if (kind := self._created_by(endpoint))}
         """The type that a write makes, by its route."""
@@ -118,6 +120,7 @@ class Addresses:
             return None
         homes = [kind for kind in self._kinds if endpoint.collection in kind.collections]
         named = [kind for kind in self._kinds if kind.nouns.intersection(endpoint.nouns[:1])]
+        named += [kind for kind in self._kinds if kind.nouns.intersection(endpoint.nouns[1:2]) and None not in endpoint.steps[-2:] and self._sends_no_key(endpoint, kind)]
         kind = next(iter(homes or named), None)
         site = self._site(endpoint)
         if site and self._holds_list(endpoint) and 0 in site.place:
@@ -126,6 +129,13 @@ class Addresses:
             not site and any(self._names_known(kind, call) for call in endpoint.successes[:1]) if kind else False
         )
         return None if names_known or self._holds_list(endpoint) or (site and _shows_only_known(site)) else kind
+
+    def _sends_no_key(self, endpoint: Endpoint, kind: Kind) -> bool:
+        """Whether a route beside a type's own sends no key that was shown before, and so may be its create."""
+        shown = {id_text(it.value.get(kind.key[0])): it.call.index for site in kind.sites for it in reversed(site.occurrences)}
+        sent = ((call, call.sent.get(call.sent_names.get(spelling_of(words_of(kind.key[0])), ()))) for call in endpoint.successes)
+        answers = any(call.value.get("body") for call in endpoint.successes)
+        return answers and not any(shown.get(id_text(key), call.index) < call.index for call, key in sent if key is not None)
 
     def _names_known(self, kind: Kind, call: Recorded) -> bool:
         """Whether a call sends a list of keys, as a bulk update does."""
@@ -155,6 +165,9 @@ class Addresses:
         listed = [kind for kind in self._kinds if not kind.is_document and kind.nouns.intersection(endpoint.nouns[:1])]
         if listed and endpoint.steps[-1] is not None and all(empty_list_in(call) is not None for call in calls):
             self.empty_lists[endpoint] = listed[0]
+            return
+        if listed and "count" in endpoint.verbs:
+            self.counts[endpoint] = listed[0]
             return
         slot = list(endpoint.slots.values())[-1] if endpoint.slots else None
         if slot and slot in self.slots and not any(call.parameters for call in calls):

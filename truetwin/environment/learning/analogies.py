@@ -40,6 +40,7 @@ def analogies(
         endpoint: kind
         for endpoint, kind in kinds.items()
         if kind and not kind.is_document and endpoint.steps in (endpoint.collection, (*endpoint.collection, None))
+        if len(endpoint.steps) == len(endpoint.tool.path_template.strip("/").split("/"))
         if operations[endpoint].cases and not operations[endpoint].cases[-1].when
     }
     recorded = {(endpoint.tool.method, endpoint.steps) for endpoint in operations}

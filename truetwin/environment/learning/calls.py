@@ -1,5 +1,6 @@
 """The recorded calls, as the learner reads them: arguments and a value, in the order in which they were made."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from truetwin.values.urls import segments_of
 Variant = tuple[tuple[str, str], ...]
 """The parameters that change the shape of an answer, each with its value as JSON."""
 
+_DOT = re.compile(r"(?<=[A-Za-z])\.(?=[A-Za-z])")
 _CLOCK_SLACK = SECOND // 200
 """A recorder's clock and the application's are read at slightly different moments."""
 _MEMBER_DEPTH = 5
@@ -38,10 +40,11 @@ class Endpoint:
 
     @cached_property
     def steps(self) -> tuple[str | None, ...]:
-        """The template's segments, with None for a parameter, and without a suffix or a last slash."""
+        """The template's segments, with None for a parameter, without a suffix or a last slash, and cut at dots."""
         indexes = {parameter.index for parameter in self.tool.params}
         segments = enumerate(segments_of(self.tool.path_template))
-        return tuple(None if index in indexes else text.removesuffix(".json") for index, text in segments if text)
+        parts = ([None] if index in indexes else _DOT.split(text.removesuffix(".json")) for index, text in segments if text)
+        return tuple(step for steps in parts for step in steps)
 
     @cached_property
     def slots(self) -> dict[str, tuple[str | None, ...]]:
@@ -241,6 +244,8 @@ def _mark_variants(endpoint: Endpoint) -> None:
             words = {*map(singular, words_of(text)), *map(singular, words_of(name))}
             new = [words_of(str(place[-1])) for place in members[call] - usual if place[:-1] in usual or not place[1:]]
             is_named = any(found and words.issuperset(map(singular, found)) for found in new)
+            opened = [words_of(str(place[-2])) for place in members[call] - usual if place[:-1] in usual and place[1:]]
+            is_named |= any(found and found == words_of(text) and found != words_of(name) for found in opened)
             call.is_partial |= is_pick
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))

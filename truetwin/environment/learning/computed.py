@@ -143,17 +143,12 @@ class Computed:
             if type(first) is dict:
                 for member in list(first)[:20]:
                     search.offer(Name("self", (name, member)), 3, member, ("self", name))
-        for other, references in world.relations.references.items():
-            for name, (named, key) in references.items():
-                if named is kind and not other.is_document:
-                    scopes = [
-                        it
-                        for it in world.relations.values[kind]
-                        if it[:1] == "@" and it in world.relations.values[other]
-                    ]
-                    match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes if it != name))
-                    offer_aggregates(search, world, other, Rows(other.name, match), 2.5)
-            if kind.is_document and not kind.key and not other.is_document:
+        for other, name, key in world.relations.may_name(kind):
+            scopes = [it for it in world.relations.values[kind] if it[:1] == "@" and it in world.relations.values[other]]
+            match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes if it != name))
+            offer_aggregates(search, world, other, Rows(other.name, match), 2.5 + (name not in world.relations.references[other]))
+        for other in world.relations.values if kind.is_document and not kind.key else ():
+            if not other.is_document:
                 offer_aggregates(search, world, other, Rows(other.name), 2.5)
         return search, examples
 
@@ -169,6 +164,7 @@ class Computed:
         search.allows = lambda candidate: not self._reaches(self._read_by(kind, candidate), (kind.name, name))
         spoken = kind.name if name == "value" and kind.is_document else name
         found = self._exact(kind, name, spoken, search, wanted, examples)
+        found = found or self._label(kind, name, search)
         if not found and name not in world.relations.references[kind]:
             found = self._count(name, spoken, search, wanted, examples)
         if found:
@@ -226,6 +222,20 @@ class Computed:
         is_path = len(distinct) == 1 and "/" in str(next(iter(wanted.values())))
         return found if is_sound and (not is_constant or is_path) else None
 
+    def _label(self, kind: Kind, name: str, search: Search) -> Expression | None:
+        """What stands beside a state in one object and follows from it, as a label does from a choice."""
+        record, entities = name.rpartition(".")[0], self._world.relations.entities[kind]
+        for candidate in search.candidates if record else ():
+            other = str(candidate.source[-1])
+            if candidate.expression != Name("self", (other,)) or other != f"{record}.value" or other == name:
+                continue
+            shown = (it.fields for entity in entities[:200] for it in entity.sightings if name in it.fields and other in it.fields)
+            pairs = {(fields[other], fields[name]) for fields in shown if type(fields[other]) is type(fields[name]) is str}
+            if pairs and len(dict(pairs)) == len(pairs):
+                known = apply("lookup", dict(sorted(pairs)), candidate.expression)
+                return If(apply("given", known), known, Guess(apply("title", candidate.expression)))
+        return None
+
     @staticmethod
     def _nearly(search: Search, spoken: str, wanted: Wanted) -> Iterator[Candidate]:
         """What a field is named for, and nearly always equals: a write whose effect is unknown spoils a few examples."""
@@ -280,7 +290,8 @@ def _examples(world: World, kind: Kind) -> list[tuple[Entity, Sighting]]:
         for sighting in entity.sightings:
             if sighting.call in world.after and world.row(entity, world.after[sighting.call]):
                 is_change = any(not same(known.get(name, value), value) for name, value in sighting.fields.items())
-                if is_change or not known.keys() >= sighting.fields.keys():
+                is_last = sighting is entity.sightings[-1] and sighting.call.epoch > entity.first.epoch
+                if is_change or is_last or not known.keys() >= sighting.fields.keys():
                     found.append((not is_change, entity, sighting))
                 known |= sighting.fields
     by_view = defaultdict(list)

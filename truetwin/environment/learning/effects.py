@@ -22,6 +22,7 @@ from truetwin.environment.language.expressions import (
     guess,
     parts_of,
 )
+from truetwin.environment.language.primitives import PRIMITIVES
 from truetwin.environment.language.store import texts_of
 from truetwin.environment.learning.calls import Endpoint, Recorded, members_of
 from truetwin.environment.learning.computed import offer_row, states_of
@@ -35,12 +36,13 @@ from truetwin.environment.learning.world import World
 from truetwin.environment.model import Create, Delete, Effect, Update
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock
-from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
+from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, is_blank, is_scalar, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, value_at
 
 _MAX_CHILDREN = 12
 _MIN_KEY_LENGTH = 5
+_MIN_SORTED_LISTS = 3
 Example = tuple[Recorded, Entity]
 
 
@@ -51,6 +53,7 @@ class Sent:
     place: Place
     """From the bound name: `args` or `item`."""
     stored: Expression
+    envelope: Place | None = None
 
 
 class Effects:
@@ -231,7 +234,7 @@ class _Setters:
         places = {}
         for name in self._fields if self._is_main else ():
             found = by_name.get(plain_name(name), [])
-            own = (*self._envelope, *columns[name]) if self._envelope is not None and name in columns else None
+            own = (*self._envelope, *columns[name][: -1 if name.endswith(".value") else None]) if self._envelope is not None and name in columns else None
             near = [place for place in found if place[:-1] == self._envelope or len(place) == 2]
             if place := own if own in found else next(iter(near), own):
                 places[name] = place
@@ -283,9 +286,7 @@ class _Setters:
     def update(self, rows: Expression) -> Update | None:
         wanted = {name: self._wanted(name) for name in self._fields}
         fates = {fate for name, (values, _) in wanted.items() for fate in self._fates_unsent(name, values)}
-        self._replaces = "cleared" in fates or (
-            self._endpoint.tool.method == "PUT" and "kept" not in fates and bool(self._examples)
-        )
+        self._replaces = self._endpoint.tool.method == "PUT" and "kept" not in fates and bool(self._examples)
         fields = {}
         for name, (values, is_changed) in wanted.items():
             is_sendable = self._endpoint.is_write and name in self._places
@@ -367,7 +368,7 @@ class _Setters:
         ):
             return otherwise
         if self._is_main and sent.place in self._is_sent and not self._each:
-            self._effects.known.setdefault((self._kind, name), sent)
+            self._effects.known.setdefault((self._kind, name), Sent(sent.place, sent.stored, self._envelope))
         if self._is_main and not self._each:
             self._effects.sent[self._endpoint][name] = sent
         if self._route == NEW:
@@ -384,16 +385,24 @@ class _Setters:
             given = self._given(place, wanted)
             known = self._effects.known.get((self._kind, name))
             untried = known.stored if known and known.place == place else self._untried(name, place)
-            return Sent(place, self._stored(name, place, given) if given else untried)
+            return Sent(place, self._in_order(name, self._stored(name, place, given) if given else untried, given))
         taken = {place for other, place in self._places.items() if plain_name(other) != plain_name(name)}
         for other in sorted(self._is_sent - taken, key=lambda it: (-name_gain(name, str(it[-1:])), len(it))):
             given = self._given(other, wanted) if self._is_main and other else {}
             if given and (stored := self._converted(name, other, given)):
                 return Sent(other, stored)
         known = self._effects.known.get((self._kind, name))
-        if known and place and not self._each and known.place[:-1] == place[:-1] and known.place not in self._is_sent:
+        if known and place and not self._each and known.envelope == self._envelope and known.place not in self._is_sent:
             return Sent(known.place, guess(known.stored, known.stored != Name(self._root, known.place)))
         return place and Sent(place, guess(self._untried(name, place)))
+
+    def _in_order(self, name: str, stored: Expression, given: Wanted) -> Expression:
+        """Sorted, if the field's lists always are."""
+        lists = [it for it in self._world.relations.values[self._kind][name] if type(it) is list and len(it) > 1]
+        is_sorted = len(lists) >= _MIN_SORTED_LISTS and all(are_scalars(it) and PRIMITIVES["sorted"](it) == it for it in lists)
+        ordered = apply("sorted", stored)
+        is_new_order = any(not same(Name(self._root, self._places[name]).evaluate(self._search.contexts[at]), it) for at, it in given.items())
+        return ordered if is_sorted and is_new_order and self._search.gives(ordered, given) else stored
 
     def _untried(self, name: str, place: Place) -> Expression:
         """A member that no example shows arriving is stored as the field's other values are."""
@@ -412,6 +421,10 @@ class _Setters:
         search, source = self._search, (self._root, *place)
         own = [it for it in search.matches(given) if it.source[: len(source)] == source]
         is_named = place == self._places.get(name)
+        added = apply("union", Name("self", (name,)), self._untried(name, place))
+        is_addition = self._endpoint.tool.method == "POST" and plain_name(name) in self._endpoint.nouns[:1] and not self._is_create
+        if is_addition and search.gives(added, given):
+            return added
         if best := search.best(str(place[-1]) if is_named else name, given, own):
             if is_named and best[1] == Name(self._root, place):
                 return self._untried(name, place) if search.gives(self._untried(name, place), given) else best[1]
@@ -567,7 +580,8 @@ class _Setters:
             and any(it.source[:1] == ("args",) for it in self._search.matches(wanted))
         ):
             return None
-        counted = Next(rows, name, min(map(int, numbers)))
+        least = min(int(it) for it in (*numbers, *values) if str(it).isdecimal() and len(str(it)) < 19)
+        counted = Next(rows, name, min(least, 1) if rows.match else least)
         return guess(apply("text", counted) if type(numbers[0]) is str else counted, not is_key and not is_counter)
 
     def _step(self, rows: Rows, name: str, at: int, number: int) -> tuple[int, bool]:
@@ -580,15 +594,16 @@ class _Setters:
     def _changed(self, name: str, wanted: Wanted, is_sendable: bool) -> Expression:
         search, held = self._search, Name("self", (name,))
         stamp = wanted and now_like(name, [(self._examples[at][0], value) for at, value in wanted.items()])
-        if stamp and _is_stamp(name):
+        # What an entity held before the first write that was seen is only a guess, and so proves nothing.
+        known = {at: value for at, value in wanted.items() if name not in search.contexts[at].names["self"].guessed}
+        if stamp and (_is_stamp(name) or not known):
             return stamp
-        if search.gives(held, wanted):
+        if search.gives(held, wanted) and (known or not wanted):
             is_untried = all(value is ABSENT or is_blank(value) for value in wanted.values())
             default = self._effects.defaults.get((self._kind, name))
             if is_untried and self._replaces and (self._kind, name) in self._effects.known and default:
                 return guess(default, not self._world.types[self._kind.name].is_open)
             return self._by_analogy(name, wanted)
-        known = {at: value for at, value in wanted.items() if name not in search.contexts[at].names["self"].guessed}
         steps = [apply("add", held, 1), apply("subtract", held, 1)]
         if known and (step := next((step for step in steps if search.gives(step, known)), None)):
             return guess(step, len(known) < 2 and vocabulary.VERSION_WORDS.isdisjoint(words_of(name)))
@@ -600,8 +615,11 @@ class _Setters:
             return edit
         if _is_version(name) and (renewed := self._renewed(name)):
             return renewed
+        allows = search.allows
         search.offer(held, 0.5, name, ("self", name), True)
+        search.allows = lambda it: allows(it) and (bool(known) or it.source[:2] != ("self", name))
         found = search.explain(name, wanted)
+        search.allows = allows
         is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
         has_arguments = any(len(place) > 1 for place in self._is_sent) and self._endpoint.tool.method in (
             "PUT",

@@ -12,6 +12,7 @@ from truetwin.values.clocks import ISO_PATTERN, SECOND, Clock, ClockFormat, any_
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_time_field, words_of
 from truetwin.values.pointers import ABSENT
+from truetwin.values.stand_ins import is_stand_in
 from truetwin.values.tokens import is_uuid
 
 _MAX_SKEW = 3
@@ -79,6 +80,8 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
     """A new token of the shape that these have, if they seem to be random."""
     if not all(type(value) is str for value in values) or len(set(values)) < len(values) or any_clock(values[0]):
         return None
+    if all(map(is_stand_in, values)):
+        return apply("text", values[0].rstrip(string.digits), Fresh(string.digits[1:], _MIN_RANDOM))
     if all(map(is_uuid, values)):
         return Fresh()
     others = [value for value in siblings or () if type(value) is str and abs(len(value) - len(values[0])) < 3]

@@ -33,6 +33,7 @@ from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps, is_blank, is_scalar, kind_of, same
 from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.stand_ins import is_stand_in
 from truetwin.values.tokens import is_uuid
 
 _ORDER: tuple[GuardKind, ...] = (
@@ -487,6 +488,7 @@ class _Causes:
             is_set = offered or (
                 known and (len(known) * 2 <= len(good) or not vocabulary.STATE_WORDS.isdisjoint(words_of(member)))
             )
+            is_set = is_set and not is_stand_in(value)
             is_other = apply("not", apply("among", argument, [None, *sorted(known | offered)]))
             yield Cause(
                 "enum",

@@ -15,7 +15,7 @@ from truetwin.environment.learning.timeline import Entity, Timeline
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, kind_of, same
 from truetwin.values.names import words_of
-from truetwin.values.pointers import ABSENT
+from truetwin.values.pointers import ABSENT, leaves
 
 _STEM = 4
 """Letters that a verb shares with the state that it leads to: `close` and `closed`."""
@@ -221,14 +221,14 @@ class Histories:
     def _explain(self, entity: Entity, history: History, name: str, runs: list[Run]) -> None:
         reaches = history.between(-1, runs[0].first.index)
         is_named = runs[0].layouts[0] is None and name[:1] != "/"
-        told = None if is_named or name in entity.kind.key else self._likeliest(reaches, name, runs[0], is_first=True)
+        told = None if is_named or name in entity.kind.key else self._likeliest(reaches, name, runs[0], None)
         shown_by = {layout and layout.site.endpoint for run in runs for layout in run.layouts}
         if not told and reaches and shown_by == {reaches[-1].call.endpoint} and reaches[-1].call.endpoint.deletes:
             told = reaches[-1] if name not in self._read_fields[entity.kind] else None
         runs[0].cause = told or next((reach for reach in reaches if reach.route == NEW), None)
         for before, run in pairwise(runs):
             reaches = history.between(before.last.index, run.first.index)
-            run.cause = self._likeliest(reaches, name, run) or next(reversed(_own(reaches)), None)
+            run.cause = self._likeliest(reaches, name, run, before) or next(reversed(_own(reaches)), None)
             run.cause = run.cause or next(reversed(reaches), None)
             read = history.read_between(before, run)
             if not run.cause and read and self.changers[read.endpoint, SELF, name]:
@@ -236,17 +236,18 @@ class Histories:
             if not run.cause:
                 (self.volatile if before.last.epoch == run.first.epoch else self.drifting)[entity.kind].add(name)
 
-    def _likeliest(self, reaches: list[Reach], name: str, run: Run, is_first: bool = False) -> Reach | None:
+    def _likeliest(self, reaches: list[Reach], name: str, run: Run, before: Run | None) -> Reach | None:
         """The last write that something ties to this value."""
         clock, plain = any_clock(run.value) if run.value is not ABSENT else None, plain_name(name)
-        own = _own(reaches)[::-1]
+        own, is_first = _own(reaches)[::-1], before is None
+        new = _texts_in(run.value) - _texts_in(before.value) if before else _texts_in(run.value)
         timed = (reach for reach in reversed(reaches) if clock and reach.call.happened_at(clock))
         if found := next(timed, None):
             if is_first and own and own[-1].route == NEW and clock and own[-1].call.happened_at(clock):
                 return found if self.changers[found.call.endpoint, found.route, name] else own[-1]
             return found
         for reach in own:
-            if plain in reach.call.sent_names or (reach.route == SELF and _is_told_by(reach.call, name, run.value)):
+            if plain in reach.call.sent_names or (reach.route == SELF and _is_told_by(reach.call, name, run.value, new)):
                 return reach
         usual = (reach for reach in reversed(reaches) if self.changers[reach.call.endpoint, reach.route, name])
         return next((reach for reach in usual if not is_first or not _may_be_by_argument(reach)), None)
@@ -287,9 +288,14 @@ def _may_be_by_argument(reach: Reach) -> bool:
     return reach.call.endpoint.tool.method in ("PUT", "PATCH") and bool(reach.call.arguments.get("body"))
 
 
-def _is_told_by(call: Recorded, name: str, value: Json) -> bool:
+def _texts_in(value: Json) -> set[str]:
+    return {text for _, text in leaves(value) if type(text) is str and len(text) > 2}
+
+
+def _is_told_by(call: Recorded, name: str, value: Json, new: set[str]) -> bool:
     """Whether the call sent the value under another name, or its verb speaks of it."""
-    if type(value) is str and len(value) > 2 and any(sent == value for sent in call.sent.values()):
+    named = {*call.arguments["path"].values()} if type(value) is str else set()
+    if any(type(sent) is str and sent in new and sent not in named for sent in call.sent.values()):
         return True
     words = words_of(value) if type(value) is str else words_of(name) if type(value) is bool else ()
     verbs = call.endpoint.last_words if call.endpoint.steps[-1] else ()

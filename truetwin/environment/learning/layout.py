@@ -64,7 +64,7 @@ def scope_name(slot: tuple[str | None, ...]) -> str:
 
 def plain_name(field_name: str) -> str:
     """The spelling of the member that shows a field, without what tells its versions apart."""
-    return spelling_of(words_of(field_name.partition("#")[0].rpartition(".")[2]))
+    return spelling_of(words_of(field_name.partition("#")[0].removesuffix(".value").rpartition(".")[2]))
 
 
 def main_sites(kinds: list[Kind]) -> dict[tuple[Endpoint, Variant], Site]:

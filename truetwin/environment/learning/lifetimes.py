@@ -60,7 +60,8 @@ class Lifetimes:
         clock = next(filter(None, clocks), None)
         if timed := next((call for call in writes if clock and call.happened_at(clock)), None):
             return timed
-        parents = [parent for _, found in self._relations.named_by(entity, entity.first) for parent in found]
+        named = self._relations.named_by(entity, entity.first)
+        parents = [parent for name, found in named if type(entity.latest.get(name)) is not list for parent in found]
         is_edited = any(reach.route == SELF for reach in self._histories.of[entity].between(-1, entity.first.index))
         if entity in self._arrived and not is_edited:
             reaching = {reach.call for parent in parents for reach in self._histories.of[parent].reaches}

@@ -29,7 +29,7 @@ from truetwin.environment.language.listing import (
 from truetwin.environment.language.primitives import text_of
 from truetwin.environment.language.store import Row
 from truetwin.environment.language.syntax import SortKey, filter_named
-from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.computed import states_of
 from truetwin.environment.learning.layout import plain_name, scope_name
 from truetwin.environment.learning.search import name_gain
@@ -82,6 +82,13 @@ class Lists:
             if example.call.capture == 0 and (part := search.whole_part(listing, example)) is not None:
                 self.whole[kind].add(part)
         return listing
+
+    def like_others(self, kind: Kind, endpoint: Endpoint) -> Listing:
+        """For a read that only counts."""
+        scope = ((scope_name(slot), Name("args", ("path", name))) for name, slot in endpoint.slots.items())
+        rows = Rows(kind.name, tuple((field, value) for field, value in scope if field in self._world.types[kind.name].fields))
+        tests = next((other.unless_asked for other in self.learned if other.type == kind.name), ())
+        return Listing(kind.name, rows, unless_asked=tests)
 
     def pooled(self, listing: Listing) -> Listing:
         """With the parameters of the other lists, as guesses."""

@@ -41,7 +41,7 @@ class Operations:
         self.effects, self.lists, self._replies = Effects(world), Lists(world), Replies(world)
         # Creates teach what updates need, and a list with many parameters teaches the others.
         endpoints = sorted(
-            endpoints, key=lambda it: (not self._creates(it), -len(it.tool.query_parameter_names), -len(it.calls))
+            endpoints, key=lambda it: (it in world.timeline.addresses.counts, not self._creates(it), -len(it.tool.query_parameter_names), -len(it.calls))
         )
         operations = {endpoint: self._operation(endpoint) for endpoint in endpoints}
         found = list(analogies(world, operations, {endpoint: self._kind(endpoint) for endpoint in operations}))
@@ -153,6 +153,8 @@ class Operations:
             listing = self.lists.learn(site.kind, whole, frozenset(name for name, _ in calls[0].variant))
         elif empty := timeline.addresses.empty_lists.get(endpoint):
             listing, listed_at = self.lists.learn(empty, calls, frozenset()), empty_list_in(calls[0])
+        elif counted := timeline.addresses.counts.get(endpoint):
+            listing = self.lists.like_others(counted, endpoint)
         if kind and not is_addressed and effect in ("update", "delete"):
             shown = [entity for call in calls for entity in timeline.deeds[call].shown]
             is_one = len(set(shown)) == 1 and not listing
@@ -277,6 +279,8 @@ class Operations:
 
 
 def _limited(argument: Argument, name: str, values: list[Json]) -> Argument:
+    if any(is_stand_in(str(value)) for value in values):
+        return argument
     if values and all(type(value) is str for value in values):
         is_set = not vocabulary.STATE_WORDS.isdisjoint(words_of(name)) or 3 * len(set(values)) <= len(values)
         if is_set and all(len(value) < 20 and " " not in value for value in values):

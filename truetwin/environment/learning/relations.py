@@ -96,6 +96,17 @@ class Relations:
         )
         return best[1:] if best and not is_count else None
 
+    def may_name(self, kind: Kind) -> Iterator[tuple[Kind, str, str]]:
+        """Each field that names this type, or whose values all happen to be its keys; with the field that it equals."""
+        keys = self.texts(kind, kind.key[0]) if kind.key else set()
+        for other in (other for other in self.values if not other.is_document):
+            for name in self.values[other]:
+                named = self.references[other].get(name)
+                if named and named[0] is kind:
+                    yield other, name, named[1]
+                elif not named and other is not kind and name not in other.key[:1] and 1 < len(self.texts(other, name) & keys) == len(self.texts(other, name)):
+                    yield other, name, kind.key[0]
+
     def holders(self, capture: int, kind: Kind, name: str, value: Json) -> list[Entity]:
         """The entities whose field last showed this key."""
         if (kind, name) not in self._holders:

@@ -352,7 +352,7 @@ class _Builder:
 
     def _page_fact(self, name: str, wanted: Wanted) -> Expression | None:
         """One that fits, and that the member is named for; failing that, a total that counts rows never seen."""
-        search, words = self._search, set(words_of(name))
+        search, words = self._search, set(words_of("total" if name == "body" else name))
         filled = {at: value for at, value in wanted.items() if value is not ABSENT}
         named = [it for it in search.candidates if it.source[0] == "page" and words & set(it.name.split())]
         named.sort(key=lambda it: (-len(words & set(it.name.split())), it.cost))

@@ -85,6 +85,11 @@ def _rarity(value: Json) -> float:
     return 2 if type(value) is str and value.isalpha() and value.islower() and len(value) < 12 else 4
 
 
+def _is_telling(value: Json) -> bool:
+    """Whether it could hardly stand in two places by chance."""
+    return is_minted(value) or (type(value) is dict and bool(value))
+
+
 def name_gain(first: str, second: str) -> int:
     ours, theirs = (words_of(name.partition("#")[0]) for name in (first, second))
     if spelling_of(ours) == spelling_of(theirs):
@@ -156,7 +161,7 @@ class Search:
             gain = name_gain(name, candidate.name)
             is_sent = candidate.source[:1] in (("args",), ("item",))
             if is_constant:
-                is_likely = (candidate.is_specific or is_minted(next(iter(wanted.values())))) and (
+                is_likely = (candidate.is_specific or _is_telling(next(iter(wanted.values())))) and (
                     gain == SAME_NAME_GAIN or bits >= (2 if is_sent else 3) - 2 * gain > -1
                 )
                 is_likely &= bits > 0 or gain == SAME_NAME_GAIN

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, permutations
+from os.path import commonprefix
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
@@ -13,7 +14,7 @@ from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, is_blank, is_scalar, same
 from truetwin.values.names import id_text, words_of
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import Place, value_at
 from truetwin.values.tokens import is_token
 
 MAX_DEPTH = 10
@@ -121,7 +122,9 @@ class Site:
             places = list(reversed(occurrences[0].call.sent))
         found = [self.echo_of(place) for place in places]
         if places and places[0][0] != "path":
-            found = [name for name in found if name and _is_key_name(name)]
+            is_envelope = any(type(it) is list and any(type(item) is dict for item in it) for it in self.sample[0].values())
+            is_varied = len({key_of(item, tuple(filter(None, found))) for item in self.sample}) > 1
+            found = [name for name in found if name and (_is_key_name(name) or (is_varied and not is_envelope))]
         return tuple(dict.fromkeys(filter(None, found))) if found and found[0] else ()
 
     def echo_of(self, place: Place) -> str | None:
@@ -164,7 +167,10 @@ class Kind:
     def nouns(self) -> set[str]:
         """Each spelling by which routes and members call it."""
         nouns = {noun for site in self.sites if not site.outer for noun in site.endpoint.nouns[:1] if _is_home(site)}
-        return nouns | {spelling_of(words_of(self.name))}
+        routes = list({site.endpoint.steps for site in self.sites if _is_home(site)})
+        shared = commonprefix([[step or "" for step in steps] for steps in routes]) if len(routes) > 1 else []
+        is_last = all(len(steps) == len(shared) + 1 and steps[-1] for steps in routes)
+        return nouns | {spelling_of(words_of(name)) for name in (self.name, *shared[-1:][:is_last])}
 
     @cached_property
     def collections(self) -> set[tuple[str | None, ...]]:
@@ -233,6 +239,21 @@ def _gather(endpoint: Endpoint) -> list[Site]:
                 sites[key] = Site(endpoint, *key)
             sites[key].occurrences.append(Occurrence(call, place, value))
     return sorted(sites.values(), key=lambda site: len(site.place))
+
+
+def _hand_keys_down(by_endpoint: list[list[Site]]) -> None:
+    """In `{"id": 7, "result": {...}}` the entity is the inner object, if a list of the same route shows such objects."""
+    listed = [site for sites in by_endpoint for site in sites if site.place[-1] == 0 and len(site.place) < 4]
+    for sites in by_endpoint:
+        for outer in [site for site in sites if site.place == ("body",)]:
+            key = next(filter(_is_own_key, outer.key_like), None)
+            items = [it for it in listed if it.endpoint.collection == outer.endpoint.collection and key in it.members]
+            inner = (it for it in sites if len(it.place) == 2 and it.variant == outer.variant and it.place[1] != 0)
+            shown = (it for it in inner if any(_overlap(it, item) > _MIN_OVERLAP and it.name not in item.members for item in items))
+            if key and (site := next(shown, None)):
+                site.occurrences = [it._replace(value={key: it.call.value["body"].get(key)} | it.value) for it in site.occurrences]
+                site.__dict__.pop("members")
+                sites.remove(outer)
 
 
 def _choose_key(site: Site, in_paths: set[str]) -> None:
@@ -357,6 +378,7 @@ def _set_outer(sites: list[Site], in_paths: set[str] | None = None) -> None:
         around = ((site.variant, site.place[:depth]) for depth in range(len(site.place) - 1, 0, -1))
         holders = keyed | wrapped if site.place[-1] == 0 else keyed
         site.outer = next((holders[key] for key in around if key in holders), None)
+        site.wrapper = None
         for dependent in ("is_list", "lists"):
             site.__dict__.pop(dependent, None)
         if in_paths is not None:
@@ -371,6 +393,7 @@ def _set_outer(sites: list[Site], in_paths: set[str] | None = None) -> None:
 def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
     in_paths = {text for endpoint in endpoints for call in endpoint.calls for text in call.arguments["path"].values()}
     by_endpoint = [_gather(endpoint) for endpoint in endpoints]
+    _hand_keys_down(by_endpoint)
     for sites in by_endpoint:
         _set_outer(sites, in_paths)
     every = [site for sites in by_endpoint for site in sites]
@@ -397,6 +420,7 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
         if host := _host_of(site, keyed, indexes):
             site.key = host.key
             groups.join(host, site, is_proven=True)
+            _set_outer(next(sites for sites in by_endpoint if site in sites))
     _key_by_later_paths([site for site in every if not site.key and not site.outer], in_paths)
     kinds = [kind for group in groups.all() if group[0].key and (kind := _kind_of(group))]
     for site in every:
@@ -414,6 +438,9 @@ def _share_names(first: dict[tuple[str | None, ...], Json], second: dict[tuple[s
 def _is_receipt(site: Site, others: list[Site]) -> bool:
     """A write's short answer that names an entity, which reads show otherwise."""
     if not site.endpoint.is_write or site.outer or len(site.members) > _MAX_RECEIPT:
+        return False
+    around = value_at(site.occurrences[0].call.value, site.occurrences[0].place[:-1])
+    if site.place[1:] and type(around) is dict and len(around) > 2:
         return False
     reads = [
         it
@@ -435,6 +462,8 @@ def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, dict[tuple[str |
         hosts = [other for other in keyed if not site.outer and other.members == site.members]
     else:
         hosts = [other for other in keyed if set(site.key_like).issuperset(other.key) and site.is_unique(other.key)]
+    if site.outer:
+        hosts = [other for other in hosts if other.rank <= ID_LIKE and not site.members >= {"key", "value"}]
     same_entities = (other for other in hosts if _show_the_same(other, site, indexes[other]))
     alike = (other for other in hosts if _are_alike(other, site) and site.is_consistent(other.key))
     return next(same_entities, None) or next(alike, None)
@@ -457,6 +486,10 @@ def _kind_of(group: list[Site]) -> Kind | None:
         return None
     ranked = sorted(group, key=lambda site: (bool(site.outer), site.rank, not site.is_list))
     votes = Counter(site.key for site in group)
+    # A token that paths use outlasts a row's number.
+    for site in (site for site in group if site.rank == OWN and type(site.sample[0][site.key[0]]) is int and site.echoed):
+        if not site.outer and not is_word_like(site.sample[0][site.echoed[0]]) and all(site.echoed[0] in it.members for it in group):
+            votes = Counter([site.echoed[:1]])
 
     def demerit(key: tuple[str, ...]) -> tuple[bool, int, bool, int, bool, int]:
         keyed = [site for site in group if site.key == key]
@@ -465,7 +498,7 @@ def _kind_of(group: list[Site]) -> Kind | None:
         is_read = any(site.echoed for site in keyed)
         return repeats, min(site.rank for site in keyed), not is_token, -len(key), not is_read, -votes[key]
 
-    key = min(votes, key=demerit)
+    key = min(votes, key=demerit) if len(votes) > 1 else next(iter(votes))
     kind = Kind([site for site in ranked if not site.outer or len(key) == 1], key)
     for site in kind.sites:
         site.kind = kind

@@ -9,7 +9,7 @@ from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.addresses import Address, Addresses
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
 from truetwin.environment.learning.layout import QUERY_FIELD, Layout, Layouts, plain_name, scope_name
-from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted
+from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_word_like
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, dumps, is_blank, same
@@ -18,7 +18,7 @@ from truetwin.values.urls import decode_segment
 from truetwin.values.pointers import ABSENT, Place, last_name, leaves, value_at
 
 MISSING_STATUSES = (400, 403, 404, 410)
-_MAX_RECEIPT_DEPTH = 3
+_MAX_RECEIPT_DEPTH = 6
 
 
 class Sighting(NamedTuple):
@@ -76,12 +76,10 @@ class Timeline:
             self._lookups[layout.kind].update(layout.site.key)
             for occurrence in layout.site.occurrences:
                 self._shown[occurrence.call].append((layout, occurrence))
+        self._key_names = {name for layout in layouts.of.values() for name in layout.kind.key[:1]}
         for call in calls:
             self.deeds[call] = self._take(call)
         self._find_silent_creations()
-
-    def find(self, capture: int, kind: Kind, name: str, value: Json) -> list[Entity]:
-        return self._holding.get((capture, kind, name, id_text(value)), [])
 
     def _take(self, call: Recorded) -> Deed:
         deed, endpoint = Deed(), call.endpoint
@@ -134,7 +132,8 @@ class Timeline:
         return next((entity for entity in found if entity and not entity.deleter), None)
 
     def _fields(self, layout: Layout, occurrence: Occurrence) -> dict[str, Json]:
-        root, fields = layout.root_of(occurrence), {}
+        root, site = layout.root_of(occurrence), layout.site
+        fields = {site.renames.get(name, name): occurrence.value[name] for name in site.key if name in occurrence.value}
         for name, (place, embedded) in layout.columns.items():
             value = root.get(place[0], ABSENT) if len(place) == 1 else value_at(root, place)
             if value is not ABSENT or not occurrence.call.is_partial:
@@ -190,9 +189,9 @@ class Timeline:
             return True
         if any(name in kind.key or name == by or name in self.scoped[kind] for name in differing):
             return False
-        if by in kind.key[:1] and (is_minted(fields[by]) or _agreement(latest, fields) > 0.9):
+        if by in kind.key[:1] and (not is_word_like(fields[by]) or (layout and _agreement(latest, fields) > 0.9)):
             return True
-        if by in kind.key[:1] and layout and entity.sightings[-1].layout:
+        if by in kind.key[:1] and layout and any(sighting.layout for sighting in entity.sightings[-3:]):
             self.scoped[kind].update(differing)
         return False
 
@@ -262,17 +261,18 @@ class Timeline:
     def _announced(self, call: Recorded) -> list[Entity]:
         """The entities of which a create's answer gives only the keys."""
         made: dict[Place, Entity] = {}
-        for place, value in _keys_announced(call):
+        for place, value in _keys_announced(call, self._key_names):
             kind, item = (
                 self.addresses.kind_announced(call.endpoint, place, value),
                 tuple(it for it in place if type(it) is int),
             )
-            if (
-                kind
-                and item not in made
-                and all(it.deleter for it in self.find(call.capture, kind, kind.key[0], value))
-            ):
-                made[item] = self._entity(call, kind, {kind.key[0]: value} | self._scope(call, kind, None))
+            if kind is None or item in made:
+                continue
+            sent = ((name, call.sent_names.get(plain_name(name))) for name in kind.key[1:])
+            fields = {kind.key[0]: value} | {name: call.sent[at] for name, at in sent if at} | self._scope(call, kind, None)
+            known = self._known(call, kind, fields, None)
+            if known is None or known.deleter:
+                made[item] = self._entity(call, kind, fields)
         return list(made.values())
 
     def _find_silent_creations(self) -> None:
@@ -315,14 +315,14 @@ def _echoes(call: Recorded, fields: dict[str, Json]) -> float:
     return sum(results) / len(results) if results else 0
 
 
-def _keys_announced(call: Recorded) -> Iterator[tuple[Place, Json]]:
+def _keys_announced(call: Recorded, names: set[str]) -> Iterator[tuple[Place, Json]]:
     body, location = call.value.get("body"), call.value["headers"].get("location")
     for place, value in leaves(body):
         last = spelling_of(words_of(last_name(place))[-1:]) or "id"
         if (
             id_text(value)
             and len(place) <= _MAX_RECEIPT_DEPTH
-            and last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)
+            and (last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS) or last_name(place) in names)
         ):
             yield place, value
     if location:

@@ -227,7 +227,9 @@ def _shorter(words: list[str], is_nested: bool, is_own: bool) -> Iterator[list[s
     """Other names by which a query may call a field."""
     if words[1:] and (words[0] in vocabulary.FLAG_PREFIXES or (is_nested and is_own)):
         yield words[1:]
-    if words[1:] and words[-1] in ("id", "ids", "at", "on", "time", "timestamp", "date"):
+    if words == ["title"]:
+        yield ["name"]
+    if words[1:] and words[-1] in ("id", "ids", "at", "on", "time", "timestamp", "date", "value"):
         yield words[:-1]
     if is_own and words:
         yield ["is", *words]
