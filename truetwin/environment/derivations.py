@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truetwin.environment.explanations import folded, spelled
-from truetwin.environment.gaps import gaps_of, is_borrowed, is_shown, leaves_of, member_name, type_gaps, type_reached
+from truetwin.environment.gaps import gaps_of, is_shown, leaves_of, member_name, type_gaps, type_reached
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Show, parts_of
 from truetwin.environment.model import Case, Create, Delete, Model, Operation
@@ -56,11 +56,8 @@ def _field_rules(kind: str, fields: dict[str, Expression]) -> Iterator[FieldRule
 
 def _tool_rules(model: Model, operation: Operation) -> ToolRules:
     cases = operation.cases
-    statuses = [StatusRule(case.reply.form.status, None, True) for case in cases]
-    statuses += [
-        StatusRule(guard.reply.form.status, _short(guard.test), not is_borrowed(guard, operation))
-        for guard in operation.guards
-    ]
+    statuses = [StatusRule(case.reply.form.status, None) for case in cases]
+    statuses += [StatusRule(guard.reply.form.status, _short(guard.test)) for guard in operation.guards]
     shows: list[tuple[str, str]] = []
     answers: list[tuple[str, str]] = []
     for place, expression in (leaf for case in cases for leaf in leaves_of(case.reply.value)):
@@ -70,6 +67,7 @@ def _tool_rules(model: Model, operation: Operation) -> ToolRules:
             answers += [] if shown else [(_names_in(place[1:]), _short(expression))]
     return ToolRules(
         tool=operation.tool.name,
+        recorded=operation.tool.statuses,
         statuses=tuple(dict.fromkeys(statuses)),
         sets=tuple(dict.fromkeys(rule for case in cases for rule in _set_by(model, operation, case))),
         shows=tuple(dict.fromkeys(shows)),

@@ -147,7 +147,9 @@ def _case_findings(model: Model, operation: Operation, case: Case) -> Iterator[F
         yield Doubt("effect", "no read shows what it changes, so it changes nothing"), ""
     elif case.is_guess:
         yield Doubt("status", "which calls get this status"), str(case.reply.form.status)
-    unsettled = _NO_RULE if len(case.reply.records) > 1 else _ONE_CALL if operation.is_write else _ONE_READ
+    errors = {record for guard in operation.guards for record in guard.reply.records}
+    is_repeated = len(set(operation.tool.record_ordinals) - errors) > 1
+    unsettled = _NO_RULE if is_repeated else _ONE_CALL if operation.is_write else _ONE_READ
     for effect in case.effects:
         if isinstance(effect, Delete):
             parent = type_reached(model, operation, case, effect.rows) if effect.cascades else None
@@ -172,7 +174,8 @@ def _field_findings(operation: Operation, expression: Expression) -> Iterator[Do
         return
     argument = operation.arguments.get(place)
     if has_guess(expression.then):
-        yield None if argument else _UNSENT
+        is_sent = any(other[0] != "path" and other[-1] == place[-1] for other in operation.arguments)
+        yield None if is_sent else _UNSENT
     # What a call gets for leaving out a required member is its error, and never the default.
     is_required = any(guard.kind == "required" and place in places_read(guard.test) for guard in operation.guards)
     if has_guess(expression.otherwise) and not is_required:

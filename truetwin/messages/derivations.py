@@ -17,12 +17,12 @@ class StatusRule(Frozen, frozen=True, array_like=True):
     status: int
     guard: str | None
     """None for a success."""
-    is_recorded: bool
-    """False if it is borrowed from another tool, or from another fault."""
 
 
 class ToolRules(Frozen, frozen=True, omit_defaults=True):
     tool: str
+    recorded: tuple[int, ...] = ()
+    """The statuses that its calls got in the capture."""
     statuses: tuple[StatusRule, ...] = ()
     sets: tuple[FieldRule, ...] = ()
     shows: tuple[tuple[str, str], ...] = ()

@@ -72,7 +72,7 @@ class Diagnosis:
         guards = [rule for rule in rules.statuses if rule.guard and rule.status in (step.env_status, step.live_status)]
         fired = [f"{rule.guard} -> {rule.status}" for rule in guards if rule.status == step.env_status]
         passed = [f"{rule.guard} -> {rule.status}, which did not hold" for rule in guards]
-        is_recorded = any(rule.status == step.live_status and rule.is_recorded for rule in rules.statuses)
+        is_recorded = step.live_status in rules.recorded
         advice = None if is_recorded else f"Record a call of {rules.tool} that gets {step.live_status}."
         return Finding(tuple(f"guard {text}" for text in (fired or passed)[:_MAX_EXPRESSIONS]), advice)
 
