@@ -66,6 +66,7 @@ HIDDEN = {
     "a list": got({"tokens": [SECRET]}),
     "an object": got({"secret": {"id": 1, "value": SECRET}}),
     "a pair": got([{"name": "DB_PASSWORD", "value": SECRET}]),
+    "a short token": sent({"reset_token": "hunter22"}),
     "form": posted(FORM, f"user%5Bpassword%5D={SECRET}"),
     "form parameters": requested(postData={"mimeType": FORM, "params": [{"name": "password", "value": SECRET}]}),
     "JSON in a form": posted(FORM, urlencode({"payload": JSON_LOGIN})),

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
+import truetwin
 from tests.captures.test_secret_places import FORM, posted
 from tests.network.test_rerun import NEW, OLD, rerun, server  # noqa: F401
 from tests.recordings import call
@@ -117,6 +118,14 @@ def test_a_value_is_escaped_for_each_text_around_it(server, rerun, variables):
     rerun([posted(FORM, "a=%E9&payload=%7B%22password%22%3A%22x%22%7D")], flags=WRITES)
     assert server.seen[0].body.startswith(b"a=%E9&")
     assert json.loads(parse_qs(server.seen[0].body.decode())["payload"][0]) == {"password": PASSWORD}
+
+
+def test_an_echo_of_a_given_credential_agrees_with_the_probes(server, rerun):
+    server.answers = {"GET /me": (200, {"as": "key new-k3y"}, {})}
+    probe = call("GET /me", {"as": "key old-k3y"}, sent_headers={"X-Auth-Key": "old-k3y"})
+    rerun([probe], flags=["--header", "X-Auth-Key: new-k3y"])
+    assert "k3y" not in Path("out/a.har").read_text()
+    assert truetwin.diff("probes", "out").summary.agreement == 1
 
 
 def test_a_kept_secret_is_sent_as_recorded(server, rerun):

@@ -29,11 +29,11 @@ from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.commands import ReadProbe
 from truetwin.messages.events import CallAnswered, Event, RecordSkipped, StepLoaded
 from truetwin.messages.hints import Survey
-from truetwin.messages.http import Exchange, Request, Response, UnusableRecord, essence_of
+from truetwin.messages.http import Exchange, Headers, Request, Response, UnusableRecord, essence_of
 from truetwin.messages.options import Options
 from truetwin.messages.rerun import ProbeRerun, Rerun, Unsent
 from truetwin.surface.groups import primary_origin
-from truetwin.values.secrets import unmatched_in_all
+from truetwin.values.secrets import is_credential_header, unmatched_in_all
 from truetwin.values.stand_ins import PREFIX, REFUSED
 from truetwin.values.urls import Url
 
@@ -104,12 +104,13 @@ class _Probe:
 class _Supervisor:
     """Follows one probe's events. It holds back the calls that are unsafe, and tallies what became of each record."""
 
-    def __init__(self, probe: _Probe, keep: Iterable[str]) -> None:
+    def __init__(self, probe: _Probe, keep: Iterable[str], given: Headers) -> None:
         self.sent = self.hidden = 0
         self.unsent: list[Unsent] = []
         self.ended: str | None = None
         self._calls = {call.ordinal: call for call in probe.calls}
         self._exchanges: list[Exchange] = []
+        self._credential_headers = tuple(pair for pair in given if is_credential_header(pair[0]))
         self._ids = UnlearnedIds(probe.calls)
         self._secrets = SessionSecrets(keep, os.environ, foreign=True)
 
@@ -123,7 +124,9 @@ class _Supervisor:
 
     def record(self, exchange: Exchange) -> None:
         self._secrets.restored(self._current.request)  # It so learns which values were sent.
-        self._exchanges.append(self._secrets.hidden(exchange, self._current.response))
+        # The given credentials are dropped again, and their echoes get stand-ins, as the probe's have.
+        request = replace(exchange.request, headers=exchange.request.headers + self._credential_headers)
+        self._exchanges.append(self._secrets.hidden(replace(exchange, request=request), self._current.response))
 
     def exchanges(self) -> Iterator[Exchange]:
         """At the end, since a later answer may reveal a credential in an earlier one."""
@@ -211,7 +214,7 @@ def rerun(
                     _reset(reset, address, it.path, redactor)
                 # `Accept: application/json` is no secret, and removing it would cost every answer its type.
                 hidden = *it.read.secrets, *(secret for secret in secrets if secret not in it.media_types)
-                tally, shown = _Supervisor(it, options.keep_secrets), Redactor(hidden).text
+                tally, shown = _Supervisor(it, options.keep_secrets, given), Redactor(hidden).text
                 it.run(LiveEnvironment(it.on(server), tls, given, timeout, tally), server.origin, tally.see)
                 with Recorder(
                     partial,

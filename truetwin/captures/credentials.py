@@ -23,6 +23,8 @@ from truetwin.values.stand_ins import STAND_IN, is_stand_in
 
 MIN_OPAQUE_LENGTH = 12
 """Codes, slugs and words are mostly shorter, and issued tokens longer."""
+MIN_NAMED_TOKEN_LENGTH = 8
+"""A name such as `reset_token` makes a shorter value likely enough."""
 MIN_SECRET_NUMBER = 1000
 """A PIN has four digits or more. A smaller number under a credential's name is a flag or a count."""
 MAX_NESTED_TEXTS = 8
@@ -39,7 +41,7 @@ _LABEL_MEMBERS = ("name", "key", "field", "Name", "Key")
 _NO_VALUE = re.compile(
     r"\s*|true|false|null|none|undefined|yes|no|\w{0,8}[*•●]{3,}\w{0,4}|[\[<]?(?:filtered|redacted|hidden)[\]>]?", re.I
 )
-_OPAQUE = re.compile(r"(?=.*[0-9]|.*[a-z][A-Z].*[a-z][A-Z].*[a-z][A-Z]|[a-z]{20})[!-~]+")
+_OPAQUE = re.compile(r"(?=.*[0-9]|.*[a-z][A-Z].*[a-z][A-Z].*[a-z][A-Z]|[a-z]{16}|[A-Z]{16})[!-~]+")
 _LINK = re.compile(r"https?://\S+|/[a-z][a-z0-9_./-]*(?:\?\S*)?")
 _ESCAPED_LETTER = re.compile(r"\\u00[4-7]")
 _USERINFO_HINT = re.compile(r"/[^/@\s\"]*+@")
@@ -76,9 +78,9 @@ class Table(Protocol):
     def note_cursor(self, value: str) -> None: ...
 
 
-def is_opaque(text: str) -> bool:
+def is_opaque(text: str, min_length: int = MIN_OPAQUE_LENGTH) -> bool:
     """Whether a text looks made up by a machine."""
-    return len(text) >= MIN_OPAQUE_LENGTH and _OPAQUE.fullmatch(text) is not None and not _LINK.fullmatch(text)
+    return len(text) >= min_length and _OPAQUE.fullmatch(text) is not None and not _LINK.fullmatch(text)
 
 
 def may_hold_a_credential(text: str) -> bool:
@@ -140,7 +142,8 @@ def _is_wording(text: str, name: str) -> bool:
     """A label, a sentence or a link, which an answer may hold under a credential's name."""
     words = words_of(text)
     is_phrase = " " in text and (text.endswith((".", "?", "!")) or not set(words).isdisjoint(words_of(name)))
-    return is_phrase or (words == words_of(name) != () and text[0].isupper()) or _LINK.fullmatch(text) is not None
+    is_label = text[0].isupper() and words == words_of(name)
+    return is_phrase or is_label or _LINK.fullmatch(text) is not None
 
 
 class Finder:
@@ -201,8 +204,10 @@ class Finder:
             self._table.note_cursor(text)
             return False
         is_list_data = name.lower() in ("token", "pass") and int in map(type, place[:-1]) and text.isalpha()
-        if not is_named or is_list_data or self._wary or (self._is_answer and _is_about_errors(place)):
+        if is_list_data or self._wary or (self._is_answer and _is_about_errors(place)):
             return is_opaque(text)
+        if not is_named:
+            return is_opaque(text, MIN_NAMED_TOKEN_LENGTH)
         return not (self._is_answer and _is_wording(text, name))
 
     def text(self, text: str, place: Place = ()) -> str:
