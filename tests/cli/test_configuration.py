@@ -87,8 +87,8 @@ def test_suggested_rules_are_ready_to_save(run):
 
 
 def test_only_a_standard_run_points_to_the_extended_rules(run):
-    assert run().stdout.count("--rules extended") == 1
-    assert "--rules extended" not in run("--rules", "extended").stdout
+    assert run("--rules", "standard").stdout.count("--rules extended") == 1
+    assert "--rules extended" not in run().stdout
 
 
 def test_the_report_counts_what_each_rule_accepted_and_names_idle_rules(run):

@@ -87,7 +87,7 @@ def test_an_error_beside_a_success_teaches_no_ids(diff):
     assert differences(diff([same, same], [call("GET /api/me", {"id": "e9"}, status=500), same]))[1] == []
 
 
-def test_sequences_of_very_different_lengths_are_aligned_greedily(diff):
+def test_sequences_of_very_different_lengths_are_aligned(diff):
     summary = diff([A] * 1200, [A] * 600).summary
     assert (summary.equal, summary.categories["request"]) == (600, 600)
 
@@ -95,3 +95,34 @@ def test_sequences_of_very_different_lengths_are_aligned_greedily(diff):
 def test_records_skipped_only_in_the_second_recording_are_mentioned(diff):
     [probe] = diff([A], [A, call("DELETE http://elsewhere.test/api/a")]).probes
     assert probe.warnings == ("the second recording has 1 more uncompared as other-origin",)
+
+
+@pytest.mark.parametrize(
+    "lost", [slice(0, 400), slice(300, 700), slice(0, None, 2)], ids=["first", "middle", "scattered"]
+)
+def test_a_long_recording_with_many_calls_missing_pairs_the_rest(diff, lost):
+    calls = [
+        call(f"GET /pets/{key}", {"name": "".join(chr(97 + int(digit)) for digit in str(key))}) for key in range(1000)
+    ]
+    kept = calls.copy()
+    del kept[lost]
+    assert diff(calls, kept).summary.equal == len(kept)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "pairs"),
+    [
+        pytest.param("5.json", "8.json", True, id="a suffix"),
+        pytest.param("%21Xq7Lm2Zp9Kd4Wt", "%21Bv3Hn8Rc1Jf6Ys", True, id="an escaped sigil"),
+        pytest.param("cus_x7k2m9q4z1w8r5", "cus_b3n6v0c2j5h9t4", True, id="a prefix"),
+        pytest.param("oak.json", "elm.json", False, id="two names"),
+    ],
+)
+def test_ids_in_paths_pair_their_calls(diff, ours, theirs, pairs):
+    assert diff([call(f"GET /trees/{ours}", {})], [call(f"GET /trees/{theirs}", {})]).summary.equal == pairs
+
+
+@pytest.mark.parametrize(("headers", "steps"), [({"Access-Control-Request-Method": "PUT"}, 1), ({}, 2)])
+def test_a_browser_s_preflight_is_no_step(diff, headers, steps):
+    [probe] = diff([call("OPTIONS /api/a", status=204, sent_headers=headers), A], [A]).probes
+    assert (probe.steps, [record.reason for record in probe.unobserved]) == (steps, ["preflight"] * (2 - steps))

@@ -1,5 +1,7 @@
 """Two answers to one call, under the standard rules."""
 
+from functools import partial
+
 import pytest
 
 from tests.recordings import NOTHING, UNRECORDED, Text, call, differences
@@ -7,6 +9,11 @@ from truetwin import Difference
 
 UUID_A, UUID_B = "0b6f1c2e-8d3a-4c5b-9e7f-1a2b3c4d5e6f", "f6e5d4c3-b2a1-4f7e-9b5c-4a3d8e2c1f6b"
 LARGE = "x" * (256 * 1024)
+
+
+@pytest.fixture
+def diff(diff):
+    return partial(diff, rules="standard")
 
 
 def pets(*rows):

@@ -1,9 +1,21 @@
 """How a probe's calls are ordered, matched and translated, under the standard rules."""
 
+from functools import partial
+
 import pytest
 
 from tests.recordings import UNRECORDED, call, differences
 from truetwin.messages.events import CallTranslated
+
+
+@pytest.fixture
+def diff(diff):
+    return partial(diff, rules="standard")
+
+
+@pytest.fixture
+def compare(compare):
+    return partial(compare, rules="standard")
 
 
 def listing(path, **ids):
@@ -199,3 +211,19 @@ def test_the_summary_counts_steps_and_rounds_halves_up(replayed):
     assert {name: n for name, n in report.summary.categories.items() if n} == {"value": 13, "order": 1, "no-tool": 1}
     assert [(tool.tool, tool.agreement) for tool in report.tools] == [("get_a", 0), ("get_b", 0), ("get_c", 1)]
     assert report.probes[0].agreement == 0.063
+
+
+def test_an_unknown_path_value_is_unmapped_though_the_capture_has_no_404(replayed):
+    report = replayed(
+        [call("GET /api/pets/1", {"name": "Rex"})], [call(f"GET /api/pets/{key}", {"name": "Rex"}) for key in (7, 1)]
+    )
+    assert [step.categories for step in report.probes[0].results] == [("unmapped-id",), ()]
+
+
+@pytest.mark.parametrize("name", ["limit", "_limit", "_per_page", "take", "page[size]", "$top", "count", "owner"])
+def test_a_paging_value_is_never_translated(replayed, name):
+    events = []
+    capture, probe = ([call("GET /api/me", {"id": key}), call(f"GET /api/pets?{name}=2", [])] for key in (9, 2))
+    replayed(capture, probe, on_event=events.append)
+    asked = [event.request for event in events if isinstance(event, CallTranslated)][-1]
+    assert (asked and asked.query) == ("owner=9" if name == "owner" else None)

@@ -1,4 +1,6 @@
-"""Comparing probes with an environment that has a state."""
+"""Comparing probes with an environment that has a state, under the standard rules."""
+
+from functools import partial
 
 import pytest
 
@@ -8,6 +10,11 @@ from tests.recordings import Text, call, differences
 ZOE = {"id": 6, "name": "Zoe"}
 CAPTURE = held(REX, ADA) + created({"name": "Bob"}, BOB) + deleted(BOB)
 UUIDS = [f"{digit * 8}-abcd-4bcd-8bcd-0123456789ab" for digit in "12345"]
+
+
+@pytest.fixture
+def compare(compare):
+    return partial(compare, rules="standard")
 
 
 def categories(report):

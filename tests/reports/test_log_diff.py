@@ -34,7 +34,7 @@ def renamed(event):
 @pytest.mark.parametrize(
     ("change", "row", "field"),
     [
-        (having("run-opened", rules={"name": "extended"}), "run:rules", "name"),
+        (having("run-opened", rules={"name": "standard"}), "run:rules", "name"),
         (edited("run-opened", lambda it: [it | {"environment": it["environment"] | {"sha256": "0"}}]), "run:environment", "sha256"),
         (having("run-opened", hints={}), "run:hints", "sha256"),
         (having("probe-opened", sha256="0"), "a.har", "sha256"),

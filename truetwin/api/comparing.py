@@ -6,8 +6,6 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Unpack
 
-from msgspec.structs import replace
-
 from truetwin.actors.system import ActorSystem
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.jobs import Job
@@ -20,7 +18,7 @@ from truetwin.messages.events import (
 )
 from truetwin.messages.report import Report, Suggestion, Summary
 from truetwin.messages.steps import finished_steps, segment_collector
-from truetwin.reports.suggestions import noise_in
+from truetwin.reports.suggestions import Proposals
 
 MAX_SUGGESTION_ROUNDS = 10
 EXECUTOR_WORKERS = 16
@@ -94,26 +92,32 @@ def suggest(live: StrPath, other: StrPath, **keywords: Unpack[Keywords]) -> Sugg
     options = load_options(keywords)
     files = paired_files(live, other, options.sensitive_values)
     # One rule can uncover the next: a step lists only its first differences, and noise can keep items from pairing.
-    for round_number in range(MAX_SUGGESTION_ROUNDS, 0, -1):
-        summary, found = _noise(Job(options), files)
-        news = {kind: sorted(paths.difference(getattr(options, kind))) for kind, paths in found.items()}
-        if not any(news.values()) or round_number == 1:
+    for _ in range(MAX_SUGGESTION_ROUNDS):
+        tried = options
+        summary, proposals = _proposals(Job(tried), files)
+        options = proposals.added_to(tried)
+        if options == tried:
             break
-        options = replace(
-            options, ignore=(*options.ignore, *news["ignore"]), unordered=(*options.unordered, *news["unordered"])
-        )
-    return Suggestion(options.rules, options.ignore, options.unordered, summary.steps, summary.equal)
+    return Suggestion(
+        tried.rules,
+        tried.ignore,
+        tried.unordered,
+        summary.steps,
+        summary.equal,
+        tried.ids,
+        tried.clocks,
+        tried.literals,
+    )
 
 
-def _noise(job: Job, files: Sequence[tuple[Path, ...]]) -> tuple[Summary, dict[str, set[str]]]:
-    found: dict[str, set[str]] = {"ignore": set(), "unordered": set()}
+def _proposals(job: Job, files: Sequence[tuple[Path, ...]]) -> tuple[Summary, Proposals]:
+    proposals = Proposals()
 
     def note(segment: list[ProbeEvent]) -> None:
         for step in finished_steps(segment):
-            for kind, path in noise_in(step):
-                found[kind].add(path)
+            proposals.see(step)
 
-    return _run(job, files, None, segment_collector(note)).summary, found
+    return _run(job, files, None, segment_collector(note)).summary, proposals
 
 
 def _run(

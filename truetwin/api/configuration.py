@@ -15,7 +15,7 @@ from truetwin.files import StrPath, decoded_text, reading
 from truetwin.messages.events import RuleSet
 from truetwin.messages.options import CONFIG_VERSION, Format, Options
 from truetwin.values.jsonvalue import well_formed
-from truetwin.values.patterns import PathPattern
+from truetwin.values.patterns import PathPattern, typed_pattern
 from truetwin.values.secrets import is_credential_header
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+")
@@ -47,6 +47,9 @@ class Keywords(TypedDict, total=False):
     rules: RuleSet | None
     ignore: Iterable[str]
     unordered: Iterable[str]
+    ids: Iterable[str]
+    clocks: Iterable[str]
+    literals: Iterable[str]
     compare_headers: Iterable[str]
     template_rules: Sequence[str] | None
     replay_only: bool | None
@@ -82,12 +85,14 @@ def _checked(table: dict[str, Any], where: str) -> Options:
             raise InputError(f"{where}there is no option {key!r}. Did you mean {nearest!r}?")
     try:
         options = msgspec.convert(table, Options)
-        for text in (*options.ignore, *options.unordered, *options.redact):
+        for text in (*options.ignore, *options.unordered, *options.clocks, *options.literals, *options.redact):
             PathPattern.parse(text)
+        for text in options.ids:
+            typed_pattern(text)
     except (msgspec.ValidationError, InputError) as error:
         choices = " The rules are standard and extended." if "$.rules" in str(error) else ""
         raise InputError(f"{where}{str(error).replace('`$.', '`').removesuffix('.')}.{choices}") from None
-    for text in (*options.ignore, *options.unordered):
+    for text in (*options.ignore, *options.unordered, *options.ids, *options.clocks, *options.literals):
         if text != well_formed(text):
             raise InputError(f"{where}the path {text!r} is not UTF-8 text. Write `*` for that part of the name.")
     for it in options.relations:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from truetwin.actors.script import read_probe
 from truetwin.api.configuration import load_options
-from truetwin.api.gating import DEFAULTS, digests_of, learned_candidate
+from truetwin.api.gating import digests_of, learned_candidate
 from truetwin.api.learning import Capture
 from truetwin.api.stored import decode_document
 from truetwin.errors import CheckError
@@ -43,7 +43,7 @@ def _objection(verdict: Verdict, folder: Path, source: Capture, name: str | None
         return f"was earned for another target: {verdict.candidate}, and not the learned environment"
     if verdict.target != target:
         return f"was earned for another target: {verdict.target!r}, and not {target!r}"
-    configured = load_options({"config": config}, DEFAULTS)
+    configured = load_options({"config": config})
     now = digests_of(learned_candidate(source), source, verdict.probes, verdict.settings, configured, target)
     for part, words in _PARTS.items():
         if getattr(now, part) != getattr(verdict.digests, part) and (config or part != "configuration"):

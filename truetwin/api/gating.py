@@ -22,7 +22,6 @@ from truetwin.messages.options import Options
 from truetwin.reports.documents import json_bytes
 
 DEFAULT_MEMORY = 2 * 1024**3
-DEFAULTS = Options(rules="extended")
 
 
 def judge(
@@ -44,10 +43,10 @@ def judge(
 ) -> Verdict:
     """Judge the learned environment of `capture`, or the Python one that `environment` names as `module:object`.
 
-    The rules are `extended` unless others are given. `name` is the target that the verdict is for, and `output` a file
+    `name` is the target that the verdict is for, and `output` a file
     for it. `deadline`, in seconds for each call, and `max_memory`, in bytes, bound a Python candidate's process.
     """
-    options = load_options(keywords, DEFAULTS)
+    options = load_options(keywords)
     for flag, share in (("--min-agreement", min_agreement), ("--min-kill", min_kill)):
         if not 0 <= share <= 1:
             raise InputError(f"{flag} is a share from 0 to 1, such as 0.9, and not {share}.")
@@ -75,7 +74,7 @@ def judge(
         options.comparison_rules, options.relations, float(min_agreement), float(min_kill), require_verified
     )
     target = (name or "").strip() or source.manifest.name
-    configured = load_options({"config": keywords.get("config")}, DEFAULTS)
+    configured = load_options({"config": keywords.get("config")})
     with ExitStack() as stack:
         file = OutputFile(output, Kind.VERDICT, private=False) if output else None
         stack.callback(file.discard if file else lambda: None)

@@ -32,6 +32,9 @@ def compare(
         float, typer.Option(metavar="SECONDS", min=0.001, help="How long an MCP server has for each call.")
     ] = 30,
     rules: options.Rules = None,
+    ids: options.Ids = None,
+    clocks: options.Clocks = None,
+    literals: options.Literals = None,
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
     compare_headers: options.CompareHeaders = None,
@@ -74,9 +77,14 @@ def compare(
         deadline=deadline,
         log=log,
     )
-    reporting.report(
-        context, [capture, evidence, *(also or ()), *probes], partial(job, jobs=jobs, **options.keywords(context))
-    )
+    keywords = options.keywords(context)
+    if context.info_name == "environment-compare" and rules is None:
+        from truetwin.api.configuration import load_options
+        from truetwin.messages.options import Options
+
+        # REA's name for the command keeps the rules of REA's specification.
+        keywords["rules"] = load_options({"config": keywords["config"]}, Options(rules="standard")).rules
+    reporting.report(context, [capture, evidence, *(also or ()), *probes], partial(job, jobs=jobs, **keywords))
 
 
 def diff(
@@ -84,9 +92,12 @@ def diff(
     live: Annotated[Path, typer.Argument(metavar="LIVE", help="A recording of the application, or a folder of them.")],
     other: Annotated[Path, typer.Argument(metavar="OTHER", help="The same calls, recorded from something else.")],
     suggest: Annotated[
-        bool, typer.Option("--suggest", help="Print the rules for noise that would make the two agree, as TOML.")
+        bool, typer.Option("--suggest", help="Print the rules that would make the two agree, as TOML.")
     ] = False,
     rules: options.Rules = None,
+    ids: options.Ids = None,
+    clocks: options.Clocks = None,
+    literals: options.Literals = None,
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
     compare_headers: options.CompareHeaders = None,
@@ -113,7 +124,7 @@ def diff(
     Two folders are paired by file name.
 
     Example:
-      truetwin diff probes/ twins/ --rules extended
+      truetwin diff probes/ twins/
     """
     if suggest:
         from truetwin.reports.suggestions import as_toml

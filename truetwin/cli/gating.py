@@ -1,13 +1,13 @@
 """`gate`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import truetwin
 from truetwin.cli import options
-from truetwin.cli.help import COMPARING, OUTPUT
+from truetwin.cli.help import OUTPUT
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines
 
 
@@ -35,16 +35,10 @@ def gate(
     max_memory: Annotated[
         int, typer.Option(metavar="BYTES", min=1, help="The address space of a Python candidate.", show_default="2 GiB")
     ] = 2 * 1024**3,
-    rules: Annotated[
-        Literal["standard", "extended"] | None,
-        typer.Option(
-            "--rules",
-            metavar="RULES",
-            rich_help_panel=COMPARING,
-            help="Which differences are accepted: standard or extended.",
-            show_default="extended",
-        ),
-    ] = None,
+    rules: options.Rules = None,
+    ids: options.Ids = None,
+    clocks: options.Clocks = None,
+    literals: options.Literals = None,
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
     compare_headers: options.CompareHeaders = None,

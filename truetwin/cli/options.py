@@ -31,8 +31,8 @@ Rules = Annotated[
     typer.Option(
         "--rules",
         metavar="RULES",
-        help="Which differences are accepted: standard or extended.",
-        show_default="standard",
+        help="Which differences are accepted: extended, by evidence, or standard, by name.",
+        show_default="extended",
         rich_help_panel=COMPARING,
     ),
 ]
@@ -50,6 +50,20 @@ Unordered = Annotated[
     typer.Option(
         "--unordered", metavar="PATH", help="Accept any order in the list at a path.", rich_help_panel=COMPARING
     ),
+]
+Ids = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--id", metavar="PATH=TYPE", help="Pair the values at a path as ids of a type.", rich_help_panel=COMPARING
+    ),
+]
+Clocks = Annotated[
+    list[str] | None,
+    typer.Option("--clock", metavar="PATH", help="Take the values at a path for clocks.", rich_help_panel=COMPARING),
+]
+Literals = Annotated[
+    list[str] | None,
+    typer.Option("--literal", metavar="PATH", help="Require equal values at a path.", rich_help_panel=COMPARING),
 ]
 CompareHeaders = Annotated[
     list[str] | None,

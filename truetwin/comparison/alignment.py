@@ -29,7 +29,8 @@ _STRING_ID = re.compile(r'"(?:id|_id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
 
 def _looks_minted(segment: str) -> bool:
     """With a suffix as in `5.json`, or with a sigil or a prefix before a random part."""
-    is_random = any(len(word) >= MIN_PREFIXED_LENGTH and not word.islower() for word in random_words(segment))
+    words = (word for word in random_words(segment) if not word.islower() or any(map(str.isdigit, word)))
+    is_random = any(len(word) >= MIN_PREFIXED_LENGTH for word in words)
     return is_random or is_id_shaped(split_suffix(segment)[0]) or _LONG_NUMBER.search(segment) is not None
 
 

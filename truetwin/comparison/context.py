@@ -9,7 +9,15 @@ from truetwin.comparison.walk import Scene
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import RunOpened
 from truetwin.messages.hints import ToolHint
+from truetwin.messages.http import Exchange
 from truetwin.messages.steps import Answered
+from truetwin.surface.traffic import unconditional
+
+
+def _has_a_cached_body(exchange: Exchange) -> bool:
+    """A browser records a 304 with the copy that it held, which is what an environment with no cache must answer."""
+    response = exchange.response
+    return response is not None and response.status == 304 and response.body.kind != "none" and response.body.is_known
 
 
 class RunContext:
@@ -31,6 +39,8 @@ class RunContext:
     def scene_of(self, step: Answered) -> Scene | None:
         """None unless both sides answered."""
         exchange, answer, tool = step.loaded.exchange, step.answered.outcome, step.answered.tool
+        if not self.is_diff and isinstance(answer, Answer) and answer.response.ok and _has_a_cached_body(exchange):
+            exchange = unconditional(exchange)
         if exchange.response is None or not isinstance(answer, Answer):
             return None
         # Hints describe successful answers, so an error is read without one. A replayed write generates nothing.

@@ -5,7 +5,7 @@ from truetwin.comparison.findings import Findings, normalised_of, shortened, sho
 from truetwin.comparison.mapper import new_memory
 from truetwin.comparison.stand_ins import Recurrences
 from truetwin.comparison.walk import Scene, Walk
-from truetwin.messages.calls import Refusal
+from truetwin.messages.calls import Outcome, Refusal
 from truetwin.messages.events import ProbeOpened, StepCompared
 from truetwin.messages.http import BODILESS_STATUSES, NO_BODY, Body, Response, canonical
 from truetwin.messages.steps import Learned
@@ -41,6 +41,8 @@ class ProbeJudge:
         self._memory.recall(step.learned.lessons, step.loaded.exchange.ordinal)
         live, outcome = step.loaded.exchange.response, step.answered.outcome
         findings = Findings()
+        if live and live.ok and step.translated.unmapped and self._is_explained_by_an_unknown_id(outcome):
+            findings.remark("unmapped-id", ())
         if isinstance(outcome, Refusal) and outcome.category == "request":
             self._report_lone_call(step, outcome, findings)
         elif live is None:
@@ -66,6 +68,13 @@ class ProbeJudge:
             explainable=findings.explainable,
         )
 
+    def _is_explained_by_an_unknown_id(self, outcome: Outcome) -> bool:
+        """An environment that has never seen a 404 refuses such a call, or replays one for another entity."""
+        if isinstance(outcome, Refusal):
+            return self._context.rules.name == "standard" and outcome.category == "refused" and not outcome.failed
+        replays_another = outcome.source == "recording" and not outcome.same_call
+        return not outcome.response.ok or (replays_another and self._context.rules.name == "standard")
+
     def _report_lone_call(self, step: Learned, refusal: Refusal, findings: Findings) -> None:
         request = step.loaded.exchange.request
         sides = [shortened(f"{request.method} {request.path}"), f"({refusal.message})"]
@@ -77,8 +86,6 @@ class ProbeJudge:
         live, env, method = scene.live, scene.env, scene.live_request.method
         for mismatch in step.learned.mismatches:
             findings.add(mismatch)
-        if step.translated.unmapped and live.ok and not env.ok:
-            findings.remark("unmapped-id", ())
         if live.status != env.status:
             findings.remark("status", (), str(live.status), str(env.status))
         walk = self._memory.walk(findings, scene)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from truetwin.messages.events import Rules
 from truetwin.messages.http import Request
-from truetwin.values.patterns import PathPattern
+from truetwin.values.patterns import PathPattern, typed_pattern
 from truetwin.values.pointers import Place
 
 
@@ -22,19 +22,28 @@ class Patterns(tuple[PathPattern, ...]):
         return [pattern.text for pattern in self if pattern.matches(place)]
 
 
+class DeclaredId(NamedTuple):
+    text: str
+    pattern: PathPattern
+    type_name: str
+
+    @classmethod
+    def parse(cls, text: str) -> "DeclaredId":
+        return cls(text, *typed_pattern(text))
+
+
 class Declared(NamedTuple):
     """What the user says that places hold, where the recordings cannot tell."""
 
-    ids: tuple[tuple[PathPattern, str], ...]
-    """Each with its type."""
+    ids: tuple[DeclaredId, ...]
     clocks: Patterns
     literals: Patterns
 
     @classmethod
     def parse(cls, rules: Rules) -> "Declared":
-        ids = tuple((PathPattern.parse(path), kind) for path, _, kind in (text.rpartition("=") for text in rules.ids))
+        ids = tuple(map(DeclaredId.parse, rules.ids))
         return cls(ids, Patterns.parse(rules.clocks), Patterns.parse(rules.literals))
 
     def applying(self, tool: str | None, request: Request) -> "Declared":
-        ids = tuple(typed for typed in self.ids if typed[0].applies(tool, request.method, request.path))
+        ids = tuple(typed for typed in self.ids if typed.pattern.applies(tool, request.method, request.path))
         return Declared(ids, self.clocks.applying(tool, request), self.literals.applying(tool, request))

@@ -7,20 +7,18 @@ from collections.abc import Sequence
 from truetwin.comparison.extended import words
 from truetwin.comparison.extended.census import Census
 from truetwin.comparison.extended.clocks import is_round, zone_shown_by
-from truetwin.comparison.extended.durations import follows_the_clock
+from truetwin.comparison.extended.durations import DurationNames
 from truetwin.comparison.extended.entities import Spot, call_holder, is_read, spots_in
-from truetwin.comparison.extended.moments import moment_of
 from truetwin.comparison.extended.shapes import digest_of, random_words
 from truetwin.comparison.extended.slots import Slot, sent_values
 from truetwin.comparison.extended.unsteady import UnsteadyPlaces
 from truetwin.messages.hints import SURVEY_VERSION, Survey
 from truetwin.messages.http import Exchange, Response
-from truetwin.values.jsonvalue import Json, kind_of, well_formed
+from truetwin.values.jsonvalue import well_formed
+from truetwin.values.moments import moment_of
 from truetwin.values.names import is_cursor_name
 from truetwin.values.urls import query_pairs
 
-MIN_DURATIONS = 3
-"""So many different numbers do not all equal the time since a clock by chance."""
 _LINK_QUERY = re.compile(r"\?([^\s>#]+)")
 
 
@@ -51,7 +49,7 @@ def survey_of(exchanges: Sequence[Exchange]) -> Survey:
         issued=tuple(sorted(values.issued)),
         returned=tuple(sorted(values.returned)),
         cursor_names=tuple(sorted(values.cursors)),
-        durations=values.durations(),
+        durations=values.durations.names(),
         noise=tuple(sorted(noise.places)),
     )
 
@@ -67,8 +65,7 @@ class _Values:
         self.zones: Counter[int] = Counter()
         self._names: dict[str, set[str]] = {}
         """The names under which answers gave a value. Empty for one that the client had first."""
-        self._durations: defaultdict[str, set[Json]] = defaultdict(set)
-        self._plain_numbers: set[str] = set()
+        self.durations = DurationNames()
 
     def see(self, exchange: Exchange, response: Response, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
         for slot, text in sent:
@@ -79,8 +76,8 @@ class _Values:
         for spot in spots:
             if type(spot.live) is str:
                 self._see_text(spot.name, spot.live, is_write)
-            elif kind_of(spot.live) == "number" and spot.live and spot.name not in self._plain_numbers:
-                self._see_number(spot, exchange)
+            else:
+                self.durations.see(spot, exchange)
             if clock := moment_of(spot.live):
                 if is_round(clock):
                     self.digests[spot.name].add(digest_of(str(clock.instant)))
@@ -106,13 +103,3 @@ class _Values:
         for value in (*found, *whole):
             if self._names.get(value, True):
                 self._names.setdefault(value, set()).add(name)
-
-    def _see_number(self, spot: Spot, exchange: Exchange) -> None:
-        if follows_the_clock(spot, exchange):
-            self._durations[spot.name].add(spot.live)
-        else:
-            self._plain_numbers.add(spot.name)
-
-    def durations(self) -> tuple[str, ...]:
-        often = {name for name, seen in self._durations.items() if len(seen) >= MIN_DURATIONS}
-        return tuple(sorted(often - self._plain_numbers))

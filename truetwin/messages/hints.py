@@ -95,7 +95,7 @@ class Survey(Frozen, frozen=True, omit_defaults=True):
     cursor_names: tuple[str, ...] = ()
     """The names whose values the client sent back as a position or a version."""
     durations: tuple[str, ...] = ()
-    """The names whose every number is the time between its call and a clock beside it."""
+    """The names whose every number follows the clock, as an age or an uptime does."""
     noise: tuple[str, ...] = ()
     """The places that changed between two equal reads with no write between."""
 

@@ -21,9 +21,12 @@ class Options(Frozen, frozen=True, rename="kebab"):
     sensitive_values: tuple[str, ...] = msgspec.field(default=(), name="sensitive-value")
     redact: tuple[str, ...] = ()
     keep_secrets: tuple[str, ...] = msgspec.field(default=(), name="keep-secret")
-    rules: RuleSet = "standard"
+    rules: RuleSet = "extended"
     ignore: tuple[str, ...] = ()
     unordered: tuple[str, ...] = ()
+    ids: tuple[str, ...] = msgspec.field(default=(), name="id")
+    clocks: tuple[str, ...] = msgspec.field(default=(), name="clock")
+    literals: tuple[str, ...] = msgspec.field(default=(), name="literal")
     compare_headers: tuple[str, ...] = msgspec.field(default=(), name="compare-header")
     template_rules: tuple[str, ...] | None = msgspec.field(default=None, name="template-rule")
     replay_only: bool = False
@@ -37,4 +40,5 @@ class Options(Frozen, frozen=True, rename="kebab"):
     def comparison_rules(self) -> Rules:
         """The part that decides verdicts, and is logged."""
         headers = (name.lower() for name in self.compare_headers)
-        return Rules(self.rules, *(tuple(dict.fromkeys(it)) for it in (self.ignore, self.unordered, headers)))
+        lists = self.ignore, self.unordered, headers, self.ids, self.clocks, self.literals
+        return Rules(self.rules, *(tuple(dict.fromkeys(texts)) for texts in lists))

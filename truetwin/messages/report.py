@@ -129,7 +129,7 @@ class Summary(Frozen, frozen=True):
     """How many steps have each category."""
     normalised: Normalised
     accepted: dict[str, int]
-    """How many values each rule accepted. The user's rules are named `ignore PATH` and `unordered PATH`."""
+    """How many values each rule accepted. The user's rules are named as `ignore PATH` is."""
     unmatched_rules: tuple[str, ...]
     """The user's rules that matched nothing."""
     explainable: int
@@ -169,10 +169,13 @@ class Recomputation(Frozen, frozen=True):
 
 
 class Suggestion(Frozen, frozen=True):
-    """Rules for noise, and how many steps agree under them."""
+    """Rules for what the recordings cannot tell, and how many steps agree under them."""
 
     rules: RuleSet
     ignore: tuple[str, ...]
     unordered: tuple[str, ...]
     steps: int
     equal: int
+    ids: tuple[str, ...] = ()
+    clocks: tuple[str, ...] = ()
+    literals: tuple[str, ...] = ()

@@ -167,7 +167,9 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
     accepted: Counter[str] = Counter()
     for probe in probes:
         accepted.update(probe.accepted)
-    named = {"ignore": opened.rules.ignore, "unordered": opened.rules.unordered, "header": opened.rules.headers}
+    rules = opened.rules
+    named = {"ignore": rules.ignore, "unordered": rules.unordered, "header": rules.headers}
+    named |= {"id": rules.ids, "clock": rules.clocks, "literal": rules.literals}
     environment, probes = _with_unmatched_paths_once(opened, probes)
     summary = Summary(
         probes=len(probes),
@@ -180,7 +182,7 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
         normalised=_summed(probe.normalised for probe in probes),
         accepted={rule: count for rule, count in sorted(accepted.items()) if not rule.startswith("header ")},
         unmatched_rules=tuple(
-            f"{kind} {it}" for kind, rules in named.items() for it in rules if f"{kind} {it}" not in accepted
+            f"{kind} {it}" for kind, texts in named.items() for it in texts if f"{kind} {it}" not in accepted
         ),
         explainable=sum(probe.explainable for probe in probes),
     )

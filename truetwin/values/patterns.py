@@ -38,7 +38,11 @@ class PathPattern(NamedTuple):
     @property
     def last_name(self) -> str:
         """The last member that it names outright."""
-        names = [token for token in self.text.split("/")[1:] if "*" not in token and not token.isdigit()]
+        names = [
+            token
+            for token in self.text.removeprefix(self.scope or "").split("/")[1:]
+            if "*" not in token and not token.isdigit()
+        ]
         return names[-1] if names else ""
 
     def applies(self, tool: str | None, method: str, path: str) -> bool:
@@ -52,6 +56,17 @@ class PathPattern(NamedTuple):
 
     def matches(self, place: Place) -> bool:
         return _matches(self.tokens, place)
+
+
+def typed_pattern(text: str) -> tuple[PathPattern, str]:
+    """`/**/reviewer=user`. With no type, the path's last name is the type."""
+    path, _, type_name = text.rpartition("=")
+    if not path or "/" in type_name:
+        path, type_name = text, ""
+    pattern = PathPattern.parse(path)
+    if not (type_name or pattern.last_name):
+        raise InputError(f"{text!r} does not say which type's ids it holds. Write one like /**/reviewer=user.")
+    return pattern, type_name or pattern.last_name
 
 
 def _matches(tokens: Sequence[re.Pattern[str] | None], place: Place) -> bool:

@@ -7,10 +7,10 @@ from truetwin.comparison.extended.clocks import SLOWEST_STEP, ClockHistory, Cloc
 from truetwin.comparison.extended.entities import is_read
 from truetwin.comparison.extended.evidence import Evidence
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
-from truetwin.comparison.extended.learner import StepLearner
+from truetwin.comparison.extended.learner import MapperNotes, StepLearner
 from truetwin.comparison.extended.rules import StepRules
 from truetwin.comparison.extended.slots import split_suffix
-from truetwin.comparison.extended.translation import Carried, Translator
+from truetwin.comparison.extended.translation import Translator
 from truetwin.comparison.extended.walk import ExtendedWalk
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.ruleset import Learned, Memory
@@ -33,8 +33,7 @@ class ExtendedMemory(Memory):
         self._live, self._other = opened.survey or Survey(), opened.other_survey or context.capture_survey
         self._evidence = Evidence(self._live, self._other, context.is_diff)
         self._known = Knowledge()
-        self._carried = Carried()
-        self._deleted: set[tuple[str, str]] = set()
+        self._notes = MapperNotes()
         self._history = ClockHistory()
         self._steps = 0
         self._earliest: list[int] = []
@@ -45,17 +44,17 @@ class ExtendedMemory(Memory):
 
     def translate(self, step: Matched) -> Request | None:
         declared = self._context.declared
-        types = {noun_of(pattern.last_name): self._evidence.type_called(kind) for pattern, kind in declared.ids}
+        types = {noun_of(pattern.last_name): self._evidence.type_called(kind) for _, pattern, kind in declared.ids}
         types |= {noun_of(pattern.last_name): "" for pattern in declared.literals}
         types.pop("id", None)
-        return Translator(self._evidence, self._known, self._carried, types).translate(step.loaded.exchange)
+        return Translator(self._evidence, self._known, self._notes.carried, types).translate(step.loaded.exchange)
 
     def knows(self, collection: str, value: str) -> bool:
         key, types = split_suffix(value)[0], self._evidence.types_named(noun_of_collection(collection))
         return any(self._known.expected(kind, key) or kind in self._evidence.numbered for kind in (*types, ANY_TYPE))
 
     def learn(self, scene: Scene) -> Learned:
-        return StepLearner(self._rules_for(scene), self._carried, self._deleted).learn(self._context.rules.headers)
+        return StepLearner(self._rules_for(scene), self._notes).learn(self._context.rules.headers)
 
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
         self._earliest = self._times_shown()[-1:]

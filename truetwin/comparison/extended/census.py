@@ -62,6 +62,7 @@ class Census:
         self._in_paths: defaultdict[str, set[str]] = defaultdict(set)
         self._acted_on: defaultdict[str, set[str | None]] = defaultdict(set)
         self._receipts: dict[str, str] = {}
+        self._counters: defaultdict[str, list[int]] = defaultdict(list)
 
     def see(self, exchange: Exchange, call: Holder, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
         numbers = [(slot, text) for slot, text in sent if is_number_text(text)]
@@ -105,7 +106,10 @@ class Census:
         for spot in spots:
             text = id_text(spot.live)
             if text and text not in sent and (not spot.place or words.names_an_id(spot.name)):
-                self._receipts[text] = "".join(words.without_id(spot.name)) or call.label
+                noun = "".join(words.without_id(spot.name)) or call.label
+                self._receipts[text] = noun
+                if spot.place and is_number_text(text) and not words.names_a_category(spot.name):
+                    self._counters[noun].append(int(text))
 
     def _see_entity(self, holder: Holder, exchange: Exchange, call: Holder, in_path: list[tuple[str, str]]) -> None:
         label, key = self._labels[holder.label], holder.key or ""
@@ -134,6 +138,11 @@ class Census:
             if noun and not any(labels[name].is_numbered for name in list(labels) if noun in nouns_of(name)):
                 for key in keys:
                     labels[noun].add(key)
+        for noun, numbers in self._counters.items():
+            # Each write was given a higher number than the last, so they are minted, though no call used one.
+            if len(numbers) > 1 and numbers == sorted(set(numbers)):
+                for number in numbers:
+                    labels[noun].add(str(number))
         groups = {name: [name] for name in sorted(labels)}
         for first, second in combinations(sorted(labels), 2):
             joined = groups[first] + groups[second]

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 from truetwin.comparison.extended import words
 from truetwin.comparison.extended.evidence import Evidence
 from truetwin.comparison.extended.knowledge import Knowledge
-from truetwin.comparison.extended.moments import DATE_ONLY
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import SECOND, Clock, is_padded, same_instant
+from truetwin.values.moments import DATE_ONLY
 
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -129,7 +129,11 @@ class ClockRules:
         if sent := self.sent_for(name, live):
             is_exact = env.instant // SECOND != live.instant // SECOND or same_instant(live, env)
             return str(env.instant // SECOND) in sent and (is_exact or str(env.instant) in sent)
-        if not live.separator and not words.names_a_time(name) and words.names_a_quantity(name):
+        if (
+            not live.separator
+            and not words.names_a_time(name)
+            and (words.names_a_quantity(name) or words.is_plural(name))
+        ):
             return False
         if live.instant == env.instant:
             return True
@@ -154,6 +158,13 @@ class ClockRules:
         if self._may_run_on_the_wall_clock and (is_stamp or is_span) and self.could_be_now(now):
             return [*self.timelines, Timeline(now, now, now, now)]
         return self.timelines
+
+    def is_env_time(self, instant: int) -> bool:
+        """Whether the environment, or its capture, can have answered at this instant."""
+        is_on_a_timeline = any(line.start - DRIFT <= instant <= line.latest + DRIFT for line in self.timelines)
+        return (
+            is_on_a_timeline or not self.timelines or (self._may_run_on_the_wall_clock and self.could_be_now(instant))
+        )
 
     def could_be_now(self, instant: int) -> bool:
         return 0 <= instant - self.timelines[0].first + DRIFT <= MAX_WALL_CLOCK_LEAD

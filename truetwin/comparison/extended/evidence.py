@@ -150,7 +150,7 @@ class Evidence:
             return Targets(own, True, True) if own and name else Targets()
         named = self.types_named(name)
         by_values, is_proven = self._by_values(holder, noun_of(name))
-        is_role = words.names_a_person(name) or words.names_a_relative(name)
+        is_role = words.names_a_role(name)
         is_refuted = is_proven and set(named).isdisjoint(by_values) and any(self.live.names[kind] for kind in named)
         if named and not (is_role and is_refuted):
             return Targets(named, True, True)

@@ -1,6 +1,7 @@
 """Learning from one pair of answers: first from what was sent, then from the entities' own keys, then from the rest."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -8,7 +9,6 @@ from truetwin.comparison.extended import shapes, words
 from truetwin.comparison.extended.asked import Sent
 from truetwin.comparison.extended.entities import Holder, Spot, name_at
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Agreement, is_small_number
-from truetwin.comparison.extended.moments import moment_of
 from truetwin.comparison.extended.rules import StepRules
 from truetwin.comparison.extended.translation import Carried
 from truetwin.comparison.pairing import pair_keys
@@ -16,6 +16,7 @@ from truetwin.comparison.ruleset import Learned
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import SECOND, Clock, is_padded
 from truetwin.values.jsonvalue import Json, is_scalar, kind_of, well_formed
+from truetwin.values.moments import moment_of
 from truetwin.values.names import id_text, noun_of, words_of
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import is_redacted
@@ -23,15 +24,24 @@ from truetwin.values.secrets import is_redacted
 _DELETING = frozenset({"delete", "remove", "destroy"})
 
 
-class StepLearner:
-    """`carried` and `deleted` last for the probe. Only the id mapper needs them, so they are not logged."""
+@dataclass
+class MapperNotes:
+    """What lasts for a probe, and only the id mapper needs, so that it is not logged. Ids stand with their types."""
 
-    def __init__(self, rules: StepRules, carried: Carried, deleted: set[tuple[str, str]]) -> None:
+    carried: Carried = field(default_factory=Carried)
+    deleted: set[tuple[str, str]] = field(default_factory=set)
+    untranslated: set[tuple[str, str]] = field(default_factory=set)
+    """Ids that a request named before any answer had paired them."""
+
+
+class StepLearner:
+    def __init__(self, rules: StepRules, notes: MapperNotes) -> None:
         self._rules = rules
         self._scene = rules.scene
         self._known = rules.known
-        self._carried = carried
-        self._deleted = deleted
+        self._carried = notes.carried
+        self._deleted = notes.deleted
+        self._untranslated = notes.untranslated
         self._lessons: list[IdPair | Lesson] = []
         self._seen: list[tuple[IdPair, Place]] = []
         self._conflicts = 0
@@ -92,6 +102,8 @@ class StepLearner:
         references = self._rules.references
         targets = references.sent_under(slot)
         if targets.is_sure and len(targets.types) == 1:
+            if live == env and self._known.expected(targets.types[0], live) is None:
+                self._untranslated.add((targets.types[0], live))
             self._note(IdPair(live, env, targets.types[0], guessed=True))
         if live == env or slot.in_path or words.holds_no_reference(slot.name, not slot.is_counted):
             return
@@ -154,8 +166,8 @@ class StepLearner:
         self._conflicts += bool(guesses)
         if any(at in (None, self._scene.ordinal) for at in guesses.values()):
             return
-        if any(pairs.forward[live] != live for live in guesses):
-            # An earlier step was let pass on this guess, so this one must show the difference.
+        if any((type_name, live) not in self._untranslated for live in guesses):
+            # An earlier answer was let pass on this guess, so this one must show the difference.
             self._note(Lesson("overruled", f"{self._scene.ordinal} {pair.live}"))
         self._deleted.difference_update((type_name, live) for live in gone)
         self._note(replace(pair, replaces=True))

@@ -50,8 +50,8 @@ class References:
             return EQUAL
         site = self.site_of(spot.holder.label, spot.name)
         if live == env:
-            if self.follows(targets.types, live, env, "reference"):
-                return EQUAL
+            if found := self.follows(targets.types, live, env, "reference"):
+                return found if targets.is_sure else EQUAL
             return None if targets.is_sure else Agreement((), (Lesson("literal", site),))
         if matching := [kind for kind in targets.types if self._known.expected(kind, live) == env]:
             narrows = len(matching) < len(targets.types) or not targets.is_sure
@@ -76,8 +76,10 @@ class References:
             return accepted(rule, live, env)
         unpaired = [kind for kind in types if known.expected(kind, live) is None]
         if live == env:
-            is_free = any(not self._is_another_entity(kind, live) for kind in unpaired)
-            return EQUAL if is_free or not types else None
+            free = [kind for kind in unpaired if not self._is_another_entity(kind, live)]
+            if len(types) == len(free) == 1 and live in self._evidence.live.names[free[0]]:
+                return Agreement((), (IdPair(live, env, free[0], guessed=True),))
+            return EQUAL if free or not types else None
         if not is_small_number(env):
             return None
         if len(unpaired) < len(types) and not any(live in self._evidence.live.names[kind] for kind in unpaired):

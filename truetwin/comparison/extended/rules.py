@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 from truetwin.comparison.extended import shapes, words
 from truetwin.comparison.extended.asked import Asked
 from truetwin.comparison.extended.clocks import ClockRules
-from truetwin.comparison.extended.entities import Holder, Spot, call_holder, holder_of, name_at
+from truetwin.comparison.extended.entities import Holder, Spot, call_holder, holder_of, is_read, name_at
 from truetwin.comparison.extended.evidence import Evidence
 from truetwin.comparison.extended.items import ItemPairs, pair_in_place, pair_objects
 from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
-from truetwin.comparison.extended.moments import moment_of
 from truetwin.comparison.extended.references import References
 from truetwin.comparison.extended.strings import StringRules, with_known_ids
 from truetwin.comparison.pairing import by_position, pair_keys, with_leftovers
@@ -19,9 +18,12 @@ from truetwin.comparison.walk import Scene
 from truetwin.messages.verdicts import IdPair
 from truetwin.values.clocks import Clock
 from truetwin.values.jsonvalue import Json, are_scalars, fingerprint
+from truetwin.values.moments import moment_of
 from truetwin.values.names import id_text, noun_of
 from truetwin.values.pointers import Place
 
+MIN_VERSION_DIGITS = 3
+"""A shorter version counts its entity's own changes, and is data. A longer one is drawn from the whole server's."""
 MAX_SEARCHED_KEYS = 50
 """A key that holds an id among other text is tried against each of the other side's, which takes quadratic time."""
 _NUMBER_LIST = re.compile(r"\d+(?:, ?\d+)+")
@@ -56,9 +58,9 @@ class StepRules:
             return Declaration("literal", text)
         for text in declared.clocks.matching(place):
             return Declaration("clock", text)
-        for pattern, type_name in declared.ids:
+        for text, pattern, type_name in declared.ids:
             if pattern.matches(place):
-                return Declaration("id", f"{pattern.text}={type_name}", self.evidence.type_called(type_name))
+                return Declaration("id", text, self.evidence.type_called(type_name))
         return None
 
     def clocks_at(self, spot: Spot) -> tuple[Clock, Clock] | None:
@@ -76,9 +78,11 @@ class StepRules:
         if not live or not env:
             return EQUAL if spot.live == spot.env else None
         if declared := self.declaration_at(spot.place):
-            if declared.kind != "id":
-                return EQUAL if live == env else None
-            return accepted(f"id {declared.text}", live, env, IdPair(live, env, declared.type_name))
+            rule = f"{declared.kind} {declared.text}"
+            if declared.kind == "id":
+                return accepted(rule, live, env, IdPair(live, env, declared.type_name))
+            is_clock = declared.kind == "clock" and re.sub(r"\d+", "0", live) == re.sub(r"\d+", "0", env)
+            return accepted(rule, live, env) if is_clock or live == env else None
         if spot.is_key:
             return self._as_keys(spot, live, env)
         if is_small_number(live) and type(spot.live) is not float:
@@ -118,13 +122,15 @@ class StepRules:
         type_name = self.evidence.type_of(holder.label)
         if any(name != holder.key_field and id_text(holder.live.get(name)) == live for name in words.NUMBER_FIELDS):
             return False
-        slots = (sent.slot for sent in self.asked.values if sent.live == live)
-        return any(self.references.sent_under(slot).types == (type_name,) for slot in slots)
+        is_person = words.names_a_person(holder.label) and self.known.expected(type_name, live) is None
+        own = {type_name, *(self.evidence.people if is_person else ())}
+        named = (self.references.sent_under(sent.slot).types for sent in self.asked.values if sent.live == live)
+        return any(len(types) == 1 and types[0] in own for types in named)
 
     def _as_numbers(self, spot: Spot, live: str, env: str) -> Agreement | None:
         if not spot.place and self.scene.live.ok:
             # A create may answer with the new id and nothing else.
-            creates = self.scene.live_request.method == "POST" and live != env
+            creates = live != env and not is_read(self.scene.live_request)
             types = self.evidence.types_named(self.call.label) if creates else ()
             return self.references.follows(types, live, env, "id")
         if words.names_an_id(spot.name) and not words.without_id(spot.name) and not spot.in_list:
@@ -132,6 +138,8 @@ class StepRules:
             instead = self.asked.instead_of(live)
             if instead or live == env:
                 return accepted("reference", live, env) if env in (instead or {live}) else None
+        if words.names_a_version(spot.name) and spot.name in self.evidence.cursors and len(live) >= MIN_VERSION_DIGITS:
+            return accepted("minted-id", live, env, IdPair(live, env, spot.name))
         found = self.references.in_field(spot, live, env)
         if found is None and live != env and env in self.known.fact("sent", f"{noun_of(spot.name)} {live}"):
             return accepted("reference", live, env)

@@ -18,6 +18,7 @@ MIN_PREFIXED_LENGTH = 12
 """The same for the tail of `cus_...`, whose prefix is evidence too."""
 _MAX_READABLE_SHARE = 0.5
 """Of a random string, the share that spells syllables by chance is seldom higher."""
+_ULID_LENGTH = 26
 _MIN_VOWEL_SHARE = 0.25
 _MIN_CHANGED_SHARE = 0.125
 """Ids that start with the time share their head. Two strings that share more than this are one with a slip in it."""
@@ -71,6 +72,11 @@ def may_be_a_hash(text: str) -> bool:
     return not is_uuid(text) and not prefix_of(text)
 
 
+def is_a_code(text: str) -> bool:
+    """Capitals and digits, as on an account, a vehicle or a parcel. Of the minted shapes, only a ULID is spelled so."""
+    return text.isupper() and not is_uuid(text) and len(text) != _ULID_LENGTH
+
+
 def prefix_of(text: str) -> str:
     found = _PREFIX.match(text)
     return found[0] if found else ""
@@ -94,7 +100,11 @@ def are_tails_alike(live: str, env: str) -> bool:
     if len(live) != len(env) or len(live) < MIN_RANDOM_LENGTH or not (live + env).isalnum():
         return False
     is_mixed = any(not (side.islower() or side.isupper() or side.istitle()) for side in (live, env))
-    return is_mixed and sum(map(str.__ne__, live, env)) > len(live) / 2
+    return (
+        is_mixed
+        and min(_readable_share(live), _readable_share(env)) < 1
+        and sum(map(str.__ne__, live, env)) > len(live) / 2
+    )
 
 
 def are_stamped_alike(live: str, env: str) -> bool:
@@ -124,7 +134,8 @@ def are_keys_alike(live: str, env: str) -> bool:
     if abs(len(live) - len(env)) > 1 or live.startswith(env) or env.startswith(live):
         return False
     tails = [side.removeprefix(prefix_of(side)) for side in (live, env)]
-    return are_tails_alike(*tails) or (any(map(is_random, tails)) and not any(map(_is_plain_words, tails)))
+    may_be_a_word = any(len(tail) < MIN_PREFIXED_LENGTH and _is_plain_words(tail) for tail in tails)
+    return are_tails_alike(*tails) or (any(map(is_random, tails)) and not may_be_a_word)
 
 
 def decoded_text(text: str) -> str | None:

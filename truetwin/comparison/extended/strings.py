@@ -9,9 +9,9 @@ from truetwin.comparison.extended.clocks import ClockRules
 from truetwin.comparison.extended.entities import Spot
 from truetwin.comparison.extended.evidence import Evidence
 from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
-from truetwin.comparison.extended.moments import CLOCK_IN_TEXT, moment_of
 from truetwin.comparison.extended.references import References
 from truetwin.messages.verdicts import IdPair
+from truetwin.values.moments import CLOCK_IN_TEXT, moment_of
 from truetwin.values.names import id_text, is_number_text, is_paging_name, singular, words_of
 from truetwin.values.tokens import is_uuid
 from truetwin.values.urls import decode_segment
@@ -27,6 +27,7 @@ _WHOLE = re.compile(rf"(https?://[\w.-]+(?::\d+)?|{CLOCK_IN_TEXT}|%[0-9A-Fa-f]{{
 _WORD_OR_SIGN = re.compile(r"[\w-]+|.", re.DOTALL)
 _PIECE = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[^_-]+|.")
 _PARAMETER = re.compile(r"([?&])([\w.%\[\]$-]+)=([^&#\s>]*)")
+_BASE64 = re.compile(r"\w[\w+/]+=*")
 _OPAQUE = re.compile(r"[^\s?]+")
 _MAY_HOLD_AN_ID = re.compile(r"[\w-]{6}|[/=]\d")
 _CURRENCIES = tuple("$€£¥₹")
@@ -108,9 +109,13 @@ def _is_an_amount(token: Token) -> bool:
         return True
     lead = "".join(words_of(before)[-1:])
     if words.names_a_quantity(lead) or is_paging_name(lead):
-        return not before.endswith("/")
-    following = "".join(re.findall(r"^ ([A-Za-z]+)", after)).lower()
-    return following in _UNITS or (following not in _VERBS and words.is_plural(following))
+        return not before.endswith("/") or is_paging_name(lead)
+    if words.is_plural(lead) and lead not in _VERBS and lead != "ids" and before.endswith(": "):
+        return True
+    following = "".join(re.findall(r"^ ([A-Za-z]+)", after))
+    is_currency = len(following) == 3 and following.isupper()
+    following = following.lower()
+    return is_currency or following in _UNITS or (following not in _VERBS and words.is_plural(following))
 
 
 class StringRules:
@@ -127,7 +132,7 @@ class StringRules:
     def explain(self, spot: Spot, live: str, env: str) -> Agreement | None:
         """Why the two agree, or None if they do not."""
         if live == env:
-            return EQUAL if self._may_stay(spot, live) else None
+            return self._as_equal(spot, live)
         if settled := self._settled(live):
             rule = "id-in-text" if spot.live != live else "reference"
             return accepted(rule, live, env) if env in settled else None
@@ -136,28 +141,29 @@ class StringRules:
         is_key = live in self._evidence.live.keys and shapes.are_keys_alike(live, env)
         if is_key or (words.names_an_id(spot.name) and shapes.are_stamped_alike(live, env)):
             return self._paired("reference", Token(live, env))
-        ours, theirs = shapes.decoded_text(live), shapes.decoded_text(env)
-        if ours and theirs:
+        if self._are_entity_tags(spot.name, live, env):
+            return self._paired("minted-id", Token(live, env))
+        if (ours := shapes.decoded_text(live)) and (theirs := shapes.decoded_text(env)):
             inner = self._by_tokens(spot, ours, theirs)
-            return (
-                inner and inner.reasons and accepted("id-in-text", live, env, *inner.lessons, IdPair(live, env))
-            ) or None
-        return self._as_link(spot, live, env) or self._by_tokens(spot, live, env) or self._as_one_token(spot, live, env)
+            if inner is None or not inner.reasons:
+                return None
+            return accepted("id-in-text", live, env, *inner.lessons, IdPair(live, env))
+        return self._as_link(spot, live, env) or self._by_tokens(spot, live, env) or self._as_base64(spot, live, env)
 
     def _settled(self, live: str) -> set[str]:
         """What the environment must have for a value that is paired, or that the clients chose."""
         expected = self._known.strings.forward.get(live)
         return {expected} if expected else set(self._known.fact("sent", live))
 
-    def _may_stay(self, spot: Spot, text: str) -> bool:
+    def _as_equal(self, spot: Spot, text: str) -> Agreement | None:
         """A text that is the same on both sides is wrong if it holds an id that was renamed."""
         if not _MAY_HOLD_AN_ID.search(text):
-            return True
+            return EQUAL
         if self._is_left_as_it_was(text):
-            return False
+            return None
         if "/" in text:
-            return self._by_tokens(spot, text, text) is not None
-        return not any(map(self._is_left_as_it_was, shapes.random_words(text)))
+            return self._by_tokens(spot, text, text)
+        return None if any(map(self._is_left_as_it_was, shapes.random_words(text))) else EQUAL
 
     def _is_left_as_it_was(self, text: str) -> bool:
         settled = self._settled(text)
@@ -170,7 +176,7 @@ class StringRules:
         is_returned = name.lstrip("_") in self._evidence.cursors
         if not is_returned and not (words.names_a_cursor(name) and not live.isalpha()):
             return False
-        if is_version_name(name) or live in self._evidence.live.keys or "://" in live:
+        if words.names_a_version(name) or live in self._evidence.live.keys or "://" in live:
             return False
         if instead := self._asked.instead_of(live):
             return env in instead
@@ -208,16 +214,16 @@ class StringRules:
             agreement = agreement.plus(found)
         return agreement
 
-    def _as_one_token(self, spot: Spot, live: str, env: str) -> Agreement | None:
-        """Base64 has signs in it, at other places in each value. A version may spell its content's length."""
-        if re.fullmatch(r"[\w+/]+=*", live) and re.fullmatch(r"[\w+/]+=*", env) and not live.startswith("/"):
-            is_encoded = live != live.lower() and shapes.is_random(live) and shapes.is_random(env)
-            return self._minted(spot, Token(live, env)) if is_encoded else None
-        is_tag = spot.name.lower() == "etag" or (is_version_name(spot.name) and spot.name in self._evidence.returned)
-        if is_tag and all(_OPAQUE.fullmatch(side) and any(shapes.random_words(side)) for side in (live, env)):
-            is_alike = live.count("-") == env.count("-") or spot.name.lower() == "etag"
-            return self._paired("minted-id", Token(live, env)) if is_alike and not env.startswith(live) else None
-        return None
+    def _as_base64(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        """Its signs stand at other places in each value, so that the two do not cut into the same tokens."""
+        is_encoded = all(_BASE64.fullmatch(side) and shapes.is_random(side) for side in (live, env))
+        return self._minted(spot, Token(live, env)) if is_encoded and not live.islower() else None
+
+    def _are_entity_tags(self, name: str, live: str, env: str) -> bool:
+        """A tag may also spell its content's length, so two need not be built alike."""
+        are_random = all(_OPAQUE.fullmatch(side) and any(shapes.random_words(side)) for side in (live, env))
+        is_weak_alike = live.startswith("W/") == env.startswith("W/")
+        return words.last_word(name) == "etag" and are_random and is_weak_alike and not env.startswith(live)
 
     def _in_token(self, spot: Spot, token: Token) -> Agreement | None:
         live, env = token.live, token.env
@@ -272,6 +278,8 @@ class StringRules:
         says_id = says_id or (not self._succeeded and before.endswith(": "))
         if (in_link or says_id or named) and env in self._asked.instead_of(live):
             return accepted("id-in-text", live, env)
+        if not named and before.endswith("/") and token.after in ("", "/") and self._known.types_with(live, env):
+            return accepted("id-in-text", live, env)
         is_own_slug = not before and re.match(r"[-_][a-zA-Z]", token.after)
         if (in_link or says_id or is_own_slug) and self._is_held_beside(spot, live, env):
             return accepted("id-in-text", live, env)
@@ -307,7 +315,10 @@ class StringRules:
         prefix = shapes.prefix_of(token.live)
         least = shapes.MIN_PREFIXED_LENGTH if prefix else shapes.SURELY_RANDOM_LENGTH
         is_sure = is_uuid(core.live) or least <= len(core.live) <= MAX_TOKEN_LENGTH
-        if not (is_sure or is_issued or (name in evidence.issued and len(core.live) <= MAX_TOKEN_LENGTH)):
+        is_written = name in evidence.issued and len(core.live) <= MAX_TOKEN_LENGTH
+        if shapes.is_a_code(core.live):
+            is_sure, is_written = False, is_written and core.live.isalnum()
+        if not (is_sure or is_issued or is_written):
             return None
         found = self._paired("minted-id", token)
         if found and found.lessons and core != token and len(core.live) >= shapes.SURELY_RANDOM_LENGTH:
@@ -325,7 +336,3 @@ class StringRules:
         if any(evidence.has_other_namesake(kind, live, env) for kind in types):
             return None
         return accepted(rule, live, env, *([IdPair(live, env, guessed=True)] if self._succeeded else []))
-
-
-def is_version_name(name: str) -> bool:
-    return words.last_word(name) in ("etag", "version", "rev", "revision")

@@ -9,12 +9,12 @@ from truetwin.comparison.extended import words
 from truetwin.comparison.extended.entities import Spot, call_holder
 from truetwin.comparison.extended.evidence import Evidence
 from truetwin.comparison.extended.knowledge import Knowledge, is_small_number
-from truetwin.comparison.extended.moments import DATE_ONLY, moment_of
 from truetwin.comparison.extended.references import References
 from truetwin.comparison.extended.slots import Slot, rewritten, sent_values
 from truetwin.comparison.extended.strings import with_known_ids
 from truetwin.messages.http import Exchange, Request
 from truetwin.values.jsonvalue import well_formed
+from truetwin.values.moments import DATE_ONLY, moment_of
 from truetwin.values.names import id_text, is_cursor_name, is_paging_name, noun_of
 from truetwin.values.urls import query_pairs
 

@@ -6,7 +6,6 @@ from truetwin.comparison.extended.clocks import ClockHistory
 from truetwin.comparison.extended.durations import are_durations
 from truetwin.comparison.extended.entities import Spot, name_at, own_name
 from truetwin.comparison.extended.knowledge import Agreement
-from truetwin.comparison.extended.moments import is_clock_part, moment_of
 from truetwin.comparison.extended.rules import StepRules
 from truetwin.comparison.extended.unsteady import noise_place
 from truetwin.comparison.findings import Findings
@@ -15,6 +14,7 @@ from truetwin.comparison.walk import Walk
 from truetwin.messages.verdicts import IdPair
 from truetwin.values.clocks import SECOND, Clock
 from truetwin.values.jsonvalue import Json, is_scalar, kind_of, same
+from truetwin.values.moments import is_clock_part, moment_of
 from truetwin.values.names import id_text
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import masked_part
@@ -128,7 +128,8 @@ class ExtendedWalk(Walk):
         if type(spot.parent) is dict and not holder.key_field and not spot.in_list and (name := own_name(spot.parent)):
             return holder.label, name, spot.name
         request = self.scene.live_request
-        return (request.target, below) if request.method == "GET" and int not in map(type, spot.place) else None
+        is_a_document = request.method != "POST" and int not in map(type, spot.place)
+        return (request.target, below) if is_a_document else None
 
     def _is_accepted_as_noise(self, spot: Spot) -> bool:
         evidence, scene = self._rules.evidence, self.scene
@@ -136,7 +137,7 @@ class ExtendedWalk(Walk):
             return False
         if evidence.noise and noise_place(scene.live_request, spot.place, spot.live) in evidence.noise:
             rule = "noise"
-        elif are_durations(spot, scene.exchange, scene.env.body.value, spot.name in evidence.durations):
+        elif are_durations(spot, scene, self._rules.clocks, spot.name in evidence.durations):
             rule = "duration"
         else:
             return False

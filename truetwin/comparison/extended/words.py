@@ -32,6 +32,7 @@ _PERSON_ROLES = _words(
     "approver actor watcher follower participant requester"
 )
 _RELATIONS = _words("parent child children root related duplicate reply depend blocked blocker successor predecessor")
+_ENDS = _words("from to source target destination")
 _CATEGORIES = _words("status state type kind currency priority level code country language locale severity mode")
 _QUANTITIES = _words(
     "count total num sum amount price cost balance cents fee quantity qty size bytes length width height weight "
@@ -78,6 +79,10 @@ def names_something_issued(name: str) -> bool:
     return last_word(name) in _ISSUED
 
 
+def names_a_version(name: str) -> bool:
+    return last_word(name) in ("etag", "version", "rev", "revision")
+
+
 def names_a_time(name: str) -> bool:
     return is_time_field(name) or _has_a_time_word(name)
 
@@ -95,6 +100,10 @@ def names_a_person(name: str) -> bool:
     return _role_in(name) in _PERSON_ROLES and not names_a_relative(name)
 
 
+def names_a_role(name: str) -> bool:
+    return names_a_person(name) or names_a_relative(name) or "".join(without_id(name)) in _ENDS
+
+
 def names_a_relative(name: str) -> bool:
     """Another entity of the holder's own type."""
     return _role_in(name) in _RELATIONS or without_id(name)[:1] in (("parent",), ("blocked",))
@@ -102,7 +111,7 @@ def names_a_relative(name: str) -> bool:
 
 def names_a_category(name: str) -> bool:
     """One of a fixed set, as in `status_id`, whose number is the same in every instance."""
-    return singular("".join(without_id(name)[-1:])) in _CATEGORIES
+    return singular("".join(without_id(name)[-1:])) in map(singular, _CATEGORIES)
 
 
 @lru_cache(_CACHED_NAMES)
