@@ -1,7 +1,5 @@
 """Runs one call of a model on a store: its guards, its effects and its reply."""
 
-from typing import NamedTuple
-
 from msgspec.structs import replace
 
 from truetwin.environment.dialect import arguments_of, parameters_of, response_of
@@ -14,9 +12,9 @@ from truetwin.environment.model import Argument, Case, Create, Delete, Effect, M
 from truetwin.messages.calls import Answer, Outcome, Refusal, View
 from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
-from truetwin.values.jsonvalue import Json, dumps, kind_of, same, well_formed
+from truetwin.values.jsonvalue import Json, dumps, kind_of, well_formed
+from truetwin.values.pointers import ABSENT, Place, pointer_of, value_at
 from truetwin.values.tokens import is_token
-from truetwin.values.pointers import ABSENT, Place, pointer_of, replaced, value_at
 
 _FRACTION = 123_456_789
 """Added to each instant, so that a clock has every digit that its format allows."""
@@ -75,7 +73,7 @@ class _Call:
         context, is_missing = self._context, False
         for name, rows in self._operation.subjects.items():
             wanted = rows.wanted(context)
-            found = context.find(rows.type, wanted)
+            found = rows.evaluate(context)
             context.names[name] = self._about = found[0] if found else None
             context.names[f"{name}_all"] = found
             if not found and not is_missing:

@@ -184,12 +184,20 @@ class Each(Expression, frozen=True, tag="each"):
 class Rows(Expression, frozen=True, tag="rows"):
     type: str
     match: Match = ()
+    other_key: str | None = None
+    """A field that is tried in place of the first, if no row has that."""
 
     def wanted(self, context: Context) -> list[tuple[str, Json]]:
         return [(field, value.evaluate(context)) for field, value in self.match]
 
     def evaluate(self, context: Context) -> Json:
-        return context.find(self.type, self.wanted(context))
+        wanted = self.wanted(context)
+        rows = context.find(self.type, wanted)
+        return (
+            rows
+            if rows or not self.other_key
+            else context.find(self.type, [(self.other_key, wanted[0][1]), *wanted[1:]])
+        )
 
     def __str__(self) -> str:
         tests = " and ".join(f"{field} = {value}" for field, value in self.match)

@@ -156,7 +156,7 @@ def _initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
             guessed=frozenset(
                 name
                 for name in row.guessed
-                if name in fields or name not in row.fields and name not in world.types[row.type].computed
+                if name in fields or (name not in row.fields and name not in world.types[row.type].computed)
             ),
         )
         for row, fields in zip(rows, kept, strict=True)

@@ -120,7 +120,13 @@ class Addresses:
             return None
         homes = [kind for kind in self._kinds if endpoint.collection in kind.collections]
         named = [kind for kind in self._kinds if kind.nouns.intersection(endpoint.nouns[:1])]
-        named += [kind for kind in self._kinds if kind.nouns.intersection(endpoint.nouns[1:2]) and None not in endpoint.steps[-2:] and self._sends_no_key(endpoint, kind)]
+        named += [
+            kind
+            for kind in self._kinds
+            if kind.nouns.intersection(endpoint.nouns[1:2])
+            and None not in endpoint.steps[-2:]
+            and self._sends_no_key(endpoint, kind)
+        ]
         kind = next(iter(homes or named), None)
         site = self._site(endpoint)
         if site and self._holds_list(endpoint) and 0 in site.place:
@@ -132,10 +138,19 @@ class Addresses:
 
     def _sends_no_key(self, endpoint: Endpoint, kind: Kind) -> bool:
         """Whether a route beside a type's own sends no key that was shown before, and so may be its create."""
-        shown = {id_text(it.value.get(kind.key[0])): it.call.index for site in kind.sites for it in reversed(site.occurrences)}
-        sent = ((call, call.sent.get(call.sent_names.get(spelling_of(words_of(kind.key[0])), ()))) for call in endpoint.successes)
+        shown = {
+            id_text(it.value.get(kind.key[0])): it.call.index
+            for site in kind.sites
+            for it in reversed(site.occurrences)
+        }
+        sent = (
+            (call, call.sent.get(call.sent_names.get(spelling_of(words_of(kind.key[0])), ())))
+            for call in endpoint.successes
+        )
         answers = any(call.value.get("body") for call in endpoint.successes)
-        return answers and not any(shown.get(id_text(key), call.index) < call.index for call, key in sent if key is not None)
+        return answers and not any(
+            shown.get(id_text(key), call.index) < call.index for call, key in sent if key is not None
+        )
 
     def _names_known(self, kind: Kind, call: Recorded) -> bool:
         """Whether a call sends a list of keys, as a bulk update does."""

@@ -43,7 +43,9 @@ class Endpoint:
         """The template's segments, with None for a parameter, without a suffix or a last slash, and cut at dots."""
         indexes = {parameter.index for parameter in self.tool.params}
         segments = enumerate(segments_of(self.tool.path_template))
-        parts = ([None] if index in indexes else _DOT.split(text.removesuffix(".json")) for index, text in segments if text)
+        parts = (
+            [None] if index in indexes else _DOT.split(text.removesuffix(".json")) for index, text in segments if text
+        )
         return tuple(step for steps in parts for step in steps)
 
     @cached_property
@@ -245,7 +247,7 @@ def _mark_variants(endpoint: Endpoint) -> None:
             new = [words_of(str(place[-1])) for place in members[call] - usual if place[:-1] in usual or not place[1:]]
             is_named = any(found and words.issuperset(map(singular, found)) for found in new)
             opened = [words_of(str(place[-2])) for place in members[call] - usual if place[:-1] in usual and place[1:]]
-            is_named |= any(found and found == words_of(text) and found != words_of(name) for found in opened)
+            is_named |= any(found and found == words_of(text) for found in opened)
             call.is_partial |= is_pick
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))

@@ -144,9 +144,13 @@ class Computed:
                 for member in list(first)[:20]:
                     search.offer(Name("self", (name, member)), 3, member, ("self", name))
         for other, name, key in world.relations.may_name(kind):
-            scopes = [it for it in world.relations.values[kind] if it[:1] == "@" and it in world.relations.values[other]]
+            scopes = [
+                it for it in world.relations.values[kind] if it[:1] == "@" and it in world.relations.values[other]
+            ]
             match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes if it != name))
-            offer_aggregates(search, world, other, Rows(other.name, match), 2.5 + (name not in world.relations.references[other]))
+            offer_aggregates(
+                search, world, other, Rows(other.name, match), 2.5 + (name not in world.relations.references[other])
+            )
         for other in world.relations.values if kind.is_document and not kind.key else ():
             if not other.is_document:
                 offer_aggregates(search, world, other, Rows(other.name), 2.5)
@@ -229,8 +233,15 @@ class Computed:
             other = str(candidate.source[-1])
             if candidate.expression != Name("self", (other,)) or other != f"{record}.value" or other == name:
                 continue
-            shown = (it.fields for entity in entities[:200] for it in entity.sightings if name in it.fields and other in it.fields)
-            pairs = {(fields[other], fields[name]) for fields in shown if type(fields[other]) is type(fields[name]) is str}
+            shown = (
+                it.fields
+                for entity in entities[:200]
+                for it in entity.sightings
+                if name in it.fields and other in it.fields
+            )
+            pairs = {
+                (fields[other], fields[name]) for fields in shown if type(fields[other]) is type(fields[name]) is str
+            }
             if pairs and len(dict(pairs)) == len(pairs):
                 known = apply("lookup", dict(sorted(pairs)), candidate.expression)
                 return If(apply("given", known), known, Guess(apply("title", candidate.expression)))

@@ -10,7 +10,6 @@ from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import (
     At,
     Constant,
-    Each,
     Fresh,
     If,
     Name,
@@ -29,7 +28,7 @@ from truetwin.environment.learning.computed import offer_row, states_of
 from truetwin.environment.learning.generated import fresh_like, now_like
 from truetwin.environment.learning.histories import NEW, SELF, Route
 from truetwin.environment.learning.layout import plain_name
-from truetwin.environment.learning.search import Candidate, Search, Wanted, name_gain, with_names
+from truetwin.environment.learning.search import Search, Wanted, name_gain, with_names
 from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.timeline import Entity, is_creation_clock
 from truetwin.environment.learning.world import World
@@ -234,7 +233,11 @@ class _Setters:
         places = {}
         for name in self._fields if self._is_main else ():
             found = by_name.get(plain_name(name), [])
-            own = (*self._envelope, *columns[name][: -1 if name.endswith(".value") else None]) if self._envelope is not None and name in columns else None
+            own = (
+                (*self._envelope, *columns[name][: -1 if name.endswith(".value") else None])
+                if self._envelope is not None and name in columns
+                else None
+            )
             near = [place for place in found if place[:-1] == self._envelope or len(place) == 2]
             if place := own if own in found else next(iter(near), own):
                 places[name] = place
@@ -364,7 +367,7 @@ class _Setters:
             otherwise = sent.stored if sent.place in self._is_sent else otherwise
         is_made_up = any(isinstance(part, (Now, Next, Fresh)) for part in parts_of(otherwise))
         if sent.place not in self._is_sent and (
-            is_made_up and name not in self._kind.key or name in self._world.histories.volatile[self._kind]
+            (is_made_up and name not in self._kind.key) or name in self._world.histories.volatile[self._kind]
         ):
             return otherwise
         if self._is_main and sent.place in self._is_sent and not self._each:
@@ -399,9 +402,14 @@ class _Setters:
     def _in_order(self, name: str, stored: Expression, given: Wanted) -> Expression:
         """Sorted, if the field's lists always are."""
         lists = [it for it in self._world.relations.values[self._kind][name] if type(it) is list and len(it) > 1]
-        is_sorted = len(lists) >= _MIN_SORTED_LISTS and all(are_scalars(it) and PRIMITIVES["sorted"](it) == it for it in lists)
+        is_sorted = len(lists) >= _MIN_SORTED_LISTS and all(
+            are_scalars(it) and PRIMITIVES["sorted"](it) == it for it in lists
+        )
         ordered = apply("sorted", stored)
-        is_new_order = any(not same(Name(self._root, self._places[name]).evaluate(self._search.contexts[at]), it) for at, it in given.items())
+        is_new_order = any(
+            not same(Name(self._root, self._places[name]).evaluate(self._search.contexts[at]), it)
+            for at, it in given.items()
+        )
         return ordered if is_sorted and is_new_order and self._search.gives(ordered, given) else stored
 
     def _untried(self, name: str, place: Place) -> Expression:
@@ -422,7 +430,11 @@ class _Setters:
         own = [it for it in search.matches(given) if it.source[: len(source)] == source]
         is_named = place == self._places.get(name)
         added = apply("union", Name("self", (name,)), self._untried(name, place))
-        is_addition = self._endpoint.tool.method == "POST" and plain_name(name) in self._endpoint.nouns[:1] and not self._is_create
+        is_addition = (
+            self._endpoint.tool.method == "POST"
+            and plain_name(name) in self._endpoint.nouns[:1]
+            and not self._is_create
+        )
         if is_addition and search.gives(added, given):
             return added
         if best := search.best(str(place[-1]) if is_named else name, given, own):
@@ -479,10 +491,8 @@ class _Setters:
         is_unmoved = isinstance(found, Constant) or (
             isinstance(found, type(guess(held))) and isinstance(found.candidate, Constant)
         )
-        is_masked = (
-            len(given) > 1
-            and isinstance(found, Constant)
-            or all(it is None or set(str(it)) <= set("*") for it in given.values())
+        is_masked = (len(given) > 1 and isinstance(found, Constant)) or all(
+            it is None or set(str(it)) <= set("*") for it in given.values()
         )
         return guess(found if is_masked else self._untried(name, place)) if is_unmoved else guess(found, len(given) < 3)
 
@@ -566,11 +576,8 @@ class _Setters:
         exact, is_rising, _, rows, steps = max(scores, key=lambda score: score[:3])
         is_lookup |= is_key
         is_counter = exact == len(wanted) and any(had for _, had in steps) and (len(wanted) > 1 or int(numbers[0]) > 2)
-        if (
-            not is_counter
-            and not (is_lookup and (is_rising or is_key))
-            or self._search.best(name, wanted or {0: ABSENT}, None if wanted else [])
-            and not is_lookup
+        if (not is_counter and not (is_lookup and (is_rising or is_key))) or (
+            self._search.best(name, wanted or {0: ABSENT}, None if wanted else []) and not is_lookup
         ):
             return None
         if (

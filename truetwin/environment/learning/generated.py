@@ -51,7 +51,7 @@ def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | N
     now = Now(now.format, 0 if is_near else offsets[0])
     return guess(
         now
-        if spelled is not now and clocks[0].separator or type(first) is not str or clocks[0].separator
+        if (spelled is not now and clocks[0].separator) or type(first) is not str or clocks[0].separator
         else apply("text", now),
         len(examples) < 2,
     )

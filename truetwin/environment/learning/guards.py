@@ -9,9 +9,9 @@ from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import (
     Array,
     At,
-    If,
     Constant,
     Fresh,
+    If,
     IsKind,
     Name,
     Object,
@@ -472,7 +472,7 @@ class _Causes:
         sizes = [
             len(it) if type(it) is str else it
             for it in (value, *good)
-            if type(it) is type(value) or is_number(it) and is_number(value)
+            if type(it) is type(value) or (is_number(it) and is_number(value))
         ]
         if type(value) is not bool and sizes[1:] and not min(sizes[1:]) <= sizes[0] <= max(sizes[1:]):
             is_low = sizes[0] < min(sizes[1:])

@@ -126,11 +126,11 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
                 returns = index + 2 < len(runs) and same(runs[index + 2].value, before.value) and entity not in written
                 if before.last.epoch == after.first.epoch and len(pair) == 1:
                     restless.add(name)
-                elif before.last.epoch == after.first.epoch or (
-                    returns and set(before.layouts).isdisjoint(after.layouts)
+                elif (
+                    before.last.epoch == after.first.epoch
+                    or (returns and set(before.layouts).isdisjoint(after.layouts))
+                    or (is_blank(before.value) and is_blank(after.value))
                 ):
-                    conflicts[name].add(pair)
-                elif is_blank(before.value) and is_blank(after.value):
                     conflicts[name].add(pair)
             if runs[1:] and entity not in written and any(a.last.epoch == b.first.epoch for a, b in pairwise(runs)):
                 seen = defaultdict(set)
@@ -247,7 +247,9 @@ class Histories:
                 return found if self.changers[found.call.endpoint, found.route, name] else own[-1]
             return found
         for reach in own:
-            if plain in reach.call.sent_names or (reach.route == SELF and _is_told_by(reach.call, name, run.value, new)):
+            if plain in reach.call.sent_names or (
+                reach.route == SELF and _is_told_by(reach.call, name, run.value, new)
+            ):
                 return reach
         usual = (reach for reach in reversed(reaches) if self.changers[reach.call.endpoint, reach.route, name])
         return next((reach for reach in usual if not is_first or not _may_be_by_argument(reach)), None)

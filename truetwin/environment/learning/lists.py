@@ -43,8 +43,9 @@ from truetwin.values.names import words_of
 from truetwin.values.pointers import Place, leaves
 
 _ROUNDS = 3
-_MAX_WORK = 400_000
+_MAX_WORK = 150_000
 """Rows that the search for one list may look at, over all its candidates."""
+_ROWS_PER_TRY, _MAX_ROWS_COUNTED = 50, 200
 _USUAL_PAGE_SIZES = (10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000)
 _MIN_SORTED = 4
 """Items that must stand in the order of a name before that is taken for more than chance."""
@@ -86,7 +87,9 @@ class Lists:
     def like_others(self, kind: Kind, endpoint: Endpoint) -> Listing:
         """For a read that only counts."""
         scope = ((scope_name(slot), Name("args", ("path", name))) for name, slot in endpoint.slots.items())
-        rows = Rows(kind.name, tuple((field, value) for field, value in scope if field in self._world.types[kind.name].fields))
+        rows = Rows(
+            kind.name, tuple((field, value) for field, value in scope if field in self._world.types[kind.name].fields)
+        )
         tests = next((other.unless_asked for other in self.learned if other.type == kind.name), ())
         return Listing(kind.name, rows, unless_asked=tests)
 
@@ -148,7 +151,7 @@ class _ListSearch:
             page = listing.evaluate(example.context)
         except UnknownEffectError:
             return None
-        self._work += len(page["all"]) + 1
+        self._work += min(len(page["all"]), _MAX_ROWS_COUNTED) + _ROWS_PER_TRY
         return [row.serial for row in page["items"]]
 
     def _score(self, listing: Listing, example: Example) -> float:
@@ -212,6 +215,8 @@ class _ListSearch:
         named = list(roles_by_name(name, values[0], self._type))
         is_condition = any(type(value) is dict or any(mark in str(value) for mark in ":=<>~") for value in values)
         yield from (role for role in named if not isinstance(role, Stated) or is_condition)
+        if not vocabulary.SEARCH_NAMES.isdisjoint(words_of(name)[-2:]) and "*" in self._type.names:
+            yield Filter(self._type.names["*"], "contains")
         if "".join(words_of(name)) in vocabulary.AFTER_NAMES:
             yield After()
 
@@ -490,7 +495,7 @@ class _ListSearch:
         )
         is_counted = page["total"] in totals and (page["total"] == max(totals) or not is_full)
         if not (is_counted and not (says_more and not page["has_next"])) and (
-            totals or says_more or is_full or page["offset"] and not self._is_walked(listing)
+            totals or says_more or is_full or (page["offset"] and not self._is_walked(listing))
         ):
             return None
         wanted = [*listing.source.wanted(example.context), *((str(test.places[0][0]), test.value) for test in tests)]

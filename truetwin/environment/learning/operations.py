@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import At, Name, Rows, apply, parts_of
 from truetwin.environment.language.listing import Inert, Listing, UnknownEffectError
+from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.shaping import Shaping, selection_of
 from truetwin.environment.language.store import Row
-from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
-from truetwin.environment.language.primitives import is_number
 from truetwin.environment.learning.addresses import Address, empty_list_in
+from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.effects import Effects
 from truetwin.environment.learning.guards import Guards, Target
@@ -25,8 +25,8 @@ from truetwin.environment.model import Argument, Case, Delete, Effect, Operation
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps, is_scalar, kind_of, loads
 from truetwin.values.names import words_of
-from truetwin.values.stand_ins import is_stand_in
 from truetwin.values.pointers import ABSENT, Place, value_at
+from truetwin.values.stand_ins import is_stand_in
 
 _LONG_TEXT = 60
 """Characters that any text is taken to be allowed."""
@@ -41,7 +41,13 @@ class Operations:
         self.effects, self.lists, self._replies = Effects(world), Lists(world), Replies(world)
         # Creates teach what updates need, and a list with many parameters teaches the others.
         endpoints = sorted(
-            endpoints, key=lambda it: (it in world.timeline.addresses.counts, not self._creates(it), -len(it.tool.query_parameter_names), -len(it.calls))
+            endpoints,
+            key=lambda it: (
+                it in world.timeline.addresses.counts,
+                not self._creates(it),
+                -len(it.tool.query_parameter_names),
+                -len(it.calls),
+            ),
         )
         operations = {endpoint: self._operation(endpoint) for endpoint in endpoints}
         found = list(analogies(world, operations, {endpoint: self._kind(endpoint) for endpoint in operations}))
@@ -137,9 +143,17 @@ class Operations:
 
     def _rows(self, address: Address) -> Rows:
         fields = self._world.types[address.kind.name].fields
+        other_key = next(
+            (
+                site.other_key
+                for site in address.kind.sites
+                if site.other_key and site.echoed[:1] == address.fields[0][:1]
+            ),
+            None,
+        )
         asked = apply("canonical", Name("parameters"))
         match = ((name, asked if name == QUERY_FIELD else Name("args", place)) for name, place in address.fields)
-        return Rows(address.kind.name, tuple((name, value) for name, value in match if name in fields))
+        return Rows(address.kind.name, tuple((name, value) for name, value in match if name in fields), other_key)
 
     def _case(self, calls: list[Recorded], rows: Expression) -> Case:
         world, endpoint, timeline = self._world, calls[0].endpoint, self._world.timeline
@@ -149,7 +163,7 @@ class Operations:
         is_addressed = any(address.name == "self" for address in timeline.addresses.of[endpoint])
         listing, listed_at = None, None
         whole = [call for call in calls if not call.is_partial or call.variant] or calls
-        if site and site.kind and site.is_list and (not endpoint.is_write or effect == "update" and not is_addressed):
+        if site and site.kind and site.is_list and (not endpoint.is_write or (effect == "update" and not is_addressed)):
             listing = self.lists.learn(site.kind, whole, frozenset(name for name, _ in calls[0].variant))
         elif empty := timeline.addresses.empty_lists.get(endpoint):
             listing, listed_at = self.lists.learn(empty, calls, frozenset()), empty_list_in(calls[0])

@@ -104,7 +104,12 @@ class Relations:
                 named = self.references[other].get(name)
                 if named and named[0] is kind:
                     yield other, name, named[1]
-                elif not named and other is not kind and name not in other.key[:1] and 1 < len(self.texts(other, name) & keys) == len(self.texts(other, name)):
+                elif (
+                    not named
+                    and other is not kind
+                    and name not in other.key[:1]
+                    and 1 < len(self.texts(other, name) & keys) == len(self.texts(other, name))
+                ):
                     yield other, name, kind.key[0]
 
     def holders(self, capture: int, kind: Kind, name: str, value: Json) -> list[Entity]:

@@ -261,7 +261,7 @@ class _Builder:
         best = next(exact, None)
         found = best or next(loose, options[0])
         found = apply("first", found) if isinstance(found, Rows) and not site.is_list else found
-        is_sure = best is not None and (best is not fixed or not site.endpoint.slots and not site.is_list)
+        is_sure = best is not None and (best is not fixed or (not site.endpoint.slots and not site.is_list))
         return guess(found, not is_sure)
 
     def build(self, place: Place, wanted: Wanted) -> Expression:

@@ -19,7 +19,7 @@ from truetwin.environment.language.expressions import (
     guess,
     parts_of,
 )
-from truetwin.environment.language.primitives import is_number, text_of
+from truetwin.environment.language.primitives import PRIMITIVES, is_number, text_of
 from truetwin.environment.language.store import Row
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Recorded, members_of
@@ -41,6 +41,7 @@ _MAX_DEPTH = 6
 _MAX_MEMBERS = 60
 _MAX_TEXT = 2000
 _MAX_CONDITIONS = 12
+_MAX_OPERANDS = 16
 _CONVERSIONS: dict[type, tuple[str, ...]] = {
     str: ("trim", "lower", "upper", "title", "slug", "bare", "parse", "tail", "escape", "base64", "md5", "list"),
     int: ("text", "list"),
@@ -121,7 +122,7 @@ class Search:
                 kinds[place].add(type(value))
                 texts[place] += [value] if type(value) is str else []
         for place, found in kinds.items():
-            if root == "args" and (not place or place[1:] == () and place[0] not in ("body", "text")):
+            if root == "args" and (not place or (place[1:] == () and place[0] not in ("body", "text"))):
                 continue
             name, source = next((token for token in reversed(place) if type(token) is str), ""), (root, *place)
             self.offer(Name(root, place), 1, name, source, True)
@@ -300,10 +301,16 @@ class Search:
     def arithmetic(self, wanted: Wanted) -> Expression | None:
         if not all(map(is_number, wanted.values())) or evidence(wanted.values()) < 2 * MIN_EVIDENCE:
             return None
-        pivot = next(iter(wanted))
-        numbers = [it for it in self._plain(pivot, is_number) if it.cost <= 3 and not _is_key_name(it.name)][:30]
+        pivot = max(wanted, key=lambda example: abs(wanted[example]))
+        numbers = [
+            it
+            for it in self._plain(pivot, lambda value: is_number(value) and value != 0)
+            if it.cost <= 3 and not _is_key_name(it.name)
+        ][:_MAX_OPERANDS]
         for function in ("multiply", "add", "subtract"):
             for left, right in ((a, b) for a in numbers for b in numbers if a is not b):
+                if not same(PRIMITIVES[function](self.value(left, pivot), self.value(right, pivot)), wanted[pivot]):
+                    continue
                 expression = apply(function, left.expression, right.expression)
                 if self.gives(expression, wanted):
                     return guess(expression, len(wanted) < 3)
@@ -339,7 +346,10 @@ class Search:
         plain = [it for it in self.candidates if it.cost <= 2 and isinstance(it.expression, Name) and self.allows(it)]
         for candidate in sorted(plain, key=lambda it: (-shared_stem(name, it, self, wanted), it.cost)):
             values = {at: self.value(candidate, at) for at in wanted}
-            for value in dict.fromkeys(it for it in values.values() if type(it) in (bool, str) and _rarity(it) <= 2):
+            is_name = candidate.is_specific and candidate.source[:1] not in (("args",), ("item",))
+            for value in dict.fromkeys(
+                it for it in values.values() if type(it) in (bool, str) and _rarity(it) <= 2 and not is_name
+            ):
                 inside = frozenset(at for at, other in values.items() if same(other, value))
                 tests.setdefault(inside, apply("eq", candidate.expression, value))
             if candidate.source[:1] == ("args",):
@@ -354,7 +364,7 @@ def shared_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted)
     values = [search.value(candidate, example) for example in wanted]
     texts = [candidate.name, *(it for it in (*values, *wanted.values()) if type(it) is str and len(it) < 20)]
     return any(
-        name_gain(name, text) or name_gain(candidate.name, text) and text != candidate.name and text not in values
+        name_gain(name, text) or (name_gain(candidate.name, text) and text != candidate.name and text not in values)
         for text in texts
     )
 

@@ -59,8 +59,14 @@ class Site:
     """The members that show a field of another name."""
     wrapper: Place | None = None
     """The object around it, where that has no key and its other members are more of the entity."""
+    other_key: str | None = None
+    """A member that the path may hold in place of the usual one."""
     is_part: bool = False
     """Whether it shows more of the entity that the path names, without a key."""
+
+    @property
+    def is_repeated(self) -> bool:
+        return any(len(items) > 1 for items in self.lists)
 
     @property
     def extent(self) -> int:
@@ -122,7 +128,9 @@ class Site:
             places = list(reversed(occurrences[0].call.sent))
         found = [self.echo_of(place) for place in places]
         if places and places[0][0] != "path":
-            is_envelope = any(type(it) is list and any(type(item) is dict for item in it) for it in self.sample[0].values())
+            is_envelope = any(
+                type(it) is list and any(type(item) is dict for item in it) for it in self.sample[0].values()
+            )
             is_varied = len({key_of(item, tuple(filter(None, found))) for item in self.sample}) > 1
             found = [name for name in found if name and (_is_key_name(name) or (is_varied and not is_envelope))]
         return tuple(dict.fromkeys(filter(None, found))) if found and found[0] else ()
@@ -131,11 +139,19 @@ class Site:
         def given(call: Recorded) -> str | None:
             return id_text(call.arguments["path"][place[1]] if place[0] == "path" else call.sent.get(place))
 
-        names = [
-            name
-            for name in self.key_like
-            if all(id_text(value.get(name)) == given(call) for call, _, value in self.occurrences[:_SAMPLED])
+        sample = self.occurrences[:_SAMPLED]
+        echoes = [
+            {name for name in value if id_text(value[name]) == given(call)} for call, _, value in sample if given(call)
         ]
+        names = [
+            name for name in self.key_like if len(echoes) == len(sample) and all(name in found for found in echoes)
+        ]
+        if not names and place[0] == "path" and not self.is_repeated and all(echoes):
+            # A path may take either of two keys, such as an id or a slug.
+            names = [name for name in self.key_like if 2 * sum(name in found for found in echoes) > len(echoes)]
+            others = [found for found in echoes if found.isdisjoint(names)]
+            self.other_key = min(set.intersection(*others), key=_preference, default=None) if names else None
+            names = names if self.other_key else []
         return min(names, key=lambda name: (name not in _NUMBERS, name != place[-1], _preference(name)), default=None)
 
     def is_consistent(self, key: tuple[str, ...]) -> bool:
@@ -244,14 +260,21 @@ def _gather(endpoint: Endpoint) -> list[Site]:
 def _hand_keys_down(by_endpoint: list[list[Site]]) -> None:
     """In `{"id": 7, "result": {...}}` the entity is the inner object, if a list of the same route shows such objects."""
     listed = [site for sites in by_endpoint for site in sites if site.place[-1] == 0 and len(site.place) < 4]
+    listed = [site for site in listed if site.endpoint.steps[-1:] != (None,) and not site.endpoint.is_write]
     for sites in by_endpoint:
         for outer in [site for site in sites if site.place == ("body",)]:
             key = next(filter(_is_own_key, outer.key_like), None)
             items = [it for it in listed if it.endpoint.collection == outer.endpoint.collection and key in it.members]
             inner = (it for it in sites if len(it.place) == 2 and it.variant == outer.variant and it.place[1] != 0)
-            shown = (it for it in inner if any(_overlap(it, item) > _MIN_OVERLAP and it.name not in item.members for item in items))
+            shown = (
+                it
+                for it in inner
+                if any(_overlap(it, item) > _MIN_OVERLAP and it.name not in item.members for item in items)
+            )
             if key and (site := next(shown, None)):
-                site.occurrences = [it._replace(value={key: it.call.value["body"].get(key)} | it.value) for it in site.occurrences]
+                site.occurrences = [
+                    it._replace(value={key: it.call.value["body"].get(key)} | it.value) for it in site.occurrences
+                ]
                 site.__dict__.pop("members")
                 sites.remove(outer)
 
@@ -263,7 +286,7 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
         *(spelling_of(words_of(token)) for token in site.place[1:] if type(token) is str),
     }
     is_listed = not site.outer and site.is_list and not site.endpoint.is_write
-    is_long = any(len(items) > 1 for items in site.lists)
+    is_long = site.is_repeated
 
     def rank(name: str) -> int | None:
         words = words_of(name) or ("",)
@@ -359,7 +382,7 @@ class _Groups:
 
     @staticmethod
     def _nouns(group: list[Site]) -> set[str]:
-        items = (site for site in group if not site.outer and site.endpoint.steps[-1:] == (None,) and site.echoed)
+        items = (site for site in group if not site.outer and site.endpoint.steps[-1:] == (None,) and not site.is_list)
         return {noun for site in items for noun in site.endpoint.nouns[:1]}
 
     def all(self) -> list[list[Site]]:
@@ -487,8 +510,14 @@ def _kind_of(group: list[Site]) -> Kind | None:
     ranked = sorted(group, key=lambda site: (bool(site.outer), site.rank, not site.is_list))
     votes = Counter(site.key for site in group)
     # A token that paths use outlasts a row's number.
-    for site in (site for site in group if site.rank == OWN and type(site.sample[0][site.key[0]]) is int and site.echoed):
-        if not site.outer and not is_word_like(site.sample[0][site.echoed[0]]) and all(site.echoed[0] in it.members for it in group):
+    for site in (
+        site for site in group if site.rank == OWN and type(site.sample[0][site.key[0]]) is int and site.echoed
+    ):
+        if (
+            not site.outer
+            and not is_word_like(site.sample[0][site.echoed[0]])
+            and all(site.echoed[0] in it.members for it in group)
+        ):
             votes = Counter([site.echoed[:1]])
 
     def demerit(key: tuple[str, ...]) -> tuple[bool, int, bool, int, bool, int]:

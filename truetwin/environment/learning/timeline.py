@@ -14,8 +14,8 @@ from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import id_text, words_of
-from truetwin.values.urls import decode_segment
 from truetwin.values.pointers import ABSENT, Place, last_name, leaves, value_at
+from truetwin.values.urls import decode_segment
 
 MISSING_STATUSES = (400, 403, 404, 410)
 _MAX_RECEIPT_DEPTH = 6
@@ -269,7 +269,9 @@ class Timeline:
             if kind is None or item in made:
                 continue
             sent = ((name, call.sent_names.get(plain_name(name))) for name in kind.key[1:])
-            fields = {kind.key[0]: value} | {name: call.sent[at] for name, at in sent if at} | self._scope(call, kind, None)
+            fields = (
+                {kind.key[0]: value} | {name: call.sent[at] for name, at in sent if at} | self._scope(call, kind, None)
+            )
             known = self._known(call, kind, fields, None)
             if known is None or known.deleter:
                 made[item] = self._entity(call, kind, fields)
