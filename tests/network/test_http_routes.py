@@ -27,7 +27,9 @@ def test_a_stateful_mock(library, own):
     [
         ("GET", "/api/cars", None, "no-tool", "no such call"),
         ("DELETE", "/api/pets/3", None, "no-tool", "no such call"),
-        ("POST", "/api/mail", '{"to": "Ada"}', "not-served", "withheld"),
+        ("POST", "/api/mail?dry_run=1", '{"to": "Ada"}', "refused", "'dry_run'"),
+        ("POST", "/api/pets", "[]", "refused", "/body"),
+        ("GET", "/api/pets/3?id=5", None, "refused", "query name 'id'"),
         ("POST", "/api/pets", '{"name":', "refused", "JSON object"),
         ("GET", "/api/pets/99", None, "refused", "No such entity"),
         ("GET", "/export", None, "refused", "does not hold the body"),
@@ -102,4 +104,8 @@ def test_replay_has_no_data_plane(replay):
 async def test_replay_over_mcp_gives_the_nearest_recording_and_says_so(replay):
     async with mcp_client(replay) as client:
         answer = (await client.call_tool("post_mail", {"body": {"to": "Cal"}})).structured_content
+        export = (await client.call_tool("get_export", {})).structured_content
+        other = (await client.call_tool("get_report", {"from": 5})).structured_content
     assert (answer["status"], answer["replay"]["same_call"], "state" in answer) == (202, False, False)
+    assert (export["body"], export["replay"]["body_recorded"]) == (None, False)
+    assert (other["replay"]["exact_match"], other["replay"]["recorded_query"]) == (False, "?from=1&to=2")

@@ -79,19 +79,21 @@ async def test_recorded_content_is_marked_untrusted(shop):
     assert "Ignore" not in tools["get_note"]
 
 
-async def test_a_withheld_write_is_not_offered(shop):
+async def test_a_guess_is_served_and_says_so(shop):
     async with mcp_client(shop) as client:
-        assert "post_mail" not in [it.name for it in (await client.list_tools()).tools]
-        assert refusal(await client.call_tool("post_mail", {"body": {"to": "Ada"}}))["category"] == "not-served"
+        state = (await client.call_tool("post_mail", {"body": {"to": "Ada"}})).structured_content["state"]
+        sure = (await client.call_tool("get_pets_by_id", {"id": "3"})).structured_content["state"]
+    assert [(it["source"], it["inferred"]) for it in (state, sure)] == [("state", True), ("state", False)]
+    assert sure["guessed"] == []
 
 
-async def test_an_answer_says_what_it_is(shop):
+async def test_an_answer_says_what_it_is_and_no_recording_stands_in(shop):
     async with mcp_client(shop) as client:
-        logo, export = [(await client.call_tool(it, {})).structured_content for it in ("get_logo", "get_export")]
-        other = (await client.call_tool("get_report", {"from": 5})).structured_content
+        logo = (await client.call_tool("get_logo", {"_": 1})).structured_content
+        export, other = [refusal(await client.call_tool(*it)) for it in (("get_export", {}), ("get_report", {"to": 5}))]
     assert (base64.b64decode(logo["body"]), logo["replay"]["body_encoding"]) == (b"\x89PNG\xff", "base64")
-    assert (export["body"], export["replay"]["body_recorded"]) == (None, False)
-    assert (other["replay"]["exact_match"], other["replay"]["recorded_query"]) == (False, "?from=1&to=2")
+    assert logo["ignored_arguments"] == ["_"]
+    assert ("does not hold the body" in export["message"], "other queries" in other["message"]) == (True, True)
 
 
 async def test_stdio(shop_capture):

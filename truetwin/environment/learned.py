@@ -2,20 +2,27 @@
 
 import logging
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from truetwin.environment.interpreter import run
+from truetwin.environment.credentials import accepted_keys, with_keys
+from truetwin.environment.dialect import arguments_of
+from truetwin.environment.dispatch import unknown_query_name
+from truetwin.environment.interpreter import NO_SUCH_CASE, NO_SUCH_ENTITY, run
+from truetwin.environment.learning.layout import QUERY_FIELD
 from truetwin.environment.model import Model, Operation
 from truetwin.environment.recorded_headers import RecordedHeaders, matched_validator
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import MAX_STATE_BYTES, State
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs
-from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Recording, Request, Response
+from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Request, Response
 from truetwin.surface.inputs import inputs_of
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER
+from truetwin.values.jsonvalue import Json, kind_of
+from truetwin.values.urls import query_pairs
 
 GUESS_REFUSED = Refusal("The capture does not show this answer, and guesses are turned off.")
 STATE_TOO_LARGE = Refusal(f"The state would be larger than {MAX_STATE_BYTES >> 20} MiB.")
@@ -25,8 +32,26 @@ is_api_key = re.compile(r"api[_-]?(key|token)|(access|auth|private)[_-]?token", 
 """For a query name that says who asks, and not what for."""
 
 _ANY_QUERY_NAME = r"^[^\n]{1,200}$"
+_JSON_KINDS = ("object", "array", "string", "number", "boolean", "null")
 _MAX_VALIDATORS = 1000
 """That an episode remembers. Past it they are forgotten, which costs a client a whole answer and nothing else."""
+
+
+class _Recorded(NamedTuple):
+    """What serving takes from a tool's records, beside its operation."""
+
+    responses: list[Response]
+    headers: RecordedHeaders
+    keys: dict[str, str]
+    is_large: bool
+    """Whether the application itself went past the limit on an answer's size."""
+
+    @classmethod
+    def of(cls, operation: Operation, exchanges: Mapping[int, Exchange]) -> Self:
+        own = [exchanges[ordinal] for ordinal in operation.tool.record_ordinals if ordinal in exchanges]
+        responses = [exchange.response for exchange in own if exchange.response]
+        headers, keys = RecordedHeaders(operation.tool.method, responses), accepted_keys(it.request for it in own)
+        return cls(responses, headers, keys, any(response.body.is_large for response in responses))
 
 
 class LearnedEnvironment(Environment):
@@ -35,17 +60,8 @@ class LearnedEnvironment(Environment):
         self._seed = capture.evidence_id or capture.sha256
         self.initial = State(model.rows)
         self.tools = {name: _inputs(operation) for name, operation in model.operations.items()}
-        responses = {exchange.ordinal: exchange.response for exchange in capture.exchanges if exchange.response}
-        self.recorded = {
-            name: [responses[ordinal] for ordinal in operation.tool.record_ordinals if ordinal in responses]
-            for name, operation in model.operations.items()
-        }
-        self._operations = model.operations | model.analogies
-        self.analogies = Router(operation.tool for operation in model.analogies.values())
-        self._headers = {name: RecordedHeaders(self.recorded.get(name, [])) for name in self._operations}
-        self._large = {
-            name for name, found in self.recorded.items() if any(response.body.is_large for response in found)
-        }
+        exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
+        self.recorded = {name: _Recorded.of(operation, exchanges) for name, operation in model.operations.items()}
         self.revalidates = any(304 in operation.tool.statuses for operation in model.operations.values())
 
     def ignores(self, tool: str, query_name: str) -> bool:
@@ -66,15 +82,19 @@ class LearnedEnvironment(Environment):
     def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
         """As `answer`, with guesses even where they are turned off."""
         tool, draft = call.tool or "", state.fork()
+        operation, recorded = self.model.operations[tool], self.recorded[tool]
+        request = with_keys(call.request, recorded.keys) if recorded.keys else call.request
         try:
-            outcome = run(self.model, self._operations[tool], call.request, draft, self._seed + state.salt)
+            outcome = run(self.model, operation, request, draft, self._seed + state.salt)
         except Exception as error:
             logging.getLogger("truetwin").debug("%s failed", tool, exc_info=True)
             message = f"A bug in truetwin ({type(error).__name__}) stopped this call. --debug shows where."
             return Refusal(message), state
         if isinstance(outcome, Refusal):
-            return outcome, state
-        if outcome.response.body.is_large and outcome.view != "delete" and tool not in self._large:
+            return self._explained(outcome, operation, request), state
+        if outcome.inferred and outcome.response.ok and (refusal := _unread_body(operation, request)):
+            return refusal, state
+        if outcome.response.body.is_large and outcome.view != "delete" and not recorded.is_large:
             return ANSWER_TOO_LARGE, state
         if len(draft.answered) > len(state.answered):
             draft.size += len(outcome.response.body.text)
@@ -82,7 +102,18 @@ class LearnedEnvironment(Environment):
             draft.size += sum(len(text) for _, text in draft.deleted - state.deleted)
         if draft.size > max(state.size, MAX_STATE_BYTES) and outcome.view != "delete":
             return STATE_TOO_LARGE, state
-        return replace(outcome, response=self._headers[tool].added_to(outcome.response)), draft
+        return replace(outcome, response=recorded.headers.added_to(outcome.response)), draft
+
+    def _explained(self, refusal: Refusal, operation: Operation, request: Request) -> Refusal:
+        """In the words that tell a user what to record."""
+        responses, subject = self.recorded[operation.tool.name].responses, operation.subjects.get("self")
+        if refusal == NO_SUCH_CASE and any(response.ok and not response.body.is_known for response in responses):
+            return Refusal("The capture does not hold the body of this answer.")
+        if refusal == NO_SUCH_ENTITY and subject and QUERY_FIELD in dict(subject.match):
+            names = (name for name, _ in query_pairs(request.query) if name not in operation.tool.query_parameter_names)
+            other = Refusal("The capture has answers on this route only for other queries or paths.")
+            return next(map(unknown_query_name, names), other)
+        return refusal
 
 
 class StateSession(Session):
@@ -122,10 +153,30 @@ class StateSession(Session):
         return self._first_bodies.get((request.target, validator)) == body
 
 
-def _inputs(operation: Operation) -> ToolInputs:
-    """Any body and any query name reach the model, which answers as the application would, or says that it cannot."""
+def _unread_body(operation: Operation, request: Request) -> Refusal | None:
+    """A call must not succeed by passing over a body of another kind than any that the application took."""
     sent = operation.arguments.get(("body",))
-    takes_body = sent or operation.tool.method in BODY_METHODS
-    kinds = " or ".join(sorted(sent.kinds)) if sent else None
-    schema = {"description": f"The request's JSON body{f', recorded as an {kinds}' if kinds else ''}."}
-    return inputs_of(operation.tool, body_schema=schema if takes_body else None, query_pattern=_ANY_QUERY_NAME)
+    if sent is None or not request.body.text:
+        return None
+    arguments = arguments_of(request, operation.tool, frozenset())
+    if kind_of(arguments["body"]) in sent.kinds if "body" in arguments else ("text",) in operation.arguments:
+        return None
+    return Refusal(f"The capture shows this call only where /body is a JSON {' or '.join(sorted(sent.kinds))}.")
+
+
+def _inputs(operation: Operation) -> ToolInputs:
+    """Any query name reaches the model, which answers as the application would, or says that it cannot."""
+    takes_body = ("body",) in operation.arguments or operation.tool.method in BODY_METHODS
+    schema = _body_schema(operation) if takes_body else None
+    return inputs_of(operation.tool, body_schema=schema, query_pattern=_ANY_QUERY_NAME)
+
+
+def _body_schema(operation: Operation) -> Json:
+    """The recorded kind comes first. Any other passes too where the application's own refusal of it may be known."""
+    sent = operation.arguments.get(("body",))
+    kinds = [kind for kind in _JSON_KINDS if kind in sent.kinds] if sent else ["object"]
+    described = {"description": f"The request's body: a JSON {' or '.join(kinds)}."}
+    if any(guard.kind != "missing" for guard in operation.guards):
+        kinds += [kind for kind in _JSON_KINDS if kind not in kinds]
+    # Some clients refuse an array's schema that has no `items`.
+    return {"type": kinds if kinds[1:] else kinds[0]} | described | ({"items": {}} if "array" in kinds else {})

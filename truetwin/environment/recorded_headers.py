@@ -1,5 +1,6 @@
 """The headers that a model does not compute: those that never vary, and a client's validators."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -13,18 +14,28 @@ _OF_THE_RECORDED_BYTES = ("content-length", "content-encoding", "content-type", 
 class RecordedHeaders:
     """What every recorded answer of one tool has, for each status."""
 
-    def __init__(self, responses: Iterable[Response]) -> None:
+    def __init__(self, method: str, responses: Iterable[Response]) -> None:
         self._constant: dict[int, Headers] = {}
         for response in responses:
             if response.status not in self._constant:
-                learned = {*value_of(replace(response, body=NO_BODY))["headers"], *_OF_THE_RECORDED_BYTES}
-                self._constant[response.status] = tuple(pair for pair in response.headers if pair[0] not in learned)
+                self._constant[response.status] = _unlearned(response, method)
             elif shared := self._constant[response.status]:
                 self._constant[response.status] = tuple(pair for pair in shared if pair in response.headers)
 
     def added_to(self, response: Response) -> Response:
         constant = self._constant.get(response.status)
-        return replace(response, headers=response.headers + constant) if constant else response
+        if not constant:
+            return response
+        names = dict(constant)
+        return replace(response, headers=(*(pair for pair in response.headers if pair[0] not in names), *constant))
+
+
+def _unlearned(response: Response, method: str) -> Headers:
+    """A model holds one value for a name. Only an answer to HEAD keeps the length of a body that is not served."""
+    counts = Counter(name for name, _ in response.headers)
+    learned = {name for name in value_of(replace(response, body=NO_BODY))["headers"] if counts[name] == 1}
+    learned.update(("date",) if method == "HEAD" else _OF_THE_RECORDED_BYTES)
+    return tuple(pair for pair in response.headers if pair[0] not in learned)
 
 
 def matched_validator(request: Request, response: Response) -> tuple[str, str] | None:

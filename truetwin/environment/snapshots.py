@@ -298,7 +298,7 @@ class Snapshots:
                 for name, operation in self._model.operations.items():
                     own = trimmed_segments(operation.tool.path_template)
                     if len(own) <= len(steps) + 1 and fits(template, own[: len(steps)]):
-                        texts[route.rows.type] += [response.body.text for response in self._environment.recorded[name]]
+                        texts[route.rows.type] += [response.body.text for response in self._environment.recorded[name].responses]
         keys = ((row, texts_of(row.fields.get(self._presentation.id_columns[row.type].field))) for row in rows)
         return [row for row, key in keys if not key or any(key[0] in text for text in texts[row.type])]
 
@@ -364,7 +364,7 @@ class Snapshots:
         """An edit that no field can hold must not be lost in silence."""
         states = (state, self._environment.initial)
         answers = [self._read(tool, item["path"], held) for held in states]
-        responses = [*(answer.response for answer in answers if answer), *self._environment.recorded[tool]]
+        responses = [*(answer.response for answer in answers if answer), *self._environment.recorded[tool].responses]
         if answers[0] and not any(same(item["value"], response.body.content) for response in responses):
             raise SnapshotError((*place, "value"), "cannot be held: it has another shape than this tool's answers")
 
