@@ -1,6 +1,7 @@
 import pytest
 
 from tests.network.servers import CARD, episode, mcp_client, rpc, serving
+from tests.recordings import call, write_har
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +110,13 @@ async def test_replay_over_mcp_gives_the_nearest_recording_and_says_so(replay):
     assert (answer["status"], answer["replay"]["same_call"], "state" in answer) == (202, False, False)
     assert (export["body"], export["replay"]["body_recorded"]) == (None, False)
     assert (other["replay"]["exact_match"], other["replay"]["recorded_query"]) == (False, "?from=1&to=2")
+
+
+def test_guessed_pointers_are_named_in_a_header(tmp_path):
+    """The third tree was never read by itself, so its note is a guess."""
+    trees = [{"id": key, "name": f"tree {key}"} for key in (1, 2, 3)]
+    details = [call(f"GET /trees/{key}", trees[key - 1] | {"a note/é": text}) for key, text in ((1, "old"), (2, "dry"))]
+    with serving(write_har(tmp_path / "capture.har", [call("GET /trees", trees), *details])) as server:
+        sure, guessed = (server.http.get(f"/trees/{key}").headers for key in (1, 3))
+    assert (sure["truetwin-source"], sure.get("truetwin-guessed")) == ("state", None)
+    assert (guessed["truetwin-source"], guessed["truetwin-guessed"]) == ("state; inferred", "#/a%20note~1%C3%A9")

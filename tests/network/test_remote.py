@@ -67,12 +67,13 @@ def test_the_served_environment_gives_the_verdicts_of_the_one_in_process(urls, f
         for ours, theirs in zip(local.probes, remote.probes, strict=True)
         for pair in zip(ours.results, theirs.results, strict=True)
     ]
-    # A tool has no way to send a body that is not JSON, as some probes of errors do.
+    # Tools can send no body that is not JSON, as some probes of errors do, and reach no route that is only guessed.
     unsent = [result for _, result in pairs if "no argument for this call's body" in repr(result.differences)]
+    assert all(result.live_status == 400 for result in unsent)
+    unsent += [result for _, result in pairs if "no-tool" in result.categories]
     assert [result for _, result in pairs if result not in unsent] == [
         expected for expected, result in pairs if result not in unsent
     ]
-    assert all(result.live_status == 400 for result in unsent)
     assert any(result.guessed for _, result in pairs) == any(expected.guessed for expected, _ in pairs)
 
 

@@ -28,11 +28,13 @@ class Dispatcher:
         if self._tools is None:
             return Dispatched(session.answer(Call(request, route.tool if route else None)))
         if route is None:
-            return Dispatched(session.answer_without_tool(request) or NO_TOOL)
+            request, idle = self._without_ignored(request, "")
+            answer = session.answer_without_tool(request)
+            return Dispatched(answer, idle) if answer else Dispatched(NO_TOOL)
         if route.tool not in self._tools:
             return Dispatched(NOT_SERVED)
         inputs = self._tools[route.tool]
-        request, idle = self.without_ignored(request, route.tool)
+        request, idle = self._without_ignored(request, route.tool)
         call, untaken = bind(inputs, request)
         if untaken and inputs.query_pattern:
             # A tool that takes names which it does not list would have judged this one too, had it fitted.
@@ -40,7 +42,7 @@ class Dispatcher:
         problem = self._checkers[route.tool].problem(call.arguments)
         return Dispatched(Refusal(problem) if problem else session.answer(call), idle + untaken)
 
-    def without_ignored(self, request: Request, tool: str) -> tuple[Request, tuple[str, ...]]:
+    def _without_ignored(self, request: Request, tool: str) -> tuple[Request, tuple[str, ...]]:
         """With each occurrence of a query name that was taken out."""
         ignored = tuple(name for name, _ in query_pairs(request.query) if self._ignores(tool, name))
         return replace(request, query=query_without(request.query or "", ignored)) if ignored else request, ignored

@@ -61,13 +61,15 @@ class LearnedEnvironment(Environment):
         self.initial = State(model.rows)
         self.tools = {name: _inputs(operation) for name, operation in model.operations.items()}
         exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
-        self.recorded = {name: _Recorded.of(operation, exchanges) for name, operation in model.operations.items()}
+        self._operations = model.operations | model.analogies
+        self.analogies = Router(operation.tool for operation in model.analogies.values())
+        self.recorded = {name: _Recorded.of(operation, exchanges) for name, operation in self._operations.items()}
         self.revalidates = any(304 in operation.tool.statuses for operation in model.operations.values())
 
     def ignores(self, tool: str, query_name: str) -> bool:
         if query_name in self.model.ignored:
             return True
-        is_recorded = query_name in self.model.operations[tool].tool.query_parameter_names
+        is_recorded = tool in self._operations and query_name in self._operations[tool].tool.query_parameter_names
         return not is_recorded and bool(USUAL_BUSTER.fullmatch(query_name) or is_api_key(query_name))
 
     def open(self) -> "StateSession":
@@ -82,7 +84,7 @@ class LearnedEnvironment(Environment):
     def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
         """As `answer`, with guesses even where they are turned off."""
         tool, draft = call.tool or "", state.fork()
-        operation, recorded = self.model.operations[tool], self.recorded[tool]
+        operation, recorded = self._operations[tool], self.recorded[tool]
         request = with_keys(call.request, recorded.keys) if recorded.keys else call.request
         try:
             outcome = run(self.model, operation, request, draft, self._seed + state.salt)

@@ -31,7 +31,7 @@ class Environment(ABC):
     """Whether all sessions act on one state, so that probes must run in turn."""
 
     def ignores(self, tool: str, query_name: str) -> bool:
-        """Whether the name asks for nothing, so that it is taken out of a call, and reported."""
+        """Whether the name asks for nothing, so that it is taken out of a call, and reported. `tool` may be empty."""
         return False
 
     @abstractmethod

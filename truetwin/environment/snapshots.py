@@ -148,14 +148,19 @@ class Snapshots:
             "volatile_fields": sorted(field for field in kind.volatile if field[0] not in "@^/"),
         }
 
+    def _named_rows(self, name: str, context: Context) -> list[Row]:
+        """Those that have an id. Any other stands in the notes alone."""
+        field = self._presentation.id_columns[name].field
+        return [row for row in context.store.rows(name) if id_text(context.read(row, field))]
+
     def _entities_json(self, name: str, context: Context) -> Iterator[Json]:
-        home, rows = self._presentation.homes[name], context.store.rows(name)
+        home, rows = self._presentation.homes[name], self._named_rows(name, context)
         for row in rows[::-1] if home.listing and home.listing.newest_first else rows:
             members, by_tool = self._presentation.shown(row, context)
             yield {
                 "type": path_of(home.template),
                 "collection": home.path_of(row, context),
-                "id": id_text(context.read(row, self._presentation.id_columns[name].field)) or "",
+                "id": id_text(context.read(row, self._presentation.id_columns[name].field)),
                 "fields": members,
                 "view_fields": [{"tool": tool, "fields": fields} for tool, fields in by_tool.items()],
                 "record_ordinals": [],
@@ -246,7 +251,7 @@ class Snapshots:
             (item, place, self._route_of(item, place)) for item, place in _ENTITY.each(given, "entities", _ROOT)
         ]
         replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
-        rows = [row for name in replaced for row in known.rows(name)]
+        rows = [row for name in replaced for row in self._named_rows(name, self._presentation.context(known))]
         if not is_exact and any(item.get("record_ordinals") for item, _, _ in entities):
             rows = self._as_first_release_knew(rows, given)
         edits = Edits(self._presentation, known, {row.serial for row in rows}, is_exact)
@@ -272,10 +277,8 @@ class Snapshots:
     def _replaced(self, given: Json, is_exact: bool) -> set[str]:
         """The types of which the document gives every entity. An earlier release knew of fewer."""
         homes = self._presentation.homes
-        if is_exact:
-            return set(homes)
         if "types" not in given:
-            return set(filter(self._presentation.is_addressed, homes))
+            return set(homes if is_exact else filter(self._presentation.is_addressed, homes))
         replaced: set[str] = set()
         for item, place in _TYPE.each(given, "types", _ROOT):
             template = item["collection_template"]
@@ -286,7 +289,7 @@ class Snapshots:
                 fits(template, it[: len(steps)]) for it in routes
             ):
                 raise SnapshotError((*place, "collection_template"), "is not a type of this environment")
-        return replaced
+        return set(homes) if is_exact else replaced
 
     def _as_first_release_knew(self, rows: list[Row], given: Json) -> list[Row]:
         """A state that cites records holds only what was read under its types' own paths, so it deletes no other row."""
@@ -319,7 +322,7 @@ class Snapshots:
     def _check_id(self, item: Json, place: Place, route: Route, declared: str | None) -> None:
         key = self._presentation.id_columns[route.rows.type].place
         name = declared or ".".join(map(str, key))
-        texts = (id_text(value_at(item["fields"], at)) or "" for at in ((name,), key))
+        texts = (id_text(value_at(item["fields"], at)) for at in ((name,), key))
         if item["id"] not in texts:
             raise SnapshotError((*place, "id"), f"must be the text of the field {name!r}")
 

@@ -117,7 +117,7 @@ class Edits:
                 self._note_copies(draft, (column for layout in layouts for column in layout.columns), members, 0)
             return draft
         seen: set[str] = set()
-        for layout in layouts:
+        for layout in (*layouts[:1], *sorted(layouts[1:], key=lambda layout: layout.tool not in by_tool)):
             columns = [column for column in layout.columns if column.field not in seen]
             if not layout.is_plain and layout is not layouts[0]:
                 columns = [column for column in columns if self._shows_the_same(draft, column, members, known)]

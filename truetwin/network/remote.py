@@ -77,7 +77,8 @@ class RemoteEnvironment(Environment):
             raise
 
     def ignores(self, tool: str, query_name: str) -> bool:
-        is_listed = query_name in dict((self.tools or {})[tool].query)
+        inputs = (self.tools or {}).get(tool)
+        is_listed = inputs and query_name in dict(inputs.query)
         return not is_listed and bool(USUAL_BUSTER.fullmatch(query_name) or is_api_key(query_name))
 
     def open(self) -> Session:
