@@ -24,7 +24,7 @@ from truetwin.messages.events import CallAnswered
 )
 def test_choosing_a_recording(compare, recorded, asked, chosen):
     events = []
-    capture = [call(f"GET /api/v1/pets{line}", {}) for line in recorded]
+    capture = [call(f"GET /api/v1/pets{line}", {"id": line[1:], "name": "Rex"}) for line in recorded]
     compare(capture, [call(f"GET /api/v1/pets{asked}", {})], replay_only=True, on_event=events.append)
     assert [event.outcome.ordinal for event in events if isinstance(event, CallAnswered)] == [chosen]
 
