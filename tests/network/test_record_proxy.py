@@ -144,7 +144,7 @@ def test_an_application_that_goes_away_and_ctrl_c(tmp_path):
         out, err = proxy.process.communicate(timeout=20)
         stream.close()
         own.go_on.release()
-    assert (proxy.process.returncode, "Recorded 2 exchanges" in out, "Reads" in out) == (0, True, True)
+    assert (proxy.process.returncode, "Recorded 2 exchanges" in out, "with no guess" in out) == (0, True, True)
     assert re.fullmatch(r"200 GET /pets\n502: .* cannot be reached .*\n200 GET /stream \(cut\)\n", err)
 
 
@@ -168,7 +168,7 @@ def test_a_command_gets_the_address_and_gives_the_status(app, nowhere, tmp_path)
     done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"http_proxy": nowhere}, check=False)
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["command_status"], summary["exchanges"]) == (7, 7, 1)
-    assert summary["coverage"]["reads"]
+    assert summary["coverage"]["tools"]
     assert sorted(done.stderr.splitlines()[1:]) == ["200", "200 GET /v1/pets"]
     assert "HIDE" not in done.stdout + done.stderr
 
