@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.recordings import call, write_har
 from tests.reports.hostile import write_hostile
+from tests.reports.test_diagnosis import GUESSING, planting
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +98,11 @@ def test_ten_thousand_steps_are_listed_in_parts_and_can_be_searched(opened, tmp_
     assert (page.locator("#grid .cell").count(), page.locator("#list a").count()) == (10_000, 200)
     page.fill("#text", "w9876w")
     assert texts(page, "#step h3") == ["a.har#9876 get_a"]
+
+
+def test_a_step_shows_its_guesses_and_a_cause_its_expression(opened, tmp_path):
+    capture, probe = write_har(tmp_path / "c.har", GUESSING), write_har(tmp_path / "p.har", [planting(score=3)])
+    page = opened("compare", capture, "--probe", probe, link="#p.har%230")
+    assert "Guessed: /score" in texts(page, "#step p")
+    assert "live 3, env 88 (a guess)" in texts(page, ".findings td")
+    assert texts(page, "#causes .example code")[0].startswith("post_trees sets trees.score = ")

@@ -45,7 +45,7 @@ class Diagnosis:
         step = steps[-1]
         rules = self._tools.get(step.tool or "")
         if rules is None:
-            return Finding((), NOT_IN_THE_CAPTURE if cause.kind == "no-tool" else None)
+            return Finding((), NOT_IN_THE_CAPTURE)
         if cause.kind == "status":
             return self._of_status(rules, step)
         if cause.kind == "refused":
