@@ -29,7 +29,9 @@ class Episode:
         self._router, self._dispatcher = Router(capture.manifest.tools), Dispatcher(self.environment)
 
     def send(self, request):
-        return self._dispatcher.dispatch(self.session, request, self._router.match(request.method, request.path)).outcome
+        return self._dispatcher.dispatch(
+            self.session, request, self._router.match(request.method, request.path)
+        ).outcome
 
     def ask(self, line, sent=None):
         method, target = line.split()
@@ -290,3 +292,11 @@ def test_loading_leaves_other_episodes_alone(pets):
     assert pets(f"GET {PETS}") == []
     assert isinstance(answer := Episode(pets.capture).ask(f"GET {PETS}"), Answer)
     assert answer.response.body.value == [REX, ADA]
+
+
+def test_odd_values_are_saved_as_they_are(pets):
+    for name in ("\ud800", loads("0.10000000000000000000001"), 2**70):
+        pets(f"POST {PETS}", {"name": name})
+    before = pets(f"GET {PETS}")
+    pets.load(edited(pets.save(), "/state_evidence_id", "ev_theirs"))
+    assert pets(f"GET {PETS}") == before

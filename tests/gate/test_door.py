@@ -1,5 +1,9 @@
 """The gate on a learned environment, and the door of `build` and `serve`."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
 import json
 
 import pytest
@@ -95,3 +99,17 @@ def test_a_skipped_write_is_noticed_only_by_a_read(tmp_path, reads_back, survive
     capture = write_har(tmp_path / "capture.har", [call("GET /pets", pets), *create("Tom")])
     mutation = truetwin.judge(capture, write_har(tmp_path / "probe.har", create("Kit")[: 1 + reads_back])).checks[3]
     assert (mutation.verified, any("skip the write" in it for it in mutation.findings)) == (True, survives)
+
+
+def test_a_model_s_digest_is_the_same_in_every_process():
+    script = (
+        "from truetwin.api.learning import Capture; from truetwin.environment.model_digest import model_digest;"
+        "print(model_digest(Capture('benchmarks/corpus/kinto/capture.har').model))"
+    )
+    digests = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    }
+    assert len(digests) == 1

@@ -18,5 +18,7 @@ def accepted_keys(requests: Iterable[Request]) -> dict[str, str]:
 def with_keys(request: Request, keys: dict[str, str]) -> Request:
     """Nobody is authorised, so any key will do. A stand-in stays, and is answered as it was in the capture."""
     pairs = query_pairs(request.query)
-    known = [(name, keys[name] if name in keys and value and not is_stand_in(value) else value) for name, value in pairs]
+    known = [
+        (name, keys[name] if name in keys and value and not is_stand_in(value) else value) for name, value in pairs
+    ]
     return request if known == pairs else replace(request, query=query_of(known))

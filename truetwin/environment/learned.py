@@ -17,7 +17,7 @@ from truetwin.environment.recorded_headers import RecordedHeaders, matched_valid
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import MAX_STATE_BYTES, State
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs
-from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Request, Response
+from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Response
 from truetwin.surface.inputs import inputs_of
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER

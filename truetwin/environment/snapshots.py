@@ -301,7 +301,9 @@ class Snapshots:
                 for name, operation in self._model.operations.items():
                     own = trimmed_segments(operation.tool.path_template)
                     if len(own) <= len(steps) + 1 and fits(template, own[: len(steps)]):
-                        texts[route.rows.type] += [response.body.text for response in self._environment.recorded[name].responses]
+                        texts[route.rows.type] += [
+                            response.body.text for response in self._environment.recorded[name].responses
+                        ]
         keys = ((row, texts_of(row.fields.get(self._presentation.id_columns[row.type].field))) for row in rows)
         return [row for row, key in keys if not key or any(key[0] in text for text in texts[row.type])]
 
@@ -379,7 +381,7 @@ def _notes_of(document: Json) -> _Notes | None:
         raise SnapshotError(("truetwin", "version"), f"must be {VERSION}, the only version that this release reads")
     try:
         return msgspec.convert(document["truetwin"], _Notes)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         raise SnapshotError(("truetwin",), "is not as data/get wrote it; leave it out") from None
 
 

@@ -1,4 +1,4 @@
-"""A learned model, sabotaged in one place at a time."""
+"""A learned model, sabotaged in one place at a time. What it only guesses is left alone: it claims nothing there."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -73,6 +73,8 @@ class _Without(Expression, frozen=True, tag="without"):
 
 def _listing_mutants(listing: Listing) -> Iterator[tuple[str, str, Listing]]:
     for name, role in listing.roles.items():
+        if name in listing.unproven:
+            continue
         roles = listing.roles | {name: _Sabotaged(role)}
         if isinstance(role, Filter | Stated):
             change, data = f"drop the filter {name}", "that leaves something out"

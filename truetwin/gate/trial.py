@@ -118,7 +118,7 @@ class Trial:
 
 
 def tools_that_always_fail(steps: Sequence[Compared]) -> list[str]:
-    """Among the calls that succeeded live. A withheld tool is not offered, and costs its steps in the replay."""
+    """Among the calls that succeeded live. A tool that is not offered costs its steps in the replay."""
     failed = defaultdict(list)
     for step in steps:
         live, outcome, tool = step.loaded.exchange.response, step.answered.outcome, step.answered.tool

@@ -76,5 +76,7 @@ OPERATORS = {
 # Headers
 
 ARGUMENT_HEADERS = _words("if-match if-none-match idempotency-key x-idempotency-key prefer range")
-ANSWER_HEADER_WORDS = _words("location etag modified link total page pages next prev previous cursor range count offset more")
+ANSWER_HEADER_WORDS = _words(
+    "location etag modified link total page pages next prev previous cursor range count offset more"
+)
 """A header with one of these in its name is part of what an answer says, and not of how it travelled."""
