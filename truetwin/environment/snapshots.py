@@ -148,14 +148,19 @@ class Snapshots:
             "volatile_fields": sorted(field for field in kind.volatile if field[0] not in "@^/"),
         }
 
+    def _named_rows(self, name: str, context: Context) -> list[Row]:
+        """Those that have an id. Any other stands in the notes alone."""
+        field = self._presentation.id_columns[name].field
+        return [row for row in context.store.rows(name) if id_text(context.read(row, field))]
+
     def _entities_json(self, name: str, context: Context) -> Iterator[Json]:
-        home, rows = self._presentation.homes[name], context.store.rows(name)
+        home, rows = self._presentation.homes[name], self._named_rows(name, context)
         for row in rows[::-1] if home.listing and home.listing.newest_first else rows:
             members, by_tool = self._presentation.shown(row, context)
             yield {
                 "type": path_of(home.template),
                 "collection": home.path_of(row, context),
-                "id": id_text(context.read(row, self._presentation.id_columns[name].field)) or "",
+                "id": id_text(context.read(row, self._presentation.id_columns[name].field)),
                 "fields": members,
                 "view_fields": [{"tool": tool, "fields": fields} for tool, fields in by_tool.items()],
                 "record_ordinals": [],
@@ -246,7 +251,7 @@ class Snapshots:
             (item, place, self._route_of(item, place)) for item, place in _ENTITY.each(given, "entities", _ROOT)
         ]
         replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
-        rows = [row for name in replaced for row in known.rows(name)]
+        rows = [row for name in replaced for row in self._named_rows(name, self._presentation.context(known))]
         if not is_exact and any(item.get("record_ordinals") for item, _, _ in entities):
             rows = self._as_first_release_knew(rows, given)
         edits = Edits(self._presentation, known, {row.serial for row in rows}, is_exact)
@@ -272,10 +277,8 @@ class Snapshots:
     def _replaced(self, given: Json, is_exact: bool) -> set[str]:
         """The types of which the document gives every entity. An earlier release knew of fewer."""
         homes = self._presentation.homes
-        if is_exact:
-            return set(homes)
         if "types" not in given:
-            return set(filter(self._presentation.is_addressed, homes))
+            return set(homes if is_exact else filter(self._presentation.is_addressed, homes))
         replaced: set[str] = set()
         for item, place in _TYPE.each(given, "types", _ROOT):
             template = item["collection_template"]
@@ -286,7 +289,7 @@ class Snapshots:
                 fits(template, it[: len(steps)]) for it in routes
             ):
                 raise SnapshotError((*place, "collection_template"), "is not a type of this environment")
-        return replaced
+        return set(homes) if is_exact else replaced
 
     def _as_first_release_knew(self, rows: list[Row], given: Json) -> list[Row]:
         """A state that cites records holds only what was read under its types' own paths, so it deletes no other row."""
@@ -298,7 +301,9 @@ class Snapshots:
                 for name, operation in self._model.operations.items():
                     own = trimmed_segments(operation.tool.path_template)
                     if len(own) <= len(steps) + 1 and fits(template, own[: len(steps)]):
-                        texts[route.rows.type] += [response.body.text for response in self._environment.recorded[name]]
+                        texts[route.rows.type] += [
+                            response.body.text for response in self._environment.recorded[name].responses
+                        ]
         keys = ((row, texts_of(row.fields.get(self._presentation.id_columns[row.type].field))) for row in rows)
         return [row for row, key in keys if not key or any(key[0] in text for text in texts[row.type])]
 
@@ -319,7 +324,7 @@ class Snapshots:
     def _check_id(self, item: Json, place: Place, route: Route, declared: str | None) -> None:
         key = self._presentation.id_columns[route.rows.type].place
         name = declared or ".".join(map(str, key))
-        texts = (id_text(value_at(item["fields"], at)) or "" for at in ((name,), key))
+        texts = (id_text(value_at(item["fields"], at)) for at in ((name,), key))
         if item["id"] not in texts:
             raise SnapshotError((*place, "id"), f"must be the text of the field {name!r}")
 
@@ -364,7 +369,7 @@ class Snapshots:
         """An edit that no field can hold must not be lost in silence."""
         states = (state, self._environment.initial)
         answers = [self._read(tool, item["path"], held) for held in states]
-        responses = [*(answer.response for answer in answers if answer), *self._environment.recorded[tool]]
+        responses = [*(answer.response for answer in answers if answer), *self._environment.recorded[tool].responses]
         if answers[0] and not any(same(item["value"], response.body.content) for response in responses):
             raise SnapshotError((*place, "value"), "cannot be held: it has another shape than this tool's answers")
 
@@ -376,7 +381,7 @@ def _notes_of(document: Json) -> _Notes | None:
         raise SnapshotError(("truetwin", "version"), f"must be {VERSION}, the only version that this release reads")
     try:
         return msgspec.convert(document["truetwin"], _Notes)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         raise SnapshotError(("truetwin",), "is not as data/get wrote it; leave it out") from None
 
 
