@@ -20,6 +20,8 @@ _FRACTION = 123_456_789
 """Added to each instant, so that a clock has every digit that its format allows."""
 _VIEWS: dict[type, View] = {Create: "create", Update: "update", Delete: "delete"}
 
+_VALIDATORS = {"etag", "last-modified"}
+
 NO_SUCH_ENTITY = Refusal("No such entity is held, and the capture does not show how the application says so.")
 NO_SUCH_CASE = Refusal("The capture shows no call of this kind that succeeds.")
 
@@ -206,7 +208,9 @@ class _Call:
             if dependence.parent == row.type and dependence.fate != "kept"
         ]
         store.remove(row)
-        store.deleted |= {(row.type, text) for value in row.fields.values() for text in texts_of(value)[:1]}
+        store.deleted |= {
+            (row.type, text) for field in self._key_fields(row.type) for text in texts_of(row.fields.get(field))
+        }
         store.doubted |= {row.type} if is_guess else set()
         for dependence, children in dependants:
             field, key = dependence.rows.match[0]
@@ -217,6 +221,13 @@ class _Call:
                     self._unlink(child, field, texts_of(context.within("self", row, key)), dependence.is_guess)
         # An application may as well refuse to delete what others depend on.
         context.doubt = doubt or any(children and dependence.is_guess for dependence, children in dependants)
+
+    def _key_fields(self, type_name: str) -> set[str]:
+        """The type's own key, and the field by which this call named a row of it."""
+        named = (
+            rows.match[0][0] for rows in self._operation.subjects.values() if rows.type == type_name and rows.match
+        )
+        return {*self._context.types[type_name].key[:1], *named}
 
     def _unlink(self, child: Row, field: str, keys: list[str], is_guess: bool) -> None:
         if current := self._context.store.current(child):
@@ -232,6 +243,9 @@ class _Call:
         for shaping, asked in shaped or ():
             value = shaping.shaped(value, asked, context)
         places = (place[1:] for place in context.guessed if place[0] == "body")
+        # A validator is opaque to a client, whatever it is. Any other header says something that may be wrong.
+        headers = {place[1] for place in context.guessed if place[0] == "headers" and place[1:]} - _VALIDATORS
+        context.doubt |= any(name in value["headers"] for name in headers)
         pointers = tuple(dict.fromkeys(well_formed(pointer_of(place)) for place in places))
         about = self._about and {"type": self._about.type, "id": well_formed(key_text(self._about, _quiet(context)))}
         return Answer(

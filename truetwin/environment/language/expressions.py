@@ -64,7 +64,8 @@ class At(Expression, frozen=True, tag="at"):
         return context.walk(self.source.evaluate(context), self.place)
 
     def __str__(self) -> str:
-        return ".".join(map(str, (self.source, *self.place)))
+        source = f"({self.source})" if isinstance(self.source, (Rows, Where)) else self.source
+        return ".".join(map(str, (source, *self.place)))
 
 
 class Apply(Expression, frozen=True, tag="apply"):
@@ -217,7 +218,7 @@ class Where(Expression, frozen=True, tag="where"):
         return [item for item in items if holds(context.within("item", item, self.test))]
 
     def __str__(self) -> str:
-        return f"{self.source} if {self.test}"
+        return f"({self.source}) if {self.test}" if isinstance(self.source, Rows) else f"{self.source} if {self.test}"
 
 
 class Show(Expression, frozen=True, tag="show"):

@@ -132,6 +132,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "eq": _equal,
     "not": lambda value: value is ABSENT or not value,
     "and": lambda *values: all(value is not ABSENT and value for value in values),
+    "any": lambda *values: any(value is not ABSENT and value for value in values),
     "given": lambda value: value is not ABSENT,
     "filled": lambda value: value is not ABSENT and not is_blank(value),
     "among": lambda value, values: any(_equal(value, other) for other in _items(values)),

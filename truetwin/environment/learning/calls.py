@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 
 from truetwin.environment.dialect import arguments_of, parameters_of, value_of
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.messages.http import Exchange, Recording, Response
+from truetwin.messages.http import REDIRECT_STATUSES, Exchange, Recording, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.traffic import informative
 from truetwin.values import vocabulary
@@ -209,7 +209,12 @@ def _envelops_list(value: Json) -> bool:
 
 
 def _is_readable(endpoint: Endpoint, response: Response) -> bool:
-    return response.body.is_known or endpoint.is_write or endpoint.tool.method == "HEAD"
+    return (
+        response.body.is_known
+        or response.status in REDIRECT_STATUSES
+        or endpoint.is_write
+        or endpoint.tool.method == "HEAD"
+    )
 
 
 def _repeats_a_key(call: Recorded, keys: dict[tuple[Endpoint, str], Recorded]) -> bool:

@@ -238,6 +238,9 @@ class _Setters:
                 if self._envelope is not None and name in columns
                 else None
             )
+            found = [
+                place for place in found if name not in self._kind.key or words_of(str(place[-1])) == words_of(name)
+            ]
             near = [place for place in found if place[:-1] == self._envelope or len(place) == 2]
             if place := own if own in found else next(iter(near), own):
                 places[name] = place

@@ -2,7 +2,7 @@
 
 import re
 import string
-from os.path import commonprefix
+from itertools import pairwise, takewhile
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Fresh, Now, apply, guess
@@ -48,13 +48,8 @@ def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | N
     is_shown = len({clock.instant for clock in clocks}) > 1 or (is_near and is_stamp) or bool(is_later)
     if max(offsets) - min(offsets) > _MAX_SKEW or not is_shown:
         return None
-    now = Now(now.format, 0 if is_near else offsets[0])
-    return guess(
-        now
-        if (spelled is not now and clocks[0].separator) or type(first) is not str or clocks[0].separator
-        else apply("text", now),
-        len(examples) < 2,
-    )
+    moved = Now(now.format, 0 if is_near else offsets[0])
+    return guess(moved if spelled is now else apply("text", moved), len(examples) < 2)
 
 
 def _format(clocks: list[Clock], is_fraction: bool = False) -> ClockFormat:
@@ -89,7 +84,7 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
     if pieces := _pieces(name, texts):
         return guess(apply("text", *pieces), not _is_named(name))
     if len(texts) > 1:
-        prefix, suffix = commonprefix(texts), commonprefix([text[::-1] for text in texts])[::-1]
+        prefix, suffix = _shared_start(texts), _shared_start([text[::-1] for text in texts])[::-1]
     else:
         prefix, suffix = texts[0], ""
     # What two tokens share by chance, or because it counts the time, is no part of their shape.
@@ -102,6 +97,10 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
         return None
     fresh, is_named = _fresh(middles), _is_named(name)
     return guess(apply("text", prefix, fresh, suffix) if prefix or suffix else fresh, not is_named)
+
+
+def _shared_start(texts: list[str]) -> str:
+    return "".join(letters[0] for letters in takewhile(lambda it: len(set(it)) == 1, zip(*texts, strict=False)))
 
 
 def _is_named(name: str) -> bool:
@@ -136,7 +135,7 @@ def _seem_random(name: str, texts: list[str]) -> bool:
     if not all(len(text) >= _MIN_RANDOM and re.fullmatch(r"[\w+/=.-]+", text, re.ASCII) for text in texts):
         return False
     joined = "".join(texts)
-    changes = sum(_class_of(a) != _class_of(b) for a, b in zip(joined, joined[1:], strict=False)) / len(joined)
+    changes = sum(_class_of(a) != _class_of(b) for a, b in pairwise(joined)) / len(joined)
     is_named = _is_named(name)
     return (changes > 0.3 and (is_named or len(texts) > 1 or len(joined) >= 16)) or (
         is_named and len(texts) > 1 and len(set(map(len, texts))) == 1

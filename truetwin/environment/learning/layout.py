@@ -183,7 +183,7 @@ class Layouts:
         if embedded := self._embedded(layout, place):
             return embedded.outer is site
         if place[0] == "headers":
-            return place == ("headers", "etag") and not site.is_part
+            return place in (("headers", "etag"), ("headers", "last-modified")) and not site.is_part
         others = (self.of[other] for other in layout.kind.sites if other in self.of)
         if any(
             name[0] == "^" and column.place[-1] == place[-1]

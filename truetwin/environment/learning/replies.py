@@ -12,6 +12,7 @@ from truetwin.environment.language.context import Expression, View
 from truetwin.environment.language.expressions import (
     Absent,
     Array,
+    At,
     Constant,
     Each,
     Fresh,
@@ -120,7 +121,8 @@ def _optional_columns(world: World, layout: Layout, layouts: list[Layout]) -> tu
         and not other.site.variant
         and not other.site.is_part
     }
-    hidden, optional = set(), set()
+    hidden: set[str] = set()
+    optional: set[str] = set()
     for entity in world.relations.entities[kind][:_SAMPLED_ENTITIES] if others else ():
         held: dict[str, Json] = {}
         for sighting in entity.sightings:
@@ -175,7 +177,8 @@ class _Builder:
         self._search = Search([world.context(call, is_done=True) for call in calls], calls)
         self._search.offer_value("args")
         self._bound = {address.name: address.kind for address in world.timeline.addresses.of[endpoint]}
-        self._bound |= {"new": it.kind for call in calls for it in world.timeline.deeds[call].created}
+        if made := [entity for call in calls for entity in world.timeline.deeds[call].created]:
+            self._bound["new"] = made[0].kind
         for name, kind in self._bound.items():
             offer_row(self._search, world, kind, name, 1.5 if name == main else 2.5)
         if listing:
@@ -342,7 +345,10 @@ class _Builder:
         roles = self._listing.roles
         if any(link.parameter in roles and not isinstance(roles[link.parameter], (Paging, Token)) for link in links):
             return False
-        if any(isinstance(part, Name) and part.root not in ("page", "args", "item") for part in parts_of(expression)):
+        if any(
+            isinstance(part, Name) and part.root not in ("page", "args", "parameters", "item")
+            for part in parts_of(expression)
+        ):
             return False
         given = {at: expression.evaluate(self._search.contexts[at]) for at in wanted}
         is_opaque = any(link.unit == "token" for link in links) or "_token" in str(expression)
@@ -366,6 +372,8 @@ class _Builder:
             optional = If(Name("page", (str(candidate.source[1]),)), candidate.expression, Absent())
             if filled and search.gives(optional, wanted):
                 return optional
+            if filled and search.gives(candidate.expression, filled) and (asked := self._asked_with(filled, wanted)):
+                return If(asked, candidate.expression, Absent())
         if (
             words & {"total", "count"}
             and not search.best(name, wanted)
@@ -379,6 +387,13 @@ class _Builder:
             is_unfiltered = apply("eq", total, apply("count", Name("page", ("all",))))
             return guess(If(is_unfiltered, apply("add", total, unseen), total))
         return None
+
+    def _asked_with(self, filled: Wanted, wanted: Wanted) -> Expression | None:
+        """The test for a member that only answers to calls with certain parameters have."""
+        without = {name for at in wanted if at not in filled for name in self._calls[at].parameters}
+        names = dict.fromkeys(name for at in filled for name in self._calls[at].parameters if name not in without)
+        is_explained = all(not names.keys().isdisjoint(self._calls[at].parameters) for at in filled)
+        return apply("any", *(apply("given", Name("parameters", (name,))) for name in names)) if is_explained else None
 
     def _unseen_move(self, name: str, number: Expression) -> Expression | None:
         """A way to the next page, or the one before, that was always null: a number among numbers, or else a link."""
@@ -460,6 +475,4 @@ def _unit(role: object) -> str | None:
 
 
 def _within(source: Expression, read: Expression) -> Expression:
-    from truetwin.environment.language.expressions import At
-
     return At(source, read.place) if isinstance(read, Name) else read

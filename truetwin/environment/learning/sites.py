@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, permutations
-from os.path import commonprefix
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, members_of
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, is_blank, is_scalar, same
@@ -128,9 +127,7 @@ class Site:
             places = list(reversed(occurrences[0].call.sent))
         found = [self.echo_of(place) for place in places]
         if places and places[0][0] != "path":
-            is_envelope = any(
-                type(it) is list and any(type(item) is dict for item in it) for it in self.sample[0].values()
-            )
+            is_envelope = any(0 in place for place, _ in members_of(occurrences[0].call.value))
             is_varied = len({key_of(item, tuple(filter(None, found))) for item in self.sample}) > 1
             found = [name for name in found if name and (_is_key_name(name) or (is_varied and not is_envelope))]
         return tuple(dict.fromkeys(filter(None, found))) if found and found[0] else ()
@@ -184,9 +181,12 @@ class Kind:
         """Each spelling by which routes and members call it."""
         nouns = {noun for site in self.sites if not site.outer for noun in site.endpoint.nouns[:1] if _is_home(site)}
         routes = list({site.endpoint.steps for site in self.sites if _is_home(site)})
-        shared = commonprefix([[step or "" for step in steps] for steps in routes]) if len(routes) > 1 else []
-        is_last = all(len(steps) == len(shared) + 1 and steps[-1] for steps in routes)
-        return nouns | {spelling_of(words_of(name)) for name in (self.name, *shared[-1:][:is_last])}
+        # Routes that differ only in a last word, as `pets.list` and `pets.info` do, are named by the step before.
+        is_family = (
+            len(routes) > 1 and len({steps[:-1] for steps in routes}) == 1 and all(steps[-1] for steps in routes)
+        )
+        family = routes[0][-2:-1] if is_family else ()
+        return nouns | {spelling_of(words_of(name)) for name in (self.name, *family) if name}
 
     @cached_property
     def collections(self) -> set[tuple[str | None, ...]]:
@@ -266,17 +266,23 @@ def _hand_keys_down(by_endpoint: list[list[Site]]) -> None:
             key = next(filter(_is_own_key, outer.key_like), None)
             items = [it for it in listed if it.endpoint.collection == outer.endpoint.collection and key in it.members]
             inner = (it for it in sites if len(it.place) == 2 and it.variant == outer.variant and it.place[1] != 0)
-            shown = (
-                it
-                for it in inner
-                if any(_overlap(it, item) > _MIN_OVERLAP and it.name not in item.members for item in items)
-            )
+            shown = (it for it in inner if any(_shows_more(it, outer, item) for item in items))
             if key and (site := next(shown, None)):
                 site.occurrences = [
                     it._replace(value={key: it.call.value["body"].get(key)} | it.value) for it in site.occurrences
                 ]
                 site.__dict__.pop("members")
                 sites.remove(outer)
+
+
+def _shows_more(inner: Site, outer: Site, item: Site) -> bool:
+    """Whether the inner object has more of a listed item's members than the one around it."""
+    shared = len(inner.members & item.members)
+    return (
+        inner.name not in item.members
+        and _overlap(inner, item) > _MIN_OVERLAP
+        and shared >= len(outer.members & item.members)
+    )
 
 
 def _choose_key(site: Site, in_paths: set[str]) -> None:
@@ -303,7 +309,9 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
             return NATURAL
         return (ID_LIKE if words[-1] in vocabulary.OWN_KEYS else UNIQUE) if is_long else None
 
-    ranked = [(found, (name,)) for name in site.key_like if (found := rank(name)) is not None]
+    ranked: list[tuple[int, tuple[str, ...]]] = [
+        (found, (name,)) for name in site.key_like if (found := rank(name)) is not None
+    ]
     if not site.outer and site.echoed and not site.is_list:
         ranked.append(
             (
@@ -546,7 +554,7 @@ def _is_shared(group: list[Site]) -> bool:
             (call, place[:extent]): key_of(value, site.outer.key) for call, place, value in site.outer.occurrences
         }
         for call, place, value in site.occurrences:
-            holders[key_of(value, site.key)].add(around[call, place[:extent]])
+            holders[key_of(value, site.key)].add(around.get((call, place[:extent])))
     # Lines that are numbered within each order share their numbers, and nothing else.
     indexed = [(site, _index(site)) for site in group]
     pairs = ((site.key, index[key_of(item, site.key)], item) for site, index in indexed for item in site.sample)

@@ -117,7 +117,14 @@ class World:
             for entity, call in moments.items():
                 events[call].append(entity)
         old = sorted((it for it in rows if it not in self.lifetimes.born), key=lambda it: it.serial)
-        self.initial = [rows[entity] for entity in old if entity.capture == 0]
+        # The first capture gives the data. A type of which it shows nothing starts as in the next that does.
+        sources = {entity.kind: entity.capture for entity in reversed(self.timeline.entities)}
+        sources |= {
+            site.kind: 0
+            for site in self.timeline.main.values()
+            if site.kind and any(not call.capture for call in site.endpoint.successes)
+        }
+        self.initial = [rows[entity] for entity in old if entity.capture == sources[entity.kind]]
         store, frozen, capture = Store(), None, -1
         for call in self.timeline.deeds:
             if call.capture != capture:
