@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import takewhile
 
 import pytest
 
@@ -62,10 +63,11 @@ def urls():
 def test_the_served_environment_gives_the_verdicts_of_the_one_in_process(urls, folder):
     files = folder / "capture.har", folder / "probes"
     local, remote = (truetwin.compare(*files, environment=it, rules="extended") for it in (None, urls[folder]))
+    # Tools take no `If-Match`, so a write that it stops goes through, and the two states part there.
     pairs = [
         pair
         for ours, theirs in zip(local.probes, remote.probes, strict=True)
-        for pair in zip(ours.results, theirs.results, strict=True)
+        for pair in takewhile(lambda pair: pair[0].live_status != 412, zip(ours.results, theirs.results, strict=True))
     ]
     # Tools can send no body that is not JSON, as some probes of errors do, and reach no route that is only guessed.
     unsent = [result for _, result in pairs if "no argument for this call's body" in repr(result.differences)]

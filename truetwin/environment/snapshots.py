@@ -394,10 +394,9 @@ def _with_rows(known: State, rows: list[Row], context: Context) -> State:
     state.writes, state.doubted, state.answered = max(known.writes, 1), known.doubted, dict(known.answered)
     # Fresh values come from the number of writes, which an edited state does not tell.
     state.salt = hashlib.sha256(dumps([row.fields for row in rows]).encode()).hexdigest()[:16]
-    keys = {
-        (row.type, text) for row in known for text in texts_of(context.read(row, (*context.types[row.type].key, "")[0]))
-    }
-    state.deleted = known.deleted | keys
+    gone = (row for row in known if context.types[row.type].key and not state.current(row))
+    keys = ((row.type, context.read(row, context.types[row.type].key[0])) for row in gone)
+    state.deleted = known.deleted | {(type_name, text) for type_name, key in keys for text in texts_of(key)}
     state.highest = {sequence: last for sequence, last in known.highest.items() if _is_ahead(sequence, last, state)}
     return state
 
