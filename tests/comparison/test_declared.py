@@ -1,6 +1,7 @@
 """What the configuration says where the recordings cannot tell, and what `suggest` proposes."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -142,3 +143,8 @@ def test_a_check_fails_if_only_statuses_were_compared(diff, live, passes, check)
 def test_the_default_of_each_command(tmp_path, cli, command, flags, rules):
     write_har(tmp_path / "a.har", at(1))
     assert json.loads(cli(command, "a.har", "--probe", "a.har", "--json", *flags).stdout)["rules"]["name"] == rules
+
+
+def test_a_log_with_a_version_1_survey_is_judged_again_to_the_same_verdicts():
+    again = truetwin.recompute(Path(__file__).parent.parent / "stored" / "log-1.jsonl")
+    assert (again.steps_checked, again.changed) == (40, ())

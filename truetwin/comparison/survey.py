@@ -9,21 +9,21 @@ from truetwin.comparison.extended.census import Census
 from truetwin.comparison.extended.clocks import is_round, zone_shown_by
 from truetwin.comparison.extended.durations import DurationNames
 from truetwin.comparison.extended.entities import Spot, call_holder, is_read, spots_in
-from truetwin.comparison.extended.shapes import digest_of, random_words
+from truetwin.comparison.extended.shapes import digest_of, is_a_short_code, random_words
 from truetwin.comparison.extended.slots import Slot, sent_values
 from truetwin.comparison.extended.unsteady import UnsteadyPlaces
 from truetwin.messages.hints import SURVEY_VERSION, Survey
 from truetwin.messages.http import Exchange, Response
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.moments import moment_of
-from truetwin.values.names import is_cursor_name
+from truetwin.values.names import is_cursor_name, noun_of
 from truetwin.values.urls import query_pairs
 
 _LINK_QUERY = re.compile(r"\?([^\s>#]+)")
 
 
 def survey_of(exchanges: Sequence[Exchange]) -> Survey:
-    census, values, noise = Census(), _Values(), UnsteadyPlaces()
+    census, values, codes, noise = Census(), _Values(), _Codes(), UnsteadyPlaces()
     for exchange in exchanges:
         request, response = exchange.request, exchange.response
         if response is None:
@@ -36,6 +36,7 @@ def survey_of(exchanges: Sequence[Exchange]) -> Survey:
         if response.ok:
             census.see(exchange, holder, sent, spots)
         values.see(exchange, response, sent, spots)
+        codes.see(holder.label, sent, spots if response.ok else [])
         noise.see(request, response, spots)
     starts = [exchange.started for exchange in exchanges if exchange.started is not None]
     return Survey(
@@ -48,6 +49,7 @@ def survey_of(exchanges: Sequence[Exchange]) -> Survey:
         shown=tuple((name, tuple(sorted(found))) for name, found in sorted(values.digests.items()) if found),
         issued=tuple(sorted(values.issued)),
         returned=tuple(sorted(values.returned)),
+        code_names=codes.names(),
         cursor_names=tuple(sorted(values.cursors)),
         durations=values.durations.names(),
         noise=tuple(sorted(noise.places)),
@@ -96,10 +98,35 @@ class _Values:
             for parameter, value in query_pairs(well_formed(query)):
                 self._see_text(parameter, value, is_write)
         whole = [text.strip('"')] if is_cursor_name(name) or words.names_a_cursor(name) else []
-        found = list(random_words(text))
+        found = [text] if is_a_short_code(text) else list(random_words(text))
         self.digests[name].update(map(digest_of, found))
-        if is_write and any(word not in self._names for word in found):
+        if is_write and any(word not in self._names for word in random_words(text)):
             self.issued.add(name)
         for value in (*found, *whole):
             if self._names.get(value, True):
                 self._names.setdefault(value, set()).add(name)
+
+
+class _Codes:
+    """Which names hold short codes that serve as keys: a path names one, or a member named for the call's noun does."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, set[str]] = {}
+        self._chosen: set[str] = set()
+        self._used: set[str] = set()
+
+    def see(self, noun: str, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
+        for slot, text in sent:
+            if text not in self._names:
+                self._chosen.add(text)
+            elif slot.in_path:
+                self._used.add(text)
+        for spot in spots:
+            if type(spot.live) is str and is_a_short_code(spot.live) and spot.live not in self._chosen:
+                names = self._names.setdefault(spot.live, set())
+                names.add(spot.name)
+                if len(names) > 1 and noun in map(noun_of, names):
+                    self._used.add(spot.live)
+
+    def names(self) -> tuple[str, ...]:
+        return tuple(sorted({name for code in self._used for name in self._names[code]}))

@@ -92,6 +92,8 @@ class Survey(Frozen, frozen=True, omit_defaults=True):
     """The names under which a write answered with a new random-looking word."""
     returned: tuple[str, ...] = ()
     """The names under which an answer gave such a word that the client later sent."""
+    code_names: tuple[str, ...] = ()
+    """The names that hold short codes which serve as keys."""
     cursor_names: tuple[str, ...] = ()
     """The names whose values the client sent back as a position or a version."""
     durations: tuple[str, ...] = ()

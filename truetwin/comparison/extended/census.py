@@ -1,9 +1,10 @@
 """The entities of one recording, which places show one type, and which types each integer field may refer to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import chain
 
 from truetwin.comparison.extended import words
 from truetwin.comparison.extended.entities import Holder, Spot, is_read, linked_key, nouns_of, own_name, self_link
@@ -15,6 +16,8 @@ from truetwin.values.jsonvalue import is_scalar
 from truetwin.values.names import id_text, is_number_text, noun_of
 from truetwin.values.urls import trimmed_segments
 
+_MAX_CANDIDATES = 16
+"""A number that is a key of more types than this says nothing of which is meant."""
 _MIN_SHARED_FIELDS = 0.5
 """Of the smaller view's fields. Two views of one type may each leave some out."""
 
@@ -34,6 +37,10 @@ class _Label:
         names = self.names.setdefault(key, [])
         if name and digest_of(name) not in names:
             names.append(digest_of(name))
+
+    def add_all(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.add(key)
 
     def likeness(self, other: "_Label") -> int:
         """The keys that have one name in both, less those that have two."""
@@ -130,47 +137,59 @@ class Census:
         is_action = exchange.request.method != "GET" and value == key and not words.is_plural(segments[-1])
         self._acted_on[holder.label].add(noun if is_action else None)
 
-    @cached_property
-    def _groups(self) -> list[list[str]]:
-        """The labels of each type."""
-        labels = self._labels
+    def _add_keys_that_no_entity_shows(self) -> None:
+        numbered = {noun for name, label in self._labels.items() if label.is_numbered for noun in nouns_of(name)}
         for noun, keys in self._in_paths.items():
-            if noun and not any(labels[name].is_numbered for name in list(labels) if noun in nouns_of(name)):
-                for key in keys:
-                    labels[noun].add(key)
+            if noun and noun not in numbered:
+                self._labels[noun].add_all(keys)
         for noun, numbers in self._counters.items():
             # Each write was given a higher number than the last, so they are minted, though no call used one.
             if len(numbers) > 1 and numbers == sorted(set(numbers)):
-                for number in numbers:
-                    labels[noun].add(str(number))
+                self._labels[noun].add_all(map(str, numbers))
+
+    @cached_property
+    def _groups(self) -> list[list[str]]:
+        """The labels of each type."""
+        self._add_keys_that_no_entity_shows()
+        labels = self._labels
         groups = {name: [name] for name in sorted(labels)}
-        for first, second in combinations(sorted(labels), 2):
-            joined = groups[first] + groups[second]
-            if groups[first] is not groups[second] and self._are_one_type(first, second):
-                collections = {nouns_of(name)[-1] for name in joined if labels[name].is_collection}
-                if len(collections) < 2:
+        for first, second in (*self._alike(), *self._actions(), *self._mere_references()):
+            if groups[first] is not groups[second] and labels[first].likeness(labels[second]) >= 0:
+                joined = groups[first] + groups[second]
+                if len({nouns_of(name)[-1] for name in joined if labels[name].is_collection}) < 2:
                     groups.update(dict.fromkeys(joined, joined))
         return [sorted(group) for name, group in groups.items() if name == group[0]]
 
-    def _are_one_type(self, first: str, second: str) -> bool:
-        ours, theirs = self._labels[first], self._labels[second]
-        if likeness := ours.likeness(theirs):
-            return likeness > 0
-        if self._acted_on.get(first) == {second} or self._acted_on.get(second) == {first}:
-            return True
-        noun = nouns_of(first)[-1]
-        if noun == nouns_of(second)[-1] and noun not in words.ENVELOPES and not words.names_a_relative(noun):
-            return ours.has_fields_like(theirs)
-        return self._only_refers_to(first, second) or self._only_refers_to(second, first)
+    def _alike(self) -> Iterator[tuple[str, str]]:
+        """Labels that show one key with one name, and those that end in one noun and have much the same fields."""
+        labels = self._labels
+        by_entity: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        by_noun: defaultdict[str, list[str]] = defaultdict(list)
+        for name in sorted(labels):
+            by_noun[nouns_of(name)[-1]].append(name)
+            for key, digests in labels[name].names.items():
+                for digest in digests:
+                    by_entity[key, digest].append(name)
+        for first, second in dict.fromkeys(pair for names in by_entity.values() for pair in _pairs_of(names)):
+            if labels[first].likeness(labels[second]) > 0:
+                yield first, second
+        for noun, names in by_noun.items():
+            if noun not in words.ENVELOPES and not words.names_a_relative(noun):
+                yield from (pair for pair in _pairs_of(names) if labels[pair[0]].has_fields_like(labels[pair[1]]))
 
-    def _only_refers_to(self, name: str, other: str) -> bool:
-        """As `assignee: {id: 7}` does, if one type alone has its keys."""
-        label = self._labels[name]
-        if label.fields or "." not in name or words.names_a_category(name):
-            return False
-        described = (held for held, seen in self._labels.items() if seen.fields and held != name.partition(".")[0])
-        having = [held for held in described if label.names.keys() <= self._labels[held].names.keys()]
-        return other in having and len({nouns_of(held)[-1] for held in having}) == 1
+    def _actions(self) -> Iterator[tuple[str, str]]:
+        """`POST /orders/3/cancel` always answers with the order that it names."""
+        for name, nouns in self._acted_on.items():
+            yield from ((name, noun) for noun in nouns if len(nouns) == 1 and noun and noun in self._labels)
+
+    def _mere_references(self) -> Iterator[tuple[str, str]]:
+        """`assignee: {id: 7}` is of the one type that has all its keys."""
+        described = _by_key({name: label.names for name, label in self._labels.items() if label.fields})
+        for name, label in self._labels.items():
+            if not label.fields and "." in name and not words.names_a_category(name):
+                having = set.intersection(*(described[key] for key in label.names)) - {name.partition(".")[0]}
+                if len({nouns_of(other)[-1] for other in having}) == 1:
+                    yield name, min(having)
 
     def types(self) -> tuple[EntityType, ...]:
         return tuple(self._type_of(group) for group in self._groups)
@@ -194,17 +213,32 @@ class Census:
             joined.values |= seen.values
             joined.is_named_as_id |= seen.is_named_as_id
             joined.repeats_the_key &= seen.repeats_the_key
-        return tuple(_reference(holder, name, seen, keys) for (holder, name), seen in sorted(fields.items()))
+        types_with = _by_key(keys)
+        return tuple(_reference(*site, seen, keys, types_with) for site, seen in sorted(fields.items()))
 
 
-def _reference(holder: str, name: str, seen: _Field, keys: dict[str, set[str]]) -> Reference:
-    """The types that have the most of the field's values as keys, the smallest type first."""
+def _pairs_of(names: list[str]) -> Iterator[tuple[str, str]]:
+    """Each with the first few, which bounds the work and still joins all that are alike."""
+    return ((earlier, name) for at, name in enumerate(names) for earlier in names[: min(at, _MAX_CANDIDATES)])
+
+
+def _by_key(keys: Mapping[str, Iterable[str]]) -> defaultdict[str, set[str]]:
+    having: defaultdict[str, set[str]] = defaultdict(set)
+    for name, held in keys.items():
+        for key in held:
+            having[key].add(name)
+    return having
+
+
+def _reference(
+    holder: str, name: str, seen: _Field, keys: dict[str, set[str]], types_with: defaultdict[str, set[str]]
+) -> Reference:
+    """The types that have the most of the field's values as keys: the smallest first, but a parent's own before all."""
+    shared = Counter(chain.from_iterable(types_with[value] for value in seen.values))
     may_name_itself = words.names_a_relative(name) or (seen.is_named_as_id and len(seen.values) > 1)
-    shared = {
-        type_name: len(seen.values & held)
-        for type_name, held in keys.items()
-        if type_name != holder or may_name_itself or not seen.repeats_the_key
-    }
+    if seen.repeats_the_key and not may_name_itself:
+        del shared[holder]
     most = max(shared.values(), default=0)
-    best = sorted((type_name for type_name in shared if shared[type_name] == most > 0), key=lambda it: len(keys[it]))
-    return Reference(holder, name, tuple(best), len(seen.values), most)
+    best = [kind for kind, count in shared.items() if count == most]
+    best.sort(key=lambda kind: (kind != holder or not words.names_a_relative(name), len(keys[kind]), kind))
+    return Reference(holder, name, tuple(best[:_MAX_CANDIDATES]), len(seen.values), most)

@@ -95,8 +95,7 @@ class ClockRules:
         return clock.instant - (self._zone or 0) if _is_local(clock) else clock.instant
 
     def verdict(self, name: str, live: Clock, env: Clock) -> Verdict:
-        is_related = self._are_related(name, live, env)
-        return self.by_spelling(name, live, env, is_related)
+        return self.by_spelling(name, live, env, self._are_related(name, live, env))
 
     def by_spelling(self, name: str, live: Clock, env: Clock, is_related: bool) -> Verdict:
         if live.is_spelled_like(env):
@@ -138,7 +137,7 @@ class ClockRules:
         if live.instant == env.instant:
             return True
         if self.live is None or not self.timelines:
-            return (bool(live.separator) and live.separator != DATE_ONLY) or words.names_a_time(name)
+            return live.separator != DATE_ONLY and (bool(live.separator) or words.names_a_time(name))
         if live.separator == DATE_ONLY:
             is_today = live.instant // DAY == self.live.now // DAY
             return is_today and any(
@@ -171,28 +170,35 @@ class ClockRules:
 
     def _keep_their_place(self, name: str, live: Clock, env: Clock, ours: Timeline, theirs: Timeline) -> bool:
         """Each lies on the same side of its call, and about as far from it."""
-        at, other = self.instant_of(live), self.instant_of(env)
-        unit = _resolution(live)
-        is_stamp = words.names_bookkeeping(name)
-        if at > ours.latest + (DRIFT if is_stamp else JITTER):
-            if is_stamp and self._zone is None and _is_local(live) and at - ours.now <= _MAX_ZONE:
-                return abs((at - ours.start) - (other - theirs.start)) <= HOUR
-            slack = DRIFT if is_round(live) else max(DRIFT, min(HOUR, (at - ours.now) // _SEEDING_SHARE))
-            is_ahead = other > theirs.now or at - ours.latest < 2 * JITTER
-            return is_ahead and _is_as_far(other - at, ours, theirs, slack)
+        at, other, unit = self.instant_of(live), self.instant_of(env), _resolution(live)
+        if at > ours.latest + (DRIFT if words.names_bookkeeping(name) else JITTER):
+            return self._are_equally_ahead(name, live, env, ours, theirs)
         if other > theirs.latest + DRIFT:
             return False
         if at > ours.start + unit:
-            earliest = theirs.now if at >= ours.now else theirs.first
-            return other >= earliest - DRIFT - unit
+            return other >= (theirs.now if at >= ours.now else theirs.first) - DRIFT - unit
         if at >= ours.start - unit and self._is_write:
+            # In the probe's first second, this write may have stamped it, or seeding.
             return other >= theirs.start - DRIFT - unit
+        return self._are_equally_old(name, live, env, ours, theirs)
+
+    def _are_equally_ahead(self, name: str, live: Clock, env: Clock, ours: Timeline, theirs: Timeline) -> bool:
+        at, other = self.instant_of(live), self.instant_of(env)
+        if words.names_bookkeeping(name) and self._zone is None and _is_local(live) and at - ours.now <= _MAX_ZONE:
+            # A stamp is never ahead, so this one is in a zone east of UTC that no write has shown.
+            return abs((at - ours.start) - (other - theirs.start)) <= HOUR
+        slack = DRIFT if is_round(live) else max(DRIFT, min(HOUR, (at - ours.now) // _SEEDING_SHARE))
+        is_ahead = other > theirs.now or at - ours.latest < 2 * JITTER
+        return is_ahead and _is_as_far(other - at, ours, theirs, slack)
+
+    def _are_equally_old(self, name: str, live: Clock, env: Clock, ours: Timeline, theirs: Timeline) -> bool:
+        at, other = self.instant_of(live), self.instant_of(env)
+        is_as_far, is_stamp = _is_as_far(other - at, ours, theirs, DRIFT), words.names_bookkeeping(name)
         if ours.start - at > YEAR:
-            return not is_round(live) and _is_as_far(other - at, ours, theirs, DRIFT)
-        if _is_as_far(other - at, ours, theirs, DRIFT):
-            return True
-        if is_round(live) and is_round(env) and (not is_stamp or live.instant % DAY == 0):
-            return False
+            return is_as_far and not is_round(live)
+        is_chosen = is_round(live) and is_round(env) and (not is_stamp or live.instant % DAY == 0)
+        if is_as_far or is_chosen:
+            return is_as_far
         younger, older = sorted((ours.start - at, theirs.start - other))
         if older <= (SEEDING if live.separator or words.names_a_time(name) else HOUR):
             return True
@@ -249,11 +255,10 @@ class ClockHistory:
 
 
 def _direction(before: Clock, after: Clock) -> int:
-    return (
-        0
-        if same_instant(before, after) and before.digits != after.digits
-        else (after.instant > before.instant) - (after.instant < before.instant)
-    )
+    """Two views may show one instant at two precisions."""
+    if before.instant == after.instant or (before.digits != after.digits and same_instant(before, after)):
+        return 0
+    return 1 if after.instant > before.instant else -1
 
 
 def _may_hide_a_write(still: Clock, moved: Clock, earliest_write: int | None, rules: ClockRules) -> bool:

@@ -11,7 +11,7 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
 from truetwin.values.jsonvalue import Json, is_scalar, member, well_formed
 from truetwin.values.names import OWN_ID_NAMES, QUERY_SEGMENTS, id_text, noun_of, noun_of_path, words_of
-from truetwin.values.pointers import Place, last_name, leaves, objects_in
+from truetwin.values.pointers import Place, last_name, objects_in
 from truetwin.values.urls import decoded_segments
 
 _KEY_NAMES = (*OWN_ID_NAMES, "pk", "uid", "objectId")
@@ -90,12 +90,9 @@ def is_read(request: Request) -> bool:
 
 def call_holder(request: Request, answer: Json) -> Holder:
     """Labelled with the last noun of the path. A segment that is the answer's own name or key is no noun."""
-    names = {
-        value
-        for _, entity in objects_in(answer)
-        for place, value in leaves(entity)
-        if type(value) is str and len(place) < 3 and place[-1] in (*words.NAMING_FIELDS, *_KEY_NAMES)
-    }
+    entities = [entity for _, outer in objects_in(answer) for _, entity in objects_in(outer)]
+    values = (entity.get(name) for entity in entities for name in (*words.NAMING_FIELDS, *_KEY_NAMES))
+    names = {value for value in values if type(value) is str}
     segments = [part for part in decoded_segments(request.path) if part not in names and not _is_minted(part)]
     path = "/".join([*segments, operation_of(request).rpartition(".")[2]])
     return Holder(well_formed(noun_of_path(path) or "-".join(filter(None, segments))))

@@ -33,7 +33,8 @@ class _Side:
         self.names: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for entity_type in survey.types:
             self.names[_common_name(entity_type.labels, type_of)].update(entity_type.keys)
-        self.keys = frozenset(key for keys in self.names.values() for key in keys)
+        self.keys = {key: type_name for type_name, keys in self.names.items() for key in keys}
+        """With its type, which only a key that is no small integer is sure to have one of."""
         self.keys_named: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for type_name, keys in self.names.items():
             for key, name in keys.items():
@@ -86,6 +87,10 @@ class Evidence:
         self._shown_by_both = frozenset() if is_own_capture else self.live.shown & self.other.shown
         self.stable = frozenset(name for name, digests in live.shown if not self._shown_by_both.isdisjoint(digests))
         """The names under which both recordings show one random-looking value, which thus follows from the content."""
+        codes = {name for survey in trusted for name in survey.code_names}
+        random = (name for survey in trusted for name, digests in survey.shown if len(digests) >= MIN_VALUES)
+        self.coded = (codes | set(filter(words.names_an_id, random))) - self.stable
+        """The names whose values are minted even where one happens to look like a word."""
         numbering = [(self.type_of(kind.labels[0]), kind.is_numbered) for kind in types]
         self.numbered = frozenset(name for name, said in numbering if said and (name, False) not in numbering)
         """The types whose paths name an entity by its number, and not its id."""

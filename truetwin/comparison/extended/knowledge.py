@@ -29,7 +29,7 @@ class Agreement(NamedTuple):
     lessons: tuple[IdPair | Lesson, ...] = ()
 
     def plus(self, other: "Agreement") -> "Agreement":
-        return Agreement(self.reasons + other.reasons, self.lessons + other.lessons)
+        return joined([self, other])
 
 
 EQUAL = Agreement()
@@ -37,6 +37,11 @@ EQUAL = Agreement()
 
 def accepted(rule: str, live: str, env: str, *lessons: IdPair | Lesson) -> Agreement:
     return Agreement((Reason(rule, live, env),) if live != env else (), lessons)
+
+
+def joined(parts: list[Agreement]) -> Agreement:
+    reasons = tuple(reason for part in parts for reason in part.reasons)
+    return Agreement(reasons, tuple(lesson for part in parts for lesson in part.lessons))
 
 
 def is_small_number(text: str) -> bool:
@@ -50,11 +55,9 @@ class Knowledge:
         self.offsets: defaultdict[str, set[int]] = defaultdict(set)
         self._facts: dict[tuple[str, str], dict[str, None]] = {}
         self.learned_at: dict[tuple[str, str], int] = {}
+        self.renamed = 0
+        """How many ids have been paired with other ones."""
         self.strings = self._pairs[ANY_TYPE]
-
-    @property
-    def renamed(self) -> int:
-        return sum(live != env for pairs in self._pairs.values() for live, env in pairs.forward.items())
 
     def pairs(self, type_name: str, live: str) -> OneToOne:
         """The map in which this value would be an id of this type."""
@@ -99,6 +102,7 @@ class Knowledge:
         is_news = pairs.add(live, env)
         if pairs.forward.get(live) != env:
             return False
+        self.renamed += is_news and live != env
         self.learned_at.setdefault((live, env), ordinal)
         if pair.guessed:
             if is_news:

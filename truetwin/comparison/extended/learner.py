@@ -11,11 +11,11 @@ from truetwin.comparison.extended.entities import Holder, Spot, name_at
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Agreement, is_small_number
 from truetwin.comparison.extended.rules import StepRules
 from truetwin.comparison.extended.translation import Carried
-from truetwin.comparison.pairing import pair_keys
+from truetwin.comparison.pairing import pair_equal, pair_keys, with_leftovers
 from truetwin.comparison.ruleset import Learned
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import SECOND, Clock, is_padded
-from truetwin.values.jsonvalue import Json, is_scalar, kind_of, well_formed
+from truetwin.values.jsonvalue import Json, fingerprints, is_scalar, kind_of, well_formed
 from truetwin.values.moments import moment_of
 from truetwin.values.names import id_text, noun_of, words_of
 from truetwin.values.pointers import Place
@@ -173,7 +173,7 @@ class StepLearner:
         self._note(replace(pair, replaces=True))
 
     def _from_member_keys(self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: Holder) -> None:
-        """Keys that are ids pair by their entries, and new minted ones by their order."""
+        """Keys that are ids pair by their entries, and new minted ones by equal entries or else by their order."""
         rules = self._rules
         if not live:
             return
@@ -184,11 +184,12 @@ class StepLearner:
         known = self._known.strings
         new = [key for key in live if key not in env and key not in known.forward]
         unclaimed = [key for key in env if key not in live and key not in known.backward]
-        for key in new if len(new) == len(unclaimed) else ():
-            other = next((other for other in unclaimed if env[other] == live[key]), unclaimed[0])
-            unclaimed.remove(other)
-            if not is_small_number(key):
-                self._take(rules.explain(Spot(key, other, (*place, key), "", holder)))
+        if len(new) != len(unclaimed):
+            return
+        equal = pair_equal(fingerprints([live[key] for key in new]), fingerprints([env[key] for key in unclaimed]))
+        for first, second in with_leftovers(equal, new, unclaimed).pairs:
+            if not is_small_number(new[first]):
+                self._take(rules.explain(Spot(new[first], unclaimed[second], (*place, new[first]), "", holder)))
 
     def _from_clocks(self, spots: list[Spot]) -> None:
         times = []

@@ -54,6 +54,8 @@ class StepRules:
 
     def declaration_at(self, place: Place) -> Declaration | None:
         declared = self.scene.declared
+        if not any(declared):
+            return None
         for text in declared.literals.matching(place):
             return Declaration("literal", text)
         for text in declared.clocks.matching(place):

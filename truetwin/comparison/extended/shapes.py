@@ -4,7 +4,6 @@ import base64
 import binascii
 import re
 import zlib
-from collections.abc import Iterator
 from functools import lru_cache
 
 from truetwin.values.jsonvalue import well_formed
@@ -30,6 +29,7 @@ _PREFIX = re.compile(r"(?:[a-z]{2,10}_)+(?=.{6})")
 _HEX = re.compile(r"[0-9a-fA-F-]+")
 _BASE64 = re.compile(r"[\w+/-]{8,}={0,2}", re.ASCII)
 _EPOCH_INSIDE = re.compile(r"(?<!\d)1\d{9}(?:\d{3})?(?!\d)")
+_SHORT_CODE = re.compile(r"[A-Z0-9]{5,15}|(?=.*\d)[a-z0-9]{5,15}")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -61,11 +61,13 @@ def _is_plain_words(text: str) -> bool:
     return _readable_share(text) == 1 and (text.islower() or text.isupper() or text.istitle())
 
 
-def random_words(text: str) -> Iterator[str]:
-    """The words that are random, or end in a random tail."""
-    for word in _WORD.findall(text):
-        if is_random(word) or is_random(re.split("[_-]", word)[-1]):
-            yield word
+def random_words(text: str) -> list[str]:
+    return list(filter(_ends_at_random, _WORD.findall(text)))
+
+
+@lru_cache(maxsize=4096)
+def _ends_at_random(word: str) -> bool:
+    return is_random(word) or is_random(re.split("[_-]", word)[-1])
 
 
 def may_be_a_hash(text: str) -> bool:
@@ -75,6 +77,18 @@ def may_be_a_hash(text: str) -> bool:
 def is_a_code(text: str) -> bool:
     """Capitals and digits, as on an account, a vehicle or a parcel. Of the minted shapes, only a ULID is spelled so."""
     return text.isupper() and not is_uuid(text) and len(text) != _ULID_LENGTH
+
+
+def is_a_short_code(text: str) -> bool:
+    """Such as a booking's `X7K2Q`. It may as well be a name, so only its use can show that it was minted."""
+    return _SHORT_CODE.fullmatch(text) is not None and not text.isdigit()
+
+
+def are_short_codes_alike(live: str, env: str) -> bool:
+    if len(live) != len(env) or not (is_a_short_code(live) or is_a_short_code(env)):
+        return False
+    is_one_alphabet = _SHORT_CODE.fullmatch(live) and _SHORT_CODE.fullmatch(env)
+    return bool(is_one_alphabet) and sum(map(str.__ne__, live, env)) > len(live) / 2
 
 
 def prefix_of(text: str) -> str:

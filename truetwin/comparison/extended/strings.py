@@ -8,7 +8,15 @@ from truetwin.comparison.extended.asked import Asked
 from truetwin.comparison.extended.clocks import ClockRules
 from truetwin.comparison.extended.entities import Spot
 from truetwin.comparison.extended.evidence import Evidence
-from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
+from truetwin.comparison.extended.knowledge import (
+    ANY_TYPE,
+    EQUAL,
+    Agreement,
+    Knowledge,
+    accepted,
+    is_small_number,
+    joined,
+)
 from truetwin.comparison.extended.references import References
 from truetwin.messages.verdicts import IdPair
 from truetwin.values.moments import CLOCK_IN_TEXT, moment_of
@@ -29,7 +37,7 @@ _PIECE = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[^_-]
 _PARAMETER = re.compile(r"([?&])([\w.%\[\]$-]+)=([^&#\s>]*)")
 _BASE64 = re.compile(r"\w[\w+/]+=*")
 _OPAQUE = re.compile(r"[^\s?]+")
-_MAY_HOLD_AN_ID = re.compile(r"[\w-]{6}|[/=]\d")
+_MAY_HOLD_AN_ID = re.compile(r"[\w-]{5}|[/=]\d")
 _CURRENCIES = tuple("$€£¥₹")
 _UNITS = frozenset({"left", "more", "remaining", "of", "out", "per", "day", "hour", "minute", "second", "item"})
 _VERBS = frozenset({"is", "was", "has", "does", "exists", "belongs", "needs", "requires", "contains"})
@@ -88,7 +96,7 @@ def with_known_ids(text: str, known: Knowledge, evidence: Evidence) -> str:
     changed = []
     for at, token in enumerate(tokens):
         if is_link and is_small_number(token):
-            named = types_before("".join(tokens[:at]), evidence)
+            named = types_before("".join(tokens[max(0, at - _LOOK_BACK) : at]), evidence)
             paired = (known.expected(kind, token) for kind in named if kind not in evidence.numbered)
             changed.append(next(filter(None, paired), token))
         elif token in known.strings.forward and (len(token) >= shapes.MIN_RANDOM_LENGTH or is_link or "," in text):
@@ -139,7 +147,8 @@ class StringRules:
         if self._is_cursor(spot.name, live, env):
             return accepted("cursor", live, env)
         is_key = live in self._evidence.live.keys and shapes.are_keys_alike(live, env)
-        if is_key or (words.names_an_id(spot.name) and shapes.are_stamped_alike(live, env)):
+        is_code = spot.name in self._evidence.coded and shapes.are_short_codes_alike(live, env)
+        if is_key or is_code or (words.names_an_id(spot.name) and shapes.are_stamped_alike(live, env)):
             return self._paired("reference", Token(live, env))
         if self._are_entity_tags(spot.name, live, env):
             return self._paired("minted-id", Token(live, env))
@@ -167,7 +176,9 @@ class StringRules:
 
     def _is_left_as_it_was(self, text: str) -> bool:
         settled = self._settled(text)
-        return bool(settled) and text not in settled and (shapes.is_random(text) or text in self._evidence.live.keys)
+        if not settled or text in settled:
+            return False
+        return shapes.is_random(text) or shapes.is_a_short_code(text) or text in self._evidence.live.keys
 
     def _is_cursor(self, name: str, live: str, env: str) -> bool:
         """A position that the server hands out. An environment may spell its own, but must move on when the live one does."""
@@ -203,7 +214,7 @@ class StringRules:
         ours, theirs = tokens_of(live), tokens_of(env)
         if len(ours) != len(theirs):
             return None
-        agreement = EQUAL
+        parts = []
         for at, (word, other) in enumerate(zip(ours, theirs, strict=True)):
             if word == other and not word.isdigit() and word not in self._known.strings.forward:
                 continue
@@ -211,8 +222,8 @@ class StringRules:
             found = self._in_token(spot, Token(word, other, before, after))
             if found is None:
                 return None
-            agreement = agreement.plus(found)
-        return agreement
+            parts.append(found)
+        return joined(parts)
 
     def _as_base64(self, spot: Spot, live: str, env: str) -> Agreement | None:
         """Its signs stand at other places in each value, so that the two do not cut into the same tokens."""
@@ -332,7 +343,7 @@ class StringRules:
             return None
         if evidence.other_is_judged and live in evidence.live.keys and env not in evidence.other.keys:
             return None
-        types = [kind for kind, keys in evidence.live.names.items() if live in keys and not self._known.has_own_ids]
-        if any(evidence.has_other_namesake(kind, live, env) for kind in types):
+        type_name = evidence.live.keys.get(live)
+        if type_name is not None and not self._known.has_own_ids and evidence.has_other_namesake(type_name, live, env):
             return None
         return accepted(rule, live, env, *([IdPair(live, env, guessed=True)] if self._succeeded else []))

@@ -38,7 +38,7 @@ class Carried:
 
     def note(self, spot: Spot) -> None:
         live, env = id_text(spot.live), id_text(spot.env)
-        if not live or not env:
+        if not live or not env or live == env:
             return
         for query, other in zip(_LINK_QUERY.findall(live), _LINK_QUERY.findall(env), strict=False):
             theirs = dict(query_pairs(other))
@@ -47,7 +47,7 @@ class Carried:
                     self._add(value, _Carry(name, None, theirs[name]))
         clock = moment_of(live)
         is_stamp = clock and clock.separator != DATE_ONLY and moment_of(env)
-        if live != env and (is_stamp or is_cursor_name(spot.name) or words.names_a_cursor(spot.name)):
+        if is_stamp or is_cursor_name(spot.name) or words.names_a_cursor(spot.name):
             self._add(live, _Carry(spot.name, spot.holder.key, env))
             self._add(live.strip('"'), _Carry(spot.name, spot.holder.key, env.strip('"')))
 
