@@ -180,6 +180,8 @@ NOISE = [
     row("an age follows the clock", "/size", lambda s: answer(ts=s.epoch(seconds=-s.n(7)) * 1000, age=s.n(7) * 1000, size=s.fault(7000, s.n(7) * 1000))),
     row("a time that is left follows its own expiry", "/expires_in", lambda s: answer(expires_at=s.iso(seconds=s.n(3600)), expires_in=s.fault(s.n(3600), 60))),
     row("an uptime runs", "/cores", lambda s: [*answer(uptime=s.n(100)), call("POST /b", {}), *answer(uptime=s.n(102), cores=s.fault(1, 2))]),
+    row("small numbers beside a fresh clock are no ages", "/2/age", lambda s: [call("GET /people",
+        [{"name": str(age), "created": s.iso(), "age": s.fault(age, age + 1), "stock": age} for age in (30, 31, 40)])]),
     row("a duration that does not is data", "/duration", lambda s: answer(created=s.iso(seconds=-9), duration=s.fault(200, 201))),
     row("a span between two clocks", "/run_time", lambda s: answer(
         started=s.iso(seconds=-50), ended=s.iso(".25", seconds=s.n(1) - 50), run_time=s.fault(s.n(1), 9) + 0.25)),

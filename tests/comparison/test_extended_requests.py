@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus
 
 import pytest
 
-from tests.recordings import NOTHING, call
+from tests.recordings import NOTHING, Text, call
 from tests.twins import FAULTY, LIVE, TWIN, found_against
 from truetwin.messages.events import CallTranslated
 
@@ -53,6 +53,11 @@ ROWS = [
     row("OData's expressions", lambda s: get(f"/books?$filter=authorId eq {s.n(1)} and year eq 1")),
     row("JSON in a query", lambda s: get(f'/books?where={{"author":{s.n(1)},"year":1}}')),
     row("a body", lambda s: post("/loans", {"book": s.pick(1, 7), "authors": [s.n(1)], "days": 1, "books": 2})),
+    row("a bulk write's items", lambda s: post("/books", {"items": [s.pick(1, 7)], "value": 1})),
+    row("a path with a suffix", lambda s: get(f"/authors/{s.n(1)}.json")),
+    row("GraphQL arguments", lambda s: post("/graphql",
+        {"query": f"{{ bookById(id: {s.pick(1, 7)}) {{ loans(first: 1, where: {{authorId: {{in: [{s.n(2)}]}}}}) {{ id }} }} }}"})),
+    row("a GraphQL variable, by its argument", lambda s: post("/graphql", {"query": "query ($k: Int) { author(id: $k) { name } }", "variables": {"k": s.n(1)}})),
     row("an embedded id", lambda s: post("/books", {"author": {"id": s.n(1)}, "edition": {"number": 1}})),
     row("a relation's verbs", lambda s: post("/books", {"author": {"connect": {"id": s.n(1)}}})),
     row("JSON:API linkage", lambda s: post("/loans", {"data": {"relationships": {"item": {"data": {"type": "books", "id": s.pick("1", "7")}}}}})),
@@ -94,3 +99,15 @@ def test_in_a_diff_a_request_for_another_entity_differs(diff, target):
 
     assert found_against(diff, TWIN, dialogue) == [[], [], []]
     assert found_against(diff, FAULTY, dialogue)[-1] != []
+
+
+@pytest.mark.parametrize("sent", ["item={}&size=1", "item_id={}", "lines%5B0%5D%5Bitem%5D={}"])
+def test_a_form_is_translated_though_its_type_is_called_as_a_wrapper_is(compare, sent):
+    def dialogue(key):
+        create = call("POST /quotas", {}, sent=Text(sent.format(key)))
+        create["request"]["postData"]["mimeType"] = "application/x-www-form-urlencoded"
+        return [call("GET /items", [{"id": key, "name": "Ticket"}]), create]
+
+    events = []
+    compare(dialogue(5), dialogue(1), on_event=events.append)
+    assert [event.request for event in events if isinstance(event, CallTranslated)][-1].body.text == sent.format(5)

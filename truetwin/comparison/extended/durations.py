@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from itertools import combinations
+from typing import NamedTuple
 
 from truetwin.comparison.extended import words
 from truetwin.comparison.extended.clocks import ClockRules
@@ -16,6 +17,7 @@ from truetwin.values.pointers import value_at
 
 MIN_AGES = 3
 """So many different numbers do not all equal the time since a clock by chance, whatever their name."""
+_MIN_SLACKS = 4
 _MILLISECOND = SECOND // 1000
 _UNITS = (SECOND, _MILLISECOND)
 _LATENCY = SECOND // 4
@@ -42,24 +44,31 @@ def _clocks_in(objects: list[Json]) -> list[int]:
     return [clock.instant for value in values if (clock := moment_of(value))]
 
 
-def _units_of(amount: float, spans: list[int], slack: int) -> list[int]:
+class _Fit(NamedTuple):
+    unit: int
+    is_telling: bool
+    """Whether the amount is well above the slack. Any small number is, in milliseconds, the age of what was just made."""
+
+
+def _fits(amount: float, spans: list[int], slack: int) -> list[_Fit]:
     """The units in which the amount is one of the spans. A whole number may have been rounded."""
-    return [
-        unit
-        for unit in _UNITS
-        if any(abs(abs(amount) * unit - abs(span)) <= slack + unit * amount.is_integer() for span in spans)
-    ]
+    fits = []
+    for unit in _UNITS:
+        length, error = abs(amount) * unit, slack + unit * amount.is_integer()
+        if any(abs(length - abs(span)) <= error for span in spans):
+            fits.append(_Fit(unit, length >= _MIN_SLACKS * error))
+    return fits
 
 
-def _units_as_an_age(amount: float, spot: Spot, exchange: Exchange) -> list[int]:
+def _fits_as_an_age(amount: float, spot: Spot, exchange: Exchange) -> list[_Fit]:
     if exchange.started is None or exchange.response is None:
         return []
     ages = [exchange.started - instant for instant in _clocks_beside(spot, exchange.response.body.value)]
-    return _units_of(amount, ages, _LATENCY + (exchange.elapsed or 0))
+    return _fits(amount, ages, _LATENCY + (exchange.elapsed or 0))
 
 
-def _spans_two(amount: float, clocks: list[int]) -> bool:
-    return bool(_units_of(amount, [second - first for first, second in combinations(clocks, 2)], _MILLISECOND))
+def _fits_as_a_span(amount: float, clocks: list[int]) -> list[_Fit]:
+    return _fits(amount, [second - first for first, second in combinations(clocks, 2)], _MILLISECOND)
 
 
 class DurationNames:
@@ -76,21 +85,24 @@ class DurationNames:
             return
         if words.names_a_duration(spot.name):
             self._readings[spot.name].append((exchange.started, amount))
-        if spot.name not in self._not_ages and _units_as_an_age(amount, spot, exchange):
-            self._ages[spot.name].add(amount)
-        else:
+        fits = [] if spot.name in self._not_ages else _fits_as_an_age(amount, spot, exchange)
+        if not fits:
             self._not_ages.add(spot.name)
+        elif any(fit.is_telling for fit in fits):
+            self._ages[spot.name].add(amount)
 
     def names(self) -> tuple[str, ...]:
-        ages = {name for name, seen in self._ages.items() if len(seen) >= MIN_AGES} - self._not_ages
-        return tuple(sorted(ages | {name for name, readings in self._readings.items() if _runs(readings)}))
+        ages = {name for name, seen in self._ages.items() if len(seen) >= MIN_AGES or words.names_a_duration(name)}
+        running = {name for name, readings in self._readings.items() if _runs(readings)}
+        return tuple(sorted((ages - self._not_ages) | running))
 
 
 def _runs(readings: list[tuple[int, float]]) -> bool:
     """Whether each reading is as far from the first as its call is, as those of an uptime are."""
-    (start, first), *later = readings
-    has_changed = any(amount != first for _, amount in later)
-    return has_changed and all(_units_of(amount - first, [at - start], _LATENCY) for at, amount in later)
+    (start, first), (end, last) = readings[0], readings[-1]
+    is_one_a_call = len(dict(readings)) == len(set(readings))
+    keeps_pace = all(_fits(amount - first, [at - start], _LATENCY) for at, amount in readings)
+    return end - start >= SECOND and last > first and is_one_a_call and keeps_pace
 
 
 def are_durations(spot: Spot, scene: Scene, clocks: ClockRules, is_known: bool) -> bool:
@@ -101,9 +113,12 @@ def are_durations(spot: Spot, scene: Scene, clocks: ClockRules, is_known: bool) 
     if ours is None or theirs is None or ours * theirs < 0 or not (is_known or words.names_a_duration(spot.name)):
         return False
     beside = _clocks_in([spot.holder.env]) + _clocks_beside(spot, scene.env.body.value)
-    if ours and _spans_two(ours, _clocks_beside(spot, scene.live.body.value)) and _spans_two(theirs, beside):
+    as_a_span = _fits_as_a_span(ours, _clocks_beside(spot, scene.live.body.value))
+    if any(fit.is_telling or not ours.is_integer() for fit in as_a_span) and _fits_as_a_span(theirs, beside):
         return True
-    if not (units := _units_as_an_age(ours, spot, scene.exchange)):
+    fits = _fits_as_an_age(ours, spot, scene.exchange)
+    if not fits:
         return is_known
+    units = [fit.unit for fit in fits if fit.is_telling or is_known or not ours.is_integer()]
     ends = (at + sign * int(theirs * unit) for at in beside for unit in units for sign in (1, -1))
-    return bool(ours or is_known) and any(map(clocks.is_env_time, ends))
+    return any(map(clocks.is_env_time, ends))

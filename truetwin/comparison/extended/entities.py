@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.comparison.extended import words
-from truetwin.comparison.extended.shapes import is_random
+from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, is_random
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
 from truetwin.values.jsonvalue import Json, is_scalar, member, well_formed
@@ -99,7 +99,9 @@ def call_holder(request: Request, answer: Json) -> Holder:
 
 
 def _is_minted(segment: str) -> bool:
-    return not segment.islower() and is_random(segment)
+    """A short name in camel case, such as `userById`, spells as few syllables as a random one."""
+    is_short_name = segment.isalpha() and len(segment) < MIN_PREFIXED_LENGTH
+    return not segment.islower() and not is_short_name and is_random(segment)
 
 
 @lru_cache(maxsize=4096)

@@ -33,7 +33,11 @@ class References:
 
     def sent_under(self, slot: Slot) -> Targets:
         if not slot.in_path:
-            return self.targets(slot.noun, slot.name, not slot.is_counted)
+            targets = self.targets(slot.noun, slot.name, not slot.is_counted)
+            if targets.types or noun_of(slot.name) not in words.ENVELOPES or slot.is_counted:
+                return targets
+            # As in a bulk write's `items: [7, 8]`, where no type is called so.
+            return Targets(self.targets(slot.noun, "id", True).types)
         named = self._evidence.types_named(slot.name)
         return Targets(tuple(kind for kind in named if kind not in self._evidence.numbered), True, True)
 

@@ -20,7 +20,7 @@ from truetwin.values.clocks import Clock
 from truetwin.values.jsonvalue import Json, are_scalars, fingerprint
 from truetwin.values.moments import moment_of
 from truetwin.values.names import id_text, noun_of
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import Place, last_name
 
 MIN_VERSION_DIGITS = 3
 """A shorter version counts its entity's own changes, and is data. A longer one is drawn from the whole server's."""
@@ -211,7 +211,8 @@ class StepRules:
             return expected and (type_name, expected)
 
         def is_unfit(inner: Place, value: Json) -> bool:
-            return self.scene.skips(first + inner) or self._may_differ(value)
+            is_code = last_name(inner) in self.evidence.coded
+            return is_code or self.scene.skips(first + inner) or self._may_differ(value)
 
         return pair_objects(live, env, (expected_key, key_of), is_unfit)
 

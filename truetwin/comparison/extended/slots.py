@@ -12,10 +12,11 @@ from truetwin.comparison.translation import spelled_like
 from truetwin.messages.http import Body, Request
 from truetwin.values.forms import Field, form_fields, is_urlencoded, query_fields
 from truetwin.values.jsonvalue import Json, dumps, member, well_formed
-from truetwin.values.names import id_text, is_cursor_name, is_paging_name, noun_of_path, singular, words_of
+from truetwin.values.names import id_text, is_cursor_name, is_paging_name, noun_of_path, words_of
 from truetwin.values.pointers import Place
 from truetwin.values.urls import decode_segment, encode_query_part, encode_segment, path_of, segments_of
 
+_SILENT = words.OPERATORS | {"data", "attributes", "relationships", "payload"}
 _EXPRESSION_NAMES = frozenset({"filter", "filters", "where", "q", "query", "search", "or", "and"})
 _COMPARISON = re.compile(
     r"\b([A-Za-z_][\w.]*)(\s*(?:[=:!]=?|[\s.](?:eq|neq?|in)[\s.]|=in=)\s*[(\['\"]?)(\d+(?:\s*,\s*\d+)*)(?![\w.-])"
@@ -77,18 +78,15 @@ def rewritten(request: Request, noun: str, change: Change) -> Request:
 
 
 def _name_of(names: Sequence[str]) -> str:
+    """From the names on the way to a value, the last that says something. A bare `id` takes the one before it."""
     if names and is_paging_name(names[-1]):
         return names[-1]
-    telling = [
-        word
-        for name in names
-        for word in words_of(name)
-        if word not in words.OPERATORS and not word.isdigit() and singular(word) not in words.ENVELOPES
-    ]
-    if not telling or telling == ["keys"]:
+    spelled = ([word for word in words_of(name) if word not in _SILENT and not word.isdigit()] for name in names)
+    telling = [found for found in spelled if found]
+    if not telling or telling == [["keys"]]:
         return "id"
-    last = [word for word in words_of(names[-1]) if word not in words.OPERATORS and not word.isdigit()]
-    return "_".join(last if len(last) > 1 else telling[-2:] if words.names_an_id(telling[-1]) else telling[-1:])
+    is_bare_id = not words.without_id("_".join(telling[-1]))
+    return "_".join(word for found in telling[-2 if is_bare_id else -1 :] for word in found)
 
 
 class _Rewriter:
