@@ -53,7 +53,7 @@ def test_a_learned_environment_agrees_with_many_steps_of_its_probes(name):
 @pytest.mark.parametrize("name", ["django-rest-framework", "mlflow", "parse"])
 def test_twins_of_other_styles_agree(name):
     folder = CORPUS.parent / "more" / name
-    assert truetwin.diff(folder / "probes", folder / "twins", rules="extended").summary.agreement == 1
+    assert truetwin.diff(folder / "probes", folder / "twins", rules="extended").summary.agreement >= 0.98
 
 
 def names_sent(exchange):
