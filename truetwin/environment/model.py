@@ -72,13 +72,16 @@ class Delete(Frozen, frozen=True, tag="delete", tag_field="effect"):
 Effect: TypeAlias = Create | Update | Delete
 
 
+Fate = Literal["deleted", "unlinked", "kept"]
+
+
 class Dependence(Frozen, frozen=True):
     """What becomes of the rows that name a deleted one."""
 
     parent: str
     rows: Rows
     """Over `self`, the parent."""
-    fate: Literal["deleted", "unlinked", "kept"]
+    fate: Fate
     is_guess: bool = False
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of, is_opaque_token, is_version
@@ -160,7 +160,7 @@ def _echoing_field(path: _Path, index: int) -> str:
     return next(iter(keys + others), "")
 
 
-def _route(path: _Path, index: int) -> Hashable:
+def _route(path: _Path, index: int) -> tuple[str, Parts]:
     """What follows a segment, with the values in it left blank."""
     return path.method, tuple("{}" if _is_spelled_as_a_value(stem) else stem for stem in path.stems[index + 1 :])
 
@@ -180,7 +180,7 @@ def _alike_siblings(words: dict[str, list[_Path]], index: int) -> set[str]:
         for path in paths if READ_VERBS.isdisjoint(words_of(stem)) else ():
             shown = path.answer if path.method == "GET" else path.sample.exchange.request.body.value
             shape = _shape(shown) if path.succeeded and path.method in ("GET", "PUT") else None
-            if shape and (not _lists_objects(shown) or _route(path, index)[1:] != ((),)):
+            if shape and (not _lists_objects(shown) or _route(path, index)[1]):
                 alike[_route(path, index), shape].add(stem)
     return {stem for stems in alike.values() if len(stems) > 1 for stem in stems if not stem.endswith("s")}
 
@@ -191,7 +191,7 @@ def _lists_objects(value: Json) -> bool:
 
 
 def _follows(
-    paths: list[_Path], index: int, routes: list[tuple[Hashable, frozenset[Hashable]]], by_format: bool
+    paths: list[_Path], index: int, routes: Sequence[tuple[Hashable, frozenset[Hashable]]], by_format: bool
 ) -> bool:
     """Whether a word beside known values is one too: it names nothing, or is used as they are."""
     if not any(path.succeeded for path in paths):

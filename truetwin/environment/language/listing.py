@@ -17,7 +17,6 @@ from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
-from truetwin.values.urls import query_of
 
 _TOKEN_MARK = "position:"
 _MAX_DIGITS = 12
@@ -377,55 +376,3 @@ class Unreadable(Expression, frozen=True, tag="unreadable"):
 
     def __str__(self) -> str:
         return f"{self.parameter} is no {self.role}"
-
-
-class Link(Expression, frozen=True, tag="link"):
-    """The call's own URL, moved to another page; null if there is no such page."""
-
-    to: Literal["next", "prev", "first", "last", "self"]
-    parameter: str
-    unit: Literal["page", "offset", "token"]
-    origin: str = ""
-    sorts_names: bool = False
-    omits_first: bool = False
-    limit_parameter: str | None = None
-    """Stated even if the call left it out."""
-
-    def evaluate(self, context: Context) -> Json:
-        page, request = context.names["page"], context.names["request"]
-        if not {"next": page["has_next"], "prev": page["has_previous"]}.get(self.to, True):
-            return None
-        size = page["limit"] or page["total"] or 1
-        moves = {"next": page["end"], "prev": max(page["offset"] - size, 0), "last": (page["pages"] - 1) * size}
-        offset = moves.get(self.to, page["offset"] if self.to == "self" else 0)
-        query = dict(context.names["args"]["query"])
-        if self.limit_parameter:
-            query.setdefault(self.limit_parameter, str(size))
-        query[self.parameter] = {"page": offset // size + 1, "offset": offset, "token": token_of(offset)}[self.unit]
-        if self.omits_first and not offset:
-            del query[self.parameter]
-        names = sorted(query) if self.sorts_names else query
-        values = ((name, query[name] if type(query[name]) is list else [query[name]]) for name in names)
-        text = query_of((name, str(value)) for name, given in values for value in given)
-        return f"{self.origin}{request['path']}{f'?{text}' if text else ''}"
-
-    def __str__(self) -> str:
-        return f"link({self.to})"
-
-
-class Links(Expression, frozen=True, tag="links"):
-    """A `Link` header."""
-
-    links: dict[str, Link]
-    separator: str = ", "
-    ends_when_needed: bool = False
-    """Whether `first` and `last` stand only beside `prev` and `next`."""
-
-    def evaluate(self, context: Context) -> Json:
-        page = context.names["page"]
-        needed = {"first": page["has_previous"], "last": page["has_next"]} if self.ends_when_needed else {}
-        urls = ((relation, link.evaluate(context)) for relation, link in self.links.items() if needed.get(link.to, 1))
-        return self.separator.join(f'<{url}>; rel="{relation}"' for relation, url in urls if url) or ABSENT
-
-    def __str__(self) -> str:
-        return f"links({', '.join(self.links)})"

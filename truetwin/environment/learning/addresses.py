@@ -169,7 +169,7 @@ class Addresses:
             for inner in kind.sites
             if inner.outer and inner.outer.kind is holder[0] and spelling_of(words_of(inner.name)) == endpoint.nouns[0]
         ]
-        return any(site.kind and endpoint.collection != home for site in held for home in _made_at(site.kind))
+        return any(endpoint.collection != home for site in held if site.kind for home in _made_at(site.kind))
 
     def unlinks(self, endpoint: Endpoint) -> bool:
         """Whether a delete takes an entity out of another's list, and leaves it be."""

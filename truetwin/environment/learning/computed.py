@@ -22,9 +22,10 @@ from truetwin.environment.language.expressions import (
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.evidence import MIN_EVIDENCE, evidence, name_gain
 from truetwin.environment.learning.histories import NEW, SELF
 from truetwin.environment.learning.layout import plain_name
-from truetwin.environment.learning.search import MIN_EVIDENCE, Candidate, Search, Wanted, evidence, name_gain
+from truetwin.environment.learning.search import Candidate, Search, Wanted
 from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.timeline import Entity, Sighting
 from truetwin.environment.learning.world import World
@@ -210,7 +211,7 @@ class Computed:
                 else best_named
             )
         if name in self._world.relations.references[kind] and type(next(iter(wanted.values()))) is not list:
-            matches = [it for it in matches if len(it.source) != 2 or it.source[1][:1] != "@"]
+            matches = [it for it in matches if len(it.source) != 2 or str(it.source[1])[:1] != "@"]
         if bits < (MIN_EVIDENCE if is_constant else 1.5 * MIN_EVIDENCE) or all(map(_is_nothing, wanted.values())):
             return None
         if best := search.best(spoken, wanted, matches):

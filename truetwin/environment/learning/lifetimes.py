@@ -27,6 +27,7 @@ class Lifetimes:
         """The types of which some entity came or went with no write that reached it."""
         self._arrived: dict[Entity, int] = {}
         self._left: dict[Entity, int] = {}
+        self._lost: dict[tuple[Kind, str], dict[object, list[Entity]]] = {}
         self._compare_lists()
         for entity in timeline.entities:
             if not entity.creator and (call := self._maker(entity)):
@@ -112,15 +113,13 @@ class Lifetimes:
 
     def _unlinked(self, kind: Kind, name: str) -> dict[object, list[Entity]]:
         """By the key that they held before they lost it."""
-        cache = self.__dict__.setdefault("_lost", {})
-        if (kind, name) not in cache:
-            lost = cache[kind, name] = defaultdict(list)
+        if (kind, name) not in self._lost:
+            lost = self._lost[kind, name] = defaultdict(list)
             for entity in self._relations.entities[kind]:
                 for before, after in pairwise(self._histories.of[entity].runs.get(name, ())):
                     if after.value is None and not (after.cause and after.cause.route == SELF):
                         lost[fingerprint(before.value)].append(entity)
-        found: dict[object, list[Entity]] = cache[kind, name]
-        return found
+        return self._lost[kind, name]
 
     def _fate(self, child: Entity, name: str, parent: Entity, is_gone: bool) -> str:
         runs = self._histories.of[child].runs[name]

@@ -14,8 +14,9 @@ from truetwin.environment.language.store import Row
 from truetwin.environment.learning.addresses import Address, empty_list_in
 from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
 from truetwin.environment.learning.calls import Endpoint, Recorded
+from truetwin.environment.learning.causes import Target
 from truetwin.environment.learning.effects import Effects
-from truetwin.environment.learning.guards import Guards, Target
+from truetwin.environment.learning.guards import Guards
 from truetwin.environment.learning.layout import QUERY_FIELD
 from truetwin.environment.learning.lists import Lists
 from truetwin.environment.learning.replies import Replies
@@ -156,7 +157,7 @@ class Operations:
         return Rows(address.kind.name, tuple((name, value) for name, value in match if name in fields), other_key)
 
     def _case(self, calls: list[Recorded], rows: Expression) -> Case:
-        world, endpoint, timeline = self._world, calls[0].endpoint, self._world.timeline
+        endpoint, timeline = calls[0].endpoint, self._world.timeline
         status, count = Counter(call.response.status for call in calls).most_common(1)[0]
         effect = Counter(timeline.deeds[call].effect for call in calls).most_common(1)[0][0]
         site, kind = timeline.main.get((endpoint, calls[0].variant)), self._kind(endpoint)
@@ -182,7 +183,7 @@ class Operations:
         alike = [call for call in whole if call.response.status == status] or whole
         reply = self._replies.learn(alike, listing, "new" if effect == "create" else "self", listed_at)
         is_idle = endpoint.is_write and not effects and not listing
-        shapings = tuple(self._shapings(endpoint, site and site.kind))
+        shapings = tuple(self._shapings(endpoint, site.kind if site else None))
         return Case(reply, None, tuple(effects), listing, shapings, is_guess=count < len(calls) or is_idle)
 
     def _shown_at(self, endpoint: Endpoint) -> Place | None:
@@ -248,9 +249,9 @@ class Operations:
         return Operation(endpoint.tool, endpoint.is_write, subjects, cases=(case,))
 
     def _target(self, endpoint: Endpoint, operation: Operation) -> Target:
-        kind, sent = self._kind(endpoint), self.effects.sent.get(endpoint)
+        kind, sent = self._kind(endpoint), self.effects.taught.sent.get(endpoint)
         if sent is None and endpoint.is_write:
-            sent = {field: known for (of, field), known in self.effects.known.items() if of is kind}
+            sent = {field: known for (of, field), known in self.effects.taught.known.items() if of is kind}
         creates = self._creates(endpoint) or endpoint in self._world.timeline.addresses.creates
         listing = next(
             (self.lists.pooled(case.listing) for case in operation.cases if case.listing and not case.when), None
@@ -281,7 +282,7 @@ class Operations:
             )
             argument = Argument(
                 frozenset(map(kind_of, values)),
-                len(values) == min(len(calls), 1000) and place[-1] != 0 and not target.endpoint.tool.method == "PATCH",
+                len(values) == min(len(calls), 1000) and place[-1] != 0 and target.endpoint.tool.method != "PATCH",
             )
             if place[0] == "query" and len(place) == 2 and place not in used and not is_asked and not is_made_up:
                 argument = replace(argument, values=frozenset(map(dumps, values)))

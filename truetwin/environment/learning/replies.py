@@ -4,11 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-
-from msgspec.structs import replace
+from typing import get_args
 
 from truetwin.environment.dialect import form_of
-from truetwin.environment.language.context import Expression, View
+from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import (
     Absent,
     Array,
@@ -22,23 +21,24 @@ from truetwin.environment.language.expressions import (
     Object,
     Rows,
     Show,
-    WithRest,
     apply,
     constant,
     guess,
     parts_of,
 )
-from truetwin.environment.language.listing import Link, Links, Listing, Paging, Token, UnknownEffectError
+from truetwin.environment.language.links import Link, Links, Unit, Way
+from truetwin.environment.language.listing import Listing, Paging, Token, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.store import Row
 from truetwin.environment.learning.calls import Recorded, members_of
 from truetwin.environment.learning.computed import offer_aggregates, offer_row
-from truetwin.environment.learning.layout import Column, Layout
+from truetwin.environment.learning.layout import Layout
 from truetwin.environment.learning.search import Search, Wanted, with_names
 from truetwin.environment.learning.sites import Kind, Site
+from truetwin.environment.learning.views import column_expression
 from truetwin.environment.learning.world import World
 from truetwin.environment.model import Reply
-from truetwin.values.jsonvalue import Json, is_blank, same
+from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.urls import query_pairs, split_url
@@ -61,91 +61,9 @@ _PAGE_FACTS = {
     "next_offset": "next offset",
 }
 """What a page can say about itself, with the words that an envelope uses for each."""
-_SAMPLED_ENTITIES = 200
-_DIRECTIONS = {"next": "next", "prev": "prev", "previous": "prev", "first": "first", "last": "last", "self": "self"}
+_DIRECTIONS: dict[str, Way] = {way: way for way in get_args(Way)} | {"previous": "prev"}
+_COUNTED: tuple[Unit, ...] = ("page", "offset")
 _LINK = re.compile(r'<([^>]*)>;\s*rel="?(\w+)"?')
-
-
-def learn_views(world: World) -> None:
-    """One view for each site. A member that a site never showed filled is shown as its siblings show it."""
-    layouts = world.timeline.layouts.of
-    for kind in world.relations.values:
-        own = [layouts[site] for site in kind.sites if site.place]
-        for layout in own:
-            start = 0 if layout.is_item else len(layout.site.place) - len(layout.root)
-            columns = {name: it for name, it in layout.columns.items() if layout.is_item or name[:1] != "^"}
-            tree: dict[Json, Json] = {}
-            optional, is_whole = _optional_columns(world, layout, own)
-            for name, column in (columns | optional).items():
-                branch = tree
-                for token in column.place[start:-1]:
-                    branch = branch.setdefault(token, {}) if type(branch.get(token, {})) is dict else {}
-                branch.setdefault(column.place[-1], column_expression(world, layout, name, column, "self"))
-            inner = layout.site.place[len(layout.root) + start :]
-            world.views[layout.name] = View(
-                kind.name, _object(tree, inner if is_whole and world.types[kind.name].is_open else None)
-            )
-        plain = [
-            it
-            for it in own
-            if not it.site.is_part and not it.site.variant and not (it.is_item and it.root != it.site.place)
-        ]
-        if best := max(
-            plain, key=lambda it: (not it.site.outer, not it.site.is_list, len(it.site.members)), default=None
-        ):
-            world.types[kind.name] = replace(world.types[kind.name], view=best.name)
-
-
-def _object(tree: dict[Json, Json], open_at: Place | None) -> Expression:
-    members = {
-        name: _object(it, open_at[1:] if open_at and open_at[0] == name else None) if type(it) is dict else it
-        for name, it in tree.items()
-    }
-    return WithRest(Object(members)) if open_at == () else Object(members)
-
-
-def _optional_columns(world: World, layout: Layout, layouts: list[Layout]) -> tuple[dict[str, Column], bool]:
-    """Fields that only some entities have, and that none had when this site showed it; and whether it hides no other."""
-    kind, own = layout.kind, layout.site.place[len(layout.root) :]
-    if layout.site.is_part or layout.site.renames or layout.site.occurrences[0].call.is_partial:
-        return {}, False
-    shown = {column.place for column in layout.columns.values()}
-    others = {
-        name: column._replace(place=(*own, column.place[-1]))
-        for other in layouts
-        for name, column in other.columns.items()
-        if not other.site.endpoint.deletes
-        if name not in layout.columns
-        and name == column.place[-1]
-        and (*own, name) not in shown
-        and not other.site.variant
-        and not other.site.is_part
-    }
-    hidden: set[str] = set()
-    optional: set[str] = set()
-    for entity in world.relations.entities[kind][:_SAMPLED_ENTITIES] if others else ():
-        held: dict[str, Json] = {}
-        for sighting in entity.sightings:
-            held |= sighting.fields
-            optional.update(name for name in others if held.get(name) is ABSENT)
-            if sighting.layout is layout:
-                hidden.update(name for name in others if held.get(name, entity.latest.get(name, ABSENT)) is not ABSENT)
-    return {name: column for name, column in others.items() if name in optional and not hidden}, not hidden
-
-
-def column_expression(world: World, layout: Layout, name: str, column: Column, root: str) -> Expression:
-    layouts, embedded = world.timeline.layouts.of, column.embedded
-    if embedded is None and name in world.relations.references[layout.kind] and not _shows_keys(world, layout, name):
-        others = (layouts[site].columns.get(name) for site in layout.kind.sites)
-        embedded = next((other.embedded for other in others if other and other.embedded), None)
-    return Show(Name(root, (name,), to_rows=True), layouts[embedded].name) if embedded else Name(root, (name,))
-
-
-def _shows_keys(world: World, layout: Layout, name: str) -> bool:
-    sightings = (
-        it for entity in world.relations.entities[layout.kind] for it in entity.sightings if it.layout is layout
-    )
-    return any(it.fields.get(name, ABSENT) is not ABSENT and not is_blank(it.fields[name]) for it in sightings)
 
 
 class Replies:
@@ -403,7 +321,7 @@ class _Builder:
         }
         if to is None or (name not in _DIRECTIONS and "page" not in words_of(name)):
             return None
-        link = Link(to, "page", "page", self._calls[0].exchange.request.origin, sorts_names=True, omits_first=True)  # type: ignore[arg-type]
+        link = Link(to, "page", "page", self._calls[0].exchange.request.origin, sorts_names=True, omits_first=True)
         moved = number if words & {"page", "pages"} else link
         return If(moved, Guess(moved), Constant(None))
 
@@ -428,21 +346,20 @@ class _Builder:
         roles = self._listing.roles.values() if self._listing else ()
         return any(isinstance(role, Token) and not role.recorded.keys().isdisjoint(texts) for role in roles)
 
-    def _link_styles(self, url: str, to: str | None) -> Iterator[Link]:
+    def _link_styles(self, url: str, to: Way | None) -> Iterator[Link]:
         assert self._listing is not None
         parts = split_url(url)
         names = [name for name, _ in query_pairs(url.partition("?")[2])]
-        units = {name: _unit(role) for name, role in self._listing.roles.items() if _unit(role)}
-        units = units or {name: unit for name in names for unit in ("page", "offset") if unit in words_of(name)[-1:]}
+        units = {name: unit for name, role in self._listing.roles.items() if (unit := _unit(role))}
+        units = units or {name: unit for name in names for unit in _COUNTED if unit in words_of(name)[-1:]}
         limit = next(
             (name for name in names if name not in units and name.strip("_") in ("limit", "per_page", "page_size")),
             None,
         )
+        ways: list[Way] = [to] if to else ["next", "self"]
         for parameter in sorted(units, key=lambda name: name not in names):
-            for way, omits, sorts, stated in product(
-                [to] if to else ["next", "self"], (False, True), (True, False), (None, limit)
-            ):
-                yield Link(way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated)  # type: ignore[arg-type]
+            for way, omits, sorts, stated in product(ways, (False, True), (True, False), (None, limit)):
+                yield Link(way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated)
 
     def _links(self, texts: list[str], wanted: Wanted) -> Expression | None:
         found = {
@@ -464,14 +381,10 @@ class _Builder:
         return next((option for option in options if self._fits(option, wanted)), Guess(options[0]))
 
 
-def _unit(role: object) -> str | None:
-    return (
-        "token"
-        if isinstance(role, Token)
-        else role.part
-        if isinstance(role, Paging) and role.part in ("page", "offset")
-        else None
-    )
+def _unit(role: object) -> Unit | None:
+    if isinstance(role, Token):
+        return "token"
+    return next((unit for unit in _COUNTED if isinstance(role, Paging) and role.part == unit), None)
 
 
 def _within(source: Expression, read: Expression) -> Expression:

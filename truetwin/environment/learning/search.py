@@ -1,8 +1,7 @@
 """The one search: the cheapest expression that gives the wanted value in every example."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from truetwin.environment.language.context import Context, Expression
@@ -21,22 +20,18 @@ from truetwin.environment.language.expressions import (
 )
 from truetwin.environment.language.primitives import PRIMITIVES, is_number, text_of
 from truetwin.environment.language.store import Row
-from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Recorded, members_of
+from truetwin.environment.learning.evidence import MIN_EVIDENCE, SAME_NAME_GAIN, evidence, is_telling, name_gain, rarity
 from truetwin.environment.learning.generated import clock_in, fresh_like, now_like
-from truetwin.environment.learning.sites import is_minted
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
-from truetwin.values.names import singular, words_of
+from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 
 Wanted = dict[int, Json]
 """By the number of the example. One that does not show the value is left out."""
 
 CONSTANT_COST = 3.5
-SAME_NAME_GAIN, SHARED_WORD_GAIN = 3, 1
-MIN_EVIDENCE = 4.0
-"""In bits: what values must tell before a match with something of another name is taken for more than chance."""
 _MAX_DEPTH = 6
 _MAX_MEMBERS = 60
 _MAX_TEXT = 2000
@@ -65,39 +60,6 @@ class Candidate:
     values: dict[int, Json] = field(default_factory=dict)
 
 
-def evidence(values: Iterable[Json]) -> float:
-    """Roughly how unlikely it is, in bits, that something else has these values by chance."""
-    by_print = {}
-    counts: Counter[Hashable] = Counter()
-    for value in values:
-        by_print[fingerprint(value)] = value
-        counts[fingerprint(value)] += 1
-    total = counts.total()
-    return sum(count * math.log2(total / count) + _rarity(by_print[key]) for key, count in counts.items())
-
-
-def _rarity(value: Json) -> float:
-    if value is ABSENT or type(value) is bool or is_blank(value):
-        return 0
-    if is_number(value):
-        return min(math.log2(abs(value) + 1), 4) if value == value // 1 and abs(value) < 10**30 else 3
-    if type(value) is str and value.isdecimal():
-        return min(len(value) * 1.5, 4)
-    return 2 if type(value) is str and value.isalpha() and value.islower() and len(value) < 12 else 4
-
-
-def _is_telling(value: Json) -> bool:
-    """Whether it could hardly stand in two places by chance."""
-    return is_minted(value) or (type(value) is dict and bool(value))
-
-
-def name_gain(first: str, second: str) -> int:
-    ours, theirs = (words_of(name.partition("#")[0]) for name in (first, second))
-    if spelling_of(ours) == spelling_of(theirs):
-        return SAME_NAME_GAIN
-    return SHARED_WORD_GAIN * (not set(map(singular, ours)).isdisjoint(map(singular, theirs)))
-
-
 class Search:
     """Candidates are evaluated only as far as a wanted value needs."""
 
@@ -106,7 +68,7 @@ class Search:
         self.contexts, self.calls = contexts, calls
         self.candidates: list[Candidate] = []
         self.allows: Callable[[Candidate], bool] = lambda candidate: True
-        self._indexes: dict[int, tuple[int, defaultdict[Hashable, list[Candidate]]]] = {}
+        self._indexes: dict[int, tuple[int, defaultdict[object, list[Candidate]]]] = {}
 
     def offer(
         self, expression: Expression, cost: float, name: str, source: Place = (), is_specific: bool = False
@@ -143,7 +105,7 @@ class Search:
         return all(same(expression.evaluate(self.contexts[example]), value) for example, value in wanted.items())
 
     def matches(self, wanted: Wanted) -> list[Candidate]:
-        pivot = next((example for example, value in wanted.items() if _rarity(value)), next(iter(wanted)))
+        pivot = next((example for example, value in wanted.items() if rarity(value)), next(iter(wanted)))
         indexed, index = self._indexes.get(pivot) or (0, defaultdict(list))
         for candidate in self.candidates[indexed:]:
             index[_bucket(self.value(candidate, pivot))].append(candidate)
@@ -157,18 +119,18 @@ class Search:
     def best(self, name: str, wanted: Wanted, among: list[Candidate] | None = None) -> tuple[float, Expression] | None:
         """The cheapest match that is likely to be more than chance, with its cost."""
         bits, is_constant = evidence(wanted.values()), _is_constant(wanted)
-        ranked = []
+        ranked: list[tuple[float, int, Expression]] = []
         for candidate in self.matches(wanted) if among is None else among:
             gain = name_gain(name, candidate.name)
             is_sent = candidate.source[:1] in (("args",), ("item",))
             if is_constant:
-                is_likely = (candidate.is_specific or _is_telling(next(iter(wanted.values())))) and (
+                is_likely = (candidate.is_specific or is_telling(next(iter(wanted.values())))) and (
                     gain == SAME_NAME_GAIN or bits >= (2 if is_sent else 3) - 2 * gain > -1
                 )
                 is_likely &= bits > 0 or gain == SAME_NAME_GAIN
             else:
                 is_likely = bits + 1.5 * gain >= MIN_EVIDENCE - is_sent
-            if is_likely and (wanted.values() != {ABSENT}):
+            if is_likely:
                 is_sure = gain == SAME_NAME_GAIN or bits + gain >= MIN_EVIDENCE
                 is_apt = isinstance(candidate.expression, Apply) and candidate.expression.function in words_of(name)
                 ranked.append(
@@ -344,11 +306,11 @@ class Search:
     def _conditions(self, name: str, wanted: Wanted) -> Iterator[tuple[Expression, set[int]]]:
         tests: dict[frozenset[int], Expression] = {}
         plain = [it for it in self.candidates if it.cost <= 2 and isinstance(it.expression, Name) and self.allows(it)]
-        for candidate in sorted(plain, key=lambda it: (-shared_stem(name, it, self, wanted), it.cost)):
+        for candidate in sorted(plain, key=lambda it: (-_shares_stem(name, it, self, wanted), it.cost)):
             values = {at: self.value(candidate, at) for at in wanted}
             is_name = candidate.is_specific and candidate.source[:1] not in (("args",), ("item",))
             for value in dict.fromkeys(
-                it for it in values.values() if type(it) in (bool, str) and _rarity(it) <= 2 and not is_name
+                it for it in values.values() if type(it) in (bool, str) and rarity(it) <= 2 and not is_name
             ):
                 inside = frozenset(at for at, other in values.items() if same(other, value))
                 tests.setdefault(inside, apply("eq", candidate.expression, value))
@@ -359,7 +321,7 @@ class Search:
         return iter(splits[:_MAX_CONDITIONS])
 
 
-def shared_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted) -> bool:
+def _shares_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted) -> bool:
     """Whether a field's name is echoed in the candidate's name or values, as `closed_at` is in `state: closed`."""
     values = [search.value(candidate, example) for example in wanted]
     texts = [candidate.name, *(it for it in (*values, *wanted.values()) if type(it) is str and len(it) < 20)]
@@ -377,7 +339,7 @@ def _is_key_name(name: str) -> bool:
     return words_of(name)[-1:] in (("id",), ("pk",))
 
 
-def _bucket(value: Json) -> Hashable:
+def _bucket(value: Json) -> object:
     if type(value) is Row:
         return Row, value.serial
     return (type(value), len(value)) if not is_scalar(value) else value

@@ -150,11 +150,11 @@ class Timeline:
     def _entity(self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None = None) -> Entity:
         """The one that these fields show, which is new if none is known."""
         entity = self._known(call, kind, fields, layout)
-        if entity and entity.deleter and entity.deleter is not call:
+        if entity and (deleter := entity.deleter) and deleter is not call:
             if call.endpoint.is_write and not call.endpoint.deletes and self._would_create(call):
                 entity = None
             elif not call.endpoint.deletes:
-                self.deeds[entity.deleter].effect, entity.deleter = "update", None
+                self.deeds[deleter].effect, entity.deleter = "update", None
         if entity is None:
             entity = Entity(kind, call.capture, len(self.entities), call)
             self.entities.append(entity)

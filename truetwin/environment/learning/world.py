@@ -112,7 +112,7 @@ class World:
                 changes[run.cause.call if run.cause else run.first].append((entity, name, run.value))
             if is_first:
                 rows[entity] = self._started(rows[entity], entity, name, run)
-        births, deaths = defaultdict(list), defaultdict(list)
+        births, deaths = defaultdict[Recorded, list[Entity]](list), defaultdict[Recorded, list[Entity]](list)
         for events, moments in ((births, self.lifetimes.born), (deaths, self.lifetimes.died)):
             for entity, call in moments.items():
                 events[call].append(entity)
@@ -156,19 +156,18 @@ class World:
             value = not value
         elif is_guess and (earlier := self._earlier(entity.kind, name, value)) is not ABSENT:
             value = earlier
-        elif not run.cause and run.first.epoch > self._first_epoch(entity.capture):
+        elif not run.cause and run.first.epoch > self._first_epochs[entity.capture]:
             is_guess = entity.kind.is_document and not entity.kind.key and type(value) in (int, float, list)
             is_guess |= name in self.histories.drifting[entity.kind]
         if value is not ABSENT:
             row.fields[name] = value
         return replace(row, guessed=row.guessed | {name}) if is_guess else row
 
-    def _first_epoch(self, capture: int) -> int:
-        cache = self.__dict__.setdefault("_epochs", {})
-        if capture not in cache:
-            first = next(call for call in self.timeline.deeds if call.capture == capture)
-            cache[capture] = first.epoch - (first.endpoint.is_write and first.ok)
-        return int(cache[capture])
+    @cached_property
+    def _first_epochs(self) -> dict[int, int]:
+        return {
+            call.capture: call.epoch - (call.endpoint.is_write and call.ok) for call in reversed(self.timeline.deeds)
+        }
 
     def _earlier(self, kind: Kind, name: str, value: Json) -> Json:
         """What other entities held before they were given such a value."""
@@ -205,7 +204,9 @@ class World:
                 yield from (((name, *place), found) for place, found in self.places(named[0], 1))
 
     def _names(self, kind: Kind) -> dict[str, tuple[Place, ...]]:
-        references, names, aliases = self.relations.references[kind], {}, {}
+        references = self.relations.references[kind]
+        names: dict[str, tuple[Place, ...]] = {}
+        aliases: dict[str, tuple[Place, ...]] = {}
         texts: list[Place] = []
         for place, values in sorted(self.places(kind), key=lambda found: (str(found[0][0])[:1] == "@", len(found[0]))):
             words = [word for token in place for word in words_of(str(token).partition("#")[0])]
@@ -246,7 +247,7 @@ def _shorter(words: list[str], is_nested: bool, is_own: bool) -> Iterator[list[s
 
 def _inner_places(place: Place, values: list[Json], depth: int) -> Iterator[tuple[Place, list[Json]]]:
     yield place, values
-    members = defaultdict(list)
+    members: defaultdict[Json, list[Json]] = defaultdict(list)
     for item in (item for value in values for item in (value if type(value) is list else [value])) if depth > 1 else ():
         if type(item) is dict:
             is_pair = "value" in item and type(item.get("key", item.get("name"))) is str
