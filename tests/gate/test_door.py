@@ -1,10 +1,10 @@
 """The gate on a learned environment, and the door of `build` and `serve`."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
-import json
 
 import pytest
 
