@@ -249,12 +249,18 @@ class _Builder:
         known = {at: value for at, value in wanted.items() if search.contexts[at].names["page"]}
         if not known:
             return guess(constant(next(iter(wanted.values()))))
+        known = {at: value for at, value in known.items() if self._is_reproduced(at)} or known
         found = next((it for it in self._envelopes[place] if self._fits(it, known)), None)
         found = found or self._paging(name, known) or self._page_fact(name, known)
         if found and not isinstance(found, (Constant, Absent, Guess)):
             self._envelopes[place].append(found)
-        found = found or search.explain(name, wanted)
+        found = found or search.find(name, known) or search.explain(name, wanted)
         return guess(found, any(isinstance(part, Fresh) for part in parts_of(found)))
+
+    def _is_reproduced(self, at: int) -> bool:
+        """Only a page that has the recorded items can be held to what the answer says of them."""
+        listed = {row.serial for row in self._search.contexts[at].names["page"]["items"]}
+        return listed == {entity.serial for entity in self._world.timeline.deeds[self._calls[at]].shown}
 
     def _fits(self, expression: Expression, wanted: Wanted) -> bool:
         """A link or token of another list fits if this one pages alike, and has it on the same pages."""

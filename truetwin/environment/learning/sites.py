@@ -99,13 +99,14 @@ class Site:
 
     @cached_property
     def key_like(self) -> list[str]:
-        """The members that every object has, with a value that could be a key."""
+        """The members that every object has, with a value that could be a key. `"id": "Id"` is a column's heading."""
         first = self.occurrences[0].value
         return [
             name
             for name in first
             if all(type(item.get(name)) in (str, int) and item[name] != "" for item in self.sample)
             and (any_clock(first[name]) is None or is_own_key(name))
+            and words_of(str(first[name])) != words_of(name)
         ]
 
     @cached_property
