@@ -170,7 +170,7 @@ def _inputs(operation: Operation) -> ToolInputs:
     """Any query name reaches the model, which answers as the application would, or says that it cannot."""
     takes_body = ("body",) in operation.arguments or operation.tool.method in BODY_METHODS
     schema = _body_schema(operation) if takes_body else None
-    return inputs_of(operation.tool, body_schema=schema, query_pattern=_ANY_QUERY_NAME)
+    return inputs_of(operation.tool, body_schema=schema, query_pattern=_ANY_QUERY_NAME, portable=True)
 
 
 def _body_schema(operation: Operation) -> Json:

@@ -270,8 +270,9 @@ def _offered(manifest: Manifest, schemas: Mapping[str, Json]) -> dict[str, ToolI
 
 
 def _inputs(tool: Tool, schema: Json) -> ToolInputs:
-    inputs = inputs_of(tool, body_schema={})
     try:
+        is_renamed = any(name not in schema.get("properties", ()) for name in tool.query_parameter_names)
+        inputs = inputs_of(tool, body_schema={}, portable=is_renamed)
         body = inputs.body if inputs.body in schema.get("properties", ()) else None
         pattern = next(iter(schema.get("patternProperties", ())), None)
         re.compile(pattern or "")

@@ -18,6 +18,7 @@ from truetwin.values.pointers import pointer_of
 from truetwin.values.urls import query_pairs, segments_of
 
 _MAX_ARGUMENT_NAME = 64
+_PORTABLE = re.compile(rf"[A-Za-z0-9_.-]{{1,{_MAX_ARGUMENT_NAME}}}")
 _PATH_SCHEMA = {"type": "string"}
 _BODY_SCHEMA = {"type": "object"}
 _QUERY_SCHEMA = {
@@ -36,13 +37,21 @@ def inputs_of(
     body_schema: Json = None,
     query_schemas: Mapping[str, Json] | None = None,
     query_pattern: str | None = None,
+    portable: bool = False,
 ) -> ToolInputs:
-    """`body_schema` replaces the body's schema, and gives any method a body; `query_schemas` is by query name."""
+    """`body_schema` replaces the body's schema, and gives any method a body; `query_schemas` is by query name.
+
+    `portable` spells each argument as model providers demand: `page[size]` is `page_size`.
+    """
     properties: dict[str, Json] = {}
 
     def declare(name: str, prefix: str, number: int, schema: Json) -> str:
         wanted = name if len(name) <= _MAX_ARGUMENT_NAME else f"{prefix}_{number}"
         argument = _free_name(wanted, prefix, properties)
+        if portable and not _PORTABLE.fullmatch(argument):
+            alias = "_".join(_PORTABLE.findall(argument))
+            is_free = alias not in ("", "body", *properties, *tool.query_parameter_names)
+            argument = alias if is_free and _PORTABLE.fullmatch(alias) else _free_name(f"{prefix}_{number}", prefix, properties)
         properties[argument] = schema
         return argument
 

@@ -34,7 +34,8 @@ def hand_keys_down(by_endpoint: list[list[Site]]) -> None:
             key = next(filter(is_own_key, outer.key_like), None)
             items = [it for it in listed if it.endpoint.collection == outer.endpoint.collection and key in it.members]
             inner = (it for it in sites if len(it.place) == 2 and it.variant == outer.variant and it.place[1] != 0)
-            shown = (it for it in inner if key not in it.members and any(_shows_more(it, outer, item) for item in items))
+            inner = (it for it in inner if key not in it.members or key in it.key_like)
+            shown = (it for it in inner if any(_shows_more(it, outer, item) for item in items))
             if key and (site := next(shown, None)):
                 site.occurrences = [
                     it._replace(value={key: it.call.value["body"].get(key)} | it.value) for it in site.occurrences
