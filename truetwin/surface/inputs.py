@@ -51,7 +51,11 @@ def inputs_of(
         if portable and not _PORTABLE.fullmatch(argument):
             alias = "_".join(_PORTABLE.findall(argument))
             is_free = alias not in ("", "body", *properties, *tool.query_parameter_names)
-            argument = alias if is_free and _PORTABLE.fullmatch(alias) else _free_name(f"{prefix}_{number}", prefix, properties)
+            argument = (
+                alias
+                if is_free and _PORTABLE.fullmatch(alias)
+                else _free_name(f"{prefix}_{number}", prefix, properties)
+            )
         properties[argument] = schema
         return argument
 

@@ -4,6 +4,7 @@ They are no tools, since nothing shows that the application has them, and all th
 """
 
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -50,6 +51,8 @@ def analogies(
             steps = (*collection, None) if is_keyed else collection
             models = [it for it in plain if it.tool.method == method and (it.steps[-1] is None) == is_keyed]
             models = [it for it in models if is_keyed or operations[it].cases[-1].listing]
+            if method == "GET" and is_keyed and not models:
+                models = [it for it in plain if it.steps == steps and _shows_itself(operations[it].cases[-1].reply)]
             is_main = len(collection) == min(map(len, plain[home].collections)) or home.tool.method == "POST"
             has_update = method in ("PATCH", "PUT") and any((it, steps) in recorded for it in ("PATCH", "PUT"))
             if (
@@ -62,6 +65,12 @@ def analogies(
                 model = min(models, key=lambda it: abs(len(it.steps) - len(steps)))
                 endpoint = Endpoint(_tool(method, home, model, len(collection), is_keyed))
                 yield Analogy(endpoint, plain[home], operations[model].cases[-1], plain[model])
+
+
+def _shows_itself(reply: Reply) -> bool:
+    """An update that answers with its entity shows what a read would."""
+    shown = (part.source for part in parts_of(reply.value) if isinstance(part, Show))
+    return reply.form.status == HTTPStatus.OK and Name("self") in shown
 
 
 def _tool(method: str, home: Endpoint, model: Endpoint, length: int, is_keyed: bool) -> Tool:

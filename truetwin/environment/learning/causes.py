@@ -32,6 +32,9 @@ from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.stand_ins import is_stand_in
 
+_MIN_DISTINCT = 3
+"""Entities that must all differ in a field before it is taken to have no default."""
+
 
 class Cause(NamedTuple):
     """A reason for which a call could be refused."""
@@ -108,9 +111,11 @@ class Causes:
                 else []
             )
             is_never_blank = all(value is not ABSENT and not is_blank(value) for value in values)
-            is_likely = (
-                target.creates and is_never_blank and (len(shapes) > 1 or str(place[-1]).lower() in vocabulary.LABELS)
+            has_no_default = (
+                len({dumps(value) for value in values if value is not ABSENT}) == len(values) > _MIN_DISTINCT
             )
+            is_apt = len(shapes) > 1 or str(place[-1]).lower() in vocabulary.LABELS or has_no_default
+            is_likely = target.creates and is_never_blank and is_apt
             is_likely &= is_scalar(successes[0].sent[place]) or (
                 len(place) == 2 and any(it[:2] == place for it in fields)
             )

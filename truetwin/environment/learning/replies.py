@@ -323,7 +323,10 @@ class _Builder:
         """A way to the next page, or the one before, that was always null: a number among numbers, or else a link."""
         to = _DIRECTIONS.get(name) or next((_DIRECTIONS[word] for word in words_of(name) if word in _DIRECTIONS), None)
         words = {
-            word for place, _ in members_of(self._calls[0].value) if 0 not in place for word in words_of(str(place[-1]))
+            word
+            for place, _ in members_of(self._calls[0].value.get("body"))
+            if 0 not in place
+            for word in words_of(str(place[-1]))
         }
         if to is None or (name not in _DIRECTIONS and "page" not in words_of(name)):
             return None

@@ -1,7 +1,7 @@
 """An expression for each field that a write sets."""
 
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Constant, Fresh, If, Name, Next, Now, apply, parts_of
+from truetwin.environment.language.expressions import Constant, Fresh, If, Name, Next, Now, apply, guess, parts_of
 from truetwin.environment.learning.computed import states_of
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.histories import NEW
@@ -89,7 +89,9 @@ def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[
                     Name("self", (name,)),
                     Name(write.root, sent[field].place),
                 )
-                stamped = If(apply("eq", asked, value), If(held, held, now), Constant(None))
+                stamped = If(
+                    apply("eq", asked, value), If(held, held, now), If(held, guess(Constant(None)), Constant(None))
+                )
                 if write.is_create:
                     found[name] = If(apply("eq", Name("self", (field,)), value), now, Constant(None))
                 else:
@@ -114,7 +116,10 @@ def _setter(write: Write, name: str, wanted: Wanted) -> Expression:
     write.search.allows = allows
     if not without and not write.is_create and (is_version(name) or is_stamp(name)) and sent.stored != source:
         otherwise = sent.stored if sent.place in write.is_sent else otherwise
-    is_made_up = any(isinstance(part, (Now, Next, Fresh)) for part in parts_of(otherwise))
+    is_made_up = any(isinstance(part, (Now, Next)) for part in parts_of(otherwise))
+    is_made_up |= any(isinstance(part, Fresh) for part in parts_of(otherwise)) and (
+        is_version(name) or not write.is_create
+    )
     if sent.place not in write.is_sent and (
         (is_made_up and name not in write.kind.key) or name in write.world.histories.volatile[write.kind]
     ):
