@@ -62,7 +62,9 @@ def test_evidence_that_we_write_serves_reas_command_lines(cli, example, tmp_path
     assert ids == (manifest, capture, probe)
     assert (
         report["summary"]["equal"]
-        == truetwin.compare(example / "capture.har", example / "probes" / "crud.har", rules="standard").summary.equal
+        == truetwin.compare(
+            example / "capture.har", example / "probes" / "crud.har", rules="standard", conservative=True
+        ).summary.equal
     )
 
     refused = cli("environment-compare", "manifest.json", "--evidence", "probe.json", "--probe", "probe.json", "--json")

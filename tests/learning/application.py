@@ -47,7 +47,13 @@ def designs(keys=("serial", "uuid", "token", "name"), **fixed):
         "terse": (False, True),
     } | {name: (value,) for name, value in fixed.items()}
     # A few examples must spread over all the choices, and `sampled_from` would keep them near the first of each.
-    return st.integers(0, 2**32).map(Random).map(lambda random: Design(*map(random.choice, choices.values())))
+    drawn = st.integers(0, 2**32).map(Random).map(lambda random: Design(*map(random.choice, choices.values())))
+    return drawn.filter(is_within_limits)
+
+
+def is_within_limits(design):
+    """On a verb route, each part of a composite key must be a plain member of the entity."""
+    return (design.task_key, design.parent, design.dialect) != ("composite", "copy", "verbs")
 
 
 class Step(NamedTuple):

@@ -266,7 +266,7 @@ class Edits:
         """Whether a changed field is left to be computed. A new entity's counts are, since it is often a copy."""
         if type(computed) is Row or (type(computed) is list and name in draft.kind.references):
             return True
-        if same(computed, draft.changes[name]) or (name[0] == "@" and texts_of(computed) == [draft.changes[name]]):
+        if same(computed, draft.changes[name]) or (name[:1] == "@" and texts_of(computed) == [draft.changes[name]]):
             return True
         return not draft.known and any(isinstance(part, Rows) for part in parts_of(draft.kind.computed[name]))
 
@@ -277,7 +277,9 @@ class Edits:
         left_out = {name for name in draft.left_out - draft.given if name in fields and name not in draft.changes}
         if not known:
             usual = self._usual_of(kind)
-            unknown = [name for name in usual if name not in fields and (not kind.is_open or name[0] in "@^/")]
+            unknown = [
+                name for name in usual if name not in fields and (not kind.is_open or name.startswith(("@", "^", "/")))
+            ]
             fields |= {name: usual[name] for name in unknown}
             guessed.update(unknown)
         elif self._is_exact or (kind.is_open and draft.changes):

@@ -57,7 +57,7 @@ class Addresses:
 
     def add(self, endpoint: Endpoint, kind: Kind) -> list[Address]:
         """For a route of a type that the capture lacks."""
-        if endpoint.steps[-1] is None:
+        if endpoint.ends_in_key:
             self.slots.setdefault(endpoint.steps, (kind, kind.key[0]))
         self.of[endpoint] = self._addresses(endpoint)
         return self.of[endpoint]
@@ -84,7 +84,7 @@ class Addresses:
     def _find_slots(self, endpoints: list[Endpoint]) -> None:
         for endpoint in sorted(endpoints, key=lambda endpoint: endpoint.is_write):
             site = self._site(endpoint)
-            if site and site.kind and site.echoed and not site.is_list and endpoint.steps[-1:] == (None,):
+            if site and site.kind and site.echoed and not site.is_list and endpoint.ends_in_key:
                 self.slots.setdefault(endpoint.steps, (site.kind, site.echoed[0]))
         given: defaultdict[Slot, set[str]] = defaultdict(set)
         for endpoint in endpoints:
@@ -115,7 +115,7 @@ class Addresses:
         return best and best[1:]
 
     def _created_by(self, endpoint: Endpoint) -> Kind | None:
-        is_plain = endpoint.tool.method == "POST" and not endpoint.verbs and endpoint.steps[-1:] != (None,)
+        is_plain = endpoint.tool.method == "POST" and not endpoint.verbs and not endpoint.ends_in_key
         if not endpoint.is_write or not (is_plain or not endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS)):
             return None
         homes = [kind for kind in self._kinds if endpoint.collection in kind.collections]
@@ -178,7 +178,7 @@ class Addresses:
     def _place_document(self, endpoint: Endpoint) -> None:
         calls = endpoint.successes
         listed = [kind for kind in self._kinds if not kind.is_document and kind.nouns.intersection(endpoint.nouns[:1])]
-        if listed and endpoint.steps[-1] is not None and all(empty_list_in(call) is not None for call in calls):
+        if listed and not endpoint.ends_in_key and all(empty_list_in(call) is not None for call in calls):
             self.empty_lists[endpoint] = listed[0]
             return
         if listed and "count" in endpoint.verbs:
@@ -239,7 +239,7 @@ class Addresses:
         return [*addresses, *filter(None, [self._by_arguments(endpoint, site)])]
 
     def _is_about(self, endpoint: Endpoint, site: Site | None, address: Address) -> bool:
-        if endpoint.steps[-1] is None or (site and site.is_part):
+        if endpoint.ends_in_key or (site and site.is_part):
             return bool(site and site.is_part) or (
                 endpoint.steps in self.slots and not (site and site.is_list and not endpoint.is_write)
             )
@@ -255,8 +255,10 @@ class Addresses:
         """In the query or the body, as on a route that spells a verb."""
         calls = endpoint.successes or endpoint.calls
         if site and site.kind and site.echoed and not site.is_list:
-            places = {name: place for place in calls[0].sent if (name := site.echo_of(place)) in site.echoed}
-            return Address("self", site.kind, tuple((name, places[name]) for name in site.echoed))
+            sent = site.occurrences[0].call.sent
+            places = {name: place for place in sent if (name := site.echo_of(place)) in site.echoed}
+            if all(name in places for name in site.echoed):
+                return Address("self", site.kind, tuple((name, places[name]) for name in site.echoed))
         if not calls or endpoint in self.creates or (endpoint.successes and not endpoint.is_write):
             return None
         found = (self._sent_key(endpoint, kind, calls) for kind in self._kinds if not kind.is_document)

@@ -49,7 +49,7 @@ def analogies(
     for collection, home in homes.items():
         for method, is_keyed in _ROUTES:
             steps = (*collection, None) if is_keyed else collection
-            models = [it for it in plain if it.tool.method == method and (it.steps[-1] is None) == is_keyed]
+            models = [it for it in plain if it.tool.method == method and (it.ends_in_key) == is_keyed]
             models = [it for it in models if is_keyed or operations[it].cases[-1].listing]
             if method == "GET" and is_keyed and not models:
                 models = [it for it in plain if it.steps == steps and _shows_itself(operations[it].cases[-1].reply)]

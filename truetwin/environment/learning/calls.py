@@ -49,6 +49,10 @@ class Endpoint:
         return tuple(step for steps in parts for step in steps)
 
     @cached_property
+    def ends_in_key(self) -> bool:
+        return self.steps[-1:] == (None,)
+
+    @cached_property
     def slots(self) -> dict[str, tuple[str | None, ...]]:
         """For each path parameter, the steps up to and with it."""
         ends = [index + 1 for index, step in enumerate(self.steps) if step is None]

@@ -198,6 +198,10 @@ class Computed:
             likely = [it for it in likely if len(it.source) <= depth]
             return min(likely, key=lambda it: it.cost - name_gain(name, it.name)).expression if likely else None
         matches = [it for it in matches if not str(it.expression).startswith("tail(")]
+        references, inner = self._world.relations.references[kind], name.partition(".")[2]
+        if name in references and references.get(inner) == references[name]:
+            # `expand.owner` is `owner` again.
+            return next((it.expression for it in matches if it.expression == Name("self", (inner,))), None)
         named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
         named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
         if named:

@@ -87,7 +87,7 @@ class Guards:
         def weight(cause: Cause) -> float:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
             is_named = bool(cause.member) and re.search(rf"(?<![a-z]){re.escape(cause.member.lower())}(?![a-z])", text)
-            cues = bool(re.search(_CUES.get(cause.kind, "$^"), text)) + 2 * (
+            cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
                 call.response.status in _STATUS_CUES.get(cause.kind, ())
             )
             return 1.5 * bool(is_named) + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
@@ -202,7 +202,7 @@ class _Template:
         self._call, self._quoted = call, [(value, it) for value, it in quoted if not is_blank(value)]
         self._parts: dict[str, Expression | str] = {old: new for old, new in words.items() if old}
         self._parts |= {text: it for value, it in reversed(self._quoted) if (text := text_of(value))}
-        alternatives = "|".join(map(re.escape, sorted(self._parts, key=len, reverse=True))) or "$^"
+        alternatives = "|".join(map(re.escape, sorted(self._parts, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile(rf"(?<![A-Za-z0-9])({alternatives})(?![A-Za-z0-9])")
 
     def of(self, value: Json, name: str = "") -> Expression:

@@ -300,7 +300,7 @@ def _is_told_by(call: Recorded, name: str, value: Json, new: set[str]) -> bool:
     if any(type(sent) is str and sent in new and sent not in named for sent in call.sent.values()):
         return True
     words = words_of(value) if type(value) is str else words_of(name) if type(value) is bool else ()
-    verbs = call.endpoint.last_words if call.endpoint.steps[-1] else ()
+    verbs = () if call.endpoint.ends_in_key else call.endpoint.last_words
     stems = {verb.removeprefix("un")[:_STEM] for verb in verbs if len(verb) >= _STEM and not verb.endswith("s")}
     return len(words) < 3 and any(word[:_STEM] in stems for word in words)
 

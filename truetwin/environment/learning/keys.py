@@ -28,7 +28,7 @@ from truetwin.values.pointers import Place
 def hand_keys_down(by_endpoint: list[list[Site]]) -> None:
     """In `{"id": 7, "result": {...}}` the entity is the inner object, if a list of the same route shows such objects."""
     listed = [site for sites in by_endpoint for site in sites if site.place[-1] == 0 and len(site.place) < 4]
-    listed = [site for site in listed if site.endpoint.steps[-1:] != (None,) and not site.endpoint.is_write]
+    listed = [site for site in listed if not site.endpoint.ends_in_key and not site.endpoint.is_write]
     for sites in by_endpoint:
         for outer in [site for site in sites if site.place == ("body",)]:
             key = next(filter(is_own_key, outer.key_like), None)

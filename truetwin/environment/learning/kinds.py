@@ -49,12 +49,19 @@ def _are_alike(keyed: Site, other: Site) -> bool:
         is_named = noun == (spelling_of(words_of(keyed.name)) if keyed.outer else "".join(keyed.endpoint.nouns[:1]))
         if is_named and other.outer and keyed.overlap(other) >= _MIN_LIKENESS:
             return not keyed.outer or likeness >= _MIN_LIKENESS
-    elif keyed.endpoint.collection == other.endpoint.collection or keyed.endpoint.nouns[:1] == other.endpoint.nouns[:1]:
+    elif keyed.endpoint.collection == other.endpoint.collection or _share_a_noun(keyed.endpoint, other.endpoint):
         is_same_member = keyed.name == other.name or not (keyed.is_list and other.is_list)
         return is_same_member and keyed.overlap(other) >= MIN_OVERLAP
     elif other.endpoint.steps[: len(keyed.endpoint.steps)] == keyed.endpoint.steps and not is_home(other):
         return likeness >= _MIN_LIKENESS
     return likeness >= _MIN_LIKENESS and len(other.members) >= _MIN_MEMBERS_FOR_LIKENESS and bool(other.outer)
+
+
+def _share_a_noun(first: Endpoint, second: Endpoint) -> bool:
+    """The last word of `pets.browse` and `owners.browse` is a verb, though it is no known one."""
+    before = {first.steps[-2:-1], second.steps[-2:-1]}
+    is_verb = len(first.steps) == len(second.steps) and len(before) == 2 and (None,) not in before
+    return first.nouns[:1] == second.nouns[:1] and not is_verb
 
 
 class _Groups:
@@ -75,7 +82,7 @@ class _Groups:
 
     @staticmethod
     def _nouns(group: list[Site]) -> set[str]:
-        items = (site for site in group if not site.outer and site.endpoint.steps[-1:] == (None,) and not site.is_list)
+        items = (site for site in group if not site.outer and site.endpoint.ends_in_key and not site.is_list)
         return {noun for site in items for noun in site.endpoint.nouns[:1]}
 
     def all(self) -> list[list[Site]]:

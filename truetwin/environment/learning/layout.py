@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
-from truetwin.environment.learning.sites import Kind, Occurrence, Site, general, key_of
+from truetwin.environment.learning.sites import HIDDEN_MARKS, Kind, Occurrence, Site, general, key_of
 from truetwin.values.jsonvalue import Json, fingerprint
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, value_at
@@ -141,6 +141,8 @@ class Layouts:
             name = ".".join(map(str, place[shared:]))
             if site.kind and site.kind.is_document:
                 name = name.removeprefix("body.") if len(place) > 1 else "value"
+            if name.startswith(HIDDEN_MARKS):
+                name = f".{name}"
             if is_own and place[len(own) :] and place[len(own)] in site.renames:
                 name = ".".join(map(str, (site.renames[str(place[len(own)])], *place[len(own) + 1 :])))
             layout.columns[name if is_own else f"^{name}"] = Column(place, self._embedded(layout, place))
@@ -186,7 +188,7 @@ class Layouts:
             return place in (("headers", "etag"), ("headers", "last-modified")) and not site.is_part
         others = (self.of[other] for other in layout.kind.sites if other in self.of)
         if any(
-            name[0] == "^" and column.place[-1] == place[-1]
+            name[:1] == "^" and column.place[-1] == place[-1]
             for other in others
             for name, column in other.columns.items()
         ):

@@ -32,7 +32,7 @@ from truetwin.environment.learning.timeline import is_creation_clock
 from truetwin.environment.learning.world import World
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import dumps
+from truetwin.values.jsonvalue import dumps, is_scalar
 from truetwin.values.names import words_of
 
 _ROUNDS = 3
@@ -185,7 +185,7 @@ def _defaults(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     tests += [Test((place,), operator, True) for place in nullable for operator in ("null", "set")]
     listed = {serial for example in trials.examples for serial in example.serials}
     never = [row.fields.get(trials.kind.key[0]) for row in left_out if row.serial not in listed]
-    tests.append(Test(((trials.kind.key[0],),), "nin", list(dict.fromkeys(never))))
+    tests.append(Test(((trials.kind.key[0],),), "nin", list(dict.fromkeys(filter(is_scalar, never)))))
     yield from (replace(listing, unless_asked=(*listing.unless_asked, test)) for test in tests)
 
 

@@ -29,7 +29,7 @@ from truetwin.environment.language.expressions import (
 from truetwin.environment.language.links import Link, Links, Unit, Way
 from truetwin.environment.language.listing import Listing, Paging, Token, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
-from truetwin.environment.language.store import Row
+from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.learning.calls import Recorded, members_of
 from truetwin.environment.learning.computed import offer_aggregates, offer_row
 from truetwin.environment.learning.layout import Layout
@@ -178,7 +178,11 @@ class _Builder:
             ]
 
         exact = (it for it in options if all(keys_given(it, at) == keys for at, keys in wanted.items()))
-        loose = (it for it in options if all(set(keys_given(it, at)) == set(keys) for at, keys in wanted.items()))
+        loose = (
+            it
+            for it in options
+            if all(set(texts_of(keys_given(it, at))) == set(texts_of(keys)) for at, keys in wanted.items())
+        )
         best = next(exact, None)
         found = best or next(loose, options[0])
         found = apply("first", found) if isinstance(found, Rows) and not site.is_list else found

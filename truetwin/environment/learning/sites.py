@@ -15,6 +15,8 @@ from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import Place
 from truetwin.values.tokens import is_token
 
+HIDDEN_MARKS = ("@", "^", "/")
+"""What starts the name of a field that is no member: a parent in the path, a fact beside the entity, a part."""
 MAX_DEPTH = 10
 _SAMPLED = 60
 """Objects of one site that are compared with those of another."""
@@ -94,7 +96,7 @@ class Site:
         """An array that always holds the one entity which the call names or makes is only an envelope."""
         if 0 not in self.place[self.outer.extent if self.outer else 0 :]:
             return False
-        names_one = self.endpoint.is_write or (self.endpoint.steps[-1:] == (None,) and bool(self.echoed))
+        names_one = self.endpoint.is_write or (self.endpoint.ends_in_key and bool(self.echoed))
         return self.outer is not None or not names_one or any(len(items) != 1 for items in self.lists)
 
     @cached_property
@@ -107,13 +109,14 @@ class Site:
             if all(type(item.get(name)) in (str, int) and item[name] != "" for item in self.sample)
             and (any_clock(first[name]) is None or is_own_key(name))
             and words_of(str(first[name])) != words_of(name)
+            and not name.startswith(HIDDEN_MARKS)
         ]
 
     @cached_property
     def echoed(self) -> tuple[str, ...]:
         """The members that repeat the arguments which name one entity, the last one's first."""
         endpoint, occurrences = self.endpoint, self.occurrences
-        if endpoint.steps[-1:] == (None,):
+        if endpoint.ends_in_key:
             places: list[Place] = [("path", name) for name in reversed(endpoint.slots)]
         elif endpoint.is_write or 0 in self.place:
             return ()
@@ -187,7 +190,7 @@ class Kind:
         routes = list({site.endpoint.steps for site in self.sites if is_home(site)})
         # Routes that differ only in a last word, as `pets.list` and `pets.info` do, are named by the step before.
         is_family = (
-            len(routes) > 1 and len({steps[:-1] for steps in routes}) == 1 and all(steps[-1] for steps in routes)
+            len(routes) > 1 and len({steps[:-1] for steps in routes}) == 1 and all(any(steps[-1:]) for steps in routes)
         )
         family = routes[0][-2:-1] if is_family else ()
         return nouns | {spelling_of(words_of(name)) for name in (self.name, *family) if name}
@@ -200,7 +203,9 @@ class Kind:
 def is_home(site: Site) -> bool:
     """Whether its route is named for what it shows, as that of an action is not."""
     is_action = site.endpoint.steps[-2:-1] == (None,) and site.endpoint.is_write
-    return not site.outer and not site.is_part and not (is_action and not site.endpoint.last_words[-1].endswith("s"))
+    return (
+        not site.outer and not site.is_part and not (is_action and not "".join(site.endpoint.last_words).endswith("s"))
+    )
 
 
 def key_of(value: dict[str, Json], names: tuple[str, ...]) -> tuple[str | None, ...]:

@@ -221,7 +221,7 @@ class Timeline:
         if endpoint.tool.method == "PUT" or not endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS):
             return True
         is_named = any(address.name == "self" for address in self.addresses.of[endpoint])
-        return endpoint.tool.method == "POST" and not endpoint.verbs and (not is_named or endpoint.steps[-1] is None)
+        return endpoint.tool.method == "POST" and not endpoint.verbs and (not is_named or endpoint.ends_in_key)
 
     def _classify(self, call: Recorded, deed: Deed, own: Address | None) -> None:
         endpoint, named = call.endpoint, deed.subjects.get("self", [])
@@ -247,7 +247,7 @@ class Timeline:
         """Whether an entity that is first met in a write which names it was made by that write."""
         if not self._would_create(call) or (entity.kind.is_document and not entity.kind.key):
             return False
-        key = id_text(next(iter(own.values(call)[0].values())))
+        key = id_text(next((value for named in own.values(call) for value in named.values()), ""))
         if call.response.status == 201 or (call.capture, entity.kind, key) in self._absent:
             return True
         born = (any_clock(value) for name, value in entity.latest.items() if is_creation_clock(name))

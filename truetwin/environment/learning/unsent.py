@@ -72,7 +72,7 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
 
 def _addressed(write: Write, name: str, wanted: Wanted) -> Expression | None:
     """The key of an entity that is made at its own address."""
-    if name not in write.kind.key[:1] or write.route != NEW or write.endpoint.steps[-1:] != (None,) or not wanted:
+    if name not in write.kind.key[:1] or write.route != NEW or not write.endpoint.ends_in_key or not wanted:
         return None
     given = Name("args", ("path", list(write.endpoint.slots)[-1]))
     return next((it for it in (given, apply("parse", given)) if write.search.gives(it, wanted)), None)
@@ -133,7 +133,7 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
         return None
     if wanted and is_lookup and not exact and any(it.source[:1] == ("args",) for it in write.search.matches(wanted)):
         return None
-    least = min(int(it) for it in (*numbers, *values) if str(it).isdecimal() and len(str(it)) < 19)
+    least = min((int(it) for it in (*numbers, *values) if str(it).isdecimal() and len(str(it)) < 19), default=1)
     counted = Next(rows, name, min(least, 1) if rows.match else least)
     return guess(apply("text", counted) if type(numbers[0]) is str else counted, not is_key and not is_counter)
 
