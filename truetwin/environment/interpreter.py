@@ -41,6 +41,8 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
         outcome = _Call(model, operation, context).outcome()
     except UnknownEffectError as error:
         return Refusal(str(error))
+    # The same read must not hand out the same token twice.
+    store.writes += bool(context.minted) and not operation.is_write
     if repeat and isinstance(outcome, Answer) and outcome.response.ok:
         store.answered[repeat] = outcome
     return outcome

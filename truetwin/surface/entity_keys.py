@@ -128,6 +128,10 @@ def _is_key_field(name: str) -> bool:
     return (words_of(name) or ("",))[-1] in (*OWN_KEYS, *NATURAL_KEYS)
 
 
+def _is_category(name: str) -> bool:
+    return name in STATE_WORDS or words_of(name)[-1:] in (("type",), ("kind",))
+
+
 def _texts(value: Json, name: str = "", depth: int = _OWN_DEPTH) -> Iterator[tuple[str, str]]:
     """Each string near the top of a body, with the name of its member."""
     if type(value) is str:
@@ -156,7 +160,7 @@ def _echoing_field(path: _Path, index: int) -> str:
     sent = path.sample.exchange.request.body.value if path.method in ("PUT", "PATCH") else None
     fields = [field for body in (path.answer, sent) for text, field in _texts(body) if text == stem]
     keys = [field for field in fields if _is_key_field(field) or field == singular(path.stems[index - 1])]
-    others = [field for field in fields if not is_last and field not in STATE_WORDS and not stem.endswith("s")]
+    others = [field for field in fields if not is_last and not _is_category(field) and not stem.endswith("s")]
     return next(iter(keys + others), "")
 
 

@@ -80,3 +80,5 @@ ANSWER_HEADER_WORDS = _words(
     "location etag modified link total page pages next prev previous cursor range count offset more"
 )
 """A header with one of these in its name is part of what an answer says, and not of how it travelled."""
+ANSWER_WORDS = frozenset({"request", "trace", "correlation", "span"})
+"""Before `id`, for what each answer has anew."""

@@ -120,6 +120,8 @@ class Causes:
                 len(place) == 2 and any(it[:2] == place for it in fields)
             )
             parent = apply("not", apply("given", Name("args", ("text",))))
+            if "self" in target.optional and target.endpoint.tool.method == "POST":
+                parent = apply("and", apply("not", Name("self")), parent)
             lacks = apply("and", parent, apply("not", apply("given", Name("args", place))))
             yield Cause("required", lacks, str(place[-1]), (), target.kind, is_likely=is_likely)
             if type(successes[0].sent[place]) is str:

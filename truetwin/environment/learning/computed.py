@@ -23,10 +23,11 @@ from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.evidence import MIN_EVIDENCE, evidence, name_gain
+from truetwin.environment.learning.generated import fresh_like
 from truetwin.environment.learning.histories import NEW, SELF
-from truetwin.environment.learning.layout import plain_name
+from truetwin.environment.learning.layout import QUERY_FIELD, plain_name
 from truetwin.environment.learning.search import Candidate, Search, Wanted
-from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.sites import Kind, is_minted
 from truetwin.environment.learning.timeline import Entity, Sighting
 from truetwin.environment.learning.world import World
 from truetwin.values import vocabulary
@@ -152,8 +153,8 @@ class Computed:
             offer_aggregates(
                 search, world, other, Rows(other.name, match), 2.5 + (name not in world.relations.references[other])
             )
-        for other in world.relations.values if kind.is_document and not kind.key else ():
-            if not other.is_document:
+        for other in world.relations.values if kind.is_document and kind.key in ((), (QUERY_FIELD,)) else ():
+            if other.key and QUERY_FIELD not in other.key:
                 offer_aggregates(search, world, other, Rows(other.name), 2.5)
         return search, examples
 
@@ -164,10 +165,13 @@ class Computed:
         is_lookup = name in kind.key[:1] or (name[:1] != "@" and name in (*kind.key, *self._lookups[kind]))
         if not values or is_lookup or (kind, name) in self._sent or (kind.is_document and name in kind.key):
             return
+        if fresh := self._of_each_answer(kind, name):
+            self.fields[kind][name] = fresh
+            return
         if any(any_clock(value) for value in values) or name in world.histories.volatile[kind]:
             return
         search.allows = lambda candidate: not self._reaches(self._read_by(kind, candidate), (kind.name, name))
-        spoken = kind.name if name == "value" and kind.is_document else name
+        spoken = _spoken(kind, name)
         found = self._exact(kind, name, spoken, search, wanted, examples)
         found = found or self._label(kind, name, search)
         if not found and name not in world.relations.references[kind]:
@@ -177,6 +181,17 @@ class Computed:
             used = set(map(id, parts_of(found)))
             reads = (self._read_by(kind, it) for it in search.candidates if id(it.expression) in used)
             self._needs[kind.name, name] = set().union(*reads)
+
+    def _of_each_answer(self, kind: Kind, name: str) -> Expression | None:
+        """A token that no answer repeats, such as a request's id."""
+        words, values = words_of(name), self._world.relations.values[kind][name]
+        is_named = words[-1:] == ("id",) and not vocabulary.ANSWER_WORDS.isdisjoint(words[-2:])
+        if not is_minted(values[0]) or name in self._world.relations.references[kind]:
+            return None
+        entities = self._world.relations.entities[kind]
+        shown = [it.fields[name] for entity in entities for it in entity.sightings if name in it.fields]
+        is_volatile = name in self._world.histories.volatile[kind]
+        return fresh_like(name, shown[:_MAX_EXAMPLES]) if is_volatile or is_named else None
 
     def _exact(
         self,
@@ -325,17 +340,27 @@ def _sends_objects(call: Recorded, name: str) -> bool:
     return (*call.sent_names[plain_name(name)], 0) in call.sent
 
 
+def _spoken(kind: Kind, name: str) -> str:
+    """What a document holds under a word such as `keys` is named by its route."""
+    is_plain = name == "value" or words_of(name)[-1:] in (("keys",), ("ids",), ("names",))
+    return "".join(kind.sites[0].endpoint.nouns[:1]) or kind.name if kind.is_document and is_plain else name
+
+
 def _is_nothing(value: Json) -> bool:
     return value is ABSENT or is_blank(value)
 
 
 def _words(name: str) -> set[str]:
-    return {singular(word) for word in words_of(name.partition("#")[0])} - vocabulary.COUNT_WORDS - {"of"}
+    return (
+        {singular(word) for word in words_of(name.partition("#")[0]) if not word.isdigit()}
+        - vocabulary.COUNT_WORDS
+        - {"of"}
+    )
 
 
 def _names_aggregate(name: str, candidate: Candidate) -> bool:
     """Whether a field is named for the type that the candidate gathers, and for nothing that it leaves out."""
-    noun = spelling_of(words_of(str(candidate.source[0]))[-1:])
+    noun = spelling_of([word for word in words_of(str(candidate.source[0])) if not word.isdigit()][-1:])
     return noun in _words(name) and len(_words(name) - _words(candidate.name)) <= (
         evidence(candidate.values.values()) > 0
     )

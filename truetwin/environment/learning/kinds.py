@@ -15,6 +15,7 @@ from truetwin.environment.learning.sites import (
     Site,
     are_one_entity,
     is_home,
+    is_minted,
     is_own_key,
     is_word_like,
     key_of,
@@ -116,7 +117,8 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
             if groups.of[first] is groups.of[second] or bool(first.outer or second.outer) != is_embedded:
                 continue
             if by_values and _show_the_same(first, second, indexes[first]):
-                groups.join(first, second, is_proven=type(first.sample[0][first.key[0]]) is not int)
+                key = first.sample[0][first.key[0]]
+                groups.join(first, second, is_minted(key) or (type(key) is not int and first.key == second.key))
             elif not by_values and (first.key == second.key or second.rank > OWN) and _are_alike(first, second):
                 groups.join(first, second, is_proven=False)
     for site in (site for site in every if not site.key):
