@@ -244,6 +244,8 @@ class _Call:
         value = reply.value.evaluate(context)
         for shaping, asked in shaped or ():
             value = shaping.shaped(value, asked, context)
+        for keyed in reply.maps:
+            value, context.guessed[:] = keyed.as_map(value), map(keyed.outside, context.guessed)
         places = (place[1:] for place in context.guessed if place[0] == "body")
         # A validator is opaque to a client, whatever it is. Any other header says something that may be wrong.
         headers = {place[1] for place in context.guessed if place[0] == "headers" and place[1:]} - _VALIDATORS

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from truetwin.environment.language.context import Expression, Type, View
 from truetwin.environment.language.expressions import Rows
 from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.maps import KeyedMap
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row
 from truetwin.messages.base import Frozen
@@ -36,6 +37,7 @@ class Reply(Frozen, frozen=True):
     """An object of `body` and `headers`."""
     records: tuple[int, ...] = ()
     """The records that taught it."""
+    maps: tuple[KeyedMap, ...] = ()
 
 
 class Guard(Frozen, frozen=True):

@@ -92,13 +92,12 @@ def _is_open(world: World, kind: Kind) -> bool:
 
 
 def _unwatched(world: World, kind: Kind) -> frozenset[str]:
-    """The numbers and lists of a document that was never read on both sides of a write: any write may move them."""
+    """What any write may move: a document's lists, and its numbers unless they were read on both sides of one."""
     entities = world.relations.entities[kind] if kind.is_document else []
     runs = ((name, found) for entity in entities for name, found in world.histories.of[entity].runs.items())
     return frozenset(
         name
         for name, found in runs
-        if type(found[0].value) in (int, float, list)
-        and found[0].first.epoch == found[-1].last.epoch
-        and not found[0].cause
+        if type(found[0].value) in (int, float, list) and not any(run.cause for run in found)
+        if type(found[0].value) is list or found[0].first.epoch == found[-1].last.epoch
     )

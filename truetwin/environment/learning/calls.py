@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 
 from truetwin.environment.dialect import arguments_of, parameters_of, value_of
+from truetwin.environment.language.maps import KeyedMap
 from truetwin.environment.language.syntax import spelling_of
+from truetwin.environment.learning.maps import maps_in
 from truetwin.messages.http import REDIRECT_STATUSES, Exchange, Recording, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.traffic import informative
@@ -16,7 +18,7 @@ from truetwin.values import vocabulary
 from truetwin.values.clocks import SECOND, Clock
 from truetwin.values.jsonvalue import Json, dumps, fingerprint, same
 from truetwin.values.names import singular, words_of
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import ABSENT, Place, value_at
 from truetwin.values.urls import segments_of
 
 Variant = tuple[tuple[str, str], ...]
@@ -37,6 +39,7 @@ class Endpoint:
     tool: Tool
     calls: list["Recorded"] = field(default_factory=list)
     idempotency_header: str | None = None
+    maps: tuple[KeyedMap, ...] = ()
 
     @cached_property
     def steps(self) -> tuple[str | None, ...]:
@@ -186,6 +189,7 @@ def recorded_calls(
             calls.append(call)
             endpoint.calls.append(call)
     for endpoint in endpoints:
+        _list_maps(endpoint)
         _mark_variants(endpoint)
     return endpoints, calls
 
@@ -231,6 +235,13 @@ def _repeats_a_key(call: Recorded, keys: dict[tuple[Endpoint, str], Recorded]) -
     return False
 
 
+def _list_maps(endpoint: Endpoint) -> None:
+    calls = [] if endpoint.is_write else endpoint.successes
+    endpoint.maps = tuple(maps_in([call.value for call in calls]))
+    for keyed, call in product(endpoint.maps, calls):
+        call.value = keyed.as_list(call.value)
+
+
 def _member_names(value: Json, depth: int = _MEMBER_DEPTH) -> set[Place]:
     if type(value) is list:
         return {place for item in value[:_SAMPLED_ITEMS] for place in _member_names(item, depth)}
@@ -257,9 +268,16 @@ def _mark_variants(endpoint: Endpoint) -> None:
             is_named = any(found and words.issuperset(map(singular, found)) for found in new)
             opened = [words_of(str(place[-2])) for place in members[call] - usual if place[:-1] in usual and place[1:]]
             is_named |= any(found and found == words_of(text) for found in opened)
+            is_named |= _blanks(call, name, plain)
             call.is_partial |= is_pick
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))
+
+
+def _blanks(call: Recorded, name: str, plain: list[Recorded]) -> bool:
+    """Whether a switch, as `content=0` is, empties the member of its name."""
+    is_off = str(call.parameters[name]).lower() in ("0", "false") and value_at(call.value, ("body", name)) is None
+    return is_off and any(value_at(other.value, ("body", name)) not in (None, ABSENT) for other in plain)
 
 
 def varied(calls: Sequence[Recorded], most: int) -> list[Recorded]:

@@ -16,7 +16,8 @@ from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.timeline import Entity
 from truetwin.environment.learning.world import World
 from truetwin.environment.learning.writes import Example, Taught, Write
-from truetwin.environment.model import Create, Delete, Effect
+from truetwin.environment.model import Delete, Effect, Update
+from truetwin.values.jsonvalue import same
 from truetwin.values.pointers import Place
 
 _MAX_CHILDREN = 12
@@ -62,7 +63,7 @@ class Effects:
         update = update_of(Write(self.taught, self._world, kind, SELF, creates, [], endpoint=endpoint), Name("self"))
         return [update] if update else []
 
-    def _side_creations(self, calls: list[Recorded]) -> Iterator[Create]:
+    def _side_creations(self, calls: list[Recorded]) -> Iterator[Effect]:
         """The first child of a type that each call made, then the second, and so on."""
         made: defaultdict[tuple[Kind, int], list[Example]] = defaultdict(list)
         for call in calls:
@@ -92,6 +93,17 @@ class Effects:
                 )
                 once = If(apply("filled", Name("args", asking or ())), Constant([None]), Constant([]))
                 yield replace(create, each=once) if asking else create
+                yield from self._links_to(kind, examples)
+
+    def _links_to(self, kind: Kind, examples: list[Example]) -> Iterator[Update]:
+        """What a call makes may name the child that it makes next."""
+        deeds = self._world.timeline.deeds
+        pairs = [(made, child) for call, child in examples for made in deeds[call].created[:1]]
+        for name, (named, key) in self._world.relations.references[pairs[0][0].kind].items() if pairs else ():
+            if named is kind and all(
+                same(made.sightings[0].fields.get(name), child.latest.get(key)) for made, child in pairs
+            ):
+                yield Update(Name("new"), {name: If(Name("child"), Name("child", (key,)), Name("self", (name,)))})
 
     def _nesting(self, kind: Kind, examples: list[Example]) -> Place | None:
         """Where each call sent one object for each child that it made."""

@@ -125,7 +125,7 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
                 pair = frozenset((before.layouts[-1], after.layouts[0]))
                 returns = index + 2 < len(runs) and same(runs[index + 2].value, before.value) and entity not in written
                 if before.last.epoch == after.first.epoch and len(pair) == 1:
-                    restless.add(name)
+                    restless.update([name] * (before.last.parameters == after.first.parameters))
                 elif (
                     before.last.epoch == after.first.epoch
                     or (returns and set(before.layouts).isdisjoint(after.layouts))

@@ -7,11 +7,12 @@ from itertools import pairwise
 
 from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.histories import SELF, Histories
+from truetwin.environment.learning.layout import plain_name
 from truetwin.environment.learning.relations import Relations
 from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.timeline import Entity, Timeline, is_creation_clock
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import fingerprint, is_blank
+from truetwin.values.jsonvalue import fingerprint, is_blank, same
 from truetwin.values.pointers import ABSENT
 
 
@@ -27,6 +28,7 @@ class Lifetimes:
         """The types of which some entity came or went with no write that reached it."""
         self._arrived: dict[Entity, int] = {}
         self._left: dict[Entity, int] = {}
+        self._first_shown = Counter(entity.sightings[0].layout for entity in timeline.entities)
         self._lost: dict[tuple[Kind, str], dict[object, list[Entity]]] = {}
         self._compare_lists()
         for entity in timeline.entities:
@@ -61,6 +63,8 @@ class Lifetimes:
         clock = next(filter(None, clocks), None)
         if timed := next((call for call in writes if clock and call.happened_at(clock)), None):
             return timed
+        if self._comes_with_its_holder(entity):
+            return entity.first
         named = self._relations.named_by(entity, entity.first)
         parents = [parent for name, found in named if type(entity.latest.get(name)) is not list for parent in found]
         is_edited = any(reach.route == SELF for reach in self._histories.of[entity].between(-1, entity.first.index))
@@ -71,6 +75,17 @@ class Lifetimes:
             return found
         makers = [parent.creator for parent in parents if parent.creator and parent.creator.index <= entity.first.index]
         return max(makers, key=lambda call: call.index) if makers and not is_edited else None
+
+    def _comes_with_its_holder(self, entity: Entity) -> bool:
+        """Whether it is first seen within what a create made, unnamed by the call, as one is in each such answer."""
+        call, layout, fields = entity.sightings[0]
+        if not layout or not layout.site.outer or layout.site.is_list or not self._timeline.deeds[call].created:
+            return False
+        site, key = layout.site, layout.site.key[0]
+        if any(same(fields.get(key), sent) for sent in call.sent.values()):
+            return False
+        is_described = type(call.sent.get(call.sent_names.get(plain_name(site.name), ()))) is dict
+        return is_described or 1 < len(site.occurrences) == self._first_shown[layout]
 
     def _follow_deletes(self) -> None:
         gone = {entity: entity.missed.index for entity in self._timeline.entities if entity.missed} | self._left

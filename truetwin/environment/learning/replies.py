@@ -77,7 +77,7 @@ class Replies:
         builder = _Builder(self._world, self.envelopes, calls, listing, main, listed_at)
         value = builder.build((), dict(enumerate(call.value for call in calls)))
         records = tuple(call.exchange.ordinal for call in calls)
-        return Reply(form_of(calls[0].response), value, records)
+        return Reply(form_of(calls[0].response), value, records, calls[0].endpoint.maps)
 
 
 class _Builder:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Context
-from truetwin.environment.language.expressions import Guess, Name, Rows, parts_of
+from truetwin.environment.language.expressions import Fresh, Guess, Name, Rows, parts_of
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.learning.computed import Computed
 from truetwin.environment.learning.histories import NEW, SELF
@@ -47,6 +47,8 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
         expression = world.types[row.type].computed.get(name)
         if expression is None:
             return False
+        if any(isinstance(part, Fresh) for part in parts_of(expression)):
+            return True
         if entities[row.serial].kind not in written and any(isinstance(part, Guess) for part in parts_of(expression)):
             return False
         context.doubt = False
