@@ -15,6 +15,7 @@ from truetwin.values.pointers import ABSENT, Place, value_at
 QUERY_FIELD = "@query"
 """The part of a document's key that holds the parameters with which it was read."""
 _MAX_FLATTENED_DEPTH = 3
+_SAMPLED = 20
 
 
 class Column(NamedTuple):
@@ -156,7 +157,12 @@ class Layouts:
     def _embedded(self, layout: Layout, place: Place) -> Site | None:
         site, whole = layout.site, (*layout.root, *general(place))
         found = (self._sites.get((site.endpoint, site.variant, at)) for at in (whole, (*whole, 0)))
-        return next((inner for inner in found if inner and inner is not site), None)
+        inner = next((inner for inner in found if inner and inner is not site), None)
+        # A member that holds a folder's entries, or else a file's text, is a value.
+        held = (
+            (value_at(layout.root_of(occurrence), place) for occurrence in site.occurrences[:_SAMPLED]) if inner else ()
+        )
+        return None if inner and inner.is_list and any(type(value) is str for value in held) else inner
 
     def _places(
         self, layout: Layout, value: Json, place: Place, ways: set[Place], records: set[Place]
