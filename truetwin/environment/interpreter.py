@@ -57,6 +57,8 @@ class _Call:
     def __init__(self, model: Model, operation: Operation, context: Context) -> None:
         self._model, self._operation, self._context = model, operation, context
         self._about: Row | None = None
+        self._may_be_refused = False
+        """If so, what the call changes is a guess in every later answer too."""
 
     def outcome(self) -> Outcome:
         context, operation = self._context, self._operation
@@ -105,6 +107,7 @@ class _Call:
         else:
             context.doubt |= self._goes_beyond()
         context.doubt |= case.is_guess or any(holds(test.evaluate(context)) for test in operation.doubts)
+        self._may_be_refused = context.doubt
         for effect in case.effects:
             self._apply(effect)
         context.store.writes += operation.is_write
@@ -191,6 +194,9 @@ class _Call:
         row = replace(old, fields=dict(old.fields))
         for field, expression in effect.fields.items():
             row = self._set(row, field, expression, old)
+        if self._may_be_refused:
+            changed = (name for name, value in row.fields.items() if old.fields.get(name) != value)
+            row = replace(row, guessed=row.guessed.union(changed))
         self._put(self._with_rest(row, effect.rest))
 
     def _put(self, row: Row) -> None:

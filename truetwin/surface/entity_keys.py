@@ -9,7 +9,7 @@ from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of, is_
 from truetwin.surface.groups import Group, Parts, Sample, Slot
 from truetwin.surface.naming import sibling_parameter_name
 from truetwin.surface.template_rules import MAX_COMPARED_SEGMENTS, merged
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, are_scalars
 from truetwin.values.names import singular, words_of
 from truetwin.values.tokens import looks_like_an_id
 from truetwin.values.urls import decode_segment
@@ -133,15 +133,17 @@ def _is_category(name: str) -> bool:
 
 
 def _texts(value: Json, name: str = "", depth: int = _OWN_DEPTH) -> Iterator[tuple[str, str]]:
-    """Each string near the top of a body, with the name of its member."""
+    """Each string near the top of a body, with the name of its member. An entity's own lists of words hold no keys."""
     if type(value) is str:
         yield value, name
     elif type(value) is list:
         for item in value:
             yield from _texts(item, name if type(item) is not str else "name", depth)
     elif type(value) is dict and depth:
+        is_entity = any(inner in (*OWN_KEYS, *NATURAL_KEYS) for inner in value)
         for inner, member in value.items():
-            yield from _texts(member, inner, depth - 1)
+            if not (is_entity and type(member) is list and are_scalars(member)):
+                yield from _texts(member, inner, depth - 1)
 
 
 def _keys_shown(path: _Path) -> Iterator[tuple[str, str]]:

@@ -82,3 +82,7 @@ ANSWER_HEADER_WORDS = _words(
 """A header with one of these in its name is part of what an answer says, and not of how it travelled."""
 ANSWER_WORDS = frozenset({"request", "trace", "correlation", "span"})
 """Before `id`, for what each answer has anew."""
+TYPE_NAMES = _words("type kind object typename classname resourcetype")
+"""Of a member that may say which type an object is of."""
+WRAPPERS = _words("data nodes")
+"""Of a member that only holds the value of the member around it."""

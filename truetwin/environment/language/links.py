@@ -1,6 +1,7 @@
 """Links from one page of a list to the others."""
 
 from typing import Literal
+from urllib.parse import urlencode
 
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.listing import token_of
@@ -23,6 +24,8 @@ class Link(Expression, frozen=True, tag="link"):
     omits_first: bool = False
     limit_parameter: str | None = None
     """Stated even if the call left it out."""
+    escapes_all: bool = False
+    """Whether brackets, commas and the like are escaped too."""
 
     def evaluate(self, context: Context) -> Json:
         page, request = context.names["page"], context.names["request"]
@@ -39,7 +42,8 @@ class Link(Expression, frozen=True, tag="link"):
             del query[self.parameter]
         names = sorted(query) if self.sorts_names else query
         values = ((name, query[name] if type(query[name]) is list else [query[name]]) for name in names)
-        text = query_of((name, str(value)) for name, given in values for value in given)
+        pairs = [(name, str(value)) for name, given in values for value in given]
+        text = urlencode(pairs, errors="backslashreplace") if self.escapes_all else query_of(pairs)
         return f"{self.origin}{request['path']}{f'?{text}' if text else ''}"
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 from truetwin.environment.language.conditions import Condition, Group, Test, comparable, tests_in
 from truetwin.environment.language.context import Context, Expression, Type
 from truetwin.environment.language.expressions import Rows
-from truetwin.environment.language.primitives import text_of
+from truetwin.environment.language.primitives import is_number, text_of
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.language.syntax import SortKey, condition_of, filter_named, prefixed, sort_keys
 from truetwin.errors import TruetwinError
@@ -310,6 +310,8 @@ class Listing(Expression, frozen=True, tag="listing"):
             start = keys.index(texts_of(query.after)) + 1 if texts_of(query.after) in keys else len(keys)
         if query.end is not None:
             limit = max(query.end - start, 0)
+        tests = (test for condition in query.conditions for test in tests_in(condition))
+        context.doubt |= bool(rows) and any(_is_mistyped(test, rows[0]) for test in tests)
         context.doubt |= query.is_guess or not self._knows_all(context, query)
         context.doubt |= self.new_rows_unplaced and len(matches) > 1 and context.store.writes > 0
         context.doubt |= query.page is not None and (query.limit is None or start >= max(len(matches), 1))
@@ -327,6 +329,12 @@ class Listing(Expression, frozen=True, tag="listing"):
         parts = [str(self.source), *(f"unless asked, {test}" for test in self.unless_asked)]
         parts.append(f"by {order}" if order else "newest first" if self.newest_first else "oldest first")
         return f"page({'; '.join(parts)}{f'; {self.limit} at a time' if self.limit else ''})"
+
+
+def _is_mistyped(test: Test, row: Row) -> bool:
+    """Whether it compares a number with a word, which an application may refuse."""
+    held = row.fields.get(str(test.places[0][0])) if test.places[1:] == () and len(test.places[0]) == 1 else None
+    return is_number(held) and test.operator == "eq" and type(test.value) is str and test.value.isalpha()
 
 
 def _page(rows: list[Row], matches: list[Row], start: int, limit: int | None) -> Json:

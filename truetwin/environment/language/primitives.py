@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from urllib.parse import quote
@@ -114,6 +115,12 @@ def _respell(value: Json, separator: str, digits: int, zone: str) -> Json:
         return value
 
 
+def _decimal(value: Json, digits: int) -> Json:
+    """An amount as text, with so many digits after the point."""
+    text = text_of(value) or ""
+    return f"{Decimal(text):.{digits}f}" if re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]{1,20})?", text) else value
+
+
 def _text(*parts: Json) -> Json:
     texts = [text_of(part) for part in parts]
     return ABSENT if None in texts else "".join(text or "" for text in texts)
@@ -163,6 +170,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "parse": parsed,
     "json": lambda value: ABSENT if value is ABSENT else dumps(value),
     "clock": _respell,
+    "decimal": _decimal,
     "lower": _on_text(str.lower),
     "upper": _on_text(str.upper),
     "title": _on_text(str.title),

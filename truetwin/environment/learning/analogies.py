@@ -24,6 +24,7 @@ from truetwin.values.urls import path_of, segments_of
 
 _ROUTES = (("GET", True), ("GET", False), ("PATCH", True), ("PUT", True), ("DELETE", True))
 """Each method, with whether its path ends in a key."""
+_UPDATES = ("PATCH", "PUT")
 
 
 class Analogy(NamedTuple):
@@ -54,14 +55,9 @@ def analogies(
             if method == "GET" and is_keyed and not models:
                 models = [it for it in plain if it.steps == steps and _shows_itself(operations[it].cases[-1].reply)]
             is_main = len(collection) == min(map(len, plain[home].collections)) or home.tool.method == "POST"
-            has_update = method in ("PATCH", "PUT") and any((it, steps) in recorded for it in ("PATCH", "PUT"))
-            if (
-                models
-                and is_main
-                and (method, steps) not in recorded
-                and not has_update
-                and world.types[plain[home].name].view
-            ):
+            if method in _UPDATES:
+                models = [it for it in plain if it.steps == steps and it.tool.method in _UPDATES] or models
+            if models and is_main and (method, steps) not in recorded and world.types[plain[home].name].view:
                 model = min(models, key=lambda it: abs(len(it.steps) - len(steps)))
                 endpoint = Endpoint(_tool(method, home, model, len(collection), is_keyed))
                 yield Analogy(endpoint, plain[home], operations[model].cases[-1], plain[model])

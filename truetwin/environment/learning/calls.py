@@ -139,7 +139,7 @@ class Recorded:
     def sent_names(self) -> dict[str, Place]:
         """By spelling; the shallowest place wins."""
         places = sorted((place for place in self.sent if len(place) > 1), key=len, reverse=True)
-        return {spelling_of(words_of(place[-1])): place for place in places if type(place[-1]) is str}
+        return {spoken(place[1:]): place for place in places if type(place[-1]) is str}
 
     def happened_at(self, clock: Clock) -> bool:
         """Whether the clock could have been read during this call."""
@@ -149,6 +149,12 @@ class Recorded:
         return bool(
             started - precision - _CLOCK_SLACK <= clock.instant <= started + (self.exchange.elapsed or 0) + _CLOCK_SLACK
         )
+
+
+def spoken(place: Place) -> str:
+    """The spelling of a member's name. That of `author.data` is `author`."""
+    is_wrapped = place[-1] in vocabulary.WRAPPERS and len(place) > 1 and type(place[-2]) is str
+    return spelling_of(words_of(str(place[-1 - is_wrapped])))
 
 
 def _noun_in(step: str) -> str:
@@ -269,7 +275,8 @@ def _mark_variants(endpoint: Endpoint) -> None:
             opened = [words_of(str(place[-2])) for place in members[call] - usual if place[:-1] in usual and place[1:]]
             is_named |= any(found and found == words_of(text) for found in opened)
             is_named |= _blanks(call, name, plain)
-            call.is_partial |= is_pick
+            is_named |= any(found == (f"{name}d",) for found in new)
+            call.is_partial |= is_pick or any(f'"{word}":' in text.replace("\\", "") for word in vocabulary.PICK_NAMES)
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))
 

@@ -32,9 +32,6 @@ from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.stand_ins import is_stand_in
 
-_MIN_DISTINCT = 3
-"""Entities that must all differ in a field before it is taken to have no default."""
-
 
 class Cause(NamedTuple):
     """A reason for which a call could be refused."""
@@ -48,6 +45,8 @@ class Cause(NamedTuple):
     expects: tuple[str, ...] = ()
     is_likely: bool = False
     """Whether the application probably refuses this, even if no recorded call shows it."""
+    is_stretched: bool = False
+    """Whether the test takes in more than an error could show, such as every value that was never seen."""
 
 
 class Target(NamedTuple):
@@ -111,10 +110,11 @@ class Causes:
                 else []
             )
             is_never_blank = all(value is not ABSENT and not is_blank(value) for value in values)
-            has_no_default = (
-                len({dumps(value) for value in values if value is not ABSENT}) == len(values) > _MIN_DISTINCT
+            has_no_default = len({dumps(value) for value in values if value is not ABSENT}) == len(values) > 0
+            is_reference = target.kind and fields.get(place) in self._world.relations.references[target.kind]
+            is_apt = str(place[-1]).lower() in vocabulary.LABELS or (
+                len(shapes) > 1 and bool(has_no_default or is_reference)
             )
-            is_apt = len(shapes) > 1 or str(place[-1]).lower() in vocabulary.LABELS or has_no_default
             is_likely = target.creates and is_never_blank and is_apt
             is_likely &= is_scalar(successes[0].sent[place]) or (
                 len(place) == 2 and any(it[:2] == place for it in fields)
@@ -151,7 +151,11 @@ class Causes:
             ]
             yield Cause(
                 "dangling",
-                apply("and", is_filled, apply("not", lookups[0])),
+                apply(
+                    "and",
+                    is_filled,
+                    apply("below", apply("count", lookups[0]), apply("count", apply("distinct", argument))),
+                ),
                 member,
                 (apply("first", argument),),
                 kind,
@@ -275,6 +279,7 @@ class Causes:
                 member,
                 quoted,
                 kind,
+                is_stretched=bool(is_set and not offered),
             )
 
     def _of_state(self, kind: Kind, call: Recorded) -> Iterator[Cause]:

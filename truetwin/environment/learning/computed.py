@@ -354,7 +354,7 @@ def _words(name: str) -> set[str]:
     return (
         {singular(word) for word in words_of(name.partition("#")[0]) if not word.isdigit()}
         - vocabulary.COUNT_WORDS
-        - {"of"}
+        - {"of", "relationship", *vocabulary.WRAPPERS}
     )
 
 

@@ -14,7 +14,7 @@ from truetwin.environment.learning.causes import Cause, Causes, Target
 from truetwin.environment.learning.generated import now_like
 from truetwin.environment.learning.world import World
 from truetwin.environment.model import Guard, GuardKind, Reply
-from truetwin.values.jsonvalue import Json, is_blank, same
+from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import is_uuid
@@ -50,6 +50,8 @@ class Lesson(NamedTuple):
     cause: Cause
     quoted: list[Json]
     is_guess: bool
+    together: tuple[Cause, ...] = ()
+    """Each member that the error says is lacking."""
 
 
 class Guards:
@@ -86,11 +88,11 @@ class Guards:
 
         def weight(cause: Cause) -> float:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
-            is_named = bool(cause.member) and re.search(rf"(?<![a-z]){re.escape(cause.member.lower())}(?![a-z])", text)
+            is_named = _names(text, cause.member)
             cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
                 call.response.status in _STATUS_CUES.get(cause.kind, ())
             )
-            return 1.5 * bool(is_named) + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
+            return 1.5 * is_named + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
 
         ranked = sorted(holding, key=lambda cause: (-weight(cause), _ORDER.index(cause.kind)))
         if not ranked or (weight(ranked[0]) < 1 and len(ranked) > 1) or call.response.status in (401, 405, 429):
@@ -99,7 +101,9 @@ class Guards:
             return Lesson(call, Cause("same-call", test), [], self._is_refuted(target, is_same) or test != is_same)
         cause = ranked[0]
         is_guess = weight(cause) < 2 and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
-        return Lesson(call, cause, [value.evaluate(context) for value in cause.values], is_guess)
+        others = {it.member: it for it in ranked if it.kind == cause.kind == "required" and _names(text, it.member)}
+        quoted = [value.evaluate(context) for value in cause.values]
+        return Lesson(call, cause, quoted, is_guess or cause.is_stretched, tuple(others.values()))
 
     def of(self, target: Target) -> tuple[list[Guard], list[Expression]]:
         """The guards, and the tests of calls that may be refused in a way that no record shows."""
@@ -109,7 +113,12 @@ class Guards:
         for lesson in sorted(
             own, key=lambda lesson: bool(self._world.timeline.deeds[lesson.call].subjects.get("self"))
         ):
-            if lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
+            if len(lesson.together) > 1:
+                every = lesson.cause._replace(test=apply("and", *(it.test for it in lesson.together)))
+                guards[str(every.test)] = self._guard(lesson._replace(together=()), every, lesson.is_guess)
+                for cause in lesson.together:
+                    guards.setdefault(str(cause.test), self._guard(lesson, cause, is_guess=True))
+            elif lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
                 guards.setdefault(str(lesson.cause.test), self._guard(lesson, lesson.cause, lesson.is_guess))
         for cause in self._causes[target.endpoint]:
             if str(cause.test) in guards or (cause.kind != "missing" and self._is_refuted(target, cause.test)):
@@ -168,8 +177,24 @@ class Guards:
         template = _Template(
             call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing"
         )
-        reply = Reply(form_of(call.response), template.of(call.value), (call.exchange.ordinal,))
+        value = _about_only(call.value, theirs.member, [it.member for it in lesson.together])
+        reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
         return Guard(cause.kind, cause.test, reply, is_guess)
+
+
+def _names(text: str, member: str) -> bool:
+    return bool(member and re.search(rf"(?<![a-z]){re.escape(member.lower())}(?![a-z])", text.lower()))
+
+
+def _about_only(value: Json, member: str, others: list[str]) -> Json:
+    """An error without the parts that speak only of other members."""
+
+    def is_kept(part: Json) -> bool:
+        return _names(dumps(part), member) or not any(_names(dumps(part), other) for other in others)
+
+    if type(value) is dict:
+        return {name: _about_only(it, member, others) for name, it in value.items() if is_kept([name, it])}
+    return [_about_only(it, member, others) for it in value if is_kept(it)] if type(value) is list else value
 
 
 def _holds(test: Expression, context: Context) -> bool:

@@ -32,9 +32,11 @@ _MIN_LIKENESS = 0.85
 """Of the members of two views that nothing else connects."""
 _MIN_MEMBERS_FOR_LIKENESS = 5
 _MAX_RECEIPT = 4
+Index = dict[tuple[str | None, ...], dict[str, Json]]
+"""A site's objects, by key."""
 
 
-def _show_the_same(keyed: Site, other: Site, index: dict[tuple[str | None, ...], dict[str, Json]]) -> bool:
+def _show_the_same(keyed: Site, other: Site, index: Index) -> bool:
     if keyed.overlap(other) < (_MIN_COPIED if keyed.outer or other.outer else MIN_OVERLAP):
         return False
     pairs = [(index[key], item) for item in other.sample if (key := key_of(item, keyed.key)) in index]
@@ -68,12 +70,18 @@ def _share_a_noun(first: Endpoint, second: Endpoint) -> bool:
 class _Groups:
     """Sites that show one type. Two that are each read under a noun of their own need proof."""
 
-    def __init__(self, sites: Iterable[Site]) -> None:
+    def __init__(self, sites: Iterable[Site], nouns: set[str]) -> None:
         self.of = {site: [site] for site in sites}
+        self._known = nouns
+
+    def labels(self, site: Site) -> set[str]:
+        """Only what a route is named for counts as a type's name, and not as a category."""
+        return {label for other in self.of[site] if other.labels <= self._known for label in other.labels}
 
     def join(self, first: Site, second: Site, is_proven: bool) -> None:
         ours, theirs = self.of[first], self.of[second]
-        if ours is theirs:
+        labels = [self.labels(site) for site in (first, second)]
+        if ours is theirs or (all(labels) and labels[0] != labels[1]):
             return
         nouns = [self._nouns(group) for group in (ours, theirs)]
         if not is_proven and all(nouns) and nouns[0].isdisjoint(nouns[1]):
@@ -90,7 +98,7 @@ class _Groups:
         return list({id(group): group for group in self.of.values()}.values())
 
 
-def _index(site: Site) -> dict[tuple[str | None, ...], dict[str, Json]]:
+def _index(site: Site) -> Index:
     return {key_of(occurrence.value, site.key): occurrence.value for occurrence in site.occurrences}
 
 
@@ -105,9 +113,30 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
     for site in receipts:
         site.key = ()
     every = [site for site in every if site not in receipts]
+    nouns = {noun for endpoint in endpoints for noun in endpoint.nouns[:1]}
     keyed = sorted((site for site in every if site.key), key=lambda site: (bool(site.outer), site.rank))
-    indexes, groups = {site: _index(site) for site in keyed}, _Groups(every)
+    indexes, groups = {site: _index(site) for site in keyed}, _Groups(every, nouns)
+    _join_keyed(keyed, groups, indexes, nouns)
+    for site in (site for site in every if not site.key):
+        if host := _host_of(site, keyed, indexes):
+            groups.join(host, site, is_proven=True)
+            site.key = host.key if site in groups.of[host] else ()
+            set_outer(next(sites for sites in by_endpoint if site in sites))
+    key_by_later_paths([site for site in every if not site.key and not site.outer], in_paths)
+    kinds = [kind for group in groups.all() if group[0].key and (kind := _kind_of(group))]
+    for site in every:
+        site.key = site.key if site.kind else ()
+    for sites in by_endpoint:
+        set_outer(sites)
+    return kinds
+
+
+def _join_keyed(keyed: list[Site], groups: _Groups, indexes: dict[Site, Index], nouns: set[str]) -> None:
     pairs = [(first, second) for first, second in permutations(keyed, 2) if second.members.issuperset(first.key)]
+    for first, second in pairs:
+        is_labelled = first.labels == second.labels and len(first.labels & nouns) == len(first.labels) == 1
+        if is_labelled and first.key == second.key:
+            groups.join(first, second, is_proven=True)
     for first, second in permutations([site for site in keyed if not site.outer and site.rank == OWN], 2):
         if first.endpoint.collection == second.endpoint.collection and _share_names(indexes[first], indexes[second]):
             groups.join(first, second, is_proven=True)
@@ -121,21 +150,9 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
                 groups.join(first, second, is_minted(key) or (type(key) is not int and first.key == second.key))
             elif not by_values and (first.key == second.key or second.rank > OWN) and _are_alike(first, second):
                 groups.join(first, second, is_proven=False)
-    for site in (site for site in every if not site.key):
-        if host := _host_of(site, keyed, indexes):
-            site.key = host.key
-            groups.join(host, site, is_proven=True)
-            set_outer(next(sites for sites in by_endpoint if site in sites))
-    key_by_later_paths([site for site in every if not site.key and not site.outer], in_paths)
-    kinds = [kind for group in groups.all() if group[0].key and (kind := _kind_of(group))]
-    for site in every:
-        site.key = site.key if site.kind else ()
-    for sites in by_endpoint:
-        set_outer(sites)
-    return kinds
 
 
-def _share_names(first: dict[tuple[str | None, ...], Json], second: dict[tuple[str | None, ...], Json]) -> bool:
+def _share_names(first: Index, second: Index) -> bool:
     """Whether two sites show some key that is no mere number."""
     return any(not (key[0] or "0").isdigit() for key in first.keys() & second.keys())
 
@@ -159,7 +176,7 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
     )
 
 
-def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, dict[tuple[str | None, ...], Json]]) -> Site | None:
+def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, Index]) -> Site | None:
     """The keyed site whose entities this one shows too."""
     if len(site.members) < 2 or (
         not site.outer and site.endpoint.is_write and len(site.members) < 3 and not site.is_list

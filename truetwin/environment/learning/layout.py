@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, spoken
 from truetwin.environment.learning.sites import HIDDEN_MARKS, Kind, Occurrence, Site, general, key_of
 from truetwin.values.jsonvalue import Json, fingerprint
 from truetwin.values.names import words_of
@@ -65,7 +65,7 @@ def scope_name(slot: tuple[str | None, ...]) -> str:
 
 def plain_name(field_name: str) -> str:
     """The spelling of the member that shows a field, without what tells its versions apart."""
-    return spelling_of(words_of(field_name.partition("#")[0].removesuffix(".value").rpartition(".")[2]))
+    return spoken(tuple(field_name.partition("#")[0].removesuffix(".value").split(".")))
 
 
 def main_sites(kinds: list[Kind]) -> dict[tuple[Endpoint, Variant], Site]:

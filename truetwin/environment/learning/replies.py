@@ -253,7 +253,8 @@ class _Builder:
         known = {at: value for at, value in wanted.items() if search.contexts[at].names["page"]}
         if not known:
             return guess(constant(next(iter(wanted.values()))))
-        known = {at: value for at, value in known.items() if self._is_reproduced(at)} or known
+        if any(self._world.timeline.deeds[call].shown for call in self._calls):
+            known = {at: value for at, value in known.items() if self._is_reproduced(at)} or known
         found = next((it for it in self._envelopes[place] if self._fits(it, known)), None)
         found = found or self._paging(name, known) or self._page_fact(name, known)
         if found and not isinstance(found, (Constant, Absent, Guess)):
@@ -371,8 +372,12 @@ class _Builder:
         )
         ways: list[Way] = [to] if to else ["next", "self"]
         for parameter in sorted(units, key=lambda name: name not in names):
-            for way, omits, sorts, stated in product(ways, (False, True), (True, False), (None, limit)):
-                yield Link(way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated)
+            for way, omits, sorts, stated, escapes in product(
+                ways, (False, True), (True, False), (None, limit), (True, False)
+            ):
+                yield Link(
+                    way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated, escapes
+                )
 
     def _links(self, texts: list[str], wanted: Wanted) -> Expression | None:
         found = {

@@ -1,5 +1,6 @@
 """Which argument of a write a field comes from, and what becomes of that on the way."""
 
+import re
 from collections.abc import Iterator
 
 from truetwin.environment.language.context import Expression
@@ -17,6 +18,7 @@ from truetwin.values.jsonvalue import are_scalars, is_blank, same
 from truetwin.values.pointers import ABSENT, Place
 
 _MIN_SORTED_LISTS = 3
+_AMOUNT = re.compile(r"-?[0-9]+\.([0-9]{2,})")
 
 
 def _given(write: Write, place: Place, wanted: Wanted) -> Wanted:
@@ -62,6 +64,13 @@ def _stored_alike(write: Write, name: str, place: Place) -> Expression:
     clock = next((any_clock(value) for value in values if type(value) is str), None)
     if clock and clock.separator in ("T", " "):
         return apply("clock", source, clock.separator, clock.digits, clock.zone)
+    amounts = [_AMOUNT.fullmatch(value) for value in values if type(value) is str]
+    if (
+        len(amounts) > 1
+        and len(digits := {amount and len(amount[1]) for amount in amounts}) == 1
+        and None not in digits
+    ):
+        return apply("decimal", source, digits.pop())
     return (
         apply("keys", source, named[1]) if (named := write.world.relations.references[write.kind].get(name)) else source
     )
@@ -84,6 +93,8 @@ def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expressi
                 _stored_alike(write, name, place) if search.gives(_stored_alike(write, name, place), given) else best[1]
             )
         return best[1]
+    if is_named and search.gives(alike := _stored_alike(write, name, place), given):
+        return alike
     for expression in _combinations(write, name, Name(write.root, place), given):
         is_change = write.is_create or not search.gives(Name("self", (name,)), given)
         is_telling = is_named or (is_change and any(it is not ABSENT and not is_blank(it) for it in given.values()))

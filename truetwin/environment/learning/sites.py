@@ -77,6 +77,13 @@ class Site:
         return next((token for token in reversed(self.place[1:]) if type(token) is str), "")
 
     @cached_property
+    def labels(self) -> set[str]:
+        """The spellings of what its objects say that they are, as `"type": "books"` does."""
+        name = next((it for it in self.sample[0] if "".join(words_of(it)) in vocabulary.TYPE_NAMES), "")
+        said = {item.get(name) if type(item.get(name)) is str else "" for item in self.sample}
+        return {spelling_of(words_of(str(text).rpartition(".")[2])) for text in said}
+
+    @cached_property
     def sample(self) -> list[dict[str, Json]]:
         step = len(self.occurrences) // _SAMPLED + 1
         return [occurrence.value for occurrence in self.occurrences[::step]]

@@ -51,6 +51,8 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
             usual = ABSENT
         elif is_sendable and type(usual) is str and usual and values.count(usual) == 1:
             usual = ""
+        elif is_sendable and type(usual) in (list, dict):
+            usual = type(usual)()
         return _unseen_initial(write, name, values) or guess(constant(usual), not is_shared or is_sendable)
     is_unique = name in write.kind.key[:1] or (world.relations.is_identifying(write.kind, name) and len(values) > 1)
     is_made = is_unique and name not in world.relations.references[write.kind]

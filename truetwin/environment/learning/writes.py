@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from truetwin.environment.language.context import Expression
-from truetwin.environment.learning.calls import Endpoint, Recorded, members_of
+from truetwin.environment.learning.calls import Endpoint, Recorded, members_of, spoken
 from truetwin.environment.learning.computed import offer_row
 from truetwin.environment.learning.histories import NEW, SELF, Route
 from truetwin.environment.learning.layout import plain_name
@@ -105,7 +105,7 @@ class Write:
         by_name: defaultdict[str, list[Place]] = defaultdict(list)
         for place in sorted(sent, key=len):
             if place and type(place[-1]) is str and (self.each or len(place) > 1):
-                by_name[plain_name(place[-1])].append(place)
+                by_name[spoken((*place[not self.each : -1], *place[-1].split(".")))].append(place)
         votes = Counter(place[: -len(columns[name])] for name in columns for place in by_name.get(plain_name(name), ()))
         has_object = any(type(call.arguments.get("body")) is dict for call in self._calls) or not self._calls
         self.envelope = (
