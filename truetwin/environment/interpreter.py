@@ -8,7 +8,7 @@ from truetwin.environment.language.expressions import holds
 from truetwin.environment.language.listing import UnknownEffectError, key_text
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row, Store, texts_of
-from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Update
+from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Guard, Model, Operation, Reply, Update
 from truetwin.messages.calls import Answer, Outcome, Refusal, View
 from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
@@ -66,13 +66,25 @@ class _Call:
         for guard in operation.guards:
             doubt = context.doubt
             if holds(guard.test.evaluate(context)):
-                context.doubt |= guard.is_guess
+                context.doubt |= guard.is_guess or self._may_differ(guard)
                 return self._answer(guard.reply, "missing" if guard.kind == "missing" else "rejected")
             context.doubt = doubt
         if is_missing:
             return NO_SUCH_ENTITY
         case = next((case for case in operation.cases if not case.when or holds(case.when.evaluate(context))), None)
         return self._succeed(case) if case else NO_SUCH_CASE
+
+    def _may_differ(self, guard: Guard) -> bool:
+        """Whether the error that a guard gives may not be this call's, though the guard is sure."""
+        context, operation = self._context, self._operation
+        if guard.kind == "same-call":
+            return bool(operation.subjects) and context.store.writes > 0
+        if guard.kind in ("missing", "malformed"):
+            return False
+        known, body = operation.arguments.get(("body",)), context.names["args"].get("body", ABSENT)
+        is_misshapen = known is not None and body is not ABSENT and kind_of(body) not in known.kinds
+        rivals = (it for it in operation.guards if not it.is_guess and it.reply.form.status != guard.reply.form.status)
+        return is_misshapen or any(holds(it.test.evaluate(context)) for it in rivals)
 
     def _bind_subjects(self) -> bool:
         """Whether one that must exist is missing."""

@@ -86,3 +86,9 @@ TYPE_NAMES = _words("type kind object typename classname resourcetype")
 """Of a member that may say which type an object is of."""
 WRAPPERS = _words("data nodes")
 """Of a member that only holds the value of the member around it."""
+CHOICE_WORDS = _words("level format currency language locale timezone color colour")
+PEOPLE = _words("user agent member person people account staff employee")
+PERSON_ROLES = _words("assignee author owner creator reporter requester reviewer manager sender recipient by")
+"""A field with such a name may name one of the `PEOPLE`."""
+END_STATES = _words("closed done resolved completed")
+"""What is in any other state may be counted as open."""

@@ -286,7 +286,7 @@ class Fresh(Expression, frozen=True, tag="fresh"):
 
 
 class Next(Expression, frozen=True, tag="next"):
-    """The number after the highest that these rows have, or ever had."""
+    """The number after the highest that these rows have, or ever had; at least `start`."""
 
     rows: Rows
     field: str
@@ -299,7 +299,7 @@ class Next(Expression, frozen=True, tag="next"):
         highest, sequence = context.store.highest, self._sequence(context)
         if sequence not in highest:
             texts = (text for row in self.rows.evaluate(context) for text in texts_of(row.fields.get(self.field)))
-            highest[sequence] = max((int(text) for text in texts if text.isdecimal()), default=self.start - 1)
+            highest[sequence] = max([self.start - 1, *(int(text) for text in texts if text.isdecimal())])
         highest[sequence] += 1
         while context.find(self.rows.type, [(self.field, highest[sequence]), *self.rows.wanted(context)]):
             highest[sequence] += 1

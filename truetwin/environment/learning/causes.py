@@ -229,9 +229,9 @@ class Causes:
                     (),
                     target.kind,
                 )
-        row = context.names.get("self")
-        if row and target.endpoint.is_write:
-            yield from self._of_state(world.kinds[row.type], call)
+        for bound in list(target.subjects)[-1:] if target.endpoint.is_write else ():
+            if row := context.names.get(bound):
+                yield from self._of_state(bound, world.kinds[row.type], call)
 
     def _of_value(self, place: Place, value: Json, good: list[Json], call: Recorded) -> Iterator[Cause]:
         argument, member, kind = Name("args", place), str(place[-1]), self._target.kind
@@ -282,18 +282,18 @@ class Causes:
                 is_stretched=bool(is_set and not offered),
             )
 
-    def _of_state(self, kind: Kind, call: Recorded) -> Iterator[Cause]:
-        key = tuple(Name("self", (name,)) for name in kind.key[:1])
+    def _of_state(self, bound: str, kind: Kind, call: Recorded) -> Iterator[Cause]:
+        key = tuple(Name(bound, (name,)) for name in kind.key[:1])
         for field, value in states_of(self._world, kind):
             yield Cause(
-                "state", apply("eq", Name("self", (field,)), value), value if type(value) is str else field, key, kind
+                "state", apply("eq", Name(bound, (field,)), value), value if type(value) is str else field, key, kind
             )
         for other, references in self._world.relations.references.items() if call.endpoint.deletes else ():
             for field, (named, by) in references.items():
                 if named is kind:
                     yield Cause(
                         "state",
-                        apply("filled", Rows(other.name, ((field, Name("self", (by,))),))),
+                        apply("filled", Rows(other.name, ((field, Name(bound, (by,))),))),
                         other.name,
                         key,
                         kind,

@@ -90,6 +90,9 @@ def offer_aggregates(search: Search, world: World, kind: Kind, rows: Expression,
         spoken = value if type(value) is str else name if value else f"un{name} not"
         counted = Where(rows, apply("eq", Name("item", (name,)), value))
         search.offer(apply("count", counted), cost + 0.5, f"{spoken} {kind.name}", (*source, name))
+        if value in vocabulary.END_STATES:
+            others = Where(rows, apply("not", counted.test))
+            search.offer(apply("count", others), cost + 0.6, f"open {kind.name}", (*source, name))
     for name, values in world.relations.values[kind].items():
         known = [value for value in values[:20] if value is not ABSENT and value is not None]
         column, spoken = At(rows, (name,)), f"{kind.name} {name}"
@@ -229,7 +232,9 @@ class Computed:
                 if is_constant and not bits
                 else best_named
             )
-        if name in self._world.relations.references[kind] and type(next(iter(wanted.values()))) is not list:
+        if name in references:
+            matches = [it for it in matches if self._names_alike(kind, it, references[name][0])]
+        if name in references and type(next(iter(wanted.values()))) is not list:
             matches = [it for it in matches if len(it.source) != 2 or str(it.source[1])[:1] != "@"]
         if bits < (MIN_EVIDENCE if is_constant else 1.5 * MIN_EVIDENCE) or all(map(_is_nothing, wanted.values())):
             return None
@@ -245,6 +250,13 @@ class Computed:
         is_sound = reads and not has_guess and not any(isinstance(part, Fresh) for part in parts)
         is_path = len(distinct) == 1 and "/" in str(next(iter(wanted.values())))
         return found if is_sound and (not is_constant or is_path) else None
+
+    def _names_alike(self, kind: Kind, candidate: Candidate, named: Kind) -> bool:
+        """A reference is no copy of a field that names another type, though small numbers may agree."""
+        references, (root, *place) = self._world.relations.references, map(str, candidate.source)
+        through = references[kind].get(place[0]) if root == "self" and place[1:] else None
+        theirs = references[through[0]].get(place[1]) if through else None
+        return theirs is None or theirs[0] is named
 
     def _label(self, kind: Kind, name: str, search: Search) -> Expression | None:
         """What stands beside a state in one object and follows from it, as a label does from a choice."""

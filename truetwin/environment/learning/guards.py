@@ -127,6 +127,13 @@ class Guards:
                 guards[str(cause.test)] = self._guard(donor, cause, is_guess=True)
             elif cause.kind in ("duplicate", "dangling", "stale"):
                 doubts.append(cause.test)
+        for lesson in self._every if target.sent else ():
+            cause, is_known = lesson.cause, str(lesson.cause.test) in guards
+            is_about_a_value = (
+                cause.kind in ("enum", "range") and cause.about is target.kind and lesson.call.endpoint.is_write
+            )
+            if is_about_a_value and not is_known and not self._is_refuted(target, cause.test):
+                guards[str(cause.test)] = self._guard(lesson, cause, is_guess=True)
         always = str(apply("given", Name("args")))
         return sorted(
             guards.values(),

@@ -169,6 +169,8 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
         for it in others
         if not it.endpoint.is_write and not it.outer and it.endpoint.collection == site.endpoint.collection
     ]
+    if any(read.members == site.members for read in reads) and len(site.members) > 2:
+        return False
     return bool(reads) and not any(
         read.members.issuperset(site.key) and read.overlap(site) > MIN_OVERLAP
         for read in reads

@@ -243,6 +243,12 @@ def _judged(trials: ListTrials, listing: Listing) -> Listing:
         is_idle = all(trials.score(without, example) == EXACT for example in examples)
         if any(example in failing for example in examples) or (is_idle and isinstance(role, (Filter, Stated, Sort))):
             unproven.add(name)
+        if (
+            isinstance(role, Filter)
+            and role.operator in ("contains", "words")
+            and not _needs_each(trials, listing, name, role)
+        ):
+            unproven.add(name)
         query = Query(trials.type)
         for example in examples:
             role.apply(example.call.parameters[name], query)
@@ -264,6 +270,14 @@ def _judged(trials: ListTrials, listing: Listing) -> Listing:
         is_guess=is_guess,
         new_rows_unplaced=not is_placed or bool(listing.ranking),
     )
+
+
+def _needs_each(trials: ListTrials, listing: Listing, name: str, role: Filter) -> bool:
+    """Whether the examples show that each of a search's fields is searched."""
+    examples = [example for example in trials.examples if name in example.call.parameters]
+    narrower = (replace(role, places=tuple(it for it in role.places if it != place)) for place in role.places)
+    options = (replace(listing, roles=listing.roles | {name: it}) for it in narrower if it.places)
+    return not any(all(trials.score(option, example) == EXACT for example in examples) for option in options)
 
 
 def whole_part(trials: ListTrials, listing: Listing, example: Example) -> tuple[tuple[str, str], ...] | None:

@@ -74,9 +74,10 @@ class Relations:
         claims = []
         for other in (other for other in self.values if not other.is_document and name[:1] not in "@/"):
             nouns = other.nouns | self._members[other] | ({"parent"} if other is kind else set())
+            is_role = not vocabulary.PERSON_ROLES.isdisjoint(words[-2:]) and bool(vocabulary.PEOPLE & other.nouns)
             closeness = max(
                 (len(noun) for noun in nouns if stem and (stem.endswith(noun) or (suffix and noun.endswith(stem)))),
-                default=0,
+                default=is_role and bool(texts),
             )
             fields = [
                 *other.key[:1],

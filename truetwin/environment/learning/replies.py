@@ -335,7 +335,9 @@ class _Builder:
         }
         if to is None or (name not in _DIRECTIONS and "page" not in words_of(name)):
             return None
-        link = Link(to, "page", "page", self._calls[0].exchange.request.origin, sorts_names=True, omits_first=True)
+        names = {name for call in self._world.timeline.deeds for name in call.parameters}
+        unit: Unit = "offset" if "page" not in names and names & {"limit", "offset"} else "page"
+        link = Link(to, unit, unit, self._calls[0].exchange.request.origin, sorts_names=True, omits_first=True)
         moved = number if words & {"page", "pages"} else link
         return If(moved, Guess(moved), Constant(None))
 

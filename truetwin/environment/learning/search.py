@@ -309,6 +309,7 @@ class Search:
         for candidate in sorted(plain, key=lambda it: (-_shares_stem(name, it, self, wanted), it.cost)):
             values = {at: self.value(candidate, at) for at in wanted}
             is_name = candidate.is_specific and candidate.source[:1] not in (("args",), ("item",))
+            is_name |= candidate.source[:2] == ("args", "path")
             for value in dict.fromkeys(
                 it for it in values.values() if type(it) in (bool, str) and rarity(it) <= 2 and not is_name
             ):

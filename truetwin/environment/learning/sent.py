@@ -10,6 +10,7 @@ from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.generated import now_like
 from truetwin.environment.learning.layout import plain_name
 from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.sites import is_own_key
 from truetwin.environment.learning.unsent import change_of, list_edit
 from truetwin.environment.learning.writes import Sent, Write, is_stamp, is_version
 from truetwin.values import vocabulary
@@ -33,9 +34,15 @@ def arrival(write: Write, name: str, wanted: Wanted) -> Sent | None:
         known = write.taught.known.get((write.kind, name))
         untried = known.stored if known and known.place == place else _stored_alike(write, name, place)
         return Sent(place, _in_order(write, name, _stored(write, name, place, given) if given else untried, given))
+    is_numbered = name in write.kind.key[:1] and is_own_key(name)
     taken = {place for other, place in write.places.items() if plain_name(other) != plain_name(name)}
     for other in sorted(write.is_sent - taken, key=lambda it: (-name_gain(name, str(it[-1:])), len(it))):
-        given = _given(write, other, wanted) if write.is_main and other else {}
+        is_apt = (
+            write.is_main
+            and other
+            and (not is_numbered or name_gain(name, str(other[-1])) or any(type(it) is str for it in wanted.values()))
+        )
+        given = _given(write, other, wanted) if is_apt else {}
         if given and (stored := _converted(write, name, other, given)):
             return Sent(other, stored)
     known = write.taught.known.get((write.kind, name))

@@ -10,6 +10,7 @@ from truetwin.environment.learning.sent import arrival
 from truetwin.environment.learning.unsent import by_analogy, left_out
 from truetwin.environment.learning.writes import Sent, Write, is_stamp, is_version
 from truetwin.environment.model import Create, Update
+from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock
 from truetwin.values.jsonvalue import is_blank, is_scalar, same
 from truetwin.values.pointers import ABSENT
@@ -40,7 +41,8 @@ def update_of(write: Write, rows: Expression) -> Update | None:
     fields = {}
     for name, (values, is_changed) in wanted.items():
         is_sendable = write.endpoint.is_write and name in write.places
-        is_sendable &= name not in write.kind.key and not write.endpoint.deletes
+        is_label = name in vocabulary.LABELS and write.endpoint.tool.method == "PATCH" and write.endpoint.ends_in_key
+        is_sendable &= (name not in write.kind.key or is_label) and not write.endpoint.deletes
         setter = _setter(write, name, values) if is_changed or is_sendable else by_analogy(write, name, values)
         if setter != Name("self", (name,)):
             fields[name] = setter

@@ -15,6 +15,7 @@ from truetwin.environment.language.expressions import (
     parts_of,
 )
 from truetwin.environment.language.store import texts_of
+from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.generated import fresh_like, now_like
 from truetwin.environment.learning.histories import NEW, SELF
 from truetwin.environment.learning.layout import plain_name, scope_name
@@ -24,10 +25,22 @@ from truetwin.environment.learning.writes import Write, is_stamp, is_version
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
-from truetwin.values.names import words_of
+from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT
 
 _MIN_KEY_LENGTH = 5
+
+
+def _is_free_text(write: Write, name: str) -> bool:
+    """Whether what other entities hold says nothing of the default, as it would for a state."""
+    words = words_of(name)[-1:]
+    is_choice = not (vocabulary.STATE_WORDS | vocabulary.CHOICE_WORDS).isdisjoint(words)
+    return not is_choice and name not in write.world.relations.references[write.kind]
+
+
+def _is_count(name: str) -> bool:
+    words = words_of(name.partition("#")[0]) or ("",)
+    return not vocabulary.COUNT_WORDS.isdisjoint(words) or singular(words[-1]) != words[-1]
 
 
 def _is_word(value: Json) -> bool:
@@ -49,8 +62,10 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
     if not wanted:
         if world.types[write.kind.name].is_open and is_sendable:
             usual = ABSENT
-        elif is_sendable and type(usual) is str and usual and values.count(usual) == 1:
-            usual = ""
+        elif is_sendable and type(usual) is str and usual and (values.count(usual) == 1 or _is_free_text(write, name)):
+            usual = world.blank_text
+        elif type(usual) is int and _is_count(name) and name not in world.relations.references[write.kind]:
+            usual = 0
         elif is_sendable and type(usual) in (list, dict):
             usual = type(usual)()
         return _unseen_initial(write, name, values) or guess(constant(usual), not is_shared or is_sendable)
@@ -133,10 +148,17 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
         write.search.best(name, wanted or {0: ABSENT}, None if wanted else []) and not is_lookup
     ):
         return None
-    if wanted and is_lookup and not exact and any(it.source[:1] == ("args",) for it in write.search.matches(wanted)):
+    if (
+        wanted
+        and is_lookup
+        and not exact
+        and any(name_gain(name, it.name) and it.source[:1] == ("args",) for it in write.search.matches(wanted))
+    ):
         return None
     least = min((int(it) for it in (*numbers, *values) if str(it).isdecimal() and len(str(it)) < 19), default=1)
-    counted = Next(rows, name, min(least, 1) if rows.match else least)
+    # Numbers below the first that was handed out may belong to rows that the capture never showed.
+    first = min((int(it) for at, it in wanted.items() if not write.examples[at][0].capture), default=least)
+    counted = Next(rows, name, min(least, 1) if rows.match else first if is_key else least)
     return guess(apply("text", counted) if type(numbers[0]) is str else counted, not is_key and not is_counter)
 
 
@@ -193,7 +215,7 @@ def by_analogy(write: Write, name: str, wanted: Wanted) -> Expression:
     """No example shows a change. If none could have, the clock of the last change moves all the same."""
     held, values = Name("self", (name,)), write.world.relations.values[write.kind][name]
     clock = next((any_clock(value) for value in values if value is not ABSENT and value), None)
-    is_update = write.route == SELF and write.endpoint.is_write
+    is_update = write.route == SELF and write.endpoint.is_write and (bool(wanted) or not write.endpoint.deletes)
     stamp = wanted and now_like(name, [(write.examples[at][0], value) for at, value in wanted.items()])
     if is_update and clock and is_stamp(name) and (stamp or not wanted):
         return stamp or guess(Now(ClockFormat.of(clock)))

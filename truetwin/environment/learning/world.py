@@ -67,6 +67,13 @@ class World:
         is_left_out = any(ABSENT in values and any(type(value) is list for value in values) for values in columns)
         return is_left_out and not any("[]" in call.response.body.text for call in self.timeline.deeds)
 
+    @cached_property
+    def blank_text(self) -> Json:
+        """What the application's texts mostly are when they have no value: null, or empty."""
+        columns = (values[:_SAMPLED_VALUES] for fields in self.relations.values.values() for values in fields.values())
+        texts = [values for values in columns if any(type(it) is str and not any_clock(it) for it in values)]
+        return None if sum(None in values for values in texts) > sum("" in values for values in texts) else ""
+
     def row(self, entity: Entity, store: Store) -> Row | None:
         return store.current(Row(entity.kind.name, entity.serial, {}))
 
@@ -226,7 +233,13 @@ class World:
             is_own = place[0] not in references
             for short in _shorter(words, len(place) > 1 or "." in str(place[0]), is_own):
                 aliases.setdefault(spelling_of(short), meant)
-            if is_own and len(place) == 1 and str(place[0])[:1] not in "@^/" and any(map(_is_prose, values)):
+            if (
+                is_own
+                and len(place) == 1
+                and str(place[0])[:1] not in "@^/"
+                and any(map(_is_prose, values))
+                and vocabulary.STATE_WORDS.isdisjoint(words[-1:])
+            ):
                 texts.append(place)
         return aliases | names | ({"*": tuple(texts)} if texts else {})
 
