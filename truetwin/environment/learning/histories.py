@@ -128,7 +128,7 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
                     restless.update([name] * (before.last.parameters == after.first.parameters))
                 elif (
                     before.last.epoch == after.first.epoch
-                    or (returns and set(before.layouts).isdisjoint(after.layouts))
+                    or (returns and set(after.layouts).isdisjoint([*before.layouts, *runs[index + 2].layouts]))
                     or (is_blank(before.value) and is_blank(after.value))
                 ):
                     conflicts[name].add(pair)

@@ -1,7 +1,7 @@
 """The one search: the cheapest expression that gives the wanted value in every example."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 
 from truetwin.environment.language.context import Context, Expression
@@ -74,6 +74,9 @@ class Search:
         self, expression: Expression, cost: float, name: str, source: Place = (), is_specific: bool = False
     ) -> None:
         self.candidates.append(Candidate(expression, cost, name, source, is_specific))
+
+    def withdraw(self, sources: Container[Place]) -> None:
+        self.candidates = [candidate for candidate in self.candidates if candidate.source not in sources]
 
     def offer_value(self, root: str) -> None:
         """Each part of a bound JSON value, as it is and converted."""

@@ -93,6 +93,10 @@ class Write:
         made_kinds = [entity.kind for call in self._calls for entity in world.timeline.deeds[call].created]
         if made_kinds and self.route != NEW:
             offer_row(search, world, made_kinds[0], "new", 2, follows=False)
+            # What names a child gets its value from the child, and not the other way round.
+            references = world.relations.references[made_kinds[0]].items()
+            links = {("new", name) for name, (named, _) in references if named is self.kind and self.is_create}
+            search.withdraw(links)
         return search
 
     def _sent_places(self) -> dict[str, Place]:
