@@ -274,6 +274,7 @@ def _mark_variants(endpoint: Endpoint) -> None:
             is_named = any(found and words.issuperset(map(singular, found)) for found in new)
             opened = [words_of(str(place[-2])) for place in members[call] - usual if place[:-1] in usual and place[1:]]
             is_named |= any(found and found == words_of(text) for found in opened)
+            is_named |= all(type(call.value.get("body")) is not type(other.value.get("body")) for other in plain)
             is_named |= _blanks(call, name, plain)
             is_named |= any(found == (f"{name}d",) for found in new)
             call.is_partial |= is_pick or any(f'"{word}":' in text.replace("\\", "") for word in vocabulary.PICK_NAMES)

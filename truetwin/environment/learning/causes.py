@@ -32,6 +32,9 @@ from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.stand_ins import is_stand_in
 
+UNREADABLE = "unreadable"
+"""A word for a number or a flag. Any application refuses that, so any error about a value may stand in."""
+
 
 class Cause(NamedTuple):
     """A reason for which a call could be refused."""
@@ -145,6 +148,11 @@ class Causes:
             yield Cause(
                 "type", is_wrong, member, (argument,), kind, tuple(kinds), is_likely=not world.types[kind.name].is_open
             )
+        if kinds in ({"number"}, {"boolean"}) and not world.types[kind.name].is_open:
+            is_word = apply(
+                "and", IsKind(argument, ("string",)), is_filled, apply("not", apply("given", apply("parse", argument)))
+            )
+            yield Cause("type", is_word, member, (argument,), kind, (UNREADABLE,), is_likely=True)
         if named := world.relations.references[kind].get(field):
             lookups = [part for part in parts_of(sent.stored) if isinstance(part, Rows)] or [
                 Rows(named[0].name, ((named[1], apply("keys", argument, named[1])),))

@@ -10,7 +10,7 @@ from truetwin.environment.language.expressions import Array, Constant, Fresh, Na
 from truetwin.environment.language.listing import UnknownEffectError
 from truetwin.environment.language.primitives import text_of
 from truetwin.environment.learning.calls import Recorded
-from truetwin.environment.learning.causes import Cause, Causes, Target
+from truetwin.environment.learning.causes import UNREADABLE, Cause, Causes, Target
 from truetwin.environment.learning.generated import now_like
 from truetwin.environment.learning.world import World
 from truetwin.environment.model import Guard, GuardKind, Reply
@@ -156,6 +156,8 @@ class Guards:
             )
 
         alike = [it for it in self._every if it.cause.kind == cause.kind]
+        if not alike and cause.expects == (UNREADABLE,):
+            alike = [it for it in self._every if it.cause.kind in ("enum", "range", "required")]
         if not alike:
             return None
         best = max(alike, key=closeness)

@@ -27,7 +27,7 @@ from truetwin.environment.learning.computed import states_of
 from truetwin.environment.learning.layout import plain_name, scope_name
 from truetwin.environment.learning.list_trials import EXACT, SAME_ITEMS, Example, ListTrials
 from truetwin.environment.learning.roles import roles_for
-from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.sites import Kind, is_minted
 from truetwin.environment.learning.timeline import is_creation_clock
 from truetwin.environment.learning.world import World
 from truetwin.values import vocabulary
@@ -262,6 +262,8 @@ def _judged(trials: ListTrials, listing: Listing) -> Listing:
         len(it.serials) > 1 and not born.isdisjoint(it.serials) for it in trials.examples if it not in failing
     )
     is_guess = any(not example.call.parameters for example in failing) or 2 * len(failing) > len(trials.examples)
+    values = dict(trials.places)
+    is_guess |= any(is_minted(values[key.place][0]) for key in listing.order[:1] if key.place in values)
     is_guess |= any(test.operator == "nin" for test in listing.unless_asked)
     return replace(
         listing,

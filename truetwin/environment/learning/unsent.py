@@ -14,6 +14,7 @@ from truetwin.environment.language.expressions import (
     guess,
     parts_of,
 )
+from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.store import texts_of
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.generated import fresh_like, now_like
@@ -62,6 +63,10 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
     if not wanted:
         if world.types[write.kind.name].is_open and is_sendable:
             usual = ABSENT
+        elif is_sendable and is_scalar(usual) and name in world.relations.references[write.kind]:
+            usual = None
+        elif is_sendable and is_number(usual) and values.count(usual) == 1:
+            usual = None if world.blank_text is None else 0
         elif is_sendable and type(usual) is str and usual and (values.count(usual) == 1 or _is_free_text(write, name)):
             usual = world.blank_text
         elif type(usual) is int and _is_count(name) and name not in world.relations.references[write.kind]:
@@ -201,6 +206,9 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
     search.allows = allows
     is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
     has_arguments = any(len(place) > 1 for place in write.is_sent) and write.endpoint.tool.method in ("PUT", "PATCH")
+    is_mostly_kept = 2 * sum(search.gives(held, {at: value}) for at, value in known.items()) > len(known)
+    if has_arguments and is_mostly_kept and not any(isinstance(part, (Name, Now)) for part in parts_of(found)):
+        return guess(held)
     if is_fixed and not write.is_main and not all(type(it) in (str, bool) for it in wanted.values()):
         return guess(held)
     return guess(
