@@ -155,6 +155,7 @@ def test_a_parameter_switches_a_member_on():
 @rows(
     "recorded, query, expected",
     fields=({"fields=name": {"name": "Rex"}, "fields=id,kind": only(REX, "id", "kind")}, "fields=age,name", only(TOM, "age", "name")),
+    under_any_name=({"_col=name": only(REX, "id", "name")}, "_col=age", only(TOM, "id", "age")),
     a_member_that_stays=({"fields=name": only(REX, "id", "name"), "fields=kind": only(REX, "id", "kind")}, "fields=age", only(TOM, "id", "age")),
     through_a_reference=({"fields=name": {"name": "Rex"}, "fields=owner.name": {"owner": {"name": "Ada"}}}, "fields=*,owner.*", TOM | {"owner": BO}),
     parentheses=({"select=name": {"name": "Rex"}, "select=owner(name)": {"owner": {"name": "Ada"}}}, "select=id,owner(town)", {"id": 2, "owner": {"town": "Rome"}}),

@@ -40,6 +40,8 @@ class Endpoint:
     calls: list["Recorded"] = field(default_factory=list)
     idempotency_header: str | None = None
     maps: tuple[KeyedMap, ...] = ()
+    picks: set[str] = field(default_factory=set)
+    """The parameters that were seen to choose the members of an answer, whatever their names."""
 
     @cached_property
     def steps(self) -> tuple[str | None, ...]:
@@ -270,6 +272,9 @@ def _mark_variants(endpoint: Endpoint) -> None:
                 continue
             text = dumps(call.parameters[name])
             words = {*map(singular, words_of(text)), *map(singular, words_of(name))}
+            if _keeps_only(text, members[call], usual):
+                endpoint.picks.add(name)
+                call.is_partial = True
             new = [words_of(str(place[-1])) for place in members[call] - usual if place[:-1] in usual or not place[1:]]
             is_named = any(found and words.issuperset(map(singular, found)) for found in new)
             opened = [words_of(str(place[-2])) for place in members[call] - usual if place[:-1] in usual and place[1:]]
@@ -280,6 +285,16 @@ def _mark_variants(endpoint: Endpoint) -> None:
             call.is_partial |= is_pick or any(f'"{word}":' in text.replace("\\", "") for word in vocabulary.PICK_NAMES)
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))
+
+
+def _keeps_only(text: str, shown: set[Place], usual: set[Place]) -> bool:
+    """Whether an object has lost members, and has none left but its key and those that the text names."""
+    named = set(re.findall(r"\w+", text))
+    for outer in {place[:-1] for place in usual - shown}:
+        left = {str(place[-1]) for place in shown if place[:-1] == outer}
+        if left & named and left <= named.union(vocabulary.OWN_KEYS):
+            return True
+    return False
 
 
 def _blanks(call: Recorded, name: str, plain: list[Recorded]) -> bool:

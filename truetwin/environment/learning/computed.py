@@ -182,7 +182,11 @@ class Computed:
         if found:
             self.fields[kind][name] = found
             used = set(map(id, parts_of(found)))
-            reads = (self._read_by(kind, it) for it in search.candidates if id(it.expression) in used)
+            reads = (
+                self._read_by(kind, it)
+                for it in search.candidates
+                if id(it.expression) in used or it.expression == found
+            )
             self._needs[kind.name, name] = set().union(*reads)
 
     def _of_each_answer(self, kind: Kind, name: str) -> Expression | None:
@@ -216,10 +220,16 @@ class Computed:
             likely = [it for it in likely if len(it.source) <= depth]
             return min(likely, key=lambda it: it.cost - name_gain(name, it.name)).expression if likely else None
         matches = [it for it in matches if not str(it.expression).startswith("tail(")]
-        references, inner = self._world.relations.references[kind], name.partition(".")[2]
-        if name in references and references.get(inner) == references[name]:
-            # `expand.owner` is `owner` again.
-            return next((it.expression for it in matches if it.expression == Name("self", (inner,))), None)
+        references = self._world.relations.references[kind]
+        # `expand.owner` is `owner` again, and `owner` is `ownerId`.
+        for other in (name.partition(".")[2], f"{name}Id", f"{name}_id") if name in references else ():
+            is_stored = other not in self.fields[kind]
+            if (
+                is_stored
+                and references.get(other) == references[name]
+                and search.gives(Name("self", (other,)), _present(wanted))
+            ):
+                return Name("self", (other,))
         named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
         named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
         if named:
@@ -356,6 +366,10 @@ def _spoken(kind: Kind, name: str) -> str:
     """What a document holds under a word such as `keys` is named by its route."""
     is_plain = name == "value" or words_of(name)[-1:] in (("keys",), ("ids",), ("names",))
     return "".join(kind.sites[0].endpoint.nouns[:1]) or kind.name if kind.is_document and is_plain else name
+
+
+def _present(wanted: Wanted) -> Wanted:
+    return {at: value for at, value in wanted.items() if value is not ABSENT}
 
 
 def _is_nothing(value: Json) -> bool:

@@ -201,7 +201,11 @@ class Operations:
                 word, asked = "".join(words_of(name)[:1]), selection_of(value)
                 if word in vocabulary.OMIT_NAMES and call.is_partial and first.keys().isdisjoint(asked):
                     found[name] = Shaping(name, "leave out")
-                elif word in vocabulary.PICK_NAMES and "*" not in asked and not first.keys().isdisjoint(asked):
+                elif (
+                    (word in vocabulary.PICK_NAMES or name in endpoint.picks)
+                    and "*" not in asked
+                    and not first.keys().isdisjoint(asked)
+                ):
                     found[name] = Shaping(name, "keep", always=tuple(member for member in first if member not in asked))
                 elif (
                     name in dict(call.variant) and type(first.get(name)) is dict and first[name].keys() == asked.keys()
