@@ -311,7 +311,7 @@ class Listing(Expression, frozen=True, tag="listing"):
         if query.end is not None:
             limit = max(query.end - start, 0)
         tests = (test for condition in query.conditions for test in tests_in(condition))
-        context.doubt |= bool(rows) and any(_is_mistyped(test, rows[0]) for test in tests)
+        context.doubt |= bool(rows) and any(_may_be_refused(test, rows) for test in tests)
         context.doubt |= query.is_guess or not self._knows_all(context, query)
         context.doubt |= self.new_rows_unplaced and len(matches) > 1 and context.store.writes > 0
         context.doubt |= query.page is not None and (query.limit is None or start >= max(len(matches), 1))
@@ -331,10 +331,13 @@ class Listing(Expression, frozen=True, tag="listing"):
         return f"page({'; '.join(parts)}{f'; {self.limit} at a time' if self.limit else ''})"
 
 
-def _is_mistyped(test: Test, row: Row) -> bool:
-    """Whether it compares a number with a word, which an application may refuse."""
-    held = row.fields.get(str(test.places[0][0])) if test.places[1:] == () and len(test.places[0]) == 1 else None
-    return is_number(held) and test.operator == "eq" and type(test.value) is str and test.value.isalpha()
+def _may_be_refused(test: Test, rows: list[Row]) -> bool:
+    """Whether it asks for a word where rows hold numbers, or for a state that none of them is in."""
+    name, word = str(test.places[0][0]), test.value
+    if test.operator != "eq" or len(test.places[0]) > 1 or type(word) is not str or not word.isalpha():
+        return False
+    is_state = name in vocabulary.STATE_WORDS and all(row.fields.get(name) != word for row in rows)
+    return is_state or is_number(rows[0].fields.get(name))
 
 
 def _page(rows: list[Row], matches: list[Row], start: int, limit: int | None) -> Json:

@@ -223,7 +223,7 @@ class Computed:
         references = self._world.relations.references[kind]
         # `expand.owner` is `owner` again, and `owner` is `ownerId`.
         for other in (name.partition(".")[2], f"{name}Id", f"{name}_id") if name in references else ():
-            is_stored = other not in self.fields[kind]
+            is_stored = other != name and other not in self.fields[kind]
             if (
                 is_stored
                 and references.get(other) == references[name]
@@ -271,7 +271,7 @@ class Computed:
     def _label(self, kind: Kind, name: str, search: Search) -> Expression | None:
         """What stands beside a state in one object and follows from it, as a label does from a choice."""
         record, entities = name.rpartition(".")[0], self._world.relations.entities[kind]
-        for candidate in search.candidates if record else ():
+        for candidate in filter(search.allows, search.candidates) if record else ():
             other = str(candidate.source[-1])
             if candidate.expression != Name("self", (other,)) or other != f"{record}.value" or other == name:
                 continue

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from truetwin.environment.dialect import form_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Array, Constant, Fresh, Name, Object, apply, holds
@@ -119,7 +121,11 @@ class Guards:
                 for cause in lesson.together:
                     guards.setdefault(str(cause.test), self._guard(lesson, cause, is_guess=True))
             elif lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
-                guards.setdefault(str(lesson.cause.test), self._guard(lesson, lesson.cause, lesson.is_guess))
+                guard = self._guard(lesson, lesson.cause, lesson.is_guess)
+                first = guards.setdefault(str(guard.test), guard)
+                # Two errors for one test show that it is not the whole reason.
+                if (first.reply.form.status, first.reply.value) != (guard.reply.form.status, guard.reply.value):
+                    guards[str(guard.test)] = replace(first, is_guess=True)
         for cause in self._causes[target.endpoint]:
             if str(cause.test) in guards or (cause.kind != "missing" and self._is_refuted(target, cause.test)):
                 continue

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from http import HTTPStatus
 
 from msgspec.structs import replace
 
@@ -183,8 +184,9 @@ class Operations:
         alike = [call for call in whole if call.response.status == status] or whole
         reply = self._replies.learn(alike, listing, "new" if effect == "create" else "self", listed_at)
         is_idle = endpoint.is_write and not effects and not listing
+        is_unseen = endpoint.is_write and status != HTTPStatus.NO_CONTENT and not alike[0].response.body.is_known
         shapings = tuple(self._shapings(endpoint, site.kind if site else None))
-        return Case(reply, None, tuple(effects), listing, shapings, is_guess=count < len(calls) or is_idle)
+        return Case(reply, None, tuple(effects), listing, shapings, is_guess=count < len(calls) or is_idle or is_unseen)
 
     def _shown_at(self, endpoint: Endpoint) -> Place | None:
         site = self._world.timeline.main.get((endpoint, ()))

@@ -34,6 +34,8 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
         unknown = [name for name in unknown if name[:1] != "@" or 2 * len(known[name]) >= len(known[kind.key[0]])]
         filled = {name: value for name in unknown if (value := usual[entity.kind, name][0]) is not ABSENT}
         guessed = row.guessed.union(name for name in unknown if not usual[entity.kind, name][1])
+        # A fraction beside an entity is most likely how long the call took.
+        guessed |= {name for name, value in row.fields.items() if name[:1] == "^" and type(value) is float}
         rows.append(replace(row, fields=row.fields | filled | computed.unseen.get(entity, {}), guessed=guessed))
     written = {
         entity.kind
