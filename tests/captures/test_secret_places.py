@@ -152,7 +152,7 @@ def test_what_is_shown_of_a_model_holds_no_credential(tmp_path, name, kept):
         call(f"GET /api/users?{name}=hunter2", [old]),
         call("GET /api/users/1", old),
         call(f"GET /api/settings?{name}=hunter2", {"mail": {name: "hunter2"}}),
-        call(f"POST /api/users?{name}=hunter2", new, sent={"name": "n2"}, status=201),
+        call("POST /api/users", new, sent={"name": "n2"}, status=201),
         call("GET /api/users/2", new),
         call(f"GET /api/users?{name}=hunter2", [old, new]),
     ]

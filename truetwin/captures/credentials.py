@@ -45,10 +45,12 @@ _OPAQUE = re.compile(r"(?=.*[0-9]|.*[a-z][A-Z].*[a-z][A-Z].*[a-z][A-Z]|[a-z]{16}
 _LINK = re.compile(r"https?://\S+|/[a-z][a-z0-9_./-]*(?:\?\S*)?")
 _ESCAPED_LETTER = re.compile(r"\\u00[4-7]")
 _USERINFO_HINT = re.compile(r"/[^/@\s\"]*+@")
-_FORM = re.compile(r"[\w.%\[\]$-]+=[^&\s;]*+(?:&[^&\s;]*+)*+")
+_FORM = re.compile(r"[\w.%\[\]$-]+=[^&\s;]*+(?>(?:&[^&\s;]*+)*)")
 _JSON_LINE = re.compile(r"^(?:data: ?|[0-9]{0,9}|[\w$.]{1,80}\()([\[{].*[\]}])[);\r]*$", re.M)
 
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!----))*+(?:-----END [A-Z ]{1,40}-----)?")
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?>(?:[^-]|-(?!----))*)(?:-----END [A-Z ]{1,40}-----)?"
+)
 _JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]*+")
 _BEARER = re.compile(r"(?<=Bearer )[\w.~+/=-]++")
 _USERINFO = re.compile(r"(?<=://)([^/?#\s\"'<>:]*+)(?::([^/?#\s\"'<>]*))?(?=@)|(?<=://)([^/?#\s\"'<>:@]++)(?=@)")
@@ -57,7 +59,7 @@ _TAG = re.compile(r"<(?:input|meta)\s[^<>]*+>", re.I)
 _ATTRIBUTE = re.compile(r"""\s(name|value|content)=(["'])(.*?)\2""", re.I)
 _ASSIGNMENT = re.compile(
     rf"(?:{'|'.join(sorted(CREDENTIAL_HINTS))})[\w\]-]{{0,30}}+(?P<named>)"
-    r"""(?:["']?\s{0,3}[:=]\s{0,3}(?P<mark>["'])(?P<quoted>(?:(?!(?P=mark))[^\\\n]|\\.)*+)"""
+    r"""(?:["']?\s{0,3}[:=]\s{0,3}(?P<mark>["'])(?P<quoted>(?>(?:(?!(?P=mark))[^\\\n]|\\.)*))"""
     r"""|=(?P<bare>[^&#\s"'<>;\\]++)"""
     r"|(?: [^<>]{0,200}+)?>(?P<element>[^<>\n]++)(?=</)"
     r"|: (?P<line>[^\s\"'{\[]++)(?=\r?$))",

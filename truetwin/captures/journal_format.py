@@ -15,7 +15,7 @@ _BOUNDED = re.compile(rb'"_truetwinBounded"\s*:\s*true')
 _STARTED = re.compile(rb'\{"startedDateTime":"([\w:.+-]+)"')
 _HEAD_SIZE = 1024
 _LOG = b'{"log":{'
-_PATHS = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"_truetwinRedact"\s*:\s*(\[(?:\s*+"(?:[^"\\]|\\.)*+"\s*+,?)*+\])')
+_PATHS = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"_truetwinRedact"\s*:\s*(\[(?>(?:\s*+"(?>(?:[^"\\]|\\.)*)"\s*+,?)*)\])')
 
 
 class Mended(NamedTuple):

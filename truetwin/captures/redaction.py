@@ -23,7 +23,7 @@ from truetwin.values.secrets import REDACTED
 
 Paths: TypeAlias = Sequence[PathPattern]
 
-_STARTS_AS_JSON = re.compile(r"(?:[\w$.]*+\(|while\s*\(1\);|for\s*\(;;\);|data:|[\s\d\ufeff\x1e)\]}',])*+[\[{]")
+_STARTS_AS_JSON = re.compile(r"(?>(?:[\w$.]*+\(|while\s*\(1\);|for\s*\(;;\);|data:|[\s\d\ufeff\x1e)\]}',])*)[\[{]")
 _QUERY = re.compile(r"(?<=\?)[^#\s>]+")
 _HOST_HEADERS = ("host", ":authority", "x-forwarded-host")
 _MESSAGE_TEXTS = ("data", "text")

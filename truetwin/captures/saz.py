@@ -15,8 +15,8 @@ from truetwin.values.urls import Url
 _MEMBER = re.compile(r"((?:.*/)?raw/)([0-9]+)_(c\.txt|s\.txt|w\.txt|m\.xml)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\s([A-Za-z]{1,30})\s?=\s?["']([^"'<>&]{1,40})["']""")
 _STATUS_LINE = re.compile(rb"HTTP/\S+\s+([0-9]{1,3})(?:\s+(.*))?", re.IGNORECASE)
-_INTERIM = re.compile(rb"(?:HTTP/\S+ 10[023]\b[^\n]*+\n(?:[^\r\n][^\n]*+\n)*+\r?\n(?=HTTP/))*+")
-_FRAME_HEAD = re.compile(rb"\s*+(Request|Response)-Length: ?([0-9]{1,12})\r?\n(?:[^\r\n]++\r?\n)*+\r?\n")
+_INTERIM = re.compile(rb"(?>(?:HTTP/\S+ 10[023]\b[^\n]*+\n(?>(?:[^\r\n][^\n]*+\n)*)\r?\n(?=HTTP/))*)")
+_FRAME_HEAD = re.compile(rb"\s*+(Request|Response)-Length: ?([0-9]{1,12})\r?\n(?>(?:[^\r\n]++\r?\n)*)\r?\n")
 
 _HTTPS = 0x1
 _RESPONSE_BODY_DROPPED = 0x20000

@@ -8,7 +8,7 @@ from truetwin.values.jsonvalue import MAX_DEPTH, Json, loads
 from truetwin.values.pointers import Place
 
 _NEXT_DOCUMENT = r"\n(?=\{|data:)"
-_STRING = rf'"(?:[^"\\\n]|\\.|(?!{_NEXT_DOCUMENT})\n)*+"?' + r"|'(?:[^'\\\n]|\\.)*+'"
+_STRING = rf'"(?>(?:[^"\\\n]|\\.|(?!{_NEXT_DOCUMENT})\n)*)"?' + r"|'(?>(?:[^'\\\n]|\\.)*)'"
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}:,]|{_NEXT_DOCUMENT}|[^\s"\[\]{{}}:,]+', re.DOTALL)
 _OPENING = re.compile(r"[\[{]")
 _ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')

@@ -16,7 +16,7 @@ FRAMINGS = ("raw", "grpc", "grpc-web", "grpc-web-text")
 
 _RAW_SUBTYPES = ("protobuf", "x-protobuf", "proto", "x-google-protobuf", "vnd.google.protobuf", "x-protobuffer")
 _ENCODING = re.compile(r';\s*encoding\s*=\s*"?([^";\s]*)')
-_BASE64_CHUNK = re.compile(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_BASE64_CHUNK = re.compile(rb"(?>(?:[A-Za-z0-9+/]{4})*)(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _TRAILER = re.compile(r"([\w!#$%&'*+.^`|~-]+):(.*)", re.ASCII)
 _PREFIX_SIZE = 5
 _COMPRESSED, _TRAILERS = 0x01, 0x80
