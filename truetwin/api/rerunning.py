@@ -191,7 +191,7 @@ def rerun(
     from truetwin.network.live import LiveEnvironment, server_url
     from truetwin.network.trust import tls_context
 
-    options = load_options(keywords, Options(rules="extended"))
+    options = load_options(keywords)
     given, server = given_headers([headers] if isinstance(headers, str) else headers), server_url(url)
     tls = tls_context(server.origin)
     if not 0 < timeout <= MAX_TIMEOUT:

@@ -132,12 +132,3 @@ class Findings:
 
     def _env_pointer(self, place: Place) -> str | None:
         return self._pointer(tuple(starmap(self.moves.get, enumerate(place)))) if self.moves else None
-
-
-class NoFindings(Findings):
-    """For a walk that only learns."""
-
-    def remark(self, *details: object, **named: object) -> None:
-        pass
-
-    differ = accept = unpaired = remark

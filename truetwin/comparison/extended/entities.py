@@ -38,10 +38,6 @@ class Holder(Frozen, frozen=True):
     def key(self) -> str | None:
         return id_text(self.live[self.key_field]) if self.key_field else None
 
-    @property
-    def env_key(self) -> str | None:
-        return id_text(member(self.env, self.key_field)) if self.key_field else None
-
     def chain(self) -> Iterator["Holder"]:
         """From this one outwards."""
         holder: Holder | None = self

@@ -1,10 +1,6 @@
 """What an operation answers: views of its entities, in an envelope whose every leaf is an expression."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import product
-from typing import get_args
 
 from truetwin.environment.dialect import form_of
 from truetwin.environment.language.context import Expression
@@ -26,13 +22,14 @@ from truetwin.environment.language.expressions import (
     guess,
     parts_of,
 )
-from truetwin.environment.language.links import Link, Links, Unit, Way
+from truetwin.environment.language.links import Link, Unit
 from truetwin.environment.language.listing import Listing, Paging, Token, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.learning.calls import Recorded, members_of
 from truetwin.environment.learning.computed import offer_aggregates, offer_row
 from truetwin.environment.learning.layout import Layout
+from truetwin.environment.learning.link_styles import DIRECTIONS, direction_of, header_styles, link_styles
 from truetwin.environment.learning.search import Search, Wanted, with_names
 from truetwin.environment.learning.sites import Kind, Site
 from truetwin.environment.learning.views import column_expression
@@ -41,7 +38,6 @@ from truetwin.environment.model import Reply
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
-from truetwin.values.urls import query_pairs, split_url
 
 _PAGE_FACTS = {
     "total": "total count",
@@ -61,9 +57,6 @@ _PAGE_FACTS = {
     "next_offset": "next offset",
 }
 """What a page can say about itself, with the words that an envelope uses for each."""
-_DIRECTIONS: dict[str, Way] = {way: way for way in get_args(Way)} | {"previous": "prev"}
-_COUNTED: tuple[Unit, ...] = ("page", "offset")
-_LINK = re.compile(r'<([^>]*)>;\s*rel="?(\w+)"?')
 
 
 class Replies:
@@ -225,9 +218,8 @@ class _Builder:
         if self._listing:
             return self._about_page(place, name, wanted)
         found = self._search.explain(name, wanted)
-        is_fixed = not any(isinstance(part, Name) for part in parts_of(found))
         is_telling = any(is_number(value) and value not in (0, 1, 200, 201) for value in values)
-        return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_fixed and is_telling)
+        return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_telling)
 
     def _receipts(self, name: str, wanted: Wanted) -> Expression | None:
         """A list with an item for each entity that the call made or named, or the number of those."""
@@ -326,14 +318,14 @@ class _Builder:
 
     def _unseen_move(self, name: str, number: Expression) -> Expression | None:
         """A way to the next page, or the one before, that was always null: a number among numbers, or else a link."""
-        to = _DIRECTIONS.get(name) or next((_DIRECTIONS[word] for word in words_of(name) if word in _DIRECTIONS), None)
+        to = direction_of(name)
         words = {
             word
             for place, _ in members_of(self._calls[0].value.get("body"))
             if 0 not in place
             for word in words_of(str(place[-1]))
         }
-        if to is None or (name not in _DIRECTIONS and "page" not in words_of(name)):
+        if to is None or (name not in DIRECTIONS and "page" not in words_of(name)):
             return None
         names = {name for call in self._world.timeline.deeds for name in call.parameters}
         unit: Unit = "offset" if "page" not in names and names & {"limit", "offset"} else "page"
@@ -347,10 +339,12 @@ class _Builder:
         blank = constant(next((value for value in wanted.values() if value not in texts), None))
         if not texts:
             return None
+        assert self._listing is not None
         if name == "link":
-            return self._links(texts, wanted)
-        to = next((_DIRECTIONS[word] for word in words_of(name) if word in _DIRECTIONS), None)
-        options = [*self._link_styles(texts[0], to)] if "?" in texts[0] or "://" in texts[0] else []
+            styles = header_styles(self._listing, texts)
+            return next((it for it in styles if self._fits(it, wanted)), Guess(styles[0])) if styles else None
+        to = direction_of(name)
+        options = [*link_styles(self._listing, texts[0], to)] if "?" in texts[0] or "://" in texts[0] else []
         if not options and not texts[0].isdecimal() and (to in ("next", "prev") or self._is_sent_back(texts)):
             token = Name("page", ("previous_token" if to == "prev" else "next_token",))
             found: Expression = If(token, token, blank)
@@ -361,50 +355,6 @@ class _Builder:
     def _is_sent_back(self, texts: list[str]) -> bool:
         roles = self._listing.roles.values() if self._listing else ()
         return any(isinstance(role, Token) and not role.recorded.keys().isdisjoint(texts) for role in roles)
-
-    def _link_styles(self, url: str, to: Way | None) -> Iterator[Link]:
-        assert self._listing is not None
-        parts = split_url(url)
-        names = [name for name, _ in query_pairs(url.partition("?")[2])]
-        units = {name: unit for name, role in self._listing.roles.items() if (unit := _unit(role))}
-        units = units or {name: unit for name in names for unit in _COUNTED if unit in words_of(name)[-1:]}
-        limit = next(
-            (name for name in names if name not in units and name.strip("_") in ("limit", "per_page", "page_size")),
-            None,
-        )
-        ways: list[Way] = [to] if to else ["next", "self"]
-        for parameter in sorted(units, key=lambda name: name not in names):
-            for way, omits, sorts, stated, escapes in product(
-                ways, (False, True), (True, False), (None, limit), (True, False)
-            ):
-                yield Link(
-                    way, parameter, units[parameter], parts.origin if parts else "", sorts, omits, stated, escapes
-                )
-
-    def _links(self, texts: list[str], wanted: Wanted) -> Expression | None:
-        found = {
-            relation: url for text in sorted(texts, key=len, reverse=True) for url, relation in _LINK.findall(text)
-        }
-        styles = [
-            list(self._link_styles(url, _DIRECTIONS[relation]))
-            for relation, url in found.items()
-            if relation in _DIRECTIONS
-        ]
-        if not styles or len(styles) < len(found) or not all(styles):
-            return None
-        separator = ", " if any(", <" in text for text in texts) else ","
-        options = [
-            Links(dict(zip(found, links, strict=True)), separator, when_needed)
-            for links in zip(*styles, strict=False)
-            for when_needed in (True, False)
-        ]
-        return next((option for option in options if self._fits(option, wanted)), Guess(options[0]))
-
-
-def _unit(role: object) -> Unit | None:
-    if isinstance(role, Token):
-        return "token"
-    return next((unit for unit in _COUNTED if isinstance(role, Paging) and role.part == unit), None)
 
 
 def _within(source: Expression, read: Expression) -> Expression:
