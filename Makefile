@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint schemas
+.PHONY: demo test integration lint schemas
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -20,7 +20,11 @@ lint: $(VENV)/installed
 
 test: lint
 	$(BIN)/python -m compileall -q truetwin
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n auto --dist loadfile --ignore tests/integration
+
+integration: $(VENV)/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,integration]'
+	$(BIN)/pytest -q tests/integration
 
 schemas: $(VENV)/installed
 	$(BIN)/python docs/schemas/generate.py

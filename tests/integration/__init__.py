@@ -1,0 +1,1 @@
+"""Tests against heavy packages or live applications. `make integration` runs them; each skips without its package."""
