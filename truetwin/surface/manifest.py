@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from truetwin.errors import InputError
+from truetwin.messages.corrections import NO_CORRECTIONS, Corrections
 from truetwin.messages.http import BODY_METHODS, Exchange, Recording, Request, declares_json
 from truetwin.messages.manifest import (
     DEFAULT_TEMPLATE_RULES,
@@ -17,6 +18,7 @@ from truetwin.messages.manifest import (
     Tool,
     Unknown,
 )
+from truetwin.surface.corrections import regrouped, renamed
 from truetwin.surface.entity_keys import apply_entity_keys
 from truetwin.surface.exclusions import exclusion_reason
 from truetwin.surface.groups import Group, Slot, answer_type, format_groups, format_parts, primary_origin, template_of
@@ -31,7 +33,9 @@ _UNKNOWNS = (
 )
 
 
-def build_manifest(recording: Recording, rules: Sequence[str] | None = None) -> Manifest:
+def build_manifest(
+    recording: Recording, rules: Sequence[str] | None = None, corrections: Corrections = NO_CORRECTIONS
+) -> Manifest:
     """The rules apply in a fixed order, however they are listed. An unknown or repeated one is an InputError.
 
     With none listed, the default rules apply, and then the keys that the answers show.
@@ -48,7 +52,8 @@ def build_manifest(recording: Recording, rules: Sequence[str] | None = None) -> 
         else:
             kept.append(group)
     groups = apply_rules(kept, chosen)
-    tools = _tools(apply_entity_keys(groups) if rules is None else groups)
+    groups = regrouped(apply_entity_keys(groups) if rules is None else groups, corrections.templates)
+    tools = renamed(_tools(groups), corrections.tools)
     cited = sorted(sample for group in kept for sample in group.samples)
     return Manifest(
         origin=origin,

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from truetwin.environment.learning.addresses import Addresses
 from truetwin.environment.learning.calls import Recorded, recorded_calls
 from truetwin.environment.learning.computed import Computed
+from truetwin.environment.learning.corrections import KindCorrections, correct_references
 from truetwin.environment.learning.histories import NEW, part_versions
 from truetwin.environment.learning.kinds import find_kinds, name_kinds
 from truetwin.environment.learning.layout import Layouts, main_sites, plain_name
@@ -16,6 +17,7 @@ from truetwin.environment.learning.timeline import Timeline
 from truetwin.environment.learning.views import learn_views
 from truetwin.environment.learning.world import World
 from truetwin.environment.model import Model
+from truetwin.messages.corrections import NO_CORRECTIONS, Corrections
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
 from truetwin.surface.traffic import cache_busters
@@ -25,19 +27,24 @@ from truetwin.values.pointers import ABSENT
 _START_WITHOUT_CLOCKS = 1_700_000_000 * SECOND
 
 
-def learn(recording: Recording, manifest: Manifest) -> Model:
+def learn(recording: Recording, manifest: Manifest, corrections: Corrections = NO_CORRECTIONS) -> Model:
     ignored = cache_busters([call for call in recording.exchanges if call.request.origin == manifest.origin])
     endpoints, calls = recorded_calls(recording, manifest, ignored)
     kinds = find_kinds(endpoints)
     name_kinds(kinds)
+    corrected = KindCorrections(corrections)
+    corrected.correct_keyed(kinds)
     main = main_sites(kinds)
     addresses = Addresses(endpoints, kinds, main)
     name_kinds(kinds)
+    corrected.name_all(kinds)
     timeline = Timeline(
         calls, Layouts(kinds, main, [call for call in calls if call.endpoint.is_write]), main, addresses
     )
     part_versions(timeline)
-    world = World(endpoints, timeline, Relations(timeline, kinds))
+    relations = Relations(timeline, kinds)
+    correct_references(relations, corrections.references)
+    world = World(endpoints, timeline, relations)
     computed = Computed(world)
     computed.install()
     for kind in kinds:
