@@ -145,3 +145,19 @@ def test_inspect_views(cli, example, view, member, text):
     assert text in json.dumps(
         json.loads(cli("inspect", example / "capture.har", "--view", view, "--json").stdout)[member]
     )
+
+
+def test_a_file_that_a_supplied_environment_left_open_is_written_out(cli, example, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import truetwin\n"
+        "notes = open('notes.txt', 'w')\n"
+        "def answer(request):\n"
+        "    notes.write('.')\n"
+        "    return truetwin.Response(204)\n"
+        "environment = truetwin.FunctionEnvironment(answer)\n"
+    )
+    done = cli(
+        "compare", example / "capture.har", example / "probes", "--environment", "mine:environment", prelude="pass"
+    )
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "notes.txt").read_text()

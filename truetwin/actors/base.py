@@ -4,7 +4,6 @@ import logging
 import threading
 from abc import abstractmethod
 from collections.abc import Iterable
-from queue import SimpleQueue
 from typing import Any, ClassVar
 
 import pykka
@@ -59,11 +58,6 @@ class Shell(pykka.ThreadingActor):
     @abstractmethod
     def handle(self, message: Any) -> Iterable[Frozen]:
         """The messages that follow from this one."""
-
-    @staticmethod
-    def _create_actor_inbox() -> Any:
-        """The default queue spends more on its locks than most handlers do on their messages."""
-        return SimpleQueue()
 
     def on_start(self) -> None:
         self._threads.append(threading.current_thread())

@@ -1,8 +1,6 @@
 """The command line: read arguments, call the API, print. No rule lives here."""
 
-import atexit
 import gc
-import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -20,7 +18,7 @@ from truetwin.cli import (
     scrubbing,
     serving,
 )
-from truetwin.cli.commands import Command, Group
+from truetwin.cli.help import Command, Group
 from truetwin.cli.output import print_text, with_exit_status
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -64,40 +62,23 @@ def _truetwin(
     """
 
 
-def _application(only: str | None = None) -> typer.Typer:
-    """A line that starts with a command's name needs `only` that command, and none of the program's own options.
-
-    typer would build every command before it ran one, and import pydantic for those options even when they are absent.
-    """
-    commands = COMMANDS | REA_NAMES
-    is_whole = only not in commands
-    application = typer.Typer(
-        name="truetwin",
-        cls=Group,
-        callback=_truetwin,
-        no_args_is_help=True,
-        add_completion=is_whole,
-        add_help_option=is_whole,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name in (it for it in commands if is_whole or it == only):
-        is_alias = name in REA_NAMES
-        application.command(name, cls=Command, hidden=is_alias)(with_exit_status(commands[name], json_errors=is_alias))
-    if is_whole:
-        application.add_typer(log_tools.app, name="log")
-    return application
-
-
-app = _application()
+app = typer.Typer(
+    name="truetwin",
+    cls=Group,
+    callback=_truetwin,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name, command in COMMANDS.items():
+    app.command(name, cls=Command)(with_exit_status(command))
+for name, command in REA_NAMES.items():
+    app.command(name, cls=Command, hidden=True)(with_exit_status(command, json_errors=True))
+app.add_typer(log_tools.app, name="log")
 
 
 def main() -> None:
     # Parsed JSON is many objects and no cycles, which the collector would otherwise search again and again.
     gc.set_threshold(200_000, 20, 100)
-    # Python's last collections search all that is left, to free memory that the process is about to give up.
-    # Only someone else's code may count on them, to close a file.
-    if not any(word.startswith("--environment") for word in sys.argv):
-        atexit.register(gc.freeze)
-    _application(only=next(iter(sys.argv[1:]), None))(prog_name="truetwin")
+    app(prog_name="truetwin")

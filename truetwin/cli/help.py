@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from typer.core import TyperCommand, TyperGroup
+
 OWN = "Options"
 COMPARING = "Comparing"
 LEARNING = "Learning"
@@ -43,13 +45,13 @@ def _table(rows: list[Row], width: int) -> Iterator[str]:
             yield from _wrapped(text, width, f"  {term}".ljust(column), indent)
 
 
-def is_argument(parameter: Any) -> bool:
+def _is_argument(parameter: Any) -> bool:
     return bool(parameter.param_type_name == "argument")
 
 
 def _row(parameter: Any) -> Row:
     text = parameter.help or ""
-    if is_argument(parameter):
+    if _is_argument(parameter):
         return parameter.metavar, text
     term = ", ".join(sorted(parameter.opts, key=lambda flag: flag.startswith("--")))
     if parameter.is_flag:
@@ -64,7 +66,7 @@ def _row(parameter: Any) -> Row:
     return f"{term} {parameter.metavar}", text
 
 
-def page(command: Any, context: Any, commands: Iterable[Row] = ()) -> str:
+def _page(command: Any, context: Any, commands: Iterable[Row] = ()) -> str:
     """The docstring's part after `Example:` has a command on each line."""
     width = min(shutil.get_terminal_size().columns - 1, _WIDEST)
     about, _, examples = inspect.cleandoc(command.help).partition("Example:\n")
@@ -72,7 +74,7 @@ def page(command: Any, context: Any, commands: Iterable[Row] = ()) -> str:
     sections |= {title: [] for title in (OWN, COMPARING, LEARNING, READING, OUTPUT)}
     for parameter in command.get_params(context):
         if not parameter.hidden:
-            title = "Arguments" if is_argument(parameter) else getattr(parameter, "rich_help_panel", None) or OWN
+            title = "Arguments" if _is_argument(parameter) else getattr(parameter, "rich_help_panel", None) or OWN
             sections[title].append(_row(parameter))
     usage = " ".join(["Usage:", context.command_path, *command.collect_usage_pieces(context)])
     parts = [
@@ -82,3 +84,17 @@ def page(command: Any, context: Any, commands: Iterable[Row] = ()) -> str:
         *([f"{title}:", *_table(rows, width)] for title, rows in sections.items() if rows),
     ]
     return "\n\n".join(map("\n".join, parts))
+
+
+class Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(argument.metavar or "" for argument in filter(_is_argument, self.params))]
+
+    def get_help(self, ctx: Any) -> str:
+        return _page(self, ctx)
+
+
+class Group(TyperGroup):
+    def get_help(self, ctx: Any) -> str:
+        shown = {name: command.help or "" for name, command in self.commands.items() if not command.hidden}
+        return _page(self, ctx, ((name, text.partition("\n")[0]) for name, text in shown.items()))

@@ -7,7 +7,7 @@ import typer
 
 import truetwin
 from truetwin.cli import options
-from truetwin.cli.commands import Command, Group
+from truetwin.cli.help import Command, Group
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines, with_exit_status
 
 app = typer.Typer(
