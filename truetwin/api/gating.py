@@ -1,10 +1,12 @@
 """The fitness gate."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
+
+from msgspec.structs import replace
 
 from truetwin.actors.script import read_probe
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
@@ -13,13 +15,16 @@ from truetwin.captures.folders import capture_files
 from truetwin.errors import InputError
 from truetwin.files import Kind, OutputFile, StrPath, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
+from truetwin.gate.capture_facts import GateFacts, gate_facts, new_steps
 from truetwin.gate.checks import run_checks
 from truetwin.gate.digests import configuration_digest, digest, recording_digest, sealed
-from truetwin.gate.evidence import new_steps
 from truetwin.gate.trial import Trial
+from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Digests, GateSettings, ProbeEvidence, Verdict
+from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
 from truetwin.reports.documents import json_bytes
+from truetwin.surface.router import Router
 
 DEFAULT_MEMORY = 2 * 1024**3
 
@@ -32,7 +37,9 @@ def judge(
     evidence: StrPath | None = None,
     environment: str | None = None,
     name: str | None = None,
+    hold_out: StrPath | Iterable[StrPath] = (),
     min_agreement: float = 0.9,
+    max_drop: float = 0.1,
     min_kill: float = 0.8,
     require_verified: bool = False,
     deadline: float = 10,
@@ -45,14 +52,18 @@ def judge(
 
     `name` is the target that the verdict is for, and `output` a file
     for it. `deadline`, in seconds for each call, and `max_memory`, in bytes, bound a Python candidate's process.
+    Of the probes in `hold_out` only totals are given, and their agreement may fall `max_drop` below that of `probes`.
     """
     options = load_options(keywords)
-    for flag, share in (("--min-agreement", min_agreement), ("--min-kill", min_kill)):
+    for flag, share in (("--min-agreement", min_agreement), ("--max-drop", max_drop), ("--min-kill", min_kill)):
         if not 0 <= share <= 1:
             raise InputError(f"{flag} is a share from 0 to 1, such as 0.9, and not {share}.")
     files = capture_files(paths_of(probes), options.sensitive_values)
+    held_files = capture_files(paths_of(hold_out), options.sensitive_values)
+    if held_files and not files:
+        raise InputError("--hold-out is measured against the probes that are seen. Give those too, with --probe.")
     others = paths_of(also)
-    taken: list[StrPath] = [*filter(None, (capture, evidence, keywords.get("config"))), *others, *files]
+    taken: list[StrPath] = [*filter(None, (capture, evidence, keywords.get("config"))), *others, *files, *held_files]
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, taken)
         taken.append(path)
@@ -62,23 +73,33 @@ def judge(
     )
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, candidate.sources())
-    trial = _trial(source, files, environment is not None)
+    facts = gate_facts(source.recording, Router(source.manifest.tools), _reading_tools(source))
+    trial = _trial(source, facts, files, environment is not None)
     recordings = [it.recording for it in trial.probes]
-    independent = new_steps(source.recording, recordings)
+    independent = new_steps(facts, recordings)
+    held_out = _held_out(source, facts, held_files, recordings)
     folder = Path(output).parent if output else Path()
     judged = tuple(
         ProbeEvidence(Path(os.path.relpath(file, folder)).as_posix(), recording_digest(recording), bool(own))
         for file, recording, own in zip(files, recordings, independent, strict=True)
     )
     settings = GateSettings(
-        options.comparison_rules, options.relations, float(min_agreement), float(min_kill), require_verified
+        options.comparison_rules,
+        options.relations,
+        float(min_agreement),
+        float(min_kill),
+        require_verified,
+        float(max_drop) if held_out else None,
     )
     target = (name or "").strip() or source.manifest.name
     configured = load_options({"config": keywords.get("config")})
+    digests = digests_of(candidate, source, judged, settings, configured, target)
+    if held_out:
+        digests = replace(digests, held_out=digest([recording_digest(probe.recording) for probe in held_out]))
     with ExitStack() as stack:
         file = OutputFile(output, Kind.VERDICT, private=False) if output else None
         stack.callback(file.discard if file else lambda: None)
-        checks = run_checks(candidate, trial, independent, settings, log)
+        checks = run_checks(candidate, trial, independent, held_out, settings, log)
         verified = checks[0].verified
         passed = all(it.status != "failed" for it in checks) and (verified or not require_verified)
         verdict = Verdict(
@@ -92,7 +113,7 @@ def judge(
             settings=settings,
             probes=judged,
             checks=checks,
-            digests=digests_of(candidate, source, judged, settings, configured, target),
+            digests=digests,
         )
         verdict = sealed(verdict)
         if file:
@@ -133,13 +154,28 @@ def _python(name: str, options: Options, deadline: float, memory: int) -> Python
     return PythonCandidate(name, deadline, memory)
 
 
-def _trial(source: Capture, files: Iterable[Path], supplied: bool) -> Trial:
+def _held_out(source: Capture, facts: GateFacts, files: Sequence[Path], seen: Sequence[Recording]) -> list[ReadProbe]:
+    """Those that show something new, so that copies of the seen probes cannot lift the figure."""
+    probes = [read_probe(file, source.probe_options) for file in files]
+    news = new_steps(facts, (probe.recording for probe in probes), seen)
+    if probes and not any(news):
+        raise InputError(
+            "--hold-out has no call that the capture and the seen probes lack. Record other probes for it."
+        )
+    return [probe for probe, new in zip(probes, news, strict=True) if new]
+
+
+def _reading_tools(source: Capture) -> set[str]:
+    return {name for name, operation in source.model.operations.items() if not operation.is_write}
+
+
+def _trial(source: Capture, facts: GateFacts, files: Iterable[Path], supplied: bool) -> Trial:
     setup = source.bare_setup(supplied)
-    reading_tools = {name for name, operation in source.model.operations.items() if not operation.is_write}
+    reading_tools = _reading_tools(source)
     for relation in source.options.relations:
         if relation.tool not in reading_tools:
             raise InputError(
                 f"A relation names {relation.tool!r}, which is no read of the capture. "
                 "`truetwin inspect --view manifest` lists the tools."
             )
-    return Trial(setup, source.recording, [read_probe(file, setup.options) for file in files], reading_tools)
+    return Trial(setup, facts, [read_probe(file, setup.options) for file in files], reading_tools)

@@ -27,6 +27,13 @@ def gate(
         str | None, typer.Option("--name", metavar="NAME", help="The target: the name to build or serve it under.")
     ] = None,
     min_agreement: Annotated[float, typer.Option(metavar="SHARE", help="The share of steps that must agree.")] = 0.9,
+    hold_out: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Further probes, of which only totals are shown; repeat for more."),
+    ] = None,
+    max_drop: Annotated[
+        float, typer.Option(metavar="SHARE", help="How far the held-out probes' agreement may fall below the others'.")
+    ] = 0.1,
     min_kill: Annotated[float, typer.Option(metavar="SHARE", help="The share of mutants that must be noticed.")] = 0.8,
     require_verified: Annotated[bool, typer.Option("--require-verified", help="Fail an unverified pass.")] = False,
     deadline: Annotated[
@@ -76,6 +83,8 @@ def gate(
         environment=environment,
         name=name,
         min_agreement=min_agreement,
+        hold_out=hold_out or (),
+        max_drop=max_drop,
         min_kill=min_kill,
         require_verified=require_verified,
         deadline=deadline,

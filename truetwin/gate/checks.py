@@ -1,7 +1,8 @@
-"""The four checks, in order. The first failure stops the rest."""
+"""The checks, in order. The first failure stops the rest, except that held-out probes are scored beside the others."""
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
+from fractions import Fraction
 from typing import get_args
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from truetwin.files import StrPath
 from truetwin.gate.candidates import Candidate, Mutant
 from truetwin.gate.trial import Key, Mark, Trial, tools_that_always_fail
+from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import CheckName, GateCheck, GateSettings
 from truetwin.messages.report import Report
 from truetwin.reports.checks import reaches
@@ -44,6 +46,24 @@ def _replay(report: Report, independent: Sequence[set[int]], minimum: float) -> 
     verified = any(it.equal and it.ordinal in new for probe, new in pairs for it in probe.results)
     summary += "" if verified else "; none that the capture lacks does" if own else "; no probe is independent"
     return replace(_check("replay", passed, summary, equal, steps, findings), verified=verified)
+
+
+def _hold_out(
+    candidate: Candidate, trial: Trial, probes: Sequence[ReadProbe], seen: GateCheck, drop: float
+) -> GateCheck:
+    """Only totals leave this function, so that nobody can tune to these probes."""
+    with candidate.start() as environment, trial.sitting(environment) as sitting:
+        for probe in probes:
+            sitting.run(probe)
+        totals = sitting.report().summary
+    if not totals.steps or not seen.checked:
+        return _check("hold-out", False, f"no {'held-out' if seen.checked else 'seen'} probe has a step to compare")
+    fall = Fraction(seen.held, seen.checked) - Fraction(totals.equal, totals.steps)
+    passed = fall <= Fraction(str(drop))
+    summary = f"{percent(totals.equal, totals.steps)} of {counted(totals.steps, 'step')} agree; "
+    summary += f"they may fall {drop * 100:.10g} points below the seen {percent(seen.held, seen.checked)}"
+    summary += "" if passed else ". The candidate fits the seen probes better than it fits the application"
+    return _check("hold-out", passed, summary, totals.equal, totals.steps)
 
 
 def _marked(name: CheckName, marks: Iterable[Mark], noun: str, verb: str, others: Sequence[str] = ()) -> GateCheck:
@@ -113,13 +133,21 @@ def _in_order(
 
 
 def run_checks(
-    candidate: Candidate, trial: Trial, independent: Sequence[set[int]], settings: GateSettings, log: StrPath | None
+    candidate: Candidate,
+    trial: Trial,
+    independent: Sequence[set[int]],
+    held_out: Sequence[ReadProbe],
+    settings: GateSettings,
+    log: StrPath | None,
 ) -> tuple[GateCheck, ...]:
-    done = []
+    done: list[GateCheck] = []
     with closing(_in_order(candidate, trial, independent, settings, log)) as checks:
         for check in checks:
             done.append(check)
-            if check.status == "failed":
+            if check.name == "replay" and settings.max_drop is not None:
+                done.append(_hold_out(candidate, trial, held_out, check, settings.max_drop))
+            if any(earlier.status == "failed" for earlier in done):
                 break
-    rest = get_args(CheckName)[len(done) :]
+    names = get_args(CheckName)
+    rest = [name for name in names[names.index(done[-1].name) + 1 :] if name != "hold-out"]
     return (*done, *(GateCheck(name, "skipped", False, "an earlier check failed") for name in rest))

@@ -117,7 +117,7 @@ def holds(question: Question, answers: Sequence[Response | None], live: LiveRead
     if len(lists) < len(answers) or None in lists or not lists[0]:
         return None
     items, looser = lists[0], lists[-1] or []
-    longest = max(len(it.items or ()) for it in live.lists[relation.tool])
+    longest = live.lists[relation.tool].longest
     judges: Mapping[str, Callable[[], bool | None]] = {
         "distinct": lambda: len(set(keys_of(items))) == len(items) if len(items) > 1 else None,
         "sorted": lambda: is_sorted(items, relation.field, relation.descending),

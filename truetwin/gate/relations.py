@@ -1,11 +1,13 @@
 """The relations that the live recordings show: each needs an example, and falls to one counterexample."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import permutations
+from typing import NamedTuple
 
 from truetwin.gate.evidence import LiveCall
 from truetwin.gate.readings import Reading, id_field_of, is_sorted, items_at, keys_of, list_place
+from truetwin.messages.base import Frozen
 from truetwin.messages.gate import Relation
 from truetwin.values.jsonvalue import Json, kind_of
 from truetwin.values.names import OWN_ID_NAMES, id_text, is_identifier_field, words_of
@@ -30,26 +32,73 @@ def number_in(text: str) -> float | None:
         return None
 
 
-class LiveReads:
-    """The recordings' reads, in spans that no write interrupts."""
+class Bounded(NamedTuple):
+    """A list whose filter may be a bound on a field, and the least and greatest of that field in it."""
 
-    def __init__(self, recordings: Sequence[Sequence[LiveCall]], reading_tools: Collection[str]) -> None:
-        self.places: dict[str, Place] = {}
-        self._tools = reading_tools
+    parameter: str
+    limit: float
+    field: str
+    least: float
+    greatest: float
+
+
+class Lists(Frozen, frozen=True):
+    """What one tool's lists show."""
+
+    longest: int = 0
+    numbers: dict[str, tuple[Json, ...]] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    """The values of each numeric field, in order."""
+    bounded: tuple[Bounded, ...] = ()
+
+    def joined(self, reading: Reading) -> "Lists":
+        items, found = reading.items or [], defaultdict(list)
+        for item in items:
+            for field, value in item.items():
+                if kind_of(value) == "number":
+                    found[field].append(value)
+        numbers = {field: tuple(sorted({*self.numbers.get(field, ()), *values})) for field, values in found.items()}
+        bounded = (*self.bounded, *_bounded(reading, found))
+        return Lists(max(self.longest, len(items)), self.numbers | numbers, bounded)
+
+
+class ReadFacts(Frozen, frozen=True):
+    """All that relations take from some recordings."""
+
+    places: dict[str, Place] = {}  # noqa: RUF012
+    """Where each tool's answer holds its list."""
+    lists: dict[str, Lists] = {}  # noqa: RUF012
+    sightings: tuple[Sighting, ...] = ()
+
+
+class LiveReads:
+    """The reads of some recordings, added to the facts of `earlier` ones."""
+
+    def __init__(
+        self, recordings: Sequence[Sequence[LiveCall]], reading_tools: Collection[str], earlier: ReadFacts
+    ) -> None:
+        self.places, self.lists, self._tools = dict(earlier.places), dict(earlier.lists), reading_tools
         for call in (it for calls in recordings for it in calls if it.tool in reading_tools and it.response.ok):
             if (place := list_place(call.response.body.value)) is not None:
                 self.places.setdefault(call.tool, place)
-        self.spans: list[list[Reading]] = []
-        for calls in recordings:
-            self.spans.append([])
-            for call in calls:
-                reading = self.reading(call)
-                if len(self.spans[-1]) >= _LONGEST_SPAN or (not reading and call.exchange.request.method != "GET"):
-                    self.spans.append([])
-                self.spans[-1] += [reading] if reading else []
-        self.lists: defaultdict[str, list[Reading]] = defaultdict(list)
-        for reading in (it for span in self.spans for it in span if it.items is not None):
-            self.lists[reading.tool].append(reading)
+        self.sightings = dict.fromkeys(earlier.sightings)
+        for span in (span for calls in recordings for span in self._spans(calls)):
+            self.sightings |= dict.fromkeys(_sightings(span))
+            for reading in span:
+                if reading.items is not None:
+                    self.lists[reading.tool] = self.lists.get(reading.tool, Lists()).joined(reading)
+
+    def facts(self) -> ReadFacts:
+        return ReadFacts(self.places, self.lists, tuple(self.sightings))
+
+    def _spans(self, calls: Iterable[LiveCall]) -> list[list[Reading]]:
+        """The reads that no write interrupts."""
+        spans: list[list[Reading]] = [[]]
+        for call in calls:
+            reading = self.reading(call)
+            if len(spans[-1]) >= _LONGEST_SPAN or (not reading and call.exchange.request.method != "GET"):
+                spans.append([])
+            spans[-1] += [reading] if reading else []
+        return spans
 
     def reading(self, call: LiveCall) -> Reading | None:
         if call.tool not in self._tools or not call.response.body.is_known:
@@ -57,9 +106,8 @@ class LiveReads:
         items = items_at(call.response.body.value, self.places.get(call.tool)) if call.response.ok else None
         return Reading(call.tool, call.exchange, call.response.status, items)
 
-    def numbers(self, tool: str, field: str) -> list[float]:
-        values: Iterable[Json] = (item.get(field) for it in self.lists[tool] for item in it.items or ())
-        return sorted({it for it in values if kind_of(it) == "number"})
+    def numbers(self, tool: str, field: str) -> tuple[Json, ...]:
+        return self.lists.get(tool, Lists()).numbers.get(field, ())
 
 
 def _repeatable(span: Sequence[Reading]) -> Iterator[Sighting]:
@@ -105,35 +153,33 @@ def _between_two(first: Reading, second: Reading) -> Iterator[Sighting]:
             yield Relation("present", first.tool), bool(shown)
 
 
-def _bounds(tool: str, live: LiveReads) -> Iterator[Sighting]:
+def _bounded(reading: Reading, numbers: Mapping[str, Sequence[Json]]) -> Iterator[Bounded]:
+    if not reading.items:
+        return
+    fields = [it for it in reading.items[0] if it in numbers and it not in OWN_ID_NAMES and not is_identifier_field(it)]
+    for name, value in sorted(reading.filters):
+        limit = number_in(value)
+        for field in fields:
+            if limit is not None and set(words_of(field)) < set(words_of(name)):
+                yield Bounded(name, limit, field, float(min(numbers[field])), float(max(numbers[field])))
+
+
+def _bounds(tool: str, lists: Lists) -> Iterator[Sighting]:
     """A bound shows in a list that keeps to it, where other lists have items beyond it."""
-    for reading in live.lists[tool]:
-        for name, value in sorted(reading.filters):
-            limit, items = number_in(value), reading.items or []
-            for field in items[0] if limit is not None and items else ():
-                if (
-                    field in OWN_ID_NAMES
-                    or is_identifier_field(field)
-                    or not set(words_of(field)) < set(words_of(name))
-                ):
-                    continue
-                listed = [it[field] for it in items if kind_of(it.get(field)) == "number"]
-                for bound, sign in (("lower", 1), ("upper", -1)):
-                    inside = [sign * (float(it) - (limit or 0)) for it in listed]
-                    outside = any(sign * (float(it) - (limit or 0)) < 0 for it in live.numbers(tool, field))
-                    if inside and (min(inside) < 0 or (outside and max(inside) > 0)):
-                        yield Relation("subset", tool, field=field, parameter=name, bound=bound), min(inside) >= 0  # type: ignore[arg-type]
+    for name, limit, field, *ends in lists.bounded:
+        for bound, sign in (("lower", 1), ("upper", -1)):
+            inside = [sign * (end - limit) for end in ends]
+            outside = any(sign * (float(number) - limit) < 0 for number in lists.numbers[field])
+            if min(inside) < 0 or (outside and max(inside) > 0):
+                yield Relation("subset", tool, field=field, parameter=name, bound=bound), min(inside) >= 0  # type: ignore[arg-type]
 
 
-def _sightings(live: LiveReads) -> Iterator[Sighting]:
-    for span in live.spans:
-        yield from _repeatable(span)
-        for reading in span:
-            yield from _of_one_list(reading)
-        for first, second in permutations(span, 2):
-            yield from _between_two(first, second)
-    for tool in list(live.lists):
-        yield from _bounds(tool, live)
+def _sightings(span: Sequence[Reading]) -> Iterator[Sighting]:
+    yield from _repeatable(span)
+    for reading in span:
+        yield from _of_one_list(reading)
+    for first, second in permutations(span, 2):
+        yield from _between_two(first, second)
 
 
 def _widened(verdicts: dict[Relation, bool]) -> Iterable[Relation]:
@@ -153,6 +199,7 @@ def _widened(verdicts: dict[Relation, bool]) -> Iterable[Relation]:
 
 def shown_relations(live: LiveReads) -> list[Relation]:
     verdicts: dict[Relation, bool] = {}
-    for relation, holds in _sightings(live):
+    bounds = (sighting for tool, lists in live.lists.items() for sighting in _bounds(tool, lists))
+    for relation, holds in (*live.sightings, *bounds):
         verdicts[relation] = verdicts.get(relation, True) and holds
     return list(_widened(verdicts))

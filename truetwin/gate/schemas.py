@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import jsonschema_rs
 
 from truetwin.comparison.judge import effective_body
 from truetwin.gate.evidence import LiveCall
-from truetwin.messages.http import Body, Response
-from truetwin.values.jsonvalue import Json, kind_of, well_formed
+from truetwin.messages.http import BodyKind, Response
+from truetwin.values.jsonvalue import Json, fingerprint, kind_of, well_formed
 from truetwin.values.pointers import pointer_of
-from truetwin.values.secrets import is_redacted
+from truetwin.values.secrets import REDACTED_MARK, is_redacted
 
 _DATA_KEY = re.compile(r"\d+|(?:\D*\d){3}.*", re.DOTALL)
 """A member that is named by an id or a date, and so says nothing of the next answer."""
@@ -69,20 +70,48 @@ def inferred(values: Sequence[Json], latitude: _Latitude, holder: str = "") -> J
     return schema
 
 
+class Shape(NamedTuple):
+    """All that a schema takes from a live answer."""
+
+    tool: str
+    status: int
+    noun: str
+    kind: BodyKind
+    outline: Json
+
+
+def _outline(value: Json) -> Json:
+    """With one value for each type, and each form of a list's items once."""
+    if type(value) is dict:
+        return {name: _outline(member) for name, member in value.items()}
+    if type(value) is list:
+        return list({fingerprint(item): item for item in map(_outline, value)}.values())
+    return REDACTED_MARK if is_redacted(value) else {"string": "", "number": 0, "boolean": True}.get(kind_of(value))
+
+
+def shapes_of(calls: Iterable[LiveCall]) -> tuple[Shape, ...]:
+    """Each once."""
+    shapes: dict[Hashable, Shape] = {}
+    for call in calls:
+        body = effective_body(call.exchange.request.method, call.response)
+        if call.tool and body.is_known:
+            shape = Shape(call.tool, call.response.status, call.noun, body.kind, _outline(body.value))
+            shapes.setdefault(shape._replace(outline=fingerprint(shape.outline)), shape)
+    return tuple(shapes.values())
+
+
 class Schemas:
-    def __init__(self, calls: Iterable[LiveCall]) -> None:
-        self._bodies: defaultdict[tuple[str, int], list[Body]] = defaultdict(list)
+    def __init__(self, shapes: Iterable[Shape]) -> None:
+        self._bodies: defaultdict[tuple[str, int], list[Shape]] = defaultdict(list)
         by_noun: defaultdict[tuple[str, bool], _Latitude] = defaultdict(_Latitude)
         latitudes: dict[tuple[str, int], _Latitude] = {}
-        for call in calls:
-            request, key = call.exchange.request, (call.tool, call.response.status)
-            body = effective_body(request.method, call.response)
-            if call.tool and body.is_known:
-                self._bodies[key].append(body)
-                latitudes.setdefault(key, by_noun[call.noun, call.response.ok]).take(body.value)
+        for shape in shapes:
+            key = shape.tool, shape.status
+            self._bodies[key].append(shape)
+            latitudes.setdefault(key, by_noun[shape.noun, Response(shape.status).ok]).take(shape.outline)
         self._validators = {
             key: jsonschema_rs.Draft202012Validator(
-                inferred([it.value for it in bodies if it.kind == "json"], latitudes[key])
+                inferred([it.outline for it in bodies if it.kind == "json"], latitudes[key])
             )
             for key, bodies in self._bodies.items()
         }

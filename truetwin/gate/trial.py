@@ -11,14 +11,15 @@ from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
 from truetwin.environment.seam import Environment
 from truetwin.files import StrPath
+from truetwin.gate.capture_facts import GateFacts
 from truetwin.gate.evidence import live_calls
 from truetwin.gate.questions import holds, questioning
 from truetwin.gate.relations import LiveReads, shown_relations
-from truetwin.gate.schemas import Schemas
+from truetwin.gate.schemas import Schemas, shapes_of
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import CheckName
-from truetwin.messages.http import Recording, Response
+from truetwin.messages.http import Response
 from truetwin.messages.report import Report
 from truetwin.messages.steps import Compared, finished_steps, segment_collector
 from truetwin.reports.step_ids import probe_names, step_id
@@ -58,14 +59,14 @@ def _response(step: Compared) -> Response | None:
 class Trial:
     """All that is asked of a candidate. It comes from the recordings and the configuration, and from no candidate."""
 
-    def __init__(self, setup: Setup, capture: Recording, probes: Sequence[ReadProbe], reading_tools: set[str]) -> None:
+    def __init__(self, setup: Setup, capture: GateFacts, probes: Sequence[ReadProbe], reading_tools: set[str]) -> None:
         assert setup.router is not None
         self._setup, self.probes = setup, probes
         self._names = list(probe_names(it.recording.label for it in probes))
-        calls = [list(live_calls(it, setup.router)) for it in (capture, *(probe.recording for probe in probes))]
-        self.tools_called = [{it.tool for it in own} for own in calls[1:]]
-        self._schemas = Schemas(call for own in calls for call in own)
-        self._live = LiveReads(calls, reading_tools)
+        calls = [list(live_calls(probe.recording, setup.router)) for probe in probes]
+        self.tools_called = [{it.tool for it in own} for own in calls]
+        self._schemas = Schemas((*capture.shapes, *shapes_of(call for own in calls for call in own)))
+        self._live = LiveReads(calls, reading_tools, capture.reads)
         self.relations = list(dict.fromkeys((*shown_relations(self._live), *setup.options.relations)))
         self._questionings = [questioning(it.recording, self.relations, self._live, setup.router) for it in probes]
         for tools, asked in zip(self.tools_called, self._questionings, strict=True):

@@ -8,7 +8,7 @@ from truetwin.messages.events import Rules
 VERDICT_FORMAT = "truetwin-verdict"
 VERDICT_VERSION = 1
 
-CheckName: TypeAlias = Literal["replay", "schema", "relations", "mutation"]
+CheckName: TypeAlias = Literal["replay", "hold-out", "schema", "relations", "mutation"]
 
 
 class Relation(Frozen, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -28,13 +28,15 @@ class Relation(Frozen, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     bound: Literal["lower", "upper"] | None = None
 
 
-class GateSettings(Frozen, frozen=True):
+class GateSettings(Frozen, frozen=True, omit_defaults=True):
     rules: Rules
     relations: tuple[Relation, ...]
     """Those that the configuration declares."""
     min_agreement: float
     min_kill: float
     require_verified: bool
+    max_drop: float | None = None
+    """None if no probes are held out."""
 
 
 class GateCheck(Frozen, frozen=True):
@@ -57,7 +59,7 @@ class ProbeEvidence(Frozen, frozen=True):
     independent: bool
 
 
-class Digests(Frozen, frozen=True):
+class Digests(Frozen, frozen=True, omit_defaults=True):
     candidate: str
     tools: str
     capture: str
@@ -67,6 +69,7 @@ class Digests(Frozen, frozen=True):
     configuration: str
     """The part of the rules that came from a file."""
     target: str
+    held_out: str | None = None
 
 
 class Verdict(Frozen, frozen=True):

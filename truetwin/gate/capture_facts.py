@@ -1,0 +1,64 @@
+"""What the gate takes from a capture, so that a twin's file is judged as its capture is."""
+
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+
+from truetwin.gate.digests import digest
+from truetwin.gate.evidence import calls_of, live_calls
+from truetwin.gate.relations import LiveReads, ReadFacts
+from truetwin.gate.schemas import Shape, shapes_of
+from truetwin.messages.base import Frozen
+from truetwin.messages.http import Recording
+from truetwin.surface.router import Router
+from truetwin.values.jsonvalue import Json
+
+_CALL_DIGEST_LENGTH = 16
+"""64 bits, so that no two of a million calls are likely to share one."""
+
+
+class GateFacts(Frozen, frozen=True):
+    calls: frozenset[str]
+    """A digest of each call with its answer."""
+    shapes: tuple[Shape, ...]
+    reads: ReadFacts
+
+
+def gate_facts(capture: Recording, router: Router, reading_tools: Collection[str]) -> GateFacts:
+    calls = list(live_calls(capture, router))
+    reads = LiveReads([calls], reading_tools, ReadFacts())
+    return GateFacts(frozenset(_dialogue(capture).values()), shapes_of(calls), reads.facts())
+
+
+def _with_plain_numbers(value: Json) -> Json:
+    """So that `1` and `1.0` have one digest."""
+    if type(value) is dict:
+        return {name: _with_plain_numbers(member) for name, member in value.items()}
+    if type(value) is list:
+        return [_with_plain_numbers(item) for item in value]
+    if type(value) is Decimal:
+        return _with_plain_numbers(float(value))
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
+def _dialogue(recording: Recording) -> dict[int, str]:
+    dialogue = {}
+    for call in calls_of(recording):
+        if call.response:
+            content = _with_plain_numbers(call.response.body.content)
+            said = call.request.method, call.request.target, call.response.status, content
+            dialogue[call.ordinal] = digest(said)[:_CALL_DIGEST_LENGTH]
+    return dialogue
+
+
+def new_steps(capture: GateFacts, probes: Iterable[Recording], earlier: Iterable[Recording] = ()) -> list[set[int]]:
+    """For each probe, the ordinals of the calls that the capture and the `earlier` probes lack, or answer otherwise.
+
+    A repeated probe has none.
+    """
+    known = capture.calls.union(*(_dialogue(probe).values() for probe in earlier))
+    seen, found = set(), []
+    for dialogue in map(_dialogue, probes):
+        whole = tuple(dialogue.values())
+        found.append(set() if whole in seen else {ordinal for ordinal, call in dialogue.items() if call not in known})
+        seen.add(whole)
+    return found
