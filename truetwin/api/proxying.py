@@ -37,8 +37,8 @@ def record_through_proxy(
     """Record until the command ends, or SIGINT or SIGTERM comes, on the main thread."""
     need_network("recording", "httpx", "starlette", "uvicorn")
     from truetwin.network.listening import listen
-    from truetwin.network.proxy_running import Command, run_proxy
-    from truetwin.network.upstream import Upstream
+    from truetwin.network.recording.proxy import Command, run_proxy
+    from truetwin.network.recording.upstream import Upstream
 
     options, upstream = load_options(keywords), Upstream(url)
     hidden = Redactor(options.sensitive_values).text

@@ -26,7 +26,7 @@ from truetwin.messages.recording import ExchangeRecorded, FinishRecording, Recor
 if TYPE_CHECKING:
     import httpx
 
-    from truetwin.network.transport import RecordingTransport
+    from truetwin.network.recording.transport import RecordingTransport
 
 
 class Recorder:
@@ -125,7 +125,7 @@ def record(
 ) -> Iterator["RecordingTransport"]:
     """A transport for `httpx.Client` and `httpx.AsyncClient` that records what passes through it to `transport`."""
     need_network("recording", "httpx")
-    from truetwin.network.transport import RecordingTransport
+    from truetwin.network.recording.transport import RecordingTransport
 
     with Recorder(
         path, overwrite=overwrite, per_endpoint=per_endpoint, max_exchanges=max_exchanges, **keywords

@@ -187,9 +187,7 @@ def rerun(
     A stand-in such as `REDACTED_password_1` is sent as the value of the variable `TRUETWIN_SECRET_PASSWORD_1`.
     """
     need_network("rerun", "httpx")
-    from truetwin.network.given_headers import given_headers, secrets_in
-    from truetwin.network.live import LiveEnvironment, server_url
-    from truetwin.network.trust import tls_context
+    from truetwin.network.live import LiveEnvironment, given_headers, secrets_in, server_url, tls_context
 
     options = load_options(keywords)
     given, server = given_headers([headers] if isinstance(headers, str) else headers), server_url(url)

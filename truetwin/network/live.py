@@ -1,8 +1,12 @@
-"""A running server as an environment. It is sent each call once, at its own origin only."""
+"""A running server as an environment. It is sent each call once, at its own origin only, with the user's own headers."""
 
+import base64
+import os
+import re
 import ssl
 import string
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.message import Message as Envelope
 from typing import Protocol, TypeVar
@@ -12,18 +16,21 @@ import httpx
 from msgspec.structs import replace
 
 from truetwin.captures.parsed import clean_headers, header
+from truetwin.captures.scrubbing import MIN_FOLLOWED_LENGTH
 from truetwin.captures.unpacking import is_compressed
 from truetwin.environment.seam import Environment, Session
 from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.http import Exchange, Headers, Request, Response
 from truetwin.network.exchanges import BODY_LIMIT, Collected, exchange_of
-from truetwin.network.trust import remedy_for
 from truetwin.values.secrets import is_redacted
 from truetwin.values.urls import Url, split_url
 
 Message = TypeVar("Message", Request, Response)
 
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_VALUE = re.compile(r"[\t -~]+")
+_FRAMING = ("content-length", "transfer-encoding")
 _STALE = frozenset(
     {"host", "content-length", "content-encoding", "transfer-encoding", "accept-encoding", "connection", "keep-alive"}
     | {"proxy-connection", "te", "trailer", "upgrade", "http2-settings", "expect", "forwarded", "x-forwarded-host"}
@@ -179,3 +186,55 @@ class _LiveSession(Session):
 
     def close(self) -> None:
         self._transport.close()
+
+
+def tls_context(origin: str) -> ssl.SSLContext:
+    """Honours SSL_CERT_FILE and SSL_CERT_DIR, and nothing that the environment says of proxies."""
+    if not origin.startswith("https:"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, so no certificate is read.
+    try:
+        return httpx.create_ssl_context()
+    except OSError:
+        raise InputError("SSL_CERT_FILE names no readable file of PEM certificates. Check it, or unset it.") from None
+
+
+def remedy_for(cause: object) -> str | None:
+    """What to do about a failed connection, if the certificate was the cause."""
+    untrusted = "CERTIFICATE_VERIFY_FAILED" in str(cause)
+    return "Check the URL's host, or name its CA's certificate in SSL_CERT_FILE." if untrusted else None
+
+
+def given_headers(texts: Iterable[str]) -> Headers:
+    """Each text is `Name: value` or `Name: env:VARIABLE`. No error repeats what was given."""
+    return tuple(_header(text, f"--header number {number}") for number, text in enumerate(texts, 1))
+
+
+def _header(text: str, which: str) -> tuple[str, str]:
+    name, colon, value = (part.strip() for part in text.partition(":"))
+    if not colon or not _NAME.fullmatch(name):
+        raise InputError(f"{which} is no header. Write it as 'Name: value' or 'Name: env:VARIABLE'.")
+    if name.lower() in _FRAMING:
+        raise InputError(f"{which} gives the length of a body, which differs for each call. Leave it out.")
+    if value.startswith("env:") and not (value := os.environ.get(value[4:].strip(), "").strip()):
+        raise InputError(f"{which} names an environment variable that is not set, or is empty. Export it.")
+    if not _VALUE.fullmatch(value):
+        raise InputError(f"{which} has no value, or one that is not a line of ASCII. Check it.")
+    return name.lower(), value
+
+
+def secrets_in(headers: Headers) -> list[str]:
+    """What a server may echo. A very short text cannot be told from data, so it is not searched for."""
+    return [it for name, value in headers for it in _parts(name, value) if len(it) >= MIN_FOLLOWED_LENGTH]
+
+
+def _parts(name: str, value: str) -> Iterator[str]:
+    yield value
+    scheme, _, credential = (part.strip() for part in value.partition(" "))
+    if name == "cookie":
+        yield from (pair.partition("=")[2].strip('" ') for pair in value.split(";"))
+    elif " " not in credential:
+        yield credential
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            pair = base64.b64decode(credential).decode()
+            yield from (pair, pair.partition(":")[2])

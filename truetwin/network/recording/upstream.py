@@ -10,7 +10,7 @@ import httpx
 
 from truetwin.errors import InputError
 from truetwin.network.exchanges import READ_CODINGS
-from truetwin.network.trust import remedy_for, tls_context
+from truetwin.network.live import remedy_for, tls_context
 from truetwin.values.urls import split_url
 
 RawHeaders: TypeAlias = list[tuple[bytes, bytes]]

@@ -1,0 +1,1 @@
+"""Recording real traffic: a reverse proxy, and the httpx transport under it."""
