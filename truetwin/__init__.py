@@ -18,14 +18,20 @@ if TYPE_CHECKING:
     from truetwin.api.comparing import compare, diff, suggest
     from truetwin.api.embedding import Comparison
     from truetwin.api.gating import judge
+    from truetwin.api.learning import learn
     from truetwin.api.log_evidence import check_log, diff_logs
     from truetwin.api.logs import recompute, replay
     from truetwin.api.recording import Recorder, record
     from truetwin.api.rerunning import rerun
     from truetwin.api.scrubbing import scrub
+    from truetwin.environment.entities import Entities
     from truetwin.environment.seam import Environment, Session
+    from truetwin.episodes.episode import Episode, Result, Seed
+    from truetwin.episodes.tools import ToolDescription
+    from truetwin.episodes.twin import Twin
     from truetwin.errors import InputError, RunError, TruetwinError
     from truetwin.messages.calls import Answer, Call, Refusal
+    from truetwin.messages.episodes import Changes, Entity, FieldChange
     from truetwin.messages.events import Event, StepCompared
     from truetwin.messages.gate import Verdict
     from truetwin.messages.http import Body, Exchange, Request, Response
@@ -51,6 +57,12 @@ _HOMES = {
     "api.rerunning": ("rerun",),
     "api.scrubbing": ("scrub",),
     "environment.seam": ("Environment", "Session"),
+    "api.learning": ("learn",),
+    "environment.entities": ("Entities",),
+    "episodes.episode": ("Episode", "Result", "Seed"),
+    "episodes.tools": ("ToolDescription",),
+    "episodes.twin": ("Twin",),
+    "messages.episodes": ("Changes", "Entity", "FieldChange"),
     "errors": ("InputError", "RunError", "TruetwinError"),
     "messages.calls": ("Answer", "Call", "Refusal"),
     "messages.events": ("Event", "StepCompared"),
@@ -65,13 +77,18 @@ __all__ = [
     "Answer",
     "Body",
     "Call",
+    "Changes",
     "Comparison",
     "Differ",
     "Difference",
+    "Entities",
+    "Entity",
     "Environment",
     "EnvironmentActor",
+    "Episode",
     "Event",
     "Exchange",
+    "FieldChange",
     "FunctionEnvironment",
     "IdMapper",
     "InputError",
@@ -87,12 +104,16 @@ __all__ = [
     "Reporter",
     "Request",
     "Response",
+    "Result",
     "RunError",
+    "Seed",
     "Session",
     "StepCompared",
     "StepResult",
     "Suggestion",
+    "ToolDescription",
     "TruetwinError",
+    "Twin",
     "Verdict",
     "WsgiEnvironment",
     "check_log",
@@ -100,6 +121,7 @@ __all__ = [
     "diff",
     "diff_logs",
     "judge",
+    "learn",
     "recompute",
     "record",
     "replay",

@@ -9,9 +9,9 @@ import truetwin
 from tests.network.servers import mcp_client, serving
 from tests.recordings import ORIGIN, call, write_har
 from truetwin.api.learning import Capture
+from truetwin.episodes.links import NOWHERE, Links, Mover
 from truetwin.messages.http import Body, Response
 from truetwin.network.answer_headers import served_headers
-from truetwin.network.links import NOWHERE, Links, Mover
 
 HERE = "http://127.0.0.1:8000"
 REAL = "https://api.shop.test"

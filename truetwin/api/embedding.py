@@ -68,7 +68,7 @@ class Comparison:
         given = self._environment
         if isinstance(given, str) and given.lower().startswith(("http://", "https://")):
             need_network("a remote environment", "httpx")
-            from truetwin.network.links import Links
+            from truetwin.episodes.links import Links
             from truetwin.network.remote import RemoteEnvironment
 
             links = Links(capture.recording.exchanges, capture.manifest.origin)

@@ -2,11 +2,12 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Unpack
 
 from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
-from truetwin.api.configuration import Also, paths_of
+from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.joining import joined
 from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
 from truetwin.captures.origins import refuse_absent
@@ -14,11 +15,13 @@ from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.derivations import advice_of, derivations_of
 from truetwin.environment.learned import LearnedEnvironment
-from truetwin.environment.learning import learn
+from truetwin.environment.learning import learn as learn_model
 from truetwin.environment.model import Model
 from truetwin.environment.nearest import NearestRecordingEnvironment
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
+from truetwin.episodes.service import Service
+from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, RunOpened
@@ -26,6 +29,11 @@ from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
+
+
+def learn(capture: StrPath, *, also: Also = (), evidence: StrPath | None = None, **keywords: Unpack[Keywords]) -> Twin:
+    """The twin of a capture, for episodes in this process."""
+    return Capture(capture, load_options(keywords), evidence, also=also).twin()
 
 
 class Capture:
@@ -93,12 +101,15 @@ class Capture:
 
     @cached_property
     def model(self) -> Model:
-        return learn(self.recording, self.manifest)
+        return learn_model(self.recording, self.manifest)
 
     def environment(self) -> LearnedEnvironment | ReplayEnvironment:
         if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
         return LearnedEnvironment(self.model, self.recording, self.options.conservative)
+
+    def twin(self, name: str | None = None) -> Twin:
+        return Twin(Service(name or self.manifest.name, self.recording, self.manifest, self.environment()))
 
     def setup(self, supplied: Environment | None = None) -> Setup:
         """What a comparison starts from."""

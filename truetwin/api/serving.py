@@ -9,10 +9,10 @@ from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.api.door import admit
 from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
+from truetwin.episodes.service import Service
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.network.episodes import Episodes
-from truetwin.network.service import Service
 from truetwin.values.jsonvalue import Json
 
 

@@ -1,14 +1,13 @@
 """Runs one call of a model on a store: its guards, its effects and its reply."""
 
-from msgspec.structs import replace
-
 from truetwin.environment.dialect import arguments_of, parameters_of, response_of
-from truetwin.environment.language.context import Context, Expression
+from truetwin.environment.language.context import Context
 from truetwin.environment.language.expressions import holds
 from truetwin.environment.language.listing import UnknownEffectError, key_text
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row, Store, texts_of
-from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Guard, Model, Operation, Reply, Update
+from truetwin.environment.model import Argument, Case, Create, Delete, Guard, Model, Operation, Reply, Update
+from truetwin.environment.writer import Writer
 from truetwin.messages.calls import Answer, Outcome, Refusal, View
 from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
@@ -34,9 +33,10 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
     if repeat in store.answered:
         answered: Answer = store.answered[repeat]
         return answered
-    now = (model.start // SECOND + store.writes + 1) * SECOND + _FRACTION
     names = names_of(arguments, request, operation.is_write)
-    context = Context(model.types, model.views, store, names, now, f"{seed}:{well_formed(request.target)}")
+    context = Context(
+        model.types, model.views, store, names, now_of(model, store), f"{seed}:{well_formed(request.target)}"
+    )
     try:
         outcome = _Call(model, operation, context).outcome()
     except UnknownEffectError as error:
@@ -48,6 +48,11 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
     return outcome
 
 
+def now_of(model: Model, store: Store) -> int:
+    """The clock moves a second with each write."""
+    return (model.start // SECOND + store.writes + 1) * SECOND + _FRACTION
+
+
 def names_of(arguments: Json, request: Request, is_write: bool) -> dict[str, Json]:
     """What every call binds."""
     return {"args": arguments, "request": {"path": request.path}, "parameters": parameters_of(arguments, not is_write)}
@@ -57,8 +62,6 @@ class _Call:
     def __init__(self, model: Model, operation: Operation, context: Context) -> None:
         self._model, self._operation, self._context = model, operation, context
         self._about: Row | None = None
-        self._may_be_refused = False
-        """If so, what the call changes is a guess in every later answer too."""
 
     def outcome(self) -> Outcome:
         context, operation = self._context, self._operation
@@ -119,9 +122,11 @@ class _Call:
         else:
             context.doubt |= self._goes_beyond()
         context.doubt |= case.is_guess or any(holds(test.evaluate(context)) for test in operation.doubts)
-        self._may_be_refused = context.doubt
+        writer = Writer(self._model, context, operation.subjects.values(), may_be_refused=context.doubt)
         for effect in case.effects:
-            self._apply(effect)
+            made = writer.apply(effect)
+            if isinstance(effect, Create) and effect.name == "new" and not effect.each:
+                self._about = made[0]
         context.store.writes += operation.is_write
         if case.listing:
             context.names["page"] = case.listing.evaluate(context)
@@ -151,110 +156,6 @@ class _Call:
         if any(argument.is_always_sent and _is_left_out(arguments, place) for place, argument in known.items()):
             return True
         return any(_is_beyond(arguments[part], (part,), known) for part in ("body", "text") if part in arguments)
-
-    def _apply(self, effect: Effect) -> None:
-        context = self._context
-        if isinstance(effect, Create):
-            items = effect.each.evaluate(context) if effect.each else [None]
-            made = [self._create(effect, item) for item in (items if type(items) is list else [])]
-            context.names |= {effect.name: next(iter(made), None), f"{effect.name}_all": made}
-            self._about = self._about if effect.each or effect.name != "new" else made[0]
-            return
-        doubt, found = context.doubt, effect.rows.evaluate(context)
-        rows = [row for row in (found if type(found) is list else [found]) if type(row) is Row]
-        is_guess, context.doubt = context.doubt and not doubt, context.doubt
-        for row in rows:
-            if isinstance(effect, Delete) and not effect.cascades:
-                context.store.remove(row)
-            elif isinstance(effect, Delete):
-                self._delete(row, is_guess)
-            elif current := context.store.current(row):
-                self._update(effect, current)
-
-    def _set(self, row: Row, field: str, expression: Expression, self_row: Row) -> Row:
-        """The row with one field set. A guess taints the field, and not the call."""
-        context = self._context
-        doubt, noted, context.doubt = context.doubt, len(context.guessed), False
-        value = context.within("self", self_row, expression)
-        is_guess = context.doubt or len(context.guessed) > noted
-        context.doubt, context.guessed[noted:] = doubt, []
-        if value is ABSENT:
-            row.fields.pop(field, None)
-        else:
-            row.fields[field] = value
-        if is_guess == (field in row.guessed):
-            return row
-        return replace(row, guessed=row.guessed ^ {field})
-
-    def _with_rest(self, row: Row, rest: Expression | None) -> Row:
-        members = rest.evaluate(self._context) if rest else None
-        known = self._context.types[row.type].fields
-        others = {name: value for name, value in members.items() if name not in known} if type(members) is dict else {}
-        return replace(row, fields=row.fields | others, guessed=row.guessed.union(others)) if others else row
-
-    def _create(self, effect: Create, item: Json) -> Row:
-        context = self._context
-        context.names["item"] = item
-        row = context.store.new_row(effect.type)
-        for field, expression in effect.fields.items():
-            row = self._set(row, field, expression, row)
-        row = self._with_rest(row, effect.rest)
-        context.store.put(row)
-        return row
-
-    def _update(self, effect: Update, old: Row) -> None:
-        row = replace(old, fields=dict(old.fields))
-        for field, expression in effect.fields.items():
-            row = self._set(row, field, expression, old)
-        if self._may_be_refused:
-            changed = (name for name, value in row.fields.items() if old.fields.get(name) != value)
-            row = replace(row, guessed=row.guessed.union(changed))
-        self._put(self._with_rest(row, effect.rest))
-
-    def _put(self, row: Row) -> None:
-        names = self._context.names
-        self._context.store.put(row)
-        names.update({name: row for name, bound in names.items() if type(bound) is Row and bound.serial == row.serial})
-        names["self_all"] = [row if bound.serial == row.serial else bound for bound in names.get("self_all", ())]
-
-    def _delete(self, row: Row, is_guess: bool) -> None:
-        context, store = self._context, self._context.store
-        if store.current(row) is None:
-            return
-        doubt = context.doubt
-        dependants = [
-            (dependence, context.within("self", row, dependence.rows))
-            for dependence in self._model.dependences
-            if dependence.parent == row.type and dependence.fate != "kept"
-        ]
-        store.remove(row)
-        store.deleted |= {
-            (row.type, text) for field in self._key_fields(row.type) for text in texts_of(row.fields.get(field))
-        }
-        store.doubted |= {row.type} if is_guess else set()
-        for dependence, children in dependants:
-            field, key = dependence.rows.match[0]
-            for child in children:
-                if dependence.fate == "deleted":
-                    self._delete(child, is_guess or dependence.is_guess)
-                else:
-                    self._unlink(child, field, texts_of(context.within("self", row, key)), dependence.is_guess)
-        # An application may as well refuse to delete what others depend on.
-        context.doubt = doubt or any(children and dependence.is_guess for dependence, children in dependants)
-
-    def _key_fields(self, type_name: str) -> set[str]:
-        """The type's own key, and the field by which this call named a row of it."""
-        named = (
-            rows.match[0][0] for rows in self._operation.subjects.values() if rows.type == type_name and rows.match
-        )
-        return {*self._context.types[type_name].key[:1], *named}
-
-    def _unlink(self, child: Row, field: str, keys: list[str], is_guess: bool) -> None:
-        if current := self._context.store.current(child):
-            held = current.fields.get(field)
-            kept = [item for item in held if texts_of(item) != keys] if type(held) is list else None
-            guessed = current.guessed | {field} if is_guess else current.guessed
-            self._put(replace(current, fields=current.fields | {field: kept}, guessed=guessed))
 
     def _answer(self, reply: Reply, view: View, shaped: list[tuple[Shaping, Json]] | None = None) -> Answer:
         context = self._context

@@ -1,5 +1,6 @@
 """The learned environment: a model, and a state for each episode."""
 
+import copy
 import logging
 import re
 from collections.abc import Hashable, Mapping
@@ -71,6 +72,13 @@ class LearnedEnvironment(Environment):
             return True
         is_recorded = tool in self._operations and query_name in self._operations[tool].tool.query_parameter_names
         return not is_recorded and bool(USUAL_BUSTER.fullmatch(query_name) or is_api_key(query_name))
+
+    def with_model(self, model: Model) -> Self:
+        """The same tools on a model that a seed has adapted: it has other rows, constants or a start."""
+        other = copy.copy(self)
+        other.model, other._operations = model, model.operations | model.analogies
+        other.initial = self.initial if model.rows is self.model.rows else State(model.rows)
+        return other
 
     def open(self) -> "StateSession":
         return StateSession(self, self.initial)

@@ -10,13 +10,13 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from truetwin.environment.learned import StateSession
+from truetwin.episodes.service import Service, problem
 from truetwin.network.card import CARD_PATH, DATA_PLANE_PATH, MCP_PATH, card_of
 from truetwin.network.data_plane import DataPlane
 from truetwin.network.episodes import EPISODE_HEADER, EPISODE_PATH, EpisodeError, Episodes
 from truetwin.network.guards import Guard, rpc_error
 from truetwin.network.http_routes import json_response, respond
 from truetwin.network.mcp_tools import catalog_of, mcp_server
-from truetwin.network.service import Service, problem
 
 
 class _Method(msgspec.Struct):

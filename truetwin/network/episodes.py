@@ -6,8 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from truetwin.environment.seam import Environment, Session
+from truetwin.episodes.service import problem
 from truetwin.errors import TruetwinError
-from truetwin.network.service import problem
 
 EPISODE_HEADER = "Truetwin-Episode"
 EPISODE_PATH = "/.well-known/truetwin/episode"

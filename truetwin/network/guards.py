@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from truetwin.episodes.links import is_loopback
+from truetwin.episodes.service import problem
 from truetwin.errors import InputError
 from truetwin.network.card import DATA_PLANE_PATH
 from truetwin.network.http_routes import json_response
-from truetwin.network.links import is_loopback
-from truetwin.network.service import problem
 from truetwin.values.jsonvalue import Json
 
 MAX_REQUEST = 4 * 1024 * 1024

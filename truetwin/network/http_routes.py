@@ -1,7 +1,7 @@
 """The application's own routes. What the capture cannot answer is a 501."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -9,18 +9,14 @@ from starlette.requests import Request as Incoming
 from starlette.responses import Response as Outgoing
 
 from truetwin.captures.parsed import clean_headers, header
-from truetwin.environment.dispatch import Dispatched
-from truetwin.environment.learned import is_api_key
-from truetwin.environment.replay import fits_body
 from truetwin.environment.seam import Session
+from truetwin.episodes.service import Service, problem_of
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, WRITE_METHODS, Body, Request, Response
 from truetwin.network.answer_headers import served_headers
-from truetwin.network.service import Service, problem_of
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import is_number_text
 from truetwin.values.pointers import pointer_of, tokens_of
-from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
 _INERT = {
     "cache-control": "no-store",
@@ -43,7 +39,7 @@ def respond(service: Service, session: Session, incoming: Incoming, data: bytes)
     stand_in = _origin_of(incoming)
     outward = service.links.outward(stand_in)
     request = service.links.inward(stand_in).request(_request_of(incoming, data))
-    outcome, ignored = _answered(service, session, request)
+    outcome, ignored = service.request(session, request)
     if isinstance(outcome, Refusal):
         return _not_answered(service, request, replace(outcome, message=outward.text(outcome.message)))
     response = outward.response(outcome.response)
@@ -90,40 +86,6 @@ def _request_of(incoming: Incoming, data: bytes) -> Request:
     content_type = incoming.headers.get("content-type")
     headers, body = clean_headers(incoming.headers.items()), Body.of_bytes(data, content_type)
     return Request(incoming.method, path, query or None, headers=headers, content_type=content_type, body=body)
-
-
-def _answered(service: Service, session: Session, request: Request) -> Dispatched:
-    """HEAD is answered as GET is, and by a recorded HEAD only where GET cannot be."""
-    if request.method == "HEAD":
-        as_get = _answered(service, session, replace(request, method="GET"))
-        if isinstance(as_get.outcome, Answer) or not service.router.match("HEAD", request.path):
-            return as_get
-    outcome, ignored = service.request(session, request)
-    gap = _gap(service, request, outcome, {*ignored, *service.busters}) if isinstance(outcome, Answer) else None
-    return Dispatched(Refusal(gap) if gap else outcome, ignored)
-
-
-def _gap(service: Service, request: Request, answer: Answer, ignored: Collection[str]) -> str | None:
-    """Why an answer would mislead a client that sees only HTTP."""
-    response = answer.response
-    if answer.source == "recording" and answer.ordinal is not None:
-        recorded = service.exchanges[answer.ordinal].request
-        if canonical_path(segments_of(request.path)) != canonical_path(segments_of(recorded.path)):
-            return "The capture has answers on this route only for other paths."
-        if _query(request, ignored) != _query(recorded, ignored):
-            return "The capture has answers on this path only for other queries."
-        if not fits_body(request, recorded):
-            return "The capture has answers to this call only for other bodies."
-    if not 200 <= response.status < 600:
-        return "The recorded answer has no final status."
-    needs_body = response.status not in (*BODILESS_STATUSES, *REDIRECT_STATUSES) and request.method != "HEAD"
-    return "The capture does not hold the body of this answer." if needs_body and not response.body.is_known else None
-
-
-def _query(request: Request, ignored: Collection[str]) -> list[tuple[str, str]]:
-    """The order of the names does not count; that of one name's values does. Nor does the client's own key."""
-    pairs = (pair for pair in query_pairs(request.query) if pair[0] not in ignored and not is_api_key(pair[0]))
-    return sorted(pairs, key=lambda pair: pair[0])
 
 
 def _not_answered(service: Service, request: Request, refusal: Refusal) -> Outgoing:

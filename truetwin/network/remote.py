@@ -17,12 +17,12 @@ from msgspec.structs import replace
 from truetwin.captures.parsed import clean_headers
 from truetwin.environment.learned import is_api_key
 from truetwin.environment.seam import Environment, Session
+from truetwin.episodes.links import NOWHERE, Links
 from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
 from truetwin.messages.http import UNRECORDED, Body, Request, Response, declares_json, essence_of
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.network.card import DATA_PLANE_PATH, MCP_PATH
-from truetwin.network.links import NOWHERE, Links
 from truetwin.surface.inputs import inputs_of
 from truetwin.surface.traffic import USUAL_BUSTER
 from truetwin.values.jsonvalue import Json, dumps, loads

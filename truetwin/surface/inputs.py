@@ -134,6 +134,10 @@ class InputChecker:
     def __init__(self, inputs: ToolInputs) -> None:
         self._schema = inputs.schema
 
+    def __getstate__(self) -> dict[str, Json]:
+        """A validator cannot be pickled, and is made again on first use."""
+        return {"_schema": self._schema}
+
     @cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:
         return jsonschema_rs.Draft202012Validator(encodable(self._schema))

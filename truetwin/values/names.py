@@ -1,6 +1,8 @@
 """What the name of a field or parameter says about its value."""
 
+import difflib
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from truetwin.values.jsonvalue import Json, well_formed
@@ -111,3 +113,8 @@ def is_number_text(text: str) -> bool:
 def is_cursor_name(name: str) -> bool:
     """A name under which an application hands out a position or a version, for the client to send back."""
     return not _CURSOR_WORDS.isdisjoint(words_of(name))
+
+
+def nearest_name(name: str, names: Iterable[str]) -> str:
+    """For the end of an error: " Did you mean 'title'?", or nothing if there are no names."""
+    return "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, list(names), 1, 0))

@@ -1,21 +1,23 @@
 """An environment as it is served, whatever the transport."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from truetwin.environment.dispatch import NO_TOOL, Dispatched, Dispatcher, unknown_query_name
 from truetwin.environment.learned import ANSWER_TOO_LARGE, STATE_TOO_LARGE, LearnedEnvironment, is_api_key
-from truetwin.environment.replay import ReplayEnvironment
+from truetwin.environment.replay import ReplayEnvironment, fits_body
 from truetwin.environment.seam import Session
-from truetwin.messages.calls import Refusal, Route
-from truetwin.messages.http import Recording, Request
+from truetwin.episodes.links import Links
+from truetwin.messages.calls import Answer, Refusal, Route
+from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, Recording, Request
 from truetwin.messages.manifest import Manifest
-from truetwin.network.links import Links
 from truetwin.surface.arguments import request_of
 from truetwin.surface.inputs import InputChecker, bind, query_without
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER, cache_busters
 from truetwin.values.jsonvalue import Json
-from truetwin.values.urls import query_pairs
+from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
 
 class Service:
@@ -24,7 +26,7 @@ class Service:
     def __init__(
         self, name: str, capture: Recording, manifest: Manifest, environment: LearnedEnvironment | ReplayEnvironment
     ) -> None:
-        self.name = name
+        self.name, self.origin = name, manifest.origin
         self.links = Links(capture.exchanges, manifest.origin)
         self.busters = cache_busters([call for call in capture.exchanges if call.request.origin == manifest.origin])
         self.evidence_id = capture.evidence_id or f"ev_{capture.sha256}"
@@ -37,19 +39,45 @@ class Service:
         self._checkers = {name: InputChecker(inputs) for name, inputs in self.tools.items()}
 
     def call(self, session: Session, tool: str, arguments: dict[str, Json]) -> Dispatched:
+        request = self.request_of(tool, arguments)
+        return Dispatched(request) if isinstance(request, Refusal) else self.dispatch(session, request, Route(tool))
+
+    def request_of(self, tool: str, arguments: dict[str, Json]) -> Request | Refusal:
         if tool not in self.tools:
-            return Dispatched(NO_TOOL)
-        if problem := self._checkers[tool].problem(arguments):
-            return Dispatched(Refusal(problem))
-        request = request_of(self.tools[tool], arguments)
-        if isinstance(request, Refusal):
-            return Dispatched(request)
-        return self._dispatch(session, request, Route(tool))
+            return NO_TOOL
+        problem = self._checkers[tool].problem(arguments)
+        return Refusal(problem) if problem else request_of(self.tools[tool], arguments)
 
     def request(self, session: Session, request: Request) -> Dispatched:
-        return self._dispatch(session, request, self.router.match(request.method, request.path))
+        """HEAD is answered as GET is, and by a recorded HEAD only where GET cannot be."""
+        route = self.router.match(request.method, request.path)
+        if request.method == "HEAD":
+            as_get = self.request(session, replace(request, method="GET"))
+            if isinstance(as_get.outcome, Answer) or not route:
+                return as_get
+        outcome, ignored = self.dispatch(session, request, route)
+        gap = self._gap(request, outcome, {*ignored, *self.busters}) if isinstance(outcome, Answer) else None
+        return Dispatched(Refusal(gap) if gap else outcome, ignored)
 
-    def _dispatch(self, session: Session, request: Request, route: Route | None) -> Dispatched:
+    def _gap(self, request: Request, answer: Answer, ignored: Collection[str]) -> str | None:
+        """Why an answer would mislead a client that sees only HTTP."""
+        response = answer.response
+        if answer.source == "recording" and answer.ordinal is not None:
+            recorded = self.exchanges[answer.ordinal].request
+            if canonical_path(segments_of(request.path)) != canonical_path(segments_of(recorded.path)):
+                return "The capture has answers on this route only for other paths."
+            if _query(request, ignored) != _query(recorded, ignored):
+                return "The capture has answers on this path only for other queries."
+            if not fits_body(request, recorded):
+                return "The capture has answers to this call only for other bodies."
+        if not 200 <= response.status < 600:
+            return "The recorded answer has no final status."
+        needs_body = response.status not in (*BODILESS_STATUSES, *REDIRECT_STATUSES) and request.method != "HEAD"
+        return (
+            "The capture does not hold the body of this answer." if needs_body and not response.body.is_known else None
+        )
+
+    def dispatch(self, session: Session, request: Request, route: Route | None) -> Dispatched:
         """A replay drops the query names that a tool does not take. A server must not, so it refuses them first."""
         if self.learned or not request.query or route is None:
             return self._dispatcher.dispatch(session, request, route)
@@ -61,6 +89,12 @@ class Service:
                 return Dispatched(unknown_query_name(name))
         outcome, ignored = self._dispatcher.dispatch(session, request, route)
         return Dispatched(outcome, busters + ignored)
+
+
+def _query(request: Request, ignored: Collection[str]) -> list[tuple[str, str]]:
+    """The order of the names does not count; that of one name's values does. Nor does the client's own key."""
+    pairs = (pair for pair in query_pairs(request.query) if pair[0] not in ignored and not is_api_key(pair[0]))
+    return sorted(pairs, key=lambda pair: pair[0])
 
 
 def problem_of(refusal: Refusal, details: Json = None) -> Json:

@@ -1,0 +1,76 @@
+"""What differs between two states of an episode, apart from what the application stamps by itself."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from truetwin.environment.entities import Shape, plain_json
+from truetwin.environment.interpreter import now_of
+from truetwin.environment.language.context import Context, Expression
+from truetwin.environment.language.expressions import Now, parts_of
+from truetwin.environment.language.store import Row, Store
+from truetwin.environment.learning.writes import is_stamp, is_version
+from truetwin.environment.model import Create, Model, Update
+from truetwin.messages.episodes import Changes, Entity, FieldChange
+from truetwin.values.clocks import SECOND, any_clock
+from truetwin.values.jsonvalue import Json, is_blank, same
+from truetwin.values.pointers import ABSENT
+
+
+class ChangeFinder:
+    """Counts and copies follow from the other fields, so they are no changes either."""
+
+    def __init__(self, model: Model, shapes: Mapping[str, Shape]) -> None:
+        self._model, self._shapes = model, shapes
+        self._offsets: defaultdict[str, set[int]] = defaultdict(set)
+        """By field: the seconds from now at which some write stamps it."""
+        self._revisions: set[str] = set()
+        """Fields that an update moves whatever it is sent."""
+        for effect in _writes(model):
+            for field, value in effect.fields.items():
+                self._offsets[field].update(part.offset for part in parts_of(value) if isinstance(part, Now))
+                if isinstance(effect, Update) and is_version(field) and not _reads_arguments(value):
+                    self._revisions.add(field)
+
+    def between(self, before: Store, after: Store, start: int) -> Changes:
+        """`start` is the instant at which the episode began."""
+        model = self._model
+        old, new = (Context(model.types, model.views, store, {}) for store in (before, after))
+        span = range(start - SECOND, start + now_of(model, after) - model.start + SECOND)
+        created, changed = [], []
+        for row in after:
+            shape, earlier = self._shapes[row.type], before.current(row)
+            if earlier is None:
+                stamps = frozenset(field for field, value in row.fields.items() if self._is_now(field, value, span))
+                created.append(Entity(row.type, shape.key_of(row, new), shape.plain(row, new, stamps - {*shape.key})))
+            elif earlier is not row:
+                changed += [
+                    FieldChange(row.type, shape.key_of(earlier, old), shape.name_of(field), *plain_json(values))
+                    for field, values in self._differences(earlier, row, span)
+                ]
+        gone = [(row, self._shapes[row.type]) for row in before if after.current(row) is None]
+        deleted = (Entity(row.type, shape.key_of(row, old), shape.plain(row, old)) for row, shape in gone)
+        return Changes(tuple(created), tuple(changed), tuple(deleted))
+
+    def _differences(self, old: Row, new: Row, span: range) -> Iterator[tuple[str, list[Json]]]:
+        shape = self._shapes[new.type]
+        for field in old.fields | new.fields:
+            before, after = old.fields.get(field), new.fields.get(field)
+            is_hidden = field in shape.kind.fields and field not in shape.places
+            # A first stamp, such as `deleted_at`, may be all that a call did, so it counts.
+            is_restamped = self._is_now(field, after, span) and (is_stamp(field) or not is_blank(before))
+            if not (is_hidden or is_restamped or field in self._revisions or same(before, after)):
+                yield field, [before, after]
+
+    def _is_now(self, field: str, value: Json, span: range) -> bool:
+        """A time that the call itself gave is no stamp, though the field may have one by default."""
+        clock = any_clock(value) if value is not ABSENT else None
+        return bool(clock and any(clock.instant - offset * SECOND in span for offset in self._offsets.get(field, ())))
+
+
+def _writes(model: Model) -> Iterator[Create | Update]:
+    cases = (case for operation in (model.operations | model.analogies).values() for case in operation.cases)
+    return (effect for case in cases for effect in case.effects if isinstance(effect, (Create, Update)))
+
+
+def _reads_arguments(value: Expression) -> bool:
+    return any(getattr(part, "root", None) in ("args", "item") for part in parts_of(value))

@@ -1,0 +1,1 @@
+"""A twin in process: its tools, its episodes, and their tasks."""

@@ -1,0 +1,176 @@
+"""One agent's own copy of the application."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+from urllib.parse import quote, urlsplit
+
+from truetwin.environment.dispatch import Dispatched
+from truetwin.environment.entities import Entities, plain_json
+from truetwin.environment.learned import LearnedEnvironment, StateSession
+from truetwin.environment.seam import Environment, Session
+from truetwin.episodes.links import NOWHERE, Mover
+from truetwin.episodes.service import problem_of
+from truetwin.errors import InputError
+from truetwin.messages.calls import Answer, Refusal, Route
+from truetwin.messages.episodes import Changes, SeedDocument
+from truetwin.messages.http import NO_BODY, Body, Request, Response
+from truetwin.values.jsonvalue import Json, loads
+
+if TYPE_CHECKING:
+    from truetwin.episodes.twin import Twin
+
+NOT_ANSWERED = 501
+_JSON = "application/json"
+_URL_SIGNS = "%/:=&?~+!$,;'@()*[]"
+
+
+class Seed:
+    """The data with which episodes start, checked and built by `Twin.seed`."""
+
+    def __init__(self, document: SeedDocument, environment: Environment, source: Environment | None = None) -> None:
+        self.document, self.environment = document, environment
+        self._source = source or environment
+
+    def is_of(self, environment: Environment) -> bool:
+        return self._source is environment
+
+
+class Result:
+    """A call and its answer. One that the twin cannot answer has the status 501, and a `refusal` that says why."""
+
+    def __init__(self, tool: str | None, request: Request | None, dispatched: Dispatched, outward: Mover) -> None:
+        self.tool = tool
+        self.request = request
+        """With its links as they were recorded. None for arguments that make no request."""
+        self.outcome, self.ignored = dispatched
+        self._outward = outward
+
+    def __repr__(self) -> str:
+        return f"<{self.status} from {self.tool or 'no tool'}{', a guess' * self.is_guess}>"
+
+    @cached_property
+    def response(self) -> Response:
+        """With its links leading to the twin."""
+        if isinstance(self.outcome, Answer):
+            return self._outward.response(self.outcome.response)
+        return self._outward.response(Response(NOT_ANSWERED, _JSON, Body.of_json(problem_of(self.outcome))))
+
+    @property
+    def status(self) -> int:
+        return self.outcome.response.status if isinstance(self.outcome, Answer) else NOT_ANSWERED
+
+    @cached_property
+    def body(self) -> Json:
+        """Parsed JSON, text, bytes, or None if there is none."""
+        body = self.response.body
+        if body.kind == "json":
+            return loads(body.text)
+        return body.data if body.kind == "bytes" else body.text or None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return dict(self.response.headers)
+
+    @property
+    def is_guess(self) -> bool:
+        return isinstance(self.outcome, Answer) and self.outcome.inferred
+
+    @property
+    def guessed(self) -> tuple[str, ...]:
+        """Pointers to the parts of the body that are guesses."""
+        return self.outcome.guessed if isinstance(self.outcome, Answer) else ()
+
+    @property
+    def refusal(self) -> str | None:
+        return problem_of(self.outcome)["message"] if isinstance(self.outcome, Refusal) else None
+
+
+class Episode:
+    """Its calls must come one at a time. Episodes share whatever they have not changed."""
+
+    def __init__(self, twin: "Twin", seed: Seed, random_seed: int | str | None = None) -> None:
+        self.twin, self.seed, self._random_seed = twin, seed, random_seed
+        self.calls: list[Result] = []
+        self.session = self._open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def _open(self) -> Session:
+        session = self.seed.environment.open()
+        if self._random_seed is not None:
+            if not isinstance(session, StateSession):
+                raise InputError("only a learned twin takes a random seed.")
+            session.state = session.state.fork()
+            session.state.salt = f":{self._random_seed}"
+        return session
+
+    def call(self, tool: str, arguments: Mapping[str, Json] | None = None) -> Result:
+        service = self.twin.service
+        request = service.request_of(tool, service.links.inward(NOWHERE).value(dict(arguments or {})))
+        if isinstance(request, Refusal):
+            return self._noted(tool, None, Dispatched(request), NOWHERE)
+        return self._noted(tool, request, service.dispatch(self.session, request, Route(tool)), NOWHERE)
+
+    def request(
+        self, method: str, target: str, body: Json = None, *, headers: Mapping[str, str] | None = None
+    ) -> Result:
+        """`target` is a path with its query, or a link from an answer. `body` is a JSON value, or bytes to send as they are."""
+        pairs = {name.lower(): value for name, value in (headers or {}).items()}
+        content_type = None if body is None else pairs.get("content-type", _JSON)
+        if isinstance(body, bytes):
+            sent = Body.of_bytes(body, content_type)
+        else:
+            sent = NO_BODY if body is None else Body.of_json(plain_json(body))
+        url = urlsplit(quote(target, _URL_SIGNS))
+        path = "/" + url.path.removeprefix("/")
+        return self.send(Request(method.upper(), path, url.query or None, "", tuple(pairs.items()), content_type, sent))
+
+    def send(self, request: Request, origin: str = NOWHERE) -> Result:
+        """`origin` is the address by which the client knows the twin, and which its links name."""
+        service = self.twin.service
+        request = service.links.inward(origin).request(request)
+        route = service.router.match(request.method, request.path)
+        return self._noted(route.tool if route else None, request, service.request(self.session, request), origin)
+
+    def _noted(self, tool: str | None, request: Request | None, dispatched: Dispatched, origin: str) -> Result:
+        self.calls.append(result := Result(tool, request, dispatched, self.twin.service.links.outward(origin)))
+        return result
+
+    def _with_state(self) -> tuple[LearnedEnvironment, StateSession]:
+        environment = self.seed.environment
+        if not isinstance(environment, LearnedEnvironment) or not isinstance(self.session, StateSession):
+            raise InputError("only a learned twin has data to read or to fork, and this one has none.")
+        return environment, self.session
+
+    @property
+    def state(self) -> Entities:
+        environment, session = self._with_state()
+        return Entities(environment.model, self.twin.shapes, session)
+
+    def changes(self) -> Changes:
+        """Since the seed."""
+        environment, session = self._with_state()
+        return self.twin.change_finder.between(environment.initial, session.state, environment.model.start)
+
+    def fork(self) -> Self:
+        """An episode that has made the same calls, and goes on by itself."""
+        environment, session = self._with_state()
+        other = copy.copy(self)
+        other.calls, other.session = list(self.calls), environment.open()
+        other.session.state = session.state
+        return other
+
+    def reset(self) -> None:
+        """Back to the seed."""
+        self.close()
+        self.calls, self.session = [], self._open()
+
+    def close(self) -> None:
+        """Its calls, state and changes can still be read."""
+        self.session.close()
