@@ -34,7 +34,9 @@ def public_api():
 def commands():
     for name, command in typer.main.get_command(app).commands.items():
         yield from (
-            ((f"{name} {inner}", it) for inner, it in command.commands.items()) if name == "log" else [(name, command)]
+            ((f"{name} {inner}", it) for inner, it in command.commands.items())
+            if name in ("log", "tasks")
+            else [(name, command)]
         )
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from truetwin.environment.entities import Entities
     from truetwin.environment.seam import Environment, Session
     from truetwin.episodes.episode import Episode, Result, Seed
+    from truetwin.episodes.tasks import Task, load_tasks
     from truetwin.episodes.tools import ToolDescription
     from truetwin.episodes.twin import Twin
     from truetwin.errors import InputError, RunError, TruetwinError
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from truetwin.messages.http import Body, Exchange, Request, Response
     from truetwin.messages.log_evidence import LogCheck, LogDiff
     from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult, Suggestion
+    from truetwin.messages.tasks import Failure, Grade, TaskCheck
     from truetwin.messages.verdicts import Difference
 
 _HOMES = {
@@ -60,6 +62,7 @@ _HOMES = {
     "api.learning": ("learn",),
     "environment.entities": ("Entities",),
     "episodes.episode": ("Episode", "Result", "Seed"),
+    "episodes.tasks": ("Task", "load_tasks"),
     "episodes.tools": ("ToolDescription",),
     "episodes.twin": ("Twin",),
     "messages.episodes": ("Changes", "Entity", "FieldChange"),
@@ -70,6 +73,7 @@ _HOMES = {
     "messages.http": ("Body", "Exchange", "Request", "Response"),
     "messages.log_evidence": ("LogCheck", "LogDiff"),
     "messages.report": ("ProbeReport", "Recomputation", "Report", "StepResult", "Suggestion"),
+    "messages.tasks": ("Failure", "Grade", "TaskCheck"),
     "messages.verdicts": ("Difference",),
 }
 
@@ -88,8 +92,10 @@ __all__ = [
     "Episode",
     "Event",
     "Exchange",
+    "Failure",
     "FieldChange",
     "FunctionEnvironment",
+    "Grade",
     "IdMapper",
     "InputError",
     "Loader",
@@ -111,6 +117,8 @@ __all__ = [
     "StepCompared",
     "StepResult",
     "Suggestion",
+    "Task",
+    "TaskCheck",
     "ToolDescription",
     "TruetwinError",
     "Twin",
@@ -122,6 +130,7 @@ __all__ = [
     "diff_logs",
     "judge",
     "learn",
+    "load_tasks",
     "recompute",
     "record",
     "replay",

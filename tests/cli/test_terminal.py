@@ -14,7 +14,7 @@ from tests.recordings import call, write_har
 from truetwin.cli import app
 
 GROUP = typer.main.get_command(app)
-COMMANDS = [*(name for name in GROUP.commands if name != "log"), "log check", "log diff"]
+COMMANDS = [*(name for name in GROUP.commands if name not in ("log", "tasks")), "log check", "log diff", "tasks check"]
 TERMINAL = {"FORCE_COLOR": "1", "TERM": "xterm", "NO_COLOR": None}
 STYLE = re.compile(r"\x1b\[[\d;]*m")
 COLOUR = re.compile(r"\x1b\[(\d+;)*3\dm")
@@ -34,7 +34,7 @@ def widest(text):
 
 
 def test_each_help_fits_and_has_an_example_and_json():
-    for name in ["", "log", *COMMANDS]:
+    for name in ["", "log", "tasks", *COMMANDS]:
         command, context = GROUP, typer.Context(GROUP, info_name="truetwin")
         for word in name.split():
             command = command.commands[word]

@@ -17,6 +17,7 @@ from truetwin.cli import (
     rerunning,
     scrubbing,
     serving,
+    tasks,
 )
 from truetwin.cli.help import Command, Group
 from truetwin.cli.output import print_text, with_exit_status
@@ -75,6 +76,7 @@ for name, command in COMMANDS.items():
     app.command(name, cls=Command)(with_exit_status(command))
 for name, command in REA_NAMES.items():
     app.command(name, cls=Command, hidden=True)(with_exit_status(command, json_errors=True))
+app.add_typer(tasks.app, name="tasks")
 app.add_typer(log_tools.app, name="log")
 
 
