@@ -30,8 +30,7 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
     arguments = arguments_of(request, operation.tool, model.ignored)
     header = operation.idempotency_header
     repeat = (operation.tool.name, arguments["headers"][header]) if header in arguments["headers"] else None
-    if repeat in store.answered:
-        answered: Answer = store.answered[repeat]
+    if repeat and (answered := store.answered.get(repeat)):
         return answered
     names = names_of(arguments, request, operation.is_write)
     context = Context(
@@ -44,7 +43,7 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
     # The same read must not hand out the same token twice.
     store.writes += bool(context.minted) and not operation.is_write
     if repeat and isinstance(outcome, Answer) and outcome.response.ok:
-        store.answered[repeat] = outcome
+        store.note_answered(repeat, outcome)
     return outcome
 
 
@@ -98,9 +97,8 @@ class _Call:
             context.names[name] = self._about = found[0] if found else None
             context.names[f"{name}_all"] = found
             if not found and not is_missing:
-                was_deleted = any(
-                    (rows.type, text) in context.store.deleted for text in texts_of(wanted[0][1] if wanted else None)
-                )
+                keys = texts_of(wanted[0][1] if wanted else None)
+                was_deleted = any(context.store.deleted.get((rows.type, text)) for text in keys)
                 context.doubt |= not was_deleted and (
                     not context.knows_all(rows.type, wanted) or self._is_misshapen(rows.type, wanted)
                 )

@@ -106,10 +106,6 @@ class LearnedEnvironment(Environment):
             return refusal, state
         if outcome.response.body.is_large and outcome.view != "delete" and not recorded.is_large:
             return ANSWER_TOO_LARGE, state
-        if len(draft.answered) > len(state.answered):
-            draft.size += len(outcome.response.body.text)
-        if draft.deleted is not state.deleted:
-            draft.size += sum(len(text) for _, text in draft.deleted - state.deleted)
         if draft.size > max(state.size, MAX_STATE_BYTES) and outcome.view != "delete":
             return STATE_TOO_LARGE, state
         return replace(outcome, response=recorded.headers.added_to(outcome.response)), draft

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import key_text
 from truetwin.environment.language.store import Row, texts_of
+from truetwin.environment.language.tables import Overlay
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model_digest import model_digest
 from truetwin.environment.plain_entities import Presentation, Route, fits, is_document, is_placeholder
@@ -187,10 +188,10 @@ class Snapshots:
             removed=tuple(sorted(row.serial for row in initial if not state.current(row))),
             writes=state.writes,
             salt=state.salt,
-            highest=state.highest,
+            highest=dict(state.highest.merged()),
             doubted=tuple(sorted(state.doubted)),
-            deleted=tuple(sorted(state.deleted)),
-            answered=tuple(state.answered.items()),  # type: ignore[arg-type]
+            deleted=tuple(sorted(state.deleted.merged())),
+            answered=tuple(state.answered.merged().items()),  # type: ignore[arg-type]
         )
         changed = sorted((row for row in state if initial.current(row) is not row), key=lambda row: row.serial)
         rows = [msgspec.structs.asdict(row) | {"guessed": sorted(row.guessed)} for row in changed]
@@ -227,11 +228,12 @@ class Snapshots:
                 raise SnapshotError(("truetwin", "rows", index, "type"), "is not a type of this environment")
         rows |= {row.serial: row for row in (notes.rows if is_exact else self._renumbered(notes.rows))}
         state = State(rows[serial] for serial in sorted(rows))
-        state.writes, state.salt, state.highest = notes.writes, notes.salt, dict(notes.highest)
-        state.doubted, state.deleted = frozenset(notes.doubted), frozenset(notes.deleted)
-        state.answered = dict(notes.answered)
-        state.size += sum(len(answer.response.body.text) for _, answer in notes.answered)
-        state.size += sum(len(text) for _, text in notes.deleted)
+        state.writes, state.salt, state.highest = notes.writes, notes.salt, Overlay(notes.highest)
+        state.doubted = frozenset(notes.doubted)
+        for type_name, text in notes.deleted:
+            state.note_deleted(type_name, text)
+        for key, answer in notes.answered:
+            state.note_answered(key, answer)
         return state
 
     def _renumbered(self, rows: tuple[Row, ...]) -> Iterator[Row]:
@@ -391,13 +393,17 @@ def _with_rows(known: State, rows: list[Row], context: Context) -> State:
         return known
     state = State(rows)
     state.size += known.size - State(known).size
-    state.writes, state.doubted, state.answered = max(known.writes, 1), known.doubted, dict(known.answered)
+    state.writes, state.doubted, state.answered = max(known.writes, 1), known.doubted, known.answered
     # Fresh values come from the number of writes, which an edited state does not tell.
     state.salt = hashlib.sha256(dumps([row.fields for row in rows]).encode()).hexdigest()[:16]
     gone = (row for row in known if context.types[row.type].key and not state.current(row))
     keys = ((row.type, context.read(row, context.types[row.type].key[0])) for row in gone)
-    state.deleted = known.deleted | {(type_name, text) for type_name, key in keys for text in texts_of(key)}
-    state.highest = {sequence: last for sequence, last in known.highest.items() if _is_ahead(sequence, last, state)}
+    state.deleted = known.deleted
+    for type_name, key in keys:
+        for text in texts_of(key):
+            state.note_deleted(type_name, text)
+    sequences = known.highest.merged().items()
+    state.highest = Overlay({sequence: last for sequence, last in sequences if _is_ahead(sequence, last, state)})
     return state
 
 

@@ -1,8 +1,9 @@
 """An episode's state: a store that knows its size."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from truetwin.environment.language.store import Row, Store
+from truetwin.messages.calls import Answer
 from truetwin.values.jsonvalue import dumps
 
 MAX_STATE_BYTES = 32 * 1024 * 1024
@@ -10,16 +11,11 @@ MAX_STATE_BYTES = 32 * 1024 * 1024
 
 class State(Store):
     def __init__(self, rows: Iterable[Row] = ()) -> None:
-        self.size = 0
-        """The length of its rows as JSON, and of whatever else a caller adds to it."""
+        super().__init__(rows)
+        self.size = sum(map(_size_of, self))
+        """The length of its rows as JSON, of its deleted keys and of the answers that it remembers."""
         self.salt = ""
         """Added to the seed of fresh values."""
-        super().__init__(rows)
-
-    def fork(self) -> "State":
-        other = State()
-        vars(other).update(vars(super().fork()), size=self.size, salt=self.salt)
-        return other
 
     def put(self, row: Row) -> None:
         self.size += _size_of(row) - _size_of(self.current(row))
@@ -28,6 +24,15 @@ class State(Store):
     def remove(self, row: Row) -> None:
         self.size -= _size_of(self.current(row))
         super().remove(row)
+
+    def note_deleted(self, type_name: str, text: str) -> None:
+        if not self.deleted.get((type_name, text)):
+            self.size += len(text)
+        super().note_deleted(type_name, text)
+
+    def note_answered(self, key: Hashable, answer: Answer) -> None:
+        self.size += len(answer.response.body.text)
+        super().note_answered(key, answer)
 
 
 def _size_of(row: Row | None) -> int:

@@ -97,9 +97,9 @@ class Writer:
             if dependence.parent == row.type and dependence.fate != "kept"
         ]
         store.remove(row)
-        store.deleted |= {
-            (row.type, text) for field in self._key_fields(row.type) for text in texts_of(row.fields.get(field))
-        }
+        for field in self._key_fields(row.type):
+            for text in texts_of(row.fields.get(field)):
+                store.note_deleted(row.type, text)
         store.doubted |= {row.type} if is_guess else set()
         for dependence, children in dependants:
             field, key = dependence.rows.match[0]

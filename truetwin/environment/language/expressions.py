@@ -10,6 +10,7 @@ import msgspec
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.primitives import PRIMITIVES
 from truetwin.environment.language.store import Row, texts_of
+from truetwin.environment.language.tables import numbers_in
 from truetwin.values.clocks import SECOND, ClockFormat
 from truetwin.values.jsonvalue import Json, dumps, kind_of
 from truetwin.values.pointers import ABSENT, Place
@@ -292,18 +293,23 @@ class Next(Expression, frozen=True, tag="next"):
     field: str
     start: int = 1
 
-    def _sequence(self, context: Context) -> str:
-        return dumps([self.rows.type, self.field, [texts_of(value) for _, value in self.rows.wanted(context)]])
-
     def evaluate(self, context: Context) -> Json:
-        highest, sequence = context.store.highest, self._sequence(context)
-        if sequence not in highest:
-            texts = (text for row in self.rows.evaluate(context) for text in texts_of(row.fields.get(self.field)))
-            highest[sequence] = max([self.start - 1, *(int(text) for text in texts if text.isdecimal())])
-        highest[sequence] += 1
-        while context.find(self.rows.type, [(self.field, highest[sequence]), *self.rows.wanted(context)]):
-            highest[sequence] += 1
-        return highest[sequence]
+        store, scope = context.store, self.rows.wanted(context)
+        sequence = dumps([self.rows.type, self.field, [texts_of(value) for _, value in scope]])
+        last = store.highest.get(sequence)
+        number = self._first(context) if last is None else last + 1
+        while context.find(self.rows.type, [(self.field, number), *scope]):
+            number += 1
+        store.highest = store.highest.changed(sequence, number)
+        return number
+
+    def _first(self, context: Context) -> int:
+        if self.rows.match:
+            held = (number for row in self.rows.evaluate(context) for number in numbers_in(row, self.field))
+            highest = max(held, default=None)
+        else:
+            highest = context.store.highest_held(self.rows.type, self.field)
+        return self.start if highest is None else max(self.start, highest + 1)
 
     def __str__(self) -> str:
         return f"next({self.field} of {self.rows})"
