@@ -2,6 +2,8 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
+from operator import eq, ge, gt, le, lt
 from typing import Literal, TypeAlias
 
 from truetwin.environment.language.context import Context
@@ -14,6 +16,9 @@ from truetwin.values.pointers import ABSENT, Place
 
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LONGEST_SPELLING = 64
+"""Of a number or a clock. Longer text is kept out of the cache."""
+_ORDERINGS = {"eq": eq, "gt": gt, "gte": ge, "lt": lt}
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
@@ -27,9 +32,13 @@ class Test(Frozen, frozen=True, tag="test"):
     value: Json = None
 
     def holds(self, row: Row, context: Context) -> bool:
-        found = [context.walk(row, place) for place in self.places]
-        held = [item for value in found for item in (value if type(value) is list else [value])]
-        held = [None if item is ABSENT else item for item in held]
+        held: list[Json] = []
+        for place in self.places:
+            value = context.walk(row, place)
+            if type(value) is list:
+                held += [None if item is ABSENT else item for item in value]
+            else:
+                held.append(None if value is ABSENT else value)
         return _passes(self.operator, held, self.value)
 
     def __str__(self) -> str:
@@ -42,8 +51,11 @@ class Group(Frozen, frozen=True, tag="group"):
     parts: tuple["Condition", ...]
 
     def holds(self, row: Row, context: Context) -> bool:
-        results = (part.holds(row, context) for part in self.parts)
-        return all(results) if self.needs == "all" else any(results) == (self.needs == "any")
+        deciding = self.needs != "all"
+        for part in self.parts:
+            if part.holds(row, context) == deciding:
+                return self.needs == "any"
+        return self.needs != "any"
 
     def __str__(self) -> str:
         return f"{self.needs}({', '.join(map(str, self.parts))})"
@@ -74,6 +86,8 @@ def _passes(operator: str, held: list[Json], wanted: Json) -> bool:
         return not _passes("eq", held, wanted)
     if operator == "words":
         return all(_passes("contains", held, word) for word in (text_of(wanted) or "").split())
+    if len(held) == 1:
+        return _compares(operator, held[0], wanted)
     return any(_compares(operator, item, wanted) for item in held)
 
 
@@ -91,9 +105,7 @@ def _compares(operator: str, held: Json, wanted: Json) -> bool:
     left, right = comparable(held), comparable(wanted)
     if left[0] != right[0]:
         return False
-    return {"eq": left == right, "gt": left > right, "gte": left >= right, "lt": left < right}.get(
-        operator, left <= right
-    )
+    return bool(_ORDERINGS.get(operator, le)(left, right))
 
 
 def _text_matches(operator: str, text: str, pattern: str) -> bool:
@@ -125,8 +137,16 @@ def comparable(value: Json, fold: bool = False) -> tuple[int, Json]:
         return comparable(value[0] if value else "", fold)
     if type(value) is not str:
         return 3, 0
-    if _NUMBER.fullmatch(value):
-        return 0, parsed(value) if value[0] != "0" and value[0] != "-" else Decimal(value)
-    if _DATE.match(value) and (clock := iso_clock(value if value[10:] else f"{value}T00:00:00")):
-        return 1, clock.instant
+    if len(value) <= _LONGEST_SPELLING and (spelled := _number_or_clock(value)):
+        return spelled
     return 2, value.casefold() if fold else value
+
+
+@lru_cache(maxsize=4096)
+def _number_or_clock(text: str) -> tuple[int, Json] | None:
+    """Cached, since a list compares its query's value with every row."""
+    if _NUMBER.fullmatch(text):
+        return 0, parsed(text) if text[0] != "0" and text[0] != "-" else Decimal(text)
+    if _DATE.match(text) and (clock := iso_clock(text if text[10:] else f"{text}T00:00:00")):
+        return 1, clock.instant
+    return None

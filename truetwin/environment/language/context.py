@@ -1,6 +1,7 @@
 """The types of a model, and the context in which its expressions are evaluated."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from truetwin.environment.language.store import Row, Store, texts_of
@@ -26,7 +27,7 @@ class Reference(NamedTuple):
     field: str
 
 
-class Type(Frozen, frozen=True, omit_defaults=True):
+class Type(Frozen, frozen=True, dict=True, omit_defaults=True):
     name: str
     key: tuple[str, ...]
     """A field that starts with `@` is not shown: it holds a parameter of the path under which the entity lies."""
@@ -48,6 +49,10 @@ class Type(Frozen, frozen=True, omit_defaults=True):
     """The one that shows most of an entity by itself."""
     names: dict[str, tuple[Place, ...]] = {}  # noqa: RUF012
     """What a query may mean by each name."""
+
+    @cached_property
+    def field_set(self) -> frozenset[str]:
+        return frozenset(self.fields)
 
 
 class View(Frozen, frozen=True):
@@ -98,22 +103,33 @@ class Context:
             return row.fields[field]
         return self.within("self", row, kind.computed[field]) if field in kind.computed else ABSENT
 
+    def sure_fields(self, row: Row) -> Mapping[str, Json]:
+        """The stored fields that `read` gives with no doubt."""
+        kind = self.types[row.type]
+        if not (row.guessed or kind.volatile or kind.drifting):
+            return row.fields
+        fields = row.fields.copy()
+        for field in (*row.guessed, *kind.volatile, *(kind.drifting if self.store.writes else ())):
+            fields.pop(field, None)
+        return fields
+
     def walk(self, value: Json, place: Place, to_rows: bool = False) -> Json:
         """The value at a place, through references and across lists. With `to_rows`, a last reference is followed."""
-        for depth, token in enumerate(place):
-            if type(value) is Row:
-                row, value = value, self.read(value, str(token))
-                reference = self.types[row.type].references.get(str(token))
-                if reference and (to_rows or depth + 1 < len(place)):
-                    value = self.follow(reference, value, row)
-            elif type(value) is dict:
+        left = len(place)
+        for token in place:
+            left -= 1
+            if type(value) is dict:
                 value = value.get(token, ABSENT)
+            elif type(value) is Row:
+                row, value = value, self.read(value, str(token))
+                if (to_rows or left) and (reference := self.types[row.type].references.get(str(token))):
+                    value = self.follow(reference, value, row)
             elif type(value) is not list:
                 return value if value is None else ABSENT
             elif type(token) is int:
                 value = value[token] if token < len(value) else ABSENT
             else:
-                return self._across(value, place[depth:], to_rows)
+                return self._across(value, place[-left - 1 :], to_rows)
         return value
 
     def _across(self, items: list[Json], place: Place, to_rows: bool) -> Json:
@@ -140,21 +156,29 @@ class Context:
 
     def find(self, type_name: str, wanted: list[tuple[str, Json]]) -> list[Row]:
         """The rows in which each field has the value, or one of a list of values."""
-        kind, doubt = self.types[type_name], self.doubt
-        tests = [(field, texts_of(value)) for field, value in wanted]
-        stored = next((test for test in tests if test[0] not in kind.computed), None)
-        if stored is None:
+        computed, doubt = self.types[type_name].computed, self.doubt
+        rows, tests = None, []
+        for field, value in wanted:
+            if rows is None and field not in computed:
+                rows = self._holding(type_name, field, texts_of(value))
+            else:
+                tests.append((field, set(texts_of(value))))
+        if rows is None:
             rows = self.store.rows(type_name)
-        else:
-            tests.remove(stored)
-            field, texts = stored
-            rows = [row for text in dict.fromkeys(texts) for row in self.store.holding(type_name, field, text)]
         for field, texts in tests:
-            rows = [row for row in rows if any(text in texts for text in texts_of(self.read(row, field)))]
+            rows = [row for row in rows if not texts.isdisjoint(texts_of(self.read(row, field)))]
         self.doubt = doubt or type_name in self.store.doubted
         return rows
 
+    def _holding(self, type_name: str, field: str, texts: list[str]) -> list[Row]:
+        if len(texts) == 1:
+            return self.store.holding(type_name, field, texts[0])
+        return [row for text in dict.fromkeys(texts) for row in self.store.holding(type_name, field, text)]
+
     def knows_all(self, type_name: str, wanted: list[tuple[str, Json]]) -> bool:
         """Whether no entity that the capture never showed could have these values."""
+        whole = self.types[type_name].whole
+        if () in whole:
+            return True
         given = {(field, text) for field, value in wanted for text in texts_of(value)[:1] or [str(value).lower()]}
-        return any(given.issuperset(part) for part in self.types[type_name].whole)
+        return any(given.issuperset(part) for part in whole)

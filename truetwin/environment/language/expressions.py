@@ -4,6 +4,7 @@ import hashlib
 import uuid
 from collections.abc import Iterator
 from email.utils import formatdate
+from functools import cached_property
 
 import msgspec
 
@@ -49,7 +50,8 @@ class Name(Expression, frozen=True, tag="name"):
     to_rows: bool = False
 
     def evaluate(self, context: Context) -> Json:
-        return context.walk(context.names.get(self.root, ABSENT), self.place, self.to_rows)
+        value = context.names.get(self.root, ABSENT)
+        return context.walk(value, self.place, self.to_rows) if self.place else value
 
     def __str__(self) -> str:
         return ".".join(map(str, (self.root, *self.place)))
@@ -74,7 +76,10 @@ class Apply(Expression, frozen=True, tag="apply"):
     arguments: tuple[Expression, ...]
 
     def evaluate(self, context: Context) -> Json:
-        return PRIMITIVES[self.function](*[argument.evaluate(context) for argument in self.arguments])
+        values = []
+        for argument in self.arguments:
+            values.append(argument.evaluate(context))
+        return PRIMITIVES[self.function](*values)
 
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.arguments))})"
@@ -145,12 +150,30 @@ def _part(context: Context, token: str | int, expression: Expression, row: Row |
     return value
 
 
-class Object(Expression, frozen=True, tag="object"):
+def _own_field(expression: Expression) -> str | None:
+    """The field of `self`, if that is all that the expression reads."""
+    if type(expression) is Name and expression.root == "self" and len(expression.place) == 1 and not expression.to_rows:
+        return str(expression.place[0])
+    return None
+
+
+class Object(Expression, frozen=True, dict=True, tag="object"):
     members: dict[str, Expression]
 
+    @cached_property
+    def _plan(self) -> list[tuple[str, Expression, str | None]]:
+        return [(name, member, _own_field(member)) for name, member in self.members.items()]
+
     def evaluate(self, context: Context) -> Json:
-        values = ((name, _part(context, name, member)) for name, member in self.members.items())
-        return {name: value for name, value in values if value is not ABSENT}
+        """Most members show a stored field that is no guess. Those are copied, and only the others are evaluated."""
+        row = context.names.get("self")
+        sure = context.sure_fields(row) if type(row) is Row else {}
+        shown = {}
+        for name, member, field in self._plan:
+            value = sure[field] if field and field in sure else _part(context, name, member)
+            if value is not ABSENT:
+                shown[name] = value
+        return shown
 
     def __str__(self) -> str:
         return "{" + ", ".join(f"{dumps(name)}: {member}" for name, member in self.members.items()) + "}"
@@ -193,13 +216,13 @@ class Rows(Expression, frozen=True, tag="rows"):
         return [(field, value.evaluate(context)) for field, value in self.match]
 
     def evaluate(self, context: Context) -> Json:
-        wanted = self.wanted(context)
+        return self.found(context, self.wanted(context))
+
+    def found(self, context: Context, wanted: list[tuple[str, Json]]) -> list[Row]:
         rows = context.find(self.type, wanted)
-        return (
-            rows
-            if rows or not self.other_key
-            else context.find(self.type, [(self.other_key, wanted[0][1]), *wanted[1:]])
-        )
+        if rows or not self.other_key:
+            return rows
+        return context.find(self.type, [(self.other_key, wanted[0][1]), *wanted[1:]])
 
     def __str__(self) -> str:
         tests = " and ".join(f"{field} = {value}" for field, value in self.match)
@@ -245,7 +268,9 @@ class WithRest(Expression, frozen=True, tag="with-rest"):
 
     def evaluate(self, context: Context) -> Json:
         row = context.names["self"]
-        fields = context.types[row.type].fields
+        fields = context.types[row.type].field_set
+        if fields.issuperset(row.fields):
+            return self.known.evaluate(context)
         rest = {name: _part(context, name, Name("self", (name,))) for name in row.fields if name not in fields}
         return self.known.evaluate(context) | rest
 
@@ -280,7 +305,8 @@ class Fresh(Expression, frozen=True, tag="fresh"):
         entropy = hashlib.shake_256(f"{context.seed}:{context.store.writes}:{context.minted}".encode())
         if not self.alphabet:
             return str(uuid.UUID(bytes=entropy.digest(16), version=4))
-        return "".join(self.alphabet[byte % len(self.alphabet)] for byte in entropy.digest(self.length))
+        by_byte = self.alphabet * (256 // len(self.alphabet) + 1)
+        return entropy.digest(self.length).decode("latin-1").translate(by_byte)
 
     def __str__(self) -> str:
         return f"fresh({self.length or 'uuid'})"

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from truetwin.environment.language.conditions import Condition, Group, Test, comparable, tests_in
@@ -74,7 +75,8 @@ class Filter(Role, frozen=True, tag="filter"):
         combined = self.several if self.operator in ("eq", "contains") else "all"
         query.is_guess |= len(tests) > 1 or value == "" or None in tests
         if value != "":
-            query.conditions.append(Group(combined, tuple(test for test in tests if test)))
+            readable = tuple(filter(None, tests))
+            query.conditions.append(readable[0] if len(readable) == 1 else Group(combined, readable))
         return None not in tests
 
     def _test(self, value: Json) -> Condition | None:
@@ -232,7 +234,10 @@ _NAMED_ROLES: list[tuple[frozenset[str], Role]] = [
 
 
 def key_text(row: Row, context: Context) -> str:
-    return "/".join(text for part in context.types[row.type].key for text in texts_of(context.read(row, part)))
+    texts = []
+    for part in context.types[row.type].key:
+        texts += texts_of(context.read(row, part))
+    return "/".join(texts)
 
 
 class Listing(Expression, frozen=True, tag="listing"):
@@ -266,20 +271,23 @@ class Listing(Expression, frozen=True, tag="listing"):
         return query
 
     def conditions(self, query: Query) -> list[Condition]:
+        if not self.unless_asked:
+            return query.conditions
         asked = {place[0] for condition in query.conditions for test in tests_in(condition) for place in test.places}
         asked |= {place[0] for place in query.lifted}
         return [*query.conditions, *(test for test in self.unless_asked if test.places[0][0] not in asked)]
 
     def matches(self, rows: list[Row], query: Query, context: Context) -> list[Row]:
-        conditions = self.conditions(query)
-        rows = [row for row in rows if all(condition.holds(row, context) for condition in conditions)]
+        for condition in self.conditions(query):
+            rows = [row for row in rows if condition.holds(row, context)]
         order = query.order
         if query.descending is not None and order:
             order = [order[0]._replace(descending=query.descending), *order[1:]]
         rows = self._sorted(rows[::-1] if self.newest_first else rows, [*order, *self.order], context)
         if self.ranking and not order:
             ranks = {key: rank for rank, key in enumerate(self.ranking)}
-            rows.sort(key=lambda row: ranks.get(key_text(row, context), -1 if self.newest_first else len(ranks)))
+            unranked = -1 if self.newest_first else len(ranks)
+            rows = sorted(rows, key=lambda row: ranks.get(key_text(row, context), unranked))
         if query.ranking is not None:
             by_key = {key_text(row, context): row for row in rows}
             return [by_key[key] for key in query.ranking if key in by_key]
@@ -287,14 +295,13 @@ class Listing(Expression, frozen=True, tag="listing"):
         return rows[::-1] if not order and query.descending not in (None, is_descending) else rows
 
     def _sorted(self, rows: list[Row], order: list[SortKey], context: Context) -> list[Row]:
-        def rank(row: Row, place: Place) -> tuple[int, Json]:
+        def rank(place: Place, row: Row) -> tuple[int, Json]:
             value = context.walk(row, place)
             is_null = value is None or value is ABSENT
             return (4 if self.nulls_last else -1, 0) if is_null else comparable(value, self.folds_case)
 
         for key in reversed(order):
-            ranks = {row.serial: rank(row, key.place) for row in rows}
-            rows = sorted(rows, key=lambda row: ranks[row.serial], reverse=key.descending)
+            rows = sorted(rows, key=partial(rank, key.place), reverse=key.descending)
         return rows
 
     def evaluate(self, context: Context) -> Json:
@@ -310,15 +317,16 @@ class Listing(Expression, frozen=True, tag="listing"):
             start = keys.index(texts_of(query.after)) + 1 if texts_of(query.after) in keys else len(keys)
         if query.end is not None:
             limit = max(query.end - start, 0)
-        tests = (test for condition in query.conditions for test in tests_in(condition))
-        context.doubt |= bool(rows) and any(_may_be_refused(test, rows) for test in tests)
+        if rows and query.conditions:
+            tests = (test for condition in query.conditions for test in tests_in(condition))
+            context.doubt |= any(_may_be_refused(test, rows) for test in tests)
         context.doubt |= query.is_guess or not self._knows_all(context, query)
         context.doubt |= self.new_rows_unplaced and len(matches) > 1 and context.store.writes > 0
         context.doubt |= query.page is not None and (query.limit is None or start >= max(len(matches), 1))
         return _page(rows, matches, start, limit)
 
     def _knows_all(self, context: Context, query: Query) -> bool:
-        if not isinstance(self.source, Rows):
+        if not isinstance(self.source, Rows) or () in query.kind.whole:
             return True
         tests = [test for condition in self.conditions(query) for test in tests_in(condition)]
         asked = [(str(test.places[0][0]), test.value) for test in tests if test.operator == "eq"]

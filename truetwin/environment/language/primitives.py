@@ -29,6 +29,8 @@ def text_of(value: Json) -> str | None:
     """A scalar as it stands in a query or a sentence."""
     if type(value) is str:
         return value
+    if type(value) is int:
+        return str(value)
     return dumps(value) if type(value) is bool or is_number(value) else None
 
 
@@ -122,8 +124,8 @@ def _decimal(value: Json, digits: int) -> Json:
 
 
 def _text(*parts: Json) -> Json:
-    texts = [text_of(part) for part in parts]
-    return ABSENT if None in texts else "".join(text or "" for text in texts)
+    texts = [part if type(part) is str else text_of(part) for part in parts]
+    return ABSENT if None in texts else "".join(filter(None, texts))
 
 
 def _join(values: Json, separator: str) -> Json:
