@@ -18,18 +18,19 @@ _MAX_FORM_DEPTH = 10
 
 def arguments_of(request: Request, tool: Tool, ignored: frozenset[str]) -> dict[str, Json]:
     """`path`, `query` and `headers` by name, and `body` as JSON; or `text`, for a body that is neither JSON nor a form."""
-    segments, template = segments_of(request.path), segments_of(tool.path_template)
-    query = values_by_name(query_pairs(request.query))
-    arguments: dict[str, Json] = {
-        "path": {
-            parameter.name: decode_segment(segments[parameter.index]).removesuffix(
-                template[parameter.index].partition("}")[2]
-            )
-            for parameter in tool.params
-        },
-        "query": {name: values if values[1:] else values[0] for name, values in query.items() if name not in ignored},
-        "headers": {name: value for name, value in request.headers if name in ARGUMENT_HEADERS},
-    }
+    arguments: dict[str, Json] = {"path": {}, "query": {}, "headers": {}}
+    if tool.params:
+        segments, template = segments_of(request.path), segments_of(tool.path_template)
+        for parameter in tool.params:
+            suffix = template[parameter.index].partition("}")[2]
+            arguments["path"][parameter.name] = decode_segment(segments[parameter.index]).removesuffix(suffix)
+    if request.query:
+        query = values_by_name(query_pairs(request.query)).items()
+        arguments["query"] = {
+            name: values if values[1:] else values[0] for name, values in query if name not in ignored
+        }
+    if request.headers:
+        arguments["headers"] = {name: value for name, value in request.headers if name in ARGUMENT_HEADERS}
     if request.body.kind == "json":
         arguments["body"] = request.body.value
     elif request.body.kind == "text" and (fields := form_fields(request.body.text, request.content_type)):
@@ -94,5 +95,5 @@ def response_of(value: Json, form: Response) -> Response:
     else:
         written = Body.of_json(body)
     headers = value.get("headers") or {}
-    texts = ((name, text if type(text) is str else dumps(text)) for name, text in headers.items() if text is not None)
+    texts = [(name, text if type(text) is str else dumps(text)) for name, text in headers.items() if text is not None]
     return replace(form, body=written, headers=tuple(texts))

@@ -2,11 +2,11 @@
 
 from truetwin.environment.dialect import arguments_of, parameters_of, response_of
 from truetwin.environment.language.context import Context
-from truetwin.environment.language.expressions import holds
+from truetwin.environment.language.expressions import holds, passes
 from truetwin.environment.language.listing import UnknownEffectError, key_text
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row, Store, texts_of
-from truetwin.environment.model import Argument, Case, Create, Delete, Guard, Model, Operation, Reply, Update
+from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Guard, Model, Operation, Reply, Update
 from truetwin.environment.writer import Writer
 from truetwin.messages.calls import Answer, Outcome, Refusal, View
 from truetwin.messages.http import Request
@@ -66,15 +66,15 @@ class _Call:
         context, operation = self._context, self._operation
         is_missing = self._bind_subjects()
         for guard in operation.guards:
-            doubt = context.doubt
-            if holds(guard.test.evaluate(context)):
+            if passes(guard.test, context):
                 context.doubt |= guard.is_guess or self._may_differ(guard)
                 return self._answer(guard.reply, "missing" if guard.kind == "missing" else "rejected")
-            context.doubt = doubt
         if is_missing:
             return NO_SUCH_ENTITY
-        case = next((case for case in operation.cases if not case.when or holds(case.when.evaluate(context))), None)
-        return self._succeed(case) if case else NO_SUCH_CASE
+        for case in operation.cases:
+            if not case.when or holds(case.when.evaluate(context)):
+                return self._succeed(case)
+        return NO_SUCH_CASE
 
     def _may_differ(self, guard: Guard) -> bool:
         """Whether the error that a guard gives may not be this call's, though the guard is sure."""
@@ -93,7 +93,7 @@ class _Call:
         context, is_missing = self._context, False
         for name, rows in self._operation.subjects.items():
             wanted = rows.wanted(context)
-            found = rows.evaluate(context)
+            found = rows.found(context, wanted)
             context.names[name] = self._about = found[0] if found else None
             context.names[f"{name}_all"] = found
             if not found and not is_missing:
@@ -115,27 +115,33 @@ class _Call:
     def _succeed(self, case: Case) -> Outcome:
         context, operation = self._context, self._operation
         shaped = self._take_shapings(case)
-        if case.listing and not operation.is_write:
-            case.listing.query(context.names["parameters"], context.types[case.listing.type])
-        else:
+        if operation.is_write or not case.listing:
             context.doubt |= self._goes_beyond()
-        context.doubt |= case.is_guess or any(holds(test.evaluate(context)) for test in operation.doubts)
-        writer = Writer(self._model, context, operation.subjects.values(), may_be_refused=context.doubt)
-        for effect in case.effects:
-            made = writer.apply(effect)
-            if isinstance(effect, Create) and effect.name == "new" and not effect.each:
-                self._about = made[0]
+        elif case.effects:
+            # A query that cannot be read is refused before anything changes.
+            case.listing.query(context.names["parameters"], context.types[case.listing.type])
+        context.doubt |= case.is_guess
+        if operation.doubts and not context.doubt:
+            context.doubt = any(passes(test, context) for test in operation.doubts)
+        if case.effects:
+            self._apply(case.effects)
         context.store.writes += operation.is_write
         if case.listing:
             context.names["page"] = case.listing.evaluate(context)
-        has_effects = operation.is_write and case.effects
-        view = _VIEWS[type(case.effects[0])] if has_effects else "list" if case.listing else "item"
-        if any(isinstance(effect, Delete) for effect in case.effects):
-            view = "delete"
-        return self._answer(case.reply, view, shaped)
+        return self._answer(case.reply, _view_of(case, operation.is_write), shaped)
+
+    def _apply(self, effects: tuple[Effect, ...]) -> None:
+        context = self._context
+        writer = Writer(self._model, context, self._operation.subjects.values(), may_be_refused=context.doubt)
+        for effect in effects:
+            made = writer.apply(effect)
+            if isinstance(effect, Create) and effect.name == "new" and not effect.each:
+                self._about = made[0]
 
     def _take_shapings(self, case: Case) -> list[tuple[Shaping, Json]]:
         parameters = self._context.names["parameters"]
+        if not parameters:
+            return []
         asked = [(it, parameters.pop(it.parameter)) for it in case.shapings if it.parameter in parameters]
         self._context.doubt |= any(shaping.is_guess for shaping, _ in asked)
         return asked
@@ -151,9 +157,11 @@ class _Call:
                 raise UnknownEffectError(name)
             if argument and argument.values is not None and dumps(value) not in argument.values:
                 raise UnknownEffectError(name, value_alone=True)
-        if any(argument.is_always_sent and _is_left_out(arguments, place) for place, argument in known.items()):
-            return True
-        return any(_is_beyond(arguments[part], (part,), known) for part in ("body", "text") if part in arguments)
+        for place, argument in known.items():
+            if argument.is_always_sent and _is_left_out(arguments, place):
+                return True
+        part = "body" if "body" in arguments else "text"
+        return part in arguments and _is_beyond(arguments[part], (part,), known)
 
     def _answer(self, reply: Reply, view: View, shaped: list[tuple[Shaping, Json]] | None = None) -> Answer:
         context = self._context
@@ -163,11 +171,7 @@ class _Call:
             value = shaping.shaped(value, asked, context)
         for keyed in reply.maps:
             value, context.guessed[:] = keyed.as_map(value), map(keyed.outside, context.guessed)
-        places = (place[1:] for place in context.guessed if place[0] == "body")
-        # A validator is opaque to a client, whatever it is. Any other header says something that may be wrong.
-        headers = {place[1] for place in context.guessed if place[0] == "headers" and place[1:]} - _VALIDATORS
-        context.doubt |= any(name in value["headers"] for name in headers)
-        pointers = tuple(dict.fromkeys(well_formed(pointer_of(place)) for place in places))
+        pointers = self._guessed_pointers(value) if context.guessed else ()
         about = self._about and {"type": self._about.type, "id": well_formed(key_text(self._about, _quiet(context)))}
         return Answer(
             response_of(value, reply.form),
@@ -178,6 +182,25 @@ class _Call:
             about=about,
             guessed=pointers,
         )
+
+    def _guessed_pointers(self, value: Json) -> tuple[str, ...]:
+        """Into the body. A guessed header has no pointer, and makes a guess of the call."""
+        pointers = []
+        for part, *place in self._context.guessed:
+            if part == "body":
+                pointers.append(well_formed(pointer_of(place)))
+            # A validator is opaque to a client, whatever it is. Any other header says something that may be wrong.
+            elif part == "headers" and place and place[0] not in _VALIDATORS:
+                self._context.doubt |= place[0] in value["headers"]
+        return tuple(dict.fromkeys(pointers))
+
+
+def _view_of(case: Case, is_write: bool) -> View:
+    if Delete in map(type, case.effects):
+        return "delete"
+    if is_write and case.effects:
+        return _VIEWS[type(case.effects[0])]
+    return "list" if case.listing else "item"
 
 
 def _quiet(context: Context) -> Context:

@@ -21,13 +21,14 @@ class RecordedHeaders:
                 self._constant[response.status] = _unlearned(response, method)
             elif shared := self._constant[response.status]:
                 self._constant[response.status] = tuple(pair for pair in shared if pair in response.headers)
+        self._names = {status: frozenset(dict(headers)) for status, headers in self._constant.items()}
 
     def added_to(self, response: Response) -> Response:
         constant = self._constant.get(response.status)
         if not constant:
             return response
-        names = dict(constant)
-        return replace(response, headers=(*(pair for pair in response.headers if pair[0] not in names), *constant))
+        names = self._names[response.status]
+        return replace(response, headers=(*[pair for pair in response.headers if pair[0] not in names], *constant))
 
 
 def _unlearned(response: Response, method: str) -> Headers:

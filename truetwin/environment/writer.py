@@ -45,8 +45,10 @@ class Writer:
         context = self._context
         doubt, noted, context.doubt = context.doubt, len(context.guessed), False
         value = context.within("self", self_row, expression)
-        is_guess = context.doubt or len(context.guessed) > noted
-        context.doubt, context.guessed[noted:] = doubt, []
+        is_guess, context.doubt = context.doubt, doubt
+        if len(context.guessed) > noted:
+            is_guess = True
+            del context.guessed[noted:]
         if value is ABSENT:
             row.fields.pop(field, None)
         else:
@@ -57,9 +59,11 @@ class Writer:
 
     def _with_rest(self, row: Row, rest: Expression | None) -> Row:
         members = rest.evaluate(self._context) if rest else None
-        known = self._context.types[row.type].fields
-        others = {name: value for name, value in members.items() if name not in known} if type(members) is dict else {}
-        return replace(row, fields=row.fields | others, guessed=row.guessed.union(others)) if others else row
+        known = self._context.types[row.type].field_set
+        if type(members) is not dict or known.issuperset(members):
+            return row
+        others = {name: value for name, value in members.items() if name not in known}
+        return replace(row, fields=row.fields | others, guessed=row.guessed.union(others))
 
     def _create(self, effect: Create, item: Json) -> Row:
         context = self._context

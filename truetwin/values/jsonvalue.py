@@ -6,6 +6,7 @@ A parsed value is shared freely, so nothing may change one in place.
 import json
 from collections.abc import Hashable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
 
 import msgspec
@@ -31,6 +32,7 @@ _KINDS: dict[type, str] = {
 }
 
 
+@lru_cache(maxsize=1024)
 def _exact_fraction(text: str) -> float | Decimal:
     number = float(text)
     if repr(number) == text:

@@ -76,10 +76,10 @@ class Apply(Expression, frozen=True, tag="apply"):
     arguments: tuple[Expression, ...]
 
     def evaluate(self, context: Context) -> Json:
-        values = []
-        for argument in self.arguments:
-            values.append(argument.evaluate(context))
-        return PRIMITIVES[self.function](*values)
+        function, arguments = PRIMITIVES[self.function], self.arguments
+        if len(arguments) == 1:
+            return function(arguments[0].evaluate(context))
+        return function(*[argument.evaluate(context) for argument in arguments])
 
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.arguments))})"
@@ -92,6 +92,17 @@ def apply(function: str, *arguments: Json) -> Apply:
 
 def holds(value: Json) -> bool:
     return value is not ABSENT and bool(value)
+
+
+def passes(test: Expression, context: Context) -> bool:
+    """Whether a test holds. One that fails raises no doubt, so an `and` can stop at its first false part."""
+    doubt = context.doubt
+    parts = test.arguments if type(test) is Apply and test.function == "and" else (test,)
+    for part in parts:
+        if not holds(part.evaluate(context)):
+            context.doubt = doubt
+            return False
+    return True
 
 
 class If(Expression, frozen=True, tag="if"):

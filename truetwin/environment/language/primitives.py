@@ -134,13 +134,13 @@ def _join(values: Json, separator: str) -> Json:
 
 def _equal(left: Json, right: Json) -> bool:
     """As JSON, or as the same key."""
-    return same(left, right) or (id_text(left) is not None and id_text(left) == id_text(right))
+    return same(left, right) or ((text := id_text(left)) is not None and text == id_text(right))
 
 
 PRIMITIVES: dict[str, Callable[..., Json]] = {
     "eq": _equal,
     "not": lambda value: value is ABSENT or not value,
-    "and": lambda *values: all(value is not ABSENT and value for value in values),
+    "and": lambda *values: ABSENT not in values and all(values),
     "any": lambda *values: any(value is not ABSENT and value for value in values),
     "given": lambda value: value is not ABSENT,
     "filled": lambda value: value is not ABSENT and not is_blank(value),
