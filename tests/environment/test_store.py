@@ -20,7 +20,9 @@ def assert_holds(store, expected):
     assert store.first("books") == next(iter(rows), None)
     assert store.highest_held("books", "id") == max(expected, default=None)
     for tag in TAGS:
-        assert store.holding("books", "tags", tag) == [row for row in rows if tag in row.fields["tags"]]
+        tagged = [row for row in rows if tag in row.fields["tags"]]
+        assert store.holding("books", "tags", tag) == tagged
+        assert store.highest_held("books", "id", (("tags", tag),)) == (tagged[-1].serial if tagged else None)
     for serial in range(1, max(expected, default=0) + 2):
         assert store.holding("books", "id", str(serial)) == ([expected[serial]] if serial in expected else [])
         assert store.current(Row("books", serial, {})) == expected.get(serial)

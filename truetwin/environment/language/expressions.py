@@ -331,21 +331,26 @@ class Next(Expression, frozen=True, tag="next"):
     start: int = 1
 
     def evaluate(self, context: Context) -> Json:
-        store, scope = context.store, self.rows.wanted(context)
-        sequence = dumps([self.rows.type, self.field, [texts_of(value) for _, value in scope]])
+        store, wanted = context.store, self.rows.wanted(context)
+        keys = [texts_of(value) for _, value in wanted]
+        sequence = dumps([self.rows.type, self.field, keys])
         last = store.highest.get(sequence)
-        number = self._first(context) if last is None else last + 1
-        while context.find(self.rows.type, [(self.field, number), *scope]):
+        number = self._first(context, keys) if last is None else last + 1
+        while context.find(self.rows.type, [(self.field, number), *wanted]):
             number += 1
         store.highest = store.highest.changed(sequence, number)
         return number
 
-    def _first(self, context: Context) -> int:
-        if self.rows.match:
-            held = (number for row in self.rows.evaluate(context) for number in numbers_in(row, self.field))
-            highest = max(held, default=None)
+    def _first(self, context: Context, keys: list[list[str]]) -> int:
+        """Where each part of the scope is one stored key, the store knows the highest without reading the rows."""
+        rows, computed = self.rows, context.types[self.rows.type].computed
+        named = zip(rows.match, keys, strict=True)
+        scope = tuple((field, texts[0]) for (field, _), texts in named if len(texts) == 1 and field not in computed)
+        if len(scope) == len(keys) and not rows.other_key:
+            highest = context.store.highest_held(rows.type, self.field, scope)
         else:
-            highest = context.store.highest_held(self.rows.type, self.field)
+            numbers = (number for row in rows.evaluate(context) for number in numbers_in(row, self.field))
+            highest = max(numbers, default=None)
         return self.start if highest is None else max(self.start, highest + 1)
 
     def __str__(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Self
 
-from truetwin.environment.language.tables import Overlay, Table
+from truetwin.environment.language.tables import Overlay, Scope, Table
 from truetwin.environment.language.tables import Row as Row
 from truetwin.environment.language.tables import texts_of as texts_of
 from truetwin.messages.calls import Answer
@@ -52,8 +52,8 @@ class Store:
         """The rows whose stored field is this key, or lists it."""
         return self._tables[type_name].holding(field, text) if type_name in self._tables else []
 
-    def highest_held(self, type_name: str, field: str) -> int | None:
-        return self._tables[type_name].highest(field) if type_name in self._tables else None
+    def highest_held(self, type_name: str, field: str, scope: Scope = ()) -> int | None:
+        return self._tables[type_name].highest(field, scope) if type_name in self._tables else None
 
     def new_row(self, type_name: str) -> Row:
         """An empty row, which is not yet held."""

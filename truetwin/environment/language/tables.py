@@ -12,6 +12,9 @@ from truetwin.values.names import id_text
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
+Scope: TypeAlias = tuple[tuple[str, str], ...]
+"""Stored fields, and the key that each must hold."""
+
 _FEW_CHANGES = 128
 """Copying so many takes about a microsecond, and most episodes end before they have made them."""
 
@@ -100,13 +103,20 @@ def _reindexed(index: _Index, field: str, old: Row | None, new: Row | None) -> _
     return index
 
 
+def _numbers_within(rows: Iterable[Row], field: str, scope: Scope) -> Iterator[tuple[int, int]]:
+    """Each with its row's serial."""
+    for row in rows:
+        if all(text in texts_of(row.fields.get(name)) for name, text in scope):
+            yield from ((number, row.serial) for number in numbers_in(row, field))
+
+
 class _BaseLookups:
     """What is worked out from a table's base, once for all the versions that share it."""
 
     def __init__(self) -> None:
         self.indexes: dict[str, _Index] = {}
-        self.numbers: dict[str, list[tuple[int, int]]] = {}
-        """For a field, each number with its row's serial, highest first."""
+        self.numbers: dict[tuple[str, Scope], list[tuple[int, int]]] = {}
+        """For a field within a scope, each number with its row's serial, highest first."""
 
 
 class Table:
@@ -135,11 +145,14 @@ class Table:
         in_base = filter(None, map(self._rows.get, self._rows.base))
         return next(in_base, None) or next(filter(None, self._rows.changes.values()), None)
 
-    def holding(self, field: str, text: str) -> list[Row]:
-        indexes, changes = self._lookups.indexes, self._rows.changes
+    def _base_index(self, field: str) -> _Index:
+        indexes = self._lookups.indexes
         if field not in indexes:
             indexes[field] = _index_of(self._rows.base.values(), field)
-        rows = indexes[field].get(text, ())
+        return indexes[field]
+
+    def holding(self, field: str, text: str) -> list[Row]:
+        rows, changes = self._base_index(field).get(text, ()), self._rows.changes
         if not changes:
             return list(rows)
         if field not in self._change_indexes:
@@ -148,14 +161,20 @@ class Table:
         changed = self._change_indexes[field].get(text)
         return sorted((*unchanged, *changed), key=_serial_of) if changed else unchanged
 
-    def highest(self, field: str) -> int | None:
-        """The highest whole number that any row holds in the field."""
-        numbers, changes = self._lookups.numbers, self._rows.changes
-        if field not in numbers:
-            held = ((number, row.serial) for row in self._rows.base.values() for number in numbers_in(row, field))
-            numbers[field] = sorted(held, reverse=True)
-        candidates = [number for row in filter(None, changes.values()) for number in numbers_in(row, field)]
-        for number, serial in numbers[field]:
+    def _base_numbers(self, field: str, scope: Scope) -> list[tuple[int, int]]:
+        numbers = self._lookups.numbers.get((field, scope))
+        if numbers is None:
+            rows = self._base_index(scope[0][0]).get(scope[0][1], ()) if scope else self._rows.base.values()
+            numbers = sorted(_numbers_within(rows, field, scope), reverse=True)
+            if numbers:  # Calls can name any number of empty scopes.
+                self._lookups.numbers[field, scope] = numbers
+        return numbers
+
+    def highest(self, field: str, scope: Scope) -> int | None:
+        """The highest whole number that a row within the scope holds in the field."""
+        changes = self._rows.changes
+        candidates = [number for number, _ in _numbers_within(filter(None, changes.values()), field, scope)]
+        for number, serial in self._base_numbers(field, scope):
             if serial not in changes:
                 candidates.append(number)
                 break
