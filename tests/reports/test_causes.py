@@ -19,7 +19,7 @@ def test_a_write_that_the_capture_lacks_is_charged_with_the_reads_that_differ_af
     report = compare(READS, probe, probe)
     lacking, toys = report.causes
     assert (lacking.title, lacking.steps, lacking.following) == ("`POST /pets` is not in the capture", 2, 4)
-    assert (lacking.example, lacking.advice) == ("probe-0.har#0", "Add this call to the capture.")
+    assert (lacking.example, lacking.advice) == ("probe-0.har#0", "Record this call, and add it to the capture.")
     assert (toys.title, toys.steps, toys.following) == ("`get_toys` lists other items", 2, 0)
     assert [it.follows for it in report.probes[0].results] == [None, 0, 0, None]
     assert report.probes[0].first_divergence == 0

@@ -71,8 +71,10 @@ def test_a_stored_field_is_said_to_be_stored(compare):
         pytest.param(gone("/trees/1"), None, id="a status that it has"),
         pytest.param(get("/trees/1", {}, status=403), "Record a call of get_trees_by_id that gets 403.", id="another"),
         pytest.param(get("/trees", [ELM]), None, id="a list that it has"),
-        pytest.param(get("/trees?zzz=1", [ELM]), "Add this call to the capture.", id="an unknown argument"),
-        pytest.param(call("GET /shrubs", []), "Add this call to the capture.", id="an unknown route"),
+        pytest.param(
+            get("/trees?zzz=1", [ELM]), "Record this call, and add it to the capture.", id="an unknown argument"
+        ),
+        pytest.param(call("GET /shrubs", []), "Record this call, and add it to the capture.", id="an unknown route"),
     ],
 )
 def test_advice_asks_only_for_what_the_capture_lacks(compare, probe, advice):

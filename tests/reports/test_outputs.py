@@ -114,7 +114,11 @@ def test_assert_faithful_says_what_to_do(tmp_path):
     assert assert_faithful(capture, probe, min_agreement=0.5, rules="extended").summary.equal == 1
     with pytest.raises(AssertionError) as failure:
         assert_faithful(capture, probe)
-    for part in ("50.0% (1 of 2 steps) is below 100%", "probe.har#1 GET /toys", "Add this call to the capture."):
+    for part in (
+        "50.0% (1 of 2 steps) is below 100%",
+        "probe.har#1 GET /toys",
+        "Record this call, and add it to the capture.",
+    ):
         assert part in str(failure.value)
 
 

@@ -14,11 +14,13 @@ from truetwin.api.learning import Capture
 from truetwin.bundle.folder import refuse_occupied, write_folder
 from truetwin.bundle.layout import bundle_files
 from truetwin.bundle.names import checked_name, default_name
+from truetwin.bundle.overrides import with_overrides
 from truetwin.bundle.payload import CONFIG, Payload, capture_payload, manifest_payload
 from truetwin.bundle.summary import Build, BundleFile
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.scrubbing import map_strings
 from truetwin.environment.coverage import coverage_of
+from truetwin.environment.overriding.declarations import Overrides
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.values.jsonvalue import Json
@@ -48,6 +50,9 @@ def build(
         payload = manifest_payload(recording, manifest, options)
     else:
         payload = capture_payload(given.recordings, manifest, options)
+    if given.overrides:
+        _refuse_secrets_in_overrides(given, given.overrides)
+        payload = with_overrides(payload, given.overrides)
     served = _as_served(payload)
     environment = served.environment()
     if not environment.tools:
@@ -89,6 +94,17 @@ def _refuse_secrets_in_manifest(given: Capture, path: StrPath) -> None:
         raise InputError(
             f"{path}: holds a declared secret or a credential. Build from its capture alone, without the manifest."
         )
+
+
+def _refuse_secrets_in_overrides(given: Capture, overrides: Overrides) -> None:
+    """Code cannot lose a value and stay the same code."""
+    file = CaptureFile(given.path, given.probe_options)
+    file.recording()
+    for number, line in enumerate(overrides.source.split("\n"), 1):
+        if file.scrubber.text(file.redactor.text(line)) != line:
+            raise InputError(
+                f"{overrides.name}:{number}: holds a declared secret or a recorded credential. Take it out."
+            )
 
 
 def _as_served(payload: Payload) -> Capture:

@@ -34,6 +34,7 @@ def compare(
     environment: Any = None,
     deadline: float = 30,
     log: StrPath | None = None,
+    scaffold: StrPath | None = None,
     on_event: Callable[[Event], None] | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
@@ -44,6 +45,7 @@ def compare(
     A folder in `probes` stands for its captures. With `evidence`, `capture` is REA's manifest of it. `log` names a
     file for the event log, and `on_event` is called with each event, on an actor's thread. `environment` and
     `deadline` are as for `Comparison`. `also` names further captures that start from the same data.
+    `scaffold` names a new file, for a start at the overrides that would mend the costliest causes.
 
     `jobs` runs the probes in so many worker processes, or keeps so many workers of an `executor` busy. A supplied
     environment is always called from this process.
@@ -52,6 +54,8 @@ def compare(
     files = capture_files(paths_of(probes), options.sensitive_values)
     if not files:
         raise InputError("There is no probe to compare with. Give at least one recording of the live application.")
+    if scaffold is not None and (environment is not None or options.replay_only):
+        raise InputError("A scaffold is for the learned environment. Leave out --environment and --replay-only.")
     if environment is None:
         job = Job(
             options,
@@ -59,7 +63,15 @@ def compare(
             os.fspath(evidence) if evidence else None,
             tuple(map(os.fspath, paths_of(also))),
         )
-        return _run(job, [(file,) for file in files], log, on_event, jobs, executor)
+        if scaffold is None:
+            return _run(job, [(file,) for file in files], log, on_event, jobs, executor)
+        from truetwin.api.scaffolding import Scaffold
+
+        refuse_to_overwrite(scaffold, filter(None, [log]))
+        starter = Scaffold(scaffold, on_event)
+        report = _run(job, [(file,) for file in files], log, starter.on_event, jobs, executor)
+        starter.write(report, job.source(os.fspath(capture)))
+        return report
     from truetwin.api.embedding import Comparison
 
     with Comparison(

@@ -54,6 +54,7 @@ class Keywords(TypedDict, total=False):
     template_rules: Sequence[str] | None
     replay_only: bool | None
     conservative: bool | None
+    overrides: StrPath | None
     nearest_recording: bool | None
 
 
@@ -62,6 +63,8 @@ def load_options(keywords: Keywords, defaults: Options = _DEFAULTS) -> Options:
     given: dict[str, Any] = dict(keywords)
     config = given.pop("config", None)
     options = defaults if config is None else _checked(_table_of(defaults) | _read_table(config), f"{config}: ")
+    if config is not None and options.overrides:
+        options = msgspec.structs.replace(options, overrides=os.fspath(Path(config).parent / options.overrides))
     merged = _table_of(options)
     for name, value in given.items():
         if name not in _KEYS:
@@ -69,7 +72,7 @@ def load_options(keywords: Keywords, defaults: Options = _DEFAULTS) -> Options:
         if isinstance(getattr(_DEFAULTS, name), tuple):
             merged[_KEYS[name]] = (*merged[_KEYS[name]], *([value] if isinstance(value, str) else value or ()))
         elif value is not None:
-            merged[_KEYS[name]] = value
+            merged[_KEYS[name]] = os.fspath(value) if isinstance(value, os.PathLike) else value
     return _checked(merged, "")
 
 

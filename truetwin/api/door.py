@@ -14,6 +14,7 @@ from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Verdict
 
 _PARTS = {
     "capture": "the capture",
+    "overrides": "the file of overrides",
     "tools": "the set of tools",
     "candidate": "the environment",
     "configuration": "the configuration",
@@ -45,6 +46,8 @@ def _objection(verdict: Verdict, folder: Path, source: Capture, name: str | None
         return f"was earned for another target: {verdict.target!r}, and not {target!r}"
     configured = load_options({"config": config})
     now = digests_of(learned_candidate(source), source, verdict.probes, verdict.settings, configured, target)
+    if (now.overrides is None) != (verdict.digests.overrides is None):
+        return "was earned without overrides" if now.overrides else "was earned with overrides, and none are given"
     for part, words in _PARTS.items():
         if getattr(now, part) != getattr(verdict.digests, part) and (config or part != "configuration"):
             return f"is stale: {words} has changed"

@@ -14,6 +14,7 @@ from truetwin.adapters.objects import as_environment, import_object
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
+from truetwin.api.overriding import refuse_overrides
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError, RunError
 from truetwin.files import StrPath, refuse_to_overwrite
@@ -53,6 +54,8 @@ class Comparison:
             raise InputError(
                 "--replay-only and --conservative are for the learned environment. Leave them out with --environment."
             )
+        if environment is not None:
+            refuse_overrides(self._options)
         if log is not None:
             refuse_to_overwrite(log, filter(None, (*self._paths, *self._also)))
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from truetwin.actors.script import read_probe
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.learning import Capture
+from truetwin.api.overriding import refuse_overrides
 from truetwin.captures.folders import capture_files
 from truetwin.errors import InputError
 from truetwin.files import Kind, OutputFile, StrPath, refuse_to_overwrite
@@ -67,6 +68,8 @@ def judge(
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, taken)
         taken.append(path)
+    if environment is not None:
+        refuse_overrides(options)
     source = Capture(capture, options, evidence, also=others)
     candidate = (
         learned_candidate(source) if environment is None else _python(environment, options, deadline, max_memory)
@@ -143,6 +146,7 @@ def digests_of(
         rules=digest(settings),
         configuration=configuration_digest(configured),
         target=digest(target),
+        overrides=source.overrides.sha256 if source.overrides else None,
     )
 
 

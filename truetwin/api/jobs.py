@@ -29,7 +29,7 @@ class Job(Frozen, frozen=True):
     evidence: str | None = None
     also: tuple[str, ...] = ()
 
-    def _source(self, capture: str) -> "Capture":
+    def source(self, capture: str) -> "Capture":
         from truetwin.api.learning import Capture  # A diff learns nothing, and starts sooner without this.
 
         return Capture(capture, self.options, self.evidence, also=self.also)
@@ -37,17 +37,19 @@ class Job(Frozen, frozen=True):
     def opened(self) -> RunOpened:
         """The log's first event, for which no environment is needed."""
         if self.capture is not None:
-            return self._source(self.capture).bare_setup(supplied=False).opened
+            return self.source(self.capture).bare_setup(supplied=False).opened
         info = EnvironmentInfo("other", None, None, "replay-only", "recording", None)
         return RunOpened(LOG_FORMAT, LOG_VERSION, self.options.comparison_rules, info, Hints())
 
     def setup(self) -> Setup:
-        return Setup(self.opened(), self.options) if self.capture is None else self._source(self.capture).setup()
+        return Setup(self.opened(), self.options) if self.capture is None else self.source(self.capture).setup()
 
     def portable(self) -> "Job":
         """For a process with another working folder."""
         capture, evidence = (it and os.fspath(Path(it).absolute()) for it in (self.capture, self.evidence))
-        return Job(self.options, capture, evidence, tuple(os.fspath(Path(it).absolute()) for it in self.also))
+        overrides = self.options.overrides and os.fspath(Path(self.options.overrides).absolute())
+        options = msgspec.structs.replace(self.options, overrides=overrides)
+        return Job(options, capture, evidence, tuple(os.fspath(Path(it).absolute()) for it in self.also))
 
 
 @lru_cache(maxsize=2)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.joining import joined
+from truetwin.api.overriding import load_overrides
 from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
 from truetwin.captures.origins import refuse_absent
 from truetwin.comparison.hints import hints_of
@@ -18,13 +19,16 @@ from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn as learn_model
 from truetwin.environment.model import Model
 from truetwin.environment.nearest import NearestRecordingEnvironment
+from truetwin.environment.overriding.applying import overridden_manifest, overridden_model
+from truetwin.environment.overriding.environment import OverriddenEnvironment
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
 from truetwin.episodes.service import Service
 from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError
 from truetwin.files import StrPath
-from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, RunOpened
+from truetwin.messages.corrections import NO_CORRECTIONS
+from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, OverridesInfo, RunOpened
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
@@ -49,6 +53,8 @@ class Capture:
     ) -> None:
         """With `evidence`, the source is a manifest of that capture. `recording` joins the source and `also`."""
         self.options = options or Options()
+        self.overrides = load_overrides(self.options)
+        self._corrections = self.overrides.corrections if self.overrides else NO_CORRECTIONS
         file = source if isinstance(source, CaptureFile) else CaptureFile(source, self.options)
         self.path = file.path if evidence is None else Path(evidence)
         self.manifest_evidence_id: str | None = None
@@ -59,7 +65,7 @@ class Capture:
             recorded = CaptureFile(evidence, self.options)
             self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
             self.recordings, self._removed_names = [self.recording], recorded.removed_names()
-            self.manifest, self.manifest_evidence_id = self._given_manifest(file)
+            self.learned_manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
         files = [file, *(CaptureFile(path, self.options) for path in others)]
         share_credentials(files)
@@ -73,7 +79,9 @@ class Capture:
         """For reading a probe, which must not show the capture's secrets either."""
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
-        self.manifest = build_manifest(self.recording, DEFAULT_TEMPLATE_RULES if exact else rules)
+        self.learned_manifest = build_manifest(
+            self.recording, DEFAULT_TEMPLATE_RULES if exact else rules, self._corrections
+        )
         self.probe_options = replace(self.probe_options, origin=self.options.origin or self.manifest.origin)
 
     def _given_manifest(self, file: CaptureFile) -> tuple[Manifest, str]:
@@ -88,6 +96,10 @@ class Capture:
                 )
             if self.options.template_rules is not None:
                 raise InputError("is a manifest, and already has its tools. Leave out --template-rule.")
+        if self._corrections.templates or any(entry.name for entry in self._corrections.tools):
+            raise InputError(
+                f"{file.path}: is a manifest, whose routes and names overrides cannot change. Give its capture."
+            )
         paths = {exchange.ordinal: exchange.request.path for exchange in self.recording.exchanges}
 
         def held(tool: Tool) -> tuple[int, ...]:
@@ -100,13 +112,27 @@ class Capture:
         ), own_id
 
     @cached_property
+    def learned_model(self) -> Model:
+        """With the overrides' corrections, and none of their code."""
+        return learn_model(self.recording, self.learned_manifest, self._corrections)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return overridden_manifest(self.learned_manifest, self.overrides) if self.overrides else self.learned_manifest
+
+    @cached_property
     def model(self) -> Model:
-        return learn_model(self.recording, self.manifest)
+        return (
+            overridden_model(self.learned_model, self.manifest, self.overrides)
+            if self.overrides
+            else self.learned_model
+        )
 
     def environment(self) -> LearnedEnvironment | ReplayEnvironment:
         if self.options.replay_only:
             return ReplayEnvironment(self.recording, self.manifest)
-        return LearnedEnvironment(self.model, self.recording, self.options.conservative)
+        kind = OverriddenEnvironment if self.overrides else LearnedEnvironment
+        return kind(self.model, self.recording, self.options.conservative)
 
     def twin(self, name: str | None = None) -> Twin:
         return Twin(Service(name or self.manifest.name, self.recording, self.manifest, self.environment()))
@@ -130,6 +156,8 @@ class Capture:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
         if supplied:
             info = replace(info, kind="supplied")
+        if self.overrides:
+            info = replace(info, overrides=OverridesInfo(self.overrides.name, self.overrides.sha256))
         opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints)
         if info.kind == "learned":
             opened = replace(

@@ -42,7 +42,7 @@ def _serve_command(payload: Payload) -> list[str]:
 
 
 def _dockerfile(name: str, payload: Payload, copied: list[str], wheel: str) -> str:
-    install = ["python3", "-m", "pip", "install", "--no-cache-dir", f"./{wheel}[network]"]
+    install = ["python3", "-m", "pip", "install", "--no-cache-dir", f"./{wheel}[network]", *payload.requirements]
     start = [*_serve_command(payload), "--allow-file-parts", "--allow-https-parts"]
     return f"""\
 FROM python:3.11-slim

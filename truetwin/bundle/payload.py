@@ -25,6 +25,8 @@ class Payload(NamedTuple):
     """The capture, if `source` is a manifest."""
     also: tuple[str, ...] = ()
     """The further captures."""
+    requirements: tuple[str, ...] = ()
+    """What the user's code needs beside truetwin."""
 
 
 def capture_payload(recordings: Sequence[Recording], manifest: Manifest, options: Options) -> Payload:

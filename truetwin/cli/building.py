@@ -23,6 +23,7 @@ def build(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would be built, and write nothing.")] = False,
     verdict: options.Verdict = None,
+    overrides: options.Overrides = None,
     template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,

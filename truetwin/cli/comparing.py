@@ -8,6 +8,7 @@ import typer
 
 import truetwin
 from truetwin.cli import options, reporting
+from truetwin.cli.help import OUTPUT
 from truetwin.cli.output import print_json, print_text
 from truetwin.errors import InputError
 
@@ -38,6 +39,7 @@ def compare(
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
     compare_headers: options.CompareHeaders = None,
+    overrides: options.Overrides = None,
     template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,
@@ -50,6 +52,12 @@ def compare(
     config: options.Config = None,
     jobs: Jobs = 1,
     log: options.Log = None,
+    scaffold: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Start a new file of overrides for the costliest causes.", rich_help_panel=OUTPUT
+        ),
+    ] = None,
     html: reporting.Html = None,
     junit: reporting.Junit = None,
     markdown: reporting.Markdown = None,
@@ -76,6 +84,7 @@ def compare(
         environment=environment,
         deadline=deadline,
         log=log,
+        scaffold=scaffold,
     )
     keywords = options.keywords(context)
     if context.info_name == "environment-compare":

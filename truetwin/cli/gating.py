@@ -49,6 +49,7 @@ def gate(
     ignore: options.Ignore = None,
     unordered: options.Unordered = None,
     compare_headers: options.CompareHeaders = None,
+    overrides: options.Overrides = None,
     template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,

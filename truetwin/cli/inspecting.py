@@ -59,6 +59,7 @@ def inspect(
     protobuf_framing: Framing = None,
     also: options.Also = None,
     evidence: options.Evidence = None,
+    overrides: options.Overrides = None,
     template_rules: options.TemplateRules = None,
     format: options.Format = None,
     max_size: options.MaxSize = None,

@@ -81,6 +81,15 @@ ReplayOnly = Annotated[
 Conservative = Annotated[
     bool, typer.Option("--conservative", help="Refuse a call rather than infer its answer.", rich_help_panel=LEARNING)
 ]
+Overrides = Annotated[
+    str | None,
+    typer.Option(
+        "--overrides",
+        metavar="FILE",
+        help="Run this Python file, which changes what was learned; or give `none`.",
+        rich_help_panel=LEARNING,
+    ),
+]
 Log = Annotated[
     Path | None,
     typer.Option("--log", metavar="FILE", help="Write the event log, for `replay`.", rich_help_panel=OUTPUT),
@@ -181,7 +190,7 @@ KeepSecrets = Annotated[
 
 def keywords(context: typer.Context) -> Any:
     """The given flags as the library's keywords, with the working folder's configuration by default."""
-    from truetwin.api.configuration import Keywords, find_config
+    from truetwin.api.configuration import Keywords, find_config, load_options
 
     flags = context.params.items()
     given = {
@@ -193,4 +202,13 @@ def keywords(context: typer.Context) -> Any:
         if len(given["template_rules"]) > 1:
             raise InputError("--template-rule none cannot be combined with another rule. Give one or the other.")
         given["template_rules"] = []
-    return given | {"config": given.get("config") or find_config()}
+    config = given.get("config") or find_config()
+    if given.get("overrides") == "none" or "overrides" not in context.params:
+        given["overrides"] = ""
+    elif "overrides" not in given and "config" not in given and (found := load_options({"config": config}).overrides):
+        # Whoever runs a command in a folder that they have only downloaded has not asked for its code.
+        raise InputError(
+            f"{config}: names the overrides {found}, and code runs only when you name it. "
+            f"Add `--config {config}` to run it, or `--overrides none`."
+        )
+    return given | {"config": config}

@@ -60,7 +60,7 @@ def report(context: typer.Context, inputs: Iterable[Path | None], job: "Callable
     if flags.get("log") and flags["baseline"]:
         refuse_to_overwrite(flags["log"], [flags["baseline"]])
     paths = {name: flags[name] for name in _FORMATS if flags[name] is not None}
-    others = [flags.get(name) for name in ("log", "baseline", "config")]
+    others = [flags.get(name) for name in ("log", "baseline", "config", "scaffold")]
     taken = capture_files(filter(None, (*inputs, *others))) if paths else []
     with ReportFiles(paths, taken) as files:
         # What a supplied environment prints must not end up in the report.
@@ -70,9 +70,12 @@ def report(context: typer.Context, inputs: Iterable[Path | None], job: "Callable
     if flags["as_json"]:
         print_json(done)
     else:
+        from truetwin.reports.lines import BLANK, line
         from truetwin.reports.terminal import report_lines
 
         print_lines(report_lines(done, flags["verbose"]), whole=flags["verbose"])
+        if flags.get("scaffold"):
+            print_lines([BLANK, line(f"Wrote {flags['scaffold']}. Fill it in, and compare again with --overrides.")])
     if not all(check.passed for check in done.checks):
         raise typer.Exit(CHECK_FAILED)
 

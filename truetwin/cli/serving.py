@@ -57,6 +57,7 @@ def serve(
         bool, typer.Option("--allow-https-parts", help="Let data/add download a state from an https:// address.")
     ] = False,
     verdict: options.Verdict = None,
+    overrides: options.Overrides = None,
     template_rules: options.TemplateRules = None,
     replay_only: options.ReplayOnly = False,
     conservative: options.Conservative = False,

@@ -9,6 +9,7 @@ from truetwin.environment.language.expressions import Show, parts_of
 from truetwin.environment.language.listing import key_text
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.model import Create, Delete, Model, Operation, Update
+from truetwin.environment.overriding.parts import hooks_of, is_hidden, is_replaced
 from truetwin.messages.state import (
     VIEW_VERSION,
     Action,
@@ -31,17 +32,21 @@ def coverage_of(model: Model) -> Coverage:
     types = (
         TypeCoverage(name, len(rows[name]), type_gaps(model, kind, rows[name])) for name, kind in model.types.items()
     )
-    tools = (_tool_coverage(model, operation) for operation in model.operations.values())
+    tools = (_tool_coverage(model, operation) for operation in model.operations.values() if not is_hidden(operation))
     return Coverage(VIEW_VERSION, tuple(tools), tuple(types))
 
 
 def _tool_coverage(model: Model, operation: Operation) -> ToolCoverage:
     gaps, tool = gaps_of(model, operation), operation.tool
     action, kind = action_of(model, operation)
-    return ToolCoverage(tool.name, action, kind, len(tool.record_ordinals), tuple(_sure(operation, gaps)), gaps)
+    learned = () if is_replaced(operation) else _sure(operation, gaps)
+    sure = (*(f"override: {hook}" for hook in hooks_of(operation)), *learned)
+    return ToolCoverage(tool.name, action, kind, len(tool.record_ordinals), sure, gaps)
 
 
 def action_of(model: Model, operation: Operation) -> tuple[Action, str | None]:
+    if is_replaced(operation):
+        return "write" if operation.is_write else "read", None
     if not operation.cases:
         return "refuse", None
     case = operation.cases[-1]

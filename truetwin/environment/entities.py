@@ -14,6 +14,7 @@ from truetwin.environment.language.context import Context, Expression, Reference
 from truetwin.environment.language.expressions import Constant, Fresh, Guess, Name, Next, Now, Rows, parts_of
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.model import Case, Create, Delete, Model, Operation, Update
+from truetwin.environment.overriding.parts import PythonField
 from truetwin.environment.plain_entities import Presentation, is_document
 from truetwin.environment.state import State
 from truetwin.environment.writer import Writer
@@ -42,6 +43,7 @@ class Shape:
             if "#" not in name and not name.startswith("headers."):
                 place = columns.get(field, ())
                 self.places[field] = place if ".".join(map(str, place)) == name and 0 not in place else (name,)
+        shown |= {field for field, rule in kind.computed.items() if isinstance(rule, PythonField)}
         self.shown = [field for field in self.places if field in shown or field not in kind.computed]
         self.key = kind.key if is_document(kind) else (presentation.id_columns[kind.name].field, *kind.key[1:])
 

@@ -20,6 +20,7 @@ from truetwin.environment.gaps import (
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Array, Constant, If, Name, Object, Show, parts_of
 from truetwin.environment.model import Case, Create, Delete, Effect, Model, Operation
+from truetwin.environment.overriding.parts import hooks_of, is_replaced
 from truetwin.messages.state import VIEW_VERSION, ExplainedLine, Explanation
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import Place
@@ -48,6 +49,9 @@ def explanation_of(model: Model, operation: Operation) -> Explanation:
 
 
 def _lines(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
+    yield from (ExplainedLine(0, f"override: {hook}") for hook in hooks_of(operation))
+    if is_replaced(operation):
+        return
     for name, rows in operation.subjects.items():
         yield ExplainedLine(0, f"{name} = {spelled(rows)}")
     yield from _guard_lines(operation)

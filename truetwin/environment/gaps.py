@@ -20,6 +20,7 @@ from truetwin.environment.language.expressions import (
 from truetwin.environment.language.listing import Listing, Remembered
 from truetwin.environment.language.store import Row
 from truetwin.environment.model import Case, Create, Delete, Guard, Model, Operation
+from truetwin.environment.overriding.parts import is_replaced
 from truetwin.messages.state import Gap, GapKind
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import Place
@@ -130,6 +131,8 @@ def _grouped(findings: Iterable[Finding]) -> tuple[Gap, ...]:
 
 
 def gaps_of(model: Model, operation: Operation) -> tuple[Gap, ...]:
+    if is_replaced(operation):
+        return ()
     cases = (finding for case in operation.cases for finding in _case_findings(model, operation, case))
     guards = (
         (_BORROWED if is_borrowed(guard, operation) else _UNCLEAR, error_name(guard, operation))

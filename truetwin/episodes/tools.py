@@ -4,6 +4,7 @@ import json
 import re
 from urllib.parse import quote
 
+from truetwin.environment.overriding.parts import description_of
 from truetwin.episodes.links import NOWHERE
 from truetwin.episodes.service import Service
 from truetwin.messages.base import Frozen
@@ -51,6 +52,8 @@ def _described(service: Service, name: str) -> ToolDescription:
 
 def _description(service: Service, name: str) -> str:
     """Recorded text appears only escaped or as a plain name, so that it cannot pass for a sentence of ours."""
+    if service.learned and (own := description_of(service.learned.model.operations[name])):
+        return own
     tool = service.router.tool(name)
     method, path = (quote(it, safe="/{}%:@$,", errors="backslashreplace") for it in (tool.method, tool.path_template))
     sentences = [f"{method} {path}"[:_MAX_ROUTE] + "."]

@@ -13,6 +13,7 @@ from truetwin.adapters.guarded import Guarded
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Model
 from truetwin.environment.model_digest import model_digest
+from truetwin.environment.overriding.environment import OverriddenEnvironment
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
 from truetwin.environment.state import State
@@ -57,8 +58,8 @@ class Candidate(ABC):
         return None
 
 
-class _Forgetful(LearnedEnvironment):
-    tool = ""
+class _Forgetful(OverriddenEnvironment):
+    tool: str | None = None
 
     def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
         outcome, after = super().answer(call, state)
@@ -74,16 +75,17 @@ class LearnedCandidate(Candidate):
     def start(self) -> AbstractContextManager[Environment]:
         if self._options.replay_only:
             return nullcontext(ReplayEnvironment(self._capture, self._manifest))
-        return nullcontext(LearnedEnvironment(self._model, self._capture, self._options.conservative))
+        kind = OverriddenEnvironment if self._options.overrides else LearnedEnvironment
+        return nullcontext(kind(self._model, self._capture, self._options.conservative))
 
     def _start_mutant(self, mutant: ModelMutant) -> AbstractContextManager[Environment]:
         environment = _Forgetful(mutant.model, self._capture, self._options.conservative)
-        environment.tool = mutant.tool if mutant.skips_the_write else ""
+        environment.tool = mutant.tool if mutant.skips_the_write else None
         return nullcontext(environment)
 
     def mutants(self) -> list[Mutant]:
         return [
-            Mutant(f"{it.tool}: {it.change}. {it.advice}", partial(self._start_mutant, it), it.tool)
+            Mutant(f"{it.tool or 'overrides'}: {it.change}. {it.advice}", partial(self._start_mutant, it), it.tool)
             for it in (() if self._options.replay_only else model_mutants(self._model))
         ]
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Context, Expression
-from truetwin.environment.language.expressions import Name, Rows, Show, parts_of
+from truetwin.environment.language.expressions import Constant, Name, Rows, Show, parts_of
 from truetwin.environment.language.listing import Direction, Filter, Listing, Paging, Query, Role, Sort, Stated
 from truetwin.environment.model import Case, Create, Model, Operation, Update
+from truetwin.environment.overriding.parts import PythonField, hooks_of, is_hidden, is_replaced
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import ABSENT, Place, replaced, value_at
 
@@ -17,7 +18,8 @@ _ENVELOPE_DEPTH = 3
 
 
 class ModelMutant(NamedTuple):
-    tool: str
+    tool: str | None
+    """None if the change may show in several."""
     change: str
     advice: str
     model: Model
@@ -145,8 +147,28 @@ def _operation_mutants(model: Model, operation: Operation) -> Iterator[tuple[str
             yield f"drop the guard {guard.test}", advice, replace(operation, guards=others)
 
 
+def _override_mutants(model: Model) -> Iterator[ModelMutant]:
+    """Each of the user's functions is left out in turn, so that one which no probe needs is found."""
+    advice = "Record a call whose answer needs it."
+    for label in dict.fromkeys(str(hook) for operation in model.operations.values() for hook in hooks_of(operation)):
+        changed = {
+            tool: replace(operation, hooks=tuple(hook for hook in hooks_of(operation) if str(hook) != label))
+            for tool, operation in model.operations.items()
+            if label in map(str, hooks_of(operation))
+        }
+        yield ModelMutant(None, f"drop the {label}", advice, replace(model, operations=model.operations | changed))
+    for name, kind in model.types.items():
+        for text in dict.fromkeys(str(rule) for rule in kind.computed.values() if isinstance(rule, PythonField)):
+            computed = {field: Constant(None) if str(rule) == text else rule for field, rule in kind.computed.items()}
+            types = model.types | {name: replace(kind, computed=computed)}
+            yield ModelMutant(None, f"blank the {text}", advice, replace(model, types=types))
+
+
 def model_mutants(model: Model) -> Iterator[ModelMutant]:
+    yield from _override_mutants(model)
     for tool, operation in model.operations.items():
+        if is_replaced(operation) or is_hidden(operation):
+            continue
         if operation.is_write and any(case.effects for case in operation.cases):
             yield ModelMutant(tool, "skip the write", "Record this call, and a read of what it changed.", model, True)
         for change, advice, mutated in _operation_mutants(model, operation):

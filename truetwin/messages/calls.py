@@ -45,6 +45,25 @@ class Call(Frozen, frozen=True):
     arguments: Json = None
 
 
+OverrideKind: TypeAlias = Literal["field", "guard", "wrap", "replace", "start"]
+
+
+OVERRIDE_FAILED = "An override failed: "
+"""How the refusal starts that a call gets when the user's function raises."""
+
+
+class Override(Frozen, frozen=True):
+    """One function of a user's overrides."""
+
+    kind: OverrideKind
+    function: str
+    place: str
+    """Its file's name, and its line."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.function} ({self.place})"
+
+
 class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="outcome"):
     """A response, and where the environment took it from."""
 
@@ -66,6 +85,8 @@ class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="o
     """The type, collection and ids, or the document, that the state's answer is about."""
     guessed: tuple[str, ...] = ()
     """Pointers to the parts of the body that are guesses."""
+    overrides: tuple[Override, ...] = ()
+    """Those that gave all or part of it."""
 
 
 class Refusal(Frozen, frozen=True, omit_defaults=True, tag="refusal", tag_field="outcome"):
@@ -75,6 +96,8 @@ class Refusal(Frozen, frozen=True, omit_defaults=True, tag="refusal", tag_field=
     category: Literal["refused", "not-served", "no-tool", "request"] = "refused"
     failed: bool = False
     """Whether the environment broke down, so that the rest of its probe is refused too."""
+    overrides: tuple[Override, ...] = ()
+    """Those that ran."""
 
 
 Outcome: TypeAlias = Answer | Refusal

@@ -30,6 +30,12 @@ class Rules(Frozen, frozen=True, omit_defaults=True):
     literals: tuple[str, ...] = ()
 
 
+class OverridesInfo(Frozen, frozen=True):
+    name: str
+    """The file's base name. Nothing opens it on a log's word."""
+    sha256: str
+
+
 class EnvironmentInfo(Frozen, frozen=True):
     """What was measured."""
 
@@ -41,6 +47,7 @@ class EnvironmentInfo(Frozen, frozen=True):
     sha256: str | None
     """Of the capture file."""
     warnings: tuple[str, ...] = ()
+    overrides: OverridesInfo | None = None
 
 
 class Advice(Frozen, frozen=True, omit_defaults=True):

@@ -70,6 +70,8 @@ class Digests(Frozen, frozen=True, omit_defaults=True):
     """The part of the rules that came from a file."""
     target: str
     held_out: str | None = None
+    overrides: str | None = None
+    """Of their source."""
 
 
 class Verdict(Frozen, frozen=True):

@@ -35,6 +35,8 @@ class Options(Frozen, frozen=True, rename="kebab"):
     """For comparing as REA does: no guess, and in its place the nearest recording of a read."""
     relations: tuple[Relation, ...] = msgspec.field(default=(), name="relation")
     origin: str | None = None
+    overrides: str | None = None
+    """The path of a Python file; empty for none. In a configuration file, it is from that file's folder."""
     known_credentials: tuple[tuple[str, str], ...] = ()
     """No option of the user's: the values and names of the credentials that the job's other recordings hold."""
 

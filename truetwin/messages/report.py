@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
-from truetwin.messages.calls import Source
+from truetwin.messages.calls import Override, Source
 from truetwin.messages.events import EnvironmentInfo, Rules, RuleSet, UnobservedReason
 from truetwin.messages.verdicts import Acceptance, Category, Difference, Normalised
 
@@ -51,6 +51,18 @@ class StepResult(Frozen, frozen=True):
     """Pointers to the parts of the environment's answer that it marked as guesses."""
     wrong: Literal["guess", "sure"] | None = None
     """Where a learned state's answer differs: `guess` if every difference lies in what it marked as one."""
+    overrides: tuple[Override, ...] = ()
+    """Those that gave all or part of the answer."""
+
+
+class Mend(Frozen, frozen=True):
+    """An override to write: a function of `truetwin.overrides`, and its arguments."""
+
+    kind: Literal["field", "guard", "wrap", "add", "route"]
+    targets: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{'' if self.kind == 'route' else '@'}overrides.{self.kind}({', '.join(map(repr, self.targets))})"
 
 
 class Cause(Frozen, frozen=True):
@@ -80,6 +92,10 @@ class Cause(Frozen, frozen=True):
     """The first names that the example sent, in its query and its body."""
     expressions: tuple[str, ...] = ()
     """Those of the learned model that gave the example its wrong answer."""
+    remedy: Literal["record", "override"] | None = None
+    """Which of the two `advice` asks for."""
+    mend: Mend | None = None
+    """The override that would mend it, even where recording more would too."""
 
 
 class Change(Frozen, frozen=True):

@@ -12,7 +12,7 @@ from truetwin.messages.http import Request
 from truetwin.messages.report import Cause, CauseKind, ProbeReport, StepResult
 from truetwin.messages.steps import Compared
 from truetwin.messages.verdicts import Difference
-from truetwin.reports.diagnosis import NOT_IN_THE_CAPTURE, Diagnosis
+from truetwin.reports.diagnosis import NOT_IN_THE_CAPTURE, Diagnosis, advised
 from truetwin.reports.step_ids import named, step_id
 from truetwin.reports.words import described, is_guess
 from truetwin.values.jsonvalue import well_formed
@@ -140,15 +140,15 @@ def ranked(opened: RunOpened, probes: Iterable[ProbeReport]) -> tuple[Cause, ...
     )
     if opened.derivations is None:
         return tuple(replace(cause, advice=_plain_advice(opened, cause)) for cause in causes)
-    diagnosis = Diagnosis(opened.derivations, opened.advice)
+    diagnosis = Diagnosis(opened.derivations, opened.advice, opened.environment.overrides is not None)
 
     def diagnosed(cause: Cause) -> Cause:
         name = cause.example.rpartition("#")[0]
         probe = named_probes[name]
         last = [step_id(name, result.ordinal) for result in probe.results].index(cause.example)
-        expressions, advice = diagnosis.of(cause, probe.results[: last + 1])
+        finding = diagnosis.of(cause, probe.results[: last + 1])
         is_the_capture = probe.sha256 == opened.environment.sha256
-        return replace(cause, expressions=expressions, advice=None if is_the_capture else advice)
+        return advised(cause, finding._replace(to_record=None) if is_the_capture else finding)
 
     return tuple(map(diagnosed, causes))
 

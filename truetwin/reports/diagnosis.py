@@ -1,22 +1,61 @@
-"""For a cause in a learned environment: the expressions at fault, and what to record that the capture lacks."""
+"""For a cause in a learned environment: the expressions at fault, and what to record or else to override."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from http import HTTPStatus
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from truetwin.messages.calls import OVERRIDE_FAILED
 from truetwin.messages.derivations import Derivations, FieldRule, ToolRules
 from truetwin.messages.events import Advice
-from truetwin.messages.report import Cause, StepResult
+from truetwin.messages.report import Cause, Mend, StepResult
+from truetwin.surface.naming import distinct_names
 from truetwin.values.pointers import pointer_of, tokens_of
+from truetwin.values.urls import path_of, segments_of
 
 _MAX_EXPRESSIONS = 3
-NOT_IN_THE_CAPTURE = "Add this call to the capture."
+NOT_IN_THE_CAPTURE = "Record this call, and add it to the capture."
+_ONE_SEGMENT_APART = re.compile(r"\S+ (\S+) \(segment (\d+) is not [^\s,{]+\)")
+"""How the router words the nearest tool, where one plain segment is all that differs."""
+_PYTHON_FIELD = "override: "
 _ALLOW_GUESSES = "Leave out --conservative to get a guess."
 
 
 class Finding(NamedTuple):
     expressions: tuple[str, ...] = ()
-    advice: str | None = None
+    to_record: str | None = None
+    """What the capture lacks."""
+    mend: Mend | None = None
+    at_fault: str | None = None
+    """An override that is there, and gave the wrong answer."""
+
+
+def advised(cause: Cause, finding: Finding) -> Cause:
+    """Recording comes first, since it needs no code. Where the capture has all that it could, only an override helps."""
+    cause = replace(cause, expressions=finding.expressions, mend=finding.mend)
+    if finding.at_fault:
+        return replace(cause, remedy="override", advice=f"Mend this override: {finding.at_fault}", mend=None)
+    if finding.to_record == _ALLOW_GUESSES:
+        return replace(cause, advice=_ALLOW_GUESSES)
+    if finding.to_record:
+        is_route = finding.mend and finding.mend.kind == "route"
+        other = f" Or, if it is a recorded tool with another value, override this: {finding.mend}" if is_route else ""
+        return replace(cause, remedy="record", advice=finding.to_record + other)
+    return replace(cause, remedy="override", advice=f"Override this: {finding.mend}") if finding.mend else cause
+
+
+def _for_unknown_route(cause: Cause, step: StepResult) -> Mend:
+    if apart := _ONE_SEGMENT_APART.fullmatch(step.nearest_tool or ""):
+        segments = segments_of(apart[1])
+        segments[int(apart[2]) - 1 : int(apart[2])] = ["{name}"]
+        return Mend("route", (path_of(segments),))
+    method, _, path = cause.subject.partition(" ")
+    names = iter(distinct_names(["id"] * path.count("*")))
+    parts = ["{" + next(names) + "}" if part == "*" else part for part in segments_of(path)]
+    return Mend("add", (f"{method} {path_of(parts)}",))
 
 
 def _is_within(path: str, outer: str) -> bool:
@@ -33,7 +72,8 @@ def _named(rules: Sequence[FieldRule], kind: str, names: Sequence[str]) -> Itera
 
 
 class Diagnosis:
-    def __init__(self, derivations: Derivations, advice: Sequence[Advice]) -> None:
+    def __init__(self, derivations: Derivations, advice: Sequence[Advice], has_overrides: bool) -> None:
+        self._has_overrides = has_overrides
         self._tools = {rules.tool: rules for rules in derivations.tools}
         self._computed, self._refuses_guesses = derivations.computed, derivations.refuses_guesses
         self._advice: defaultdict[str, list[Advice]] = defaultdict(list)
@@ -43,9 +83,20 @@ class Diagnosis:
     def of(self, cause: Cause, steps: Sequence[StepResult]) -> Finding:
         """`steps` are those of a probe, up to and with the cause's example."""
         step = steps[-1]
+        if cause.kind == "refused" and cause.detail.startswith(OVERRIDE_FAILED):
+            return Finding(at_fault=cause.detail.removeprefix(OVERRIDE_FAILED))
+        if answering := [override for override in step.overrides if override.kind != "field"]:
+            return Finding(at_fault=", ".join(map(str, answering)))
+        if cause.kind == "withheld" and self._has_overrides:
+            return Finding(at_fault=f"it hides {step.tool}")
         rules = self._tools.get(step.tool or "")
         if rules is None:
-            return Finding((), NOT_IN_THE_CAPTURE)
+            return Finding((), NOT_IN_THE_CAPTURE, None if step.tool else _for_unknown_route(cause, step))
+        finding = self._of_tool(rules, cause, steps)
+        return finding._replace(mend=finding.mend or Mend("wrap", (rules.tool,)))
+
+    def _of_tool(self, rules: ToolRules, cause: Cause, steps: Sequence[StepResult]) -> Finding:
+        step = steps[-1]
         if cause.kind == "status":
             return self._of_status(rules, step)
         if cause.kind == "refused":
@@ -58,7 +109,10 @@ class Diagnosis:
         if cause.kind == "list" and rules.listing and rules.shows and path == min(rules.shows, key=_depth)[0]:
             advice = self._advised(rules.tool, ("parameter", "incomplete"), cause.arguments)
             return Finding((rules.listing,), advice)
-        return self._of_field(rules, path, cause.arguments, steps)
+        finding = self._of_field(rules, path, cause.arguments, steps)
+        # A function computes a field that the twin shows, and neither adds nor removes one.
+        is_shown = all(found.category not in ("missing-field", "extra-field") for found in step.differences[:1])
+        return finding if is_shown else finding._replace(mend=None)
 
     def _advised(self, tool: str, reasons: Sequence[str], names: Sequence[str] = ()) -> str | None:
         """The advice for a gap of one of these kinds, if it is about the whole tool or about one of these names."""
@@ -74,7 +128,8 @@ class Diagnosis:
         passed = [f"{rule.guard} -> {rule.status}, which did not hold" for rule in guards]
         is_recorded = step.live_status in rules.recorded
         advice = None if is_recorded else f"Record a call of {rules.tool} that gets {step.live_status}."
-        return Finding(tuple(f"guard {text}" for text in (fired or passed)[:_MAX_EXPRESSIONS]), advice)
+        mend = Mend("guard", (rules.tool,)) if (step.live_status or 0) >= HTTPStatus.BAD_REQUEST else None
+        return Finding(tuple(f"guard {text}" for text in (fired or passed)[:_MAX_EXPRESSIONS]), advice, mend)
 
     def _of_field(self, rules: ToolRules, path: str, sent: Sequence[str], steps: Sequence[StepResult]) -> Finding:
         for place, expression in rules.answers:
@@ -86,16 +141,21 @@ class Diagnosis:
             return Finding()
         place, kind = max(holders, key=_depth)
         names = tokens_of(path.removeprefix(place))
-        if computed := [f"{kind}.{field} = {expression}" for field, expression in _named(self._computed, kind, names)]:
-            return Finding(tuple(computed))
+        for field, expression in _named(self._computed, kind, names):
+            if expression.startswith(_PYTHON_FIELD):
+                return Finding(at_fault=expression.removeprefix(_PYTHON_FIELD))
+            return Finding((f"{kind}.{field} = {expression}",), mend=Mend("field", (kind, field)))
         setters = list(self._setters(kind, names, steps))[:_MAX_EXPRESSIONS]
         if not setters:
-            return Finding((f"{kind}.{names[0]} is stored, and no write so far is known to set it",))
-        tool, field, _ = setters[0]
+            mend = None if names[1:] else Mend("field", (kind, names[0]))
+            return Finding((f"{kind}.{names[0]} is stored, and no write so far is known to set it",), mend=mend)
+        tool, field, setter = setters[0]
         # What an earlier step sent is not known here.
         reasons = ("value", "unsent" if field in sent else "default") if tool == rules.tool else ("value",)
         texts = tuple(f"{tool} sets {kind}.{field} = {expression}" for tool, field, expression in setters)
-        return Finding(texts, self._advised(tool, reasons, [field]))
+        # What a client sends, and the time of a write, follow from no other data.
+        mend = Mend("wrap", (tool,)) if field in sent or "now(" in setter else Mend("field", (kind, field))
+        return Finding(texts, self._advised(tool, reasons, [field]), mend)
 
     def _setters(self, kind: str, names: Sequence[str], steps: Sequence[StepResult]) -> Iterator[tuple[str, str, str]]:
         """The last write that sets the field, and those before it for as long as each may have kept the old value."""

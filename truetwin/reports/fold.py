@@ -72,6 +72,7 @@ def step_result(step: Compared) -> StepResult:
         accepted=verdict.acceptances,
         only_in_other=step.loaded.only_in_other,
         guessed=answer.guessed if answer else (),
+        overrides=outcome.overrides,
     )
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from truetwin.messages.report import Report
+from truetwin.messages.report import Report, StepResult
 from truetwin.reports.words import counted, percent, wrong_answers
 
 NOTHING_COMPARED = "Nothing was compared"
@@ -17,7 +17,9 @@ _KINDS = {
 
 
 def about(report: Report) -> str:
-    return f"{_KINDS[report.environment.kind]}, {counted(report.summary.probes, 'probe')}, {report.rules.name} rules"
+    overrides = report.environment.overrides
+    kind = _KINDS[report.environment.kind] + (f" with {overrides.name}" if overrides else "")
+    return f"{kind}, {counted(report.summary.probes, 'probe')}, {report.rules.name} rules"
 
 
 def agreement_in_words(report: Report) -> tuple[str, str]:
@@ -32,6 +34,10 @@ def agreement_in_words(report: Report) -> tuple[str, str]:
 
 def _tally(counts: Counter[str]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.most_common() if count)
+
+
+def _answerer(result: StepResult) -> str:
+    return "override" if result.overrides else "inference" if result.inferred else str(result.source)
 
 
 def facts(report: Report) -> Iterator[tuple[str, str]]:
@@ -51,9 +57,7 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
         "Accepted": Counter(
             {rule: n for rule, n in summary.accepted.items() if not rule.endswith("-body") and rule != "redacted"}
         ),
-        "Answered by": Counter(
-            "inference" if it.inferred else str(it.source) for it in results if it.source in ("state", "recording")
-        ),
+        "Answered by": Counter(_answerer(result) for result in results if result.source in ("state", "recording")),
         "Differing": Counter({str(category): steps for category, steps in summary.categories.items()}),
     }
     yield from ((title, _tally(counts)) for title, counts in rows.items() if counts.total())

@@ -1,0 +1,45 @@
+import ast
+
+import pytest
+
+import truetwin
+from tests.overrides.conftest import PROBE, post
+from tests.recordings import call, write_har
+
+HOSTILE = "\"\"\"'''\nraise SystemExit\r1/0\x00\x0c\u2028\u202e\ud800\x1b[2J \\"
+
+
+def test_it_shows_examples_changes_nothing_and_mends_once_filled_in(blog, probe, tmp_path):
+    path = tmp_path / "start.py"
+    before = truetwin.compare(blog, probe, scaffold=path)
+    text = path.read_text()
+    assert "'text': 'p q r s t u v'" in text and "wanted = 7" in text and "From the capture" in text
+    assert truetwin.compare(blog, probe, overrides=path).probes == before.probes
+    path.write_text(text.replace("    ...\n", "    return len(entity['text'].split())\n"))
+    assert truetwin.compare(blog, probe, overrides=path).summary.agreement == 1
+
+
+def test_recorded_text_stays_text_and_secrets_stay_out(blog, tmp_path):
+    steps = [
+        call("POST /posts", post(4, HOSTILE), sent={"text": HOSTILE, "password": "pw-7731-open-sesame"}, status=201),
+        call("GET /posts/2", {HOSTILE: "card-4111"}, status=403),
+        call("GET /posts/3", post(3, "five six") | {HOSTILE: 1}),
+        call("GET /new/%0A'%22)%0Aimport/x/7?access_token=tok-83hd-92kd-11", {"a": HOSTILE}),
+        call("GET /class", {}),
+    ]
+    probe, path = write_har(tmp_path / "probe.har", steps), tmp_path / "start.py"
+    before = truetwin.compare(blog, probe, scaffold=path, sensitive_values=["card-4111"])
+    text = path.read_text()
+    statements = ast.parse(text).body[3:]
+    assert len(statements) >= 3 and {ast.unparse(function.body) for function in statements} == {"..."}
+    assert text.replace("\n", "").isprintable()
+    assert not any(secret in text for secret in ("open-sesame", "tok-83hd", "card-4111"))
+    assert truetwin.compare(blog, probe, overrides=path, sensitive_values=["card-4111"]).probes == before.probes
+
+
+def test_it_never_replaces_a_file(blog, tmp_path):
+    path = tmp_path / "start.py"
+    path.write_text("mine")
+    with pytest.raises(truetwin.InputError, match="never replaces"):
+        truetwin.compare(blog, write_har(tmp_path / "probe.har", PROBE), scaffold=path)
+    assert path.read_text() == "mine"
