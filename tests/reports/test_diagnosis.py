@@ -57,20 +57,23 @@ def test_a_computed_field_is_named_with_its_own_type(compare):
         return tree | {"url": f"/trees/{tree['id']}/photo"}
 
     [cause] = compare(held("/trees", list(map(linked, TREES))), [get("/trees/1", ELM | {"url": "/t"})]).causes
-    assert (cause.expressions, cause.advice) == (('trees.url = text("/trees/", self.id, "/photo")',), None)
+    assert (cause.expressions, cause.advice) == (
+        ('trees.url = text("/trees/", self.id, "/photo")',),
+        "Override this: @overrides.field('trees', 'url')",
+    )
 
 
 def test_a_stored_field_is_said_to_be_stored(compare):
     [cause] = compare(ORCHARD, [get("/trees/2", ASH | {"kind": "odd"})]).causes
-    assert ("trees.kind is stored" in cause.expressions[0], cause.advice) == (True, None)
+    assert ("trees.kind is stored" in cause.expressions[0], cause.remedy) == (True, "override")
 
 
 @pytest.mark.parametrize(
     ("probe", "advice"),
     [
-        pytest.param(gone("/trees/1"), None, id="a status that it has"),
+        pytest.param(gone("/trees/1"), "Override this: @overrides.guard('get_trees_by_id')", id="a status that it has"),
         pytest.param(get("/trees/1", {}, status=403), "Record a call of get_trees_by_id that gets 403.", id="another"),
-        pytest.param(get("/trees", [ELM]), None, id="a list that it has"),
+        pytest.param(get("/trees", [ELM]), "Override this: @overrides.wrap('get_trees')", id="a list that it has"),
         pytest.param(
             get("/trees?zzz=1", [ELM]), "Record this call, and add it to the capture.", id="an unknown argument"
         ),

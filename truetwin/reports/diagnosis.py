@@ -13,6 +13,7 @@ from truetwin.messages.derivations import Derivations, FieldRule, ToolRules
 from truetwin.messages.events import Advice
 from truetwin.messages.report import Cause, Mend, StepResult
 from truetwin.surface.naming import distinct_names
+from truetwin.values.names import singular
 from truetwin.values.pointers import pointer_of, tokens_of
 from truetwin.values.urls import path_of, segments_of
 
@@ -49,9 +50,11 @@ def advised(cause: Cause, finding: Finding) -> Cause:
 
 def _for_unknown_route(cause: Cause, step: StepResult) -> Mend:
     if apart := _ONE_SEGMENT_APART.fullmatch(step.nearest_tool or ""):
-        segments = segments_of(apart[1])
-        segments[int(apart[2]) - 1 : int(apart[2])] = ["{name}"]
-        return Mend("route", (path_of(segments),))
+        segments, index = segments_of(apart[1]), int(apart[2]) - 1
+        before, differing = "".join(segments[:index][-1:]), "".join(segments[index : index + 1])
+        # A value follows a plural, or is no plain word.
+        if singular(before) != before or not differing.replace("_", "").replace("-", "").isalpha():
+            return Mend("route", (path_of([*segments[:index], "{name}", *segments[index + 1 :]]),))
     method, _, path = cause.subject.partition(" ")
     names = iter(distinct_names(["id"] * path.count("*")))
     parts = ["{" + next(names) + "}" if part == "*" else part for part in segments_of(path)]
