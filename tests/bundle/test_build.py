@@ -57,7 +57,7 @@ def test_a_bundle_carries_its_version(pets, tmp_path):
     context = tmp_path / "out" / "envs" / "zoo"
     [wheel] = context.glob("*.whl")
     stamp = json.loads((context / "bundle.json").read_text())
-    assert stamp == {"format": "truetwin-bundle", "version": 1, "truetwin": wheel.name.split("-")[1]}
+    assert stamp == {"format": "truetwin-bundle", "version": 2, "truetwin": wheel.name.split("-")[1]}
 
 
 @pytest.mark.parametrize("keywords", [{}, {"template_rules": []}, {"replay_only": True}, {"conservative": True}])

@@ -1,13 +1,21 @@
 """Servers that the tests share, since each takes seconds to start. A test that writes uses an episode."""
 
-import uuid
-
 import pytest
 
 from tests.network.downloads import write_certificate
-from tests.network.servers import LIBRARY, serving
+from tests.network.servers import LIBRARY, episode, serving
 from tests.pets import ADA, BOB, LAST_CALL, REX, created, held
 from tests.recordings import UNRECORDED, Text, call, write_har
+
+TASKS = """
+version = 1
+
+[[task]]
+name = "redate"
+prompt = "Salt came out in 1999."
+seed = { add = { books = [{ id = 40, title = "Salt", year = 2001 }] } }
+expect = [{ changed = "books", where = { id = 40 }, to = { year = 1999 } }]
+"""
 
 
 @pytest.fixture
@@ -16,15 +24,18 @@ def anyio_backend():
 
 
 @pytest.fixture
-def own():
-    """The name of an episode that no other test uses."""
-    return uuid.uuid4().hex
+def own(library):
+    """An episode that no other test uses."""
+    with episode(library) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")
-def library():
-    """A real application's capture, served with no flags."""
-    with serving(LIBRARY) as server:
+def library(tmp_path_factory):
+    """A real application's capture, served with one task and no permission."""
+    tasks = tmp_path_factory.mktemp("tasks") / "tasks.toml"
+    tasks.write_text(TASKS)
+    with serving(LIBRARY, "--tasks", tasks) as server:
         yield server
 
 

@@ -17,25 +17,41 @@ ROOT = Path(__file__).parent.parent.parent
 LIBRARY = ROOT / "benchmarks" / "corpus" / "json-server" / "capture.har"
 TRUETWIN = [sys.executable, "-m", "truetwin"]
 CARD = "/.well-known/agent-env.json"
-EPISODE = "/.well-known/truetwin/episode"
+EPISODES = "/.well-known/truetwin/episodes"
+KEY = "a-key-for-the-tests"
 
 
 class Running(NamedTuple):
+    """An episode's address, and a client for it. That of the server's root has the key, and an agent's has none."""
+
     process: subprocess.Popen
     url: str
     """Of the MCP endpoint."""
     base: str
     http: httpx.Client
+    control: str = f"{EPISODES}/shared"
 
 
-def episode(name):
-    return {} if name is None else {"Truetwin-Episode": name}
+def client_at(base, headers=None):
+    return httpx.Client(base_url=base, headers=headers, trust_env=False, verify=False, timeout=30)
 
 
-def rpc(server, method, name=None, **params):
-    """The reply to one call of the data plane, in the episode of that name."""
+@contextmanager
+def episode(server, **start):
+    """A new one, as its agent knows it."""
+    opened = server.http.post(EPISODES, json=start).raise_for_status().json()
+    control = f"{EPISODES}/{opened['id']}"
+    try:
+        with client_at(opened["url"]) as http:
+            yield Running(server.process, opened["mcp_url"], opened["url"], http, control)
+    finally:
+        server.http.delete(control)
+
+
+def rpc(server, method, **params):
+    """The reply to one call of the data plane, with the key."""
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return server.http.post("/agentenv", json=request, headers=episode(name)).json()
+    return server.http.post("/agentenv", json=request, headers={"authorization": f"Bearer {KEY}"}).json()
 
 
 @contextmanager
@@ -43,7 +59,9 @@ def started(capture, *flags, env=None, command="serve"):
     """The process, and the URL that it announced."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     line = [*TRUETWIN, command, *map(str, (capture, *flags))]
-    with subprocess.Popen(line, cwd=ROOT, env={**os.environ, **(env or {})}, text=True, **pipes) as process:
+    with subprocess.Popen(
+        line, cwd=ROOT, env={**os.environ, "TRUETWIN_KEY": KEY, **(env or {})}, text=True, **pipes
+    ) as process:
         try:
             said = process.stderr.readline()
             assert "MCP transport listening" in said, said
@@ -53,18 +71,18 @@ def started(capture, *flags, env=None, command="serve"):
 
 
 @contextmanager
-def serving(capture, *flags, env=None, command="serve"):
+def serving(capture, *flags, env=None, command="serve", key=KEY):
     with started(capture, *flags, env=env, command=command) as (process, url):
         base = url.removesuffix("/mcp")
-        with httpx.Client(base_url=base, trust_env=False, timeout=30) as http:
+        with client_at(base, key and {"authorization": f"Bearer {key}"}) as http:
             yield Running(process, url, base, http)
 
 
 @asynccontextmanager
-async def mcp_client(server, name=None, **options):
-    """In the episode of that name."""
+async def mcp_client(server, **options):
+    headers = {name: value for name, value in server.http.headers.items() if name == "authorization"}
     async with (
-        httpx2.AsyncClient(headers=episode(name), trust_env=False, verify=False, timeout=30) as http,
+        httpx2.AsyncClient(headers=headers, trust_env=False, verify=False, timeout=30) as http,
         Client(streamable_http_client(server.url, http_client=http), **options) as client,
     ):
         yield client

@@ -5,7 +5,7 @@ import pytest
 from agentenv_protocol import DataPart, EnvironmentCard, FilePart, client
 
 from tests.network.downloads import offering, write_certificate
-from tests.network.servers import episode, rpc
+from tests.network.servers import KEY, episode, rpc
 from tests.pets import ADA, PETS, REX
 
 ZED = {"id": 40, "name": "Zed"}
@@ -27,9 +27,9 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def pets(shop):
-    """The shop, put back afterwards: AgentEnv's client sends no header, so it uses the shared state."""
-    yield shop
-    rpc(shop, "data/reset")
+    """An episode, at an address with the key as its password, since AgentEnv's client sends no header."""
+    with episode(shop) as opened:
+        yield opened._replace(base=opened.base.replace("//", f"//:{KEY}@"))
 
 
 def add(server, uri):
@@ -37,10 +37,10 @@ def add(server, uri):
 
 
 @pytest.mark.anyio
-async def test_the_card(shop):
-    card = await client.get_card(shop.base)
+async def test_the_card(pets):
+    card = await client.get_card(pets.base)
     assert EnvironmentCard.model_validate(card).name == "pets"
-    assert shop.base + client.mcp_path(card) == shop.url
+    assert client.mcp_path(card) == "/mcp"
     assert card["capabilities"]["operations"] == ["data/reset", "data/add", "data/get"]
     assert client.intake_declaration(card)["get"] == [{"part": "data", "format": "rea-state/v1"}]
     assert client.find_tool(card, "get_pets_by_id")["inputSchema"]["required"] == ["id"]
@@ -53,8 +53,11 @@ async def test_get_add_and_reset(pets):
     assert part.data["rea_state"]["version"] == 1
     await client.add_data(pets.base, [DataPart(data=STATE)])
     assert pets.http.get(PETS).json() == [ZED]
+    pets.http.post(PETS, json={"name": "Later"})
     await client.reset_data(pets.base)
-    assert pets.http.get(PETS).json() == [REX, ADA]
+    assert pets.http.get(PETS).json() == [ZED]
+    await client.add_data(pets.base, [DataPart(data={"remove": {"pets": [ADA["id"]]}})])
+    assert pets.http.get(PETS).json() == [REX]
     await client.add_data(pets.base, [part])
     assert pets.http.get(PETS).json() == [REX, ADA, {"id": 6, "name": "New"}]
 
@@ -108,6 +111,8 @@ def test_a_download_checks_the_certificate(shop, tmp_path):
     [
         ([], "/parts"),
         ([{"kind": "data", "data": STATE}] * 2, "/parts"),
+        ([{"kind": "data", "data": {"add": {"pets": [{"nmae": "Zed"}]}}}], ""),
+        ([{"kind": "data", "data": "seed.json"}], ""),
         ([{"kind": "text", "text": "{}"}], "/parts/0/kind"),
         ([{"kind": "file", "file": {"bytes": "!"}}], "/parts/0/file/bytes"),
         ([{"kind": "data", "data": {"rea_state": {**STATE["rea_state"], "version": 2}}}], "/rea_state/version"),
@@ -139,9 +144,9 @@ def test_bad_requests(library, body, status, code):
 def test_a_batch_runs_in_order_and_a_notification_has_no_reply(library, own):
     reset = {"jsonrpc": "2.0", "method": "data/reset"}
     get = {"jsonrpc": "2.0", "id": "a", "method": "data/get"}
-    library.http.delete("/books/1", headers=episode(own))
-    before, bad, after = library.http.post("/agentenv", json=[get, 1, reset, get], headers=episode(own)).json()
+    own.http.delete("/books/1")
+    before, bad, after = library.http.post(f"{own.base}/agentenv", json=[get, 1, reset, get]).json()
     assert before["result"] != after["result"] == rpc(library, "data/get")["result"]
     assert bad["error"]["code"] == -32600
-    response = library.http.post("/agentenv", json=reset, headers=episode(own))
+    response = library.http.post(f"{own.base}/agentenv", json=reset)
     assert (response.status_code, response.content) == (202, b"")

@@ -1,10 +1,11 @@
 import pytest
 
-from tests.network.servers import CARD, episode
+from tests.network.servers import CARD, EPISODES
+from truetwin.episodes.http import MAX_REQUEST
 from truetwin.errors import InputError
-from truetwin.network.guards import MAX_REQUEST, allowed_names
+from truetwin.network.listening import allowed_names
 
-PATHS = ["/mcp", "/agentenv", CARD, "/books"]
+PATHS = ["/mcp", "/agentenv", CARD, EPISODES, "/books"]
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -39,15 +40,15 @@ def test_origin(shop, origin, status):
     assert (response.status_code, "access-control-allow-origin" in response.headers) == (status, status == 200)
 
 
-def test_a_local_front_end_may_write_in_an_episode(library):
-    asked = {"access-control-request-method": "PATCH", "access-control-request-headers": "truetwin-episode"}
-    response = library.http.options("/books/1", headers={"origin": "http://localhost:5173", **asked})
-    assert (response.status_code, response.headers["access-control-allow-headers"]) == (200, "truetwin-episode")
+def test_a_local_front_end_may_write_in_an_episode(own):
+    asked = {"access-control-request-method": "PATCH", "access-control-request-headers": "x-trace"}
+    response = own.http.options("/books/1", headers={"origin": "http://localhost:5173", **asked})
+    assert (response.status_code, response.headers["access-control-allow-headers"]) == (200, "x-trace")
 
 
-def test_a_refused_request_changes_nothing(library, own):
-    library.http.delete("/books/1", headers={"origin": "http://other.test", **episode(own)})
-    assert library.http.get("/books/1", headers=episode(own)).status_code == 200
+def test_a_refused_request_changes_nothing(own):
+    own.http.delete("/books/1", headers={"origin": "http://other.test"})
+    assert own.http.get("/books/1").status_code == 200
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.network.servers import CARD, episode, mcp_client, rpc, serving
+from tests.network.servers import CARD, mcp_client, rpc, serving
 from tests.recordings import call, write_har
 
 
@@ -10,9 +10,9 @@ def replay(shop_capture):
         yield server
 
 
-def test_a_stateful_mock(library, own):
+def test_a_stateful_mock(own):
     def send(method, path, body=None):
-        return library.http.request(method, path, json=body, headers=episode(own))
+        return own.http.request(method, path, json=body)
 
     made = send("POST", "/authors", {"name": "Zoë", "country": "IS"})
     assert (made.status_code, made.headers["truetwin-source"]) == (201, "state")
@@ -43,7 +43,8 @@ def test_what_cannot_be_answered_is_a_501(shop, method, target, body, category, 
     response = shop.http.request(method, target, content=body, headers={"content-type": "application/json"})
     assert (response.status_code, response.headers["truetwin-source"]) == (501, "none")
     assert response.json()["category"] == category
-    assert words in response.json()["message"]
+    assert words in response.headers["truetwin-refusal"]
+    assert "capture" not in response.text
 
 
 @pytest.mark.parametrize("target", ["/books?_sort=colour", "/books/3?_expand=colour"])
@@ -52,7 +53,7 @@ def test_the_recording_of_another_query_does_not_pass_for_an_answer(library, tar
 
 
 def test_an_unknown_route_names_the_nearest(library):
-    assert library.http.get("/books/").json()["details"]["nearest"].startswith("GET /books")
+    assert "The nearest route is GET /books" in library.http.get("/books/").headers["truetwin-refusal"]
 
 
 def test_neither_the_order_of_a_query_nor_a_cache_buster_matters(shop):
@@ -60,15 +61,15 @@ def test_neither_the_order_of_a_query_nor_a_cache_buster_matters(shop):
     assert (response.text, response.headers["truetwin-ignored-query"]) == ("two days", "nonce")
 
 
-def test_a_write_with_an_unknown_query_name_is_not_applied(library, own):
-    assert library.http.delete("/books/1?dry_run=1", headers=episode(own)).status_code == 501
-    assert library.http.get("/books/1?_=123&api_key=k", headers=episode(own)).status_code == 200
+def test_a_write_with_an_unknown_query_name_is_not_applied(own):
+    assert own.http.delete("/books/1?dry_run=1").status_code == 501
+    assert own.http.get("/books/1?_=123&api_key=k").status_code == 200
 
 
-def test_an_answer_past_the_size_limit_is_a_resource_constraint(library, own):
+def test_an_answer_past_the_size_limit_is_a_resource_constraint(own):
     for name in "ab":
-        library.http.post("/authors", json={"name": name * 150_000, "country": "IS"}, headers=episode(own))
-    assert library.http.get("/authors", headers=episode(own)).json()["code"] == "resource_constraint"
+        own.http.post("/authors", json={"name": name * 150_000, "country": "IS"})
+    assert own.http.get("/authors").json()["code"] == "resource_constraint"
 
 
 def test_a_recorded_page_cannot_act_in_a_browser(shop):
@@ -104,12 +105,13 @@ def test_replay_has_no_data_plane(replay):
 @pytest.mark.anyio
 async def test_replay_over_mcp_gives_the_nearest_recording_and_says_so(replay):
     async with mcp_client(replay) as client:
-        answer = (await client.call_tool("post_mail", {"body": {"to": "Cal"}})).structured_content
-        export = (await client.call_tool("get_export", {})).structured_content
-        other = (await client.call_tool("get_report", {"from": 5})).structured_content
-    assert (answer["status"], answer["replay"]["same_call"], "state" in answer) == (202, False, False)
-    assert (export["body"], export["replay"]["body_recorded"]) == (None, False)
-    assert (other["replay"]["exact_match"], other["replay"]["recorded_query"]) == (False, "?from=1&to=2")
+        answer = await client.call_tool("post_mail", {"body": {"to": "Cal"}})
+        export = await client.call_tool("get_export", {})
+        other = (await client.call_tool("get_report", {"from": 5})).meta["truetwin"]["replay"]
+    about = answer.meta["truetwin"]
+    assert (answer.structured_content["status"], about["replay"]["same_call"], "state" in about) == (202, False, False)
+    assert (export.structured_content["body"], export.meta["truetwin"]["replay"]["body_recorded"]) == (None, False)
+    assert (other["exact_match"], other["recorded_query"]) == (False, "?from=1&to=2")
 
 
 def test_guessed_pointers_are_named_in_a_header(tmp_path):

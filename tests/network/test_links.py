@@ -1,17 +1,18 @@
 """A served answer never leads to the recorded application."""
 
 import json
+from contextlib import nullcontext
 from urllib.parse import quote
 
 import pytest
 
 import truetwin
-from tests.network.servers import mcp_client, serving
+from tests.network.servers import KEY, episode, mcp_client, serving
 from tests.recordings import ORIGIN, call, write_har
 from truetwin.api.learning import Capture
-from truetwin.episodes.links import NOWHERE, Links, Mover
+from truetwin.episodes.links import NOWHERE, Links, Mover, with_paths_under
+from truetwin.episodes.presentation import served_headers
 from truetwin.messages.http import Body, Response
-from truetwin.network.answer_headers import served_headers
 
 HERE = "http://127.0.0.1:8000"
 REAL = "https://api.shop.test"
@@ -106,19 +107,69 @@ def linked(tmp_path_factory):
         call("GET /pets?page=2", {"next": None}),
         call(f"GET /toys?pet={quote(f'{ORIGIN}/pets/1', safe='')}", ["ball"]),
         call("POST /search", ["Rex"], sent={"owner": f"{ORIGIN}/owners/1"}),
+        call("GET /old", {"links": {"toys": "/pets?page=2"}}, status=301, headers={"Location": "/pets?page=2"}),
     ]
     capture = write_har(tmp_path_factory.mktemp("linked") / "capture.har", calls)
     with serving(capture, "--replay-only") as server:
         yield capture, server
 
 
-def test_a_client_follows_links_and_sends_them_back(linked):
-    _, server = linked
+@pytest.fixture(params=["at the root", "in an episode"])
+def server(request, linked):
+    with nullcontext(linked[1]) if request.param == "at the root" else episode(linked[1]) as running:
+        yield running
+
+
+def test_a_client_follows_links_and_sends_them_back(server):
     first = server.http.get("/pets?page=1")
     assert first.json()["next"] == first.links["next"]["url"] == f"{server.base}/pets?page=2"
     assert server.http.get(first.json()["next"]).json() == {"next": None}
     assert server.http.get("/toys", params={"pet": f"{server.base}/pets/1"}).json() == ["ball"]
     assert server.http.post("/search", json={"owner": f"{server.base}/owners/1"}).json() == ["Rex"]
+
+
+def test_a_link_without_an_origin_stays_under_the_episode(server):
+    moved = server.http.get("/old")
+    link = moved.json()["links"]["toys"]
+    assert moved.url.join(link) == moved.next_request.url == f"{server.base}/pets?page=2"
+    assert server.http.get(link).json() == {"next": None}
+
+
+@pytest.mark.parametrize(
+    ("name", "link", "served"),
+    [
+        ("location", "/pets/5?a=b", "/e/1/pets/5?a=b"),
+        ("location", "../../../toys", "/e/1/toys"),
+        ("location", "5", "/e/1/pets/5"),
+        ("location", f"{HERE}/e/1/pets", None),
+        ("link", '</pets?page=2>; rel="next", <?page=1>', '</e/1/pets?page=2>; rel="next", </e/1/pets/?page=1>'),
+        ("x-next-page", "/pets?page=2", "/e/1/pets?page=2"),
+        ("x-next-page", "2", None),
+        ("x-folder", "/pets", None),
+    ],
+)
+def test_headers_under_a_base(name, link, served):
+    moved = with_paths_under("/e/1", Response(200, headers=((name, link),)), "/pets/", "/pets".__eq__)
+    assert moved.headers == ((name, served or link),)
+
+
+def test_only_a_link_to_a_route_is_moved_under_a_base():
+    given = {"nextUrl": "/pets?page=2", "folder": "/pets", "url": "/etc/hosts", "href": "//pets"}
+    moved = with_paths_under("/e/1", Response(200, body=Body.of_json([given])), "/", "/pets".__eq__)
+    assert moved.body.value == [given | {"nextUrl": "/e/1/pets?page=2"}]
+
+
+@pytest.mark.parametrize(
+    ("sent", "taken"),
+    [
+        (f"{HERE}/shop/pets", f"{REAL}/pets"),
+        ('{"pet":"/shop/pets/1"}', '{"pet":"/pets/1"}'),
+        ("pet=%2Fshop%2Fpets", "pet=%2Fpets"),
+        ('"/shopping/list, /my/shop/pets"', None),
+    ],
+)
+def test_a_link_that_is_sent_back_loses_the_base(sent, taken):
+    assert Mover([HERE], REAL, "/shop").text(sent) == (taken or sent)
 
 
 def test_links_name_the_address_that_the_client_used(linked):
@@ -130,12 +181,13 @@ def test_links_name_the_address_that_the_client_used(linked):
 async def test_over_mcp_links_lead_nowhere_and_can_be_sent_back(linked):
     async with mcp_client(linked[1]) as client:
         page = (await client.call_tool("get_pets", {"page": 1})).structured_content
-        toys = (await client.call_tool("get_toys", {"pet": f"{NOWHERE}/pets/1"})).structured_content
+        toys = (await client.call_tool("get_toys", {"pet": f"{NOWHERE}/pets/1"})).meta["truetwin"]
     assert (page["body"]["next"], toys["replay"]["same_call"]) == (f"{NOWHERE}/pets?page=2", True)
     assert page["headers"] == {"link": f'<{NOWHERE}/pets?page=2>; rel="next"'}
     assert "shop.test" not in json.dumps([page, toys])
 
 
-def test_moved_links_cost_a_served_environment_no_agreement(linked):
+def test_moved_links_cost_a_served_environment_no_agreement(linked, monkeypatch):
+    monkeypatch.setenv("TRUETWIN_KEY", KEY)
     capture, server = linked
-    assert truetwin.compare(capture, [capture], environment=server.url, compare_headers=["link"]).summary.equal == 4
+    assert truetwin.compare(capture, [capture], environment=server.url, compare_headers=["link"]).summary.equal == 5

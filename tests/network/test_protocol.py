@@ -60,7 +60,7 @@ def test_a_redirect_is_served_unless_it_is_a_page_or_leaves(server):
     assert server.http.get("/pets", follow_redirects=True).json() == PETS
     assert server.http.get("/old").headers["location"] == f"{server.base}/pets/"
     assert server.http.get("/login").json()["category"] == "no-tool"
-    assert "another host" in server.http.get("/photo").json()["message"]
+    assert "another host" in server.http.get("/photo").headers["truetwin-refusal"]
 
 
 @pytest.mark.parametrize("target", ["/cached", "/fresh?v=1767603609999", "/fresh", "/keyed?api_key=mine"])
@@ -84,7 +84,7 @@ def test_a_recorded_head_has_its_recorded_length_or_none(server):
 
 def test_a_401_has_a_challenge(server):
     challenges = [server.http.get(path).headers.get_list("www-authenticate") for path in ("/me", "/admin")]
-    assert challenges == [['Bearer realm="truetwin"'], ['Basic realm="shop"']]
+    assert challenges == [['Bearer realm="api"'], ['Basic realm="shop"']]
 
 
 def test_an_allowed_page_may_send_credentials_and_read_the_headers(server):

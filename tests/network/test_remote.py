@@ -12,7 +12,7 @@ from itertools import takewhile
 import pytest
 
 import truetwin
-from tests.network.servers import LIBRARY, ROOT, started
+from tests.network.servers import KEY, LIBRARY, ROOT, started
 from tests.recordings import call, write_har
 
 APPLICATIONS = sorted(file.parent for file in (ROOT / "benchmarks" / "corpus").glob("*/capture.har"))
@@ -25,6 +25,11 @@ def no_thread_outlives_the_run():
     before = set(threading.enumerate())
     yield
     assert set(threading.enumerate()) <= before
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch):
+    monkeypatch.setenv("TRUETWIN_KEY", KEY)
 
 
 @pytest.fixture
@@ -94,6 +99,13 @@ def test_a_passed_deadline_or_a_death_costs_that_probe_and_not_the_run():
     assert following.results == expected.results
     assert_refused(broken.results[3:] + unreached.results, "the connection failed")
     assert comparison.report().summary.steps == 4 * expected.steps
+
+
+@pytest.mark.parametrize("given", ["", "not-the-servers-key"])
+def test_without_the_key_no_probe_is_run(library, monkeypatch, given):
+    monkeypatch.setenv("TRUETWIN_KEY", given)
+    with pytest.raises(truetwin.InputError, match="Set TRUETWIN_KEY"):
+        truetwin.compare(LIBRARY, CRUD, environment=library.url)
 
 
 def test_a_server_that_never_answers_is_an_input_error(pets):

@@ -49,6 +49,10 @@ def test_a_port_in_use(shop_capture):
         assert f"cannot listen on 127.0.0.1 port {port}" in refused(shop_capture, "--port", port)
 
 
+def test_a_key_that_could_be_guessed(tmp_path):
+    assert "TRUETWIN_KEY must be 16" in refused(tmp_path / "absent.har", env={"TRUETWIN_KEY": "secret"})
+
+
 def test_a_blank_name(tmp_path):
     assert "name is blank" in refused(tmp_path / "absent.har", env={"ENVIRONMENT_NAME": " "})
 

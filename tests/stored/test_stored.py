@@ -42,10 +42,10 @@ def test_a_version_1_verdict_is_whole(cli):
 
 
 def test_a_version_1_bundle_is_served_and_takes_a_version_1_state():
-    """The bundle is kept without its wheel."""
+    """The bundle is kept without its wheel. AgentEnv sends no key."""
     [capture] = HERE.glob("bundle-1/**/capture.har")
     part = {"kind": "data", "data": msgspec.json.decode((HERE / "state-1.json").read_bytes())}
-    with serving(capture, "--config", capture.with_name("truetwin.toml")) as server:
+    with serving(capture, "--config", capture.with_name("truetwin.toml"), key=None) as server:
         assert [it["name"] for it in server.http.get("/api/pets").json()] == ["Rex", "Ada"]
         add = {"jsonrpc": "2.0", "id": 1, "method": "data/add", "params": {"parts": [part]}}
         assert "result" in server.http.post("/agentenv", json=add).json()

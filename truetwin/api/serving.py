@@ -9,10 +9,11 @@ from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.api.door import admit
 from truetwin.api.extras import need_network
 from truetwin.api.learning import Capture
+from truetwin.bundle.layout import opens_data_plane
 from truetwin.episodes.service import Service
+from truetwin.episodes.tasks import load_tasks
 from truetwin.errors import InputError
 from truetwin.files import StrPath
-from truetwin.network.episodes import Episodes
 from truetwin.values.jsonvalue import Json
 
 
@@ -29,6 +30,10 @@ def serve(
     evidence: StrPath | None = None,
     name: str | None = None,
     verdict: StrPath | None = None,
+    seed: StrPath | None = None,
+    tasks: StrPath | None = None,
+    key: str | None = None,
+    open_data_plane: bool = False,
     stdio: bool = False,
     host: str = "127.0.0.1",
     port: int = 0,
@@ -37,41 +42,46 @@ def serve(
     episode_idle: float = 1800,
     allow_file_parts: bool = False,
     allow_https_parts: bool = False,
-    on_start: Callable[[str | None, str], None] = lambda url, origin: None,
+    on_start: Callable[[dict[str, Json]], None] = lambda started: None,
     **keywords: Unpack[Keywords],
 ) -> Stopped:
     """Serve until SIGINT or SIGTERM, on the main thread.
 
-    `on_start` gets the MCP endpoint's URL, or None for stdio, and the recorded origin that is served.
+    `on_start` gets the MCP endpoint's `url`, which is None for stdio, the recorded `origin`, and a `key` that was made.
     """
     need_network("serving", "httpx", "mcp", "starlette", "uvicorn")
-    from truetwin.network import running
-    from truetwin.network.app import Routes
-    from truetwin.network.data_plane import DataPlane
-    from truetwin.network.guards import allowed_names
-    from truetwin.network.listening import listen
-    from truetwin.network.mcp_tools import catalog_of, mcp_server
+    from truetwin.network.listening import allowed_names, listen, origin_of_listener
+    from truetwin.network.serving.agentenv import MCP_PATH, DataPlane
+    from truetwin.network.serving.app import Application
+    from truetwin.network.serving.control import Control
+    from truetwin.network.serving.hosting import Episodes, Key
+    from truetwin.network.serving.mcp_tools import mcp_server, run_stdio
+    from truetwin.network.serving.parts import PartReader
 
     if name is not None and not name.strip():
         raise InputError("the environment's name is blank. Give ENVIRONMENT_NAME a value, or unset it.")
+    if stdio and tasks is not None:
+        raise InputError("--stdio opens no port, so nothing could grade a task. Leave out --tasks or --stdio.")
+    own_key = Key(key)
     names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
     source = Capture(capture, load_options(keywords), evidence, also=also)
     if verdict is not None:
         admit(verdict, source, name and name.strip(), keywords.get("config"))
-    service = Service((name or source.manifest.name).strip(), source.recording, source.manifest, source.environment())
-    episodes = Episodes(service.environment, max_episodes, episode_idle)
+    twin = source.twin(name and name.strip())
+    episodes = Episodes(twin.episode(seed), max_episodes, episode_idle)
+    started: dict[str, Json] = {"url": None, "origin": source.manifest.origin}
     if stdio:
-        server = mcp_server(service, episodes, catalog_of(service))
-        signal = asyncio.run(running.run_stdio(server, partial(on_start, None, source.manifest.origin)))
-        return Stopped(signal, _summary(source, service, None))
-    plane = DataPlane(
-        service.learned, service.evidence_id, allow_files=allow_file_parts, allow_downloads=allow_https_parts
-    )
+        signal = asyncio.run(run_stdio(mcp_server(episodes.shared), partial(on_start, started)))
+        return Stopped(signal, _summary(source, twin.service, None))
+    control = Control(episodes, {} if tasks is None else load_tasks(twin, tasks))
+    parts = PartReader(allow_file_parts, allow_https_parts)
+    plane = DataPlane(twin, parts, is_open=open_data_plane or opens_data_plane(capture))
     with listen(host, port) as listener:
-        url = running.url_of(listener)
-        started = partial(on_start, url, source.manifest.origin)
-        signal = asyncio.run(running.run_http(Routes(service, episodes, plane), names, listener, started))
-    return Stopped(signal, _summary(source, service, url))
+        url = origin_of_listener(listener) + MCP_PATH
+        started |= {"url": url, "open_data_plane": plane.is_open} | ({} if key else {"key": own_key.text})
+        application = Application(episodes, control, plane, own_key, names)
+        signal = asyncio.run(application.run(listener, partial(on_start, started)))
+    return Stopped(signal, _summary(source, twin.service, url))
 
 
 def _summary(source: Capture, service: Service, url: str | None) -> Json:

@@ -1,17 +1,19 @@
 """The files of a bundle. The name is checked, and other recorded text appears only as escaped JSON or Python."""
 
 import json
+from pathlib import Path
 
 from truetwin.bundle.payload import CONFIG, Payload
 from truetwin.bundle.verifier import verifier_script
 from truetwin.bundle.wheel import own_wheel
 from truetwin.environment.seam import Environment
+from truetwin.files import StrPath
 from truetwin.messages.state import Coverage
 from truetwin.reports.documents import json_bytes
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, member
 
 BUNDLE_FORMAT = "truetwin-bundle"
-BUNDLE_VERSION = 1
+BUNDLE_VERSION = 2
 PORT = 18765
 
 
@@ -35,6 +37,15 @@ def bundle_files(
     return dict(sorted(files.items()))
 
 
+def opens_data_plane(served: StrPath) -> bool:
+    """Whether the file is that of a version 1 bundle, whose data plane is open to AgentEnv without a flag that says so."""
+    try:
+        marker = json.loads(Path(served).with_name("bundle.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    return (member(marker, "format"), member(marker, "version")) == (BUNDLE_FORMAT, 1)
+
+
 def _serve_command(payload: Payload) -> list[str]:
     evidence = ["--evidence", payload.evidence] if payload.evidence else []
     also = [word for name in payload.also for word in ("--also", name)]
@@ -43,7 +54,7 @@ def _serve_command(payload: Payload) -> list[str]:
 
 def _dockerfile(name: str, payload: Payload, copied: list[str], wheel: str) -> str:
     install = ["python3", "-m", "pip", "install", "--no-cache-dir", f"./{wheel}[network]", *payload.requirements]
-    start = [*_serve_command(payload), "--allow-file-parts", "--allow-https-parts"]
+    start = [*_serve_command(payload), "--open-data-plane", "--allow-file-parts", "--allow-https-parts"]
     return f"""\
 FROM python:3.11-slim
 # AgentEnv puts the state to load in /data, as the image's user.
@@ -58,6 +69,7 @@ ENV MCP_PORT={PORT}
 # AgentEnv also calls by an address that is made when it deploys.
 ENV MCP_ALLOWED_HOSTS=127.0.0.1,localhost,{name},host.docker.internal,*
 EXPOSE {PORT}
+# AgentEnv sends no key when it resets, loads or reads the state.
 CMD {json.dumps(start)}
 """
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,12 +10,13 @@ import typer
 from truetwin.cli import options
 from truetwin.cli.help import OUTPUT
 from truetwin.cli.output import print_text, say
+from truetwin.values.jsonvalue import Json
 
 _SIGNALLED = 128
 
 
-def _announce(url: str | None, origin: str) -> None:
-    say(json.dumps({"msg": "MCP transport listening", "url": url, "origin": origin}))
+def _announce(started: dict[str, Json]) -> None:
+    say(json.dumps({"msg": "MCP transport listening", **started}))
 
 
 def serve(
@@ -24,6 +26,12 @@ def serve(
     evidence: options.Evidence = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", envvar="ENVIRONMENT_NAME", help="The environment's name.")
+    ] = None,
+    seed: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The seed of the shared episode, as JSON or TOML.")
+    ] = None,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Tasks for which episodes can be opened and graded.")
     ] = None,
     stdio: Annotated[bool, typer.Option("--stdio", help="Speak MCP on stdin and stdout, and open no port.")] = False,
     host: Annotated[
@@ -50,6 +58,13 @@ def serve(
     episode_idle: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.001, help="How long an episode lasts without a call.")
     ] = 1800,
+    open_data_plane: Annotated[
+        bool,
+        typer.Option(
+            "--open-data-plane",
+            help="Let any client read and reset the shared episode without the key, as AgentEnv does.",
+        ),
+    ] = False,
     allow_file_parts: Annotated[
         bool, typer.Option("--allow-file-parts", help="Let data/add read a state from a file:// address.")
     ] = False,
@@ -80,12 +95,14 @@ def serve(
 ) -> None:
     """Serve a capture's environment over MCP and HTTP.
 
-    It answers as MCP tools and on the application's own routes, until Ctrl-C.
+    It answers as MCP tools and on the application's own routes, until Ctrl-C. Episodes are opened, read and graded with
+    a key: that of TRUETWIN_KEY, or else a new one, which is printed.
 
     Example:
       truetwin serve capture.har --port 8000
     """
     from truetwin.api import serving
+    from truetwin.network.serving.hosting import KEY_VARIABLE
 
     listed = [name.strip() for name in os.environ.get("MCP_ALLOWED_HOSTS", "").split(",") if name.strip()]
     stopped = serving.serve(
@@ -94,6 +111,10 @@ def serve(
         evidence=evidence,
         name=name,
         verdict=verdict,
+        seed=seed,
+        tasks=tasks,
+        key=os.environ.get(KEY_VARIABLE),
+        open_data_plane=open_data_plane,
         stdio=stdio,
         host=host,
         port=port,

@@ -10,8 +10,9 @@ from truetwin.environment.dispatch import Dispatched
 from truetwin.environment.entities import Entities, plain_json
 from truetwin.environment.learned import LearnedEnvironment, StateSession
 from truetwin.environment.seam import Environment, Session
+from truetwin.episodes.http import EpisodeApplication
 from truetwin.episodes.links import NOWHERE, Mover
-from truetwin.episodes.service import problem_of
+from truetwin.episodes.presentation import headers_of, observation_of, problem_of
 from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Refusal, Route
 from truetwin.messages.episodes import Changes, SeedDocument
@@ -19,6 +20,7 @@ from truetwin.messages.http import NO_BODY, Body, Request, Response
 from truetwin.values.jsonvalue import Json, loads
 
 if TYPE_CHECKING:
+    from truetwin.episodes.transport import EpisodeTransport
     from truetwin.episodes.twin import Twin
 
 NOT_ANSWERED = 501
@@ -55,7 +57,9 @@ class Result:
         """With its links leading to the twin."""
         if isinstance(self.outcome, Answer):
             return self._outward.response(self.outcome.response)
-        return self._outward.response(Response(NOT_ANSWERED, _JSON, Body.of_json(problem_of(self.outcome))))
+        return self._outward.response(
+            Response(NOT_ANSWERED, _JSON, Body.of_json(problem_of(self.outcome, self.request)))
+        )
 
     @property
     def status(self) -> int:
@@ -71,7 +75,13 @@ class Result:
 
     @property
     def headers(self) -> dict[str, str]:
-        return dict(self.response.headers)
+        """Those that are served. The values of a repeated one are joined."""
+        return headers_of(self.response, self._outward.target)
+
+    @property
+    def observation(self) -> Json:
+        """All that a model should see: the status, type, body and headers, or that the call is not supported."""
+        return observation_of(self.response, self._outward.target) if isinstance(self.outcome, Answer) else self.body
 
     @property
     def is_guess(self) -> bool:
@@ -84,7 +94,10 @@ class Result:
 
     @property
     def refusal(self) -> str | None:
-        return problem_of(self.outcome)["message"] if isinstance(self.outcome, Refusal) else None
+        """Why there is no answer. It speaks of the capture, so it is not for the agent."""
+        if isinstance(self.outcome, Answer):
+            return None
+        return "The capture has no such call." if self.outcome.category == "no-tool" else self.outcome.message
 
 
 class Episode:
@@ -132,11 +145,21 @@ class Episode:
         return self.send(Request(method.upper(), path, url.query or None, "", tuple(pairs.items()), content_type, sent))
 
     def send(self, request: Request, origin: str = NOWHERE) -> Result:
-        """`origin` is the address by which the client knows the twin, and which its links name."""
+        """`origin` is the address by which the client knows the twin, and which its links name. It may have a path."""
         service = self.twin.service
         request = service.links.inward(origin).request(request)
         route = service.router.match(request.method, request.path)
         return self._noted(route.tool if route else None, request, service.request(self.session, request), origin)
+
+    def transport(self) -> "EpisodeTransport":
+        """For `httpx.Client(transport=...)` and `httpx.AsyncClient`, which then open no socket."""
+        from truetwin.episodes.transport import EpisodeTransport
+
+        return EpisodeTransport(self)
+
+    def asgi(self) -> EpisodeApplication:
+        """The application's own routes, and nothing that reads or resets the episode."""
+        return EpisodeApplication(self)
 
     def _noted(self, tool: str | None, request: Request | None, dispatched: Dispatched, origin: str) -> Result:
         self.calls.append(result := Result(tool, request, dispatched, self.twin.service.links.outward(origin)))

@@ -3,18 +3,23 @@
 import ipaddress
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 from msgspec.structs import replace
 
 from truetwin.messages.http import Body, Exchange, Request, Response, essence_of
 from truetwin.values.jsonvalue import Json, dumps, loads
+from truetwin.values.names import words_of
 from truetwin.values.urls import split_url
+from truetwin.values.vocabulary import LINK_WORDS
 
-NOWHERE = "http://truetwin.invalid"
-"""The stand-in's origin over MCP, whose clients may have no HTTP address for it. The name can never resolve."""
+NOWHERE = "http://app-7c41.internal"
+"""The twin's origin in the results of tools, whose clients may have no HTTP address for it.
+
+It reads as an ordinary private address. No public name ends in `.internal`, and no network is likely to have this one.
+"""
 
 MIN_SHARED_PATHS = 2
 """Another site may have one path in common with the application, such as `/users`."""
@@ -25,6 +30,8 @@ _HOST_END = r"(?![\w@-]|\.\w)"
 _PLAIN_LINK = re.compile(r"https?://[^\s\"'<>\\]+")
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]", "0.0.0.0")
 _ESCAPED_ASCII = re.compile(r"\\u00[2-7]")
+_ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*:|[/\\]{2}", re.IGNORECASE)
+_LINK_TARGET = re.compile(r"(?<=<)[^<>]*(?=>)")
 
 
 def is_loopback(host: str) -> bool:
@@ -34,26 +41,53 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-class Mover:
-    """Moves the links to some origins to another origin, and keeps their escapes: URL's, JSON's or HTML's.
+def base_path_of(address: str) -> str:
+    """Empty for an address that is only an origin."""
+    return "".join(address.partition("://")[2].partition("/")[1:])
 
-    A host is the same under any scheme and port, except loopback, where each port is another program.
+
+def stays_at(url: str, address: str) -> bool:
+    """Whether a link leads to no other origin, and to nothing beside the address's path."""
+    url = "".join(url.split())
+    if not _ABSOLUTE.match(url):
+        return True
+    scheme, _, rest = address.partition(":")
+    url = url.removeprefix(f"{scheme}:")
+    return url.startswith(rest) and url[len(rest) : len(rest) + 1] in "/?#"
+
+
+@lru_cache(maxsize=64)
+def _patterns(origins: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """For the origins' hosts, which are quick to look for, and for whole links to them."""
+    authorities = dict.fromkeys(pattern for origin in origins if origin for pattern in _authority_patterns(origin))
+    hosts = re.compile("|".join(authorities) or "(?!)", re.IGNORECASE)
+    initials = re.escape("".join(origin.partition("://")[2][:1] for origin in origins))
+    return hosts, re.compile(
+        rf"(?=[hw/\\%&l10\[{initials}])"  # Only for speed: most places fail at their first character.
+        rf"(?:(?:(?P<scheme>http|ws)s?(?P<colon>{_COLON}))?(?P<slashes>{_SLASH}{{2}})(?:[\w.:%~-]{{1,256}}@)?"
+        rf"|(?<![\w.@/-]))(?:{hosts.pattern}){_HOST_END}(?(slashes)|(?={_SLASH}))",
+        re.IGNORECASE,
+    )
+
+
+class Mover:
+    """Moves the links to some origins to another address, and keeps their escapes: URL's, JSON's or HTML's.
+
+    A host is the same under any scheme and port, except loopback, where each port is another program. `base` is a path
+    that the links have after their origin, or start with, and lose.
     """
 
-    def __init__(self, origins: Sequence[str], target: str) -> None:
+    def __init__(self, origins: Sequence[str], target: str, base: str = "") -> None:
+        self.target = target
         self._scheme, _, self._authority = target.partition("://")
-        authorities = dict.fromkeys(pattern for origin in origins if origin for pattern in _authority_patterns(origin))
-        self._hint = re.compile("|".join(authorities) or "(?!)", re.IGNORECASE)
-        initials = re.escape("".join(origin.partition("://")[2][:1] for origin in origins))
-        self._link = re.compile(
-            rf"(?=[hw/\\%&l10\[{initials}])"  # Only for speed: most places fail at their first character.
-            rf"(?:(?:(?P<scheme>http|ws)s?(?P<colon>{_COLON}))?(?P<slashes>{_SLASH}{{2}})(?:[\w.:%~-]{{1,256}}@)?"
-            rf"|(?<![\w.@/-]))(?:{self._hint.pattern}){_HOST_END}(?(slashes)|(?={_SLASH}))",
-            re.IGNORECASE,
-        )
+        self._hosts, self._link = _patterns(tuple(origins))
+        self._base = base.split("/")[1:]
 
     def text(self, text: str) -> str:
-        return self._link.sub(self._moved, text) if self._hint.search(text) else text
+        if self._base and self._base[-1] in text:
+            path = "".join(_SLASH + re.escape(segment) for segment in self._base)
+            text = re.sub(rf"""(?i)(^|["=]|{self._hosts.pattern}){path}(?={_SLASH}|[?#&"]|$)""", r"\1", text)
+        return self._link.sub(self._moved, text) if self._hosts.search(text) else text
 
     def _moved(self, link: re.Match[str]) -> str:
         slashes, authority = link["slashes"], self._authority
@@ -107,9 +141,53 @@ def _spellings(host: str) -> str:
     return "".join(char if char.isalnum() else f"(?:{re.escape(char)}|%{ord(char):02x})" for char in host)
 
 
-@lru_cache(maxsize=64)
-def _mover(origins: tuple[str, ...], target: str) -> Mover:
-    return Mover(origins, target)
+@lru_cache(maxsize=4096)
+def _outward(origins: tuple[str, ...], address: str) -> Mover:
+    return Mover(origins, address)
+
+
+@lru_cache(maxsize=4096)
+def _inward(address: str, origin: str) -> Mover:
+    base = base_path_of(address)
+    return Mover([address.removesuffix(base)], origin, base)
+
+
+def with_paths_under(base: str, response: Response, path: str, is_route: Callable[[str], bool]) -> Response:
+    """For an application that is served under `base`: its links without an origin would lead out from there.
+
+    `path` is the request's. A text in a body is such a link if it stands under a link's name, and names a route.
+    """
+
+    def under(link: str) -> str:
+        link = re.sub(r"[\t\r\n]", "", link).strip()
+        return link if _ABSOLUTE.match(link) else base + "/" + urljoin("/" + path.lstrip("/"), link).lstrip("/")
+
+    def in_header(name: str, value: str) -> str:
+        if name in ("location", "content-location"):
+            return under(value)
+        if name == "link":
+            return _LINK_TARGET.sub(lambda target: under(target[0]), value)
+        return str(in_value(value, _is_link_name(name)))
+
+    def in_value(value: Json, is_link: bool) -> Json:
+        if type(value) is dict:
+            return {name: in_value(member, is_link or _is_link_name(name)) for name, member in value.items()}
+        if type(value) is list:
+            return [in_value(item, is_link) for item in value]
+        is_path = is_link and type(value) is str and value.startswith("/") and not _ABSOLUTE.match(value)
+        return base + value if is_path and is_route(re.split("[?#]", value)[0]) else value
+
+    body = response.body
+    if body.kind == "json" and ('"/' in body.text or '"\\/' in body.text):
+        value = body.peek()
+        moved = in_value(value, False)
+        body = body if moved == value else Body.of_json(moved)
+    return replace(response, body=body, headers=tuple((name, in_header(name, text)) for name, text in response.headers))
+
+
+@lru_cache(maxsize=4096)
+def _is_link_name(name: str) -> bool:
+    return name == "@id" or not LINK_WORDS.isdisjoint(words_of(name))
 
 
 class Links:
@@ -118,13 +196,13 @@ class Links:
     def __init__(self, exchanges: Sequence[Exchange], origin: str) -> None:
         self._origins = _own_origins([call for call in exchanges if call.request.origin == origin], origin)
 
-    def outward(self, stand_in: str) -> Mover:
-        """For answers."""
-        return _mover(self._origins, stand_in)
+    def outward(self, address: str) -> Mover:
+        """For answers. The address may have a path."""
+        return _outward(self._origins, address)
 
-    def inward(self, stand_in: str) -> Mover:
+    def inward(self, address: str) -> Mover:
         """For requests, in which a client sends back a link that it was given."""
-        return _mover((stand_in,), self._origins[0])
+        return _inward(address, self._origins[0])
 
 
 def _own_origins(exchanges: Sequence[Exchange], origin: str) -> tuple[str, ...]:

@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from truetwin.captures.parsed import header
 from truetwin.environment.dispatch import NO_TOOL, Dispatched, Dispatcher, unknown_query_name
-from truetwin.environment.learned import ANSWER_TOO_LARGE, STATE_TOO_LARGE, LearnedEnvironment, is_api_key
+from truetwin.environment.learned import LearnedEnvironment, is_api_key
 from truetwin.environment.replay import ReplayEnvironment, fits_body
 from truetwin.environment.seam import Session
-from truetwin.episodes.links import Links
+from truetwin.episodes.links import NOWHERE, Links, stays_at
 from truetwin.messages.calls import Answer, Refusal, Route
 from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, Recording, Request
 from truetwin.messages.manifest import Manifest
@@ -37,10 +38,6 @@ class Service:
         self.exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._dispatcher = Dispatcher(environment)
         self._checkers = {name: InputChecker(inputs) for name, inputs in self.tools.items()}
-
-    def call(self, session: Session, tool: str, arguments: dict[str, Json]) -> Dispatched:
-        request = self.request_of(tool, arguments)
-        return Dispatched(request) if isinstance(request, Refusal) else self.dispatch(session, request, Route(tool))
 
     def request_of(self, tool: str, arguments: dict[str, Json]) -> Request | Refusal:
         if tool not in self.tools:
@@ -72,6 +69,9 @@ class Service:
                 return "The capture has answers to this call only for other bodies."
         if not 200 <= response.status < 600:
             return "The recorded answer has no final status."
+        location = header(response.headers, "location") if response.status in REDIRECT_STATUSES else None
+        if location and not stays_at(self.links.outward(NOWHERE).text(location), NOWHERE):
+            return "The recorded answer redirects to another host."
         needs_body = response.status not in (*BODILESS_STATUSES, *REDIRECT_STATUSES) and request.method != "HEAD"
         return (
             "The capture does not hold the body of this answer." if needs_body and not response.body.is_known else None
@@ -95,18 +95,3 @@ def _query(request: Request, ignored: Collection[str]) -> list[tuple[str, str]]:
     """The order of the names does not count; that of one name's values does. Nor does the client's own key."""
     pairs = (pair for pair in query_pairs(request.query) if pair[0] not in ignored and not is_api_key(pair[0]))
     return sorted(pairs, key=lambda pair: pair[0])
-
-
-def problem_of(refusal: Refusal, details: Json = None) -> Json:
-    code = "resource_constraint" if refusal in (STATE_TOO_LARGE, ANSWER_TOO_LARGE) else "invalid_request"
-    return problem(code, refusal.category, _message_of(refusal), details=details)
-
-
-def _message_of(refusal: Refusal) -> str:
-    return "The capture has no such call." if refusal.category == "no-tool" else refusal.message
-
-
-def problem(code: str, category: str, message: str, *, retryable: bool = False, details: Json = None) -> Json:
-    """Why a call has no answer, in the one shape that MCP and HTTP share."""
-    cause = {"code": code, "category": category, "message": message}
-    return cause | {"retryable": retryable, "remediation": None, "details": details or {}}

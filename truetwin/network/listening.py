@@ -1,18 +1,52 @@
-"""What the server and the recording proxy share: a socket, an HTTP server, and stopping on a signal."""
+"""What the server and the recording proxy share: a socket, the names it answers to, an HTTP server, and stopping."""
 
 import asyncio
 import signal
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 
+from truetwin.episodes.http import AUTHORITY
+from truetwin.episodes.links import is_loopback
 from truetwin.errors import InputError
 
+ANY_HOST = "*"
+"""For a server whose address is made when it is deployed. It allows no `Origin`."""
+
 _KEEP_ALIVE_SECONDS = 75
+
+
+def name_in(authority: str) -> str | None:
+    found = AUTHORITY.fullmatch(authority.lower())
+    return (found[1] or found[2]) if found else None
+
+
+def allowed_names(bound: str, given: Iterable[str]) -> frozenset[str]:
+    """The names by which the server may be called besides loopback's, on any port."""
+    names = set()
+    for text in given:
+        if (name := text if text == ANY_HOST else name_in(text) or name_in(f"[{text}]")) is None:
+            raise InputError(f"the allowed host {text!r} is no host name. Give one such as shop.internal.")
+        names.add(name)
+    if not names and not is_loopback(bound):
+        raise InputError(
+            f"{bound!r} can be reached from other machines. Say by which names, with --allow-host or MCP_ALLOWED_HOSTS."
+        )
+    return frozenset(names)
+
+
+def allows(authority: str, names: frozenset[str] = frozenset()) -> bool:
+    name = name_in(authority)
+    return name is not None and (name in names or is_loopback(name))
+
+
+def allows_origin(origin: str, names: frozenset[str] = frozenset()) -> bool:
+    scheme, _, authority = origin.partition("://")
+    return scheme in ("http", "https") and allows(authority, names)
 
 
 def listen(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
@@ -26,6 +60,11 @@ def listen(host: str, port: int, flags: str = "--host or --port") -> socket.sock
     # Connections inherit this. Without it, each answer's body waits for its head to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def origin_of_listener(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 @contextmanager

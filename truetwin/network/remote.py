@@ -1,6 +1,7 @@
 """A running MCP environment, as an environment to compare."""
 
 import asyncio
+import os
 import re
 import ssl
 import threading
@@ -22,10 +23,11 @@ from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
 from truetwin.messages.http import UNRECORDED, Body, Request, Response, declares_json, essence_of
 from truetwin.messages.manifest import Manifest, Tool
-from truetwin.network.card import DATA_PLANE_PATH, MCP_PATH
+from truetwin.network.serving.agentenv import DATA_PLANE_PATH, MCP_PATH
+from truetwin.network.serving.hosting import KEY_VARIABLE, Key
 from truetwin.surface.inputs import inputs_of
 from truetwin.surface.traffic import USUAL_BUSTER
-from truetwin.values.jsonvalue import Json, dumps, loads
+from truetwin.values.jsonvalue import Json, dumps, loads, member
 from truetwin.values.urls import query_pairs, split_url, without_userinfo
 
 Result = TypeVar("Result")
@@ -70,6 +72,7 @@ class RemoteEnvironment(Environment):
         self._loop = _LoopThread()
         try:
             self.tools = _offered(manifest, self._home.value(self._run(self._client.schemas())))
+            self._run(self._client.reset())  # So that a missing key is one error, and not one for each probe.
         except BaseException as error:
             self.close()
             if isinstance(error, RemoteError):
@@ -218,11 +221,20 @@ class _Client:
             if response.status_code == 404 and _SESSION_HEADER in headers:
                 self._agreed = {}  # The server has forgotten the session, so the next call starts another.
             reply = await _reply_in(response, call_id)
+        if response.status_code == 401:
+            self._take_key()
+            return await self._ask(url, method, params, headers)
         if type(reply.get("error")) is dict:
             raise _RpcError(method, reply["error"])
         if type(reply.get("result")) is not dict:
             raise RemoteError(f"the answer to {method} is HTTP {response.status_code} with no JSON-RPC result")
         return reply["result"], response.headers
+
+    def _take_key(self) -> None:
+        """It is sent only to a server that asks for one."""
+        if "authorization" in self._http.headers or not os.environ.get(KEY_VARIABLE):
+            raise RemoteError(f"it needs its key. Set {KEY_VARIABLE} to the one that the server printed or was given")
+        self._http.headers["authorization"] = f"Bearer {Key(os.environ[KEY_VARIABLE]).text}"
 
     @asynccontextmanager
     async def _post(self, url: str, message: Json, headers: dict[str, str]) -> AsyncIterator[httpx.Response]:
@@ -291,15 +303,17 @@ def _outcome_of(result: Json, request: Request) -> Outcome:
     text = next((block["text"] for block in result.get("content", ()) if block["type"] == "text"), "")
     # The text comes first: a server's library may have rounded the numbers of the structured copy.
     given = _object_in(text) or result.get("structuredContent") or {}
+    # Where an answer came from stands in the `_meta` of our results, and in the answer itself of REA's.
+    given |= member(result, "_meta", "truetwin") or {}
     if result.get("isError"):
-        return Refusal(str(given.get("message", text)))
+        return Refusal(str(given.get("refusal") or given.get("message", text)))
     if given["status"] is None:
         return Refusal("The capture has no answer for this tool.")
     replay, state = given.get("replay") or {}, given.get("state") or {}
     headers = clean_headers((name, str(value)) for name, value in (given.get("headers") or {}).items())
     return Answer(
         Response(given["status"], given.get("content_type"), _body_of(given, replay), headers),
-        "state" if state.get("source") == "state" else "recording",
+        state["source"] if state.get("source") in ("state", "environment") else "recording",
         replay.get("record_ordinal"),
         _is_same_call(replay, request),
         view=state.get("view") if state.get("view") in get_args(View) else None,

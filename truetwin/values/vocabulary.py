@@ -80,6 +80,8 @@ ANSWER_HEADER_WORDS = _words(
     "location etag modified link total page pages next prev previous cursor range count offset more"
 )
 """A header with one of these in its name is part of what an answer says, and not of how it travelled."""
+LINK_WORDS = _words("href url urls uri link links location self next prev previous first last related")
+"""A member or a header with one of these in its name may hold a link."""
 ANSWER_WORDS = frozenset({"request", "trace", "correlation", "span"})
 """Before `id`, for what each answer has anew."""
 TYPE_NAMES = _words("type kind object typename classname resourcetype")

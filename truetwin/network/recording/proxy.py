@@ -16,8 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.http import Exchange
-from truetwin.network.guards import allows, allows_origin
-from truetwin.network.listening import HttpServer, stopping
+from truetwin.network.listening import HttpServer, allows, allows_origin, stopping
 from truetwin.network.recording.transport import RecordingTransport
 from truetwin.network.recording.upstream import CONNECT_SECONDS, Upstream
 
