@@ -3,7 +3,8 @@
 import base64
 import difflib
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from truetwin.api.configuration import Also, paths_of
@@ -13,6 +14,7 @@ from truetwin.captures.har_redaction import redacted_entry, with_stand_ins
 from truetwin.captures.har_strict import har_breaches
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.protobuf import Schema, decode_body, load_schema
+from truetwin.captures.redaction import Redactor
 from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.environment.explanations import explanation_of
 from truetwin.errors import InputError
@@ -71,9 +73,21 @@ class Inspection:
     def __init__(
         self, path: StrPath, options: Options, strict: bool = False, evidence: StrPath | None = None, also: Also = ()
     ) -> None:
-        self._file = CaptureFile(path, options)
-        self._options = options
+        self._path, self._options = path, options
         self._evidence, self._also = evidence, paths_of(also)
+        self._is_folder = Path(path).is_dir()
+        if strict or not self._is_folder:
+            self._check(strict)
+
+    @cached_property
+    def _file(self) -> CaptureFile:
+        if self._is_folder:
+            raise InputError(
+                f"{self._path}: is a folder. Name one file in it, or see them joined with --view coverage."
+            )
+        return CaptureFile(self._path, self._options)
+
+    def _check(self, strict: bool) -> None:
         parsed = self._file.parsed
         checked = parsed.format == "har" and (strict or self._file.size <= LARGE_FILE) and not parsed.partial
         self._breaches = [self._file.redactor.text(it) for it in har_breaches(self._file.data)] if checked else []
@@ -131,7 +145,8 @@ class Inspection:
         return shown | {"protobuf": self._file.scrubber.value(self._file.redactor.value(decoded))}
 
     def _capture(self) -> Capture:
-        return Capture(self._file, self._options, self._evidence, also=self._also)
+        source = self._path if self._is_folder else self._file
+        return Capture(source, self._options, self._evidence, also=self._also)
 
     def surface(self) -> ApiSurface:
         return api_surface(self._capture().recording)
@@ -139,7 +154,7 @@ class Inspection:
     def manifest(self) -> Manifest:
         from truetwin.captures.evidence import read_manifest
 
-        if self._file.parsed.format == "environment-manifest" and self._evidence is None:
+        if not self._is_folder and self._file.parsed.format == "environment-manifest" and self._evidence is None:
             return read_manifest(self._file.document).manifest
         return self._capture().manifest
 
@@ -154,8 +169,8 @@ class Inspection:
         if tool not in model.operations:
             names = [name for name in model.operations if tool in name] or list(model.operations)
             nearest = "".join(f" The nearest is {name}." for name in difflib.get_close_matches(tool, names, 1, 0))
-            with self._file.explained():
-                raise InputError(f"has no tool named {tool!r}.{nearest} `--view coverage` lists them all.")
+            message = f"{self._path}: has no tool named {tool!r}.{nearest} `--view coverage` lists them all."
+            raise InputError(Redactor(self._options.sensitive_values).text(message))
         return explanation_of(model, model.operations[tool])
 
     def records_evidence(self, generation: Literal["E", "F"], ordinals: Sequence[int] = ()) -> Json:

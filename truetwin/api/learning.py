@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
-from truetwin.api.joining import joined
+from truetwin.api.joining import joined, read_captures
 from truetwin.api.overriding import load_overrides
-from truetwin.captures.loading import CaptureFile, share_credentials, sharing_secrets
-from truetwin.captures.origins import refuse_absent
+from truetwin.captures.loading import CaptureFile, sharing_secrets
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
 from truetwin.environment.derivations import advice_of, derivations_of
@@ -55,25 +54,20 @@ class Capture:
         self.options = options or Options()
         self.overrides = load_overrides(self.options)
         self._corrections = self.overrides.corrections if self.overrides else NO_CORRECTIONS
-        file = source if isinstance(source, CaptureFile) else CaptureFile(source, self.options)
-        self.path = file.path if evidence is None else Path(evidence)
+        self.path = Path(evidence or (source.path if isinstance(source, CaptureFile) else source))
         self.manifest_evidence_id: str | None = None
         others = paths_of(also)
         if evidence is not None and others:
             raise InputError("A manifest has the tools of one capture. Give --evidence or --also, and not both.")
         if evidence is not None:
+            file = source if isinstance(source, CaptureFile) else CaptureFile(source, self.options)
             recorded = CaptureFile(evidence, self.options)
             self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
             self.recordings, self._removed_names = [self.recording], recorded.removed_names()
             self.learned_manifest, self.manifest_evidence_id = self._given_manifest(file)
             return
-        files = [file, *(CaptureFile(path, self.options) for path in others)]
-        share_credentials(files)
+        files, self.recordings = read_captures([source, *others], self.options)
         self._removed_names = {name for read in files for name in read.removed_names()}
-        self.recordings = [it.recording() for it in files]
-        if self.options.origin:
-            with file.explained():
-                refuse_absent(self.recordings[0], self.options.origin)
         self.recording, rules = joined(self.recordings), self.options.template_rules
         self.probe_options = sharing_secrets(files, self.options)
         """For reading a probe, which must not show the capture's secrets either."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from truetwin.captures.folders import by_har_name
 from truetwin.errors import InputError
 from truetwin.files import Kind, partial_beside, refuse_other_kind, refuse_to_overwrite, writing_to
 
@@ -13,7 +14,9 @@ def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: 
     refuse_to_overwrite(output, [source])
     if source.is_dir() and output.exists() and not output.is_dir():
         raise InputError(f"{output}: is a file, and a folder of recordings needs a folder. Choose another name.")
-    paths = [output / probe.name for probe in probes] if source.is_dir() else [output]
+    if not source.is_dir() and output.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{output}: would hold HAR, which VCR cannot play. Choose a name that ends in .har.")
+    paths = [output / name for name in by_har_name(source, probes)] if source.is_dir() else [output]
     for path in filter(os.path.lexists, paths):
         refuse_to_overwrite(path, probes)
         if not path.is_file():

@@ -1,36 +1,71 @@
 """Which files a folder stands for."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from truetwin.captures.redaction import Redactor
-from truetwin.captures.sniffing import holds_a_capture
+from truetwin.captures.sniffing import FileKind, kind_of_file
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 
 _SUFFIXES = (".har", ".har.gz", ".har.zip", ".zhar", ".saz", ".mitm", ".flow", ".flows")
+_CASSETTE_SUFFIXES = (".yaml", ".yml", ".json", ".zz")
+
+
+def _kind(file: Path) -> FileKind:
+    if not file.is_file():
+        return "other"
+    with reading(file) as opened:
+        return kind_of_file(opened)
 
 
 def _is_capture(file: Path) -> bool:
     """By its name or else by how it starts, so that notes and attached bodies beside the captures are left alone."""
-    if file.name.lower().endswith(_SUFFIXES):
-        return True
-    if not file.is_file():
-        return False
-    with reading(file) as opened:
-        return holds_a_capture(opened)
+    return file.name.lower().endswith(_SUFFIXES) or _kind(file) != "other"
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=lambda path: path.name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be listed ({error.strerror}). Check its permissions.") from None
+
+
+def _cassettes_below(folder: Path) -> Iterator[Path]:
+    """Test suites keep them in a folder for each module or test. A link, which could loop, is not followed."""
+    if folder.is_symlink() or not os.access(folder, os.R_OK | os.X_OK):
+        return
+    for path in _entries(folder):
+        if path.is_dir():
+            yield from _cassettes_below(path)
+        elif path.suffix.lower() in (*_CASSETTE_SUFFIXES, ".har") and _kind(path) == "cassette":
+            yield path
 
 
 def _captures_in(folder: Path) -> list[Path]:
-    try:
-        files = [file for file in folder.iterdir() if not file.name.startswith(".") and not file.is_dir()]
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be listed ({error.strerror}). Check its permissions.") from None
-    found = sorted(filter(_is_capture, files), key=lambda file: file.name)
+    found: list[Path] = []
+    for path in _entries(folder):
+        if path.is_dir():
+            found += _cassettes_below(path)
+        elif _is_capture(path):
+            found.append(path)
     if not found:
         raise InputError(f"{folder}: holds no captures. Name the files, or another folder.")
     return found
+
+
+def by_har_name(folder: Path, files: Iterable[Path]) -> dict[str, Path]:
+    """The files of a folder, by the name that each has when it is written anew as HAR into one flat folder."""
+    named: dict[str, Path] = {}
+    for file in files:
+        name = "__".join(file.relative_to(folder).parts)
+        if file.suffix.lower() in _CASSETTE_SUFFIXES and _kind(file) == "cassette":
+            name += ".har"
+        if named.setdefault(name, file) != file:
+            raise InputError(f"{named[name]} and {file} both go by the name {name}. Rename one.")
+    return named
 
 
 @contextmanager
@@ -61,8 +96,8 @@ def _paired(live: Path, other: Path) -> list[tuple[Path, Path]]:
         raise InputError(f"{live} and {other}: one is a folder and one is a file. Give two files or two folders.")
     if not live.is_dir():
         return [(live, other)]
-    ours, theirs = ({file.name for file in _captures_in(folder)} for folder in (live, other))
-    for name in sorted(ours ^ theirs):
-        present, absent = (live, other) if name in ours else (other, live)
-        raise InputError(f"{present / name}: has no counterpart in {absent}. Folders are paired by file name.")
-    return [(live / name, other / name) for name in sorted(ours)]
+    ours, theirs = (by_har_name(folder, _captures_in(folder)) for folder in (live, other))
+    for name in sorted(ours.keys() ^ theirs.keys()):
+        present, absent = (ours[name], other) if name in ours else (theirs[name], live)
+        raise InputError(f"{present}: has no counterpart in {absent}. Folders are paired by file name.")
+    return [(ours[name], theirs[name]) for name in sorted(ours)]

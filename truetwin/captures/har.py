@@ -97,6 +97,8 @@ class _EntryReader:
         headers = self._headers(request.headers) + _login_of(str(request.url))
         content_type = (request.post_data and _text(request.post_data.mime_type)) or header(headers, "content-type")
         body = self._bodies.request(request, content_type, headers)
+        if entry.polly_order is not None and request.post_data and request.post_data.text is None:
+            body = UNRECORDED  # Polly keeps only a body that is a string, and gives any other the size 0.
         response = self._response(entry, entry.response, method) if entry.response else None
         if self._is_large:
             body.forget_value()

@@ -63,6 +63,7 @@ class Entry(_Part):
     fetch_type: Json = msgspec.field(default=None, name="_fetchType")
     error: Json = msgspec.field(default=None, name="_error")
     websocket_messages: Json = msgspec.field(default=None, name="_webSocketMessages")
+    polly_order: Json = msgspec.field(default=None, name="_order")
 
 
 class _Log(msgspec.Struct):

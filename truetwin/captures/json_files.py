@@ -66,7 +66,7 @@ def _explained(error: json.JSONDecodeError) -> InputError:
     place, rest = f"line {error.lineno}, column {error.colno}", error.doc[error.pos :].strip()
     if not error.doc.lstrip().startswith("{"):
         return InputError(
-            "is not a capture: it does not start as JSON, a flow file or an archive does. Remove any text before the first `{`, or export it as HAR."
+            "is not a capture: it does not start as JSON, a VCR cassette, a flow file or an archive does. Remove any text before the first `{`, or export it as HAR."
         )
     if error.msg.startswith("Unterminated") or (
         len(rest) < 7 and error.msg != "Extra data" and not set(rest) & set("]}")

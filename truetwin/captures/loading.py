@@ -17,7 +17,8 @@ from truetwin.captures.origins import narrowed
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.redaction import Redactor
 from truetwin.captures.scrubbing import Scrubber
-from truetwin.captures.unpacking import Archive, Budget, UnreadableMemberError, inflate, is_compressed
+from truetwin.captures.sniffing import is_yaml_cassette, polly_name
+from truetwin.captures.unpacking import MAX_WRAPPINGS, Archive, Budget, UnreadableMemberError, inflate, is_compressed
 from truetwin.captures.warnings import warnings_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
@@ -26,8 +27,6 @@ from truetwin.messages.options import Options
 from truetwin.values.jsonvalue import Json, well_formed
 from truetwin.values.pointers import last_name, leaves
 from truetwin.values.secrets import REDACTED_MARK, UNMATCHED_PATH, is_redacted
-
-MAX_WRAPPINGS = 3
 
 _CUT = "the recorder was stopped while it wrote an entry; every exchange before that one is read"
 _BOUNDED = "this is a bounded recording, so calls may be missing between those it holds"
@@ -140,6 +139,10 @@ class CaptureFile:
 
             if wanted or looks_like_flows(self.data):
                 return read_flows(self.data, self._budget)
+        if wanted in (None, "vcr") and is_yaml_cassette(self.text):
+            from truetwin.captures.cassettes import read_yaml_cassette
+
+            return read_yaml_cassette(self.text, self._budget)
         entries = har_entries(self.text) if wanted in (None, "har") else None
         return self._read_document() if entries is None else self._read_har(entries)
 
@@ -158,6 +161,7 @@ class CaptureFile:
         return parsed
 
     def _read_document(self) -> Parsed:
+        from truetwin.captures.cassettes import is_cassette, read_cassette
         from truetwin.captures.evidence import is_evidence, read_evidence
         from truetwin.captures.qlog import is_qlog, read_qlog
 
@@ -168,6 +172,8 @@ class CaptureFile:
             return read_evidence(document, self._budget)
         if self._options.format == "qlog" or is_qlog(document):
             return read_qlog(document)
+        if is_cassette(document):
+            return read_cassette(document, self._budget)
         log = document.get("log") if type(document) is dict else None
         if type(log) is not dict or type(log.get("entries")) is not list:
             raise InputError(
@@ -233,7 +239,9 @@ class CaptureFile:
         with self.explained():
             if unfit := parsed.unfit or (as_probe and parsed.unfit_as_probe):
                 raise InputError(unfit)
-        label = self.redactor.text(well_formed(self.path.name))
+        # Polly gives every file the same name, in a folder of its own.
+        own_name = polly_name(self.data) if self.path.name == "recording.har" else None
+        label = self.redactor.text(well_formed(own_name or self.path.name))
         whole = Recording(
             label, self.sha256, parsed.format, tuple(parsed.records), tuple(parsed.warnings), parsed.evidence_id
         )

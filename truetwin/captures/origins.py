@@ -1,7 +1,7 @@
 """Which of a recording's origins is the application."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,6 +11,8 @@ from truetwin.surface.groups import primary_origin
 from truetwin.values.urls import split_url
 
 _LISTED = 5
+_FIRST_EPHEMERAL_PORT = 32768
+"""From here on, the system chooses a port, so a test's server has another one each time."""
 
 
 def is_named(origin: str, wanted: str) -> bool:
@@ -38,6 +40,36 @@ def narrowed(recording: Recording, wanted: str | None) -> Recording:
         warning = f"{origin} is taken for the application, and not {_listed(rivals)}; --origin chooses another"
         return replace(recording, warnings=(*recording.warnings, warning))
     return recording
+
+
+def of_one_application(recordings: Sequence[Recording], wanted: str | None) -> list[Recording]:
+    """Those of a folder's recordings that call the wanted origin, or else the origin that most of them are about."""
+    if len(recordings) < 2:
+        return list(recordings)
+    exchanges = [exchange for recording in recordings for exchange in recording.exchanges]
+    origins = [
+        exchange.request.origin for exchange in exchanges if wanted and is_named(exchange.request.origin, wanted)
+    ]
+    origins = origins or [primary_origin(recording.exchanges) for recording in recordings if recording.exchanges]
+    if not origins:
+        return list(recordings)
+    [(application, _)] = Counter(map(_without_ephemeral_port, origins)).most_common(1)
+    kept, left_out = [], []
+    for recording in recordings:
+        own = [call for call in recording.exchanges if _without_ephemeral_port(call.request.origin) == application]
+        if own:
+            kept.append(narrowed(recording, primary_origin(own)))
+        else:
+            left_out += recording.exchanges
+    if left_out:
+        warning = f"the folder's captures of {_listed(left_out)} are left out; --origin chooses the application"
+        kept[0] = replace(kept[0], warnings=(*kept[0].warnings, warning))
+    return kept
+
+
+def _without_ephemeral_port(origin: str) -> str:
+    host, _, port = origin.rpartition(":")
+    return host if port.isdecimal() and int(port) >= _FIRST_EPHEMERAL_PORT else origin
 
 
 def _own_or_unusable(record: Exchange | UnusableRecord, origin: str) -> Exchange | UnusableRecord:

@@ -6,42 +6,66 @@ import json
 import re
 import zipfile
 import zlib
-from typing import IO, cast
+from typing import IO, Literal, TypeAlias, cast
 
-from truetwin.captures.loading import MAX_WRAPPINGS
-from truetwin.captures.unpacking import is_compressed
+from truetwin.captures.unpacking import MAX_WRAPPINGS, is_compressed
 
 _HEAD = 2048
 _STARTS_AS_A_CAPTURE = re.compile(
     r'\s*(?:[\w$.]+\s*\(\s*)?\{\s*"log"\s*:\s*\{|\d+:\d+:\w+[,;]|.{0,512}"evidence_id"\s*:\s*"ev_', re.DOTALL
 )
 _CAPTURE_MEMBER = re.compile(r".*\.har|(?:.*[/\\])?raw[/\\]\d+_[cs]\.txt", re.IGNORECASE)
+_YAML_CASSETTE = re.compile(rb"""(?:\A|[\r\n])["']?(?:http_)?interactions["']?[ \t]*:""")
+_JSON_CASSETTE = re.compile(rb'\s*\{(?:\s*"(?:version|recorded_with)"[^,]*,)?\s*"(?:http_)?interactions"\s*:\s*\[')
+_POLLY = re.compile(
+    rb'\s*\{\s*"log"\s*:\s*\{\s*"_recordingName"\s*:\s*("(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*")'
+)
+
+FileKind: TypeAlias = Literal["cassette", "capture", "other"]
 
 
-def holds_a_capture(file: IO[bytes]) -> bool:
-    """Packing that is damaged counts as one, so that loading says what is wrong with it."""
+def is_yaml_cassette(text: bytes) -> bool:
+    return not text[:_HEAD].lstrip().startswith(b"{") and _YAML_CASSETTE.search(text) is not None
+
+
+def polly_name(text: bytes) -> str | None:
+    """The name of the recording, if the text is a HAR that Polly wrote."""
+    found = _POLLY.match(text[:_HEAD])
+    return json.loads(found[1].decode(errors="replace")) if found else None
+
+
+def kind_of_file(file: IO[bytes]) -> FileKind:
+    """Packing that is damaged counts as a capture, so that loading says what is wrong with it."""
     try:
-        return _holds(file, MAX_WRAPPINGS)
+        return _kind_within(file, MAX_WRAPPINGS)
     except Exception:  # zipfile lets many kinds through on damaged input.
-        return True
+        return "capture"
 
 
-def _holds(file: IO[bytes], wrappings: int) -> bool:
+def _kind_within(file: IO[bytes], wrappings: int) -> FileKind:
+    if wrappings < 0:
+        return "capture"
     head = file.read(_HEAD)
     file.seek(0)
     if head.startswith(b"\x1f\x8b"):
         with gzip.open(file) as inner:
-            return not wrappings or _holds(cast(IO[bytes], inner), wrappings - 1)
+            return _kind_within(cast(IO[bytes], inner), wrappings - 1)
     if head.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(file) as archive:
-            names = [it for it in archive.namelist() if not it.startswith("__MACOSX/") and not it.endswith("/")]
-            if (named := any(map(_CAPTURE_MEMBER.fullmatch, names))) or len(names) != 1:
-                return named
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/") and not name.endswith("/")]
+            if any(map(_CAPTURE_MEMBER.fullmatch, names)):
+                return "capture"
+            if len(names) != 1:
+                return "other"
             with archive.open(names[0]) as member:
-                return not wrappings or _holds(member, wrappings - 1)
-    if is_compressed(head) and wrappings:
+                return _kind_within(member, wrappings - 1)
+    if is_compressed(head):
         try:
-            return _holds(io.BytesIO(zlib.decompressobj().decompress(head, _HEAD)), wrappings - 1)
+            return _kind_within(io.BytesIO(zlib.decompressobj().decompress(head, _HEAD)), wrappings - 1)
         except zlib.error:  # Plain text can start as zlib does.
-            return False
-    return _STARTS_AS_A_CAPTURE.match(head.decode(json.detect_encoding(head), "replace")) is not None
+            return "other"
+    text = head.decode(json.detect_encoding(head), "replace")
+    as_utf8 = text.encode()
+    if is_yaml_cassette(as_utf8) or _JSON_CASSETTE.match(as_utf8) or polly_name(as_utf8):
+        return "cassette"
+    return "capture" if _STARTS_AS_A_CAPTURE.match(text) else "other"

@@ -9,6 +9,7 @@ from functools import partial
 from truetwin.errors import InputError
 from truetwin.messages.options import DEFAULT_MAX_SIZE
 
+MAX_WRAPPINGS = 3
 MAX_MEMBERS = 200_000
 ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 _ZSTD_PIECE = 256

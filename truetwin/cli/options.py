@@ -106,7 +106,7 @@ TemplateRules = Annotated[
 ]
 
 
-Capture = Annotated[Path, typer.Argument(metavar="CAPTURE", help="The recording to learn the environment from.")]
+Capture = Annotated[Path, typer.Argument(metavar="CAPTURE", help="The recording to learn from, or a folder of them.")]
 Probes = Annotated[
     list[Path] | None,
     typer.Option(
@@ -133,11 +133,11 @@ Evidence = Annotated[
     ),
 ]
 Format = Annotated[
-    Literal["har", "mitmproxy", "saz", "qlog", "evidence"] | None,
+    Literal["har", "mitmproxy", "saz", "vcr", "qlog", "evidence"] | None,
     typer.Option(
         "--format",
         metavar="FORMAT",
-        help="har, mitmproxy, saz, qlog or evidence.",
+        help="har, mitmproxy, saz, vcr, qlog or evidence.",
         show_default="by the content",
         rich_help_panel=READING,
     ),

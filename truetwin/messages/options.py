@@ -11,7 +11,7 @@ from truetwin.messages.gate import Relation
 CONFIG_VERSION = 1
 DEFAULT_MAX_SIZE = 1024**3
 
-Format: TypeAlias = Literal["har", "mitmproxy", "saz", "qlog", "evidence"]
+Format: TypeAlias = Literal["har", "mitmproxy", "saz", "vcr", "qlog", "evidence"]
 
 
 class Options(Frozen, frozen=True, rename="kebab"):
