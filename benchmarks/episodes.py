@@ -63,10 +63,10 @@ def library(call: Script) -> None:
 def gitea(call: Script) -> None:
     repository = {"repo_login": "acme", "repo_name": "storefront"}
     issues, labels = "repos_issues_by_repo_login_repo_name", "repos_labels_by_repo_login_repo_name"
-    call("list", f"get_{issues}", **repository)
+    call("list", f"get_{issues}", **repository, page=1, limit=20)
     call("read by id", f"get_{issues}_id", **repository, id="1")
     call("read by id", f"get_{labels}_id", **repository, id="1")
-    call("list", f"get_{issues}", **repository, state="closed")
+    call("list", f"get_{issues}", **repository, state="closed", page=1, limit=20)
     new = str(call("create", f"post_{issues}", **repository, body={"title": "Salt", "body": "Too much."})["number"])
     call("read by id", f"get_{issues}_id", **repository, id=new)
     call("update", f"patch_{issues}_id", **repository, id="1", body={"title": "Pepper"})

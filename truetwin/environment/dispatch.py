@@ -24,7 +24,8 @@ class Dispatcher:
         self._tools, self._ignores = environment.tools, environment.ignores
         self._checkers = {name: InputChecker(inputs) for name, inputs in (environment.tools or {}).items()}
 
-    def dispatch(self, session: Session, request: Request, route: Route | None) -> Dispatched:
+    def dispatch(self, session: Session, request: Request, route: Route | None, is_checked: bool = False) -> Dispatched:
+        """`is_checked` is for a request that was made from arguments which fit the tool's schema."""
         if self._tools is None:
             return Dispatched(session.answer(Call(request, route.tool if route else None)))
         if route is None:
@@ -39,13 +40,15 @@ class Dispatcher:
         if untaken and inputs.query_pattern:
             # A tool that takes names which it does not list would have judged this one too, had it fitted.
             return Dispatched(unknown_query_name(untaken[0]))
-        problem = self._checkers[route.tool].problem(call.arguments)
+        problem = None if is_checked else self._checkers[route.tool].problem(call.arguments)
         return Dispatched(Refusal(problem) if problem else session.answer(call), idle + untaken)
 
     def _without_ignored(self, request: Request, tool: str) -> tuple[Request, tuple[str, ...]]:
         """With each occurrence of a query name that was taken out."""
+        if not request.query:
+            return request, ()
         ignored = tuple(name for name, _ in query_pairs(request.query) if self._ignores(tool, name))
-        return replace(request, query=query_without(request.query or "", ignored)) if ignored else request, ignored
+        return replace(request, query=query_without(request.query, ignored)) if ignored else request, ignored
 
 
 def unknown_query_name(name: str) -> Refusal:

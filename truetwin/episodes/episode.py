@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote, urlsplit
 
@@ -48,30 +47,38 @@ class Result:
         """With its links as they were recorded. None for arguments that make no request."""
         self.outcome, self.ignored = dispatched
         self._outward = outward
+        # Before Python 3.12, `cached_property` takes one lock for all results, in every thread.
+        self._response: Response | None = None
+        self._body: Json = None
 
     def __repr__(self) -> str:
         return f"<{self.status} from {self.tool or 'no tool'}{', a guess' * self.is_guess}>"
 
-    @cached_property
+    @property
     def response(self) -> Response:
         """With its links leading to the twin."""
-        if isinstance(self.outcome, Answer):
-            return self._outward.response(self.outcome.response)
-        return self._outward.response(
-            Response(NOT_ANSWERED, _JSON, Body.of_json(problem_of(self.outcome, self.request)))
-        )
+        if self._response is None:
+            if isinstance(self.outcome, Answer):
+                response = self.outcome.response
+            else:
+                response = Response(NOT_ANSWERED, _JSON, Body.of_json(problem_of(self.outcome, self.request)))
+            self._response = self._outward.response(response)
+        return self._response
 
     @property
     def status(self) -> int:
         return self.outcome.response.status if isinstance(self.outcome, Answer) else NOT_ANSWERED
 
-    @cached_property
+    @property
     def body(self) -> Json:
-        """Parsed JSON, text, bytes, or None if there is none."""
-        body = self.response.body
-        if body.kind == "json":
-            return loads(body.text)
-        return body.data if body.kind == "bytes" else body.text or None
+        """Parsed JSON, text, bytes, or None if there is none. It shares nothing with the state."""
+        if self._body is None:
+            body = self.response.body
+            if body.kind == "json":
+                self._body = loads(body.text)
+            else:
+                self._body = body.data if body.kind == "bytes" else body.text or None
+        return self._body
 
     @property
     def headers(self) -> dict[str, str]:
@@ -128,7 +135,8 @@ class Episode:
         request = service.request_of(tool, service.links.inward(NOWHERE).value(dict(arguments or {})))
         if isinstance(request, Refusal):
             return self._noted(tool, None, Dispatched(request), NOWHERE)
-        return self._noted(tool, request, service.dispatch(self.session, request, Route(tool)), NOWHERE)
+        dispatched = service.dispatch(self.session, request, Route(tool), is_checked=True)
+        return self._noted(tool, request, dispatched, NOWHERE)
 
     def request(
         self, method: str, target: str, body: Json = None, *, headers: Mapping[str, str] | None = None
@@ -149,7 +157,9 @@ class Episode:
         service = self.twin.service
         request = service.links.inward(origin).request(request)
         route = service.router.match(request.method, request.path)
-        return self._noted(route.tool if route else None, request, service.request(self.session, request), origin)
+        return self._noted(
+            route.tool if route else None, request, service.request(self.session, request, route), origin
+        )
 
     def transport(self) -> "EpisodeTransport":
         """For `httpx.Client(transport=...)` and `httpx.AsyncClient`, which then open no socket."""

@@ -70,6 +70,12 @@ def _patterns(origins: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str
     )
 
 
+def _sign_of(origin: str) -> str:
+    """A piece of text, in lower case, that every link to the origin has, however it is escaped."""
+    host, port = _host_and_port(origin)
+    return (port or "") if _is_local(host) else max(re.split("[^a-z0-9]", host.lower()), key=len)
+
+
 class Mover:
     """Moves the links to some origins to another address, and keeps their escapes: URL's, JSON's or HTML's.
 
@@ -82,8 +88,15 @@ class Mover:
         self._scheme, _, self._authority = target.partition("://")
         self._hosts, self._link = _patterns(tuple(origins))
         self._base = base.split("/")[1:]
+        self._signs = [*map(_sign_of, filter(None, origins)), *(segment.lower() for segment in self._base[-1:])]
+
+    def _may_have_link(self, text: str) -> bool:
+        """Most texts have none, and this tells so many times faster than the patterns can."""
+        return any(map(text.lower().__contains__, self._signs))
 
     def text(self, text: str) -> str:
+        if not self._may_have_link(text):
+            return text
         if self._base and self._base[-1] in text:
             path = "".join(_SLASH + re.escape(segment) for segment in self._base)
             text = re.sub(rf"""(?i)(^|["=]|{self._hosts.pattern}){path}(?={_SLASH}|[?#&"]|$)""", r"\1", text)
@@ -115,6 +128,8 @@ class Mover:
         return body if moved == text else Body(body.kind, moved)
 
     def request(self, request: Request) -> Request:
+        if not request.query and not request.body.text and "%" not in request.path:
+            return request
         return replace(
             request,
             path=self.text(request.path) if "%" in request.path else request.path,
@@ -123,16 +138,26 @@ class Mover:
         )
 
     def response(self, response: Response) -> Response:
-        headers = tuple((name, self.text(value)) for name, value in response.headers)
+        headers = response.headers
+        if self._may_have_link(" ".join([value for _, value in headers])):
+            headers = tuple((name, self.text(value)) for name, value in headers)
         return replace(response, body=self.body(response.body, response.content_type), headers=headers)
 
 
+def _host_and_port(origin: str) -> tuple[str, str | None]:
+    host, port = re.fullmatch(r"(.*?)(?::([0-9]+))?", origin.partition("://")[2]).groups()  # type: ignore[union-attr]
+    return host, port
+
+
+def _is_local(host: str) -> bool:
+    return is_loopback(host.strip("[]")) or host in _LOOPBACK_NAMES
+
+
 def _authority_patterns(origin: str) -> list[str]:
-    scheme, _, authority = origin.partition("://")
-    host, port = re.fullmatch(r"(.*?)(?::([0-9]+))?", authority).groups()  # type: ignore[union-attr]
-    if not is_loopback(host.strip("[]")) and host not in _LOOPBACK_NAMES:
+    host, port = _host_and_port(origin)
+    if not _is_local(host):
         return [rf"{_spellings(host)}(?:{_COLON}[0-9]{{1,5}})?"]
-    usual = "443" if scheme == "https" else "80"
+    usual = "443" if origin.startswith("https:") else "80"
     ending = f"{_COLON}{port}" if port else rf"(?:{_COLON}{usual})?(?!{_COLON}[0-9])"
     return [_spellings(name) + ending for name in dict.fromkeys((host, *_LOOPBACK_NAMES))]
 

@@ -45,16 +45,15 @@ class Service:
         problem = self._checkers[tool].problem(arguments)
         return Refusal(problem) if problem else request_of(self.tools[tool], arguments)
 
-    def request(self, session: Session, request: Request) -> Dispatched:
+    def request(self, session: Session, request: Request, route: Route | None) -> Dispatched:
         """HEAD is answered as GET is, and by a recorded HEAD only where GET cannot be."""
-        route = self.router.match(request.method, request.path)
         if request.method == "HEAD":
-            as_get = self.request(session, replace(request, method="GET"))
+            as_get = self.request(session, replace(request, method="GET"), self.router.match("GET", request.path))
             if isinstance(as_get.outcome, Answer) or not route:
                 return as_get
-        outcome, ignored = self.dispatch(session, request, route)
+        outcome, ignored = dispatched = self.dispatch(session, request, route)
         gap = self._gap(request, outcome, {*ignored, *self.busters}) if isinstance(outcome, Answer) else None
-        return Dispatched(Refusal(gap) if gap else outcome, ignored)
+        return Dispatched(Refusal(gap), ignored) if gap else dispatched
 
     def _gap(self, request: Request, answer: Answer, ignored: Collection[str]) -> str | None:
         """Why an answer would mislead a client that sees only HTTP."""
@@ -77,17 +76,17 @@ class Service:
             "The capture does not hold the body of this answer." if needs_body and not response.body.is_known else None
         )
 
-    def dispatch(self, session: Session, request: Request, route: Route | None) -> Dispatched:
+    def dispatch(self, session: Session, request: Request, route: Route | None, is_checked: bool = False) -> Dispatched:
         """A replay drops the query names that a tool does not take. A server must not, so it refuses them first."""
         if self.learned or not request.query or route is None:
-            return self._dispatcher.dispatch(session, request, route)
+            return self._dispatcher.dispatch(session, request, route, is_checked)
         busters = tuple(name for name, _ in query_pairs(request.query) if name in self.busters)
         if busters:
             request = replace(request, query=query_without(request.query, self.busters))
         for name in bind(self.tools[route.tool], request)[1]:
             if not USUAL_BUSTER.fullmatch(name) and not is_api_key(name):
                 return Dispatched(unknown_query_name(name))
-        outcome, ignored = self._dispatcher.dispatch(session, request, route)
+        outcome, ignored = self._dispatcher.dispatch(session, request, route, is_checked)
         return Dispatched(outcome, busters + ignored)
 
 

@@ -77,8 +77,11 @@ class Apply(Expression, frozen=True, tag="apply"):
 
     def evaluate(self, context: Context) -> Json:
         function, arguments = PRIMITIVES[self.function], self.arguments
+        # Most have one or two, and a comprehension would cost more than the rest.
         if len(arguments) == 1:
             return function(arguments[0].evaluate(context))
+        if len(arguments) == 2:
+            return function(arguments[0].evaluate(context), arguments[1].evaluate(context))
         return function(*[argument.evaluate(context) for argument in arguments])
 
     def __str__(self) -> str:
