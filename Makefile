@@ -2,11 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test integration lint schemas
+# Only the modules that are used get compiled, and each only once, which matters to tests that start processes.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test pytest integration lint schemas
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
 demo: $(VENV)/installed
@@ -18,12 +21,13 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-test: lint
-	$(BIN)/python -m compileall -q truetwin
+test: lint pytest
+
+pytest: $(VENV)/installed
 	$(BIN)/pytest -q -n auto --dist loadfile --ignore tests/integration
 
 integration: $(VENV)/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,integration]'
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --editable '.[dev,integration]'
 	$(BIN)/pytest -q tests/integration
 
 schemas: $(VENV)/installed
