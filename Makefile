@@ -26,9 +26,13 @@ test: lint pytest
 pytest: $(VENV)/installed
 	$(BIN)/pytest -q -n auto --dist loadfile --ignore tests/integration
 
+# OpenEnv gets an environment of its own, since it needs an older mcp than the network extra does.
 integration: $(VENV)/installed
 	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --editable '.[dev,integration]'
 	$(BIN)/pytest -q tests/integration
+	$(PYTHON) -m venv $(VENV)/openenv
+	$(VENV)/openenv/bin/pip install --quiet --disable-pip-version-check --editable '.[openenv]' hypothesis pytest
+	$(VENV)/openenv/bin/pytest -q tests/integration/test_openenv.py
 
 schemas: $(VENV)/installed
 	$(BIN)/python docs/schemas/generate.py

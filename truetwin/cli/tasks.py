@@ -43,6 +43,7 @@ def check(
     also: options.Also = None,
     evidence: options.Evidence = None,
     template_rules: options.TemplateRules = None,
+    overrides: options.Overrides = None,
     conservative: options.Conservative = False,
     format: options.Format = None,
     max_size: options.MaxSize = None,
