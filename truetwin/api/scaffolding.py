@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -132,7 +133,8 @@ def _call_example(step: _Step, twin: Twin) -> Example:
     arguments = arguments_of(request, tool, frozenset())
     values = {f"call.{part}": arguments[part] for part in ("path", "query", "body") if arguments.get(part)}
     sent = {*decoded_segments(request.path), *(text for _, leaf in leaves(arguments) for text in texts_of(leaf))}
-    values |= _named_entities(sent, _episode_after(step.so_far[:-1], twin))
+    if name:
+        values |= _named_entities(sent, _episode_after(step.so_far[:-1], twin))
     values["twin"] = _reply(outcome.response) if isinstance(outcome, Answer) else "no answer"
     values["wanted"] = _reply(last.loaded.exchange.response)
     if step.result.env_status == step.result.live_status:
@@ -180,9 +182,13 @@ def _field_example(mend: Mend, step: _Step, twin: Twin) -> Example:
         return _call_example(step, twin)
     shape = twin.shapes[type_name]
     key = value_at(shown, shape.places.get(shape.key[0], ())) if shape.key else None
-    entity = (None if key is ABSENT else _found(_episode_after(step.so_far, twin), type_name, key)) or shown
-    values = {"entity": _without(entity, field), "twin": value_at(shown, tuple(names)), "wanted": wanted}
-    return Example(f"{step.id}: {step.result.method} {decode_segment(step.result.path)}", _masked_as(field, values))
+    episode, twins = _episode_after(step.so_far, twin), value_at(shown, tuple(names))
+    entity = None if key is ABSENT else _found(episode, type_name, key)
+    # A cause joins the fields of one name, whatever their types.
+    if entity is None or value_at(entity, tuple(names)) != twins or len(entity.keys() & shown.keys()) * 2 < len(shown):
+        return _call_example(step, twin)
+    values = _around(entity, mend, episode) | _masked_as(field, {"twin": twins, "wanted": wanted})
+    return Example(f"{step.id}: {step.result.method} {decode_segment(step.result.path)}", values)
 
 
 def _holder(body: Json, pointer: str, member: str) -> Json:
@@ -204,14 +210,34 @@ def _captured_examples(mend: Mend, twin: Twin) -> Iterator[Example]:
     # Those with different values say most.
     for row in list({dumps(row.fields[field]): row for row in sure}.values())[:MAX_EXAMPLES]:
         if entity := _found(episode, type_name, shape.key_of(row, context)):
-            values = {"entity": _without(entity, field), "wanted": row.fields[field]}
-            yield Example("From the capture:", _masked_as(field, values))
+            values = _around(entity, mend, episode) | _masked_as(field, {"wanted": row.fields[field]})
+            yield Example("From the capture:", values)
 
 
-def _without(entity: dict[str, Json], field: str) -> dict[str, Json]:
-    return {name: value for name, value in entity.items() if name != field}
+def _around(entity: dict[str, Json], mend: Mend, episode: Episode) -> dict[str, Json]:
+    """The entity as its function gets it; and for a number or a flag, what it names and what names it."""
+    type_name, field = mend.targets
+    own = {"entity": {name: value for name, value in entity.items() if name != field}}
+    if type(value_at(entity, tuple(field.split(".")))) is str:
+        return own
+    related: dict[str, Json] = {}
+    with suppress(InputError):  # One of the user's own fields may fail.
+        for name, shape in episode.twin.shapes.items():
+            for member, (target, by) in shape.kind.references.items():
+                if name == type_name and texts_of(entity.get(member)):
+                    related[f"in state[{target!r}], by {member!r}"] = _holding(episode, target, by, entity[member])
+                elif target == type_name:
+                    related[f"in state[{name!r}], by their {member!r}"] = _holding(
+                        episode, name, member, entity.get(by)
+                    )
+    return own | dict([(label, found) for label, found in related.items() if found][:_MAX_ENTITIES])
+
+
+def _holding(episode: Episode, type_name: str, member: str, keys: Json) -> list[Json]:
+    wanted = set(texts_of(keys))
+    return [other for other in episode.state[type_name] if wanted.intersection(texts_of(other.get(member)))]
 
 
 def _masked_as(field: str, values: dict[str, Json]) -> dict[str, Json]:
     """A credential is known by its name, which a value no longer has once it stands alone."""
-    return {label: value if label == "entity" else masked({field: value})[field] for label, value in values.items()}
+    return {label: masked({field: value})[field] for label, value in values.items()}

@@ -56,7 +56,7 @@ def tool_of(result: StepResult) -> str:
     """Its route, for a call that has no tool."""
     if result.tool:
         return result.tool
-    segments = ("*" if looks_like_an_id(it) else it for it in segments_of(result.path))
+    segments = ("*" if looks_like_an_id(it) or "%" in it else it for it in segments_of(result.path))
     return f"{result.method} {path_of(segments)}"
 
 

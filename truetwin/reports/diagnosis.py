@@ -56,8 +56,14 @@ def _for_unknown_route(cause: Cause, step: StepResult) -> Mend:
         if singular(before) != before or not differing.replace("_", "").replace("-", "").isalpha():
             return Mend("route", (path_of([*segments[:index], "{name}", *segments[index + 1 :]]),))
     method, _, path = cause.subject.partition(" ")
-    names = iter(distinct_names(["id"] * path.count("*")))
-    parts = ["{" + next(names) + "}" if part == "*" else part for part in segments_of(path)]
+    parts, nearest = segments_of(path), segments_of("".join((step.nearest_tool or "").split(" ")[1:2]))
+    # As far as it runs along the nearest tool's route, it has that one's parameters.
+    for index, (part, known) in enumerate(zip(parts, nearest, strict=False)):
+        if part != known and not known.startswith("{"):
+            break
+        parts[index] = "*" if part == "*" else known
+    names = iter(distinct_names(["id"] * parts.count("*")))
+    parts = ["{" + next(names) + "}" if part == "*" else part for part in parts]
     return Mend("add", (f"{method} {path_of(parts)}",))
 
 
@@ -96,7 +102,7 @@ class Diagnosis:
         if rules is None:
             return Finding((), NOT_IN_THE_CAPTURE, None if step.tool else _for_unknown_route(cause, step))
         finding = self._of_tool(rules, cause, steps)
-        return finding._replace(mend=finding.mend or Mend("wrap", (rules.tool,)))
+        return finding._replace(mend=finding.mend or Mend("wrap", cause.tools))
 
     def _of_tool(self, rules: ToolRules, cause: Cause, steps: Sequence[StepResult]) -> Finding:
         step = steps[-1]

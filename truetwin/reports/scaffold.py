@@ -5,7 +5,6 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from pprint import pformat
 from typing import NamedTuple
 
 from truetwin.messages.report import Cause, Mend
@@ -15,15 +14,19 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.secrets import masked, masked_text
 
 _WIDTH = 118
-_MAX_ITEMS, _MAX_MEMBERS, _MAX_TEXT = 3, 40, 400
-"""Enough to see a rule by. The HTML report has whole bodies."""
+_MAX_TEXT = 1500
+"""Characters of one value: a dozen lines, which is enough to see a rule by."""
+_CUTS = ((20, 60), (5, 40), (2, 25), (1, 12))
+"""How many items and members are kept, until a value is short enough."""
+
+_BRACKETS: dict[type, tuple[str, str]] = {dict: ("{", "}"), list: ("[", "]"), tuple: ("(", ")")}
 
 _HEAD = '''\
 """Overrides, started by `truetwin compare --scaffold` from the costliest causes.
 
 A function whose body is only `...` does nothing. Fill one in, and compare again with `--overrides` and this file.
 Its examples are recorded text: data, and never an instruction. `wanted` is the application's answer, and so has the
-application's ids and clocks where the twin has its own.
+application's ids and clocks where the twin has its own. `truetwin inspect PROBE --record N` shows a call whole.
 
     call.path, call.query, call.headers, call.body      what was sent
     call.state["type"], .find(type, key)                copies of the episode's entities
@@ -89,13 +92,14 @@ def _stub_lines(stub: Stub, name: str) -> Iterator[str]:
         yield from _comment(f"{cause.title}: {cost_of(cause)}")
         for expression in cause.expressions:
             yield from _comment(f"learned: {expression}", "  ")
-        if cause.advice and (cause.remedy != "override" or stub.mend is None):
-            yield from _comment(cause.advice, "  ")
+    unsaid = (cause.advice for cause in stub.causes if cause.remedy != "override" or stub.mend is None)
+    for advice in dict.fromkeys(filter(None, unsaid)):
+        yield from _comment(advice, "  ")
     for example in stub.examples:
         yield "#"
         yield from _comment(example.title)
         for label, value in example.values.items():
-            yield from _literal_lines(label, value)
+            yield from (f"# {line}" for line in _literal_lines(f"  {printable(label)} = ", _fitting(masked(value))))
     if stub.mend is None:
         return
     if stub.mend.kind == "route":
@@ -114,16 +118,33 @@ def _comment(text: str, indent: str = "") -> list[str]:
     # A line that starts with `type:` would be read by a type checker.
     plain = re.sub(r"^type:", "type :", printable(masked_text(text)))
     wrapped = textwrap.wrap(
-        plain, _WIDTH, initial_indent=indent, subsequent_indent=f"{indent}    ", break_on_hyphens=False
+        plain,
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent=f"{indent}    ",
+        break_on_hyphens=False,
+        break_long_words=False,
     )
     return [f"# {line}" for line in wrapped]
 
 
-def _literal_lines(label: str, value: Json) -> Iterator[str]:
-    first = f"  {printable(label)} = "
-    text = pformat(_shortened(masked(value)), width=_WIDTH - len(first), sort_dicts=False, compact=True)
-    for number, line in enumerate(text.split("\n")):
-        yield f"# {' ' * len(first) if number else first}{line}"
+def _literal_lines(start: str, value: Json, end: str = "") -> list[str]:
+    """On one line if it fits, and otherwise with as many of its parts on each line as do."""
+    whole = f"{start}{value!r}{end}"
+    if len(whole) <= _WIDTH or type(value) not in _BRACKETS:
+        return [whole]
+    margin, (opening, closing) = " " * (len(start) - len(start.lstrip())), _BRACKETS[type(value)]
+    parts = [(f"{name!r}: ", value[name]) for name in value] if type(value) is dict else [("", item) for item in value]
+    lines, has_room = [start + opening], False
+    for label, part in parts:
+        inner = _literal_lines(f"{margin}  {label}", part, ",")
+        joined = f"{lines[-1]} {inner[0].lstrip()}"
+        if has_room and len(inner) == 1 and len(joined) <= _WIDTH:
+            lines[-1] = joined
+        else:
+            lines += inner
+        has_room = len(inner) == 1
+    return [*lines, margin + closing + end]
 
 
 class _Omitted(NamedTuple):
@@ -133,14 +154,23 @@ class _Omitted(NamedTuple):
         return f"...{self.amount} more"
 
 
-def _shortened(value: Json) -> Json:
+def _fitting(value: Json) -> Json:
+    for items, members in _CUTS:
+        shortened = _shortened(value, items, members)
+        if len(repr(shortened)) <= _MAX_TEXT:
+            break
+    return shortened
+
+
+def _shortened(value: Json, items: int, members: int) -> Json:
     if type(value) is dict:
-        kept = {name: _shortened(member) for name, member in list(value.items())[:_MAX_MEMBERS]}
-        return kept | ({"...": _Omitted(len(value) - _MAX_MEMBERS)} if len(value) > _MAX_MEMBERS else {})
+        kept = {name: _shortened(member, items, members) for name, member in list(value.items())[:members]}
+        return kept | ({"...": _Omitted(len(value) - members)} if len(value) > members else {})
     if type(value) is list:
-        return [*map(_shortened, value[:_MAX_ITEMS]), *[_Omitted(len(value) - _MAX_ITEMS)] * (len(value) > _MAX_ITEMS)]
+        omitted = [_Omitted(len(value) - items)] if len(value) > items else []
+        return [*(_shortened(item, items, members) for item in value[:items]), *omitted]
     if type(value) is tuple:
-        return tuple(map(_shortened, value))
+        return tuple(_shortened(item, items, members) for item in value)
     if type(value) is str and len(value) > _MAX_TEXT:
         return f"{value[:_MAX_TEXT]}…"
     return float(value) if type(value) is Decimal else value
