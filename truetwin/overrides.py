@@ -24,7 +24,10 @@ from truetwin.errors import InputError
 from truetwin.messages.calls import OverrideKind
 from truetwin.messages.corrections import Key, ReferenceCorrection, Template, ToolCorrection, TypeName
 
+from truetwin.values.pointers import ABSENT
+
 __all__ = [
+    "ABSENT",
     "Entity",
     "RejectedError",
     "State",
@@ -58,7 +61,7 @@ _PARAMETERS: dict[OverrideKind, tuple[str, ...]] = {"field": ("entity", "state")
 
 
 def field(type: str, name: str) -> Callable[[_FieldFunction], _FieldFunction]:
-    """Compute a field from its entity and the state, wherever it is shown, filtered or sorted by."""
+    """Compute a field from its entity and the state, wherever it is shown, filtered or sorted by. ABSENT leaves it out."""
     return _decorator("field", (type, name))
 
 
@@ -108,7 +111,7 @@ def add(
 
 
 def start(function: _StartFunction) -> _StartFunction:
-    """Change the data with which episodes start, once."""
+    """Change the data with which episodes start, once. It sees the fields as they were learned."""
     _decorator("start", ())(function)
     return function
 

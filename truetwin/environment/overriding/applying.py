@@ -48,7 +48,7 @@ def overridden_model(model: Model, manifest: Manifest, overrides: Overrides) -> 
     """`manifest` is the overridden one."""
     model = _with_tools(model, manifest.tools, overrides)
     model = replace(model, types=model.types | _new_types(model, overrides.new_types))
-    return _started(with_fields(_with_hooks(model, overrides), overrides), overrides)
+    return with_fields(_started(_with_hooks(model, overrides), overrides), overrides)
 
 
 def _overridden(operation: Operation, **changes: Any) -> OverriddenOperation:
