@@ -101,4 +101,4 @@ def cost_of(cause: "Cause", quoted: Callable[[str], str] = str) -> str:
 def source_of(result: "StepResult") -> str:
     note = "inferred" if result.inferred else result.source_reason
     source = f"{result.source} ({note})" if note else result.source or ""
-    return ", ".join(filter(None, (source, *(f"override: {override}" for override in result.overrides))))
+    return f"{source} by {some(result.overrides, 3)}".lstrip() if result.overrides else source
