@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import truetwin
 from tests.recordings import call, write_har
 from truetwin.actors.system import ACTORS
 
@@ -18,15 +19,18 @@ def patched(actor, statement):
     )
 
 
-@pytest.mark.parametrize("form", [[], ["--json"], ["--verbose"]], ids=str)
-def test_bytes_do_not_depend_on_hash_seed_or_folder_and_replay_repeats_them(cli, example, tmp_path, form):
-    first = cli("compare", example / "capture.har", "--probe", example / "probes", "--log", "a.jsonl", *form,
+def test_bytes_do_not_depend_on_hash_seed_or_folder_and_replay_repeats_them(cli, example, tmp_path):
+    first = cli("compare", example / "capture.har", "--probe", example / "probes", "--log", "a.jsonl", "--verbose",
                 env={"PYTHONHASHSEED": "1"})  # fmt: skip
-    second = cli("compare", "capture.har", "--probe", "probes", "--log", tmp_path / "b.jsonl", *form,
+    second = cli("compare", "capture.har", "--probe", "probes", "--log", tmp_path / "b.jsonl", "--json",
                  cwd=example, env={"PYTHONHASHSEED": "2"})  # fmt: skip
     assert (first.returncode, first.stderr) == (0, "")
-    assert first.stdout == second.stdout == cli("replay", "a.jsonl", *form).stdout
     assert (tmp_path / "a.jsonl").read_bytes() == (tmp_path / "b.jsonl").read_bytes()
+    assert first.stdout == cli("replay", "b.jsonl", "--verbose").stdout
+    assert second.stdout == cli("replay", "a.jsonl", "--json").stdout
+    summary = cli("replay", "a.jsonl").stdout.splitlines()
+    assert len(summary) <= 40, "it fits a screen"
+    assert "ignoring order" in summary[2]
 
 
 @pytest.mark.parametrize("actor", ACTORS, ids=lambda actor: actor.role)
@@ -60,9 +64,10 @@ def test_a_bad_file_exits_2_and_spares_the_old_log(cli, example, tmp_path, role,
         (tmp_path / "bad.har").write_text(content)
     (tmp_path / "run.jsonl").write_text('{"format": "truetwin-log"}')
     before = set(tmp_path.iterdir())
-    capture, probe = ("bad.har", example / "twins") if role == "capture" else (example / "capture.har", "bad.har")
+    good = example / "probes" / "crud.har"
+    capture, probe = ("bad.har", good) if role == "capture" else (good, "bad.har")
 
-    done = cli("compare", capture, "--probe", example / "probes", "--probe", probe, "--log", "run.jsonl", "--json")
+    done = cli("compare", capture, "--probe", good, "--probe", probe, "--log", "run.jsonl", "--json")
     assert (done.returncode, done.stdout) == (2, "")
     [message] = done.stderr.splitlines()
     assert "bad.har" in message
@@ -109,12 +114,6 @@ def test_progress_shows_on_a_terminal(example):
     os.close(terminal)
 
 
-def test_the_terminal_report_fits_a_screen(cli, example):
-    lines = cli("compare", example / "capture.har", "--probe", example / "probes").stdout.splitlines()
-    assert len(lines) <= 40
-    assert "ignoring order" in lines[2]
-
-
 def test_nothing_compared_is_never_full_agreement(cli, tmp_path):
     silent = write_har(tmp_path / "silent.har", [call("GET /api/pets", status=0)])
     shown = cli("diff", silent, silent).stdout
@@ -156,8 +155,28 @@ def test_a_file_that_a_supplied_environment_left_open_is_written_out(cli, exampl
         "    return truetwin.Response(204)\n"
         "environment = truetwin.FunctionEnvironment(answer)\n"
     )
-    done = cli(
-        "compare", example / "capture.har", example / "probes", "--environment", "mine:environment", prelude="pass"
-    )
+    done = cli("compare", example / "capture.har", example / "probes", "--environment", "mine:environment", env={})
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "notes.txt").read_text()
+
+
+def test_verbose_tells_calls_apart_by_their_query(cli, tmp_path):
+    file = write_har(tmp_path / "a.har", [call("GET /pets?page=2&api_key=k-123456", []), call("GET /pets", [])])
+    shown = cli("diff", file, file, "-v").stdout
+    assert "#0 GET /pets?page=2&api_key=" in shown and "#1 GET /pets  " in shown
+    assert "k-123456" not in shown
+
+
+@pytest.mark.parametrize(
+    ("path", "origin", "title"),
+    [
+        pytest.param("zoo/pets.har.gz", "http://127.0.0.1:41200", "pets", id="the file"),
+        pytest.param("zoo/tests/capture-2.har", "http://localhost", "zoo", id="the first folder that says more"),
+        pytest.param("zoo/pets.har", "http://shop.test", "shop-test", id="a host that has a name"),
+        pytest.param("zoo/hunter2.har", "http://localhost", "localhost", id="never a declared secret"),
+    ],
+)
+def test_the_title_of_a_local_server_s_twin(tmp_path, path, origin, title):
+    file = write_har(tmp_path / path, [call(f"GET {origin}/pets", [])])
+    assert truetwin.compare(file, file, sensitive_values=["hunter2"]).environment.name == title
+    assert truetwin.learn(file, sensitive_values=["hunter2"]).name == title

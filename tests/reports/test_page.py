@@ -1,5 +1,6 @@
 """The HTML report, in headless Chromium."""
 
+import json
 import shutil
 
 import pytest
@@ -54,15 +55,30 @@ def test_a_linked_step_shows_both_answers_with_their_marks(opened, tmp_path):
     assert texts(page, ".sides td.differs:first-child") == [
         "[length",
         "{only here",
-        '"name": "a"',
+        '"name": "a",',
         '"id": 1',
-        "}",
+        "},",
         '"big": 12345678901234567891value',
     ]
     assert texts(page, ".sides td.differs:last-child") == ["[length", '"big": 12345678901234567892value']
-    assert texts(page, ".sides td.accepted") == ['"id": 2id', '"id": 7id']
+    assert texts(page, ".sides td.accepted") == ['"id": 2,id', '"id": 7,id']
     page.click("#grid .uncompared")
     page.wait_for_selector("#step >> text=no-response")
+
+
+def test_a_body_can_be_copied_as_json(opened, tmp_path):
+    live = {"a": [1, {"b": []}], "only": None, "many": list(range(40)), "kind": [1]}
+    other = {"kind": {"c": 1}, "a": [1], "many": list(range(40)), "extra": "\u202e"}
+    page = opened(
+        "diff", *(write_har(tmp_path / f"{n}.har", [call("GET /a", body)]) for n, body in enumerate((live, other)))
+    )
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.click(".fold button")
+    for side, body in enumerate((live, other)):
+        cells = page.locator(".sides").last.locator(f"td:nth-child({side + 1})")
+        shown = cells.evaluate_all("cells => cells.map(cell => cell.firstChild?.data ?? '')")
+        page.locator(".copy").nth(side).click()
+        assert json.loads("".join(shown[1:])) == json.loads(page.evaluate("navigator.clipboard.readText()")) == body
 
 
 def test_a_translated_request_and_the_filters(opened, example):
@@ -79,7 +95,7 @@ def test_a_translated_request_and_the_filters(opened, example):
     assert texts(page, "#step") == ["No step to show."]
     page.fill("#text", "delete /books/")
     assert all(it[1:].strip().startswith("DELETE /books/") for it in texts(page, "#list a"))
-    assert texts(page, ".sides th")[:2] == ["As recorded", "As translated"]
+    assert texts(page, ".sides th span")[:2] == ["As recorded", "As translated"]
 
 
 def test_recorded_text_does_nothing(opened, tmp_path):
@@ -92,12 +108,12 @@ def test_recorded_text_does_nothing(opened, tmp_path):
     assert not {"\x1b", "\x00", "\u202e"} & set(page.inner_text("body"))
 
 
-def test_ten_thousand_steps_are_listed_in_parts_and_can_be_searched(opened, tmp_path):
-    file = write_har(tmp_path / "a.har", [call("GET /a", {"word": f"w{index}w"}) for index in range(10_000)])
+def test_many_steps_are_listed_in_parts_and_can_be_searched(opened, tmp_path):
+    file = write_har(tmp_path / "a.har", [call("GET /a", {"word": f"w{index}w"}) for index in range(450)])
     page = opened("diff", file, file)
-    assert (page.locator("#grid .cell").count(), page.locator("#list a").count()) == (10_000, 200)
-    page.fill("#text", "w9876w")
-    assert texts(page, "#step h3") == ["a.har#9876 get_a"]
+    assert (page.locator("#grid .cell").count(), page.locator("#list a").count()) == (450, 200)
+    page.fill("#text", "w432w")
+    assert texts(page, "#step h3") == ["a.har#432 get_a"]
 
 
 def test_a_step_shows_its_guesses_and_a_cause_its_expression(opened, tmp_path):

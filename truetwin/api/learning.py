@@ -10,6 +10,7 @@ from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.joining import joined, read_captures
 from truetwin.api.overriding import load_overrides
+from truetwin.captures.folders import title_of
 from truetwin.captures.loading import CaptureFile, sharing_secrets
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
@@ -32,6 +33,7 @@ from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
+from truetwin.values.urls import is_anonymous
 
 
 def learn(capture: StrPath, *, also: Also = (), evidence: StrPath | None = None, **keywords: Unpack[Keywords]) -> Twin:
@@ -115,6 +117,13 @@ class Capture:
         return overridden_manifest(self.learned_manifest, self.overrides) if self.overrides else self.learned_manifest
 
     @cached_property
+    def title(self) -> str:
+        """For people. The manifest's name, which verdicts and Evidence hold, does not change when the file is moved."""
+        if not is_anonymous(self.manifest.origin) or self.recording.evidence_id:
+            return self.manifest.name
+        return title_of(self.path, self.probe_options.sensitive_values) or self.manifest.name
+
+    @cached_property
     def model(self) -> Model:
         return (
             overridden_model(self.learned_model, self.manifest, self.overrides)
@@ -129,7 +138,7 @@ class Capture:
         return kind(self.model, self.recording, self.options.conservative)
 
     def twin(self, name: str | None = None) -> Twin:
-        return Twin(Service(name or self.manifest.name, self.recording, self.manifest, self.environment()))
+        return Twin(Service(name or self.title, self.recording, self.manifest, self.environment()))
 
     def setup(self, supplied: Environment | None = None) -> Setup:
         """What a comparison starts from."""
@@ -145,7 +154,7 @@ class Capture:
         hints = replace(hints_of(own, self.manifest), survey=survey_of(own))
         hints = replace(hints, removed_names=tuple(sorted(self._removed_names)))
         ids = self.manifest_evidence_id, recording.evidence_id
-        info = EnvironmentInfo(self.manifest.name, *ids, "served", "learned", recording.sha256, recording.warnings)
+        info = EnvironmentInfo(self.title, *ids, "served", "learned", recording.sha256, recording.warnings)
         if options.replay_only:
             info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
         if supplied:

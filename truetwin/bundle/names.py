@@ -3,12 +3,12 @@
 import re
 
 from truetwin.errors import InputError
+from truetwin.values.urls import is_anonymous
 
 MAX_NAME = 63
 
 _KEBAB_CASE = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _DEVICE_OR_ADDRESS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]|[0-9]+|0x[0-9a-f]*")
-_ANONYMOUS_ORIGIN = re.compile(r"\w+://(\[.*\]|[0-9.]+|(.*\.)?localhost\.?)(:[0-9]+)?")
 
 
 def checked_name(name: str) -> str:
@@ -24,7 +24,7 @@ def checked_name(name: str) -> str:
 
 def default_name(manifest_name: str, origin: str, file_name: str) -> str:
     """The manifest's, or the file's where the origin is a loopback or an IP address, and so says nothing."""
-    text = file_name.lstrip(".").partition(".")[0] if _ANONYMOUS_ORIGIN.fullmatch(origin) else manifest_name
+    text = file_name.lstrip(".").partition(".")[0] if is_anonymous(origin) else manifest_name
     name = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
     if _DEVICE_OR_ADDRESS.fullmatch(name):
         name = f"env-{name}"

@@ -1,6 +1,7 @@
 """Which files a folder stands for."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,12 @@ from truetwin.captures.redaction import Redactor
 from truetwin.captures.sniffing import FileKind, kind_of_file
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
+from truetwin.values.jsonvalue import well_formed
 
 _SUFFIXES = (".har", ".har.gz", ".har.zip", ".zhar", ".saz", ".mitm", ".flow", ".flows")
 _CASSETTE_SUFFIXES = (".yaml", ".yml", ".json", ".zz")
+_PLAIN_NAME = re.compile(r"_*((capture|recording|(vcr_)?cassette|fixture|test|spec)s?|data)[-_\d]*", re.IGNORECASE)
+"""Of a file or folder that could belong to any application."""
 
 
 def _kind(file: Path) -> FileKind:
@@ -101,3 +105,13 @@ def _paired(live: Path, other: Path) -> list[tuple[Path, Path]]:
         present, absent = (ours[name], other) if name in ours else (theirs[name], live)
         raise InputError(f"{present}: has no counterpart in {absent}. Folders are paired by file name.")
     return [(ours[name], theirs[name]) for name in sorted(ours)]
+
+
+def title_of(capture: Path, secrets: Iterable[str]) -> str | None:
+    """Its name, or else that of the nearest folder around it that says more. A pipe has none."""
+    if capture.is_relative_to("/dev") or not (capture.is_file() or capture.is_dir()):
+        return None
+    path = Path(os.path.normpath(capture.absolute()))
+    names = (path.name.lstrip(".").partition(".")[0], *(folder.name for folder in path.parents))
+    title = well_formed(next(name for name in names if not _PLAIN_NAME.fullmatch(name)))
+    return title if title and Redactor(secrets).text(path.name + title) == path.name + title else None

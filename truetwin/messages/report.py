@@ -53,6 +53,8 @@ class StepResult(Frozen, frozen=True):
     """Where a learned state's answer differs: `guess` if every difference lies in what it marked as one."""
     overrides: tuple[Override, ...] = ()
     """Those that gave all or part of the answer."""
+    query: str | None = None
+    """As recorded, without the `?`."""
 
 
 class Mend(Frozen, frozen=True):

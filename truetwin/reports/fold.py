@@ -50,6 +50,7 @@ def step_result(step: Compared) -> StepResult:
         ordinal=exchange.ordinal,
         method=exchange.request.method,
         path=exchange.request.path,
+        query=exchange.request.query and masked_text(f"?{exchange.request.query}")[1:],
         live_status=live_status,
         tool=step.answered.tool,
         env_status=env_status,

@@ -124,13 +124,17 @@ def _verdict(result: StepResult) -> str:
     return ", ".join(result.categories) or "agrees"
 
 
+def _call(result: StepResult) -> str:
+    return f"{result.method} {result.path}" + (f"?{result.query}" if result.query else "")
+
+
 def _steps(probe: ProbeReport) -> Iterator[Line]:
     yield from heading(f"{probe.label}: {probe.equal} of {counted(probe.steps, 'step')} agree")
     for result in probe.results:
         statuses = f"{result.live_status or '-'} / {result.env_status or '-'}"
         yield line(
             ("  ok      ", "green") if result.equal else ("  differs ", "red"),
-            f"#{result.ordinal} {result.method} {result.path}  ",
+            f"#{result.ordinal} {_call(result)}  ",
             (f"{statuses}  {source_of(result)}".rstrip(), "dim"),
         )
         if result.follows is not None or result.ordinal == probe.first_divergence:
@@ -166,7 +170,7 @@ def failure_lines(report: Report) -> Iterator[Line]:
     for cause in report.causes[:FAILURE_CAUSES]:
         first = steps[cause.example]
         yield from heading(f"{cause.title}: {cost_of(cause)}")
-        yield line(f"  {cause.example} {first.method} {first.path}")
+        yield line(f"  {cause.example} {_call(first)}")
         yield from (line(f"    {described(it)}") for it in first.differences[:CAUSES])
         yield from (line(f"  {expression}") for expression in cause.expressions)
         yield from [line(f"  {cause.advice}")] if cause.advice else ()
@@ -184,7 +188,7 @@ def recomputation_lines(recomputed: Recomputation) -> Iterator[Line]:
     yield line(f"Recomputed {checked}: ", (f"{len(recomputed.changed):,} changed", "bold yellow"))
     for change in recomputed.changed:
         before, after = change.before, change.after
-        yield line(f"  {change.probe} #{before.ordinal} {before.method} {before.path}")
+        yield line(f"  {change.probe} #{before.ordinal} {_call(before)}")
         if after is None:
             yield line("    would now be translated differently; the rest of this probe needs a new run")
         else:

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\\]*)([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\s:\[\]<>^|]+)(?::([0-9]{0,5}))?")
 _USERINFO = re.compile(r"^((?:\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]*|//))[^/?#]*@")
+_ANONYMOUS_ORIGIN = re.compile(r"\w+://(\[.*\]|[0-9.]+|(.*\.)?localhost\.?)(:[0-9]+)?")
 _needs_no_escape = re.compile(r"[A-Za-z0-9_.~:@-]*").fullmatch
 _SAFE_IN_A_QUERY = ",:[]@/"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
@@ -41,6 +42,11 @@ def _origin_of(scheme: str, host_and_port: str) -> str | None:
         return None
     suffix = "" if port == _DEFAULT_PORTS[scheme] else f":{port}"
     return f"{scheme}://{authority[1].lower()}{suffix}"
+
+
+def is_anonymous(origin: str) -> bool:
+    """Whether its host is this machine or an IP address, and so says nothing of the application."""
+    return _ANONYMOUS_ORIGIN.fullmatch(origin) is not None
 
 
 def without_userinfo(url: str) -> str:

@@ -44,21 +44,25 @@ function pairChildren(live, env, marks) {
 }
 
 // A row is a pair of cells, either of which may be absent. A mark covers all that its value holds, unless it is shallow.
-function addRows(rows, nodes, marks, depth, inherited) {
+function addRows(rows, nodes, marks, depth, inherited, commas) {
   const [live, env] = nodes;
   if (live && env && (live.children || env.children) && live.open[0] !== env.open[0]) {
-    addRows(rows, [live, undefined], marks, depth, inherited);
-    return addRows(rows, [undefined, env], marks, depth, inherited);
+    addRows(rows, [live, undefined], marks, depth, inherited, commas);
+    return addRows(rows, [undefined, env], marks, depth, inherited, commas);
   }
   const own = nodes.map((it, side) => it && marks[side].get(it.pointer));
   const below = own.map((mark, side) => (mark && !mark.shallow ? mark.kind : inherited[side]));
   const indent = "  ".repeat(depth);
-  rows.push(nodes.map((it, side) =>
-    it && { text: indent + it.label + it.open, kind: own[side]?.kind ?? inherited[side], note: own[side]?.note }));
+  rows.push(nodes.map((node, side) => node && {
+    text: indent + node.label + node.open + (node.children ? "" : commas[side]),
+    kind: own[side]?.kind ?? inherited[side],
+    note: own[side]?.note,
+  }));
   if (!live?.children && !env?.children) return;
-  const holders = nodes.map((it) => (it?.children ? it : undefined));
-  for (const pair of pairChildren(...holders, marks)) addRows(rows, pair, marks, depth + 1, below);
-  rows.push(holders.map((it, side) => it && { text: indent + it.close, kind: below[side] }));
+  const holders = nodes.map((node) => (node?.children ? node : undefined)), pairs = pairChildren(...holders, marks);
+  const lasts = nodes.map((_, side) => pairs.findLastIndex((pair) => pair[side]));
+  pairs.forEach((pair, index) => addRows(rows, pair, marks, depth + 1, below, lasts.map((last) => (index < last ? "," : ""))));
+  rows.push(holders.map((holder, side) => holder && { text: indent + holder.close + commas[side], kind: below[side] }));
 }
 
 function zipped(left, right) {
@@ -67,7 +71,7 @@ function zipped(left, right) {
 
 function bodyRows(bodies, marks) {
   const rows = [], trees = bodies.map((it) => (it?.[0] === "json" ? parseBody(it[1]) : undefined));
-  if (trees.some(Boolean)) addRows(rows, trees, marks, 0, []);
+  if (trees.some(Boolean)) addRows(rows, trees, marks, 0, [], ["", ""]);
   if (trees.every(Boolean)) return rows;
   const lines = bodies.map((body, side) => (body && !trees[side] ? body[1].split(/\r?\n/) : []));
   return zipped(...bodies.map((body, side) => trees[side] ? rows.map((row) => row[side]) : lines[side].map((text, index) => {
@@ -89,9 +93,21 @@ function foldElement(rows) {
   return fold;
 }
 
+// The whole body, with the rows that are folded away.
+function copyButton(body) {
+  if (!body || body[0] === "note") return undefined;
+  const button = element("button", { className: "link copy", title: "Copy this body" }, "Copy");
+  const lines = () => bodyRows([body, body], [new Map(), new Map()]).map(([cell]) => printable(cell.text));
+  button.onclick = () => navigator.clipboard.writeText(lines().join("\n")).then(() => (button.textContent = "Copied"));
+  return button;
+}
+
 // A long table shows its first rows and those near a difference, or else near any mark, and folds the rest.
-function sidesTable(titles, rows) {
-  const table = element("table", { className: "sides" }, element("tr", {}, titles.map((it) => element("th", {}, it))));
+function sidesTable(titles, rows, bodies) {
+  const heads = titles.map((title, side) => element("th", {}, element("span", {}, title), copyButton(bodies[side])));
+  const table = element("table", { className: "sides" }, element("tr", {}, heads));
+  // A selection stays in the column where it starts.
+  table.onmousedown = ({ target }) => (table.dataset.side = target.closest("td")?.cellIndex ?? "");
   const isDifference = (row) => row.some((cell) => cell?.kind === "differs" && cell.note);
   const marked = rows.some(isDifference) ? isDifference : (row) => row.some((cell) => cell?.kind);
   const near = new Set(rows.flatMap((row, index) =>

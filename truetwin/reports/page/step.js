@@ -25,22 +25,26 @@ function marksOf(step) {
   return marks;
 }
 
+const bodiesOf = (messages) => messages.map((message) => message && bodies[message.body]);
+
 function messageRows(messages, marks, absent) {
   const heads = messages.map((it) => (it ? it.head.map((text) => ({ text })) : [{ text: absent, kind: "note" }]));
-  return [...zipped(...heads), ...bodyRows(messages.map((it) => it && bodies[it.body]), marks)];
+  return [...zipped(...heads), ...bodyRows(bodiesOf(messages), marks)];
 }
 
 function requestTable(step) {
   const rows = messageRows([step.asked, step.sent], [new Map(), new Map()], "No such call");
   for (const [asked, sent] of rows) if (asked && sent && asked.text !== sent.text) asked.kind = sent.kind = "changed";
   const sent = SIDES[1] === "Environment" ? "As translated" : SIDES[1];
-  return sidesTable(["As recorded", sent], rows.filter((row) => !row.every((cell) => cell?.text === "No body")));
+  const shown = rows.filter((row) => !row.every((cell) => cell?.text === "No body"));
+  return sidesTable(["As recorded", sent], shown, bodiesOf([step.asked, step.sent]));
 }
 
 function answersTable(step) {
   const rows = messageRows([step.live, step.env], marksOf(step), "No answer");
   if (step.categories?.includes("status")) for (const cell of rows[0]) Object.assign(cell, { kind: "differs", note: "status" });
-  return sidesTable([SIDES[0], step.source && step.source !== "counterpart" ? `${SIDES[1]}: ${step.source}` : SIDES[1]], rows);
+  const answerer = step.source && step.source !== "counterpart" ? `${SIDES[1]}: ${step.source}` : SIDES[1];
+  return sidesTable([SIDES[0], answerer], rows, bodiesOf([step.live, step.env]));
 }
 
 function findings(title, rows) {
