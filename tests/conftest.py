@@ -58,13 +58,16 @@ def compare(tmp_path):
 
 @pytest.fixture
 def cli(tmp_path):
-    """Run the command in a process of its own. `prelude` is Python that runs in it first."""
+    """Run the command in a process of its own. `prelude` is Python that runs in it first.
+
+    The process is forked with its imports done, unless `env` is given: that starts a new interpreter.
+    """
 
     def run(*arguments, prelude="", cwd=tmp_path, env=None):
-        if not prelude and not env:
-            return forked(list(map(str, arguments)), cwd)
+        if env is None:
+            return forked(list(map(str, arguments)), cwd, prelude)
         command = [sys.executable, "-c", f"{prelude}\nfrom truetwin.cli import main\nmain()", *map(str, arguments)]
-        environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
+        environment = {**os.environ, "PYTHONPATH": str(ROOT), **env}
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=120)
 
     return run

@@ -1,8 +1,5 @@
-"""Real applications: what must hold on each, and loose floors. `benchmarks/scoreboard.py` gives the figures."""
+"""What must hold on any real application. `tests/integration` asks it of the whole corpus; `benchmarks/` has the scores."""
 
-import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,45 +12,28 @@ from truetwin.values.pointers import objects_in
 from truetwin.values.urls import query_pairs
 
 CORPUS = Path(__file__).parent.parent / "benchmarks" / "corpus"
-APPLICATIONS = [CORPUS / name for name in ("directus", "gitea", "json-server", "kinto", "mailpit", "prefect")]
-"""The whole corpus would take the suite too long."""
-
-each_application = pytest.mark.parametrize("folder", APPLICATIONS, ids=lambda folder: folder.name)
 
 
-@each_application
+@pytest.fixture(params=["json-server", "kinto"])
+def folder(request):
+    return CORPUS / request.param
+
+
+@pytest.fixture
+def capture_file(folder):
+    [path] = folder.glob("capture.har*")
+    return path
+
+
 def test_twins_make_the_same_requests(folder):
     assert truetwin.diff(folder / "probes", folder / "twins").summary.categories["request"] == 0
     assert truetwin.diff(folder / "probes", folder / "probes").summary.agreement == 1
 
 
-@each_application
-def test_every_recorded_call_is_served_from_the_state_and_most_are_reproduced(folder):
-    report = truetwin.compare(folder / "capture.har", folder / "capture.har", rules="extended")
+def test_every_recorded_call_is_served_from_the_state_and_needs_no_advice(capture_file):
+    report = truetwin.compare(capture_file, capture_file, rules="extended")
     assert {result.source for result in report.probes[0].results} == {"state"}
-    assert report.summary.agreement >= 0.7
     assert [cause.advice for cause in report.causes if cause.advice] == []
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        *(f"corpus/{folder.name}" for folder in APPLICATIONS),
-        "corpus/airflow",
-        "more/django-rest-framework",
-        "more/parse",
-    ],
-)
-def test_a_learned_environment_agrees_with_many_steps_of_its_probes(name):
-    folder = CORPUS.parent / name
-    [capture] = folder.glob("capture.har*")
-    assert truetwin.compare(capture, folder / "probes", rules="extended").summary.agreement >= 0.4
-
-
-@pytest.mark.parametrize("name", ["django-rest-framework", "mlflow", "parse"])
-def test_twins_of_other_styles_agree(name):
-    folder = CORPUS.parent / "more" / name
-    assert truetwin.diff(folder / "probes", folder / "twins", rules="extended").summary.agreement >= 0.98
 
 
 def names_sent(exchange):
@@ -61,9 +41,8 @@ def names_sent(exchange):
     return {*members, *(name for name, _ in query_pairs(exchange.request.query))}
 
 
-@pytest.mark.parametrize("path", sorted(CORPUS.glob("*/capture.har*")), ids=lambda path: path.parent.name)
-def test_every_tool_is_explained_and_no_advice_asks_for_what_the_capture_has(path):
-    capture = Capture(path)
+def test_every_tool_is_explained_and_no_advice_asks_for_what_the_capture_has(capture_file):
+    capture = Capture(capture_file)
     exchanges = {exchange.ordinal: exchange for exchange in capture.recording.exchanges}
     for covered in coverage_of(capture.model).tools:
         operation = capture.model.operations[covered.tool]
@@ -82,24 +61,6 @@ def test_every_tool_is_explained_and_no_advice_asks_for_what_the_capture_has(pat
                 assert successes == [], covered.tool
 
 
-def test_twins_agree_and_planted_faults_are_caught():
-    command = [
-        sys.executable,
-        CORPUS.parent / "scoreboard.py",
-        CORPUS,
-        *(it.name for it in APPLICATIONS),
-        "--only",
-        "twins,faults",
-    ]
-    done = subprocess.run(
-        [*command, "--command", f"{sys.executable} -m truetwin"], capture_output=True, text=True, check=True
-    )
-    totals = json.loads(done.stdout.splitlines()[-1])
-    assert totals["twins"] >= 0.97
-    assert totals["faults"] == 1
-
-
-@each_application
 def test_suggested_rules_make_twins_agree(folder):
     twins = folder / "probes", folder / "twins"
     found = truetwin.suggest(*twins, rules="extended")

@@ -10,7 +10,7 @@ import truetwin
 
 
 def test_any_number_of_jobs_gives_the_same_bytes(cli, example, tmp_path):
-    command = ("compare", example / "capture.har", "--probe", example / "probes", "--json")
+    command = ("compare", example / "twins" / "crud.har", "--probe", example / "probes", "--json")
     one, two = (cli(*command, "--jobs", count, "--log", f"{count}.log", "--html", f"{count}.html") for count in (1, 2))
     assert (two.returncode, two.stdout) == (0, one.stdout)
     for suffix in ("log", "html"):
@@ -30,7 +30,10 @@ def test_a_bad_probe_is_the_input_s_fault_and_leaves_no_log(example, tmp_path):
     (tmp_path / "bad.har").write_text("{")
     with ThreadPoolExecutor(2) as executor, pytest.raises(truetwin.InputError, match=r"bad\.har"):
         truetwin.compare(
-            example / "capture.har", [example / "probes", tmp_path / "bad.har"], log=tmp_path / "log", executor=executor
+            example / "twins" / "crud.har",
+            [example / "probes", tmp_path / "bad.har"],
+            log=tmp_path / "log",
+            executor=executor,
         )
     assert [it.name for it in tmp_path.iterdir()] == ["bad.har"]
 
@@ -44,7 +47,9 @@ def test_a_worker_that_dies_fails_the_run(example, tmp_path):
 
     probes = [example / "probes" / "crud.har", tmp_path / "never.har"]
     with pytest.raises(truetwin.RunError, match="a worker died"):
-        truetwin.compare(example / "capture.har", probes, jobs=2, log=tmp_path / "log", on_event=kill_the_workers)
+        truetwin.compare(
+            example / "twins" / "crud.har", probes, jobs=2, log=tmp_path / "log", on_event=kill_the_workers
+        )
     with pytest.raises(truetwin.InputError, match="the run failed in the worker"):
         truetwin.replay(tmp_path / "log")
     assert multiprocessing.active_children() == []

@@ -9,12 +9,17 @@ import pykka
 import pytest
 
 import truetwin
+from tests.pets import ADA, REX, held
+from tests.recordings import write_har
 from truetwin.actors.system import ACTORS
+
+SMALL_CAPTURE = "twins/crud.har"
+"""What is learned does not matter here, so it should be little."""
 
 
 def run(example, job, **options):
     if job == "compare":
-        return truetwin.compare(example / "capture.har", example / "probes", **options)
+        return truetwin.compare(example / SMALL_CAPTURE, example / "probes", **options)
     return truetwin.diff(example / "probes", example / "twins", **options)
 
 
@@ -63,7 +68,9 @@ class Bystander(pykka.ThreadingActor):
 
 @pytest.mark.parametrize("error", [ValueError, SystemExit])
 @pytest.mark.parametrize("actor", ACTORS, ids=lambda actor: actor.role)
-def test_a_handler_that_raises_fails_the_run(example, tmp_path, monkeypatch, actor, error):
+def test_a_handler_that_raises_fails_the_run(tmp_path, monkeypatch, actor, error):
+    pets = write_har(tmp_path / "pets.har", held(REX, ADA))
+
     def broken(self, message, handle=actor.handle):
         if message.probe == 3:
             raise error("boom")
@@ -74,7 +81,7 @@ def test_a_handler_that_raises_fails_the_run(example, tmp_path, monkeypatch, act
     threads, events = set(threading.enumerate()), []
     try:
         with pytest.raises(truetwin.RunError, match=f"{actor.role}, probe 3.*boom"):
-            run(example, "compare", log=tmp_path / "run.jsonl", on_event=events.append)
+            truetwin.compare(pets, [pets] * 6, log=tmp_path / "run.jsonl", on_event=events.append)
         assert set(threading.enumerate()) <= threads
         assert bystander.ask("still here") == "still here"
     finally:
@@ -99,12 +106,12 @@ def test_a_failure_after_the_last_step_still_fails_the_run(example, monkeypatch,
 
     monkeypatch.setattr(actor, "handle", late)
     with pytest.raises(truetwin.RunError, match="boom"):
-        truetwin.compare(example / "capture.har", example / "probes" / "reads.har")
+        truetwin.compare(example / SMALL_CAPTURE, example / "probes" / "reads.har")
 
 
 def test_more_probes_than_the_window_come_back_in_argument_order(example):
     files = sorted((example / "probes").iterdir(), reverse=True) * 4
-    report = truetwin.compare(example / "capture.har", files)
+    report = truetwin.compare(example / SMALL_CAPTURE, files)
     assert [probe.label for probe in report.probes] == [file.name for file in files]
     assert report.probes[:6] == report.probes[18:]
 

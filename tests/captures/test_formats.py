@@ -10,7 +10,6 @@ from truetwin.api.inspecting import Inspection
 from truetwin.messages.options import Options
 
 DATA = Path(__file__).parent / "data"
-KINTO = Path(__file__).parents[2] / "benchmarks" / "corpus" / "kinto" / "capture.har"
 
 
 def test_other_producers_files(shared):
@@ -31,7 +30,9 @@ def test_a_zip_with_attached_bodies_is_the_same_visit(shared):
 
 
 def test_flows_and_their_har_give_the_same_verdicts():
-    flows, har = (truetwin.compare(KINTO, DATA / name).probes[0].results for name in ("kinto.mitm", "kinto.har"))
+    flows, har = (
+        truetwin.compare(DATA / "kinto.har", DATA / name).probes[0].results for name in ("kinto.mitm", "kinto.har")
+    )
     assert flows == har
     assert truetwin.compare(DATA / "kinto.mitm", DATA / "kinto.har").summary.steps == 12
 

@@ -8,6 +8,7 @@ import pytest
 import truetwin
 from tests.gate import shop
 from tests.recordings import call, write_har
+from truetwin.gate import checks
 from truetwin.values.secrets import MASK
 
 SOURCE = Path(shop.__file__).read_text()
@@ -29,7 +30,9 @@ def recorded(path, targets):
 def judge(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(old="", new="", probes=(PROBE,), capture=CAPTURE, source=SOURCE, **options):
+    def run(old="", new="", probes=(PROBE,), capture=CAPTURE, source=SOURCE, mutants=1, **options):
+        """Each mutant is a process, so only tests of mutation ask for more than a sample."""
+        monkeypatch.setattr(checks, "MAX_MUTANTS", mutants)
         assert old in source
         (tmp_path / "candidate.py").write_text(source.replace(old, new, 1))
         files = [recorded(tmp_path / f"probe-{index}.har", it) for index, it in enumerate(probes)]
@@ -47,7 +50,7 @@ def failed(verdict):
 
 
 def test_a_faithful_candidate_earns_a_verified_pass_and_leaves_a_log(judge, tmp_path):
-    verdict = judge(output="verdict.json", log="log")
+    verdict = judge(output="verdict.json", log="log", mutants=100)
     assert (verdict.result, [it.verified for it in verdict.checks]) == ("verified-pass", [True] * 4)
     assert json.loads((tmp_path / "verdict.json").read_text())["digest"] == verdict.digest
     assert truetwin.replay("log").summary.equal == len(PROBE)
@@ -125,7 +128,7 @@ def test_a_relation_is_asked_only_if_shown_or_declared(judge, tmp_path):
 
 
 def test_thin_probes_fail_on_mutation_and_the_survivors_say_where(judge):
-    name, words = failed(judge(probes=[["/items/2"]]))
+    name, words = failed(judge(probes=[["/items/2"]], mutants=4))
     assert (name, "too weak" in words, "candidate.py:" in words) == ("mutation", True, True)
 
 

@@ -104,7 +104,7 @@ def test_a_skipped_write_is_noticed_only_by_a_read(tmp_path, reads_back, survive
 def test_a_model_s_digest_is_the_same_in_every_process():
     script = (
         "from truetwin.api.learning import Capture; from truetwin.environment.model_digest import model_digest;"
-        "print(model_digest(Capture('benchmarks/corpus/kinto/capture.har').model))"
+        "print(model_digest(Capture('benchmarks/corpus/kinto/probes/crud.har').model))"
     )
     digests = {
         subprocess.check_output(
