@@ -129,13 +129,13 @@ def rates(twin: Twin, steps: list[Step], make: Callable[[Episode, Step], Result]
 
 
 def sample(twin: Twin, seed: Seed, steps: list[Step]) -> dict[str, float]:
-    """The microseconds of each thing that one episode does. Calls of one kind are averaged."""
+    """The CPU microseconds of each thing that one episode does. Calls of one kind are averaged."""
     spent: dict[str, list[float]] = {}
 
     def timed(kind: str, action: Callable[[], Json]) -> Json:
-        start = time.perf_counter()
+        start = time.process_time()
         outcome = action()
-        spent.setdefault(kind, []).append((time.perf_counter() - start) * 1e6)
+        spent.setdefault(kind, []).append((time.process_time() - start) * 1e6)
         return outcome
 
     episode = timed("open", partial(twin.episode, seed))
