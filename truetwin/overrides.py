@@ -23,7 +23,6 @@ from truetwin.environment.overriding.declarations import Declaration, Hook, NewT
 from truetwin.errors import InputError
 from truetwin.messages.calls import OverrideKind
 from truetwin.messages.corrections import Key, ReferenceCorrection, Template, ToolCorrection, TypeName
-
 from truetwin.values.pointers import ABSENT
 
 __all__ = [

@@ -81,6 +81,30 @@ def test_what_a_wrap_keeps_of_a_guess_or_a_refusal_stays_one(episode):
     assert "'colour'" in played.request("GET", "/posts?colour=red").refusal
 
 
+def test_a_function_says_itself_whether_it_guesses(episode):
+    played = episode(
+        """
+        @overrides.wrap("post_posts")
+        def vouches(call):
+            reply = call.learned()
+            reply.is_guess = False
+            return reply
+
+        @overrides.replace("get_authors")
+        def guesses(call):
+            return overrides.ToolReply(200, [], is_guess=True)
+        """,
+        conservative=True,
+    )
+    assert played.request("POST", "/posts", {"text": "a"}).status == 201
+    assert "guesses are turned off" in played.request("GET", "/authors").refusal
+
+
+def test_a_field_may_be_absent(episode):
+    played = episode(WORDS.replace("len(", "overrides.ABSENT if post['id'] == 2 else len("))
+    assert ["words" in post for post in played.request("GET", "/posts").body] == [True, False, True]
+
+
 DRAFTS = '''
     overrides.new_type("drafts", fields=["text", "at"])
 

@@ -34,6 +34,8 @@ class ToolReply:
     status: int
     body: Json = None
     headers: dict[str, str] = field(default_factory=dict)
+    is_guess: bool | None = None
+    """True marks it as a guess, and False vouches for it. With None, a learned guess under it stays one."""
 
     @property
     def ok(self) -> bool:

@@ -155,11 +155,13 @@ class _Run:
         if learned is None:
             recorded = self._environment.recorded[self._operation.tool.name].headers
             headers = dict(recorded.added_to(response).headers) | dict(response.headers)
-            return Answer(replace(response, headers=tuple(headers.items())), "state")
+            return Answer(replace(response, headers=tuple(headers.items())), "state", inferred=bool(reply.is_guess))
         old, new = learned.response.body.value, response.body.value
         guessed = tuple(pointer for pointer in learned.guessed if same(_at(old, pointer), _at(new, pointer)))
         view = learned.view if response.status == learned.response.status else None
-        return replace(learned, response=response, guessed=guessed, view=view)
+        if reply.is_guess is not None:
+            return replace(learned, response=response, view=view, inferred=reply.is_guess, guessed=())
+        return replace(learned, response=response, view=view, guessed=guessed)
 
 
 def _result_of(hook: Hook, call: ToolCall) -> ToolReply | None:
@@ -176,7 +178,9 @@ def _result_of(hook: Hook, call: ToolCall) -> ToolReply | None:
     reply = reply_of(result)
     response_of(reply, None)
     if hook.kind == "guard":
-        raise RejectedError(reply.status, reply.body, reply.headers)
+        rejection = RejectedError(reply.status)
+        rejection.reply = reply
+        raise rejection
     return reply
 
 

@@ -97,7 +97,9 @@ class _Computation:
         try:
             entity = self._shapes[row.type].plain(row, context)
             value = hook.function(entity, _Reading(self._model, self._shapes, context))
-            return value if value is ABSENT else plain_json(msgspec.to_builtins(value, str_keys=True, enc_hook=_as_dict))
+            return (
+                value if value is ABSENT else plain_json(msgspec.to_builtins(value, str_keys=True, enc_hook=_as_dict))
+            )
         except (Exception, SystemExit) as error:
             failure = self.function.failure(error)
             if trace:
