@@ -7,6 +7,7 @@ import pytest
 import typer.main
 
 import truetwin
+import truetwin.overrides
 import truetwin.testing
 from truetwin.api.configuration import Keywords
 from truetwin.cli import app
@@ -18,11 +19,11 @@ PINNED = ROOT / "tests" / "stored" / "public-api.txt"
 def public_api():
     """A line for each name, parameter, member, command and flag."""
     yield from (f"keyword {name}" for name in Keywords.__annotations__)
-    for module in (truetwin, truetwin.testing):
+    for module in (truetwin, truetwin.overrides, truetwin.testing):
         for name in module.__all__:
             thing = getattr(module, name)
             yield f"{module.__name__}.{name}"
-            is_plain = inspect.isfunction(thing) or "__init__" in vars(thing)
+            is_plain = inspect.isfunction(thing) or (inspect.isclass(thing) and "__init__" in vars(thing))
             for it in inspect.signature(thing).parameters.values() if is_plain else ():
                 yield f"{module.__name__}.{name}({'*, ' * (it.kind is it.KEYWORD_ONLY)}{it.name})"
             members = [*getattr(thing, "__struct_fields__", ()), *(vars(thing) if inspect.isclass(thing) else ())]
