@@ -13,7 +13,14 @@ import truetwin.api
 _FORKS = multiprocessing.get_context("forkserver")
 _API = (f"truetwin.api.{module.name}" for module in pkgutil.iter_modules(truetwin.api.__path__))
 _FORKS.set_forkserver_preload(
-    ["truetwin.cli", *_API, "truetwin.reports.terminal", "truetwin.reports.page", "pydantic.type_adapter", __name__]
+    [
+        "truetwin.cli",
+        *_API,
+        "truetwin.reports.terminal.report",
+        "truetwin.reports.page",
+        "pydantic.type_adapter",
+        __name__,
+    ]
 )
 
 

@@ -7,7 +7,7 @@ from truetwin.api.comparing import compare
 from truetwin.api.outputs import Checks
 from truetwin.files import StrPath
 from truetwin.messages.report import Report
-from truetwin.reports.terminal import failure_lines
+from truetwin.reports.terminal.report import failure_lines
 
 __all__ = ["assert_faithful"]
 

@@ -14,7 +14,7 @@ from tests.captures.test_secret_places import FORM, MULTIPART, answered, parts, 
 from tests.recordings import Text, call, write_har
 from truetwin.api.inspecting import Inspection
 from truetwin.captures.loading import CaptureFile
-from truetwin.captures.scrubbing import Scrubber
+from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.messages.http import Body, Exchange, Request, Response
 from truetwin.messages.options import Options
 

@@ -20,7 +20,7 @@ from tests.captures.evidence_files import (
     signed,
 )
 from truetwin.captures.evidence import is_evidence, manifest_evidence, read_manifest
-from truetwin.captures.har import record_of
+from truetwin.captures.har.reader import record_of
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Recording

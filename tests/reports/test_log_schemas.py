@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 import truetwin
-from truetwin.reports.documents import json_bytes
+from truetwin.values.jsonvalue import json_bytes
 
 FOLDER = Path(__file__).parents[2] / "docs" / "schemas"
 

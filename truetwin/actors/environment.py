@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from truetwin.actors.base import Actor
-from truetwin.captures.redaction import Redactor
-from truetwin.captures.session_secrets import SessionSecrets
+from truetwin.captures.secrets.redaction import Redactor
+from truetwin.captures.secrets.sessions import SessionSecrets
 from truetwin.environment.counterparts import SecondRecording
 from truetwin.environment.dispatch import Dispatcher
 from truetwin.environment.seam import Session

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from truetwin.actors.base import Shell
 from truetwin.bus.bus import Bus
-from truetwin.captures.buckets import Buckets, Kept
-from truetwin.captures.har_writer import strict_line
-from truetwin.captures.journal import Journal
-from truetwin.captures.stripping import Stripper
+from truetwin.captures.har.journal import Buckets, Journal, Kept
+from truetwin.captures.har.writer import strict_line
+from truetwin.captures.secrets.stripping import Stripper
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Exchange, UnusableRecord
 from truetwin.messages.recording import ExchangeRecorded, FinishRecording, RecordExchange

@@ -18,7 +18,7 @@ from truetwin.bundle.overrides import with_overrides
 from truetwin.bundle.payload import CONFIG, Payload, capture_payload, manifest_payload
 from truetwin.bundle.summary import Build, BundleFile
 from truetwin.captures.loading import CaptureFile
-from truetwin.captures.scrubbing import map_strings
+from truetwin.captures.secrets.scrubbing import map_strings
 from truetwin.environment.coverage import coverage_of
 from truetwin.environment.overriding.declarations import Overrides
 from truetwin.errors import InputError

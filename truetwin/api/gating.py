@@ -24,8 +24,8 @@ from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Digests, GateSettings, ProbeEvidence, Verdict
 from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
-from truetwin.reports.documents import json_bytes
 from truetwin.surface.router import Router
+from truetwin.values.jsonvalue import json_bytes
 
 DEFAULT_MEMORY = 2 * 1024**3
 

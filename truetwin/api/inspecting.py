@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.learning import Capture
-from truetwin.captures.har_entries import LARGE_FILE
-from truetwin.captures.har_redaction import redacted_entry, with_stand_ins
-from truetwin.captures.har_strict import har_breaches
+from truetwin.captures.har.entries import LARGE_FILE
+from truetwin.captures.har.redaction import redacted_entry, with_stand_ins
+from truetwin.captures.har.strict import har_breaches
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.protobuf import Schema, decode_body, load_schema
-from truetwin.captures.redaction import Redactor
+from truetwin.captures.secrets.redaction import Redactor
 from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.environment.explanations import explanation_of
 from truetwin.errors import InputError

@@ -11,7 +11,7 @@ from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.extras import need_network
 from truetwin.api.inspecting import Inspection
 from truetwin.api.recording import Recorder
-from truetwin.captures.redaction import Redactor
+from truetwin.captures.secrets.redaction import Redactor
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.http import Exchange, UnusableRecord

@@ -14,10 +14,9 @@ from truetwin.actors.recorder import RecorderActor
 from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.extras import need_network
 from truetwin.bus.bus import Bus
-from truetwin.captures.buckets import Buckets
-from truetwin.captures.journal import Journal
-from truetwin.captures.redaction import shareable_paths
-from truetwin.captures.stripping import Stripper
+from truetwin.captures.har.journal import Buckets, Journal
+from truetwin.captures.secrets.redaction import shareable_paths
+from truetwin.captures.secrets.stripping import Stripper
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.http import Exchange, UnusableRecord

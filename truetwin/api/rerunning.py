@@ -20,8 +20,8 @@ from truetwin.api.recording import Recorder
 from truetwin.api.rerun_outputs import output_paths, staged
 from truetwin.captures.folders import capture_files
 from truetwin.captures.loading import CaptureFile
-from truetwin.captures.redaction import Redactor
-from truetwin.captures.session_secrets import SessionSecrets, stand_ins_of, variables_for
+from truetwin.captures.secrets.redaction import Redactor
+from truetwin.captures.secrets.sessions import SessionSecrets, stand_ins_of, variables_for
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
 from truetwin.files import StrPath

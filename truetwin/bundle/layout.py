@@ -9,8 +9,7 @@ from truetwin.bundle.wheel import own_wheel
 from truetwin.environment.seam import Environment
 from truetwin.files import StrPath
 from truetwin.messages.state import Coverage
-from truetwin.reports.documents import json_bytes
-from truetwin.values.jsonvalue import Json, member
+from truetwin.values.jsonvalue import Json, json_bytes, member
 
 BUNDLE_FORMAT = "truetwin-bundle"
 BUNDLE_VERSION = 2

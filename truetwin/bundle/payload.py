@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from truetwin.captures.evidence import inspection_evidence, manifest_evidence
-from truetwin.captures.har_writer import har_bytes
-from truetwin.captures.journal_format import with_paths
-from truetwin.captures.redaction import shareable_paths
+from truetwin.captures.har.journal_format import with_paths
+from truetwin.captures.har.writer import har_bytes
+from truetwin.captures.secrets.redaction import shareable_paths
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
 from truetwin.messages.options import CONFIG_VERSION, DEFAULT_MAX_SIZE, Options
-from truetwin.reports.documents import json_bytes
+from truetwin.values.jsonvalue import json_bytes
 
 CONFIG = "truetwin.toml"
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.state import Coverage
-from truetwin.reports.lines import BLANK, Line, heading, line, table
-from truetwin.reports.state_views import coverage_summary_lines
+from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
+from truetwin.reports.terminal.state_views import coverage_summary_lines
 from truetwin.reports.words import counted
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
-from truetwin.captures.har import record_of
+from truetwin.captures.har.reader import record_of
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.unpacking import Budget
 from truetwin.captures.yaml_files import Tagged, load_yaml

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from truetwin.captures.redaction import Redactor
+from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.sniffing import FileKind, kind_of_file
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading

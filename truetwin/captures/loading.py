@@ -10,16 +10,20 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from truetwin.captures import json_files
-from truetwin.captures.har import read_har
-from truetwin.captures.har_entries import LARGE_FILE, Entry, entry_of, har_entries
-from truetwin.captures.journal_format import is_bounded, mended, paths_in
+from truetwin.captures.cassettes import is_cassette, read_cassette, read_yaml_cassette
+from truetwin.captures.evidence import is_evidence, read_evidence
+from truetwin.captures.har.entries import LARGE_FILE, Entry, entry_of, har_entries
+from truetwin.captures.har.journal_format import is_bounded, mended, paths_in
+from truetwin.captures.har.reader import read_har
+from truetwin.captures.mitmproxy import looks_like_flows, read_flows
 from truetwin.captures.origins import narrowed
-from truetwin.captures.parsed import Parsed
-from truetwin.captures.redaction import Redactor
-from truetwin.captures.scrubbing import Scrubber
+from truetwin.captures.parsed import Parsed, warnings_of
+from truetwin.captures.qlog import is_qlog, read_qlog
+from truetwin.captures.saz import is_saz, read_saz
+from truetwin.captures.secrets.redaction import Redactor
+from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.captures.sniffing import is_yaml_cassette, polly_name
 from truetwin.captures.unpacking import MAX_WRAPPINGS, Archive, Budget, UnreadableMemberError, inflate, is_compressed
-from truetwin.captures.warnings import warnings_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 from truetwin.messages.http import Exchange, Recording
@@ -124,24 +128,16 @@ class CaptureFile:
         return json_files.parse(self.text)
 
     def _read(self) -> Parsed:
-        # Most files are HAR, so the other readers are imported only when they are needed.
         wanted = self._options.format
         if self._archive and not self.data:
-            from truetwin.captures.saz import is_saz, read_saz
-
             if wanted != "saz" and not is_saz(self._archive):
                 raise InputError(
                     "is not a capture: it is a zip archive with no HAR file and no Fiddler sessions in it."
                 )
             return read_saz(self._archive, self._budget)
-        if wanted == "mitmproxy" or (wanted is None and self.data[:1].isdigit()):
-            from truetwin.captures.mitmproxy import looks_like_flows, read_flows
-
-            if wanted or looks_like_flows(self.data):
-                return read_flows(self.data, self._budget)
+        if wanted == "mitmproxy" or (wanted is None and looks_like_flows(self.data)):
+            return read_flows(self.data, self._budget)
         if wanted in (None, "vcr") and is_yaml_cassette(self.text):
-            from truetwin.captures.cassettes import read_yaml_cassette
-
             return read_yaml_cassette(self.text, self._budget)
         entries = har_entries(self.text) if wanted in (None, "har") else None
         return self._read_document() if entries is None else self._read_har(entries)
@@ -161,10 +157,6 @@ class CaptureFile:
         return parsed
 
     def _read_document(self) -> Parsed:
-        from truetwin.captures.cassettes import is_cassette, read_cassette
-        from truetwin.captures.evidence import is_evidence, read_evidence
-        from truetwin.captures.qlog import is_qlog, read_qlog
-
         if self.text.startswith(b"\x1e"):
             raise InputError("is a qlog in JSON text sequences (.sqlog). Convert it to one JSON document.")
         document = self.document

@@ -1,6 +1,7 @@
-"""What every format's reader returns, and the parts of an exchange that all of them build alike."""
+"""What every format's reader returns, the headers that all of them build alike, and the warnings of odd records."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import starmap
 from typing import NamedTuple
@@ -67,3 +68,23 @@ def header(headers: Headers, wanted: str) -> str | None:
         if name == wanted:
             return value
     return None
+
+
+_LISTED_ORDINALS = 5
+
+
+def _notes(record: Exchange) -> tuple[str, ...]:
+    if record.request.body.kind == "unrecorded":
+        return (*record.notes, "the request had a body that was not recorded")
+    return record.notes
+
+
+def warnings_of(records: Sequence[Exchange | UnusableRecord]) -> Iterator[str]:
+    ordinals: defaultdict[str, dict[int, None]] = defaultdict(dict)
+    for record in records:
+        for note in _notes(record) if isinstance(record, Exchange) else ():
+            ordinals[note][record.ordinal] = None
+    for note, found in ordinals.items():
+        listed = ", ".join(f"#{ordinal}" for ordinal in list(found)[:_LISTED_ORDINALS])
+        more = f" and {len(found) - _LISTED_ORDINALS:,} more" if len(found) > _LISTED_ORDINALS else ""
+        yield well_formed(f"{listed}{more}: {note}")

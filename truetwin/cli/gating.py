@@ -74,7 +74,7 @@ def gate(
     Example:
       truetwin gate capture.har --probe probes/ --name shop -o verdict.json
     """
-    from truetwin.reports.verdict_lines import verdict_lines
+    from truetwin.reports.terminal.outcomes import verdict_lines
 
     verdict = truetwin.judge(
         capture,

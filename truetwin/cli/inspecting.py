@@ -10,7 +10,7 @@ import typer
 from truetwin.cli import options
 from truetwin.cli.output import print_json, print_lines
 from truetwin.errors import InputError
-from truetwin.reports.lines import Line
+from truetwin.reports.terminal.lines import Line
 
 Document = TypeVar("Document")
 
@@ -79,7 +79,7 @@ def inspect(
     """
     from truetwin.api.configuration import load_options
     from truetwin.api.inspecting import Inspection, Protobuf
-    from truetwin.reports import capture_views, state_views
+    from truetwin.reports.terminal import capture_views, state_views
 
     def show(document: Document, lines: Callable[[Document], Iterable[Line]]) -> None:
         if as_json:

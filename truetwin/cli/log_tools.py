@@ -55,7 +55,7 @@ def check(
     Example:
       truetwin log check run.jsonl --check closure --expected 'crud.har#3'
     """
-    from truetwin.reports.log_lines import check_lines
+    from truetwin.reports.terminal.outcomes import check_lines
 
     log, names = _log_and_checks([file, *context.args], checks or [])
     checked = truetwin.check_log(log, names or None, expected=expected or None, forbidden=forbidden or None)
@@ -80,7 +80,7 @@ def diff(
     Example:
       truetwin log diff before.jsonl after.jsonl
     """
-    from truetwin.reports.log_lines import diff_lines
+    from truetwin.reports.terminal.outcomes import diff_lines
 
     diffed = truetwin.diff_logs(wanted, got)
     if as_json:

@@ -35,7 +35,7 @@ def replay(
     if not recompute:
         reporting.report(context, [file], partial(truetwin.replay, file))
         return
-    from truetwin.reports.terminal import recomputation_lines
+    from truetwin.reports.terminal.report import recomputation_lines
 
     reporting.refuse_report_options(context, "--recompute")
     recomputed = truetwin.recompute(file)

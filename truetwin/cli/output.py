@@ -10,7 +10,7 @@ from typing import TextIO
 import typer
 
 from truetwin.errors import CheckError, InputError, RunError
-from truetwin.reports.lines import Line
+from truetwin.reports.terminal.lines import Line
 from truetwin.reports.words import printable
 
 CHECK_FAILED = 1
@@ -50,7 +50,7 @@ def _write(data: bytes) -> None:
 
 
 def print_json(document: object) -> None:
-    from truetwin.reports.documents import json_bytes
+    from truetwin.values.jsonvalue import json_bytes
 
     _write(json_bytes(document))
 

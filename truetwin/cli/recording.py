@@ -57,8 +57,8 @@ def record(
       truetwin record http://localhost:8000 -o capture.har -- python walk.py
     """
     from truetwin.api.proxying import record_through_proxy
-    from truetwin.reports.lines import line
-    from truetwin.reports.state_views import coverage_summary_lines
+    from truetwin.reports.terminal.lines import line
+    from truetwin.reports.terminal.state_views import coverage_summary_lines
 
     summary = record_through_proxy(
         url,

@@ -70,8 +70,8 @@ def report(context: typer.Context, inputs: Iterable[Path | None], job: "Callable
     if flags["as_json"]:
         print_json(done)
     else:
-        from truetwin.reports.lines import BLANK, line
-        from truetwin.reports.terminal import report_lines
+        from truetwin.reports.terminal.lines import BLANK, line
+        from truetwin.reports.terminal.report import report_lines
 
         print_lines(report_lines(done, flags["verbose"]), whole=flags["verbose"])
         if flags.get("scaffold"):

@@ -10,7 +10,7 @@ import truetwin
 from truetwin.cli import options
 from truetwin.cli.help import Command, Group
 from truetwin.cli.output import CHECK_FAILED, print_json, print_lines, with_exit_status
-from truetwin.reports.lines import BLANK, Line, line
+from truetwin.reports.terminal.lines import BLANK, Line, line
 from truetwin.reports.words import counted
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from truetwin.reports.lines import Line
+from truetwin.reports.terminal.lines import Line
 
 _NARROWEST_CUT = 80
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import httpx
 
 from truetwin.captures.bodies import body_of_bytes, unguarded
-from truetwin.captures.har_bodies import CUT
+from truetwin.captures.har.bodies import CUT
 from truetwin.captures.http_messages import text_of
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget, DamagedStreamError, decompress

@@ -16,7 +16,7 @@ import httpx
 from msgspec.structs import replace
 
 from truetwin.captures.parsed import clean_headers, header
-from truetwin.captures.scrubbing import MIN_FOLLOWED_LENGTH
+from truetwin.captures.secrets.scrubbing import MIN_FOLLOWED_LENGTH
 from truetwin.captures.unpacking import is_compressed
 from truetwin.environment.seam import Environment, Session
 from truetwin.errors import InputError

@@ -88,6 +88,14 @@ def dumps(value: Json) -> str:
         return json.dumps(value, separators=(",", ":"), default=float)
 
 
+def json_bytes(document: object) -> bytes:
+    """Any result as one indented document."""
+    try:
+        return msgspec.json.format(_encode(document), indent=2) + b"\n"
+    except UnicodeError:  # A lone surrogate in recorded data, which only an escape can carry.
+        return json.dumps(msgspec.to_builtins(document), indent=2).encode() + b"\n"
+
+
 def member(value: Json, *names: str) -> Json:
     """The member at the end of these names, or None where the value is not built that way."""
     for name in names:

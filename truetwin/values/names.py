@@ -73,7 +73,7 @@ def words_of(name: str) -> tuple[str, ...]:
 def id_text(value: Json) -> str | None:
     """The text of a value that can be an id (a number or a non-empty string), so that 7 and "7" are one id."""
     if type(value) is str:
-        return (value if value.isascii() else well_formed(value)) or None
+        return well_formed(value) or None
     if type(value) is int:
         return str(value)
     if type(value) is float:

@@ -2,7 +2,7 @@
 
 from truetwin.captures.evidence.envelope import INSPECTION
 from truetwin.captures.evidence.members import count_at, intact_bytes, list_at, text_at, unwrapped
-from truetwin.captures.har import record_of
+from truetwin.captures.har.reader import record_of
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from truetwin.captures.evidence.envelope import SCENARIO
 from truetwin.captures.evidence.members import count_at, text_at
 from truetwin.captures.evidence.transactions import Transaction, entry_of, transactions_of
-from truetwin.captures.har import record_of
+from truetwin.captures.har.reader import record_of
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError

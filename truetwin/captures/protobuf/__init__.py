@@ -1,7 +1,7 @@
 """Protobuf, gRPC and gRPC-web bodies, laid out for `inspect`."""
 
+from truetwin.captures.protobuf.fields import Schema
 from truetwin.captures.protobuf.framing import FRAMINGS, declared_framing, declares_text_encoding, describe_body
-from truetwin.captures.protobuf.schema import Schema
 from truetwin.errors import InputError
 from truetwin.values.jsonvalue import Json
 

@@ -7,7 +7,7 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorP
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
 
-from truetwin.captures.protobuf.schema import Declared, Schema
+from truetwin.captures.protobuf.fields import Declared, Schema
 from truetwin.errors import InputError
 
 _REMEDY = "compile it with: protoc --include_imports --descriptor_set_out=api.pb api.proto"

@@ -5,16 +5,46 @@ it can be found as text.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from truetwin.captures.protobuf import wire
-from truetwin.captures.protobuf.scalars import NUMERIC_WIRE_TYPES, candidate_readings, reading
-from truetwin.captures.protobuf.schema import Declared, Schema
-from truetwin.captures.protobuf.wire import DELIMITED, END_GROUP, GROUP, Token, WireError
+from truetwin.captures.protobuf.wire import (
+    DELIMITED,
+    END_GROUP,
+    GROUP,
+    NUMERIC_WIRE_TYPES,
+    Token,
+    WireError,
+    candidate_readings,
+    reading,
+)
 from truetwin.values.jsonvalue import MAX_DEPTH, Json
 from truetwin.values.secrets import MASK, is_credential_header, is_credential_name, masked_text
 from truetwin.values.urls import without_userinfo
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """A message type. Its fields may lead back to it."""
+
+    name: str
+    is_map_entry: bool = False
+    fields: dict[int, "Declared"] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A field of a message type."""
+
+    name: str
+    type: str
+    """As a .proto file spells it, or `message`, `group` or `enum`."""
+    repeated: bool
+    message: Schema | None
+    enum_names: Mapping[int, str]
+
 
 MAX_ITEMS = 200_000
 """How many frames and fields of one body are listed."""

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from truetwin.captures.parsed import clean_headers
-from truetwin.captures.protobuf.fields import FieldReader
-from truetwin.captures.protobuf.schema import Schema
+from truetwin.captures.protobuf.fields import FieldReader, Schema
 from truetwin.captures.protobuf.wire import WireError
 from truetwin.messages.http import essence_of
 from truetwin.values.jsonvalue import Json

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from truetwin.reports.words import printable
 
 
@@ -28,22 +30,13 @@ def heading(text: str) -> list[Line]:
     return [BLANK, line((text, "bold"))]
 
 
-def _width(text: str) -> int:
-    """Of printable text, in a terminal's cells."""
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
 def table(rows: Iterable[Sequence[str]], align: str, header: Sequence[str] = ()) -> list[Line]:
     """Indented columns. `align` has a `<` or a `>` for each."""
     cells = [[printable(cell) for cell in row] for row in ([header, *rows] if header else rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
     def padded(cell: str, width: int, side: str) -> str:
-        gap = " " * (width - _width(cell))
+        gap = " " * (width - cell_len(cell))
         return cell + gap if side == "<" else gap + cell
 
     texts = (("  " + "  ".join(map(padded, row, widths, align))).rstrip() for row in cells)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from truetwin.messages.state import Coverage, Explanation, Gap, StateView, TypeView
-from truetwin.reports.lines import BLANK, Line, heading, line, table
+from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted, some
 
 _MAX_RECORDS = 4

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from truetwin.messages.http import essence_of
 from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
-from truetwin.reports.lines import BLANK, Line, heading, line, table
+from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted
 from truetwin.values.jsonvalue import Json, dumps, is_scalar
 

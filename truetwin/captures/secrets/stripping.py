@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from truetwin.captures.har import record_of
-from truetwin.captures.har_writer import strict_line
+from truetwin.captures.har.reader import record_of
+from truetwin.captures.har.writer import strict_line
 from truetwin.captures.parsed import Header, header, plain_headers
-from truetwin.captures.redaction import Redactor
-from truetwin.captures.scrubbing import Scrubber
+from truetwin.captures.secrets.redaction import Redactor
+from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import UNRECORDED, Exchange, Request, Response, UnusableRecord
 from truetwin.messages.options import Options

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from urllib.parse import unquote_plus
 
-from truetwin.captures.har_bodies import BodyReader
-from truetwin.captures.har_entries import content_of
+from truetwin.captures.har.bodies import BodyReader
+from truetwin.captures.har.entries import content_of
 from truetwin.captures.parsed import clean_headers, header
-from truetwin.captures.redaction import Paths, Redactor, covers_field
-from truetwin.captures.scrubbing import Scrubber, text_of
+from truetwin.captures.secrets.redaction import Paths, Redactor, covers_field
+from truetwin.captures.secrets.scrubbing import Scrubber, text_of
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Request, Response, UnusableRecord

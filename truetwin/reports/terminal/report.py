@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from truetwin.messages.report import Check, ProbeReport, Recomputation, Report, StepResult
 from truetwin.messages.verdicts import Difference
 from truetwin.reports import overview
-from truetwin.reports.lines import BLANK, Line, heading, line, table
 from truetwin.reports.step_ids import steps_by_id
+from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import (
     confidence_of,
     cost_of,

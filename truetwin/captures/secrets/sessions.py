@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from truetwin.captures.credentials import is_opaque
-from truetwin.captures.scrubbing import Scrubber, searchable, text_of, with_body
+from truetwin.captures.secrets.credentials import is_opaque
+from truetwin.captures.secrets.scrubbing import Scrubber, searchable, text_of, with_body
 from truetwin.messages.http import Body, Exchange, Request, Response
 from truetwin.values.forms import is_urlencoded, multipart_fields, query_fields
 from truetwin.values.json_text import edited

@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote_plus
 
 from msgspec.structs import replace
 
-from truetwin.captures.scrubbing import MIN_FOLLOWED_LENGTH, text_of
-from truetwin.captures.spellings import Spellings
+from truetwin.captures.secrets.scrubbing import MIN_FOLLOWED_LENGTH, text_of
+from truetwin.captures.secrets.spellings import Spellings
 from truetwin.errors import InputError
 from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
 from truetwin.messages.options import Options

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from urllib.parse import quote_plus, unquote_plus
 
 from truetwin.captures.bodies import body_of_bytes, body_of_text
-from truetwin.captures.har_entries import NO_CONTENT, Content, Sent
+from truetwin.captures.har.entries import NO_CONTENT, Content, Sent
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget, is_compressed
 from truetwin.messages.http import BODY_METHODS, NO_BODY, UNRECORDED, Body, Headers, declares_json, essence_of

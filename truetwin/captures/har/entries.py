@@ -1,7 +1,6 @@
 """The members of a HAR entry that are read. Only the containers are typed: any value may hold anything."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -66,23 +65,11 @@ class Entry(_Part):
     polly_order: Json = msgspec.field(default=None, name="_order")
 
 
-class _Log(msgspec.Struct):
-    entries: list[Entry]
-
-
-class _Har(msgspec.Struct):
-    log: _Log
-
-
-_decode = msgspec.json.Decoder(_Har).decode
 Part = TypeVar("Part", bound=_Part)
 
 
 def har_entries(data: bytes) -> Iterator[Entry] | None:
     """None if it has no list at /log/entries. The iterator raises CutOffError after the last whole entry."""
-    if len(data) <= LARGE_FILE:
-        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            return iter(_decode(data).log.entries)
     loose = json_files.loose_entries(data)
     return None if loose is None else map(entry_of, loose)
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote_to_bytes
 from msgspec.structs import replace
 
 from truetwin.captures.bodies import unguarded
-from truetwin.captures.har_bodies import Attachments, BodyReader, number
-from truetwin.captures.har_entries import NO_CONTENT, Entry, Received, entry_of
+from truetwin.captures.har.bodies import Attachments, BodyReader, number
+from truetwin.captures.har.entries import NO_CONTENT, Entry, Received, entry_of
 from truetwin.captures.json_files import CutOffError
 from truetwin.captures.parsed import Header, Parsed, header, plain_headers
 from truetwin.captures.unpacking import Budget

@@ -1,11 +1,13 @@
-"""The recorder's file: HAR with one entry on each line, which is whole after every entry."""
+"""The recorder's file: HAR with one entry on each line, which is whole after every entry, and what a bounded one keeps."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from truetwin.captures.journal_format import CLOSING, head_of, joined
+from truetwin.captures.har.journal_format import CLOSING, head_of, joined
 from truetwin.errors import InputError
 from truetwin.files import CREATE_NEW, Kind, StrPath, partial_beside, reading, refuse_other_kind, writing_to
 
@@ -93,3 +95,34 @@ class Journal:
         if self._handle is not None:
             os.close(self._handle)
             self._handle = None
+
+
+class Kept(NamedTuple):
+    started: int
+    ordinal: int
+    line: bytes
+
+
+class Buckets:
+    """The newest records of each endpoint. Overflow is taken from the largest bucket, so that rare ones survive."""
+
+    def __init__(self, per_endpoint: int | None, in_all: int | None) -> None:
+        self._per_endpoint, self._in_all = per_endpoint, in_all
+        self._buckets: defaultdict[Hashable, list[Kept]] = defaultdict(list)
+
+    def add(self, endpoint: Hashable, kept: Kept) -> bool:
+        """Whether a record was dropped to make room."""
+        bucket = self._buckets[endpoint]
+        bucket.append(kept)
+        bucket.sort()
+        if self._per_endpoint is None or len(bucket) <= self._per_endpoint:
+            if self._in_all is None or sum(map(len, self._buckets.values())) <= self._in_all:
+                return False
+            endpoint = min(self._buckets, key=lambda it: (-len(self._buckets[it]), self._buckets[it][0]))
+        del self._buckets[endpoint][0]
+        if not self._buckets[endpoint]:
+            del self._buckets[endpoint]
+        return True
+
+    def lines(self) -> list[bytes]:
+        return [it.line for it in sorted(kept for bucket in self._buckets.values() for kept in bucket)]

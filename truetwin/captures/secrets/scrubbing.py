@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from truetwin.captures.credentials import Finder, is_opaque, may_hold_a_credential
-from truetwin.captures.spellings import Occurrences
+from truetwin.captures.secrets.credentials import Finder, is_opaque, may_hold_a_credential
+from truetwin.captures.secrets.spellings import Occurrences
 from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord, essence_of
 from truetwin.values.forms import is_urlencoded
 from truetwin.values.jsonvalue import Json

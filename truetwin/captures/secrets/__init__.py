@@ -1,0 +1,1 @@
+"""Finding credentials and declared secrets in recordings, and taking them out."""

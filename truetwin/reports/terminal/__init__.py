@@ -1,0 +1,1 @@
+"""Every result as lines for the terminal."""
