@@ -21,6 +21,11 @@ def tool(line: str) -> Tool:
         pytest.param("POST /a?body", ["body", "request_body"], id="body is taken"),
         pytest.param("POST /a?body&request_body", ["body", "request_body", "request_body_2"], id="so is the prefixed"),
         pytest.param(f"/a?{'a' * 64}&{'b' * 65}", ["a" * 64, "query_2"], id="a long name is numbered"),
+        pytest.param("/a?page[size]", ["page[size]", "page_size"], id="brackets get an alias"),
+        pytest.param("/a?_sort", ["_sort", "sort"], id="so does a leading underscore"),
+        pytest.param("/a?_sort&sort", ["_sort", "sort", "query_sort"], id="an alias takes no other name"),
+        pytest.param("/a?_a[b]", ["_a[b]", "_a_b", "a_b"], id="both at once"),
+        pytest.param("/a?model_config", ["model_config", "query_model_config"], id="a name of pydantic's"),
     ],
 )
 def test_argument_names(line: str, names: list[str]) -> None:
@@ -61,10 +66,10 @@ def test_bind_body(line: str, sent: str, schema: Json, arguments: Json) -> None:
     ("more", "problem"),
     [
         pytest.param({"q": ["a"], "mode": "secret", "body": {"key": "secret"}}, None, id="valid"),
-        pytest.param({"id": 7}, "/id must be of type string", id="a number in the path"),
+        pytest.param({"id": 7}, None, id="an integer in the path"),
+        pytest.param({"id": 7.5}, "/id must be of type integer or string", id="a fraction in the path"),
         pytest.param({"z": "secret"}, "the input does not take 'z'", id="an unknown argument"),
-        pytest.param({"q": [1]}, "/q has none of the forms that the tool accepts", id="an array of numbers"),
-        pytest.param({"mode": "guess"}, "/mode is not a value that the tool accepts", id="a narrowed query"),
+        pytest.param({"q": [1]}, "/q/0 must be of type string", id="an array of numbers"),
         pytest.param({"body": {"key": "guess"}}, "/body/key is not a value that the tool accepts", id="a constant"),
         pytest.param({"body": {}}, "/body lacks the required 'key'", id="a missing member"),
         pytest.param({"q": Decimal("0.1000000000000000000001")}, None, id="an exact fraction"),
@@ -77,6 +82,5 @@ def test_problem(more: Json, problem: str | None) -> None:
     inputs = inputs_of(
         tool("PUT /a/7?q&mode"),
         body_schema={"type": "object", "required": ["key"], "properties": {"key": {"const": "secret"}}},
-        query_schemas={"mode": {"type": "string", "enum": ["secret"]}},
     )
     assert InputChecker(inputs).problem({"id": "7"} | more) == (problem and f"Invalid arguments: {problem}")

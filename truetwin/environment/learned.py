@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from truetwin.environment.credentials import accepted_keys, with_keys
+from truetwin.environment.descriptions.schemas import open_inputs
 from truetwin.environment.dialect import arguments_of
 from truetwin.environment.dispatch import unknown_query_name
 from truetwin.environment.interpreter import NO_SUCH_CASE, NO_SUCH_ENTITY, run
@@ -17,12 +18,11 @@ from truetwin.environment.model import Model, Operation
 from truetwin.environment.recorded_headers import RecordedHeaders, matched_validator
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import MAX_STATE_BYTES, State
-from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs
-from truetwin.messages.http import BODY_METHODS, NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Response
-from truetwin.surface.inputs import inputs_of
+from truetwin.messages.calls import Answer, Call, Outcome, Refusal
+from truetwin.messages.http import NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Response
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER
-from truetwin.values.jsonvalue import Json, kind_of
+from truetwin.values.jsonvalue import kind_of
 from truetwin.values.urls import query_pairs
 
 GUESS_REFUSED = Refusal("The capture does not show this answer, and guesses are turned off.")
@@ -32,8 +32,6 @@ ANSWER_TOO_LARGE = Refusal(f"The answer would be larger than {REPLAY_LIMIT >> 10
 is_api_key = re.compile(r"api[_-]?(key|token)|(access|auth|private)[_-]?token", re.IGNORECASE).fullmatch
 """For a query name that says who asks, and not what for."""
 
-_ANY_QUERY_NAME = r"^[^\n]{1,200}$"
-_JSON_KINDS = ("object", "array", "string", "number", "boolean", "null")
 _MAX_VALIDATORS = 1000
 """That an episode remembers. Past it they are forgotten, which costs a client a whole answer and nothing else."""
 
@@ -60,7 +58,7 @@ class LearnedEnvironment(Environment):
         self.model, self._conservative = model, conservative
         self._seed = capture.evidence_id or capture.sha256
         self.initial = State(model.rows)
-        self.tools = {name: _inputs(operation) for name, operation in model.operations.items()}
+        self.tools = {name: open_inputs(operation) for name, operation in model.operations.items()}
         exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._operations = model.operations | model.analogies
         self.analogies = Router(operation.tool for operation in model.analogies.values())
@@ -168,21 +166,3 @@ def _unread_body(operation: Operation, request: Request) -> Refusal | None:
     if kind_of(arguments["body"]) in sent.kinds if "body" in arguments else ("text",) in operation.arguments:
         return None
     return Refusal(f"The capture shows this call only where /body is a JSON {' or '.join(sorted(sent.kinds))}.")
-
-
-def _inputs(operation: Operation) -> ToolInputs:
-    """Any query name reaches the model, which answers as the application would, or says that it cannot."""
-    takes_body = ("body",) in operation.arguments or operation.tool.method in BODY_METHODS
-    schema = _body_schema(operation) if takes_body else None
-    return inputs_of(operation.tool, body_schema=schema, query_pattern=_ANY_QUERY_NAME, portable=True)
-
-
-def _body_schema(operation: Operation) -> Json:
-    """The recorded kind comes first. Any other passes too where the application's own refusal of it may be known."""
-    sent = operation.arguments.get(("body",))
-    kinds = [kind for kind in _JSON_KINDS if kind in sent.kinds] if sent else ["object"]
-    described = {"description": f"The request's body: a JSON {' or '.join(kinds)}."}
-    if any(guard.kind != "missing" for guard in operation.guards):
-        kinds += [kind for kind in _JSON_KINDS if kind not in kinds]
-    # Some clients refuse an array's schema that has no `items`.
-    return {"type": kinds if kinds[1:] else kinds[0]} | described | ({"items": {}} if "array" in kinds else {})

@@ -9,8 +9,10 @@ from truetwin.environment.language.maps import KeyedMap
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row
 from truetwin.messages.base import Frozen
+from truetwin.messages.calls import Encoding
 from truetwin.messages.http import Response
 from truetwin.messages.manifest import Tool
+from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import Place
 
 GuardKind: TypeAlias = Literal[
@@ -112,6 +114,17 @@ class Case(Frozen, frozen=True, omit_defaults=True):
     is_guess: bool = False
 
 
+class Usage(Frozen, frozen=True, omit_defaults=True):
+    """How the successful calls were written."""
+
+    encoding: Encoding = Encoding()
+    examples: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    """Of each parameter that has a syntax of its own, such as a sort, with a placeholder for any data."""
+    integers: frozenset[Place] = frozenset()
+    """The arguments that were only ever whole numbers, or texts that spell one."""
+    calls: int = 0
+
+
 class Operation(Frozen, frozen=True, omit_defaults=True):
     tool: Tool
     is_write: bool
@@ -126,6 +139,11 @@ class Operation(Frozen, frozen=True, omit_defaults=True):
     doubts: tuple[Expression, ...] = ()
     """Tests of a call that the application may refuse, though the capture does not show how."""
     idempotency_header: str | None = None
+    usage: Usage = Usage()
+    declared: Json = None
+    """A JSON Schema of its `path`, `query` and `body`, where someone has stated one."""
+    description: str = ""
+    """For an agent, in place of the one that is made from the rest."""
 
 
 class Model(Frozen, frozen=True):

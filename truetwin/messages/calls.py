@@ -20,6 +20,14 @@ class Route(Frozen, frozen=True):
     parameters: tuple[int, ...] = ()
 
 
+class Encoding(Frozen, frozen=True, omit_defaults=True):
+    """How a tool's `body` argument is written into a request."""
+
+    content_type: str = "application/json"
+    lists: Literal["indexed", "brackets", "repeated"] = "indexed"
+    """In a form: `a[0]=x`, `a[]=x` or `a=x`, for each item."""
+
+
 class ToolInputs(Frozen, frozen=True):
     """A tool as an environment offers it: one flat object of arguments, and where each goes in a request."""
 
@@ -29,12 +37,16 @@ class ToolInputs(Frozen, frozen=True):
     path: tuple[tuple[int, str], ...]
     """Segment index and argument name."""
     query: tuple[tuple[str, str], ...]
-    """Query name and argument name."""
+    """Query name and argument name. Of several arguments for one name, the last is the one to show."""
     body: str | None
-    """The name of the argument that is the JSON body, if the tool takes one."""
+    """The name of the argument that is the body, if the tool takes one."""
     schema: Json
+    """What is checked before a call is made."""
     query_pattern: str | None = None
     """A regular expression for further query names, each of which is its own argument."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Header name and argument name."""
+    encoding: Encoding = Encoding()
 
 
 class Call(Frozen, frozen=True):

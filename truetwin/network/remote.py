@@ -29,6 +29,7 @@ from truetwin.surface.inputs import inputs_of
 from truetwin.surface.traffic import USUAL_BUSTER
 from truetwin.values.jsonvalue import Json, dumps, loads, member
 from truetwin.values.urls import query_pairs, split_url, without_userinfo
+from truetwin.values.vocabulary import ARGUMENT_HEADERS
 
 Result = TypeVar("Result")
 
@@ -282,17 +283,23 @@ def _offered(manifest: Manifest, schemas: Mapping[str, Json]) -> dict[str, ToolI
 
 
 def _inputs(tool: Tool, schema: Json) -> ToolInputs:
+    """A schema that forbids other arguments is checked here. Any other only informs, and the server judges a call."""
     try:
-        is_renamed = any(name not in schema.get("properties", ()) for name in tool.query_parameter_names)
-        inputs = inputs_of(tool, body_schema={}, portable=is_renamed)
-        body = inputs.body if inputs.body in schema.get("properties", ()) else None
+        declared = set(schema.get("properties", ()))
         pattern = next(iter(schema.get("patternProperties", ())), None)
         re.compile(pattern or "")
         # Otherwise the first call's check would end the run, or fetch whatever a `$ref` names.
         jsonschema_rs.Draft202012Validator(schema, retriever=_fetch_nothing)
     except (TypeError, ValueError, re.error, jsonschema_rs.ReferencingError):
         raise RemoteError(f"the input schema of {tool.name} is malformed, or refers to another document") from None
-    return replace(inputs, body=body, schema=schema, query_pattern=pattern)
+    is_open = schema.get("additionalProperties") is not False
+    headers = [name for name in sorted(ARGUMENT_HEADERS) if name.replace("-", "_") in declared]
+    inputs = inputs_of(tool, body_schema={}, headers=headers if is_open else (), is_open=is_open)
+    # Of a name's spellings, one that the server declares comes last, and so is sent.
+    inputs = replace(inputs, query=tuple(sorted(inputs.query[::-1], key=lambda pair: pair[1] in declared)))
+    if is_open:
+        return inputs
+    return replace(inputs, body=inputs.body if inputs.body in declared else None, schema=schema, query_pattern=pattern)
 
 
 def _fetch_nothing(uri: str) -> NoReturn:

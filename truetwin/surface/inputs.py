@@ -13,71 +13,77 @@ from msgspec.structs import replace
 from truetwin.messages.calls import Call, ToolInputs
 from truetwin.messages.http import BODY_METHODS, Exchange, Request
 from truetwin.messages.manifest import Tool
+from truetwin.values.forms import form_fields
 from truetwin.values.jsonvalue import Json, kind_of, well_formed
 from truetwin.values.pointers import pointer_of
-from truetwin.values.urls import query_pairs, segments_of
+from truetwin.values.urls import query_pairs, segments_of, values_by_name
 
 _MAX_ARGUMENT_NAME = 64
 _PORTABLE = re.compile(rf"[A-Za-z0-9_.-]{{1,{_MAX_ARGUMENT_NAME}}}")
-_PATH_SCHEMA = {"type": "string"}
+_RESERVED = re.compile(r"_|model_(config|dump|validate|fields|computed|post_init)")
+"""How the names start that a gateway built on pydantic drops, or fails on."""
+_ANY_QUERY_NAME = r"[^\n]{1,200}$"
+_PATH_SCHEMA = {"type": ["string", "integer"]}
 _BODY_SCHEMA = {"type": "object"}
-_QUERY_SCHEMA = {
-    "oneOf": [
-        {"type": "string"},
-        {"type": "number"},
-        {"type": "boolean"},
-        {"type": "array", "items": {"type": "string"}},
-    ]
-}
+_QUERY_SCHEMA = {"type": ["string", "number", "boolean", "array"], "items": {"type": "string"}}
 
 
 def inputs_of(
     tool: Tool,
     *,
     body_schema: Json = None,
-    query_schemas: Mapping[str, Json] | None = None,
-    query_pattern: str | None = None,
-    portable: bool = False,
+    more_query: Iterable[str] = (),
+    headers: Iterable[str] = (),
+    is_open: bool = False,
 ) -> ToolInputs:
-    """`body_schema` replaces the body's schema, and gives any method a body; `query_schemas` is by query name.
+    """`body_schema` replaces the body's schema, and gives any method a body.
 
-    `portable` spells each argument as model providers demand: `page[size]` is `page_size`.
+    An open tool takes any query name with any value, and leaves it to the environment to judge them.
     """
     properties: dict[str, Json] = {}
+    query_names = list(dict.fromkeys((*tool.query_parameter_names, *more_query)))
+    query_schema = {} if is_open else _QUERY_SCHEMA
 
     def declare(name: str, prefix: str, number: int, schema: Json) -> str:
         wanted = name if len(name) <= _MAX_ARGUMENT_NAME else f"{prefix}_{number}"
         argument = _free_name(wanted, prefix, properties)
-        if portable and not _PORTABLE.fullmatch(argument):
-            alias = "_".join(_PORTABLE.findall(argument))
-            is_free = alias not in ("", "body", *properties, *tool.query_parameter_names)
-            argument = (
-                alias
-                if is_free and _PORTABLE.fullmatch(alias)
-                else _free_name(f"{prefix}_{number}", prefix, properties)
-            )
         properties[argument] = schema
+        return argument
+
+    def alias(spelling: str, fallback: str) -> str:
+        is_free = spelling not in properties and _PORTABLE.fullmatch(spelling)
+        argument = spelling if is_free else _free_name(fallback, "query", properties)
+        properties[argument] = query_schema
         return argument
 
     path = tuple(
         (parameter.index, declare(parameter.name, "path", number, _PATH_SCHEMA))
         for number, parameter in enumerate(tool.params, 1)
     )
-    query = tuple(
-        (name, declare(name, "query", number, (query_schemas or {}).get(name, _QUERY_SCHEMA)))
-        for number, name in enumerate(tool.query_parameter_names, 1)
-    )
+    own = [declare(name, "query", number, query_schema) for number, name in enumerate(query_names, 1)]
     if body_schema is None and tool.method in BODY_METHODS:
         body_schema = _BODY_SCHEMA
     body = None if body_schema is None else declare("body", "request", 1, body_schema)
+    query = []
+    for number, (name, argument) in enumerate(zip(query_names, own, strict=True), 1):
+        spellings = [argument]
+        if not _PORTABLE.fullmatch(argument):
+            spellings.append(alias("_".join(_PORTABLE.findall(argument)), f"query_{number}"))
+        if _RESERVED.match(spellings[-1]):
+            bare = spellings[-1].lstrip("_")
+            prefixed = f"query_{bare}" if _PORTABLE.fullmatch(f"query_query_{bare}") else f"query_{number}"
+            spellings.append(alias("" if _RESERVED.match(bare) else bare, prefixed))
+        query += [(name, spelling) for spelling in spellings]
+    sent = tuple((name, declare(name.replace("-", "_"), "header", 1, {})) for name in headers)
     required = [argument for _, argument in path]
     schema: Json = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-    if query_pattern:
-        # A pattern applies to declared arguments too, so it must leave them out.
-        taken = "|".join(name for name in properties if name.isidentifier() and name not in dict(query))
-        query_pattern = f"^(?!(?:{taken})$){query_pattern[1:]}" if taken else query_pattern
-        schema["patternProperties"] = {query_pattern: _QUERY_SCHEMA}
-    return ToolInputs(tool.name, tool.method, tool.path_template, path, query, body, schema, query_pattern)
+    pattern = None
+    if is_open:
+        # A query name must not be taken for the argument that goes elsewhere in the request.
+        taken = "|".join(map(re.escape, filter(None, (*required, body, *dict(sent).values()))))
+        pattern = f"^(?!(?:{taken})$){_ANY_QUERY_NAME}" if taken else f"^{_ANY_QUERY_NAME}"
+        schema["patternProperties"] = {pattern: query_schema}
+    return ToolInputs(tool.name, tool.method, tool.path_template, path, tuple(query), body, schema, pattern, sent)
 
 
 def body_schema_of(exchanges: Iterable[Exchange]) -> Json:
@@ -120,6 +126,12 @@ def bind(inputs: ToolInputs, request: Request) -> tuple[Call, tuple[str, ...]]:
             request = replace(request, query=query_without(request.query, set(ignored)))
     if inputs.body is not None and request.body.kind == "json":
         arguments[inputs.body] = request.body.value
+    elif inputs.body is not None and inputs.query_pattern and request.body.kind == "text":
+        fields = values_by_name((it.name, it.value) for it in form_fields(request.body.text, request.content_type))
+        arguments[inputs.body] = {name: it if it[1:] else it[0] for name, it in fields.items()} or request.body.text
+    for name, argument in inputs.headers:
+        if name in (headers := dict(request.headers)):
+            arguments[argument] = headers[name]
     return Call(request, inputs.name, arguments), tuple(ignored)
 
 

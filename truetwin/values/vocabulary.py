@@ -94,3 +94,5 @@ PERSON_ROLES = _words("assignee author owner creator reporter requester reviewer
 """A field with such a name may name one of the `PEOPLE`."""
 END_STATES = _words("closed done resolved completed")
 """What is in any other state may be counted as open."""
+FREE_MAPS = _words("metadata meta labels annotations tags conf extra headers variables")
+"""Of an object whose names are the user's own, and so are data."""

@@ -14,6 +14,7 @@ from truetwin.environment.learning.relations import Relations
 from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.start import dependences, initial_rows
 from truetwin.environment.learning.timeline import Timeline
+from truetwin.environment.learning.usage import with_usage
 from truetwin.environment.learning.views import learn_views
 from truetwin.environment.learning.world import World
 from truetwin.environment.model import Model
@@ -59,7 +60,7 @@ def learn(recording: Recording, manifest: Manifest, corrections: Corrections = N
             world.types[kind.name], whole=whole, drifting=drifting - computed.fields[kind].keys()
         )
     rows = initial_rows(world, computed)
-    return Model(
+    model = Model(
         world.types,
         world.views,
         operations.recorded,
@@ -69,6 +70,7 @@ def learn(recording: Recording, manifest: Manifest, corrections: Corrections = N
         operations.guessed,
         ignored,
     )
+    return with_usage(model, endpoints)
 
 
 def _end_of(calls: list[Recorded]) -> int:

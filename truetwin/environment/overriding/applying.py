@@ -9,12 +9,11 @@ from msgspec.structs import asdict, replace
 from truetwin.environment.entities import Entities, shapes_of
 from truetwin.environment.language.context import Type
 from truetwin.environment.model import Argument, Model, Operation
-from truetwin.environment.overriding.declarations import Function, NewType, Overrides
+from truetwin.environment.overriding.declarations import Function, NewTool, NewType, Overrides
 from truetwin.environment.overriding.fields import with_fields
 from truetwin.environment.overriding.parts import (
     OverriddenOperation,
     ToolHook,
-    description_of,
     hooks_of,
     is_hidden,
     is_replaced,
@@ -24,6 +23,7 @@ from truetwin.errors import InputError
 from truetwin.messages.http import BODY_METHODS, WRITE_METHODS
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.corrections import parameter_names, route_of, selected, shape_of, unrecorded_tool
+from truetwin.values.jsonvalue import Json
 
 _ORDER = ("guard", "wrap", "replace")
 _ANY_BODY = Argument(frozenset({"object", "array", "string", "number", "boolean", "null"}), is_whole=True)
@@ -63,6 +63,7 @@ def _with_tools(model: Model, tools: tuple[Tool, ...], overrides: Overrides) -> 
             tool,
             tool.method in WRITE_METHODS,
             arguments={("body",): _ANY_BODY} if takes_body else {},
+            declared=_declared(new),
             description=new.description,
             added=new,
         )
@@ -73,6 +74,12 @@ def _with_tools(model: Model, tools: tuple[Tool, ...], overrides: Overrides) -> 
         if name not in operations and shape_of(route_of(operation.tool)) not in routes
     }
     return replace(model, operations=operations, analogies=analogies)
+
+
+def _declared(new: NewTool) -> Json:
+    parts = {"query": {"type": "object", "properties": {name: schema or {} for name, schema in new.query.items()}}}
+    parts |= {} if new.body is None else {"body": new.body}
+    return {"type": "object", "properties": parts, "required": ["body"] * bool(new.body and new.body.get("required"))}
 
 
 def _with_hooks(model: Model, overrides: Overrides) -> Model:
@@ -100,7 +107,7 @@ def _with_hooks(model: Model, overrides: Overrides) -> Model:
             operations[tool.name] = _overridden(
                 operation,
                 is_hidden=correction.is_hidden or is_hidden(operation),
-                description=correction.description or description_of(operation),
+                description=correction.description or operation.description,
             )
     return replace(
         model,

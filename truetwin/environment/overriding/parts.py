@@ -39,7 +39,6 @@ class OverriddenOperation(Operation, frozen=True):
     hooks: tuple[ToolHook, ...] = ()
     """In the order in which a call meets them: guards, wraps, and last what replaces the learned behaviour."""
     is_hidden: bool = False
-    description: str = ""
     added: NewTool | None = None
 
 
@@ -50,11 +49,6 @@ def hooks_of(operation: Operation) -> tuple[ToolHook, ...]:
 def is_replaced(operation: Operation) -> bool:
     """Whether nothing that was learned of it is served."""
     return any(hook.function.hook.kind == "replace" for hook in hooks_of(operation))
-
-
-def description_of(operation: Operation) -> str:
-    """The user's own, or empty."""
-    return operation.description if isinstance(operation, OverriddenOperation) else ""
 
 
 def is_hidden(operation: Operation) -> bool:
