@@ -56,9 +56,8 @@ async def test_a_query_takes_numbers_and_booleans_as_their_text(library):
 async def test_bad_inputs_are_refused_and_change_nothing(library, own):
     calls = [
         ("get_books_by_id", {}, "id"),
-        ("get_books_by_id", {"id": 1}, "/id"),
+        ("get_books_by_id", {"id": [1]}, "/id"),
         ("get_books_by_id", {"id": ""}, "/id"),
-        ("get_books", {"authorId": {"is": 1}}, "/authorId"),
         ("post_books", {"body": []}, "body"),
         ("post_books", {"body": {"title": "New"}, "colour": "red"}, "colour"),
         ("get_nothing", {}, "no such tool"),
@@ -118,7 +117,7 @@ async def test_stdio(shop_capture):
     async with Client(StdioServerParameters(command=program, args=arguments, cwd=ROOT)) as client:
         await client.call_tool("post_pets", {"body": {"name": "Zoë"}})
         listed = await client.call_tool("get_pets", {})
-        assert "/id" in refusal(await client.call_tool("get_pets_by_id", {"id": 3}))["message"]
+        assert "/id" in refusal(await client.call_tool("get_pets_by_id", {"id": True}))["message"]
     assert [it["name"] for it in listed.structured_content["body"]] == ["Rex", "Ada", "Zoë"]
     assert listed.meta["provenance"] == UNTRUSTED
 

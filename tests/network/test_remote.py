@@ -68,13 +68,13 @@ def urls():
 def test_the_served_environment_gives_the_verdicts_of_the_one_in_process(urls, folder):
     files = folder / "capture.har", folder / "probes"
     local, remote = (truetwin.compare(*files, environment=it, rules="extended") for it in (None, urls[folder]))
-    # Tools take no `If-Match`, so a write that it stops goes through, and the two states part there.
+    # Not every tool takes `If-Match`, so a write that it stops may go through, and the two states part there.
     pairs = [
         pair
         for ours, theirs in zip(local.probes, remote.probes, strict=True)
         for pair in takewhile(lambda pair: pair[0].live_status != 412, zip(ours.results, theirs.results, strict=True))
     ]
-    # Tools can send no body that is not JSON, as some probes of errors do, and reach no route that is only guessed.
+    # Tools can send no malformed JSON, as some probes of errors do, and reach no route that is only guessed.
     unsent = [result for _, result in pairs if "no argument for this call's body" in repr(result.differences)]
     assert all(result.live_status == 400 for result in unsent)
     unsent += [result for _, result in pairs if "no-tool" in result.categories]

@@ -295,8 +295,9 @@ def _inputs(tool: Tool, schema: Json) -> ToolInputs:
     is_open = schema.get("additionalProperties") is not False
     headers = [name for name in sorted(ARGUMENT_HEADERS) if name.replace("-", "_") in declared]
     inputs = inputs_of(tool, body_schema={}, headers=headers if is_open else (), is_open=is_open)
-    # Of a name's spellings, one that the server declares comes last, and so is sent.
-    inputs = replace(inputs, query=tuple(sorted(inputs.query[::-1], key=lambda pair: pair[1] in declared)))
+    # Of a name's spellings, one that the server declares is sent, or else the name itself.
+    spellings = dict(reversed(inputs.query)) | {name: it for name, it in inputs.query if it in declared}
+    inputs = replace(inputs, query=tuple(spellings.items()))
     if is_open:
         return inputs
     return replace(inputs, body=inputs.body if inputs.body in declared else None, schema=schema, query_pattern=pattern)

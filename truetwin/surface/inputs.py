@@ -11,7 +11,7 @@ from jsonschema_rs import ValidationErrorKind as Kind
 from msgspec.structs import replace
 
 from truetwin.messages.calls import Call, ToolInputs
-from truetwin.messages.http import BODY_METHODS, Exchange, Request
+from truetwin.messages.http import BODY_METHODS, Exchange, Request, declares_json
 from truetwin.messages.manifest import Tool
 from truetwin.values.forms import form_fields
 from truetwin.values.jsonvalue import Json, kind_of, well_formed
@@ -126,13 +126,18 @@ def bind(inputs: ToolInputs, request: Request) -> tuple[Call, tuple[str, ...]]:
             request = replace(request, query=query_without(request.query, set(ignored)))
     if inputs.body is not None and request.body.kind == "json":
         arguments[inputs.body] = request.body.value
-    elif inputs.body is not None and inputs.query_pattern and request.body.kind == "text":
+    elif inputs.body is not None and inputs.query_pattern and _is_plain_text(request):
         fields = values_by_name((it.name, it.value) for it in form_fields(request.body.text, request.content_type))
         arguments[inputs.body] = {name: it if it[1:] else it[0] for name, it in fields.items()} or request.body.text
     for name, argument in inputs.headers:
         if name in (headers := dict(request.headers)):
             arguments[argument] = headers[name]
     return Call(request, inputs.name, arguments), tuple(ignored)
+
+
+def _is_plain_text(request: Request) -> bool:
+    """JSON that does not parse is not, and no argument can stand for it."""
+    return request.body.kind == "text" and not declares_json(request.content_type)
 
 
 def query_without(query: str, names: Container[str]) -> str | None:
