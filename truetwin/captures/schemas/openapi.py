@@ -1,0 +1,148 @@
+"""OpenAPI 2, 3.0 and 3.1 as declared operations."""
+
+import re
+from collections.abc import Iterator
+
+from truetwin.captures.schemas.documents import Documents, Node
+from truetwin.captures.schemas.json_schemas import standalone
+from truetwin.errors import InputError
+from truetwin.messages.http import declares_json, essence_of
+from truetwin.messages.schemas import ApiSchema, DeclaredOperation
+from truetwin.values.jsonvalue import Json
+from truetwin.values.names import words_of
+
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_PARTS = {"path": "path", "query": "query", "header": "headers", "formData": "body"}
+"""Where each kind of parameter stands in a call's arguments. Cookies are credentials, and are left out."""
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_JSON = "application/json"
+_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+
+
+def openapi_schema(documents: Documents) -> ApiSchema:
+    root = Node(documents.load(documents.root), documents.root)
+    version = str(root.value.get("openapi", root.value.get("swagger")))
+    if version.partition(".")[0] not in ("2", "3"):
+        raise InputError(f"{root.file}: is OpenAPI {version[:20]}. Give version 2, 3.0 or 3.1.")
+    operations = [
+        _Reader(documents, root, item, item / method).operation(method.upper(), path)
+        for path, given in (root / "paths").members()
+        if path.startswith("/")
+        for item in [documents.resolved(given)]
+        for method in _METHODS
+        if type((item / method).value) is dict
+    ]
+    if not operations:
+        raise InputError(f"{root.file}: declares no operation under `paths`. Give the file that does.")
+    bases = tuple(dict.fromkeys(_base_paths(root))) or ("",)
+    return ApiSchema(root.file.name, "openapi", tuple(operations), bases, (root / "info" / "title").text)
+
+
+def _base_paths(root: Node) -> Iterator[str]:
+    if base := (root / "basePath").text.strip("/"):
+        yield f"/{base}"
+    for server in (root / "servers").items():
+        url = (server / "url").text
+        for name, variable in (server / "variables").members():
+            url = url.replace(f"{{{name}}}", str((variable / "default").value or ""))
+        path = re.sub(r"^[^/]*//[^/]*|[?#].*", "", url).strip("/.")
+        yield f"/{path}" if path and "{" not in path else ""
+
+
+class _Reader:
+    """Of one operation."""
+
+    def __init__(self, documents: Documents, root: Node, item: Node, operation: Node) -> None:
+        self._documents, self._root, self._operation = documents, root, operation
+        given = [documents.resolved(it) for owner in (item, operation) for it in (owner / "parameters").items()]
+        self._parameters = {((it / "in").text, (it / "name").text): it for it in given}
+
+    def operation(self, method: str, path: str) -> DeclaredOperation:
+        parts: dict[str, Json] = {}
+        for (location, name), parameter in self._parameters.items():
+            if location in _PARTS:
+                part = parts.setdefault(_PARTS[location], {"type": "object", "properties": {}})
+                name = name.lower() if location == "header" else name
+                part["properties"][name] = self._parameter(parameter)
+                if (parameter / "required").value is True:
+                    part.setdefault("required", []).append(name)
+        template, parts["path"] = _template(path, parts.get("path", {}).get("properties", {}))
+        content_type, body, is_required = self._body(parts.get("body"))
+        parts = {name: part for name, part in (parts | {"body": body}).items() if part is not None}
+        required = [name for name, part in parts.items() if (is_required if name == "body" else "required" in part)]
+        arguments = {"type": "object", "properties": parts} | ({"required": required} if required else {})
+        name = (self._operation / "operationId").text
+        return DeclaredOperation(name, method, template, arguments, self._description(), content_type, self._answers())
+
+    def _description(self) -> str:
+        """A summary that only spells out the operation's id is left out, if there is more to say."""
+        name, summary, more = ((self._operation / it).text.strip() for it in ("operationId", "summary", "description"))
+        if not summary or (more and (set(words_of(summary)) <= set(words_of(name)) or more.startswith(summary))):
+            return more
+        return f"{summary}{'' if summary[-1] in '.!?' else '.'} {more}".rstrip()
+
+    def _parameter(self, parameter: Node) -> dict[str, Json]:
+        """In OpenAPI 2 a parameter is its own schema."""
+        holder = next((media for _, media in (parameter / "content").members()), parameter)
+        schema = standalone(holder / "schema" if (holder / "schema").value else parameter, self._documents)
+        return schema | {name: it.value for name in ("description", "example") if (it := parameter / name).text}
+
+    def _body(self, form: Json) -> tuple[str, Json, bool]:
+        """Its content type, its schema or None, and whether it is required."""
+        consumed = [it.text for it in (self._operation / "consumes").items() or (self._root / "consumes").items()]
+        if form:
+            return next((it for it in consumed if it in _FORMS), _FORMS[0]), form, "required" in form
+        body = next((it for (location, _), it in self._parameters.items() if location == "body"), None)
+        if body:
+            return _preferred(consumed), self._parameter(body), (body / "required").value is True
+        body = self._documents.resolved(self._operation / "requestBody")
+        if not (offered := dict((body / "content").members())):
+            return _JSON, None, False
+        content_type = _preferred(list(offered))
+        schema = standalone((offered.get(content_type) or next(iter(offered.values()))) / "schema", self._documents)
+        described = {"description": text} if (text := (body / "description").text) else {}
+        return content_type, schema | described, (body / "required").value is True
+
+    def _answers(self) -> dict[int, Json]:
+        """A range such as `4XX` stands for its first status. `default` is the success if no other is declared."""
+        answers: dict[int, Json] = {}
+        for code, given in sorted((self._operation / "responses").members(), key=lambda member: member[0]):
+            status = (
+                200
+                if code == "default"
+                else int(it)
+                if re.fullmatch(r"[1-5]\d\d", it := code.upper().replace("X", "0"))
+                else 0
+            )
+            if code == "default" and any(known < 400 for known in answers):
+                status = 400
+            if status:
+                answers.setdefault(status, self._answer(self._documents.resolved(given)))
+        return answers
+
+    def _answer(self, response: Node) -> Json:
+        offered = dict((response / "content").members())
+        media = offered.get(_preferred(list(offered))) or next(iter(offered.values()), response)
+        if not offered and (response / "schema").value is None:
+            return None
+        return standalone(media / "schema", self._documents)
+
+
+def _preferred(content_types: list[str]) -> str:
+    usable = [it for it in content_types if essence_of(it) and "*" not in it and it.isascii() and it.isprintable()]
+    return min(usable, key=lambda it: (essence_of(it) != _JSON, not declares_json(it), it not in _FORMS), default=_JSON)
+
+
+def _template(path: str, declared: dict[str, Json]) -> tuple[str, Json]:
+    """With the schema of its parameters, or None. A segment such as `{a}.{b}` or `v{n}` becomes one parameter."""
+    segments, properties = [], dict[str, Json]()
+    for segment in re.split(r"[?#]", path)[0].split("/"):
+        if names := _PLACEHOLDER.findall(segment):
+            is_plain = len(names) == 1 and segment.startswith("{")
+            name = re.sub(r"[^A-Za-z0-9_-]+", "_", "_".join(names)).strip("_-")[:50] or "key"
+            name += f"_{len(properties) + 1}" * (name in properties)
+            properties[name] = declared.get(names[0], {}) if is_plain else {"type": "string"}
+            segment = f"{{{name}}}{segment.rpartition('}')[2]}"
+        segments.append(segment)
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return "/".join(segments), schema if properties else None
