@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeAlias
 
-from truetwin.comparison.extended.entities import operation_of
+from truetwin.comparison.extended.envelopes import operation_of
 from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, random_words
 from truetwin.comparison.extended.slots import split_suffix
 from truetwin.comparison.stand_ins import unnumbered_text

@@ -102,6 +102,8 @@ class ProbeJudge:
         else:
             as_text = self._context.rules.name == "extended" or scene.subject.hint.bare_id == () or scene.skips(())
             _compare_other_bodies(ours, theirs, walk, as_text)
+        if not findings.total and ours.is_known and not self._memory.has_the_same_errors(scene):
+            findings.remark("value", (), _described(ours), _described(theirs))
 
 
 def _compare_header(name: str, scene: Scene, walk: Walk) -> None:

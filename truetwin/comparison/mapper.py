@@ -4,8 +4,7 @@ from collections.abc import Container
 
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.extended import ExtendedMemory
-from truetwin.comparison.requests import Sightings
-from truetwin.comparison.ruleset import Memory
+from truetwin.comparison.ruleset import Learned, Memory
 from truetwin.comparison.standard import StandardMemory
 from truetwin.comparison.translation import path_values
 from truetwin.comparison.walk import Scene
@@ -14,7 +13,6 @@ from truetwin.messages.events import CallTranslated, IdsLearned, ProbeOpened
 from truetwin.messages.hints import ToolHint
 from truetwin.messages.http import Body
 from truetwin.messages.steps import Answered, Matched
-from truetwin.messages.verdicts import Difference
 from truetwin.values.names import id_text
 from truetwin.values.pointers import value_at
 
@@ -55,7 +53,6 @@ class ProbeMapper:
         self._context = context
         self._held = HeldIds(context.held_ids)
         self._memory = new_memory(context, opened, self._held)
-        self._sightings = Sightings()
 
     def translate(self, step: Matched) -> CallTranslated:
         if self._context.is_diff:
@@ -69,25 +66,18 @@ class ProbeMapper:
 
     def learn(self, step: Answered) -> IdsLearned:
         scene, answer = self._context.scene_of(step), step.answered.outcome
-        mismatches: tuple[Difference, ...] = ()
+        learned = Learned()
         if scene and isinstance(answer, Answer):
-            if answer.request is not None:
-                mismatches = self._sightings.mismatches(scene, step.matched.route)
             too_large = not self._memory.compares_large_bodies and (scene.live.body.is_large or scene.env.body.is_large)
-            if not mismatches and not too_large and _teaches_ids(step, scene, answer):
-                return self._learn(step, scene)
-        return IdsLearned(probe=step.probe, step=step.step, mapped=len(self._memory), mismatches=mismatches)
-
-    def _learn(self, step: Answered, scene: Scene) -> IdsLearned:
-        if self._context.has_state and (created := _created_id(scene.subject.hint, scene.env.body)):
-            self._held.created.add(created)
-        learned = self._memory.learn(scene)
-        if learned.seen and self._context.is_diff and scene.live.ok:
-            self._sightings.note(learned.seen, scene)
+            teaches = not too_large and _teaches_ids(step, scene, answer)
+            if teaches and self._context.has_state and (created := _created_id(scene.subject.hint, scene.env.body)):
+                self._held.created.add(created)
+            learned = self._memory.learn(step, scene, teaches)
         return IdsLearned(
-            probe=step.loaded.probe,
-            step=step.loaded.step,
-            lessons=tuple(learned.lessons),
+            probe=step.probe,
+            step=step.step,
+            lessons=learned.lessons,
             mapped=len(self._memory),
             conflicts=learned.conflicts,
+            mismatches=learned.mismatches,
         )

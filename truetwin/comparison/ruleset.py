@@ -7,17 +7,16 @@ from truetwin.comparison.findings import Findings
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
-from truetwin.messages.steps import Matched
-from truetwin.messages.verdicts import IdPair, Lesson
-from truetwin.values.pointers import Place
+from truetwin.messages.steps import Answered, Matched
+from truetwin.messages.verdicts import Difference, IdPair, Lesson
 
 
 class Learned(Frozen, frozen=True):
-    lessons: list[IdPair | Lesson]
+    lessons: tuple[IdPair | Lesson, ...] = ()
     """What changed the memory, in order."""
-    conflicts: int
-    seen: list[tuple[IdPair, Place]]
-    """Every pair that the answers showed, with its place."""
+    conflicts: int = 0
+    mismatches: tuple[Difference, ...] = ()
+    """In a diff: where the two requests name different entities. Such a step teaches nothing."""
 
 
 class Memory(ABC):
@@ -37,8 +36,13 @@ class Memory(ABC):
     def knows(self, collection: str, value: str) -> bool:
         """Whether a path value has been paired."""
 
+    def has_the_same_errors(self, scene: Scene) -> bool:
+        """False if one side reports an error, and the other a success. The status is compared apart from this."""
+        return True
+
     @abstractmethod
-    def learn(self, scene: Scene) -> Learned: ...
+    def learn(self, step: Answered, scene: Scene, teaches: bool) -> Learned:
+        """Unless the answer `teaches`, only the two requests are compared."""
 
     @abstractmethod
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:

@@ -8,7 +8,8 @@ from truetwin.comparison.extended import words
 from truetwin.comparison.extended.census import Census
 from truetwin.comparison.extended.clocks import is_round, zone_shown_by
 from truetwin.comparison.extended.durations import DurationNames
-from truetwin.comparison.extended.entities import Spot, call_holder, is_read, spots_in
+from truetwin.comparison.extended.entities import Spot, call_holder, spots_in
+from truetwin.comparison.extended.envelopes import is_read, succeeded
 from truetwin.comparison.extended.shapes import digest_of, is_a_short_code, random_words
 from truetwin.comparison.extended.slots import Slot, sent_values
 from truetwin.comparison.extended.unsteady import UnsteadyPlaces
@@ -29,14 +30,15 @@ def survey_of(exchanges: Sequence[Exchange]) -> Survey:
         if response is None:
             noise.see(request, None, [])
             continue
-        answer = response.body.peek()
+        answer = response.body.value
         holder = call_holder(request, answer)
-        spots = list(spots_in(answer, holder, response.ok))
-        sent = sent_values(request, holder.label)
-        if response.ok:
+        is_success = succeeded(request, response)
+        spots = list(spots_in(answer, holder, is_success))
+        sent = sent_values(request, holder)
+        if is_success:
             census.see(exchange, holder, sent, spots)
         values.see(exchange, response, sent, spots)
-        codes.see(holder.label, sent, spots if response.ok else [])
+        codes.see(holder.label, sent, spots if is_success else [])
         noise.see(request, response, spots)
     starts = [exchange.started for exchange in exchanges if exchange.started is not None]
     return Survey(
@@ -72,7 +74,7 @@ class _Values:
     def see(self, exchange: Exchange, response: Response, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
         for slot, text in sent:
             self._see_sent(slot, text)
-        is_write = response.ok and not is_read(exchange.request)
+        is_write = succeeded(exchange.request, response) and not is_read(exchange.request)
         for name, text in response.headers:
             self._see_text(name, text, is_write=False)
         for spot in spots:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.extended.clocks import SLOWEST_STEP, ClockHistory, ClockRules, Timeline
-from truetwin.comparison.extended.entities import is_read
+from truetwin.comparison.extended.envelopes import count_errors, is_read
 from truetwin.comparison.extended.evidence import Evidence
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
 from truetwin.comparison.extended.learner import MapperNotes, StepLearner
@@ -19,7 +19,7 @@ from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.events import ProbeOpened
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Request
-from truetwin.messages.steps import Matched
+from truetwin.messages.steps import Answered, Matched
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import SECOND
 from truetwin.values.names import noun_of
@@ -53,8 +53,17 @@ class ExtendedMemory(Memory):
         key, types = split_suffix(value)[0], self._evidence.types_named(noun_of_collection(collection))
         return any(self._known.expected(kind, key) or kind in self._evidence.numbered for kind in (*types, ANY_TYPE))
 
-    def learn(self, scene: Scene) -> Learned:
-        return StepLearner(self._rules_for(scene), self._notes).learn(self._context.rules.headers)
+    def has_the_same_errors(self, scene: Scene) -> bool:
+        request = scene.live_request
+        return scene.live.ok == scene.env.ok and count_errors(request, scene.live) == count_errors(request, scene.env)
+
+    def learn(self, step: Answered, scene: Scene, teaches: bool) -> Learned:
+        rules = self._rules_for(scene)
+        if self._context.is_diff and (mismatches := tuple(rules.request_differences())):
+            return Learned(mismatches=mismatches)
+        if not teaches or not self.has_the_same_errors(scene):
+            return Learned()
+        return StepLearner(rules, self._notes).learn(self._context.rules.headers)
 
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
         self._earliest = self._times_shown()[-1:]

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import chain
 
 from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import Holder, Spot, is_read, linked_key, nouns_of, own_name, self_link
+from truetwin.comparison.extended.entities import Holder, Spot, global_id_at, linked_key, nouns_of, own_name, self_link
+from truetwin.comparison.extended.envelopes import is_read
 from truetwin.comparison.extended.shapes import digest_of
 from truetwin.comparison.extended.slots import Slot
 from truetwin.messages.hints import EntityType, Reference
@@ -81,6 +82,8 @@ class Census:
                 self._see_entity(spot.holder, exchange, call, in_path)
             elif (value := id_text(spot.live)) and is_number_text(value):
                 self._see_number(spot.holder.label, spot.name, value, spot.holder.key)
+            elif wrapped := global_id_at(spot):
+                self._labels[wrapped.noun].add(wrapped.key)
             elif spot.parent and spot.parent is not spot.holder.live and spot.live is self_link(spot.parent):
                 self._see_link(spot.live, own_name(spot.parent))
         if not is_read(exchange.request):
@@ -112,10 +115,10 @@ class Census:
         self._see_link(dict(exchange.response.headers).get("location", ""))
         for spot in spots:
             text = id_text(spot.live)
-            if text and text not in sent and (not spot.place or words.names_an_id(spot.name)):
+            if text and text not in sent and (spot.is_whole_answer or words.names_an_id(spot.name)):
                 noun = "".join(words.without_id(spot.name)) or call.label
                 self._receipts[text] = noun
-                if spot.place and is_number_text(text) and not words.names_a_category(spot.name):
+                if spot.name and is_number_text(text) and not words.names_a_category(spot.name):
                     self._counters[noun].append(int(text))
 
     def _see_entity(self, holder: Holder, exchange: Exchange, call: Holder, in_path: list[tuple[str, str]]) -> None:

@@ -1,26 +1,29 @@
 """Which objects of an answer are entities, and the label of the place that shows them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.comparison.extended import words
+from truetwin.comparison.extended.envelopes import Envelope, envelopes_of, noun_of_operation, positional_names
+from truetwin.comparison.extended.global_ids import GlobalId, global_id_of, noun_of_type
 from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, is_random
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
-from truetwin.values.jsonvalue import Json, is_scalar, member, well_formed
-from truetwin.values.names import OWN_ID_NAMES, QUERY_SEGMENTS, id_text, noun_of, noun_of_path, words_of
-from truetwin.values.pointers import Place, last_name, objects_in
+from truetwin.values.jsonvalue import Json, is_scalar, member, same, well_formed
+from truetwin.values.names import id_text, noun_of, noun_of_path
+from truetwin.values.pointers import Place, last_name, objects_in, value_at
 from truetwin.values.urls import decoded_segments
 
-_KEY_NAMES = (*OWN_ID_NAMES, "pk", "uid", "objectId")
 _PAYLOADS = ("data", "result", "results", "items")
 _PAIR_KEYS = ("key", "name", "field", "attribute", "property", "Key", "Name")
 _RESOURCE_MEMBERS = frozenset({"type", "id", "attributes", "relationships", "links", "meta"})
-_READ_VERBS = QUERY_SEGMENTS | {"get", "describe", "info", "show", "read", "fetch"}
 _LINKED_KEY = re.compile(r"/([^/]+)/(\d+)(?:\.\w+|/)?$")
-_BY_A_FIELD = re.compile(r"(?<=[a-z])By[A-Z]\w*$")
+
+CALL_ID = "call number"
+"""The name under which an answer gives back the id of a JSON-RPC call, which is no entity's."""
+_RPC_NAMES = {"id": CALL_ID, "result": ""}
 
 
 class Holder(Frozen, frozen=True):
@@ -29,14 +32,25 @@ class Holder(Frozen, frozen=True):
     label: str
     """The call's noun; `call/member` for a member of its answer; `entity.member` inside another entity."""
     live: Json = None
+    """The entity's members, under their fields' names where the answer has aliases."""
     env: Json = None
     key_field: str | None = None
+    """As the answer spells it."""
+    key: str | None = None
+    """Of a global id, the key inside it."""
     place: Place = ()
     outer: "Holder | None" = None
+    aliases: Mapping[str, str] = {}
+    positions: tuple[str, ...] | None = None
+    """For the answer to a JSON-RPC call: the names of the call's positional parameters."""
+    batch: tuple["Holder", ...] = ()
+    """For the answer to a batch: one for each call, in the request's order."""
 
-    @property
-    def key(self) -> str | None:
-        return id_text(self.live[self.key_field]) if self.key_field else None
+    def name_at(self, place: Place, parent: Json) -> str:
+        if self.positions is not None and len(place) == len(self.place) + 1 and place[-1] in _RPC_NAMES:
+            return _RPC_NAMES[str(place[-1])]
+        name = name_at(place, parent)
+        return self.aliases.get(name, name)
 
     def chain(self) -> Iterator["Holder"]:
         """From this one outwards."""
@@ -62,36 +76,50 @@ class Spot(NamedTuple):
         return bool(self.place) and type(self.place[-1]) is int
 
     @property
+    def is_whole_answer(self) -> bool:
+        return not self.name and not self.in_list
+
+    @property
     def is_key(self) -> bool:
         return self.holder.key_field is not None and self.place == (*self.holder.place, self.holder.key_field)
-
-
-def operation_of(request: Request) -> str:
-    """What a call does, where a header or the body says so and the path does not."""
-    for name, value in request.headers:
-        if name.endswith("-target") or name == "soapaction":
-            return value
-    body = request.body.value
-    return method if member(body, "jsonrpc") and type(method := member(body, "method")) is str else ""
-
-
-def is_read(request: Request) -> bool:
-    if request.method != "POST":
-        return request.method in ("GET", "HEAD", "OPTIONS")
-    if type(query := member(request.body.value, "query")) is str and "{" in query:
-        return not re.search(r"\bmutation\b", query)
-    action = (operation_of(request) or request.path).rstrip("/").rpartition("/")[2].rpartition(".")[2]
-    return not _READ_VERBS.isdisjoint(words_of(action)[:1])
 
 
 def call_holder(request: Request, answer: Json) -> Holder:
     """Labelled with the last noun of the path. A segment that is the answer's own name or key is no noun."""
     entities = [entity for _, outer in objects_in(answer) for _, entity in objects_in(outer)]
-    values = (entity.get(name) for entity in entities for name in (*words.NAMING_FIELDS, *_KEY_NAMES))
+    values = (entity.get(name) for entity in entities for name in (*words.NAMING_FIELDS, *words.KEY_NAMES))
     names = {value for value in values if type(value) is str}
     segments = [part for part in decoded_segments(request.path) if part not in names and not _is_minted(part)]
-    path = "/".join([*segments, operation_of(request).rpartition(".")[2]])
-    return Holder(well_formed(noun_of_path(path) or "-".join(filter(None, segments))))
+    label = well_formed(noun_of_path("/".join(segments)) or "-".join(filter(None, segments)))
+    envelopes = envelopes_of(request)
+    if not envelopes:
+        return Holder(label)
+    if type(request.body.value) is not list:
+        return _operation_holder(envelopes[0], answer, (), label)
+    answers = answer if type(answer) is list else []
+    places = [answer_to(envelope, position, answers) for position, envelope in enumerate(envelopes)]
+    batch = (
+        _operation_holder(envelope, value_at(answers, place), place, label)
+        for envelope, place in zip(envelopes, places, strict=True)
+    )
+    return Holder(label, batch=tuple(batch))
+
+
+def answer_to(envelope: Envelope, position: int, answers: list[Json]) -> tuple[int]:
+    """Where a batch's answer has that of one call: JSON-RPC goes by id, in any order. Past the end if nowhere."""
+    if not envelope.rpc:
+        return (position,)
+    found = (index for index, answer in enumerate(answers) if same(member(answer, "id"), envelope.call_id))
+    return (next(found, len(answers)),)
+
+
+def _operation_holder(envelope: Envelope, answer: Json, place: Place, url_label: str) -> Holder:
+    return Holder(
+        noun_of_operation(envelope.operation) or url_label,
+        place=place,
+        aliases=envelope.document.aliases if envelope.document else {},
+        positions=positional_names(envelope, answer) if envelope.rpc else None,
+    )
 
 
 def _is_minted(segment: str) -> bool:
@@ -103,7 +131,7 @@ def _is_minted(segment: str) -> bool:
 @lru_cache(maxsize=4096)
 def noun_of_member(name: str) -> str:
     """`allIssues`, `createIssue` and `issuesByProjectId` all give `issue`. A key that is an id gives nothing."""
-    return "" if _is_minted(name) else noun_of_path(_BY_A_FIELD.sub("", name).replace("/", "_"))
+    return "" if _is_minted(name) else noun_of_path(words.without_selector(name).replace("/", "_"))
 
 
 def nouns_of(label: str) -> list[str]:
@@ -113,7 +141,8 @@ def nouns_of(label: str) -> list[str]:
 def _label_at(entity: dict[str, Json], place: Place, outer: Holder) -> str:
     if declared := declared_type(entity, place):
         return declared
-    nouns = [noun for name in place[len(outer.place) :] if type(name) is str and (noun := noun_of_member(name))]
+    names = [outer.aliases.get(name, name) for name in place[len(outer.place) :] if type(name) is str]
+    nouns = list(filter(None, map(noun_of_member, names)))
     telling = [noun for noun in nouns if noun not in words.ENVELOPES]
     if outer.key_field:
         return f"{nouns_of(outer.label)[-1]}.{(telling or nouns or [''])[-1]}"
@@ -122,20 +151,26 @@ def _label_at(entity: dict[str, Json], place: Place, outer: Holder) -> str:
 
 def declared_type(entity: dict[str, Json], place: Place) -> str | None:
     """The type that an object says it has. Outside a JSON:API resource, `type` is only a kind within one collection."""
+    if type(key := entity.get("id")) is str and (wrapped := global_id_of(key)):
+        return wrapped.noun
     if type(name := entity.get("__typename")) is str:
-        return noun_of(name)
+        return noun_of_type(name)
     is_resource = entity.keys() <= _RESOURCE_MEMBERS and ("data" in place[-2:] or "included" in place[-2:])
     return noun_of(name) if is_resource and type(name := entity.get("type")) is str else None
 
 
 def _key_field(entity: dict[str, Json], label: str) -> str | None:
     """A plain name for an id, or else one that names the place, as `pet_id` does under `/pets`."""
-    for name in _KEY_NAMES:
+    for name in words.KEY_NAMES:
         if id_text(entity.get(name)):
             return name
     noun = nouns_of(label)[-1]
-    named = (name for name in entity if words.names_an_id(name) and "".join(words.without_id(name)) == noun)
+    named = (name for name in entity if _names_the_key_of(noun, name))
     return next((name for name in named if id_text(entity[name])), None)
+
+
+def _names_the_key_of(noun: str, name: str) -> bool:
+    return name == f"{noun}id" or (words.names_an_id(name) and "".join(words.without_id(name)) == noun)
 
 
 def _is_an_envelope(root: dict[str, Json]) -> bool:
@@ -147,13 +182,24 @@ def _is_an_envelope(root: dict[str, Json]) -> bool:
     return "jsonrpc" in root or (has_entities and sum(map(is_scalar, root.values())) < 3)
 
 
-def holder_of(live: dict[str, Json], env: Json, place: Place, outer: Holder) -> Holder:
-    """The object's own holder if it is an entity, and otherwise the one around it."""
-    label = _label_at(live, place, outer)
-    key_field = _key_field(live, label)
-    if key_field is None or (not place and _is_an_envelope(live)):
+def holder_of(live: dict[str, Json], env: Json, place: Place, outer: Holder, has_entities: bool) -> Holder:
+    """The object's own holder if it is an entity, and otherwise the one around it. An error holds no entities."""
+    if outer.batch:
+        return next((call for call in outer.batch if call.place == place), outer)
+    if not has_entities:
         return outer
-    return Holder(label, live, env, key_field, place, outer)
+    aliases = outer.aliases
+    fields = {aliases.get(name, name): value for name, value in live.items()} if aliases else live
+    label = _label_at(fields, place, outer)
+    key_field = _key_field(fields, label)
+    if key_field is None or (place == outer.place and (outer.positions is not None or _is_an_envelope(live))):
+        return outer
+    key = id_text(fields[key_field]) or ""
+    if wrapped := global_id_of(key):
+        key = wrapped.key
+    if key_field not in live:
+        key_field = next(name for name in live if aliases.get(name) == key_field)
+    return Holder(label, fields, env, key_field, key, place, outer, aliases)
 
 
 def name_at(place: Place, parent: Json) -> str:
@@ -176,19 +222,24 @@ def linked_key(link: Json) -> tuple[str, str] | None:
     return found and (noun_of(found[1]), found[2])
 
 
+def global_id_at(spot: Spot) -> GlobalId | None:
+    """A cursor may be spelled as one, and hold a position."""
+    return global_id_of(spot.live) if type(spot.live) is str and not words.names_a_cursor(spot.name) else None
+
+
 def self_link(entity: dict[str, Json]) -> Json:
     links = (entity.get("url"), entity.get("href"), entity.get("self"), member(entity, "_links", "self", "href"))
     return next((link for link in links if type(link) is str), None)
 
 
 def spots_in(value: Json, holder: Holder, has_entities: bool, place: Place = (), parent: Json = None) -> Iterator[Spot]:
-    """Each scalar of one answer. An error holds no entities, whatever its members are called."""
+    """Each scalar of one answer."""
     if type(value) is dict:
-        holder = holder_of(value, None, place, holder) if has_entities else holder
+        holder = holder_of(value, None, place, holder, has_entities)
         for name, inner in value.items():
             yield from spots_in(inner, holder, has_entities, (*place, name), value)
     elif type(value) is list:
         for index, item in enumerate(value):
             yield from spots_in(item, holder, has_entities, (*place, index), parent)
     elif value is not None:
-        yield Spot(value, None, place, name_at(place, parent), holder, parent)
+        yield Spot(value, None, place, holder.name_at(place, parent), holder, parent)

@@ -1,6 +1,7 @@
 """What one probe's answers have shown so far. It changes only by lessons, so that the log can rebuild it."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from truetwin.comparison.one_to_one import OneToOne
@@ -75,6 +76,21 @@ class Knowledge:
 
     def types_with(self, live: str, env: str) -> list[str]:
         return [name for name, pairs in self._pairs.items() if pairs.forward.get(live) == env]
+
+    def tells_apart(self, types: Sequence[str], live: Sequence[str], env: Sequence[str]) -> bool:
+        """Whether either list has an entity that the other lacks. Only the pairs that keys have shown count."""
+        shown = [(ours, theirs) for ours in live for theirs in self._counterparts(types, ours)]
+        shown += [(ours, theirs) for theirs in env for ours in self._counterparts(types, theirs, backward=True)]
+        matched = [(ours, theirs) for ours, theirs in shown if ours in live and theirs in env]
+        matched_live, matched_env = {ours for ours, _ in matched}, {theirs for _, theirs in matched}
+        return any(ours not in matched_live and theirs not in matched_env for ours, theirs in shown)
+
+    def _counterparts(self, types: Sequence[str], text: str, backward: bool = False) -> Iterator[str]:
+        for scope in types if is_small_number(text) else [ANY_TYPE]:
+            pairs = self._pairs[scope]
+            other = (pairs.backward if backward else pairs.forward).get(text)
+            if other and (scope, other if backward else text) not in self._guessed:
+                yield other
 
     @property
     def has_own_ids(self) -> bool:

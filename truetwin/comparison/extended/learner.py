@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from truetwin.comparison.extended import shapes, words
 from truetwin.comparison.extended.asked import Sent
-from truetwin.comparison.extended.entities import Holder, Spot, name_at
+from truetwin.comparison.extended.entities import Holder, Spot
+from truetwin.comparison.extended.envelopes import is_deletion, succeeded
 from truetwin.comparison.extended.knowledge import ANY_TYPE, Agreement, is_small_number
 from truetwin.comparison.extended.rules import StepRules
 from truetwin.comparison.extended.translation import Carried
@@ -17,11 +18,9 @@ from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import SECOND, Clock, is_padded
 from truetwin.values.jsonvalue import Json, fingerprints, is_scalar, kind_of, well_formed
 from truetwin.values.moments import moment_of
-from truetwin.values.names import id_text, noun_of, words_of
+from truetwin.values.names import noun_of
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import is_redacted
-
-_DELETING = frozenset({"delete", "remove", "destroy"})
 
 
 @dataclass
@@ -43,13 +42,12 @@ class StepLearner:
         self._deleted = notes.deleted
         self._untranslated = notes.untranslated
         self._lessons: list[IdPair | Lesson] = []
-        self._seen: list[tuple[IdPair, Place]] = []
         self._conflicts = 0
 
     def learn(self, headers: tuple[str, ...]) -> Learned:
         """`headers` are the ones that are compared."""
         rules, live, env = self._rules, self._scene.live, self._scene.env
-        if live.ok and env.ok:
+        if rules.succeeded and succeeded(self._scene.env_request, env):
             for sent in rules.asked.values:
                 self._from_request(sent)
         spots: list[Spot] = []
@@ -66,7 +64,7 @@ class StepLearner:
                 if name == "location" or name in headers:
                     self._take(rules.explain(spot))
         self._note_deletions()
-        return Learned(self._lessons, self._conflicts, self._seen)
+        return Learned(tuple(self._lessons), self._conflicts)
 
     def _note(self, lesson: IdPair | Lesson) -> None:
         if self._known.take(lesson, self._scene.ordinal):
@@ -119,7 +117,7 @@ class StepLearner:
             return
         if is_scalar(live) or moment_of(live):
             if live is not None and type(live) is not bool:
-                yield Spot(live, env, place, name_at(place, parent), holder, parent)
+                yield Spot(live, env, place, holder.name_at(place, parent), holder, parent)
         elif type(live) is dict:
             yield from self._in_objects(live, env, place, holder)
         else:
@@ -144,12 +142,11 @@ class StepLearner:
         if is_scalar(spot.env) and (found := self._rules.explain(spot)) and found.lessons:
             own, *others = found.lessons
             assert isinstance(own, IdPair)
-            self._pair_key(own, spot.place)
+            self._pair_key(own)
             self._take(Agreement((), tuple(others)))
 
-    def _pair_key(self, pair: IdPair, place: Place) -> None:
+    def _pair_key(self, pair: IdPair) -> None:
         """A key overrules a guess, and the pair of an entity that was deleted, since its id may be given out again."""
-        self._seen.append((pair, place))
         type_name = pair.scope or ANY_TYPE
         pairs = self._known.pairs(type_name, pair.live)
         evidence = self._rules.evidence
@@ -177,10 +174,10 @@ class StepLearner:
         rules = self._rules
         if not live:
             return
-        type_name = next(iter(rules.types_of_keys(live, place, holder)), name_at(place, None))
+        type_name = next(iter(rules.types_of_keys(live, place, holder)), holder.name_at(place, None))
         for ours, theirs in pair_keys(live, env).items():
             if ours == theirs or shapes.are_keys_alike(ours, theirs):
-                self._pair_key(IdPair(well_formed(ours), well_formed(theirs), type_name), (*place, ours))
+                self._pair_key(IdPair(well_formed(ours), well_formed(theirs), type_name))
         known = self._known.strings
         new = [key for key in live if key not in env and key not in known.forward]
         unclaimed = [key for key in env if key not in live and key not in known.backward]
@@ -206,16 +203,9 @@ class StepLearner:
         self._carried.note(spot)
         if spot.is_key or self._rules.clocks_at(spot):
             return
-        found = self._rules.explain(spot)
-        declared = self._rules.declaration_at(spot.place)
-        self._take(found)
-        live, env = id_text(spot.live), id_text(spot.env)
-        if found and live and env and (declared or words.names_an_id(spot.name)) and self._known.types_with(live, env):
-            self._seen.append((IdPair(live, env), spot.place or ("id",)))
+        self._take(self._rules.explain(spot))
 
     def _note_deletions(self) -> None:
-        request = self._scene.live_request
-        verbs = words_of(f"{request.path.rpartition('/')[2]} {request.body.text[:200].partition('(')[0]}")
-        if self._scene.live.ok and (request.method == "DELETE" or not _DELETING.isdisjoint(verbs)):
+        if self._rules.succeeded and is_deletion(self._scene.live_request):
             for slot, live, _ in self._rules.asked.values:
                 self._deleted.update((kind, live) for kind in self._rules.references.sent_under(slot).types)

@@ -32,6 +32,8 @@ class References:
         return self._evidence.targets(self._evidence.type_of(label), name, in_list)
 
     def sent_under(self, slot: Slot) -> Targets:
+        if slot.is_wrapped:
+            return Targets(self.types_of_global_id(slot.name), True, True)
         if not slot.in_path:
             targets = self.targets(slot.noun, slot.name, not slot.is_counted)
             if targets.types or noun_of(slot.name) not in words.ENVELOPES or slot.is_counted:
@@ -41,6 +43,9 @@ class References:
         named = self._evidence.types_named(slot.name)
         return Targets(tuple(kind for kind in named if kind not in self._evidence.numbered), True, True)
 
+    def types_of_global_id(self, noun: str) -> tuple[str, ...]:
+        return self._evidence.types_named(noun) or (noun,)
+
     def _stated_beside(self, name: str, parent: Json) -> tuple[str, ...]:
         """`target_id` beside `target_type`, which may hold another type in each entity."""
         if type(parent) is not dict or not words.names_an_id(name) or name[-2:].lower() != "id" or len(name) < 4:
@@ -49,6 +54,8 @@ class References:
         return self._evidence.types_named(kind) if type(kind) is str else ()
 
     def in_field(self, spot: Spot, live: str, env: str) -> Agreement | None:
+        if live == spot.holder.key and words.restates_the_key(spot.name):
+            return self.follows([self._evidence.type_of(spot.holder.label)], live, env, "reference")
         targets = self.targets(spot.holder.label, spot.name, spot.in_list, spot.parent)
         if live == env and not targets.types:
             return EQUAL

@@ -1,31 +1,44 @@
 """The extended rules for one step. They change nothing: the learner takes their lessons, and the walk their verdicts."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from truetwin.comparison.extended import shapes, words
 from truetwin.comparison.extended.asked import Asked
 from truetwin.comparison.extended.clocks import ClockRules
-from truetwin.comparison.extended.entities import Holder, Spot, call_holder, holder_of, is_read, name_at
+from truetwin.comparison.extended.entities import (
+    CALL_ID,
+    Holder,
+    Spot,
+    answer_to,
+    call_holder,
+    global_id_at,
+    holder_of,
+    spots_in,
+)
+from truetwin.comparison.extended.envelopes import envelopes_of, is_read, succeeded
 from truetwin.comparison.extended.evidence import Evidence
+from truetwin.comparison.extended.global_ids import GlobalId, global_id_of
 from truetwin.comparison.extended.items import ItemPairs, pair_in_place, pair_objects
 from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
 from truetwin.comparison.extended.references import References
-from truetwin.comparison.extended.strings import StringRules, with_known_ids
+from truetwin.comparison.extended.strings import StringRules, tokens_of, with_known_ids
+from truetwin.comparison.findings import shown
 from truetwin.comparison.pairing import by_position, pair_keys, with_leftovers
 from truetwin.comparison.walk import Scene
-from truetwin.messages.verdicts import IdPair
+from truetwin.messages.verdicts import Difference, IdPair
 from truetwin.values.clocks import Clock
-from truetwin.values.jsonvalue import Json, are_scalars, fingerprint
+from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, same, well_formed
 from truetwin.values.moments import moment_of
 from truetwin.values.names import id_text, noun_of
-from truetwin.values.pointers import Place, last_name
+from truetwin.values.pointers import ABSENT, Place, last_name, pointer_of
 
 MIN_VERSION_DIGITS = 3
 """A shorter version counts its entity's own changes, and is data. A longer one is drawn from the whole server's."""
 MAX_SEARCHED_KEYS = 50
 """A key that holds an id among other text is tried against each of the other side's, which takes quadratic time."""
+_OFFSET = re.compile(r'(?:^|["&])(?:arrayconnection|offset|skip|page|natural)"?[:=,] ?(\d+)')
 _NUMBER_LIST = re.compile(r"\d+(?:, ?\d+)+")
 
 
@@ -44,13 +57,13 @@ class StepRules:
         self.known = known
         self.clocks = clocks
         self.call = call_holder(scene.live_request, scene.live.body.value)
-        self.asked = Asked(scene.live_request, scene.env_request, self.call.label)
+        self.asked = Asked(scene.live_request, scene.env_request, self.call)
+        self.succeeded = succeeded(scene.live_request, scene.live)
         self.references = References(evidence, known)
-        self._strings = StringRules(evidence, known, clocks, self.asked, scene.live.ok)
+        self._strings = StringRules(evidence, known, clocks, self.asked, self.succeeded)
 
     def holder_of(self, live: dict[str, Json], env: Json, place: Place, outer: Holder) -> Holder:
-        """An error holds no entities, whatever its members are called."""
-        return holder_of(live, env, place, outer) if self.scene.live.ok else outer
+        return holder_of(live, env, place, outer, self.succeeded)
 
     def declaration_at(self, place: Place) -> Declaration | None:
         declared = self.scene.declared
@@ -85,6 +98,10 @@ class StepRules:
                 return accepted(rule, live, env, IdPair(live, env, declared.type_name))
             is_clock = declared.kind == "clock" and re.sub(r"\d+", "0", live) == re.sub(r"\d+", "0", env)
             return accepted(rule, live, env) if is_clock or live == env else None
+        if spot.name == CALL_ID and (sent := self._call_id_for(spot.live)) is not ABSENT:
+            return accepted("reference", live, env) if same(spot.env, sent) else None
+        if wrapped := global_id_at(spot):
+            return self._as_global_ids(spot, wrapped, live, env)
         if spot.is_key:
             return self._as_keys(spot, live, env)
         if is_small_number(live) and type(spot.live) is not float:
@@ -92,8 +109,65 @@ class StepRules:
         if _NUMBER_LIST.fullmatch(live) and words.names_an_id(spot.name):
             return self._as_number_lists(spot, live, env)
         if type(spot.live) is str or live.isdigit():
-            return self._strings.explain(spot, live, env)
+            found = self._strings.explain(spot, live, env)
+            return None if words.names_a_cursor(spot.name) and self._is_a_wrong_cursor(live, env) else found
         return EQUAL if spot.live == spot.env else None
+
+    def _call_id_for(self, live: Json) -> Json:
+        """The id that the other client gave to the JSON-RPC call with this one."""
+        calls = zip(envelopes_of(self.scene.live_request), envelopes_of(self.scene.env_request), strict=False)
+        return next((theirs.call_id for ours, theirs in calls if same(ours.call_id, live)), ABSENT)
+
+    def _as_global_ids(self, spot: Spot, ours: GlobalId, live: str, env: str) -> Agreement | None:
+        """Both name one type, and the keys inside are judged as they would be alone."""
+        theirs = global_id_of(env)
+        if theirs is None or not ours.is_built_like(theirs) or (ours.key == theirs.key and live != env):
+            return None
+        if spot.is_key:
+            inner = self._as_keys(spot, ours.key, theirs.key)
+        elif not is_small_number(ours.key):
+            inner = self._strings.explain(spot, ours.key, theirs.key)
+        elif ours.key == spot.holder.key and words.restates_the_key(spot.name):
+            inner = self.references.in_field(spot, ours.key, theirs.key)
+        else:
+            types = self.references.types_of_global_id(ours.noun)
+            inner = self.references.follows(types, ours.key, theirs.key, "reference")
+        return inner and accepted("id" if spot.is_key else "reference", live, env, *inner.lessons, IdPair(live, env))
+
+    def _is_a_wrong_cursor(self, live: str, env: str) -> bool:
+        """An environment may spell its own. One that is spelled as the live one must hold the same offset or entity."""
+        if live == env:
+            wrapped = global_id_of(live)
+            return wrapped is not None and any(
+                self.known.is_renamed(kind, wrapped.key) for kind in self.evidence.types_named(wrapped.noun)
+            )
+        ours, theirs = (shapes.decoded_text(side) or "" for side in (live, env))
+        tokens, others = tokens_of(ours), tokens_of(theirs)
+        if len(tokens) != len(others):
+            return False
+        changed = [(token, other) for token, other in zip(tokens, others, strict=True) if token != other]
+        if any(token.isalpha() or other.isalpha() for token, other in changed):
+            return False
+        are_other_offsets = _OFFSET.findall(ours) != _OFFSET.findall(theirs)
+        return are_other_offsets or any(self._is_another_entitys_key(token, other) for token, other in changed)
+
+    def _is_another_entitys_key(self, live: str, env: str) -> bool:
+        """Whether the live value is the key of an entity in this answer, and the environment's is not its pair."""
+        if self.known.types_with(live, env):
+            return False
+        holders = (spot.holder for spot in spots_in(self.scene.live.body.value, self.call, self.succeeded))
+        return any(holder.key == live for holder in holders)
+
+    def request_differences(self) -> Iterator[Difference]:
+        """In a diff: where the two requests name entities that are known to be different."""
+        for slot, live, env in self.asked.by_place():
+            if live == env and not (slot.in_path or slot.is_wrapped or words.names_an_id(slot.name)):
+                continue
+            targets = self.references.sent_under(slot)
+            types = targets.types if targets.is_sure else ()
+            if self.known.tells_apart(types, live, env):
+                sides = shown(",".join(live), slot.place), shown(",".join(env), slot.place)
+                yield Difference("request", well_formed(pointer_of(slot.place)), *sides)
 
     def _as_keys(self, spot: Spot, live: str, env: str) -> Agreement | None:
         """An entity's own key pairs, unless a client chose it, or asked for the entity by it."""
@@ -130,10 +204,10 @@ class StepRules:
         return any(len(types) == 1 and types[0] in own for types in named)
 
     def _as_numbers(self, spot: Spot, live: str, env: str) -> Agreement | None:
-        if not spot.place and self.scene.live.ok:
+        if spot.is_whole_answer and self.succeeded:
             # A create may answer with the new id and nothing else.
             creates = live != env and not is_read(self.scene.live_request)
-            types = self.evidence.types_named(self.call.label) if creates else ()
+            types = self.evidence.types_named(spot.holder.label) if creates else ()
             return self.references.follows(types, live, env, "id")
         if words.names_an_id(spot.name) and not words.without_id(spot.name) and not spot.in_list:
             # The id of an error or of an envelope is the one that the call sent, or else a code.
@@ -189,11 +263,13 @@ class StepRules:
         key, entry = next(iter(live.items()))
         inner = self.holder_of(entry, None, (*place, key), holder) if type(entry) is dict else holder
         own = (self.evidence.type_of(inner.label),) if inner is not holder else ()
-        return own + self.evidence.types_named(name_at(place, None) or self.call.label)
+        return own + self.evidence.types_named(holder.name_at(place, None) or self.call.label)
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place, holder: Holder) -> ItemPairs:
         if are_scalars(live) and are_scalars(env):
             return self._pair_scalars(live, env, place, holder)
+        if holder.batch and not place:
+            return self._pair_batch(live, env)
         first = (*place, 0)
 
         def key_of(item: Json) -> tuple[str, str] | None:
@@ -216,6 +292,14 @@ class StepRules:
 
         return pair_objects(live, env, (expected_key, key_of), is_unfit)
 
+    def _pair_batch(self, live: list[Json], env: list[Json]) -> ItemPairs:
+        """The answers to one call go together, in whatever order JSON-RPC gives them."""
+        calls = enumerate(zip(self.call.batch, envelopes_of(self.scene.env_request), strict=False))
+        places = ((int(ours.place[0]), answer_to(theirs, position, env)[0]) for position, (ours, theirs) in calls)
+        found = {theirs: ours for ours, theirs in places if ours < len(live) and theirs < len(env)}
+        pairs = {ours: theirs for theirs, ours in found.items()}
+        return ItemPairs(with_leftovers(sorted(pairs.items()), live, env).pairs, False, set())
+
     def _may_differ(self, value: Json) -> bool:
         """Whether two items may be one though they differ in this value, or two though they share it."""
         if type(value) is not str:
@@ -227,7 +311,7 @@ class StepRules:
         )
 
     def _pair_scalars(self, live: list[Json], env: list[Json], place: Place, holder: Holder) -> ItemPairs:
-        name = name_at(place, None)
+        name = holder.name_at(place, None)
         spots = [
             Spot(ours, theirs, (*place, at), name, holder)
             for at, (ours, theirs) in enumerate(zip(live, env, strict=False))

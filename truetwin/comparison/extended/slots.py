@@ -1,17 +1,22 @@
 """The values that a request sends, wherever they stand: path, query, form, JSON body, GraphQL text and headers."""
 
+import base64
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import declared_type, name_at, noun_of_member
+from truetwin.comparison.extended.documents import Document, Use, document_of
+from truetwin.comparison.extended.entities import Holder, declared_type, name_at
+from truetwin.comparison.extended.envelopes import is_rpc_call
+from truetwin.comparison.extended.global_ids import global_id_of
 from truetwin.comparison.translation import spelled_like
 from truetwin.messages.http import Body, Request
-from truetwin.values.forms import Field, form_fields, is_urlencoded, query_fields
-from truetwin.values.jsonvalue import Json, dumps, member, well_formed
+from truetwin.values.forms import Field, form_fields, is_urlencoded, multipart_fields, query_fields
+from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.names import id_text, is_cursor_name, is_paging_name, noun_of_path, words_of
 from truetwin.values.pointers import Place
 from truetwin.values.urls import decode_segment, encode_query_part, encode_segment, path_of, segments_of
@@ -23,7 +28,7 @@ _COMPARISON = re.compile(
 )
 _OPERAND = re.compile(r"((?:not\.)?(?:eq|neq?|in)[.:]\(?)(\d+(?:,\d+)*)(\)?)")
 _SUFFIXED = re.compile(r"(\d+|[\w-]{16,})(\.[a-z]{2,5}|:[a-zA-Z]+)")
-_GRAPHQL_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\$?\w+(?:\s*:)?(?:\.\d+)?|[(){}]')
+_INFIX_OPERATORS = ("=", "==", "!=", "<>", "in", "not in", "eq", "ne", "child_of", "parent_of")
 
 
 class Slot(NamedTuple):
@@ -36,6 +41,8 @@ class Slot(NamedTuple):
     """What the call, or the GraphQL field, is about."""
     is_counted: bool = False
     """Whether it is a lone JSON number, which under a plural name is a count."""
+    is_wrapped: bool = False
+    """Whether it is the key inside a global id, whose type is then its name."""
 
     @property
     def in_path(self) -> bool:
@@ -51,7 +58,7 @@ def split_suffix(segment: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (segment, "")
 
 
-def sent_values(request: Request, noun: str) -> list[tuple[Slot, str]]:
+def sent_values(request: Request, call: Holder) -> list[tuple[Slot, str]]:
     """Each value as text, and each item of a list of numbers by itself."""
     sent: list[tuple[Slot, str]] = []
 
@@ -60,15 +67,15 @@ def sent_values(request: Request, noun: str) -> list[tuple[Slot, str]]:
         sent.extend((slot, well_formed(part)) for part in parts if part)
         return text
 
-    rewritten(request, noun, collect)
+    rewritten(request, call, collect)
     return sent
 
 
-def rewritten(request: Request, noun: str, change: Change) -> Request:
+def rewritten(request: Request, call: Holder, change: Change) -> Request:
     """The request with each value changed. Only what changes is spelled anew."""
-    rewriter = _Rewriter(noun, change)
+    rewriter = _Rewriter(call, change)
     headers = tuple(
-        (name, change(Slot(("header", name), name, noun), value) if is_cursor_name(name) else value)
+        (name, change(Slot(("header", name), name, call.label), value) if is_cursor_name(name) else value)
         for name, value in request.headers
     )
     query = request.query and rewriter.in_fields(request.query, list(query_fields(request.query)), "query", True)
@@ -89,9 +96,24 @@ def _name_of(names: Sequence[str]) -> str:
     return "_".join(word for found in telling[-2 if is_bare_id else -1 :] for word in found)
 
 
+def _noun_of_field(use: Use) -> str:
+    """What an `id` is of that is given to `closeIssue`, `issueById` or `issuesByProject`. Its words stay apart."""
+    subject = words.without_id(words.selector_of(use.field)) or words_of(words.without_selector(use.field))
+    return "_".join(filter(noun_of_path, subject))
+
+
+def _spliced(text: str, changes: Sequence[tuple[int, int, str]]) -> str:
+    pieces, done = [], 0
+    for start, end, new in changes:
+        pieces += [text[done:start], new]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
 class _Rewriter:
-    def __init__(self, noun: str, change: Change) -> None:
-        self._noun = noun
+    def __init__(self, call: Holder, change: Change) -> None:
+        self._call = call
+        self._noun = call.label
         self._change = change
 
     def in_path(self, path: str) -> str:
@@ -106,33 +128,43 @@ class _Rewriter:
         return path_of(segments)
 
     def in_body(self, request: Request) -> Body:
-        body = request.body
-        if body.kind == "text":
-            fields, escaped = (
-                form_fields(body.text, request.content_type),
-                is_urlencoded(body.text, request.content_type),
-            )
-            return replace(body, text=self.in_fields(body.text, fields, "body", escaped))
-        if body.kind != "json":
-            return body
-        if type(query := member(body.value, "query")) is str and "{" in query:
-            changed = self._in_graphql(body.value)
-        else:
+        body, content_type = request.body, request.content_type
+        if body.kind == "json":
             changed = self._in_json(body.value, ("body",), (), self._noun)
-        return body if changed == body.value else Body.of_json(changed)
+            return body if changed == body.value else Body.of_json(changed)
+        if body.kind == "bytes":
+            return self._in_upload(body)
+        if body.kind != "text":
+            return body
+        if document := document_of(body.text):
+            return replace(body, text=self._in_document(body.text, document, ("body",)))
+        fields = form_fields(body.text, content_type)
+        return replace(body, text=self.in_fields(body.text, fields, "body", is_urlencoded(body.text, content_type)))
+
+    def _in_upload(self, body: Body) -> Body:
+        """The fields of a multipart form that stand beside a binary file."""
+        text = body.data.decode(errors="surrogateescape")
+        fields = [field for field in multipart_fields(text) if well_formed(field.value) == field.value]
+        changed = self.in_fields(text, fields, "body", escaped=False).encode(errors="surrogateescape")
+        return replace(body, text=base64.b64encode(changed).decode()) if fields else body
 
     def in_fields(self, text: str, fields: Sequence[Field], part: str, escaped: bool) -> str:
-        pieces, done = [], 0
+        document = next((document_of(field.value) for field in fields if field.name == "query"), None)
+        changes = []
         for field in fields:
-            changed = self._in_field((part, field.name), field.name, field.value)
+            changed = self._in_field((part, field.name), field.name, field.value, document)
             if changed != field.value:
-                pieces += [text[done : field.start], encode_query_part(changed) if escaped else changed]
-                done = field.end
-        return "".join([*pieces, text[done:]])
+                changes.append((field.start, field.end, encode_query_part(changed) if escaped else changed))
+        return _spliced(text, changes)
 
-    def _in_field(self, place: Place, name: str, value: str) -> str:
+    def _in_field(self, place: Place, name: str, value: str, document: Document | None) -> str:
+        if document and name == "query":
+            return self._in_document(value, document, place)
         if value[:1] in ("{", "[") and (body := Body.of_text(value, "application/json")).kind == "json":
-            changed = self._in_json(body.value, place, (name,), self._noun)
+            if document and name == "variables":
+                changed = self._in_variables(body.value, document, place)
+            else:
+                changed = self._in_json(body.value, place, (name,), self._noun)
             return value if changed == body.value else dumps(changed)
         if operand := _OPERAND.fullmatch(value):
             return operand[1] + self._in_text(place, (name,), self._noun, operand[2]) + operand[3]
@@ -145,12 +177,24 @@ class _Rewriter:
 
         if names and words.last_word(names[-1]) in _EXPRESSION_NAMES:
             text = _COMPARISON.sub(in_comparison, text)
-        return self._change(Slot(place, _name_of(names), noun, is_counted), text)
+        slot = Slot(place, _name_of(names), noun, is_counted)
+        changed = self._change(slot, text)
+        wrapped = global_id_of(text)
+        if wrapped is None or changed != text or is_cursor_name(slot.name):
+            return changed
+        key = self._change(Slot((*place, "key"), wrapped.noun, noun, is_wrapped=True), wrapped.key)
+        return text if key == wrapped.key else wrapped.with_key(key)
 
     def _in_json(self, value: Json, place: Place, names: tuple[str, ...], noun: str) -> Json:
         if type(value) is list:
+            if len(value) == 3 and type(value[0]) is str and value[1] in _INFIX_OPERATORS:
+                return [*value[:2], self._in_json(value[2], (*place, 2), (value[0],), noun)]
             return [self._in_json(item, (*place, index), names, noun) for index, item in enumerate(value)]
         if type(value) is dict:
+            if is_rpc_call(value):
+                return self._in_rpc(value, place)
+            if document := document_of(value.get("query")):
+                return self._in_graphql(value, document, place)
             return self._in_object(value, place, names, noun)
         if (text := id_text(value)) is None:
             return value
@@ -166,39 +210,52 @@ class _Rewriter:
             if not name.isalpha():
                 key = self._change(Slot((*place, position), _name_of(names), noun), name)
             inner_names = (declared, name) if declared and name == "id" else (*names, name_at((name,), value))
-            if name == "id" and "jsonrpc" in value:
-                inner_names = ("call_number",)
             changed[key] = self._in_json(inner, (*place, name), inner_names, noun)
         return changed if len(changed) == len(value) else value
 
-    def _in_graphql(self, body: dict[str, Json]) -> Json:
+    def _in_rpc(self, rpc: dict[str, Json], place: Place) -> Json:
+        """The call's `id` is its own, and stays."""
+        in_batch = self._call.batch[place[1] :] if len(place) == 2 and type(place[1]) is int else ()
+        call = in_batch[0] if in_batch else self._call
+        changed = dict(rpc)
+        if "params" in rpc:
+            changed["params"] = self._in_parameters(rpc["params"], (*place, "params"), call)
+        if "auth" in rpc:
+            changed["auth"] = self._in_json(rpc["auth"], (*place, "auth"), ("auth",), call.label)
+        return changed
+
+    def _in_parameters(self, parameters: Json, place: Place, call: Holder) -> Json:
+        if type(parameters) is not list:
+            return self._in_json(parameters, place, (), call.label)
+        names = chain(call.positions or (), repeat("count"))
+        return [
+            self._in_json(parameter, (*place, position), (name,), call.label)
+            for position, (parameter, name) in enumerate(zip(parameters, names, strict=False))
+        ]
+
+    def _in_graphql(self, body: dict[str, Json], document: Document, place: Place) -> Json:
+        changed = body | {"query": self._in_document(body["query"], document, (*place, "query"))}
+        if "variables" in body:
+            changed["variables"] = self._in_variables(body["variables"], document, (*place, "variables"))
+        return changed
+
+    def _in_document(self, text: str, document: Document, place: Place) -> str:
+        changes = []
+        for position, inline in enumerate(document.inline):
+            use, is_counted = inline.use, inline.is_number and not inline.in_list
+            at = (*place, *use.names, position)
+            changed = self._in_text(at, use.names, _noun_of_field(use), inline.text, is_counted)
+            if changed != inline.text:
+                spelled = changed if inline.is_number and changed.isdigit() else dumps(changed)
+                changes.append((inline.start, inline.end, spelled))
+        return _spliced(text, changes)
+
+    def _in_variables(self, variables: Json, document: Document, place: Place) -> Json:
         """A variable goes by the argument that it is given to, and an `id` by the field that takes it."""
-        query, noun = body["query"], self._noun
-        uses: dict[str, tuple[tuple[str, ...], str]] = {}
-        open_names: list[str] = []
-        argument, in_arguments = "", False
-        pieces, done = [], 0
-        for position, found in enumerate(_GRAPHQL_TOKEN.finditer(query)):
-            token = found[0]
-            if token in "()":
-                in_arguments, open_names = token == "(", []
-            elif not in_arguments:
-                noun = noun_of_member(token) or noun
-            elif token in "{}":
-                open_names = [*open_names, argument] if token == "{" else open_names[:-1]
-            elif token.endswith(":"):
-                argument = token.rstrip(": ")
-            elif token.startswith("$"):
-                uses[token[1:]] = (*open_names, argument), noun
-            elif token[0] == '"' or token.isdigit():
-                value = token.strip('"')
-                changed = self._in_text(("body", "query", position), (*open_names, argument), noun, value)
-                pieces += [query[done : found.start()], token.replace(value, changed) if value else token]
-                done = found.end()
-        rewritten_body = body | {"query": "".join([*pieces, query[done:]])}
-        if type(variables := body.get("variables")) is dict:
-            rewritten_body["variables"] = {
-                name: self._in_json(value, ("body", "variables", name), *uses.get(name, ((name,), self._noun)))
-                for name, value in variables.items()
-            }
-        return rewritten_body
+        if type(variables) is not dict:
+            return variables
+        changed = {}
+        for name, value in variables.items():
+            use = document.variables.get(name, Use("", (name,)))
+            changed[name] = self._in_json(value, (*place, name), use.names, _noun_of_field(use))
+        return changed

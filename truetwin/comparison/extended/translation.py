@@ -81,9 +81,9 @@ class Translator:
 
     def translate(self, exchange: Exchange) -> Request | None:
         request = exchange.request
-        noun = call_holder(request, exchange.response.body.value if exchange.response else None).label
-        sent = {text for _, text in sent_values(request, noun)}
-        translated = rewritten(request, noun, lambda slot, text: self._changed(slot, text, sent))
+        call = call_holder(request, exchange.response.body.value if exchange.response else None)
+        sent = {text for _, text in sent_values(request, call)}
+        translated = rewritten(request, call, lambda slot, text: self._changed(slot, text, sent))
         return None if translated == request else translated
 
     def _changed(self, slot: Slot, text: str, sent: Set[str]) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import Spot, is_read, operation_of
+from truetwin.comparison.extended.entities import Spot
+from truetwin.comparison.extended.envelopes import is_read, operation_of, succeeded
 from truetwin.comparison.extended.shapes import digest_of
 from truetwin.messages.http import Request, Response
 from truetwin.values.jsonvalue import Json, kind_of, well_formed
@@ -40,7 +41,7 @@ class UnsteadyPlaces:
         self._reads += 1
         if not is_read(request):
             self._answers.clear()
-        elif response and response.ok:
+        elif response and succeeded(request, response):
             then, earlier = self._answers.get(call := _call_of(request), (0, []))
             self._answers[call] = self._reads, spots
             if _outline(earlier) == _outline(spots):

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 
 from truetwin.comparison.extended.clocks import ClockHistory
 from truetwin.comparison.extended.durations import are_durations
-from truetwin.comparison.extended.entities import Spot, name_at, own_name
+from truetwin.comparison.extended.entities import Spot, own_name
 from truetwin.comparison.extended.knowledge import Agreement
 from truetwin.comparison.extended.rules import StepRules
 from truetwin.comparison.extended.unsteady import noise_place
@@ -15,7 +15,6 @@ from truetwin.messages.verdicts import IdPair
 from truetwin.values.clocks import SECOND, Clock
 from truetwin.values.jsonvalue import Json, is_scalar, kind_of, same
 from truetwin.values.moments import is_clock_part, moment_of
-from truetwin.values.names import id_text
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import masked_part
 
@@ -61,7 +60,7 @@ class ExtendedWalk(Walk):
         return Pairing(found.pairs, found.reordered)
 
     def _spot(self, live: Json, env: Json, place: Place) -> Spot:
-        return Spot(live, env, place, name_at(place, self._parent), self._holder, self._parent)
+        return Spot(live, env, place, self._holder.name_at(place, self._parent), self._holder, self._parent)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
         spot = self._spot(live, env, place)
@@ -81,7 +80,7 @@ class ExtendedWalk(Walk):
 
     def _stands(self, spot: Spot, agreement: Agreement) -> bool:
         """Whether the learner kept the pairs that the agreement rests on. It keeps none from a doubtful answer."""
-        if spot.is_key and self._known.fact("overruled", f"{self.scene.ordinal} {id_text(spot.live)}"):
+        if spot.is_key and self._known.fact("overruled", f"{self.scene.ordinal} {spot.holder.key}"):
             return False
         for pair in agreement.lessons:
             if isinstance(pair, IdPair):

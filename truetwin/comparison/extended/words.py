@@ -1,9 +1,10 @@
 """What a name hints about its value. A hint alone accepts nothing: it chooses among what the values allow."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from truetwin.values.names import is_paging_name, is_time_field, singular, words_of
+from truetwin.values.names import OWN_ID_NAMES, is_paging_name, is_time_field, singular, words_of
 
 _CACHED_NAMES = 4096
 
@@ -19,8 +20,9 @@ ENVELOPES = _words(
 """Members that wrap entities, and do not say of which type."""
 OPERATORS = _words(
     "eq ne neq in nin not any all filter filters where and or contains exact equals equal to is connect disconnect "
-    "set condition input patch variables params"
+    "set condition input patch variables params arguments"
 )
+KEY_NAMES = (*OWN_ID_NAMES, "pk", "uid", "objectId")
 NAMING_FIELDS = ("login", "username", "slug", "email", "name", "title", "full_name", "label", "subject", "text", "body")
 NUMBER_FIELDS = ("number", "iid", "index", "num")
 """An entity's place in its parent, by which a path may name it in place of its id."""
@@ -48,6 +50,8 @@ _TIMES = _BOOKKEEPING | _words("at time date timestamp ts expires expiry expirat
 _DURATIONS = _words(
     "age ago elapsed duration delta time uptime runtime ttl remaining left expires since seconds secs ms millis"
 )
+_OWN_KEYS = _words("node global relay gid graphql database legacyresource row db")
+_SELECTOR = re.compile(r"(?:(?<=[a-z])By(?=[A-Z])|_by_)(\w+)$")
 
 
 def _has_any(words: frozenset[str]) -> Callable[[str], bool]:
@@ -89,6 +93,21 @@ def names_a_time(name: str) -> bool:
 
 def without_id(name: str) -> tuple[str, ...]:
     return tuple(word for word in words_of(name) if word not in _ID_WORDS)
+
+
+def restates_the_key(name: str) -> bool:
+    """`nodeId` and `databaseId` give their own entity's key in another spelling."""
+    return "".join(word for word in without_id(name) if word not in ("admin", "api")) in _OWN_KEYS
+
+
+def selector_of(operation: str) -> str:
+    """What `booksByAuthorId` selects by."""
+    found = _SELECTOR.search(operation)
+    return found[1] if found else ""
+
+
+def without_selector(operation: str) -> str:
+    return _SELECTOR.sub("", operation)
 
 
 def _role_in(name: str) -> str:
@@ -139,4 +158,6 @@ def nouns_ending(name: str) -> tuple[str, ...]:
     """The longest first. A collection such as `boxes` or `statuses` is known by its name less the last letter."""
     words = without_id(name)
     endings = ["".join(words[start:]) for start in range(len(words))]
-    return tuple(noun for ending in endings for noun in (singular(ending), f"{ending}e", ending))
+    nouns = tuple(noun for ending in endings for noun in (singular(ending), f"{ending}e", ending))
+    # `hostid` and `hostids` are two words that are written as one.
+    return nouns + tuple(noun[:-2] for noun in nouns if noun.endswith("id"))

@@ -7,12 +7,13 @@ from truetwin.comparison.findings import Findings
 from truetwin.comparison.ruleset import Learned, Memory
 from truetwin.comparison.standard.idmap import IdMap
 from truetwin.comparison.standard.learning import PairFinder
+from truetwin.comparison.standard.sightings import Sightings
 from truetwin.comparison.standard.walk import StandardWalk
 from truetwin.comparison.subject import subject_of
 from truetwin.comparison.translation import spelled_like, translate_request
 from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.http import Request
-from truetwin.messages.steps import Matched
+from truetwin.messages.steps import Answered, Matched
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import id_text
@@ -24,6 +25,7 @@ class StandardMemory(Memory):
         self._context = context
         self._held = held
         self._ids = IdMap()
+        self._sightings = Sightings()
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -43,15 +45,22 @@ class StandardMemory(Memory):
     def knows(self, collection: str, value: str) -> bool:
         return self._ids.knows(collection, value)
 
-    def learn(self, scene: Scene) -> Learned:
+    def learn(self, step: Answered, scene: Scene, teaches: bool) -> Learned:
+        is_diff = self._context.is_diff
+        if is_diff and (mismatches := self._sightings.mismatches(scene, step.matched.route)):
+            return Learned(mismatches=mismatches)
+        if not teaches:
+            return Learned()
         seen = PairFinder(scene, self._held or None).find()
-        lessons: list[IdPair | Lesson] = []
+        lessons = []
         conflicts = 0
         for pair, _ in seen:
             conflicts += self._ids.contradicts(pair.live, pair.env)
             if self._ids.add(pair, scene.ordinal):
                 lessons.append(pair)
-        return Learned(lessons, conflicts, seen)
+        if is_diff and scene.live.ok:
+            self._sightings.note(seen, scene)
+        return Learned(tuple(lessons), conflicts)
 
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
         for pair in lessons:
