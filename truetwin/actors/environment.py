@@ -47,7 +47,7 @@ class EnvironmentActor(Actor):
     def _answer(self, step: Translated) -> CallAnswered:
         request, route, redactor = step.sent, step.matched.route, self._redactors[step.probe]
         if self.setup.router and request.path != step.loaded.exchange.request.path:
-            route = self.setup.router.match(request.method, request.path)
+            route = self.setup.router.route(request)
         secrets = self._secrets[step.probe]
         restored = secrets.restored(request)
         outcome, ignored = self._dispatcher.dispatch(self._sessions[step.probe], restored, route)

@@ -12,5 +12,5 @@ class Matcher(Actor):
 
     def handle(self, message: Loaded) -> list[StepMatched]:
         request, router = message.loaded.exchange.request, self.setup.router
-        route = router.match(request.method, request.path) if router else own_route(request, message.loaded.id_segments)
+        route = router.route(request) if router else own_route(request, message.loaded.id_segments)
         return [StepMatched(probe=message.probe, step=message.step, route=route)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from truetwin.api.learning import Capture
-from truetwin.environment.dialect import arguments_of
+from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.gaps import member_name
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.store import texts_of

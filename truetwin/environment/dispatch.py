@@ -35,12 +35,13 @@ class Dispatcher:
         if route.tool not in self._tools:
             return Dispatched(NOT_SERVED)
         inputs = self._tools[route.tool]
+        inputs = self._tools.get(inputs.endpoint, inputs)
         request, idle = self._without_ignored(request, route.tool)
         call, untaken = bind(inputs, request)
         if untaken and inputs.query_pattern:
             # A tool that takes names which it does not list would have judged this one too, had it fitted.
             return Dispatched(unknown_query_name(untaken[0]))
-        problem = None if is_checked else self._checkers[route.tool].problem(call.arguments)
+        problem = None if is_checked else self._checkers[inputs.name].problem(call.arguments)
         return Dispatched(Refusal(problem) if problem else session.answer(call), idle + untaken)
 
     def _without_ignored(self, request: Request, tool: str) -> tuple[Request, tuple[str, ...]]:

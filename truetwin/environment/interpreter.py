@@ -1,6 +1,6 @@
 """Runs one call of a model on a store: its guards, its effects and its reply."""
 
-from truetwin.environment.dialect import arguments_of, parameters_of, response_of
+from truetwin.environment.dialects.http import arguments_of, parameters_of, response_of
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.expressions import holds, passes
 from truetwin.environment.language.listing import UnknownEffectError, key_text
@@ -20,6 +20,9 @@ _FRACTION = 123_456_789
 _VIEWS: dict[type, View] = {Create: "create", Update: "update", Delete: "delete"}
 
 _VALIDATORS = {"etag", "last-modified"}
+
+WHOLE = ""
+"""Among the pointers of a dialect's operation, it says that the outcome is a guess whatever is selected of it."""
 
 NO_SUCH_ENTITY = Refusal("No such entity is held, and the capture does not show how the application says so.")
 NO_SUCH_CASE = Refusal("The capture shows no call of this kind that succeeds.")
@@ -172,6 +175,8 @@ class _Call:
         for keyed in reply.maps:
             value, context.guessed[:] = keyed.as_map(value), map(keyed.outside, context.guessed)
         pointers = self._guessed_pointers(value) if context.guessed else ()
+        if pointers and context.doubt and self._operation.tool.operation:
+            pointers += (WHOLE,)
         about = self._about and {"type": self._about.type, "id": well_formed(key_text(self._about, _quiet(context)))}
         return Answer(
             response_of(value, reply.form),

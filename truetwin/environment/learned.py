@@ -3,14 +3,17 @@
 import copy
 import logging
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
 from truetwin.environment.credentials import accepted_keys, with_keys
 from truetwin.environment.descriptions.schemas import open_inputs
-from truetwin.environment.dialect import arguments_of
+from truetwin.environment.dialects.http import arguments_of
+from truetwin.environment.dialects.rpc import Ask, answer_rpc
+from truetwin.messages.dialects import Rpc
 from truetwin.environment.dispatch import unknown_query_name
 from truetwin.environment.interpreter import NO_SUCH_CASE, NO_SUCH_ENTITY, run
 from truetwin.environment.learning.layout import QUERY_FIELD
@@ -58,7 +61,8 @@ class LearnedEnvironment(Environment):
         self.model, self._conservative = model, conservative
         self._seed = capture.evidence_id or capture.sha256
         self.initial = State(model.rows)
-        self.tools = {name: open_inputs(operation) for name, operation in model.operations.items()}
+        self.tools = {name: open_inputs(operation) for name, operation in (model.operations | model.endpoints).items()}
+        self._dialects = _dialects_of(model)
         exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._operations = model.operations | model.analogies
         self.analogies = Router(operation.tool for operation in model.analogies.values())
@@ -75,6 +79,7 @@ class LearnedEnvironment(Environment):
         """The same tools on a model that a seed has adapted: it has other rows, constants or a start."""
         other = copy.copy(self)
         other.model, other._operations = model, model.operations | model.analogies
+        other._dialects = _dialects_of(model)
         other.initial = self.initial if model.rows is self.model.rows else State(model.rows)
         return other
 
@@ -83,12 +88,15 @@ class LearnedEnvironment(Environment):
 
     def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
         """With the state after the call. The given one is never changed, so a call happens whole or not at all."""
-        outcome, after = self.best_answer(call, state)
+        if dialect := self._dialects.get(call.tool or ""):
+            outcome, after = dialect(call.request, state, self.best_answer)
+        else:
+            outcome, after = self.best_answer(call, state)
         is_refused = self._conservative and isinstance(outcome, Answer) and outcome.inferred
         return (GUESS_REFUSED, state) if is_refused else (outcome, after)
 
     def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
-        """As `answer`, with guesses even where they are turned off."""
+        """For a plain call: as `answer`, with guesses even where they are turned off."""
         tool, draft = call.tool or "", state.fork()
         operation, recorded = self._operations[tool], self.recorded[tool]
         request = with_keys(call.request, recorded.keys) if recorded.keys else call.request
@@ -100,7 +108,7 @@ class LearnedEnvironment(Environment):
             return Refusal(message), state
         if isinstance(outcome, Refusal):
             return self._explained(outcome, operation, request), state
-        if outcome.inferred and outcome.response.ok and (refusal := _unread_body(operation, request)):
+        if outcome.inferred and outcome.view not in ("missing", "rejected") and (refusal := _unread_body(operation, request)):
             return refusal, state
         if outcome.response.body.is_large and outcome.view != "delete" and not recorded.is_large:
             return ANSWER_TOO_LARGE, state
@@ -155,6 +163,19 @@ class StateSession(Session):
         if isinstance(at_start, Answer) and validator in at_start.response.headers:
             return at_start.response.body == response.body
         return self._first_bodies.get((request.target, validator)) == body
+
+
+def _dialects_of(model: Model) -> dict[str, Callable[[Request, State, Ask], tuple[Outcome, State]]]:
+    """What answers the whole requests of each URL that has a dialect, by its tool."""
+    answering: dict[str, Callable[[Request, State, Ask], tuple[Outcome, State]]] = {}
+    for dialect in model.dialects:
+        if isinstance(dialect, Rpc):
+            answering[dialect.endpoint] = partial(answer_rpc, dialect)
+        else:
+            from truetwin.environment.dialects.graph import GraphEndpoint
+
+            answering[dialect.endpoint] = GraphEndpoint(dialect, model).answer
+    return answering
 
 
 def _unread_body(operation: Operation, request: Request) -> Refusal | None:

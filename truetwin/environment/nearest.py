@@ -28,7 +28,8 @@ class NearestRecordingEnvironment(Environment):
         if isinstance(outcome, Answer) and outcome.view == "missing" and outcome.ordinal is not None:
             recorded = self._responses[outcome.ordinal]
             return Answer(recorded or outcome.response, "recording", outcome.ordinal, view="missing")
-        if self.learned.model.operations[call.tool or ""].is_write or outcome in (NO_SUCH_ENTITY, ANSWER_TOO_LARGE):
+        operation = self.learned.model.operations.get(call.tool or "")
+        if operation is None or operation.is_write or outcome in (NO_SUCH_ENTITY, ANSWER_TOO_LARGE):
             return GUESS_REFUSED if isinstance(outcome, Answer) else outcome
         replayed = self._replay.answer(call)
         return replace(replayed, reason="unrecorded-request") if isinstance(replayed, Answer) else replayed

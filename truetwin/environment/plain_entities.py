@@ -164,11 +164,11 @@ class Presentation:
     def _items(self) -> Iterator[Route]:
         for operation in self.model.operations.values():
             if "self" in operation.subjects:
-                yield Route(trimmed_segments(operation.tool.path_template), operation.subjects["self"], operation)
+                yield Route(_template_of(operation), operation.subjects["self"], operation)
 
     def _collections(self) -> Iterator[Route]:
         for operation in self.model.operations.values():
-            template = trimmed_segments(operation.tool.path_template)
+            template = _template_of(operation)
             for listing in [case.listing for case in operation.cases if case.listing][:1]:
                 rows = listing.source if isinstance(listing.source, Rows) else Rows(listing.type)
                 yield Route(template, rows, operation, listing)
@@ -237,12 +237,18 @@ class Presentation:
         return [column._replace(place=column.place[1:]) for column in found if column.place[:1] == ("body",)]
 
 
+def _template_of(operation: Operation) -> list[str]:
+    """The operations of one URL lie below it."""
+    tool = operation.tool
+    return [*filter(None, trimmed_segments(tool.path_template)), tool.name] if tool.operation else trimmed_segments(tool.path_template)
+
+
 def _specific_first(route: Route) -> tuple[int, bool, bool]:
     return sum(map(is_placeholder, route.template)), not route.listing, route.operation.is_write
 
 
 def _is_subject(source: Expression) -> bool:
-    return isinstance(source, Name) and (source.root, source.place) in (("self", ()), ("page", ("items",)))
+    return isinstance(source, Name) and (source.root, source.place) in (("self", ()), ("page", ("items",)), ("page", ("matches",)))
 
 
 def _own_place(column: Column) -> Place:

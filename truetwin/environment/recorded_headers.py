@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from truetwin.environment.dialect import value_of
+from truetwin.environment.dialects.http import value_of
 from truetwin.messages.http import NO_BODY, Headers, Request, Response
 
 _OF_THE_RECORDED_BYTES = ("content-length", "content-encoding", "content-type", "transfer-encoding", "date")

@@ -16,6 +16,8 @@ class State(Store):
         """The length of its rows as JSON, of its deleted keys and of the answers that it remembers."""
         self.salt = ""
         """Added to the seed of fresh values."""
+        self.documents: dict[str, str] = {}
+        """The GraphQL documents that a client has persisted, by their hashes. It is replaced, and never changed."""
 
     def put(self, row: Row) -> None:
         self.size += _size_of(row) - _size_of(self.current(row))

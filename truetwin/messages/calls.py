@@ -47,6 +47,8 @@ class ToolInputs(Frozen, frozen=True):
     headers: tuple[tuple[str, str], ...] = ()
     """Header name and argument name."""
     encoding: Encoding = Encoding()
+    endpoint: str = ""
+    """For an operation of a dialect, the tool that takes its whole request."""
 
 
 class Call(Frozen, frozen=True):

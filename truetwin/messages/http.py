@@ -1,6 +1,7 @@
 """Recorded HTTP, as every capture format is read."""
 
 import base64
+import re
 from bisect import bisect_right
 from collections.abc import Hashable
 from functools import cached_property, lru_cache
@@ -27,6 +28,8 @@ REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""
 
+_JSON_TYPE = re.compile(r"application/(?:.*\+json|json(?:-rpc)?|x-[a-z]+-json(?:-[0-9.]+)?)")
+
 
 @lru_cache(maxsize=256)
 def essence_of(content_type: str | None) -> str | None:
@@ -38,8 +41,7 @@ def essence_of(content_type: str | None) -> str | None:
 
 @lru_cache(maxsize=256)
 def declares_json(content_type: str | None) -> bool:
-    essence = essence_of(content_type) or ""
-    return essence == "application/json" or (essence.startswith("application/") and essence.endswith("+json"))
+    return _JSON_TYPE.fullmatch(essence_of(content_type) or "") is not None
 
 
 @lru_cache(maxsize=256)

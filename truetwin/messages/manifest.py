@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 from truetwin.messages.base import Frozen
+from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import UnusableRecord
 
 TemplateRule: TypeAlias = Literal[
@@ -52,6 +53,10 @@ class Tool(Frozen, frozen=True):
     content_types: tuple[str, ...] = ()
     record_ordinals: tuple[int, ...] = ()
     """In capture order."""
+    operation: str = ""
+    """Its name in the dialect of its URL, if that takes many."""
+    endpoint: str = ""
+    """For such an operation, the tool that takes whole requests at that URL."""
 
 
 class CitedRecord(Frozen, frozen=True):
@@ -92,6 +97,7 @@ class Manifest(Frozen, frozen=True):
     templated_groups: int
     """How many tools and excluded groups have a parameter."""
     limitations: tuple[str, ...]
+    dialects: tuple[Dialect, ...] = ()
 
 
 class QueryName(Frozen, frozen=True):

@@ -19,6 +19,7 @@ from truetwin.messages.manifest import (
     Unknown,
 )
 from truetwin.surface.corrections import regrouped, renamed
+from truetwin.surface.dialects import with_operations
 from truetwin.surface.entity_keys import apply_entity_keys
 from truetwin.surface.exclusions import exclusion_reason
 from truetwin.surface.groups import Group, Slot, answer_type, format_groups, format_parts, primary_origin, template_of
@@ -38,7 +39,7 @@ def build_manifest(
 ) -> Manifest:
     """The rules apply in a fixed order, however they are listed. An unknown or repeated one is an InputError.
 
-    With none listed, the default rules apply, and then the keys that the answers show.
+    With none listed, the default rules apply, and then the keys that the answers show, and then the dialects.
     """
     chosen = _checked(DEFAULT_TEMPLATE_RULES if rules is None else rules)
     exchanges = recording.exchanges
@@ -54,6 +55,7 @@ def build_manifest(
     groups = apply_rules(kept, chosen)
     groups = regrouped(apply_entity_keys(groups) if rules is None else groups, corrections.templates)
     tools = renamed(_tools(groups), corrections.tools)
+    tools, dialects = with_operations(tools, exchanges) if rules is None else (tools, ())
     cited = sorted(sample for group in kept for sample in group.samples)
     return Manifest(
         origin=origin,
@@ -65,6 +67,7 @@ def build_manifest(
         unknowns=_UNKNOWNS,
         templated_groups=sum(bool(tool.params) for tool in tools) + sum(excluded.values()),
         limitations=tuple(sorted(_limitations(kept, chosen, unusable=len(recording.records) - len(exchanges)))),
+        dialects=dialects,
     )
 
 

@@ -6,7 +6,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from truetwin.messages.calls import Route
+from truetwin.messages.dialects import Dialect
+from truetwin.messages.http import Request
 from truetwin.messages.manifest import Tool
+from truetwin.surface import dialects
 from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
 from truetwin.values.urls import decode_segment, segments_of
 
@@ -46,20 +49,34 @@ class _Node:
 class Router:
     """Finds the tool whose template a path fits with the most literal segments. A tie goes to the first tool."""
 
-    def __init__(self, tools: Iterable[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool], spoken: Iterable[Dialect] = ()) -> None:
         self._tools: dict[str, Tool] = {}
         self._roots: defaultdict[str, _Node] = defaultdict(_Node)
         for position, tool in enumerate(tools):
-            self._add(position, tool)
+            self._tools.setdefault(tool.name, tool)
+            if not tool.operation:
+                self._add(position, tool)
+        self._dialects = {self._tools[dialect.endpoint].path_template: dialect for dialect in spoken}
 
     def _add(self, position: int, tool: Tool) -> None:
-        self._tools.setdefault(tool.name, tool)
         formats = {found.index: found.rule if found.rule in FORMAT_PARAMETER_NAMES else None for found in tool.params}
         node = self._roots[tool.method]
         for index, segment in enumerate(segments_of(tool.path_template)):
             node = node.parameters[formats[index]] if index in formats else node.literals[segment]
         if node.match is None:
             node.match = _Match(len(formats), position, Route(tool.name, tuple(sorted(formats))))
+
+    def route(self, request: Request) -> Route | None:
+        """At a URL that has a dialect, the tool of the request's first operation."""
+        dialect = self._dialects.get(request.path) if request.method in ("GET", "POST") else None
+        if dialect is None:
+            return self.match(request.method, request.path)
+        return Route(dialects.tools_of(dialect).get(dialects.operation_of(request, dialect) or "", dialect.endpoint))
+
+    def spelled(self, name: str, plain: Request) -> Request:
+        """The request that the application takes for a call of this tool."""
+        tool = self._tools.get(name)
+        return dialects.spelled(self._dialects[tool.path_template], tool.operation, plain) if tool and tool.operation else plain
 
     def match(self, method: str, path: str) -> Route | None:
         """`path` is raw and has no query."""

@@ -1,5 +1,6 @@
 """The shapes of made-up values, and slugs."""
 
+import base64
 import re
 import unicodedata
 from functools import lru_cache
@@ -8,6 +9,7 @@ from truetwin.values.jsonvalue import Json
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _LONG_INTEGER = re.compile(r"[1-9][0-9]{9,19}")
+_BASE64 = re.compile(r"(?=.{4})[A-Za-z0-9+/]{2,2000}={0,2}")
 _TOKEN = re.compile(r"(?=.*[0-9])[A-Za-z0-9_.:+/=-]{8,}")
 
 
@@ -40,3 +42,14 @@ def slug(text: str, spell_ampersand: bool = False) -> str:
     plain = unicodedata.normalize("NFKD", text.replace("&", " and ") if spell_ampersand else text)
     plain = plain if plain.isascii() else "".join(char for char in plain if not unicodedata.combining(char))
     return re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")
+
+
+def base64_text(value: Json) -> str | None:
+    """The printable text that a value encodes, as a global id or a cursor does."""
+    if type(value) is not str or not _BASE64.fullmatch(value):
+        return None
+    try:
+        text = base64.b64decode(value).decode()
+    except ValueError:
+        return None
+    return text if text.isprintable() and not text.isalpha() else None

@@ -14,6 +14,16 @@ CREATE_VERBS = _words("create add new insert register copy clone duplicate")
 DELETE_VERBS = _words("delete remove destroy purge drop")
 UPDATE_VERBS = _words("update edit set modify patch rename")
 VERBS = READ_VERBS | CREATE_VERBS | DELETE_VERBS | UPDATE_VERBS
+PROCEDURE_VERBS = {verb: verb for verb in sorted(VERBS | {"put"})} | {
+    word: verb
+    for verb, words in {"get": "tell retrieve view load select is has exists check", "list": "browse scan", "put": "upsert save", "update": "write change", "delete": "unlink"}.items()
+    for word in words.split()
+}
+"""For each verb in the name of an operation, the one of a route that does the same."""
+PREPOSITIONS = _words("by to from for of")
+QUANTIFIERS = _words("all one many")
+PROCEDURE_NAMES = _words("action method op operation cmd command function")
+"""Of a parameter that may say which operation a call is."""
 ROUTE_FILLERS = VERBS | _words("all by bulk batch")
 ROUTE_WORDS = ROUTE_FILLERS | _words("api admin me self current settings health version versions json")
 """Segments that stay part of a route, even if some entity is called so."""
@@ -44,8 +54,9 @@ SEARCH_NAMES = _words("q query search term keyword keywords text searchterm s")
 CONDITION_NAMES = _words("filter filters where q query selector search")
 PICK_NAMES = _words("fields select columns only attributes field props")
 OMIT_NAMES = _words("omit exclude")
-QUERY_FILLERS = _words("filter filters where q by selector query pagination attribute attributes and with")
+QUERY_FILLERS = _words("condition filter filters where q by selector query pagination attribute attributes and with")
 """Words that stand around a field's name in a parameter."""
+OPERATOR_NAMES = ("operator", "op", "opr", "option")
 EVERYTHING = _words("all any *")
 DESCENDING = _words("desc descending b backward backwards down -1 true")
 ASCENDING = _words("asc ascending f forward forwards up 1 false")
@@ -64,7 +75,7 @@ OPERATORS = {
         "nin": "nin notin notany exclude",
         "all": "all allof",
         "contains": "contains icontains containsi ic like ilike pattern search match regex cs ~ :~",
-        "starts": "startswith istartswith isw prefix sw :~^",
+        "starts": "startswith istartswith beginswith isw prefix sw :~^",
         "ends": "endswith iendswith iew suffix :~$",
         "null": "null isnull empty",
         "set": "nnull notnull exists has",

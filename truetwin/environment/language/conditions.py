@@ -6,6 +6,8 @@ from functools import lru_cache
 from operator import eq, ge, gt, le, lt
 from typing import Literal, TypeAlias
 
+from msgspec.structs import replace
+
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.primitives import is_number, parsed, text_of
 from truetwin.environment.language.store import Row
@@ -68,6 +70,13 @@ def tests_in(condition: Condition) -> list[Test]:
     return [condition] if isinstance(condition, Test) else [test for part in condition.parts for test in tests_in(part)]
 
 
+def deepened(condition: Condition) -> Condition:
+    """With what lies below a folder in place of what lies in it."""
+    if isinstance(condition, Group):
+        return Group(condition.needs, tuple(map(deepened, condition.parts)))
+    return replace(condition, operator="below-folder") if condition.operator == "in-folder" else condition
+
+
 def truth_of(value: Json) -> bool | None:
     return _TRUTHS.get((text_of(value) or "").lower())
 
@@ -96,6 +105,9 @@ def _compares(operator: str, held: Json, wanted: Json) -> bool:
         return operator == "eq" and held is None and wanted in (None, "null")
     if type(held) is dict:
         return operator == "contains" and _passes(operator, list(held.values()), wanted)
+    if operator in ("in-folder", "below-folder"):
+        folder, path = f"{text_of(wanted)}".rstrip("/") + "/", "/" + (text_of(held) or "").removeprefix("/")
+        return path.startswith(folder) and (operator == "below-folder" or "/" not in path.removeprefix(folder))
     if operator in ("contains", "starts", "ends", "ieq", "like"):
         return _text_matches(operator, (text_of(held) or "").casefold(), (text_of(wanted) or "").casefold())
     if type(held) is bool:

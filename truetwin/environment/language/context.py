@@ -49,6 +49,8 @@ class Type(Frozen, frozen=True, dict=True, omit_defaults=True):
     """The one that shows most of an entity by itself."""
     names: dict[str, tuple[Place, ...]] = {}  # noqa: RUF012
     """What a query may mean by each name."""
+    label: str = ""
+    """What its dialect calls it."""
 
     @cached_property
     def field_set(self) -> frozenset[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from truetwin.environment.language.conditions import Condition, Group, Test, comparable, tests_in
+from truetwin.environment.language.conditions import Condition, Group, Test, comparable, deepened, tests_in, truth_of
 from truetwin.environment.language.context import Context, Expression, Type
 from truetwin.environment.language.expressions import Rows
 from truetwin.environment.language.primitives import is_number, text_of
@@ -45,6 +45,7 @@ class Query:
     page: int | None = None
     end: int | None = None
     after: Json = None
+    is_recursive: bool = False
     is_guess: bool = False
 
 
@@ -182,6 +183,15 @@ class Token(Role, frozen=True, tag="token"):
         return "paging token"
 
 
+class Recursive(Role, frozen=True, tag="recursive"):
+    def apply(self, value: Json, query: Query) -> bool:
+        query.is_recursive = bool(truth_of(value))
+        return truth_of(value) is not None
+
+    def __str__(self) -> str:
+        return "also what lies deeper in the folder"
+
+
 class Inert(Role, frozen=True, tag="inert"):
     values: frozenset[str] | None = None
     """The values, as JSON, that were seen to change nothing; None for any."""
@@ -230,6 +240,7 @@ _NAMED_ROLES: list[tuple[frozenset[str], Role]] = [
     (vocabulary.SORT_NAMES, Sort()),
     (vocabulary.DIRECTION_NAMES, Direction()),
     (vocabulary.CONDITION_NAMES, Stated()),
+    (frozenset({"recursive", "recurse"}), Recursive()),
 ]
 
 
@@ -258,6 +269,8 @@ class Listing(Expression, frozen=True, tag="listing"):
     folds_case: bool = False
     nulls_last: bool = False
     is_guess: bool = False
+    selects_nulls: bool = False
+    """Whether a null within a condition asks for the rows without a value, and not for all."""
     new_rows_unplaced: bool = False
     """Whether the capture leaves open where a row goes that a write made."""
 
@@ -265,9 +278,14 @@ class Listing(Expression, frozen=True, tag="listing"):
         query = Query(kind, limit=self.limit, is_guess=self.is_guess)
         for name, value in parameters.items():
             roles = [self.roles[name]] if name in self.roles else roles_by_name(name, value, kind)
+            if value is None and self.selects_nulls and "." in name and (found := filter_named(name, kind)):
+                query.conditions.append(Test(found[0], "set" if found[1] == "ne" else "null", True))
+                query.is_guess = True
             if value is not None and not any(role.apply(value, query) for role in roles):
                 raise UnknownEffectError(name, name in self.roles)
             query.is_guess |= name not in self.roles or name in self.unproven
+        if query.is_recursive:
+            query.conditions = list(map(deepened, query.conditions))
         return query
 
     def conditions(self, query: Query) -> list[Condition]:

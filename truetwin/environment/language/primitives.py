@@ -157,6 +157,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "distinct": _distinct,
     "sorted": _sorted,
     "keys": _keys,
+    "entry": lambda name, value: {name: value} if type(name) is str else ABSENT,
     "lookup": lambda table, key: table.get(key, ABSENT) if type(key) is str else ABSENT,
     "canonical": lambda members: dumps(dict(sorted(members.items()))),
     "quote": lambda value: "" if value is ABSENT else value if type(value) is str else dumps(value),

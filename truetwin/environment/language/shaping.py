@@ -46,7 +46,7 @@ class Shaping(Frozen, frozen=True, omit_defaults=True):
 
     def shaped(self, answer: Json, asked: Json, context: Context) -> Json:
         shown = value_at(answer, self.place)
-        if shown is ABSENT:
+        if shown is ABSENT or (self.mode == "keep" and [text.lower() for text in texts_of(asked)] == ["all"]):
             return answer
         answer = replaced(
             answer, self.place, self._shape(shown, selection_of(asked), context.types[self.type], context)

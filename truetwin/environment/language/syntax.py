@@ -7,6 +7,7 @@ from typing import NamedTuple
 from truetwin.environment.language.conditions import Condition, Group, Test
 from truetwin.environment.language.context import Type
 from truetwin.environment.language.primitives import parsed
+from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import Place
@@ -16,6 +17,8 @@ MAX_CONDITION_LENGTH = 4000
 MAX_BRACKETS = 20
 _MAX_OPERATOR_WORDS = 3
 _MAX_NAME_WORDS = 12
+_JOINERS = ("OR", "AND", "|", "&", "!")
+_ARRAY_OPERATORS = {"like": "like", "ilike": "like", "=like": "like", "=ilike": "like"}
 _SYMBOLS = "|".join(map(re.escape, sorted((word for word in OPERATORS if not word.isalpha()), key=len, reverse=True)))
 _VALUE = r"""'[^']*'|"[^"]*"|\[[^\]]*\]|\([^)]*\)|[^\s()&|+,]+"""
 _TERM = re.compile(
@@ -72,7 +75,7 @@ def condition_of(value: Json, kind: Type, colon: str, searched: tuple[Place, ...
     if type(value) is str and value.lstrip().startswith(("{", "[")):
         value = parsed(value)
     if type(value) in (dict, list):
-        return _json_condition(value, "", kind)
+        return _json_condition(value, "", kind, colon)
     if type(value) is not str or len(value) > MAX_CONDITION_LENGTH or value.count("(") > MAX_BRACKETS:
         return None
     parser = _Parser(value.strip(), kind, colon, searched)
@@ -85,31 +88,60 @@ def _all(parts: Sequence[Condition | None], any_of: bool = False) -> Condition |
     return Group("any" if any_of else "all", known) if len(known) == len(parts) else None
 
 
-def _json_condition(value: Json, name: str, kind: Type) -> Condition | None:
+def _json_condition(value: Json, name: str, kind: Type, usual: str) -> Condition | None:
     if type(value) is list and all(type(item) is dict for item in value):
-        return _all([_json_condition(item, name, kind) for item in value])
+        return _all([_json_condition(item, name, kind, usual) for item in value])
+    if type(value) is list and not name:
+        return _prefixed_lists(value, kind, usual)
     if type(value) is not dict:
         found = filter_named(name, kind)
         return found and Test(found[0], "in" if type(value) is list and found[1] == "eq" else found[1], value)
-    if stated := _stated_test(value, kind):
+    if stated := _stated_test(value, kind, usual):
         return stated
     parts = []
     for member, inner in value.items():
         word = "".join(words_of(member))
         if word in ("and", "or") and type(inner) is list:
-            parts.append(_all([_json_condition(item, name, kind) for item in inner], word == "or"))
+            parts.append(_all([_json_condition(item, name, kind, usual) for item in inner], word == "or"))
         elif inner not in ("and", []):
-            parts.append(_json_condition(inner, name if word == "items" else f"{name}.{member}", kind))
+            parts.append(_json_condition(inner, name if word == "items" else f"{name}.{member}", kind, usual))
     return _all(parts)
 
 
-def _stated_test(value: dict[str, Json], kind: Type) -> Test | None:
-    """An object that gives the field, the operator and the value as members."""
-    operator = next((value[name] for name in ("operator", "op", "opr") if type(value.get(name)) is str), "")
-    texts = [text for name, text in value.items() if type(text) is str and name != "value"]
+def _stated_test(value: dict[str, Json], kind: Type, usual: str) -> Condition | None:
+    """An object that gives the field, the value and perhaps the operator as members."""
+    members = {name.lower(): member for name, member in value.items()}
+    wanted = [members.pop(name) for name in ("value", "values") if name in members]
+    spelled = next((members.pop(name) for name in vocabulary.OPERATOR_NAMES if type(members.get(name)) is str), None)
+    operator = usual if spelled is None else OPERATORS.get("".join(words_of(spelled)) or spelled)
+    texts = [text for text in members.values() if type(text) is str]
     places = next((found for text in texts if (found := places_named(text, kind))), ())
-    known = OPERATORS.get("".join(words_of(operator)) or operator)
-    return Test(places, known, value["value"]) if places and known and "value" in value else None
+    if not (places and operator and wanted) or (spelled is None and len(members) > 1):
+        return None
+    if type(wanted[0]) is list and operator not in ("in", "nin", "all"):
+        return Group("any", tuple(Test(places, operator, item) for item in wanted[0]))
+    return Test(places, operator, wanted[0])
+
+
+def _prefixed_lists(items: list[Json], kind: Type, usual: str) -> Condition | None:
+    """`[["age", ">", 3], ["OR", a, b]]`, or with `"|"` and `"!"` before their operands."""
+    if len(items) == 3 and type(items[0]) is type(items[1]) is str and items[0] not in _JOINERS:
+        operator = _ARRAY_OPERATORS.get(items[1].lower()) or OPERATORS.get("".join(words_of(items[1])) or items[1])
+        places = places_named(items[0], kind)
+        if items[2] is None and operator in ("eq", "ne"):
+            return Test(places, "null" if operator == "eq" else "set", True) if places else None
+        return Test(places, operator, items[2]) if places and operator else None
+    if items[:1] in (["OR"], ["AND"]):
+        return _all([_json_condition(item, "", kind, usual) for item in items[1:]], items[0] == "OR")
+    stack: list[Condition | None] = []
+    for item in reversed(items):
+        if type(item) is not str:
+            stack.append(_json_condition(item, "", kind, usual))
+        elif item in ("|", "&") and stack[1:]:
+            stack.append(_all([stack.pop(), stack.pop()], item == "|"))
+        else:
+            stack.append(Group("none", (last,)) if item == "!" and stack and (last := stack.pop()) else None)
+    return _all(stack)
 
 
 def _literal(text: str) -> Json:

@@ -1,13 +1,15 @@
 """Which entities a call's arguments name."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
+from truetwin.environment.learning.arguments import Naming, Namings
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.layout import QUERY_FIELD, document_kind, scope_name
-from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted, key_of
+from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted, key_of, key_preference
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, is_scalar
 from truetwin.values.names import id_text, words_of
@@ -24,10 +26,16 @@ class Address(NamedTuple):
     kind: Kind
     fields: tuple[tuple[str, Place], ...]
     """Each with the argument that it equals. The first tells most."""
+    other_key: str | None = None
+    """A field that the argument may equal in place of the first."""
+    other_texts: frozenset[str] = frozenset()
+    """What the capture shows in that field."""
 
     def values(self, call: Recorded) -> list[dict[str, Json]]:
         named = {name: value_at(call.arguments, place) for name, place in self.fields if name != QUERY_FIELD}
         first = next(iter(named), None)
+        if first and self.other_key and id_text(named[first]) in self.other_texts:
+            return [{self.other_key: named[first]}]
         if first and type(named[first]) is list:
             return [named | {first: key} for key in named[first] if id_text(key)]
         return [named] if all(map(id_text, named.values())) else []
@@ -47,13 +55,17 @@ class Addresses:
         self.empty_lists: dict[Endpoint, Kind] = {}
         self.counts: dict[Endpoint, Kind] = {}
         """Reads that say how many entities a query matches."""
+        self._namings = Namings(kinds)
+        self._argument_fields: defaultdict[tuple[Kind, str], dict[str, None]] = defaultdict(dict)
+        self._part_addresses: dict[Endpoint, Address] = {}
         self._find_slots(endpoints)
         self.creates = {endpoint: kind for endpoint in endpoints if (kind := self._created_by(endpoint))}
         """The type that a write makes, by its route."""
         for endpoint in sorted(endpoints, key=lambda endpoint: len(endpoint.steps)):
             if not endpoint.is_write and endpoint.successes and not self._site(endpoint):
                 self._place_document(endpoint)
-        self.of = {endpoint: self._addresses(endpoint) for endpoint in endpoints}
+        found = {endpoint: self._addresses(endpoint) for endpoint in endpoints}
+        self.of = {endpoint: list(map(self._with_other_key, addresses)) for endpoint, addresses in found.items()}
 
     def add(self, endpoint: Endpoint, kind: Kind) -> list[Address]:
         """For a route of a type that the capture lacks."""
@@ -69,7 +81,7 @@ class Addresses:
     def lookup_fields(self) -> defaultdict[Kind, set[str]]:
         fields = defaultdict(set)
         for address in (address for addresses in self.of.values() for address in addresses if address.fields):
-            fields[address.kind].add(address.fields[0][0])
+            fields[address.kind].update(filter(None, (address.fields[0][0], address.other_key)))
         return fields
 
     def shown_values(self, kind: Kind, name: str) -> set[str | None]:
@@ -116,6 +128,7 @@ class Addresses:
 
     def _created_by(self, endpoint: Endpoint) -> Kind | None:
         is_plain = endpoint.tool.method == "POST" and not endpoint.verbs and not endpoint.ends_in_key
+        is_plain &= not endpoint.named_steps
         if not endpoint.is_write or not (is_plain or not endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS)):
             return None
         homes = [kind for kind in self._kinds if endpoint.collection in kind.collections]
@@ -173,7 +186,7 @@ class Addresses:
 
     def unlinks(self, endpoint: Endpoint) -> bool:
         """Whether a delete takes an entity out of another's list, and leaves it be."""
-        return self._holds_list(endpoint)
+        return self._holds_list(endpoint) or (bool(endpoint.named_steps) and len(endpoint.nouns) > 1)
 
     def _place_document(self, endpoint: Endpoint) -> None:
         calls = endpoint.successes
@@ -189,6 +202,10 @@ class Addresses:
             self._place_part(
                 endpoint, self.slots[slot][0], "/" + "/".join(filter(None, endpoint.steps[len(slot) :] or slot))
             )
+            return
+        if endpoint.named_steps and (address := self._address_of(self._namings.of_sent(endpoint))):
+            self._part_addresses[endpoint] = address
+            self._place_part(endpoint, address.kind, "/" + "/".join(endpoint.steps))
             return
         kind = document_kind(endpoint, calls)
         if slot == endpoint.steps and slot and QUERY_FIELD not in kind.key:
@@ -217,6 +234,8 @@ class Addresses:
         self._main[endpoint, ()] = site
 
     def _addresses(self, endpoint: Endpoint) -> list[Address]:
+        if endpoint in self._part_addresses:
+            return [self._part_addresses[endpoint]]
         site, addresses = self._site(endpoint), []
         scope: list[tuple[str, Place]] = []
         for name, slot in endpoint.slots.items():
@@ -259,13 +278,33 @@ class Addresses:
             places = {name: place for place in sent if (name := site.echo_of(place)) in site.echoed}
             if all(name in places for name in site.echoed):
                 return Address("self", site.kind, tuple((name, places[name]) for name in site.echoed))
-        if not calls or endpoint in self.creates or (endpoint.successes and not endpoint.is_write):
+        if not calls or endpoint in self.creates:
+            return None
+        shows_one = site and site.kind and not site.is_list and not site.kind.is_document and not endpoint.slots
+        if site and shows_one and (endpoint.named_steps or not endpoint.is_write):
+            if address := self._address_of(self._namings.of_shown(site)):
+                return address
+        if endpoint.successes and not endpoint.is_write:
             return None
         found = (self._sent_key(endpoint, kind, calls) for kind in self._kinds if not kind.is_document)
         best = max(filter(None, found), key=lambda claim: claim[0], default=None)
         if best and site and not site.is_list and (site.kind is not best[1].kind) and _is_new_each_time(site):
             return None
+        if best is None and endpoint.named_steps:
+            return self._address_of(self._namings.of_sent(endpoint))
         return best and best[1]
+
+    def _address_of(self, naming: Naming | None) -> Address | None:
+        if naming is None:
+            return None
+        self._argument_fields[naming.kind, last_name(naming.place)].update(dict.fromkeys(naming.fields))
+        return Address("self", naming.kind, ((naming.fields[0], naming.place),))
+
+    def _with_other_key(self, address: Address) -> Address:
+        """What an argument may hold in one operation, it may in all."""
+        field, place = address.fields[0] if address.fields else ("", ())
+        other = next((name for name in self._argument_fields[address.kind, last_name(place)] if name != field), None)
+        return address._replace(other_key=other, other_texts=self._namings.texts(address.kind, other)) if other else address
 
     def _sent_key(self, endpoint: Endpoint, kind: Kind, calls: list[Recorded]) -> tuple[int, Address] | None:
         is_home = bool(kind.nouns.intersection(endpoint.nouns[:2]))

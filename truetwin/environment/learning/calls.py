@@ -5,12 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, product, zip_longest
+from itertools import accumulate, chain, product, zip_longest
+from typing import NamedTuple
 
-from truetwin.environment.dialect import arguments_of, parameters_of, value_of
-from truetwin.environment.language.maps import KeyedMap
+from truetwin.environment.dialects.http import arguments_of, parameters_of, value_of
+from truetwin.environment.language.maps import Keyed
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.maps import maps_in
+from truetwin.environment.learning.maps import bare_lists_in, maps_in
+from truetwin.environment.learning.procedures import steps_of
+from truetwin.messages.dialects import Graph
+from truetwin.surface import dialects
+from truetwin.surface.dialects import says_failure
 from truetwin.messages.http import REDIRECT_STATUSES, Exchange, Recording, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.traffic import informative
@@ -30,6 +35,7 @@ _CLOCK_SLACK = SECOND // 200
 _MEMBER_DEPTH = 5
 _SAMPLED_ITEMS = 5
 _MAX_ENVELOPE = 8
+_RESULTS = ("result", "data")
 
 
 @dataclass(eq=False)
@@ -39,13 +45,35 @@ class Endpoint:
     tool: Tool
     calls: list["Recorded"] = field(default_factory=list)
     idempotency_header: str | None = None
-    maps: tuple[KeyedMap, ...] = ()
+    maps: tuple[Keyed, ...] = ()
     picks: set[str] = field(default_factory=set)
     """The parameters that were seen to choose the members of an answer, whatever their names."""
+    named_steps: tuple[str, ...] = ()
+    """For an operation of a dialect: its name, as steps."""
+    graph: Graph | None = None
+
+    def declared_type(self, place: Place) -> tuple[str, str] | None:
+        """The label and the key of the entities at a place in its answers, where the dialect tells them."""
+        if self.graph is None or place[:2] != ("body", "data"):
+            return None
+        types, label = self.graph.types, self.graph.roots[self.tool.operation].type
+        for token in (*(token for token in place[2:] if type(token) is str), None):
+            label = label and (types[label].items or label)
+            label = label and (types[label].fields.get(token) if token else label)
+        key = types[label].key if label else None
+        return (label, key) if label and key else None
+
+    @cached_property
+    def is_connection(self) -> bool:
+        """Whether its dialect takes the pages, so that it answers with all that match."""
+        label = self.graph.roots[self.tool.operation].type if self.graph else None
+        return bool(self.graph and label and self.graph.types[label].items)
 
     @cached_property
     def steps(self) -> tuple[str | None, ...]:
         """The template's segments, with None for a parameter, without a suffix or a last slash, and cut at dots."""
+        if self.named_steps:
+            return self.named_steps
         indexes = {parameter.index for parameter in self.tool.params}
         segments = enumerate(segments_of(self.tool.path_template))
         parts = (
@@ -87,11 +115,18 @@ class Endpoint:
 
     @cached_property
     def is_write(self) -> bool:
+        if self.graph:
+            return self.graph.roots[self.tool.operation].is_mutation
         if self.tool.method != "POST":
             return self.tool.method in ("PUT", "PATCH", "DELETE")
         if self.verbs:
             return not vocabulary.READ_VERBS.issuperset(self.verbs)
         return True
+
+    @property
+    def puts(self) -> bool:
+        """Whether it may make the entity that it names."""
+        return self.tool.method == "PUT" or self.named_steps[-1:] == ("put",)
 
     @property
     def deletes(self) -> bool:
@@ -123,9 +158,14 @@ class Recorded:
     def value(self) -> dict[str, Json]:
         return value_of(self.response)
 
+    @cached_property
+    def status(self) -> int:
+        """An error under a status of success counts as a 400."""
+        return 400 if self.response.ok and says_failure(self.response.body.value) else self.response.status
+
     @property
     def ok(self) -> bool:
-        return self.response.status < 400
+        return self.status < 400
 
     @cached_property
     def parameters(self) -> dict[str, Json]:
@@ -161,7 +201,7 @@ def spoken(place: Place) -> str:
 
 def _noun_in(step: str) -> str:
     """Empty for a verb, a reserved name such as `_bulk`, or the field by which the next step names something."""
-    words = [word for word in words_of(step) if word not in vocabulary.ROUTE_FILLERS and step[0] != "_"]
+    words = [word for word in words_of(step) if word not in (*vocabulary.ROUTE_FILLERS, "put") and step[0] != "_"]
     return "" if "".join(words) in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS) else spelling_of(words)
 
 
@@ -180,34 +220,79 @@ def members_of(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
 def recorded_calls(
     recording: Recording, manifest: Manifest, ignored: frozenset[str]
 ) -> tuple[list[Endpoint], list[Recorded]]:
-    endpoints = [Endpoint(tool) for tool in manifest.tools]
-    by_ordinal = {ordinal: endpoint for endpoint in endpoints for ordinal in endpoint.tool.record_ordinals}
-    timeline = [record for record in recording.timeline() if isinstance(record, Exchange)]
-    _find_reads_by_post(endpoints, by_ordinal, timeline)
+    routed = _routed(recording, manifest)
+    endpoints = list(routed.endpoints.values())
+    _find_reads_by_post(endpoints, routed.exchanges)
     calls: list[Recorded] = []
     keys: dict[tuple[Endpoint, str], Recorded] = {}
-    for exchange in informative([exchange for exchange in timeline if exchange.ordinal in by_ordinal]):
-        response, endpoint = exchange.response, by_ordinal[exchange.ordinal]
+    for endpoint, exchange in routed.exchanges:
+        response = exchange.response
         if response is None or not 200 <= response.status < 600 or not _is_readable(endpoint, response):
             continue
         arguments = arguments_of(exchange.request, endpoint.tool, ignored)
         call = Recorded(endpoint, exchange, response, arguments, recording.capture_of(exchange.ordinal), len(calls))
+        call.is_partial = endpoint.graph is not None
         if not _repeats_a_key(call, keys):
-            call.epoch = (calls[-1].epoch if calls else 0) + (endpoint.is_write and call.ok)
             calls.append(call)
             endpoint.calls.append(call)
+    sent = {(spoken(place), value) for call in calls for place, value in call.sent.items() if place[1:] and type(value) is str}
     for endpoint in endpoints:
-        _list_maps(endpoint)
-        _mark_variants(endpoint)
+        _mark_empty_results(endpoint)
+        if not endpoint.graph:
+            _list_maps(endpoint, sent)
+            _mark_variants(endpoint)
+    for call, epoch in zip(calls, accumulate(call.endpoint.is_write and call.ok for call in calls), strict=True):
+        call.epoch = int(epoch)
     return endpoints, calls
 
 
-def _find_reads_by_post(endpoints: list[Endpoint], by_ordinal: dict[int, Endpoint], exchanges: list[Exchange]) -> None:
+class _Routed(NamedTuple):
+    endpoints: dict[str, Endpoint]
+    exchanges: list[tuple[Endpoint, Exchange]]
+
+
+def _routed(recording: Recording, manifest: Manifest) -> _Routed:
+    """In place of a URL that has a dialect, its operations and their plain calls."""
+    paths = {tool.name: tool.path_template for tool in manifest.tools}
+    spoken_at = {paths[dialect.endpoint]: dialect for dialect in manifest.dialects}
+    wire = {ordinal: tool for tool in manifest.tools if not tool.operation for ordinal in tool.record_ordinals}
+    timeline = [record for record in recording.timeline() if isinstance(record, Exchange) and record.ordinal in wire]
+    exchanges = informative(timeline)
+    is_spoken = {tool.name: tool.path_template in spoken_at and tool.method in ("GET", "POST") for tool in manifest.tools}
+    endpoints = {tool.name: Endpoint(tool) for tool in manifest.tools if tool.operation or not is_spoken[tool.name]}
+    plain: defaultdict[int, list[tuple[Endpoint, Exchange]]] = defaultdict(list)
+    for path, dialect in spoken_at.items():
+        tools = dialects.tools_of(dialect)
+        for operation, steps in steps_of(tools).items():
+            endpoints[tools[operation]].named_steps = steps
+            endpoints[tools[operation]].graph = dialect if isinstance(dialect, Graph) else None
+        own = [call for call in exchanges if is_spoken[wire[call.ordinal].name] and wire[call.ordinal].path_template == path]
+        for name, exchange in dialects.plain_exchanges(dialect, own):
+            plain[exchange.ordinal].append((endpoints[name], exchange))
+    for exchange in exchanges:
+        if endpoint := endpoints.get(wire[exchange.ordinal].name):
+            plain[exchange.ordinal].append((endpoint, exchange))
+    return _Routed(endpoints, [pair for exchange in exchanges for pair in plain[exchange.ordinal]])
+
+
+def _mark_empty_results(endpoint: Endpoint) -> None:
+    """An operation that answers with an entity says by a null that there is none, and a write by a false that it failed."""
+    bodies = {call: call.value.get("body") for call in endpoint.calls if call.ok and endpoint.named_steps}
+    results = {call: body[name] for call, body in bodies.items() if type(body) is dict for name in _RESULTS if name in body}
+    gives_objects = any(type(result) is dict for result in results.values()) or endpoint.declared_type(("body", "data"))
+    for call, result in results.items():
+        if (result is None or result is False) and gives_objects and not endpoint.is_write:
+            call.status = 404
+        elif endpoint.is_write and (result is False or (result is None and gives_objects) or says_failure(result)):
+            call.status = 400
+
+
+def _find_reads_by_post(endpoints: list[Endpoint], exchanges: list[tuple[Endpoint, Exchange]]) -> None:
     """A POST that is sent no list of objects, and answers with one in an envelope, asks for a list."""
     asks: dict[Endpoint, bool] = {}
-    for exchange in exchanges:
-        endpoint, response = by_ordinal.get(exchange.ordinal), exchange.response
-        if endpoint and endpoint.tool.method == "POST" and not endpoint.verbs and response and response.ok:
+    for endpoint, exchange in exchanges:
+        response = exchange.response
+        if not endpoint.graph and endpoint.tool.method == "POST" and not endpoint.verbs and response and response.ok:
             is_listing = response.status == 200 and _envelops_list(response.body.value)
             sends_list = type(exchange.request.body.value) is list or _envelops_list(exchange.request.body.value)
             asks[endpoint] = (
@@ -243,9 +328,10 @@ def _repeats_a_key(call: Recorded, keys: dict[tuple[Endpoint, str], Recorded]) -
     return False
 
 
-def _list_maps(endpoint: Endpoint) -> None:
+def _list_maps(endpoint: Endpoint, sent: set[tuple[str, str]]) -> None:
     calls = [] if endpoint.is_write else endpoint.successes
-    endpoint.maps = tuple(maps_in([call.value for call in calls]))
+    answers = [call.value for call in calls]
+    endpoint.maps = (*maps_in(answers), *(bare_lists_in(answers, sent) if endpoint.named_steps else ()))
     for keyed, call in product(endpoint.maps, calls):
         call.value = keyed.as_list(call.value)
 
@@ -282,6 +368,7 @@ def _mark_variants(endpoint: Endpoint) -> None:
             is_named |= all(type(call.value.get("body")) is not type(other.value.get("body")) for other in plain)
             is_named |= _blanks(call, name, plain)
             is_named |= any(found == (f"{name}d",) for found in new)
+            is_pick &= text.lower().strip('["]') != "all"
             call.is_partial |= is_pick or any(f'"{word}":' in text.replace("\\", "") for word in vocabulary.PICK_NAMES)
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))
@@ -310,7 +397,7 @@ def varied(calls: Sequence[Recorded], most: int) -> list[Recorded]:
     kinds: defaultdict[Json, list[Recorded]] = defaultdict(list)
     for call in calls:
         flags = frozenset((place, value) for place, value in call.sent.items() if type(value) is bool)
-        kinds[call.response.status, frozenset(call.sent), flags].append(call)
+        kinds[call.status, frozenset(call.sent), flags].append(call)
     for found in kinds.values():
         # Calls with new arguments come first, from both ends of the capture by turns.
         by_turns = dict.fromkeys(chain.from_iterable(zip(found, reversed(found), strict=True)))

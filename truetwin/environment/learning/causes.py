@@ -82,6 +82,8 @@ class Causes:
                 )
         if any(type(call.arguments.get("body")) is dict for call in target.endpoint.calls):
             yield Cause("malformed", apply("given", Name("args", ("text",))), is_likely=True)
+        if "self" in target.optional and target.kind and target.endpoint.puts:
+            yield from self._without_consent(target.kind)
         yield from self._required()
         yield from self._of_query(target.listing) if target.listing else ()
         for field, sent in target.sent.items() if target.kind else ():
@@ -89,6 +91,13 @@ class Causes:
                 yield from self._of_member(field, sent)
         if target.kind and "self" in target.subjects and target.endpoint.is_write:
             yield from self._stale_header(target.kind)
+
+    def _without_consent(self, kind: Kind) -> Iterator[Cause]:
+        """A put may replace what is there only if it sends a flag, such as `overwrite`."""
+        flags = {place for call in self._successes for place, value in call.sent.items() if value is True}
+        key = tuple(value for _, value in self._target.subjects["self"].match)
+        for place in sorted(flags, key=str):
+            yield Cause("duplicate", apply("and", Name("self"), apply("not", Name("args", place))), str(place[-1]), key, kind)
 
     def _of_query(self, listing: Listing) -> Iterator[Cause]:
         kind = self._world.kinds[listing.type]
@@ -237,9 +246,13 @@ class Causes:
                     (),
                     target.kind,
                 )
-        for bound in list(target.subjects)[-1:] if target.endpoint.is_write else ():
-            if row := context.names.get(bound):
+        for bound in list(target.subjects)[-1:]:
+            row = context.names.get(bound)
+            if row and target.endpoint.is_write:
                 yield from self._of_state(bound, world.kinds[row.type], call)
+            marks = (field for field in row.fields if "deleted" in words_of(field)) if row else ()
+            for field in marks:
+                yield Cause("state", apply("filled", Name(bound, (field,))), "deleted", (), world.kinds[row.type])
 
     def _of_value(self, place: Place, value: Json, good: list[Json], call: Recorded) -> Iterator[Cause]:
         argument, member, kind = Name("args", place), str(place[-1]), self._target.kind

@@ -231,6 +231,10 @@ class Computed:
             ):
                 return Name("self", (other,))
         named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
+        if not named and name in references and kind.label and any(wanted.values()):
+            # A schema has a list for each reference, and names it for that.
+            children = [found for found in matches if found.source[0] == references[name][0].name]
+            named = sorted(children, key=lambda found: -len(_words(name) & _words(str(found.expression))))[:1]
         named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
         if named:
             best_named, usual = (

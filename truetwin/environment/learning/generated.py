@@ -13,12 +13,13 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_time_field, words_of
 from truetwin.values.pointers import ABSENT
 from truetwin.values.stand_ins import is_stand_in
-from truetwin.values.tokens import is_uuid
+from truetwin.values.tokens import base64_text, is_uuid
 
 _MAX_SKEW = 3
 """Seconds by which clocks that are the same time from their calls may differ."""
 _MIN_RANDOM = 6
 """Characters that differ between tokens."""
+_GLOBAL_ID = re.compile(r"(.*\w[:/])[0-9]+")
 _ALPHABETS = (string.digits, "0123456789abcdef", "0123456789ABCDEF")
 _CLASSES = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
 _TOKEN_WORDS = frozenset({*vocabulary.OWN_KEYS, *vocabulary.VERSION_WORDS, "token", "key", "secret", "hash", "code"})
@@ -79,6 +80,9 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
         return apply("text", values[0].rstrip(string.digits), Fresh(string.digits[1:], _MIN_RANDOM))
     if all(map(is_uuid, values)):
         return Fresh()
+    numbered = [_GLOBAL_ID.fullmatch(base64_text(value) or "") for value in values]
+    if all(numbered) and len(stems := {found[1] for found in numbered if found}) == 1:
+        return apply("base64", apply("text", stems.pop(), Fresh(string.digits[1:], _MIN_RANDOM)))
     others = [value for value in siblings or () if type(value) is str and abs(len(value) - len(values[0])) < 3]
     texts = list(dict.fromkeys([*values, *others]))
     if pieces := _pieces(name, texts):
@@ -97,6 +101,12 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
         return None
     fresh, is_named = _fresh(middles), _is_named(name)
     return guess(apply("text", prefix, fresh, suffix) if prefix or suffix else fresh, not is_named)
+
+
+def random_ending(texts: list[str]) -> Expression | None:
+    """What is added to a name to keep it apart from an earlier one of the same name."""
+    is_alike = len(set(map(len, texts))) == 1 and len(set(texts)) == len(texts) and "".join(texts).isalnum()
+    return _fresh(texts) if is_alike and _seem_random("id", texts) else None
 
 
 def _shared_start(texts: list[str]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from truetwin.environment.dialect import form_of
+from truetwin.environment.dialects.http import form_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Array, Constant, Fresh, Name, Object, apply, holds
 from truetwin.environment.language.listing import UnknownEffectError
@@ -92,7 +92,7 @@ class Guards:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
             is_named = _names(text, cause.member)
             cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
-                call.response.status in _STATUS_CUES.get(cause.kind, ())
+                call.status in _STATUS_CUES.get(cause.kind, ())
             )
             return 1.5 * is_named + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
 

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from truetwin.environment.language.maps import BareKeys
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Variant
 from truetwin.environment.learning.sites import (
@@ -56,6 +57,11 @@ def _shows_more(inner: Site, outer: Site, item: Site) -> bool:
 
 def _choose_key(site: Site, in_paths: set[str]) -> None:
     """Only a key that the site proves by itself. Other sites may yet join a type that these give."""
+    if site.declared:
+        site.rank, site.key = OWN, site.declared[1:]
+        return
+    if site.endpoint.named_steps and {name.lower() for name in site.members} == {"key", "value"}:
+        return
     nouns = {
         *site.endpoint.nouns[:1],
         *(spelling_of(words_of(token)) for token in site.place[1:] if type(token) is str),
@@ -70,6 +76,8 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
         stem = spelling_of(words[:-1])
         if words[-1] in vocabulary.OWN_KEYS and stem and not site.outer and any(noun.endswith(stem) for noun in nouns):
             return NAMED if is_listed or len(site.members) > 2 else None
+        if any(isinstance(keyed, BareKeys) and keyed.key == name for keyed in site.endpoint.maps):
+            return NAMED
         if not is_listed or any(site.echo_of(("path", parameter)) == name for parameter in site.endpoint.slots):
             return None
         if any(type(item[name]) is str and item[name] in in_paths and not item[name].isdigit() for item in site.sample):

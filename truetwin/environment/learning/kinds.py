@@ -76,7 +76,8 @@ class _Groups:
 
     def labels(self, site: Site) -> set[str]:
         """Only what a route is named for counts as a type's name, and not as a category."""
-        return {label for other in self.of[site] if other.labels <= self._known for label in other.labels}
+        declared = {other.declared[0] for other in self.of[site] if other.declared}
+        return declared or {label for other in self.of[site] if other.labels <= self._known for label in other.labels}
 
     def join(self, first: Site, second: Site, is_proven: bool) -> None:
         ours, theirs = self.of[first], self.of[second]
@@ -132,7 +133,12 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
 
 
 def _join_keyed(keyed: list[Site], groups: _Groups, indexes: dict[Site, Index], nouns: set[str]) -> None:
+    firsts: dict[tuple[str, str], Site] = {}
+    for site in keyed:
+        if site.declared:
+            groups.join(firsts.setdefault(site.declared, site), site, is_proven=True)
     pairs = [(first, second) for first, second in permutations(keyed, 2) if second.members.issuperset(first.key)]
+    pairs = [(first, second) for first, second in pairs if not second.declared]
     for first, second in pairs:
         is_labelled = first.labels == second.labels and len(first.labels & nouns) == len(first.labels) == 1
         if is_labelled and first.key == second.key:
@@ -159,7 +165,7 @@ def _share_names(first: Index, second: Index) -> bool:
 
 def _is_receipt(site: Site, others: list[Site]) -> bool:
     """A write's short answer that names an entity, which reads show otherwise."""
-    if not site.endpoint.is_write or site.outer or len(site.members) > _MAX_RECEIPT:
+    if not site.endpoint.is_write or site.outer or site.declared or len(site.members) > _MAX_RECEIPT:
         return False
     around = value_at(site.occurrences[0].call.value, site.occurrences[0].place[:-1])
     if site.place[1:] and type(around) is dict and len(around) > 2:
@@ -187,16 +193,21 @@ def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, Index]) -> Site 
     else:
         hosts = [other for other in keyed if set(site.key_like).issuperset(other.key) and site.is_unique(other.key)]
     if site.outer:
-        hosts = [other for other in hosts if other.rank <= ID_LIKE and not site.members >= {"key", "value"}]
+        hosts = [other for other in hosts if other.rank <= ID_LIKE and not _holds_pairs(site)]
     same_entities = (other for other in hosts if _show_the_same(other, site, indexes[other]))
     alike = (other for other in hosts if _are_alike(other, site) and site.is_consistent(other.key))
     return next(same_entities, None) or next(alike, None)
 
 
+def _holds_pairs(site: Site) -> bool:
+    return {name.lower() for name in site.members} >= {"key", "value"}
+
+
 def _kind_of(group: list[Site]) -> Kind | None:
     """An object that only ever lies within one entity is a value of that one."""
-    if all(site.outer for site in group) and not _is_shared(group):
+    if all(site.outer and not site.declared for site in group) and not _is_shared(group):
         return None
+    group = _without_histories(group)
     ranked = sorted(group, key=lambda site: (bool(site.outer), site.rank, not site.is_list))
     votes = Counter(site.key for site in group)
     # A token that paths use outlasts a row's number.
@@ -227,6 +238,14 @@ def _kind_of(group: list[Site]) -> Kind | None:
     return kind
 
 
+def _without_histories(group: list[Site]) -> list[Site]:
+    """A list that is asked for by the one key which names an entity, and repeats it, holds that entity's past."""
+    keys = {site.echoed for site in group if site.echoed and not site.is_list and site.endpoint.named_steps}
+    if len(keys) != 1 or len(key := keys.pop()) != 1:
+        return group
+    return [site for site in group if not site.members.issuperset(key) or site.is_unique(key)]
+
+
 def _is_shared(group: list[Site]) -> bool:
     holders: defaultdict[Json, set[Json]] = defaultdict(set)
     for site in group:
@@ -250,10 +269,12 @@ def name_kinds(kinds: list[Kind]) -> None:
     for kind in sorted(kinds, key=lambda kind: kind.is_document):
         homes = sorted(filter(is_home, kind.sites), key=lambda site: (site.endpoint.is_write, not site.echoed))
         steps = [step for site in homes for step in reversed(site.endpoint.collection) if step]
-        if len(homes) > 1:
+        if named := [site.endpoint.named_steps[0] for site in homes if site.endpoint.named_steps]:
+            steps = [Counter(named).most_common(1)[0][0]]
+        elif len(homes) > 1:
             shared = Counter(step for site in homes for step in site.endpoint.collection[-1:] if step)
             steps = [step for step, _ in shared.most_common(1)] + steps
         words = [word for word in words_of(next(iter(steps), kind.sites[0].name)) if word not in vocabulary.VERBS]
-        name = "_".join(words) or "items"
+        name = kind.label or "_".join(words) or "items"
         taken[name] += 1
         kind.name = name if taken[name] == 1 else f"{name}_{taken[name]}"

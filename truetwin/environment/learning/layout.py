@@ -16,6 +16,7 @@ QUERY_FIELD = "@query"
 """The part of a document's key that holds the parameters with which it was read."""
 _MAX_FLATTENED_DEPTH = 3
 _SAMPLED = 20
+_MIN_SHARED_MEMBERS = 5
 
 
 class Column(NamedTuple):
@@ -66,6 +67,12 @@ def scope_name(slot: tuple[str | None, ...]) -> str:
 def plain_name(field_name: str) -> str:
     """The spelling of the member that shows a field, without what tells its versions apart."""
     return spoken(tuple(field_name.partition("#")[0].removesuffix(".value").split(".")))
+
+
+def _mostly_alike(site: Site, shapes: set[frozenset[str]]) -> bool:
+    """Whether an operation's objects share most of their members, as settings with a few optional ones do."""
+    whole = [shape for shape in shapes if 2 * len(shape) > max(map(len, shapes))]
+    return site.is_part and bool(site.endpoint.named_steps) and len(frozenset.intersection(*whole)) >= _MIN_SHARED_MEMBERS
 
 
 def main_sites(kinds: list[Kind]) -> dict[tuple[Endpoint, Variant], Site]:
@@ -121,7 +128,7 @@ class Layouts:
             for value in site.sample:
                 visit(site, value, ())
                 whole.update((name,) for name in site.members if name not in value)
-        varying = {place for (_, place), found in shapes.items() if len(found) > 1}
+        varying = {place for (site, place), found in shapes.items() if len(found) > 1 and not _mostly_alike(site, found)}
         return {place for _, place in shapes} - whole - (varying - {("body",)} if kind.is_document else varying)
 
     def _layout(self, site: Site, records: set[Place], is_main: bool) -> Layout:

@@ -96,7 +96,8 @@ def searched_listing(trials: ListTrials) -> Listing:
     """Changes one choice at a time, and keeps what reproduces more of the examples."""
     sources = list(_sources(trials))
     listing = Listing(trials.kind.name, sources[0], {name: next(roles_for(trials, name)) for name in trials.values})
-    listing = _first_order(trials, replace(listing, limit=_stated_limit(trials)))
+    listing = replace(listing, limit=_stated_limit(trials), selects_nulls=bool(trials.kind.label))
+    listing = _first_order(trials, listing)
     for _ in range(_ROUNDS):
         before = listing
         listing = trials.improved(listing, (replace(listing, source=source) for source in sources[1:]))

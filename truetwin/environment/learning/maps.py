@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from truetwin.environment.language.maps import KeyedMap
+from truetwin.environment.language.maps import BareKeys, KeyedMap
+from truetwin.environment.language.syntax import spelling_of
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import id_text
+from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import Place
 from truetwin.values.tokens import looks_like_an_id
 
@@ -44,3 +45,17 @@ def _envelopes(value: Json, place: Place) -> Iterator[tuple[Place, dict[str, Jso
         yield place, value
         for name, member in value.items() if len(place) < _MAX_DEPTH and "id" not in value else ():
             yield from _envelopes(member, (*place, name))
+
+
+def bare_lists_in(answers: list[Json], sent: set[tuple[str, str]]) -> Iterator[BareKeys]:
+    """A list of texts is one of keys if calls send its items under its name, as `QueueUrl` is sent of `QueueUrls`."""
+    lists: defaultdict[str, list[Json]] = defaultdict(list)
+    for body in (answer["body"] for answer in answers if type(answer.get("body")) is dict and len(answer["body"]) <= 2):
+        for name, items in body.items():
+            lists[name] += items if type(items) is list else [None]
+    for name, items in lists.items():
+        key = name[:1].upper() + name[1:-1] if name[1:] != name[1:].lower() and "_" not in name else name[:-1]
+        if all(type(item) is str for item in items) and any((spelling_of(words_of(name)), item) in sent for item in items):
+            stem, tails = words_of(key)[:-1], {item.rpartition("/")[2] for item in items} - set(items)
+            is_called = any((spelling_of((*stem, "name")), tail) in sent for tail in tails)
+            yield BareKeys(("body", name), key, "".join(map(str.title, (*stem, "name"))) if is_called else None)

@@ -52,7 +52,8 @@ class Operations:
             ),
         )
         operations = {endpoint: self._operation(endpoint) for endpoint in endpoints}
-        found = list(analogies(world, operations, {endpoint: self._kind(endpoint) for endpoint in operations}))
+        routes = {endpoint: operation for endpoint, operation in operations.items() if not endpoint.named_steps}
+        found = list(analogies(world, routes, {endpoint: self._kind(endpoint) for endpoint in routes}))
         guessed = {analogy.endpoint: self._analogous(analogy) for analogy in found}
         operations = {endpoint: self._with_sweep(endpoint, operations) for endpoint in operations} | guessed
         targets = [self._target(endpoint, operation) for endpoint, operation in operations.items()]
@@ -109,7 +110,7 @@ class Operations:
             groups[call.variant, world.timeline.deeds[call].effect == "create"].append(call)
         deeds = [world.timeline.deeds[call] for call in world.examples[endpoint]]
         makes_own = any(deed.created and deed.created == deed.subjects.get("self") for deed in deeds)
-        if makes_own and endpoint.tool.method == "PUT":
+        if makes_own and endpoint.puts:
             # One that was only seen to create is taken to replace what is there.
             groups.setdefault(((), False), [])
         is_bulk = any(
@@ -123,8 +124,9 @@ class Operations:
             tests = [apply("eq", Name("parameters", (name,)), loads(value)) for name, value in variant]
             tests += [apply("not", Name("self"))] if makes_own and is_create else []
             if calls and (is_create or makes_own or ((), True) not in groups or not endpoint.is_write):
-                case = self._case(calls, Name("self_all" if is_bulk else "self"))
-                cases.append(replace(case, when=apply("and", *tests) if tests[1:] else next(iter(tests), None)))
+                for asking, alike in self._by_fate(calls):
+                    case, every = self._case(alike, Name("self_all" if is_bulk else "self")), [*tests, *asking]
+                    cases.append(replace(case, when=apply("and", *every) if every[1:] else next(iter(every), None)))
             elif not calls:
                 cases.append(self._replacing(cases[-1]))
         optional = frozenset({"self"} if makes_own or is_bulk else ())
@@ -137,6 +139,16 @@ class Operations:
             optional,
             idempotency_header=endpoint.idempotency_header,
         )
+
+    def _by_fate(self, calls: list[Recorded]) -> list[tuple[list[Expression], list[Recorded]]]:
+        """A delete may only mark its entity, unless a flag such as `force` is sent."""
+        gone = [call for call in calls if self._world.timeline.deeds[call].effect == "delete"]
+        kept = [call for call in calls if call not in gone]
+        flags = (place for place, value in gone[0].sent.items() if value in (True, "true")) if gone and kept else ()
+        for place in flags:
+            if all((call.sent.get(place) == gone[0].sent[place]) == (call in gone) for call in calls):
+                return [([apply("eq", Name("args", place), gone[0].sent[place])], gone), ([], kept)]
+        return [([], calls)]
 
     def _replacing(self, created: Case) -> Case:
         return replace(
@@ -151,7 +163,7 @@ class Operations:
                 for site in address.kind.sites
                 if site.other_key and site.echoed[:1] == address.fields[0][:1]
             ),
-            None,
+            address.other_key,
         )
         asked = apply("canonical", Name("parameters"))
         match = ((name, asked if name == QUERY_FIELD else Name("args", place)) for name, place in address.fields)
@@ -185,13 +197,15 @@ class Operations:
         reply = self._replies.learn(alike, listing, "new" if effect == "create" else "self", listed_at)
         is_idle = endpoint.is_write and not effects and not listing
         is_unseen = endpoint.is_write and status != HTTPStatus.NO_CONTENT and not alike[0].response.body.is_known
-        shapings = tuple(self._shapings(endpoint, site.kind if site else None))
+        shapings = () if endpoint.graph else tuple(self._shapings(endpoint, site.kind if site else None))
         return Case(reply, None, tuple(effects), listing, shapings, is_guess=count < len(calls) or is_idle or is_unseen)
 
     def _shown_at(self, endpoint: Endpoint) -> Place | None:
         site = self._world.timeline.main.get((endpoint, ()))
-        if site is None or not site.place or endpoint.is_write:
+        if site is None or not site.place or endpoint.is_write or endpoint.graph:
             return None
+        if site.is_part and len(site.members) == 1 and type(site.sample[0].get(inner := min(site.members))) is dict:
+            return *site.place, inner
         return site.place[:-1] if site.place[-1] == 0 else site.place if 0 not in site.place else None
 
     def _shapings(self, endpoint: Endpoint, kind: Kind | None) -> Iterator[Shaping]:

@@ -40,6 +40,7 @@ class Relations:
             for name in self.values[kind].keys() - self.references[kind].keys() - set(kind.key[:1]):
                 if found := self._named(kind, name):
                     self.references[kind][name] = found
+            self.references[kind] |= self._aliases(kind)
             self.references[kind] = dict(sorted(self.references[kind].items()))
 
     def _find_shown(self) -> None:
@@ -54,6 +55,18 @@ class Relations:
                 named = self._timeline.addresses.slots.get(slot)
                 if named and site.kind and scope_name(slot) in self.values[site.kind]:
                     self.references[site.kind].setdefault(scope_name(slot), named)
+
+    def _aliases(self, kind: Kind) -> dict[str, tuple[Kind, str]]:
+        """`leadId` names what `userByLeadId` does, if the two always agree."""
+        found, references = {}, self.references[kind]
+        for name in self.values[kind].keys() - references.keys() - set(kind.key):
+            words = set(words_of(name)) - set(vocabulary.OWN_KEYS)
+            for other in (other for other in sorted(references) if words and words <= set(words_of(other))):
+                shown = (sighting.fields for entity in self.entities[kind] for sighting in entity.sightings)
+                pairs = [(_texts(fields[name]), _texts(fields[other])) for fields in shown if {name, other} <= fields.keys()]
+                if any(ours for ours, _ in pairs) and all(ours == theirs for ours, theirs in pairs):
+                    found[name] = references[other]
+        return found
 
     def texts(self, kind: Kind, name: str) -> set[str]:
         if (kind, name) not in self._texts:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from truetwin.environment.dialect import form_of
+from truetwin.environment.dialects.http import form_of
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import (
     Absent,
@@ -100,11 +100,14 @@ class _Builder:
         if listed_at and listing:
             kind = world.kinds[listing.type]
             site = max(kind.sites, key=lambda site: (not site.outer, site.is_list, site.place[-1:] == (0,)))
-            self._fixed[listed_at] = Show(Name("page", ("items",)), world.timeline.layouts.of[site].name)
+            self._fixed[listed_at] = Show(self._listed(), world.timeline.layouts.of[site].name)
         for layout in world.timeline.layouts.of.values():
             site = layout.site
             if site.endpoint is endpoint and not site.outer and (site.variant == variant or layout.kind.is_document):
                 self._fix(layout, main if world.timeline.main.get((endpoint, variant)) is site else None)
+
+    def _listed(self) -> Expression:
+        return Name("page", ("matches" if self._calls[0].endpoint.is_connection else "items",))
 
     def _offer_page(self, listing: Listing) -> None:
         search, kind = self._search, self._world.kinds[listing.type]
@@ -124,7 +127,7 @@ class _Builder:
     def _fix(self, layout: Layout, main: str | None) -> None:
         site = layout.site
         if main and self._listing and site.is_list:
-            source: Expression = Name("page", ("items",))
+            source: Expression = self._listed()
         elif main and not site.is_list and main in self._bound and self._bound[main] is layout.kind:
             source = Name(main)
         else:
@@ -205,10 +208,7 @@ class _Builder:
                     for known in self._envelopes
                     if known[0] == "headers" and not names.get(known[1])
                 }
-            members = {
-                it: self.build((*place, it), {at: value.get(it, ABSENT) for at, value in objects.items()})
-                for it in names
-            }
+            members = {name: self.build((*place, name), self._members(objects, name)) for name in names}
             return Object({name: member for name, member in members.items() if not isinstance(member, Absent)})
         if is_on_the_way and present and all(type(value) is list and value for value in present.values()):
             return Array((self.build((*place, 0), {at: value[0] for at, value in present.items()}),))
@@ -220,6 +220,11 @@ class _Builder:
         found = self._search.explain(name, wanted)
         is_telling = any(is_number(value) and value not in (0, 1, 200, 201) for value in values)
         return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_telling)
+
+    def _members(self, objects: Wanted, name: str) -> Wanted:
+        """A member that a call did not select tells nothing."""
+        is_selected = self._calls[0].endpoint.graph is not None
+        return {at: value.get(name, ABSENT) for at, value in objects.items() if name in value or not is_selected}
 
     def _receipts(self, name: str, wanted: Wanted) -> Expression | None:
         """A list with an item for each entity that the call made or named, or the number of those."""

@@ -13,6 +13,7 @@ from truetwin.environment.language.listing import (
     Listing,
     Paging,
     Query,
+    Recursive,
     Role,
     Sort,
     Stated,
@@ -24,7 +25,7 @@ from truetwin.environment.language.syntax import filter_named
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.list_trials import ListTrials
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, dumps
+from truetwin.values.jsonvalue import Json, are_scalars, dumps
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place, leaves
 
@@ -58,12 +59,19 @@ def _likely_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator
         if name in it.roles and it.type == trials.kind.name and isinstance(it.roles[name], Filter)
     )
     named = list(roles_by_name(name, values[0], trials.type))
-    is_condition = any(type(value) is dict or any(mark in str(value) for mark in ":=<>~") for value in values)
+    is_condition = any(_may_be_condition(value, ":=<>~") for value in values)
+    if is_condition and all(type(value) is list for value in values):
+        named.append(Stated())
     yield from (role for role in named if not isinstance(role, Stated) or is_condition)
     if not vocabulary.SEARCH_NAMES.isdisjoint(words_of(name)[-2:]) and "*" in trials.type.names:
         yield Filter(trials.type.names["*"], "contains")
     if "".join(words_of(name)) in vocabulary.AFTER_NAMES:
         yield After()
+
+
+def _may_be_condition(value: Json, marks: str) -> bool:
+    is_nested = type(value) is list and not are_scalars(value)
+    return type(value) is dict or is_nested or any(mark in str(value) for mark in marks)
 
 
 def _tokens(trials: ListTrials, name: str) -> dict[str, int]:
@@ -95,10 +103,8 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
         )
         yield from sorted(roles, key=lambda role: role.part not in words_of(name))
     yield from (Direction(), After())
-    if any(
-        type(value) is dict or any(mark in str(value) for mark in ":=<>~ ") for value in values
-    ) and not filter_named(name, trials.type):
-        yield from (Stated(colon, places) for colon in ("eq", "contains") for places in ((), *searched[:1]))
+    if any(_may_be_condition(value, ":=<>~ ") for value in values) and not filter_named(name, trials.type):
+        yield from (Stated(colon, places) for colon in ("eq", "contains", "starts") for places in ((), *searched[:1]))
     if not vocabulary.SORT_NAMES.isdisjoint(words_of(name)) or isinstance(listing.roles[name], Sort):
         yield from _aliases(trials, values, listing.roles[name])
     found = filter_named(name, trials.type)
@@ -114,6 +120,10 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
         shown = {text_of(item) for value in held for item in (value if type(value) is list else [value])}
         if not shown.isdisjoint(texts):
             yield Filter((place,))
+        elif len(place) == 1 and all(any(text and (other or "").startswith(text) for other in shown) for text in texts):
+            yield from (Filter((place,), operator) for operator in ("starts", "in-folder"))
+    if all(value is True or value == "true" for value in values):
+        yield Recursive()
 
 
 def _searched(trials: ListTrials, name: str, listing: Listing) -> list[tuple[Place, ...]]:

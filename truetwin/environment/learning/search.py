@@ -22,11 +22,12 @@ from truetwin.environment.language.primitives import PRIMITIVES, is_number, text
 from truetwin.environment.language.store import Row
 from truetwin.environment.learning.calls import Recorded, members_of
 from truetwin.environment.learning.evidence import MIN_EVIDENCE, SAME_NAME_GAIN, evidence, is_telling, name_gain, rarity
-from truetwin.environment.learning.generated import clock_in, fresh_like, now_like
+from truetwin.environment.learning.generated import clock_in, fresh_like, now_like, random_ending
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.tokens import base64_text, is_uuid
 
 Wanted = dict[int, Json]
 """By the number of the example. One that does not show the value is left out."""
@@ -153,7 +154,7 @@ class Search:
             return now
         if best and (not is_constant or best[0] < CONSTANT_COST):
             return best[1]
-        composed = self._clock(wanted) or self._text(wanted) or self._structure(name, wanted, depth)
+        composed = self._clock(wanted) or self._text(wanted) or self._encoded(wanted) or self._structure(name, wanted, depth)
         if composed or is_constant:
             return composed or constant(next(iter(wanted.values())))
         return self.arithmetic(wanted) or self._optional(name, wanted, depth)
@@ -161,7 +162,7 @@ class Search:
     def explain(self, name: str, wanted: Wanted, depth: int = 0) -> Expression:
         """The best guess, if nothing explains every example."""
         values = list(wanted.values())
-        is_made_up = self.calls is not None and not (self.best(name, wanted) or self._text(wanted))
+        is_made_up = self.calls is not None and not (self.best(name, wanted) or self._text(wanted) or self._encoded(wanted))
         if is_made_up and (fresh := fresh_like(name, values)):
             return fresh
         return (
@@ -221,6 +222,12 @@ class Search:
             return None
         return guess(apply("text", *pieces), len(set(texts)) < 2)
 
+    def _encoded(self, wanted: Wanted) -> Expression | None:
+        """Such a text in base64, as a global id is."""
+        texts = {at: base64_text(value) for at, value in wanted.items()}
+        found = self._text(texts) if all(texts.values()) else None
+        return found and apply("base64", found)
+
     def _structure(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
         """An object or a list, member by member. None if that adds nothing to a constant."""
         values = list(wanted.values())
@@ -229,6 +236,8 @@ class Search:
         found: Expression
         if type(values[0]) is dict:
             names = dict.fromkeys(member for value in values for member in value)
+            if names and all(map(is_uuid, names)):
+                return self._entry(name, wanted, depth)
             if len(names) > _MAX_MEMBERS:
                 return None
             parts = {it: {at: value.get(it, ABSENT) for at, value in wanted.items()} for it in names}
@@ -243,6 +252,14 @@ class Search:
         else:
             return None
         return None if all(type(part) is type(constant(0)) for part in inner) else found
+
+    def _entry(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
+        """An object with one member, which is named by an id."""
+        if any(len(value) != 1 for value in wanted.values()):
+            return None
+        key = self.best("id", {at: next(iter(value)) for at, value in wanted.items()})
+        members = {at: next(iter(value.values())) for at, value in wanted.items()}
+        return key and apply("entry", key[1], self.explain(name, members, depth + 1))
 
     def _each(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
         """A list that was sent, with each item made into another."""
@@ -382,7 +399,9 @@ def _cover(texts: list[str], parts: list[tuple[list[str], Expression]]) -> list[
             continue
         letters = {text[at : at + 1] for text, at in zip(texts, positions, strict=True)}
         if len(letters) > 1:
-            return None
+            tails = [text[at:] for text, at in zip(texts, positions, strict=True)]
+            fresh = random_ending(tails) if len(pieces) > 1 and str(pieces[-1])[-1:] in "-_." else None
+            return [*pieces, fresh] if fresh else None
         literal = pieces.pop() if pieces and type(pieces[-1]) is str else ""
         pieces.append(f"{literal}{letters.pop()}")
         positions = [at + 1 for at in positions]

@@ -85,6 +85,7 @@ def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[
                 and is_tied
                 and name_gain(name, spoken)
                 and sent[field].place in write.places.values()
+                and (sent[field].place in write.is_sent or write.is_create or not wanted[name][1])
             ):
                 now, held, asked = (
                     Now(ClockFormat.of(clock)),

@@ -68,6 +68,12 @@ class Site:
         return len(self.wrapper or self.place)
 
     @cached_property
+    def declared(self) -> tuple[str, str] | None:
+        """The label and the key of its type, where the dialect tells them."""
+        declared = self.endpoint.declared_type(self.place)
+        return declared if declared and declared[1] in self.key_like else None
+
+    @cached_property
     def members(self) -> set[str]:
         return {name for occurrence in self.occurrences for name in occurrence.value}
 
@@ -189,6 +195,10 @@ class Kind:
     name: str = ""
     is_document: bool = False
     """Whether all of its key comes from the arguments."""
+
+    @property
+    def label(self) -> str:
+        return next((site.declared[0] for site in self.sites if site.declared), "")
 
     @cached_property
     def nouns(self) -> set[str]:

@@ -125,7 +125,7 @@ class Timeline:
             not own
             or own.kind is not layout.kind
             or layout.site.is_list
-            or call.endpoint.tool.method not in ("PUT", "PATCH")
+            or not (call.endpoint.tool.method in ("PUT", "PATCH") or call.endpoint.named_steps)
         ):
             return None
         found = (self._known(call, own.kind, named, None) for named in own.values(call))
@@ -211,14 +211,14 @@ class Timeline:
             found = [entity for fields in named if (entity := self._known(call, address.kind, fields, None))]
             deed.subjects[address.name] = found
             is_read = not call.endpoint.is_write and not call.exchange.request.query
-            if address is addresses[-1] and (call.response.status in (404, 410) or is_read):
+            if address is addresses[-1] and (call.status in (404, 410) or is_read):
                 self._absent.update((call.capture, address.kind, id_text(next(iter(it.values()), ""))) for it in named)
-                for entity in found if call.response.status in MISSING_STATUSES and address.name == "self" else ():
+                for entity in found if call.status in MISSING_STATUSES and address.name == "self" else ():
                     entity.missed = entity.missed or call
 
     def _would_create(self, call: Recorded) -> bool:
         endpoint = call.endpoint
-        if endpoint.tool.method == "PUT" or not endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS):
+        if endpoint.puts or not endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS):
             return True
         is_named = any(address.name == "self" for address in self.addresses.of[endpoint])
         return endpoint.tool.method == "POST" and not endpoint.verbs and (not is_named or endpoint.ends_in_key)

@@ -199,6 +199,7 @@ class World:
             drifting=frozenset(self.histories.drifting[kind]),
             volatile=frozenset(self.histories.volatile[kind]),
             names=self._names(kind),
+            label=kind.label,
         )
 
     def places(self, kind: Kind, depth: int = _NAME_DEPTH) -> Iterator[tuple[Place, list[Json]]]:
@@ -241,6 +242,7 @@ class World:
                 and vocabulary.STATE_WORDS.isdisjoint(words[-1:])
             ):
                 texts.append(place)
+        aliases |= {"primarykey": ((kind.key[0],),)} if kind.key else {}
         return aliases | names | ({"*": tuple(texts)} if texts else {})
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from truetwin.environment.dialect import arguments_of
+from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.entities import Entities, plain_json
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.expressions import Fresh

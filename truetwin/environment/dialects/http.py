@@ -11,7 +11,7 @@ from truetwin.values.jsonvalue import Json, are_scalars, dumps
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
-from truetwin.values.vocabulary import ANSWER_HEADER_WORDS, ARGUMENT_HEADERS
+from truetwin.values.vocabulary import ANSWER_HEADER_WORDS, ARGUMENT_HEADERS, SORT_NAMES
 
 _MAX_FORM_DEPTH = 10
 
@@ -62,9 +62,8 @@ def parameters_of(arguments: dict[str, Json], with_body: bool) -> dict[str, Json
 
 def _flat(value: dict[str, Json], prefix: str) -> Iterator[tuple[str, Json]]:
     for name, member in value.items():
-        if type(member) is dict and not any(
-            type(inner) is list and not are_scalars(inner) for inner in member.values()
-        ):
+        holds_objects = type(member) is dict and any(type(inner) is list and not are_scalars(inner) for inner in member.values())
+        if type(member) is dict and not holds_objects and "".join(words_of(name)) not in SORT_NAMES:
             yield from _flat(member, f"{prefix}{name}.")
         else:
             yield prefix + name, member
