@@ -22,6 +22,8 @@ class Field(NamedTuple):
     value: str
     start: int
     end: int
+    head: str = ""
+    """The header lines of a multipart body's part."""
 
 
 def place_of(name: str) -> Place:
@@ -48,7 +50,7 @@ def multipart_fields(text: str) -> Iterator[Field]:
         head = _HEAD_END.search(text, at, stop)
         if head and (name := _PART_NAME.search(text, at, head.start())):
             end = max(head.end(), stop - text.endswith("\r", 0, stop))
-            yield Field(name[1] or name[2] or "", text[head.end() : end], head.end(), end)
+            yield Field(name[1] or name[2] or "", text[head.end() : end], head.end(), end, text[at : head.start()])
         at = stop + 1 + len(first[1])
 
 

@@ -4,20 +4,22 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from truetwin.environment.dialects.forms import body_of, form_arguments, text_of
 from truetwin.messages.http import NO_BODY, Body, Request, Response
 from truetwin.messages.manifest import Tool
-from truetwin.values.forms import form_fields, place_of
 from truetwin.values.jsonvalue import Json, are_scalars, dumps
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
 from truetwin.values.vocabulary import ANSWER_HEADER_WORDS, ARGUMENT_HEADERS, SORT_NAMES
 
-_MAX_FORM_DEPTH = 10
 
 
 def arguments_of(request: Request, tool: Tool, ignored: frozenset[str]) -> dict[str, Json]:
-    """`path`, `query` and `headers` by name, and `body` as JSON; or `text`, for a body that is neither JSON nor a form."""
+    """`path`, `query` and `headers` by name, and `body` as JSON; or `text`, for a body that is neither JSON nor a form.
+
+    `files` has the name, type and size of each file that a form holds.
+    """
     arguments: dict[str, Json] = {"path": {}, "query": {}, "headers": {}}
     if tool.params:
         segments, template = segments_of(request.path), segments_of(tool.path_template)
@@ -33,25 +35,9 @@ def arguments_of(request: Request, tool: Tool, ignored: frozenset[str]) -> dict[
         arguments["headers"] = {name: value for name, value in request.headers if name in ARGUMENT_HEADERS}
     if request.body.kind == "json":
         arguments["body"] = request.body.value
-    elif request.body.kind == "text" and (fields := form_fields(request.body.text, request.content_type)):
-        arguments["body"] = {}
-        for field in fields:
-            _set_field(arguments["body"], place_of(field.name)[:_MAX_FORM_DEPTH], field.value)
     elif request.body.text:
-        arguments["text"] = request.body.text
+        arguments |= form_arguments(request) or {"text": text_of(request.body)}
     return arguments
-
-
-def _set_field(form: dict[str, Json], place: Place, value: str) -> None:
-    """`a[b]=1` nests, and `a[]=1` or a repeated name makes a list."""
-    names = [str(token) for token in place if token != 0]
-    for name in names[:-1]:
-        if type(form.get(name)) is not dict:
-            form[name] = {}
-        form = form[name]
-    held = form.get(names[-1], [])
-    values = [*(held if type(held) is list else [held]), value]
-    form[names[-1]] = values if values[1:] or place[-1] == 0 else value
 
 
 def parameters_of(arguments: dict[str, Json], with_body: bool) -> dict[str, Json]:
@@ -90,9 +76,10 @@ def response_of(value: Json, form: Response) -> Response:
     if body is ABSENT:
         written = NO_BODY
     elif form.body.kind in ("text", "bytes") and type(body) is str:
-        written = Body.of_text(body, None) if form.body.kind == "text" else Body("bytes", body)
+        written = body_of(body) if form.body.kind == "text" else Body("bytes", body)
     else:
         written = Body.of_json(body)
     headers = value.get("headers") or {}
-    texts = [(name, text if type(text) is str else dumps(text)) for name, text in headers.items() if text is not None]
-    return replace(form, body=written, headers=tuple(texts))
+    texts = {name: text if type(text) is str else dumps(text) for name, text in headers.items() if text is not None}
+    content_type = texts.pop("content-type", form.content_type)
+    return replace(form, content_type=content_type, body=written, headers=tuple(texts.items()))

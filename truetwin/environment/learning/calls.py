@@ -8,6 +8,9 @@ from functools import cached_property
 from itertools import accumulate, chain, product, zip_longest
 from typing import NamedTuple
 
+from msgspec.structs import replace
+from truetwin.environment.dialects.forms import text_of
+from truetwin.messages.http import Body
 from truetwin.environment.dialects.http import arguments_of, parameters_of, value_of
 from truetwin.environment.language.maps import Keyed
 from truetwin.environment.language.syntax import spelling_of
@@ -174,7 +177,7 @@ class Recorded:
     @cached_property
     def sent(self) -> dict[Place, Json]:
         """Every member of the query and the body, at any depth. Of a list of objects, the first stands for all."""
-        parts = {name: self.arguments[name] for name in ("body", "text", "query") if name in self.arguments}
+        parts = {name: self.arguments[name] for name in ("body", "text", "query", "files") if name in self.arguments}
         return dict(members_of(parts))
 
     @cached_property
@@ -236,6 +239,7 @@ def recorded_calls(
             calls.append(call)
             endpoint.calls.append(call)
     sent = {(spoken(place), value) for call in calls for place, value in call.sent.items() if place[1:] and type(value) is str}
+    _mark_downloads(calls)
     for endpoint in endpoints:
         _mark_empty_results(endpoint)
         if not endpoint.graph:
@@ -273,6 +277,16 @@ def _routed(recording: Recording, manifest: Manifest) -> _Routed:
         if endpoint := endpoints.get(wire[exchange.ordinal].name):
             plain[exchange.ordinal].append((endpoint, exchange))
     return _Routed(endpoints, [pair for exchange in exchanges for pair in plain[exchange.ordinal]])
+
+
+def _mark_downloads(calls: list[Recorded]) -> None:
+    """An answer that is a file which some call sent is spelled as that was, and has a type of its own."""
+    sent = (call for call in calls if "files" in call.arguments or "text" in call.arguments)
+    uploads = {value for call in sent for value in call.sent.values() if type(value) is str and value}
+    for call in calls:
+        if call.response.body.kind != "json" and (content := text_of(call.response.body)) in uploads:
+            call.response = replace(call.response, body=Body("text", content))
+            call.value["headers"]["content-type"] = call.response.content_type
 
 
 def _mark_empty_results(endpoint: Endpoint) -> None:
