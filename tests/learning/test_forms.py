@@ -54,7 +54,9 @@ def test_a_form_s_members_come_back_typed(fields, shown, tmp_path):
     assert client.get("/halls/1").json() == hall(1, 9, False, "fig", "box")
 
 
-@pytest.mark.parametrize("upload", [("new.txt", "grüße\r\n--\n".encode(), "text/plain"), ("nü.gif", b"GIF\xff\r\n", "image/gif")])
+@pytest.mark.parametrize(
+    "upload", [("new.txt", "grüße\r\n--\n".encode(), "text/plain"), ("nü.gif", b"GIF\xff\r\n", "image/gif")]
+)
 def test_an_uploaded_file_is_read_back(upload, tmp_path):
     def shown(key, name, content, media_type):
         return {"id": key, "name": name, "size": len(content), "type": media_type}
@@ -63,7 +65,10 @@ def test_an_uploaded_file_is_read_back(upload, tmp_path):
     for key, file in enumerate([("a.png", PICTURE, "image/png"), ("b.csv", b"one,two,3", "text/csv")], 1):
         content = file[1] if file[1] is PICTURE else Text(file[1].decode())
         calls.append(posted("POST /files", shown(key, *file), httpx.Request("POST", ORIGIN, files={"file": file})))
-        calls += [call(f"GET /files/{key}", shown(key, *file)), call(f"GET /files/{key}/content", content, type=file[2])]
+        calls += [
+            call(f"GET /files/{key}", shown(key, *file)),
+            call(f"GET /files/{key}/content", content, type=file[2]),
+        ]
     client = client_of(tmp_path, calls)
     assert client.post("/files", files={"file": upload}).json() == shown(1, *upload)
     download = client.get("/files/1/content")

@@ -38,7 +38,7 @@ def post(episode, query, **variables):
     nodes_for_edges="{ issues(done: false) { nodes { title points } } }",
     a_later_page=f'{{ issues(first: 1, after: "{encoded("offset:2")}") {{ edges {{ cursor node {{ id }} }} pageInfo {{ hasNextPage }} }} }}',
     a_missing_entity="{ issue(id: 500) { title } }",
-    an_error_beside_data='mutation { a: updateIssue(id: 500, input: {points: 2}) { issue { id } } b: deleteIssue(id: 11) { issue { title } } }',
+    an_error_beside_data="mutation { a: updateIssue(id: 500, input: {points: 2}) { issue { id } } b: deleteIssue(id: 11) { issue { title } } }",
     an_unknown_field="{ issue(id: 11) { id colour } }",
 )
 def test_a_document_that_was_never_recorded_gets_the_application_s_answer(twin, query):
@@ -64,10 +64,15 @@ def test_each_root_field_is_a_tool(twin):
     made = episode.call("create_issue", {"body": {"input": {"title": "Ring the bell", "teamId": 2}}})
     assert made.body["data"]["createIssue"]["issue"]["id"] == 15
     assert episode.call("issue", {"body": {"id": 15}}).body["data"]["issue"]["title"] == "Ring the bell"
-    assert episode.state["issues"][15]["title"] == "Ring the bell"
+    assert episode.state["issues"][-1]["title"] == "Ring the bell"
     reads = {tool.name for tool in twin.tools if tool.is_read_only}
     assert reads == {"issue", "issues", "teams"}
-    assert {tool.name for tool in twin.tools} - reads == {"create_issue", "update_issue", "delete_issue", "post_graphql"}
+    assert {tool.name for tool in twin.tools} - reads == {
+        "create_issue",
+        "update_issue",
+        "delete_issue",
+        "post_graphql",
+    }
 
 
 def test_a_batch_gets_a_list_of_answers(twin):
@@ -88,7 +93,9 @@ def test_a_query_may_come_by_get_and_a_mutation_may_not(twin):
 
 def test_a_persisted_query_is_known_once_the_episode_has_sent_it(twin):
     episode, query = twin.episode(), "{ issue(id: 12) { title } }"
-    by_hash = {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": hashlib.sha256(query.encode()).hexdigest()}}}
+    by_hash = {
+        "extensions": {"persistedQuery": {"version": 1, "sha256Hash": hashlib.sha256(query.encode()).hexdigest()}}
+    }
     episode.request("POST", "/graphql", by_hash | {"query": query})
     assert episode.request("POST", "/graphql", by_hash).body == Tracker()(query)
     [error] = twin.episode().request("POST", "/graphql", by_hash).body["errors"]
@@ -115,7 +122,10 @@ def test_a_document_that_cannot_run_gives_no_data(twin, query):
 def test_ids_are_translated_in_variables_and_in_the_document(capture_file, tmp_path):
     live = Tracker()
     for _ in range(3):
-        live(DELETE, id=live(CREATE, input={"title": "Use up a number", "teamId": 1})["data"]["createIssue"]["issue"]["id"])
+        live(
+            DELETE,
+            id=live(CREATE, input={"title": "Use up a number", "teamId": 1})["data"]["createIssue"]["issue"]["id"],
+        )
     live.entries.clear()
     live(CREATE, input={"title": "Ring the bell", "teamId": 2})
     live(READ, id=18)

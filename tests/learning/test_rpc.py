@@ -128,7 +128,7 @@ def test_procedures_share_one_state(style, tmp_path):
 def test_each_procedure_is_a_tool(style, tool, arguments, tmp_path):
     episode = twin_of(style, tmp_path).episode()
     episode.call(tool, {"body": arguments})
-    assert episode.state["cars"][33]["name"] == "Coupe"
+    assert [car["name"] for car in episode.state["car"]] == ["Beetle", "Camper", "Coupe"]
 
 
 def test_a_batch_answers_each_call_but_a_notification(twin):
@@ -142,7 +142,9 @@ def test_a_batch_answers_each_call_but_a_notification(twin):
 
 def test_a_batch_with_an_unknown_procedure_changes_nothing(twin):
     episode = twin.episode()
-    batch = [{"jsonrpc": "2.0", "id": 1, "method": method, "params": {"id": 31}} for method in ("car.delete", "car.wash")]
+    batch = [
+        {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"id": 31}} for method in ("car.delete", "car.wash")
+    ]
     assert episode.request("POST", "/rpc", batch).refusal
     assert not episode.changes()
 

@@ -47,7 +47,12 @@ class Tracker:
     def __init__(self):
         self.entries, self._numbers, self._issues = [], count(11), {}
         self._teams = {key: self._team(key, name) for key, name in ((1, "Harbour"), (2, "Foundry"))}
-        for title, points, team in ("Mend the pier", 3, 1), ("Cast a bell", 8, 2), ("Paint buoys", 2, 1), ("Buy coal", 5, 2):
+        for title, points, team in (
+            ("Mend the pier", 3, 1),
+            ("Cast a bell", 8, 2),
+            ("Paint buoys", 2, 1),
+            ("Buy coal", 5, 2),
+        ):
             self.createIssue(None, {"title": title, "points": points, "done": points == 2, "teamId": team})
 
     def _team(self, key, name):
@@ -78,11 +83,19 @@ class Tracker:
         return self._issues.get(id)
 
     def issues(self, _info, first=None, after=None, done=None):
-        return self._connection([issue for issue in self._issues.values() if done in (None, issue["done"])], first, after)
+        return self._connection(
+            [issue for issue in self._issues.values() if done in (None, issue["done"])], first, after
+        )
 
     def createIssue(self, _info, input):
         key = next(self._numbers)
-        self._issues[key] = {"__typename": "Issue", "nodeId": encoded(f"Issue:{key}"), "id": key, "points": 0, "done": False}
+        self._issues[key] = {
+            "__typename": "Issue",
+            "nodeId": encoded(f"Issue:{key}"),
+            "id": key,
+            "points": 0,
+            "done": False,
+        }
         return self.updateIssue(None, key, input)
 
     def updateIssue(self, _info, id, input):

@@ -31,7 +31,10 @@ class Twin:
             first, *others = (write_har(Path(folder, f"{index}.har"), calls) for index, calls in enumerate(captures))
             capture = Capture(first, Options(**options), also=others)
             self._environment = capture.environment()
-        self._router, self._dispatcher = Router(capture.manifest.tools), Dispatcher(self._environment)
+        self._router, self._dispatcher = (
+            Router(capture.manifest.tools, capture.manifest.dialects),
+            Dispatcher(self._environment),
+        )
         self.reset()
 
     def reset(self):
@@ -45,7 +48,7 @@ class Twin:
         pairs = tuple((name.lower(), value) for name, value in (headers or {}).items())
         media_type = None if sent is NOTHING else "application/json"
         request = Request(method, path, query or None, ORIGIN, pairs, media_type, body)
-        return self._dispatcher.dispatch(self._session, request, self._router.match(method, path)).outcome
+        return self._dispatcher.dispatch(self._session, request, self._router.route(request)).outcome
 
     def refuses(self, *call):
         return isinstance(self.ask(*call), Refusal)

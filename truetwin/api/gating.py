@@ -76,7 +76,9 @@ def judge(
     )
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, candidate.sources())
-    facts = gate_facts(source.recording, Router(source.manifest.tools), _reading_tools(source))
+    facts = gate_facts(
+        source.recording, Router(source.manifest.tools, source.manifest.dialects), _reading_tools(source)
+    )
     trial = _trial(source, facts, files, environment is not None)
     recordings = [it.recording for it in trial.probes]
     independent = new_steps(facts, recordings)

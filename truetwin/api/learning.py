@@ -166,4 +166,4 @@ class Capture:
             opened = replace(
                 opened, advice=advice_of(self.model), derivations=derivations_of(self.model, options.conservative)
             )
-        return Setup(opened, options, Router(self.manifest.tools))
+        return Setup(opened, options, Router(self.manifest.tools, self.manifest.dialects))

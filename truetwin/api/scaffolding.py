@@ -122,7 +122,7 @@ def _episode_after(steps: list[Compared], twin: Twin) -> Episode:
     episode = twin.episode()
     for step in steps:
         request = step.sent
-        twin.service.dispatch(episode.session, request, twin.service.router.match(request.method, request.path))
+        twin.service.dispatch(episode.session, request, twin.service.router.route(request))
     return episode
 
 

@@ -32,7 +32,9 @@ def coverage_of(model: Model) -> Coverage:
     types = (
         TypeCoverage(name, len(rows[name]), type_gaps(model, kind, rows[name])) for name, kind in model.types.items()
     )
-    tools = (_tool_coverage(model, operation) for operation in model.operations.values() if not is_hidden(operation))
+    endpoints = {dialect.endpoint for dialect in model.dialects}
+    operations = (operation for name, operation in model.operations.items() if name not in endpoints)
+    tools = (_tool_coverage(model, operation) for operation in operations if not is_hidden(operation))
     return Coverage(VIEW_VERSION, tuple(tools), tuple(types))
 
 

@@ -35,7 +35,7 @@ class Dispatcher:
         if route.tool not in self._tools:
             return Dispatched(NOT_SERVED)
         inputs = self._tools[route.tool]
-        inputs = self._tools.get(inputs.endpoint, inputs)
+        inputs = self._tools.get(inputs.endpoint) or inputs
         request, idle = self._without_ignored(request, route.tool)
         call, untaken = bind(inputs, request)
         if untaken and inputs.query_pattern:

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 from msgspec.structs import replace
 
@@ -13,8 +13,7 @@ from truetwin.environment.credentials import accepted_keys, with_keys
 from truetwin.environment.descriptions.schemas import open_inputs
 from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.dialects.rpc import Ask, answer_rpc
-from truetwin.messages.dialects import Rpc
-from truetwin.environment.dispatch import unknown_query_name
+from truetwin.environment.dispatch import NO_TOOL, unknown_query_name
 from truetwin.environment.interpreter import NO_SUCH_CASE, NO_SUCH_ENTITY, run
 from truetwin.environment.learning.layout import QUERY_FIELD
 from truetwin.environment.model import Model, Operation
@@ -22,6 +21,7 @@ from truetwin.environment.recorded_headers import RecordedHeaders, matched_valid
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import MAX_STATE_BYTES, State
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
+from truetwin.messages.dialects import Rpc
 from truetwin.messages.http import NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Response
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER
@@ -34,6 +34,9 @@ ANSWER_TOO_LARGE = Refusal(f"The answer would be larger than {REPLAY_LIMIT >> 10
 
 is_api_key = re.compile(r"api[_-]?(key|token)|(access|auth|private)[_-]?token", re.IGNORECASE).fullmatch
 """For a query name that says who asks, and not what for."""
+
+Speaker: TypeAlias = Callable[[Request, State, Ask], tuple[Outcome, State]]
+"""Answers a whole request in a dialect, by asking for each of its operations."""
 
 _MAX_VALIDATORS = 1000
 """That an episode remembers. Past it they are forgotten, which costs a client a whole answer and nothing else."""
@@ -61,7 +64,7 @@ class LearnedEnvironment(Environment):
         self.model, self._conservative = model, conservative
         self._seed = capture.evidence_id or capture.sha256
         self.initial = State(model.rows)
-        self.tools = {name: open_inputs(operation) for name, operation in (model.operations | model.endpoints).items()}
+        self.tools = {name: open_inputs(operation) for name, operation in model.operations.items()}
         self._dialects = _dialects_of(model)
         exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._operations = model.operations | model.analogies
@@ -88,33 +91,48 @@ class LearnedEnvironment(Environment):
 
     def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
         """With the state after the call. The given one is never changed, so a call happens whole or not at all."""
-        if dialect := self._dialects.get(call.tool or ""):
-            outcome, after = dialect(call.request, state, self.best_answer)
-        else:
-            outcome, after = self.best_answer(call, state)
+        endpoint = self._operations[call.tool or ""].tool.endpoint
+        outcome, after = self.best_answer(replace(call, tool=endpoint) if endpoint else call, state)
         is_refused = self._conservative and isinstance(outcome, Answer) and outcome.inferred
         return (GUESS_REFUSED, state) if is_refused else (outcome, after)
 
     def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
-        """For a plain call: as `answer`, with guesses even where they are turned off."""
-        tool, draft = call.tool or "", state.fork()
-        operation, recorded = self._operations[tool], self.recorded[tool]
+        """As `answer`, with guesses even where they are turned off. An operation of a dialect takes a plain call."""
+        tool = call.tool or ""
+        if dialect := self._dialects.get(tool):
+            return self._spoken_answer(dialect, call, state)
+        operation, recorded, draft = self._operations[tool], self.recorded[tool], state.fork()
         request = with_keys(call.request, recorded.keys) if recorded.keys else call.request
         try:
             outcome = run(self.model, operation, request, draft, self._seed + state.salt)
         except Exception as error:
-            logging.getLogger("truetwin").debug("%s failed", tool, exc_info=True)
-            message = f"A bug in truetwin ({type(error).__name__}) stopped this call. --debug shows where."
-            return Refusal(message), state
+            return _bug(tool, error), state
         if isinstance(outcome, Refusal):
             return self._explained(outcome, operation, request), state
-        if outcome.inferred and outcome.view not in ("missing", "rejected") and (refusal := _unread_body(operation, request)):
+        if (
+            outcome.inferred
+            and outcome.view not in ("missing", "rejected")
+            and (refusal := _unread_body(operation, request))
+        ):
             return refusal, state
         if outcome.response.body.is_large and outcome.view != "delete" and not recorded.is_large:
             return ANSWER_TOO_LARGE, state
         if draft.size > max(state.size, MAX_STATE_BYTES) and outcome.view != "delete":
             return STATE_TOO_LARGE, state
         return replace(outcome, response=recorded.headers.added_to(outcome.response)), draft
+
+    def _spoken_answer(self, dialect: Speaker, call: Call, state: State) -> tuple[Outcome, State]:
+        def ask(plain: Call, before: State) -> tuple[Outcome, State]:
+            return self.best_answer(plain, before) if plain.tool in (self.tools or ()) else (NO_TOOL, before)
+
+        try:
+            outcome, after = dialect(call.request, state, ask)
+        except Exception as error:
+            return _bug(call.tool or "", error), state
+        is_large = isinstance(outcome, Answer) and outcome.response.body.is_large
+        return (
+            (ANSWER_TOO_LARGE, state) if is_large and not self.recorded[call.tool or ""].is_large else (outcome, after)
+        )
 
     def _explained(self, refusal: Refusal, operation: Operation, request: Request) -> Refusal:
         """In the words that tell a user what to record."""
@@ -165,9 +183,14 @@ class StateSession(Session):
         return self._first_bodies.get((request.target, validator)) == body
 
 
-def _dialects_of(model: Model) -> dict[str, Callable[[Request, State, Ask], tuple[Outcome, State]]]:
-    """What answers the whole requests of each URL that has a dialect, by its tool."""
-    answering: dict[str, Callable[[Request, State, Ask], tuple[Outcome, State]]] = {}
+def _bug(tool: str, error: Exception) -> Refusal:
+    logging.getLogger("truetwin").debug("%s failed", tool, exc_info=True)
+    return Refusal(f"A bug in truetwin ({type(error).__name__}) stopped this call. --debug shows where.")
+
+
+def _dialects_of(model: Model) -> dict[str, Speaker]:
+    """By the tool of each one's URL."""
+    answering: dict[str, Speaker] = {}
     for dialect in model.dialects:
         if isinstance(dialect, Rpc):
             answering[dialect.endpoint] = partial(answer_rpc, dialect)

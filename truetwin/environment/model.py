@@ -5,11 +5,12 @@ from typing import Literal, TypeAlias
 from truetwin.environment.language.context import Expression, Type, View
 from truetwin.environment.language.expressions import Rows
 from truetwin.environment.language.listing import Listing
-from truetwin.environment.language.maps import KeyedMap
+from truetwin.environment.language.maps import Keyed
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Encoding
+from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import Response
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json
@@ -39,7 +40,7 @@ class Reply(Frozen, frozen=True):
     """An object of `body` and `headers`."""
     records: tuple[int, ...] = ()
     """The records that taught it."""
-    maps: tuple[KeyedMap, ...] = ()
+    maps: tuple[Keyed, ...] = ()
 
 
 class Guard(Frozen, frozen=True):
@@ -159,3 +160,5 @@ class Model(Frozen, frozen=True):
     """Routes that are only guessed from those of other types. They answer HTTP, and are offered as no tools."""
     ignored: frozenset[str] = frozenset()
     """Query names that ask for nothing."""
+    dialects: tuple[Dialect, ...] = ()
+    """The operation of each one's endpoint has no cases: the dialect answers it from the others."""

@@ -240,7 +240,11 @@ class Presentation:
 def _template_of(operation: Operation) -> list[str]:
     """The operations of one URL lie below it."""
     tool = operation.tool
-    return [*filter(None, trimmed_segments(tool.path_template)), tool.name] if tool.operation else trimmed_segments(tool.path_template)
+    return (
+        [*filter(None, trimmed_segments(tool.path_template)), tool.name]
+        if tool.operation
+        else trimmed_segments(tool.path_template)
+    )
 
 
 def _specific_first(route: Route) -> tuple[int, bool, bool]:
@@ -248,7 +252,11 @@ def _specific_first(route: Route) -> tuple[int, bool, bool]:
 
 
 def _is_subject(source: Expression) -> bool:
-    return isinstance(source, Name) and (source.root, source.place) in (("self", ()), ("page", ("items",)), ("page", ("matches",)))
+    return isinstance(source, Name) and (source.root, source.place) in (
+        ("self", ()),
+        ("page", ("items",)),
+        ("page", ("matches",)),
+    )
 
 
 def _own_place(column: Column) -> Place:

@@ -189,7 +189,9 @@ class ReplayEnvironment(Environment, Session):
         offered, self._recordings = {}, {}
         for tool in manifest.tools:
             exchanges = [by_ordinal[ordinal] for ordinal in tool.record_ordinals if ordinal in by_ordinal]
-            offered[tool.name] = inputs_of(tool, body_schema=body_schema_of(exchanges))
+            # An operation of a dialect is replayed whole, with the query that names it.
+            sent = (name for exchange in exchanges if tool.operation for name, _ in query_pairs(exchange.request.query))
+            offered[tool.name] = inputs_of(tool, body_schema=body_schema_of(exchanges), more_query=sent)
             self._recordings[tool.name] = Recordings(tool, exchanges, busters)
         self.tools = offered
 

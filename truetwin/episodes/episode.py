@@ -156,7 +156,7 @@ class Episode:
         """`origin` is the address by which the client knows the twin, and which its links name. It may have a path."""
         service = self.twin.service
         request = service.links.inward(origin).request(request)
-        route = service.router.match(request.method, request.path)
+        route = service.router.route(request)
         return self._noted(
             route.tool if route else None, request, service.request(self.session, request, route), origin
         )

@@ -34,7 +34,7 @@ class Service:
         self.environment = environment
         self.learned = environment if isinstance(environment, LearnedEnvironment) else None
         self.tools = environment.tools or {}
-        self.router = Router(manifest.tools)
+        self.router = Router(manifest.tools, manifest.dialects)
         self.exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._dispatcher = Dispatcher(environment)
         self._checkers = {name: InputChecker(inputs) for name, inputs in self.tools.items()}
@@ -43,7 +43,10 @@ class Service:
         if tool not in self.tools:
             return NO_TOOL
         problem = self._checkers[tool].problem(arguments)
-        return Refusal(problem) if problem else request_of(self.tools[tool], arguments)
+        request = Refusal(problem) if problem else request_of(self.tools[tool], arguments)
+        if isinstance(request, Refusal) or not self.tools[tool].endpoint:
+            return request
+        return self.router.spelled(tool, request)
 
     def request(self, session: Session, request: Request, route: Route | None) -> Dispatched:
         """HEAD is answered as GET is, and by a recorded HEAD only where GET cannot be."""

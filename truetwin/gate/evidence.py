@@ -27,7 +27,7 @@ def calls_of(recording: Recording) -> list[Exchange]:
 def live_calls(recording: Recording, router: Router) -> Iterator[LiveCall]:
     """The answered calls. One that has no tool has an empty name."""
     for exchange in calls_of(recording):
-        route = router.match(exchange.request.method, exchange.request.path)
+        route = router.route(exchange.request)
         if exchange.response:
             segments = enumerate(segments_of(exchange.request.path))
             literal = path_of(it for index, it in segments if not route or index not in route.parameters)

@@ -70,7 +70,7 @@ class Trial:
         self.relations = list(dict.fromkeys((*shown_relations(self._live), *setup.options.relations)))
         self._questionings = [questioning(it.recording, self.relations, self._live, setup.router) for it in probes]
         for tools, asked in zip(self.tools_called, self._questionings, strict=True):
-            routes = (setup.router.match(it.request.method, it.request.path) for it in asked.recording.exchanges)
+            routes = (setup.router.route(exchange.request) for exchange in asked.recording.exchanges)
             tools.update(route.tool for route in routes if route)
 
     @contextmanager

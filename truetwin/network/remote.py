@@ -5,7 +5,7 @@ import os
 import re
 import ssl
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager, suppress
 from itertools import count
@@ -21,6 +21,7 @@ from truetwin.environment.seam import Environment, Session
 from truetwin.episodes.links import NOWHERE, Links
 from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
+from truetwin.messages.dialects import Rpc
 from truetwin.messages.http import UNRECORDED, Body, Request, Response, declares_json, essence_of
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.network.serving.agentenv import DATA_PLANE_PATH, MCP_PATH
@@ -276,13 +277,15 @@ def _object_in(text: str) -> Json:
 
 
 def _offered(manifest: Manifest, schemas: Mapping[str, Json]) -> dict[str, ToolInputs]:
-    tools = {tool.name: _inputs(tool, schemas[tool.name]) for tool in manifest.tools if tool.name in schemas}
+    selectors = (place for dialect in manifest.dialects if isinstance(dialect, Rpc) for place in dialect.selectors)
+    naming = [str(place[1]) for place in selectors if place[0] == "headers"]
+    tools = {tool.name: _inputs(tool, schemas[tool.name], naming) for tool in manifest.tools if tool.name in schemas}
     if not tools:
         raise RemoteError("it offers no tool of this capture. Serve the same capture, with the same template rules")
     return tools
 
 
-def _inputs(tool: Tool, schema: Json) -> ToolInputs:
+def _inputs(tool: Tool, schema: Json, naming: Iterable[str]) -> ToolInputs:
     """A schema that forbids other arguments is checked here. Any other only informs, and the server judges a call."""
     try:
         declared = set(schema.get("properties", ()))
@@ -293,13 +296,13 @@ def _inputs(tool: Tool, schema: Json) -> ToolInputs:
     except (TypeError, ValueError, re.error, jsonschema_rs.ReferencingError):
         raise RemoteError(f"the input schema of {tool.name} is malformed, or refers to another document") from None
     is_open = schema.get("additionalProperties") is not False
-    headers = [name for name in sorted(ARGUMENT_HEADERS) if name.replace("-", "_") in declared]
+    headers = [name for name in sorted({*ARGUMENT_HEADERS, *naming}) if name.replace("-", "_") in declared]
     inputs = inputs_of(tool, body_schema={}, headers=headers if is_open else (), is_open=is_open)
     # Of a name's spellings, one that the server declares is sent, or else the name itself.
     spellings = dict(reversed(inputs.query)) | {name: it for name, it in inputs.query if it in declared}
     inputs = replace(inputs, query=tuple(spellings.items()))
     if is_open:
-        return inputs
+        return replace(inputs, endpoint=tool.endpoint)
     return replace(inputs, body=inputs.body if inputs.body in declared else None, schema=schema, query_pattern=pattern)
 
 

@@ -42,6 +42,8 @@ def selected(place: str, selector: str, tools: Sequence[Tool]) -> list[Tool]:
     spellings = [route_of(tool) if is_route else tool.name for tool in tools]
     pattern = re.sub(r"[?\[]", r"[\g<0>]", shape_of(selector))
     found = [tool for tool, text in zip(tools, spellings, strict=True) if fnmatchcase(shape_of(text), pattern)]
+    # The route of a dialect is that of the whole request. Its operations go by name.
+    found = [tool for tool in found if not (is_route and tool.operation)]
     if not found:
         raise unknown(place, "tool", selector, spellings)
     return found

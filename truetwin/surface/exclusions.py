@@ -1,8 +1,11 @@
 """Which groups of requests are not the application's API, and why."""
 
-from truetwin.messages.http import REDIRECT_STATUSES, WRITE_METHODS, is_json_like
+from collections.abc import Iterable, Sequence
+
+from truetwin.messages.http import REDIRECT_STATUSES, WRITE_METHODS, Exchange, is_json_like
 from truetwin.messages.manifest import ExclusionReason
 from truetwin.surface.groups import Group
+from truetwin.values.forms import is_urlencoded
 
 _API_PREFIXES = ("/api/", "/apis/")
 _PAGE_TYPES = frozenset(
@@ -15,9 +18,17 @@ _ASSET_ENDINGS = (
     *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico"),
     *(".woff", ".woff2", ".ttf", ".otf"),
 )
+_MIN_UPLOAD = 4
+"""Bytes. A shorter answer, such as `ok`, may stand in any request by chance."""
 
 
-def exclusion_reason(group: Group, primary_origin: str) -> ExclusionReason | None:
+def uploads_of(exchanges: Iterable[Exchange]) -> list[bytes]:
+    """The bodies of requests that may hold a file."""
+    requests = (exchange.request for exchange in exchanges if exchange.request.body.kind in ("text", "bytes"))
+    return [request.body.data for request in requests if not is_urlencoded(request.body.text, request.content_type)]
+
+
+def exclusion_reason(group: Group, primary_origin: str, uploads: Sequence[bytes]) -> ExclusionReason | None:
     """None for a group that becomes a tool."""
     if group.origin != primary_origin:
         return "other-origin"
@@ -27,8 +38,16 @@ def exclusion_reason(group: Group, primary_origin: str) -> ExclusionReason | Non
     content_types = group.content_types()
     if any(map(is_json_like, content_types)) or _is_bodiless_write(group) or _is_redirect(group):
         return None
+    if uploads and _gives_back(group, uploads):
+        return None
     has_asset_type = any(kind in _PAGE_TYPES or kind.startswith(_MEDIA_TYPES) for kind in content_types)
     return "ui-page-or-asset" if has_asset_type or path.lower().endswith(_ASSET_ENDINGS) else "non-json"
+
+
+def _gives_back(group: Group, uploads: Sequence[bytes]) -> bool:
+    answers = (sample.exchange.response for sample in group.samples)
+    contents = (answer.body.data for answer in answers if answer and answer.ok)
+    return any(len(content) >= _MIN_UPLOAD and content in upload for content in contents for upload in uploads)
 
 
 def _is_redirect(group: Group) -> bool:

@@ -19,9 +19,9 @@ from truetwin.messages.manifest import (
     Unknown,
 )
 from truetwin.surface.corrections import regrouped, renamed
-from truetwin.surface.dialects import with_operations
+from truetwin.surface.dialects import with_operations, with_tools
 from truetwin.surface.entity_keys import apply_entity_keys
-from truetwin.surface.exclusions import exclusion_reason
+from truetwin.surface.exclusions import exclusion_reason, uploads_of
 from truetwin.surface.groups import Group, Slot, answer_type, format_groups, format_parts, primary_origin, template_of
 from truetwin.surface.naming import MAX_TOOL_NAME, distinct_names, environment_name, tool_name
 from truetwin.surface.template_rules import COMPARING_RULES, MAX_COMPARED_SEGMENTS, apply_rules
@@ -44,18 +44,21 @@ def build_manifest(
     chosen = _checked(DEFAULT_TEMPLATE_RULES if rules is None else rules)
     exchanges = recording.exchanges
     origin = primary_origin(exchanges)
+    uploads = uploads_of(exchanges) if rules is None else []
     kept: list[Group] = []
     excluded: dict[ExcludedGroup, bool] = {}
     for group in format_groups(exchanges):
-        if reason := exclusion_reason(group, origin):
+        if reason := exclusion_reason(group, origin, uploads):
             entry = ExcludedGroup(group.method, group.origin, template_of(group.parts), reason)
             excluded[entry] = any(isinstance(part, Slot) for part in group.parts)
         else:
             kept.append(group)
     groups = apply_rules(kept, chosen)
     groups = regrouped(apply_entity_keys(groups) if rules is None else groups, corrections.templates)
-    tools = renamed(_tools(groups), corrections.tools)
-    tools, dialects = with_operations(tools, exchanges) if rules is None else (tools, ())
+    found, dialects = with_operations(_tools(groups), exchanges) if rules is None else (_tools(groups), ())
+    tools = renamed(found, corrections.tools)
+    names = {old.name: new.name for old, new in zip(found, tools, strict=True)}
+    tools = tuple(replace(tool, endpoint=names.get(tool.endpoint, "")) for tool in tools)
     cited = sorted(sample for group in kept for sample in group.samples)
     return Manifest(
         origin=origin,
@@ -67,7 +70,7 @@ def build_manifest(
         unknowns=_UNKNOWNS,
         templated_groups=sum(bool(tool.params) for tool in tools) + sum(excluded.values()),
         limitations=tuple(sorted(_limitations(kept, chosen, unusable=len(recording.records) - len(exchanges)))),
-        dialects=dialects,
+        dialects=tuple(with_tools(dialect, names) for dialect in dialects),
     )
 
 

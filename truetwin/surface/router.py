@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from truetwin.messages.calls import Route
+from truetwin.messages.calls import Refusal, Route
 from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import Request
 from truetwin.messages.manifest import Tool
@@ -73,10 +73,10 @@ class Router:
             return self.match(request.method, request.path)
         return Route(dialects.tools_of(dialect).get(dialects.operation_of(request, dialect) or "", dialect.endpoint))
 
-    def spelled(self, name: str, plain: Request) -> Request:
-        """The request that the application takes for a call of this tool."""
-        tool = self._tools.get(name)
-        return dialects.spelled(self._dialects[tool.path_template], tool.operation, plain) if tool and tool.operation else plain
+    def spelled(self, name: str, plain: Request) -> Request | Refusal:
+        """The request that the application takes for a plain call of an operation of a dialect."""
+        tool = self._tools[name]
+        return dialects.spelled(self._dialects[tool.path_template], tool.operation, plain)
 
     def match(self, method: str, path: str) -> Route | None:
         """`path` is raw and has no query."""

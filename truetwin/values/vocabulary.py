@@ -16,7 +16,13 @@ UPDATE_VERBS = _words("update edit set modify patch rename")
 VERBS = READ_VERBS | CREATE_VERBS | DELETE_VERBS | UPDATE_VERBS
 PROCEDURE_VERBS = {verb: verb for verb in sorted(VERBS | {"put"})} | {
     word: verb
-    for verb, words in {"get": "tell retrieve view load select is has exists check", "list": "browse scan", "put": "upsert save", "update": "write change", "delete": "unlink"}.items()
+    for verb, words in {
+        "get": "tell retrieve view load select is has exists check",
+        "list": "browse scan",
+        "put": "upsert save",
+        "update": "write change",
+        "delete": "unlink",
+    }.items()
     for word in words.split()
 }
 """For each verb in the name of an operation, the one of a route that does the same."""

@@ -45,10 +45,16 @@ def open_inputs(operation: Operation) -> ToolInputs:
         operation.tool,
         body_schema={} if has_body or operation.tool.method in BODY_METHODS else None,
         more_query=(*parameters_taken(operation, "query"), *(member(declared, "query", "properties") or ())),
-        headers=sorted({*map(str, read), *filter(None, [operation.idempotency_header])}),
+        headers=sorted(
+            {
+                *map(str, read),
+                *(member(declared, "headers", "properties") or ()),
+                *filter(None, [operation.idempotency_header]),
+            }
+        ),
         is_open=True,
     )
-    return replace(inputs, encoding=operation.usage.encoding)
+    return replace(inputs, encoding=operation.usage.encoding, endpoint=operation.tool.endpoint)
 
 
 def schema_for(operation: Operation, inputs: ToolInputs, fields: Fields) -> Json:

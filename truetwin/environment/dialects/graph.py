@@ -6,7 +6,6 @@ from functools import cached_property
 from http import HTTPStatus
 
 import graphql
-from graphql.language import ast
 from msgspec.structs import replace
 
 from truetwin.environment.dialects.rpc import BATCH_TOO_LARGE, MAX_BATCH, Ask, batched, combined
@@ -93,7 +92,9 @@ class _Run:
                 return answer
             if errors := _unfit_variables(document, variables_of(payload), self._endpoint.schema):
                 answer = self._own({"errors": errors}, is_guess=True)
-                return replace(answer, view="rejected", response=replace(answer.response, status=self._graph.variable_status))
+                return replace(
+                    answer, view="rejected", response=replace(answer.response, status=self._graph.variable_status)
+                )
             return self._executed(document)
         except DocumentError as error:
             self.state = before
@@ -116,7 +117,9 @@ class _Run:
         if recorded is None:
             return replace(self._own({"errors": errors}, is_guess=True), view="rejected")
         [like] = recorded.body.value["errors"]
-        body = recorded.body.value | {"errors": [{name: like[name] for name in like if name != "locations"} | error for error in errors]}
+        body = recorded.body.value | {
+            "errors": [{name: like[name] for name in like if name != "locations"} | error for error in errors]
+        }
         return Answer(replace(recorded, body=Body.of_json(body)), "state", view="rejected", inferred=is_guess)
 
     def _by_schema(self, text: str, payload: Json, document: Document) -> Answer | None:
@@ -125,12 +128,23 @@ class _Run:
         if schema is None:
             return None
         if errors := graphql.validate(schema, parse(text), max_errors=10):
-            recorded = UNKNOWN_FIELD.search(self._graph.rejection.body.value["errors"][0]["message"]) if self._graph.rejection else None
-            worded = [dict(error.formatted) | {"message": error.message.replace("'", recorded[1] if recorded else "'")} for error in errors]
+            recorded = (
+                UNKNOWN_FIELD.search(self._graph.rejection.body.value["errors"][0]["message"])
+                if self._graph.rejection
+                else None
+            )
+            worded = [
+                dict(error.formatted) | {"message": error.message.replace("'", recorded[1] if recorded else "'")}
+                for error in errors
+            ]
             return replace(self._rejected(worded, is_guess=False), inferred=True)
-        if any(root.name in ("__schema", "__type") for root in document.roots) and all(root.name.startswith("__") for root in document.roots):
+        if any(root.name in ("__schema", "__type") for root in document.roots) and all(
+            root.name.startswith("__") for root in document.roots
+        ):
             name = document.definition.name.value if document.definition.name else None
-            return self._own(graphql.execute_sync(schema, parse(text), None, None, variables_of(payload), name).formatted)
+            return self._own(
+                graphql.execute_sync(schema, parse(text), None, None, variables_of(payload), name).formatted
+            )
         return None
 
     def _executed(self, document: Document) -> Answer:
@@ -148,19 +162,29 @@ class _Run:
                 continue
             answer, data[root.key], places = self._resolved(root)
             body = answer.response.body.value
-            answers.append(replace(answer, inferred=answer.inferred and (WHOLE in answer.guessed or not answer.guessed)))
+            answers.append(
+                replace(answer, inferred=answer.inferred and (WHOLE in answer.guessed or not answer.guessed))
+            )
             guessed += places
             errors += [_placed(error, root, document) for error in objects_of(member(body, "errors"))]
             if member(body, "errors") and "data" not in body:
                 self.state = before
-                return replace(answer, response=replace(answer.response, body=Body.of_json({"errors": errors})), guessed=())
+                return replace(
+                    answer, response=replace(answer.response, body=Body.of_json({"errors": errors})), guessed=()
+                )
             if member(body, "is_fatal"):
                 data = None
                 break
         whole = ({"errors": errors} if errors else {}) | {"data": data}
         answer = combined(answers) if answers else self._own(whole)
-        response = replace(answer.response, body=Body.of_json(whole), status=min((found.response.status for found in answers), default=200))
-        return replace(answer, response=response, inferred=answer.inferred or bool(guessed), guessed=tuple(dict.fromkeys(guessed)))
+        response = replace(
+            answer.response,
+            body=Body.of_json(whole),
+            status=min((found.response.status for found in answers), default=200),
+        )
+        return replace(
+            answer, response=response, inferred=answer.inferred or bool(guessed), guessed=tuple(dict.fromkeys(guessed))
+        )
 
     def _unknown(self, owner: GraphType, root: Selection, document: Document) -> list[tuple[GraphType, Selection]]:
         known = self._graph.roots.get(root.name)
@@ -182,23 +206,32 @@ class _Run:
         message = self._graph.rejection.body.value["errors"][0]["message"] if self._graph.rejection else ""
         recorded = UNKNOWN_FIELD.search(message)
         if recorded is None or self._graph.sdl or first.name.startswith("__") or kind.name in ("Query", "Mutation"):
-            raise _RefusedError(Refusal(f"The capture does not show the field {first.name!r} of {kind.name or 'this type'}."))
+            raise _RefusedError(
+                Refusal(f"The capture does not show the field {first.name!r} of {kind.name or 'this type'}.")
+            )
         errors = []
         for kind, selection in unknown:
             is_recorded = (selection.name, kind.name) == (recorded[2], recorded[4])
             names = {recorded[2]: selection.name, recorded[4]: kind.name or recorded[4]}
-            worded = re.sub(r"""(?<=["'])\w+(?=["'])""", lambda word, names=names: names.get(word[0], word[0]), message.partition(" Did you mean")[0])
+            worded = re.sub(
+                r"""(?<=["'])\w+(?=["'])""",
+                lambda word, names=names: names.get(word[0], word[0]),
+                message.partition(" Did you mean")[0],
+            )
             errors.append({"message": message if is_recorded else worded, "locations": locations_of(selection.node)})
         return self._rejected(errors, is_guess=True)
 
     def _resolved(self, root: Selection) -> tuple[Answer, Json, list[str]]:
         """The operation's answer, what the root selects of it, and the pointers of the guesses in that."""
         model, kind, before = self._endpoint.model, self._kind_of(root), self.state
+        value: Json
         if root.name == LOOKUP:
             answer, value = self._looked_up(root)
         else:
             is_paged = kind is not None and kind.items is not None
-            arguments = {name: value for name, value in root.arguments.items() if not is_paged or name not in CURSOR_ARGUMENTS}
+            arguments = {
+                name: value for name, value in root.arguments.items() if not is_paged or name not in CURSOR_ARGUMENTS
+            }
             tool = self._graph.roots[root.name].tool
             if tool not in model.operations:
                 raise _RefusedError(Refusal(f"The capture does not show what {root.name!r} answers."))
@@ -235,7 +268,11 @@ def _unfit_variables(document: Document, given: dict[str, Json], schema: graphql
     for node in variables:
         name, declared = node.variable.name.value, graphql.print_ast(node.type)
         if declared.endswith("!") and given.get(name) is None and (name in given or not node.default_value):
-            fault = f'of non-null type "{declared}" must not be null' if name in given else f'of required type "{declared}" was not provided'
+            fault = (
+                f'of non-null type "{declared}" must not be null'
+                if name in given
+                else f'of required type "{declared}" was not provided'
+            )
             errors.append({"message": f'Variable "${name}" {fault}.', "locations": locations_of(node)})
     coerced = graphql.get_variable_values(schema, variables, given, max_errors=10) if schema and not errors else None
     return [error.formatted for error in coerced] if type(coerced) is list else errors

@@ -9,10 +9,9 @@ from truetwin.messages.http import NO_BODY, Body, Request, Response
 from truetwin.messages.manifest import Tool
 from truetwin.values.jsonvalue import Json, are_scalars, dumps
 from truetwin.values.names import words_of
-from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import decode_segment, query_pairs, segments_of, values_by_name
 from truetwin.values.vocabulary import ANSWER_HEADER_WORDS, ARGUMENT_HEADERS, SORT_NAMES
-
 
 
 def arguments_of(request: Request, tool: Tool, ignored: frozenset[str]) -> dict[str, Json]:
@@ -48,7 +47,9 @@ def parameters_of(arguments: dict[str, Json], with_body: bool) -> dict[str, Json
 
 def _flat(value: dict[str, Json], prefix: str) -> Iterator[tuple[str, Json]]:
     for name, member in value.items():
-        holds_objects = type(member) is dict and any(type(inner) is list and not are_scalars(inner) for inner in member.values())
+        holds_objects = type(member) is dict and any(
+            type(inner) is list and not are_scalars(inner) for inner in member.values()
+        )
         if type(member) is dict and not holds_objects and "".join(words_of(name)) not in SORT_NAMES:
             yield from _flat(member, f"{prefix}{name}.")
         else:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from truetwin.environment.language.context import Context, Expression
-from truetwin.environment.language.expressions import Name, Show, parts_of
+from truetwin.environment.dialects.http import parameters_of
+from truetwin.environment.language.context import Context
+from truetwin.environment.language.expressions import Name
 from truetwin.environment.language.listing import Listing, Paging, UnknownEffectError, roles_by_name
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.model import Model
-from truetwin.environment.dialects.http import parameters_of
 from truetwin.messages.dialects import Graph, GraphType
 from truetwin.surface.dialects.cursors import Item, cursor_of, order_of, sorted_field
 from truetwin.surface.dialects.documents import TYPE_NAME, DocumentError, Selection
@@ -39,7 +39,13 @@ class Types:
     def __init__(self, graph: Graph, model: Model) -> None:
         self.graph = graph
         self.stored = {kind.label: name for name, kind in model.types.items() if kind.label in graph.types}
-        listings = (case.listing for root in graph.roots.values() if root.tool in model.operations for case in model.operations[root.tool].cases if case.listing)
+        listings = (
+            case.listing
+            for root in graph.roots.values()
+            if root.tool in model.operations
+            for case in model.operations[root.tool].cases
+            if case.listing
+        )
         self.listings = {listing.type: listing for listing in sorted(listings, key=lambda listing: len(listing.roles))}
         """For each type, the list that takes the most arguments. A list within an entity takes them alike."""
         self._names = {kind.name for kind in graph.types.values()} - {""}
@@ -64,14 +70,20 @@ class Types:
             is_open = selection.condition not in self._names and self.has(kind, selection.name)
             if selection.condition in (None, kind.name) or is_open:
                 earlier = merged.get(selection.key)
-                merged[selection.key] = earlier._replace(inner=earlier.inner + selection.inner) if earlier else selection
+                merged[selection.key] = (
+                    earlier._replace(inner=earlier.inner + selection.inner) if earlier else selection
+                )
         return list(merged.values())
 
     def unknown(self, kind: GraphType | None, selection: Selection) -> Iterator[tuple[GraphType, Selection]]:
         """The fields within a selection that the capture does not show."""
         if (kind is None) == bool(selection.inner):
-            raise DocumentError(f'Field "{selection.name}" must {"not " * (kind is None)}have a selection of subfields.')
-        for possible in ([self.graph.types[label] for label in kind.variants] or [kind]) if kind else ():
+            raise DocumentError(
+                f'Field "{selection.name}" must {"not " * (kind is None)}have a selection of subfields.'
+            )
+        if kind is None:
+            return
+        for possible in [self.graph.types[label] for label in kind.variants] or [kind]:
             is_named = bool(possible.name or kind.variants)
             for inner in self.applying(possible, selection.inner) if is_named else selection.inner:
                 if self.has(possible, inner.name):
@@ -83,7 +95,9 @@ class Types:
 class Selector:
     """For one root field. `guessed` gathers the places of the guesses in what it gives."""
 
-    def __init__(self, types: Types, model: Model, stores: Sequence[Store], root: Selection, guesses: Sequence[str]) -> None:
+    def __init__(
+        self, types: Types, model: Model, stores: Sequence[Store], root: Selection, guesses: Sequence[str]
+    ) -> None:
         """`guesses` point into the operation's answer."""
         self._types, self._graph, self._root, self._guesses = types, types.graph, root, guesses
         self._contexts = [Context(model.types, model.views, store, {}) for store in stores]
@@ -91,7 +105,9 @@ class Selector:
         self._count = 0
         self.guessed: list[Place] = []
 
-    def value(self, kind: GraphType | None, selection: Selection, value: Json, place: Place, source: Place | None) -> Json:
+    def value(
+        self, kind: GraphType | None, selection: Selection, value: Json, place: Place, source: Place | None
+    ) -> Json:
         """`source` is where the value stands in the operation's answer; None for one from the store."""
         self._count += 1
         if self._count > MAX_VALUES:
@@ -106,7 +122,9 @@ class Selector:
 
     def _note(self, place: Place, source: Place | None, is_whole: bool) -> None:
         pointer = pointer_of(source) if source and self._guesses else None
-        if pointer and any(guess == pointer or (is_whole and guess.startswith(f"{pointer}/")) for guess in self._guesses):
+        if pointer and any(
+            guess == pointer or (is_whole and guess.startswith(f"{pointer}/")) for guess in self._guesses
+        ):
             self.guessed.append(place)
 
     def _entity(self, kind: GraphType, value: Json) -> Entity | None:
@@ -128,7 +146,9 @@ class Selector:
             if inner.name in (TYPE_NAME, ECHOED):
                 selected[inner.key] = self._special(kind, inner.name, at)
             elif inner.name in shown and (entity is None or inner_kind is None):
-                selected[inner.key] = self.field(inner_kind, inner, shown[inner.name], at, source and (*source, inner.name))
+                selected[inner.key] = self.field(
+                    inner_kind, inner, shown[inner.name], at, source and (*source, inner.name)
+                )
             else:
                 selected[inner.key] = self.field(inner_kind, inner, self._read(entity, inner, at), at, None)
         return selected
@@ -160,7 +180,9 @@ class Selector:
         self.guessed += [place] if context.doubt or value is ABSENT else []
         return _entities(value, context)
 
-    def field(self, kind: GraphType | None, selection: Selection, value: Json, place: Place, source: Place | None) -> Json:
+    def field(
+        self, kind: GraphType | None, selection: Selection, value: Json, place: Place, source: Place | None
+    ) -> Json:
         """A field within an object, whose arguments no operation has applied."""
         item_kind = self._graph.types[kind.items] if kind and kind.items else kind
         asked = {name: given for name, given in selection.arguments.items() if given is not None}
@@ -189,7 +211,13 @@ class Selector:
         return [Entity(row, held) for row in page[part]]
 
     def connection(
-        self, kind: GraphType, selection: Selection, items: list[Json], place: Place, source: Place | None, listing: Listing | None
+        self,
+        kind: GraphType,
+        selection: Selection,
+        items: list[Json],
+        place: Place,
+        source: Place | None,
+        listing: Listing | None,
     ) -> Json:
         """`items` are all that match, in their order."""
         item_kind, order = self._graph.types[kind.items or ""], order_of(selection.arguments)
@@ -220,16 +248,24 @@ class Selector:
         for inner in self._types.applying(kind, selection.inner):
             at, inner_kind = (*place, inner.key), self._types.inner(kind, inner.name)
             if inner.name == "nodes":
-                selected[inner.key] = [self.value(item_kind, inner, items[index], (*at, index - start), origin) for index, origin in sources.items()]
+                selected[inner.key] = [
+                    self.value(item_kind, inner, items[index], (*at, index - start), origin)
+                    for index, origin in sources.items()
+                ]
             elif inner.name == "edges":
-                selected[inner.key] = [self._edge(item_kind, inner, items[index], cursor(index), (*at, index - start), origin) for index, origin in sources.items()]
+                selected[inner.key] = [
+                    self._edge(item_kind, inner, items[index], cursor(index), (*at, index - start), origin)
+                    for index, origin in sources.items()
+                ]
             elif inner.name == TYPE_NAME:
                 selected[inner.key] = self._special(kind, TYPE_NAME, at)
             else:
                 selected[inner.key] = self.value(inner_kind, inner, facts[inner.name], at, None)
         return selected
 
-    def _edge(self, kind: GraphType, selection: Selection, item: Json, cursor: str, place: Place, source: Place | None) -> Json:
+    def _edge(
+        self, kind: GraphType, selection: Selection, item: Json, cursor: str, place: Place, source: Place | None
+    ) -> Json:
         edge, selected = GraphType("", dict.fromkeys(("cursor", "node"))), {}
         for inner in self._types.applying(edge, selection.inner):
             at = (*place, inner.key)
@@ -239,7 +275,9 @@ class Selector:
                 selected[inner.key] = cursor if inner.name == "cursor" else self._special(edge, inner.name, at)
         return selected
 
-    def _window(self, arguments: Mapping[str, Json], total: int, cursor: Json, listing: Listing | None) -> tuple[int, int]:
+    def _window(
+        self, arguments: Mapping[str, Json], total: int, cursor: Json, listing: Listing | None
+    ) -> tuple[int, int]:
         asked = {name: value for name, value in arguments.items() if value is not None}
         start, end, sizes = 0, total, {"limit": listing.limit if listing and "last" not in asked else None}
         for name in asked.keys() & {"after", "before"}:

@@ -50,7 +50,9 @@ class BareKeys(Frozen, frozen=True, tag="bare"):
 
     def as_map(self, answer: Json) -> Json:
         found = value_at(answer, self.place)
-        return replaced(answer, self.place, [entity.get(self.key) for entity in found]) if type(found) is list else answer
+        return (
+            replaced(answer, self.place, [entity.get(self.key) for entity in found]) if type(found) is list else answer
+        )
 
     def outside(self, place: Place) -> Place:
         return place[: len(self.place) + 1] if place[: len(self.place)] == self.place else place

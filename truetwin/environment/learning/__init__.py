@@ -10,6 +10,7 @@ from truetwin.environment.learning.histories import NEW, part_versions
 from truetwin.environment.learning.kinds import find_kinds, name_kinds
 from truetwin.environment.learning.layout import Layouts, main_sites, plain_name
 from truetwin.environment.learning.operations import Operations
+from truetwin.environment.learning.procedures import endpoint_of
 from truetwin.environment.learning.relations import Relations
 from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.start import dependences, initial_rows
@@ -63,12 +64,13 @@ def learn(recording: Recording, manifest: Manifest, corrections: Corrections = N
     model = Model(
         world.types,
         world.views,
-        operations.recorded,
+        operations.recorded | {dialect.endpoint: endpoint_of(dialect, manifest) for dialect in manifest.dialects},
         tuple(dependences(world)),
         rows,
         _end_of(calls),
         operations.guessed,
         ignored,
+        manifest.dialects,
     )
     return with_usage(model, endpoints)
 

@@ -1,15 +1,14 @@
 """Which entities a call's arguments name."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.arguments import Naming, Namings
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
-from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.layout import QUERY_FIELD, document_kind, scope_name
-from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted, key_of, key_preference
+from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted, key_of
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, is_scalar
 from truetwin.values.names import id_text, words_of
@@ -79,7 +78,7 @@ class Addresses:
         return next((self._main[endpoint, variant] for variant in variants if (endpoint, variant) in self._main), None)
 
     def lookup_fields(self) -> defaultdict[Kind, set[str]]:
-        fields = defaultdict(set)
+        fields = defaultdict[Kind, set[str]](set)
         for address in (address for addresses in self.of.values() for address in addresses if address.fields):
             fields[address.kind].update(filter(None, (address.fields[0][0], address.other_key)))
         return fields
@@ -205,7 +204,7 @@ class Addresses:
             return
         if endpoint.named_steps and (address := self._address_of(self._namings.of_sent(endpoint))):
             self._part_addresses[endpoint] = address
-            self._place_part(endpoint, address.kind, "/" + "/".join(endpoint.steps))
+            self._place_part(endpoint, address.kind, "/" + "/".join(endpoint.named_steps))
             return
         kind = document_kind(endpoint, calls)
         if slot == endpoint.steps and slot and QUERY_FIELD not in kind.key:
@@ -281,9 +280,9 @@ class Addresses:
         if not calls or endpoint in self.creates:
             return None
         shows_one = site and site.kind and not site.is_list and not site.kind.is_document and not endpoint.slots
-        if site and shows_one and (endpoint.named_steps or not endpoint.is_write):
-            if address := self._address_of(self._namings.of_shown(site)):
-                return address
+        may_name = shows_one and (endpoint.named_steps or not endpoint.is_write)
+        if site and may_name and (address := self._address_of(self._namings.of_shown(site))):
+            return address
         if endpoint.successes and not endpoint.is_write:
             return None
         found = (self._sent_key(endpoint, kind, calls) for kind in self._kinds if not kind.is_document)
@@ -304,7 +303,11 @@ class Addresses:
         """What an argument may hold in one operation, it may in all."""
         field, place = address.fields[0] if address.fields else ("", ())
         other = next((name for name in self._argument_fields[address.kind, last_name(place)] if name != field), None)
-        return address._replace(other_key=other, other_texts=self._namings.texts(address.kind, other)) if other else address
+        return (
+            address._replace(other_key=other, other_texts=self._namings.texts(address.kind, other))
+            if other
+            else address
+        )
 
     def _sent_key(self, endpoint: Endpoint, kind: Kind, calls: list[Recorded]) -> tuple[int, Address] | None:
         is_home = bool(kind.nouns.intersection(endpoint.nouns[:2]))

@@ -34,7 +34,10 @@ class Namings:
                     self._shown[kind, key].add((name, text))
                     self._holders[kind, name, text].add(key)
         repeated = {(kind, name) for (kind, name, text), keys in self._holders.items() if text and len(keys) > 1}
-        self._unique = {kind: {name for site in kind.sites for name in site.key_like if (kind, name) not in repeated} for kind in self._kinds}
+        self._unique = {
+            kind: {name for site in kind.sites for name in site.key_like if (kind, name) not in repeated}
+            for kind in self._kinds
+        }
 
     def of_shown(self, site: Site) -> Naming | None:
         """An argument that always equals a field of the one entity in the answer, as any answer has that."""
@@ -43,7 +46,10 @@ class Namings:
         for place in calls[0].sent:
             given = [id_text(call.sent.get(place)) for call in calls]
             held = (self._shown[kind, key_of(occurrence.value, kind.key)] for occurrence in site.occurrences)
-            fields = [{name for name, text in shown if sent and text == sent} & self._unique[kind] for sent, shown in zip(given, held, strict=True)]
+            fields = [
+                {name for name, text in shown if sent and text == sent} & self._unique[kind]
+                for sent, shown in zip(given, held, strict=True)
+            ]
             is_named = any(name_gain(field, last_name(place)) for found in fields for field in found)
             if all(fields) and (is_named or len(set(given)) > 1 or _is_key_argument(place)):
                 return _naming(kind, place, fields)

@@ -9,18 +9,18 @@ from itertools import accumulate, chain, product, zip_longest
 from typing import NamedTuple
 
 from msgspec.structs import replace
+
 from truetwin.environment.dialects.forms import text_of
-from truetwin.messages.http import Body
 from truetwin.environment.dialects.http import arguments_of, parameters_of, value_of
 from truetwin.environment.language.maps import Keyed
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.maps import bare_lists_in, maps_in
 from truetwin.environment.learning.procedures import steps_of
 from truetwin.messages.dialects import Graph
+from truetwin.messages.http import REDIRECT_STATUSES, Body, Exchange, Recording, Response
+from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface import dialects
 from truetwin.surface.dialects import says_failure
-from truetwin.messages.http import REDIRECT_STATUSES, Exchange, Recording, Response
-from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.traffic import informative
 from truetwin.values import vocabulary
 from truetwin.values.clocks import SECOND, Clock
@@ -238,7 +238,12 @@ def recorded_calls(
         if not _repeats_a_key(call, keys):
             calls.append(call)
             endpoint.calls.append(call)
-    sent = {(spoken(place), value) for call in calls for place, value in call.sent.items() if place[1:] and type(value) is str}
+    sent = {
+        (spoken(place), value)
+        for call in calls
+        for place, value in call.sent.items()
+        if place[1:] and type(value) is str
+    }
     _mark_downloads(calls)
     for endpoint in endpoints:
         _mark_empty_results(endpoint)
@@ -262,7 +267,9 @@ def _routed(recording: Recording, manifest: Manifest) -> _Routed:
     wire = {ordinal: tool for tool in manifest.tools if not tool.operation for ordinal in tool.record_ordinals}
     timeline = [record for record in recording.timeline() if isinstance(record, Exchange) and record.ordinal in wire]
     exchanges = informative(timeline)
-    is_spoken = {tool.name: tool.path_template in spoken_at and tool.method in ("GET", "POST") for tool in manifest.tools}
+    is_spoken = {
+        tool.name: tool.path_template in spoken_at and tool.method in ("GET", "POST") for tool in manifest.tools
+    }
     endpoints = {tool.name: Endpoint(tool) for tool in manifest.tools if tool.operation or not is_spoken[tool.name]}
     plain: defaultdict[int, list[tuple[Endpoint, Exchange]]] = defaultdict(list)
     for path, dialect in spoken_at.items():
@@ -270,7 +277,11 @@ def _routed(recording: Recording, manifest: Manifest) -> _Routed:
         for operation, steps in steps_of(tools).items():
             endpoints[tools[operation]].named_steps = steps
             endpoints[tools[operation]].graph = dialect if isinstance(dialect, Graph) else None
-        own = [call for call in exchanges if is_spoken[wire[call.ordinal].name] and wire[call.ordinal].path_template == path]
+        own = [
+            call
+            for call in exchanges
+            if is_spoken[wire[call.ordinal].name] and wire[call.ordinal].path_template == path
+        ]
         for name, exchange in dialects.plain_exchanges(dialect, own):
             plain[exchange.ordinal].append((endpoints[name], exchange))
     for exchange in exchanges:
@@ -292,7 +303,9 @@ def _mark_downloads(calls: list[Recorded]) -> None:
 def _mark_empty_results(endpoint: Endpoint) -> None:
     """An operation that answers with an entity says by a null that there is none, and a write by a false that it failed."""
     bodies = {call: call.value.get("body") for call in endpoint.calls if call.ok and endpoint.named_steps}
-    results = {call: body[name] for call, body in bodies.items() if type(body) is dict for name in _RESULTS if name in body}
+    results = {
+        call: body[name] for call, body in bodies.items() if type(body) is dict for name in _RESULTS if name in body
+    }
     gives_objects = any(type(result) is dict for result in results.values()) or endpoint.declared_type(("body", "data"))
     for call, result in results.items():
         if (result is None or result is False) and gives_objects and not endpoint.is_write:

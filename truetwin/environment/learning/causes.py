@@ -97,7 +97,9 @@ class Causes:
         flags = {place for call in self._successes for place, value in call.sent.items() if value is True}
         key = tuple(value for _, value in self._target.subjects["self"].match)
         for place in sorted(flags, key=str):
-            yield Cause("duplicate", apply("and", Name("self"), apply("not", Name("args", place))), str(place[-1]), key, kind)
+            yield Cause(
+                "duplicate", apply("and", Name("self"), apply("not", Name("args", place))), str(place[-1]), key, kind
+            )
 
     def _of_query(self, listing: Listing) -> Iterator[Cause]:
         kind = self._world.kinds[listing.type]
@@ -250,9 +252,10 @@ class Causes:
             row = context.names.get(bound)
             if row and target.endpoint.is_write:
                 yield from self._of_state(bound, world.kinds[row.type], call)
-            marks = (field for field in row.fields if "deleted" in words_of(field)) if row else ()
-            for field in marks:
-                yield Cause("state", apply("filled", Name(bound, (field,))), "deleted", (), world.kinds[row.type])
+            if row:
+                marks = (Name(bound, (field,)) for field in row.fields if "deleted" in words_of(field))
+                kind = world.kinds[row.type]
+                yield from (Cause("state", apply("filled", mark), "deleted", (), kind) for mark in marks)
 
     def _of_value(self, place: Place, value: Json, good: list[Json], call: Recorded) -> Iterator[Cause]:
         argument, member, kind = Name("args", place), str(place[-1]), self._target.kind

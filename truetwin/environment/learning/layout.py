@@ -72,7 +72,9 @@ def plain_name(field_name: str) -> str:
 def _mostly_alike(site: Site, shapes: set[frozenset[str]]) -> bool:
     """Whether an operation's objects share most of their members, as settings with a few optional ones do."""
     whole = [shape for shape in shapes if 2 * len(shape) > max(map(len, shapes))]
-    return site.is_part and bool(site.endpoint.named_steps) and len(frozenset.intersection(*whole)) >= _MIN_SHARED_MEMBERS
+    return (
+        site.is_part and bool(site.endpoint.named_steps) and len(frozenset.intersection(*whole)) >= _MIN_SHARED_MEMBERS
+    )
 
 
 def main_sites(kinds: list[Kind]) -> dict[tuple[Endpoint, Variant], Site]:
@@ -128,7 +130,9 @@ class Layouts:
             for value in site.sample:
                 visit(site, value, ())
                 whole.update((name,) for name in site.members if name not in value)
-        varying = {place for (site, place), found in shapes.items() if len(found) > 1 and not _mostly_alike(site, found)}
+        varying = {
+            place for (site, place), found in shapes.items() if len(found) > 1 and not _mostly_alike(site, found)
+        }
         return {place for _, place in shapes} - whole - (varying - {("body",)} if kind.is_document else varying)
 
     def _layout(self, site: Site, records: set[Place], is_main: bool) -> Layout:

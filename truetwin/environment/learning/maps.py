@@ -55,7 +55,9 @@ def bare_lists_in(answers: list[Json], sent: set[tuple[str, str]]) -> Iterator[B
             lists[name] += items if type(items) is list else [None]
     for name, items in lists.items():
         key = name[:1].upper() + name[1:-1] if name[1:] != name[1:].lower() and "_" not in name else name[:-1]
-        if all(type(item) is str for item in items) and any((spelling_of(words_of(name)), item) in sent for item in items):
+        if all(type(item) is str for item in items) and any(
+            (spelling_of(words_of(name)), item) in sent for item in items
+        ):
             stem, tails = words_of(key)[:-1], {item.rpartition("/")[2] for item in items} - set(items)
             is_called = any((spelling_of((*stem, "name")), tail) in sent for tail in tails)
             yield BareKeys(("body", name), key, "".join(map(str.title, (*stem, "name"))) if is_called else None)

@@ -42,7 +42,9 @@ def steps_of(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
     steps = {}
     for name, (nouns, verb) in parts.items():
         spans = [(start, end) for start in range(len(nouns)) for end in range(len(nouns), start, -1)]
-        start, end = next(((start, end) for start, end in spans if _spelled(nouns[start:end]) in types), (0, len(nouns)))
+        start, end = next(
+            ((start, end) for start, end in spans if _spelled(nouns[start:end]) in types), (0, len(nouns))
+        )
         kind = _spelled(nouns[start:end])
         before, after = nouns[:start], nouns[end:]
         found = (plurals.get(kind, nouns[start:end]), after, before, (vocabulary.PROCEDURE_VERBS.get(verb, verb),))
@@ -51,11 +53,19 @@ def steps_of(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
 
 
 def endpoint_of(dialect: Dialect, manifest: Manifest) -> Operation:
+    """The tool that takes a whole request."""
     tool = next(tool for tool in manifest.tools if tool.name == dialect.endpoint)
     if isinstance(dialect, Graph):
-        members = {"query": {"type": "string", "description": "A GraphQL document."}, "variables": {"type": "object", "description": "The values of its variables."}}
-        body = {"type": "object", "properties": members, "required": ["query"]}
+        members = {
+            "query": {"type": "string", "description": "A GraphQL document."},
+            "variables": {"type": "object", "description": "The values of its variables."},
+        }
+        parts = {"body": {"type": "object", "properties": members, "required": ["query"]}}
         description = "Run any GraphQL query or mutation, and choose the fields of its answer."
     else:
-        body, description = {"type": "object"}, "Send a whole request to the application. Each operation also has a tool of its own."
-    return Operation(tool, is_write=True, description=description, declared={"type": "object", "properties": {"body": body}})
+        naming = {"type": "string", "description": "The name of the operation."}
+        parts = {"body": {"type": "object", "description": "The whole request."}}
+        for part, name, *_ in dialect.selectors:
+            parts.setdefault(str(part), {"type": "object", "properties": {str(name): naming}})
+        description = "Send a whole request to the application. Each operation also has a tool of its own."
+    return Operation(tool, is_write=True, description=description, declared={"type": "object", "properties": parts})

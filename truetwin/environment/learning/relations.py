@@ -63,7 +63,9 @@ class Relations:
             words = set(words_of(name)) - set(vocabulary.OWN_KEYS)
             for other in (other for other in sorted(references) if words and words <= set(words_of(other))):
                 shown = (sighting.fields for entity in self.entities[kind] for sighting in entity.sightings)
-                pairs = [(_texts(fields[name]), _texts(fields[other])) for fields in shown if {name, other} <= fields.keys()]
+                pairs = [
+                    (_texts(fields[name]), _texts(fields[other])) for fields in shown if {name, other} <= fields.keys()
+                ]
                 if any(ours for ours, _ in pairs) and all(ours == theirs for ours, theirs in pairs):
                     found[name] = references[other]
         return found

@@ -154,7 +154,9 @@ class Search:
             return now
         if best and (not is_constant or best[0] < CONSTANT_COST):
             return best[1]
-        composed = self._clock(wanted) or self._text(wanted) or self._encoded(wanted) or self._structure(name, wanted, depth)
+        composed = (
+            self._clock(wanted) or self._text(wanted) or self._encoded(wanted) or self._structure(name, wanted, depth)
+        )
         if composed or is_constant:
             return composed or constant(next(iter(wanted.values())))
         return self.arithmetic(wanted) or self._optional(name, wanted, depth)
@@ -162,7 +164,9 @@ class Search:
     def explain(self, name: str, wanted: Wanted, depth: int = 0) -> Expression:
         """The best guess, if nothing explains every example."""
         values = list(wanted.values())
-        is_made_up = self.calls is not None and not (self.best(name, wanted) or self._text(wanted) or self._encoded(wanted))
+        is_made_up = self.calls is not None and not (
+            self.best(name, wanted) or self._text(wanted) or self._encoded(wanted)
+        )
         if is_made_up and (fresh := fresh_like(name, values)):
             return fresh
         return (

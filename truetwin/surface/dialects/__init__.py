@@ -7,10 +7,11 @@ request in `environment/dialects/`.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from truetwin.messages.calls import Refusal
 from truetwin.messages.dialects import Dialect, Graph, Rpc
 from truetwin.messages.http import Exchange, Request
 from truetwin.messages.manifest import Tool
@@ -24,7 +25,9 @@ from truetwin.values.urls import query_pairs
 _HAS_DOCUMENT = re.compile(r'"query"\s*:\s*"(?:[^"{]{0,1000})\{')
 
 
-def with_operations(tools: Sequence[Tool], exchanges: Sequence[Exchange]) -> tuple[tuple[Tool, ...], tuple[Dialect, ...]]:
+def with_operations(
+    tools: Sequence[Tool], exchanges: Sequence[Exchange]
+) -> tuple[tuple[Tool, ...], tuple[Dialect, ...]]:
     """The tools, with one more for each operation of a URL that has a dialect."""
     by_ordinal = {exchange.ordinal: exchange for exchange in exchanges}
     names, operations, dialects = [tool.name for tool in tools], list[Tool](), list[Dialect]()
@@ -62,7 +65,9 @@ def _find(
 def _may_be_graphql(request: Request) -> bool:
     """graphql-core takes a quarter of a second to import, which most captures need not wait for."""
     query = dict(query_pairs(request.query)).get("query", "")
-    return "{" in query or "graphql" in (request.content_type or "") or _HAS_DOCUMENT.search(request.body.text) is not None
+    return (
+        "{" in query or "graphql" in (request.content_type or "") or _HAS_DOCUMENT.search(request.body.text) is not None
+    )
 
 
 def operation_tool_name(operation: str) -> str:
@@ -83,6 +88,17 @@ def _tool(endpoint: Tool, dialect: Dialect, name: str, calls: list[Exchange]) ->
         statuses=tuple(sorted({call.response.status for call in calls if call.response})),
         record_ordinals=tuple(call.ordinal for call in calls),
     )
+
+
+def with_tools(dialect: Dialect, tools: Mapping[str, str]) -> Dialect:
+    """After its tools were renamed: `tools` gives the new name for each old one."""
+    dialect = replace(dialect, endpoint=tools[dialect.endpoint])
+    if isinstance(dialect, Graph):
+        return replace(
+            dialect, roots={name: replace(root, tool=tools[root.tool]) for name, root in dialect.roots.items()}
+        )
+    procedures = {name: replace(called, tool=tools[called.tool]) for name, called in dialect.procedures.items()}
+    return replace(dialect, procedures=procedures)
 
 
 def tools_of(dialect: Dialect) -> dict[str, str]:
@@ -112,13 +128,16 @@ def plain_exchanges(dialect: Dialect, exchanges: Sequence[Exchange]) -> Iterator
     return Records(dialect, exchanges).plain()
 
 
-def spelled(dialect: Dialect, operation: str, plain: Request) -> Request:
+def spelled(dialect: Dialect, operation: str, plain: Request) -> Request | Refusal:
     """The request that the application takes for a plain call."""
     if isinstance(dialect, Rpc):
         return rpc.spelled(dialect, operation, plain)
-    from truetwin.surface.dialects import graph
+    from truetwin.surface.dialects import documents, graph
 
-    return graph.spelled(dialect, operation, plain.body.value if type(plain.body.value) is dict else {})
+    try:
+        return graph.spelled(dialect, operation, plain.body.value if type(plain.body.value) is dict else {})
+    except documents.DocumentError as error:
+        return Refusal(f"Invalid arguments: {error}")
 
 
 def says_failure(answer: Json) -> bool:

@@ -12,7 +12,16 @@ from truetwin.messages.http import Body, Exchange, Request, Response
 from truetwin.messages.manifest import Tool
 from truetwin.surface.dialects.cursors import cursor_styles
 from truetwin.surface.dialects.documents import TYPE_NAME, DocumentError, document_of, hash_of, payloads_of, spellings
-from truetwin.surface.dialects.graph_records import ECHOED, JSON, Records, Resolved, answers_of, is_about_the_document, resolved_in, selected
+from truetwin.surface.dialects.graph_records import (
+    ECHOED,
+    JSON,
+    Records,
+    Resolved,
+    answers_of,
+    is_about_the_document,
+    resolved_in,
+    selected,
+)
 from truetwin.surface.dialects.graph_types import TypeFinder, objects_of
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.pointers import ABSENT, Place
@@ -37,7 +46,9 @@ def find_graph(
 ) -> tuple[Graph, dict[str, list[Exchange]]] | None:
     """With the exchanges of each root field. Most of the calls must be documents, answered as GraphQL answers."""
     payloads = [payload for exchange in exchanges for payload, _ in answers_of(exchange)]
-    persisted = {found: payload["query"] for payload in payloads if (found := hash_of(payload)) and payload.get("query")}
+    persisted = {
+        digest: payload["query"] for payload in payloads if (digest := hash_of(payload)) and payload.get("query")
+    }
     resolved = [found for found in resolved_in(exchanges, persisted) if found.value is not ABSENT or found.errors]
     if 2 * len({found.exchange.ordinal for found in resolved}) <= sum(bool(call.response) for call in exchanges):
         return None
@@ -49,7 +60,11 @@ def find_graph(
     types, labels = finder.types()
     roots = {name: _root_field(name_tool(name), labels[name], calls[name]) for name in sorted(labels)}
     answered = resolved[0].exchange.response
-    unfit = [found.exchange.response for found in resolved if found.errors and "data" not in found.answer and not all(map(is_about_the_document, found.errors))]
+    unfit = [
+        found.exchange.response
+        for found in resolved
+        if found.errors and "data" not in found.answer and not all(map(is_about_the_document, found.errors))
+    ]
     rejection = next(_rejections(exchanges), None)
     graph = Graph(
         endpoint.name,
@@ -58,7 +73,11 @@ def find_graph(
         roots,
         types,
         persisted=persisted,
-        looks_back=not any(found.root.arguments.get("after") and selected(found.root, found.value, "pageInfo", "hasPreviousPage") is False for found in resolved),
+        looks_back=not any(
+            found.root.arguments.get("after")
+            and selected(found.root, found.value, "pageInfo", "hasPreviousPage") is False
+            for found in resolved
+        ),
         content_type=answered.content_type if answered else None,
         rejection=rejection,
         variable_status=next((response.status for response in (*unfit, rejection) if response), HTTPStatus.OK.value),
@@ -79,7 +98,9 @@ def _root_field(tool: str, label: str | None, calls: list[Resolved]) -> RootFiel
 def _rejections(exchanges: Sequence[Exchange]) -> Iterator[Response]:
     for exchange in exchanges:
         for _, answer in answers_of(exchange):
-            errors = [error for error in objects_of(answer.get("errors")) if UNKNOWN_FIELD.search(str(error.get("message")))]
+            errors = [
+                error for error in objects_of(answer.get("errors")) if UNKNOWN_FIELD.search(str(error.get("message")))
+            ]
             if errors and exchange.response:
                 yield replace(exchange.response, body=Body.of_json(answer | {"errors": errors[:1]}), headers=())
 
@@ -107,7 +128,7 @@ def spelled(graph: Graph, name: str, arguments: dict[str, Json]) -> Request:
     call = f"{name}({members(arguments, ())})" if arguments else name
     declared = ", ".join(f"${variable}: {kind}" for variable, (kind, _) in variables.items())
     head = ("mutation" if root.is_mutation else "query") + (f"({declared})" if declared else "")
-    payload = {"query": f"{head} {{ {call}{_selection(graph, root.type, ())} }}"}
+    payload: dict[str, Json] = {"query": f"{head} {{ {call}{_selection(graph, root.type, ())} }}"}
     payload |= {"variables": {variable: value for variable, (_, value) in variables.items()}} if variables else {}
     return Request("POST", graph.path, content_type=JSON, body=Body.of_json(payload))
 

@@ -44,7 +44,11 @@ class Resolved(NamedTuple):
         """Those that name no path are of a document's only root, or of none."""
         errors = list(objects_of(self.answer.get("errors")))
         is_alone = len(self.document.roots) == 1
-        return [error for error in errors if (error.get("path") or [self.root.key if is_alone else None])[0] == self.root.key]
+        return [
+            error
+            for error in errors
+            if (error.get("path") or [self.root.key if is_alone else None])[0] == self.root.key
+        ]
 
 
 def answers_of(exchange: Exchange) -> Iterator[tuple[Json, dict[str, Json]]]:
@@ -52,7 +56,9 @@ def answers_of(exchange: Exchange) -> Iterator[tuple[Json, dict[str, Json]]]:
     sent, answered = payloads_of(exchange.request), exchange.response.body.value if exchange.response else None
     payloads, answers = (value if type(value) is list else [value] for value in (sent, answered))
     if sent is not None and len(payloads) == len(answers):
-        yield from ((payload, answer) for payload, answer in zip(payloads, answers, strict=True) if type(answer) is dict)
+        yield from (
+            (payload, answer) for payload, answer in zip(payloads, answers, strict=True) if type(answer) is dict
+        )
 
 
 def resolved_in(exchanges: Sequence[Exchange], persisted: Mapping[str, str]) -> Iterator[Resolved]:
@@ -144,13 +150,17 @@ class Records:
         kind, plain = self._graph.types[label], {}
         if kind.items:
             return self._items(kind, selection, shown, None if "after" in selection.arguments else 0)
-        named = (other for other in kind.variants if self._graph.types[other].name == type_name_of(selection.inner, shown))
+        named = (
+            other for other in kind.variants if self._graph.types[other].name == type_name_of(selection.inner, shown)
+        )
         if variant := next(named, None):
             label, kind = variant, self._graph.types[variant]
             plain[TYPE_NAME] = kind.name
         for inner in selection.inner:
             if inner.key in shown and inner.name in kind.fields and inner.name != ECHOED:
-                value = self._plain(kind.fields[inner.name], inner, shown[inner.key], arguments if not kind.key else None)
+                value = self._plain(
+                    kind.fields[inner.name], inner, shown[inner.key], arguments if not kind.key else None
+                )
                 if value is not ABSENT and _shows_all(inner, value):
                     plain[inner.name] = value
         return self._with_key(label, kind.key, plain, arguments) if kind.key else plain
@@ -161,7 +171,7 @@ class Records:
             for text in texts:
                 self._keys[text].add(plain[key])
             return plain
-        sent = [(place[-1], value) for place, value in leaves(arguments) if place]
+        sent = [(str(place[-1]), value) for place, value in leaves(arguments) if place]
         holders = [self._keys[text] for text in (*texts, *((label, *pair) for pair in sent)) if text in self._keys]
         keys = {value for name, value in sent if name == key} or (set.intersection(*holders) if holders else set())
         return {key: keys.pop()} | plain if len(keys) == 1 else ABSENT
@@ -209,7 +219,14 @@ def _shows_all(selection: Selection, value: Json) -> bool:
     """Whether a list within an entity is whole, whatever its order."""
     for name, asked in selection.arguments.items():
         spelled = "".join(words_of(name))
-        has_room = spelled in vocabulary.LIMIT_NAMES and type(asked) is int and type(value) is list and len(value) < asked
-        if type(value) is list and asked not in (None, {}, [], 0) and not has_room and spelled not in vocabulary.SORT_NAMES:
+        has_room = (
+            spelled in vocabulary.LIMIT_NAMES and type(asked) is int and type(value) is list and len(value) < asked
+        )
+        if (
+            type(value) is list
+            and asked not in (None, {}, [], 0)
+            and not has_room
+            and spelled not in vocabulary.SORT_NAMES
+        ):
             return False
     return True

@@ -78,8 +78,12 @@ def _inner_selectors(calls: list[Request], selector: Place, holder: Place) -> tu
     sent = [value_at(call.body.value, holder) for call in calls if name_of(call, [selector]) == method]
     tokens = range(len(sent[0])) if type(sent[0]) is list else sent[0] if type(sent[0]) is dict else ()
     columns = {token: [value_at(arguments, (token,)) for arguments in sent] for token in tokens}
-    named = {token: set(found) for token, found in columns.items() if all(type(name) is str and _NAME.fullmatch(name) for name in found)}
-    if not any(_MIN_PROCEDURES <= len(names & vocabulary.VERBS) + 1 for names in named.values()):
+    named = {
+        token: set(found)
+        for token, found in columns.items()
+        if all(type(name) is str and _NAME.fullmatch(name) for name in found)
+    }
+    if not any(len(names & vocabulary.VERBS) + 1 >= _MIN_PROCEDURES for names in named.values()):
         return ()
     return tuple(("body", *holder, token) for token, names in named.items() if 1 < len(names) <= count / 2)
 
@@ -111,20 +115,28 @@ def find_rpc(
 
 def _procedure(rpc: Rpc, tool: str, call: Request) -> Procedure:
     parts = _parts(call)
-    named = {part: [(str(place[1]), value_at(parts, place)) for place in rpc.selectors if place[0] == part] for part in parts}
+    named = {
+        part: [(str(place[1]), value_at(parts, place)) for place in rpc.selectors if place[0] == part] for part in parts
+    }
     held = value_at(parts["body"], rpc.holder)
     if rpc.holder:
         envelope = parts["body"] | ({rpc.echoed: 1} if rpc.echoed else {})
         body = Body.of_json(envelope if held is ABSENT else replaced(envelope, rpc.holder, None))
     else:
-        body = Body.of_json(dict(named["body"])) if call.body.kind == "json" else Body.of_text(query_of(named["body"]) or "", None)
-    blank = Request(call.method, call.path, query_of(named["query"]), "", tuple(named["headers"]), call.content_type, body)
+        body = (
+            Body.of_json(dict(named["body"]))
+            if call.body.kind == "json"
+            else Body.of_text(query_of(named["body"]) or "", None)
+        )
+    blank = Request(
+        call.method, call.path, query_of(named["query"]), "", tuple(named["headers"]), call.content_type, body
+    )
     return Procedure(tool, blank, bool(rpc.holder) and type(held) is list)
 
 
 def plain_request(rpc: Rpc, request: Request) -> Request:
     """With the arguments alone as its body. Positional ones are named `arg1`, `arg2` and so on."""
-    names = {part: {place[1] for place in rpc.selectors if place[0] == part} for part in ("query", "body")}
+    names = {part: {str(place[1]) for place in rpc.selectors if place[0] == part} for part in ("query", "body")}
     body, sent = request.body, request.body.value
     if rpc.holder:
         held = value_at(sent, rpc.holder)
@@ -154,7 +166,10 @@ def plain_exchanges(rpc: Rpc, exchanges: Sequence[Exchange]) -> Iterator[tuple[s
                 body = Body.of_json({name: value for name, value in answer.items() if name != rpc.echoed})
             else:
                 body = response.body if call is exchange.request else Body("unrecorded")
-            yield procedure.tool, replace(exchange, request=plain_request(rpc, call), response=replace(response, body=body))
+            yield (
+                procedure.tool,
+                replace(exchange, request=plain_request(rpc, call), response=replace(response, body=body)),
+            )
 
 
 def spelled(rpc: Rpc, name: str, plain: Request) -> Request:
@@ -163,7 +178,9 @@ def spelled(rpc: Rpc, name: str, plain: Request) -> Request:
     blank, arguments = procedure.blank, plain.body.value if type(plain.body.value) is dict else {}
     if procedure.is_positional:
         numbers = {int(found[1]): value for name, value in arguments.items() if (found := _POSITION.fullmatch(name))}
-        body = Body.of_json(replaced(blank.body.value, rpc.holder, [numbers.get(at + 1) for at in range(max(numbers, default=0))]))
+        body = Body.of_json(
+            replaced(blank.body.value, rpc.holder, [numbers.get(at + 1) for at in range(max(numbers, default=0))])
+        )
     elif rpc.holder:
         body = Body.of_json(replaced(blank.body.value, rpc.holder, arguments))
     elif blank.body.kind == "json":
