@@ -1,7 +1,7 @@
 """Calls a second of the real server, beside json-server's, and the memory of episodes. Linux only.
 
-    npm install json-server@0.17.4
-    python benchmarks/serving.py --json-server node_modules/.bin/json-server
+npm install json-server@0.17.4
+python benchmarks/serving.py --json-server node_modules/.bin/json-server
 """
 
 import argparse
@@ -147,7 +147,9 @@ async def measure(each: int, peer: str | None) -> None:
     print(f"{'':<42}{'a second':>10}{'a CPU second':>14}")
     with serving() as server:
         await print_rates("HTTP, an episode for each client", server, await server.open_episodes(CLIENTS), HTTP, each)
-        await print_rates("MCP, an episode for each client", server, await server.open_episodes(CLIENTS), MCP, each // 3)
+        await print_rates(
+            "MCP, an episode for each client", server, await server.open_episodes(CLIENTS), MCP, each // 3
+        )
         await print_rates("HTTP, one episode for all", server, await server.open_episodes(1) * CLIENTS, HTTP, each)
     if peer:
         with json_server(peer) as server:

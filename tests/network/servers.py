@@ -1,17 +1,21 @@
 """The real server, in a process of its own on a free loopback port, and real clients for it."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import httpx
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+
+from truetwin.cli import app
 
 ROOT = Path(__file__).parent.parent.parent
 LIBRARY = ROOT / "benchmarks" / "corpus" / "json-server" / "capture.har"
@@ -24,7 +28,6 @@ KEY = "a-key-for-the-tests"
 class Running(NamedTuple):
     """An episode's address, and a client for it. That of the server's root has the key, and an agent's has none."""
 
-    process: subprocess.Popen
     url: str
     """Of the MCP endpoint."""
     base: str
@@ -43,7 +46,7 @@ def episode(server, **start):
     control = f"{EPISODES}/{opened['id']}"
     try:
         with client_at(opened["url"]) as http:
-            yield Running(server.process, opened["mcp_url"], opened["url"], http, control)
+            yield Running(opened["mcp_url"], opened["url"], http, control)
     finally:
         server.http.delete(control)
 
@@ -70,12 +73,32 @@ def started(capture, *flags, env=None, command="serve"):
             process.kill()
 
 
+def _serve(words, variables, announcements):
+    os.environ.update(variables)
+    os.chdir(ROOT)
+    with patch("truetwin.cli.serving.say", announcements.send):
+        app(words)
+
+
 @contextmanager
-def serving(capture, *flags, env=None, command="serve", key=KEY):
-    with started(capture, *flags, env=env, command=command) as (process, url):
+def serving(capture, *flags, env=None, key=KEY):
+    """Forked from a process that has imported the packages once, since that takes longer than all the rest."""
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload([__name__, "truetwin.api.serving", "truetwin.network.serving.app"])
+    heard, said = processes.Pipe(duplex=False)
+    words = ["serve", *map(str, (capture, *flags))]
+    process = processes.Process(target=_serve, args=(words, {"TRUETWIN_KEY": KEY, **(env or {})}, said))
+    process.start()
+    try:
+        with heard:
+            said.close()
+            url = json.loads(heard.recv())["url"]
         base = url.removesuffix("/mcp")
         with client_at(base, key and {"authorization": f"Bearer {key}"}) as http:
-            yield Running(process, url, base, http)
+            yield Running(url, base, http)
+    finally:
+        process.kill()
+        process.join()
 
 
 @asynccontextmanager

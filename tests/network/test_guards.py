@@ -1,3 +1,6 @@
+import socket
+from contextlib import suppress
+
 import pytest
 
 from tests.network.servers import CARD, EPISODES
@@ -64,6 +67,24 @@ def test_a_request_is_bounded(library, path, chunked):
 def test_a_request_at_the_bound_is_served(library):
     body = b'{"jsonrpc": "2.0", "id": 1, "method": "data/get"}'.ljust(MAX_REQUEST)
     assert "result" in library.http.post("/agentenv", content=body).json()
+
+
+def test_a_connection_takes_any_method_and_an_offer_to_upgrade(own):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": ""}
+    assert own.http.get("/books/1").status_code == 200
+    assert own.http.post("/books", json={"title": "Salt"}, headers=offer).json()["title"] == "Salt"
+    assert own.http.request("LIST", "/books").status_code == 501
+
+
+@pytest.mark.parametrize(
+    "before", [b"", b"GET /books/1 HTTP/1.1\r\nHost: localhost\r\n\r\n"], ids=["first", "pipelined"]
+)
+def test_a_head_is_bounded(library, before):
+    address = "127.0.0.1", library.http.base_url.port
+    with socket.create_connection(address, 10) as connection, suppress(ConnectionError):
+        connection.sendall(before + b"GET /books HTTP/1.1\r\nX-Long: " + b"a" * 2**18)
+        connection.makefile("rb").read()  # It times out unless the server hangs up.
+    assert library.http.get("/books/1").status_code == 200
 
 
 @pytest.mark.parametrize("bound", ["0.0.0.0", "::", "", "shop.test"])

@@ -5,7 +5,7 @@ import re
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.network.servers import CARD, ROOT, TRUETWIN, mcp_client
+from tests.network.servers import CARD, ROOT, TRUETWIN, mcp_client, serving
 from tests.recordings import call, write_har
 
 pytestmark = pytest.mark.anyio
@@ -125,9 +125,9 @@ async def test_stdio(shop_capture):
 async def test_an_argument_that_providers_reject_has_an_alias(tmp_path):
     pets = [{"id": key, "name": name} for key, name in enumerate(["Rex", "Ada", "Bob"], 1)]
     capture = write_har(tmp_path / "capture.har", [call("GET /pets", pets), call("GET /pets?page[size]=2", pets[:2])])
-    program, *arguments = [*TRUETWIN, "serve", str(capture), "--stdio"]
-    async with Client(StdioServerParameters(command=program, args=arguments, cwd=ROOT)) as client:
-        [tool] = (await client.list_tools()).tools
-        results = [await client.call_tool(tool.name, {name: 1}) for name in ("page_size", "page[size]")]
+    with serving(capture) as server:
+        async with mcp_client(server) as client:
+            [tool] = (await client.list_tools()).tools
+            results = [await client.call_tool(tool.name, {name: 1}) for name in ("page_size", "page[size]")]
     assert list(tool.input_schema["properties"]) == ["page_size"]
     assert [it.structured_content["body"] for it in results] == [pets[:1], pets[:1]]

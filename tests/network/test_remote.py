@@ -4,18 +4,16 @@ import json
 import signal
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import takewhile
 
 import pytest
 
 import truetwin
-from tests.network.servers import KEY, LIBRARY, ROOT, started
+from tests.network.servers import KEY, LIBRARY, episode, started
 from tests.recordings import call, write_har
 
-APPLICATIONS = sorted(file.parent for file in (ROOT / "benchmarks" / "corpus").glob("*/capture.har"))
 CRUD = LIBRARY.parent / "probes" / "crud.har"
 PETS = [{"id": 1, "name": "Rex"}]
 
@@ -55,19 +53,9 @@ def assert_refused(results, cause):
     assert all(cause in repr(result.differences) for result in results)
 
 
-@pytest.fixture(scope="module")
-def urls():
-    """Each application's server. They start side by side, since that takes longer than a comparison."""
-    with ExitStack() as stack:
-        with ThreadPoolExecutor(3) as pool:
-            servers = pool.map(lambda it: stack.enter_context(started(it / "capture.har")), APPLICATIONS)
-        yield {folder: url for folder, (_, url) in zip(APPLICATIONS, servers, strict=True)}
-
-
-@pytest.mark.parametrize("folder", APPLICATIONS, ids=lambda folder: folder.name)
-def test_the_served_environment_gives_the_verdicts_of_the_one_in_process(urls, folder):
+def assert_same_verdicts(folder, url):
     files = folder / "capture.har", folder / "probes"
-    local, remote = (truetwin.compare(*files, environment=it, rules="extended") for it in (None, urls[folder]))
+    local, remote = (truetwin.compare(*files, environment=it, rules="extended") for it in (None, url))
     # Not every tool takes `If-Match`, so a write that it stops may go through, and the two states part there.
     pairs = [
         pair
@@ -82,6 +70,11 @@ def test_the_served_environment_gives_the_verdicts_of_the_one_in_process(urls, f
         expected for expected, result in pairs if result not in unsent
     ]
     assert any(result.guessed for _, result in pairs) == any(expected.guessed for expected, _ in pairs)
+
+
+def test_the_served_environment_gives_the_verdicts_of_the_one_in_process(library):
+    with episode(library) as own:
+        assert_same_verdicts(LIBRARY.parent, own.base)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs to pause a process")

@@ -5,7 +5,7 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
-from tests.network.servers import serving, started
+from tests.network.servers import client_at, started
 from truetwin.cli import app
 
 
@@ -19,14 +19,14 @@ def refused(*arguments, env=None):
     ("command", "number", "status"), [("serve", signal.SIGINT, 130), ("environment-serve", signal.SIGTERM, 143)]
 )
 def test_a_signal_stops_the_server_though_a_client_is_connected(shop_capture, command, number, status):
-    with serving(shop_capture, command=command) as server:
-        assert server.url.startswith("http://127.0.0.1:")
-        assert server.http.get("/api/pets").status_code == 200
-        server.process.send_signal(number)
-        output, errors = server.process.communicate(timeout=10)
-    assert (server.process.returncode, errors) == (status, "")
+    with started(shop_capture, command=command) as (process, url), client_at(url.removesuffix("/mcp")) as http:
+        assert url.startswith("http://127.0.0.1:")
+        assert http.get("/api/pets").status_code == 200
+        process.send_signal(number)
+        output, errors = process.communicate(timeout=10)
+    assert (process.returncode, errors) == (status, "")
     summary = json.loads(output)
-    assert (summary["status"], summary["url"], summary["state"]["served"]) == ("stopped", server.url, True)
+    assert (summary["status"], summary["url"], summary["state"]["served"]) == ("stopped", url, True)
 
 
 def test_a_signal_stops_stdio_though_its_input_is_open(shop_capture):

@@ -192,7 +192,7 @@ def with_paths_under(base: str, response: Response, path: str, is_route: Callabl
             return under(value)
         if name == "link":
             return _LINK_TARGET.sub(lambda target: under(target[0]), value)
-        return str(in_value(value, _is_link_name(name)))
+        return str(in_value(value, True))
 
     def in_value(value: Json, is_link: bool) -> Json:
         if type(value) is dict:
@@ -207,7 +207,8 @@ def with_paths_under(base: str, response: Response, path: str, is_route: Callabl
         value = body.peek()
         moved = in_value(value, False)
         body = body if moved == value else Body.of_json(moved)
-    return replace(response, body=body, headers=tuple((name, in_header(name, text)) for name, text in response.headers))
+    headers = [(name, in_header(name, text) if _is_link_name(name) else text) for name, text in response.headers]
+    return replace(response, body=body, headers=tuple(headers))
 
 
 @lru_cache(maxsize=4096)

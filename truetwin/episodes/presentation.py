@@ -1,7 +1,6 @@
 """What a client is shown of a call: the application's part, and nothing of how the twin came by it."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import quote
 
@@ -93,10 +92,7 @@ def served_headers(response: Response, address: str) -> Headers:
     """All that describe the answer, and none that would lead a client away from `address`, to which its links have
     been moved. A repeated header stays repeated."""
     return tuple(
-        (name, value)
-        for name, recorded in response.headers
-        if _is_served(name) and len(recorded) <= MAX_HEADER_VALUE and not _CONTROL.search(recorded)
-        for value in _staying(name, recorded.strip(), address)
+        [pair for name, value in response.headers if _is_served(name) for pair in _staying(name, value, address)]
     )
 
 
@@ -105,13 +101,17 @@ def _is_served(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and not _WITHHELD.fullmatch(name) and not is_credential_header(name)
 
 
-def _staying(name: str, value: str, address: str) -> Iterator[str]:
-    """What of the value leads to no other host."""
+def _staying(name: str, recorded: str, address: str) -> Headers:
+    """The header with what of its value leads to no other host, or nothing."""
+    if len(recorded) > MAX_HEADER_VALUE or _CONTROL.search(recorded):
+        return ()
+    value = recorded.strip()
     if name in ("location", "content-location"):
-        if stays_at(url := quote(value, _SAFE_IN_A_URL), address):
-            yield url
+        value = quote(value, _SAFE_IN_A_URL)
+        stays = stays_at(value, address)
     elif name == "link":
-        if links := [link[0].strip() for link in _LINK.finditer(value) if stays_at(link[1], address)]:
-            yield ", ".join(links)
-    elif all(stays_at(url, address) for url in _URL.findall(value)):
-        yield value
+        value = ", ".join(link[0].strip() for link in _LINK.finditer(value) if stays_at(link[1], address))
+        stays = bool(value)
+    else:
+        stays = "://" not in value or all(stays_at(url, address) for url in _URL.findall(value))
+    return ((name, value),) if stays else ()

@@ -5,6 +5,7 @@ import signal
 import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
 from typing import Any
 
 import uvicorn
@@ -39,6 +40,7 @@ def allowed_names(bound: str, given: Iterable[str]) -> frozenset[str]:
     return frozenset(names)
 
 
+@lru_cache(maxsize=256)
 def allows(authority: str, names: frozenset[str] = frozenset()) -> bool:
     name = name_in(authority)
     return name is not None and (name in names or is_loopback(name))
@@ -89,6 +91,8 @@ class HttpServer(uvicorn.Server):
         """`settings` are further ones of `uvicorn.Config`."""
         config = uvicorn.Config(
             app,
+            # httptools, where it is installed, refuses unusual methods and drops the body of an offer to upgrade.
+            http="h11",
             lifespan="off",
             ws="none",
             log_config=None,

@@ -167,7 +167,7 @@ async def run_proxy(
     direct = httpx.AsyncHTTPTransport(verify=upstream.tls, trust_env=False, limits=limits)
     transport = RecordingTransport(add, direct)
     proxy = Proxy(upstream, transport, notify, stopped.set)
-    server = HttpServer(proxy, _GRACE_SECONDS, http="h11", log_level="critical", date_header=False)
+    server = HttpServer(proxy, _GRACE_SECONDS, log_level="critical", date_header=False)
     with stopping(stopped.set):
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda _: stopped.set())

@@ -21,7 +21,7 @@ EPISODE_PATH = re.compile(rb"(/e/([0-9a-f]{32}))\1*(?=/|$)")
 MAX_CALL_BYTES = 32 * 1024 * 1024
 """Of the calls that one episode remembers. The shared one may run for months."""
 
-_BYTES_PER_CALL = 2048
+_BYTES_PER_CALL = 4096
 """About what a call takes beside its bodies."""
 _KEY = re.compile(r"[\w.~+/=-]{16,256}", re.ASCII)
 
