@@ -105,7 +105,7 @@ def test_debug_goes_to_stderr_bound_to_actor_probe_and_step(cli, example):
 
 def test_progress_shows_on_a_terminal(example):
     reader, terminal = pty.openpty()
-    script = "import truetwin.cli.progress as p; p.QUIET_SECONDS = 0; from truetwin.cli import main; main()"
+    script = "import truetwin.cli.reporting as p; p.QUIET_SECONDS = 0; from truetwin.cli import main; main()"
     command = [sys.executable, "-c", script, "diff", example / "probes", example / "twins"]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, check=True)
     assert b"Compared" in os.read(reader, 4096)

@@ -1,25 +1,17 @@
-"""The command line: read arguments, call the API, print. No rule lives here."""
+"""The command line: read arguments, call the API, print. No rule lives here.
+
+A command imports its job when it runs, since all of them together take longer to import than `--help` may.
+"""
 
 import gc
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from truetwin.cli import (
-    building,
-    comparing,
-    gating,
-    inspecting,
-    log_tools,
-    logs,
-    recording,
-    rerunning,
-    scrubbing,
-    serving,
-    tasks,
-)
-from truetwin.cli.help import Command, Group
+from truetwin.cli import comparing, gating, inspecting, logs, recording, rerunning, serving, tasks
+from truetwin.cli.help import Command, CommandGroup
 from truetwin.cli.output import print_text, with_exit_status
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -29,14 +21,21 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "replay": logs.replay,
     "inspect": inspecting.inspect,
     "serve": serving.serve,
-    "build": building.build,
+    "build": serving.build,
     "gate": gating.gate,
     "rerun": rerunning.rerun,
-    "scrub": scrubbing.scrub,
+    "scrub": recording.scrub,
+    "tasks check": tasks.check,
+    "log check": logs.check,
+    "log diff": logs.diff,
+}
+GROUPS = {
+    "tasks": "Check a file of tasks.\n\nExample:\n  truetwin tasks check capture.har tasks.toml",
+    "log": "Check an event log, or compare two.\n\nExample:\n  truetwin log check run.jsonl",
 }
 REA_NAMES: dict[str, Callable[..., None]] = {
-    "environment-build": building.build,
-    "environment-export": building.build,
+    "environment-build": serving.build,
+    "environment-export": serving.build,
     "environment-compare": comparing.compare,
     "environment-serve": serving.serve,
     "inspect-web-network-capture": inspecting.inspect_web_network_capture,
@@ -45,8 +44,6 @@ REA_NAMES: dict[str, Callable[..., None]] = {
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print_text(f"truetwin {version('truetwin')}\n")
         raise typer.Exit
 
@@ -65,19 +62,23 @@ def _truetwin(
 
 app = typer.Typer(
     name="truetwin",
-    cls=Group,
+    cls=CommandGroup,
     callback=_truetwin,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name, command in COMMANDS.items():
-    app.command(name, cls=Command)(with_exit_status(command))
+_holders = {"": app}
+for name, about in GROUPS.items():
+    _holders[name] = typer.Typer(cls=CommandGroup, help=about, no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(_holders[name], name=name)
+for words, command in COMMANDS.items():
+    group, _, name = words.rpartition(" ")
+    settings = {"allow_extra_args": command is logs.check}
+    _holders[group].command(name, cls=Command, context_settings=settings)(with_exit_status(command))
 for name, command in REA_NAMES.items():
     app.command(name, cls=Command, hidden=True)(with_exit_status(command, json_errors=True))
-app.add_typer(tasks.app, name="tasks")
-app.add_typer(log_tools.app, name="log")
 
 
 def main() -> None:

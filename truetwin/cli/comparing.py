@@ -7,21 +7,25 @@ from typing import Annotated
 import typer
 
 import truetwin
+from truetwin.api.configuration import load_options
 from truetwin.cli import options, reporting
 from truetwin.cli.help import OUTPUT
 from truetwin.cli.output import print_json, print_text
 from truetwin.errors import InputError
+from truetwin.messages.options import Options
+from truetwin.reports.suggestions import as_toml
 
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", min=1, help="Run the probes in N processes.")]
 
 
+@options.taking(*options.COMPARING, *options.LEARNING, *options.ANSWERING, *options.READING, *options.REPORTING)
 def compare(
     context: typer.Context,
-    capture: options.Capture,
+    capture: options.CapturePath,
     probe: options.Probes = None,
     more_probes: options.MoreProbes = None,
-    also: options.Also = None,
-    evidence: options.Evidence = None,
+    also: options.MoreCaptures = None,
+    evidence: options.EvidencePath = None,
     environment: Annotated[
         str | None,
         typer.Option(
@@ -32,40 +36,15 @@ def compare(
     deadline: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.001, help="How long an MCP server has for each call.")
     ] = 30,
-    rules: options.Rules = None,
-    ids: options.Ids = None,
-    clocks: options.Clocks = None,
-    literals: options.Literals = None,
-    ignore: options.Ignore = None,
-    unordered: options.Unordered = None,
-    compare_headers: options.CompareHeaders = None,
-    overrides: options.Overrides = None,
-    template_rules: options.TemplateRules = None,
-    replay_only: options.ReplayOnly = False,
-    conservative: options.Conservative = False,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
     jobs: Jobs = 1,
-    log: options.Log = None,
+    log: options.LogPath = None,
     scaffold: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE", help="Start a new file of overrides for the costliest causes.", rich_help_panel=OUTPUT
         ),
     ] = None,
-    html: reporting.Html = None,
-    junit: reporting.Junit = None,
-    markdown: reporting.Markdown = None,
-    min_agreement: reporting.MinAgreement = None,
-    baseline: reporting.Baseline = None,
     as_json: options.AsJson = False,
-    verbose: options.Verbose = False,
-    debug: options.Debug = False,
 ) -> None:
     """Measure a capture's environment against probes of the application.
 
@@ -88,16 +67,13 @@ def compare(
     )
     keywords = options.keywords(context)
     if context.info_name == "environment-compare":
-        job = partial(job, nearest_recording=True)
-    if context.info_name == "environment-compare" and rules is None:
-        from truetwin.api.configuration import load_options
-        from truetwin.messages.options import Options
-
         # REA's name for the command keeps the rules of REA's specification.
-        keywords["rules"] = load_options({"config": keywords["config"]}, Options(rules="standard")).rules
+        keywords.setdefault("rules", load_options({"config": keywords["config"]}, Options(rules="standard")).rules)
+        keywords["nearest_recording"] = True
     reporting.report(context, [capture, evidence, *(also or ()), *probes], partial(job, jobs=jobs, **keywords))
 
 
+@options.taking(*options.COMPARING, *options.READING, *options.REPORTING)
 def diff(
     context: typer.Context,
     live: Annotated[Path, typer.Argument(metavar="LIVE", help="A recording of the application, or a folder of them.")],
@@ -105,30 +81,9 @@ def diff(
     suggest: Annotated[
         bool, typer.Option("--suggest", help="Print the rules that would make the two agree, as TOML.")
     ] = False,
-    rules: options.Rules = None,
-    ids: options.Ids = None,
-    clocks: options.Clocks = None,
-    literals: options.Literals = None,
-    ignore: options.Ignore = None,
-    unordered: options.Unordered = None,
-    compare_headers: options.CompareHeaders = None,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
     jobs: Jobs = 1,
-    log: options.Log = None,
-    html: reporting.Html = None,
-    junit: reporting.Junit = None,
-    markdown: reporting.Markdown = None,
-    min_agreement: reporting.MinAgreement = None,
-    baseline: reporting.Baseline = None,
+    log: options.LogPath = None,
     as_json: options.AsJson = False,
-    verbose: options.Verbose = False,
-    debug: options.Debug = False,
 ) -> None:
     """Compare two recordings of the same calls.
 
@@ -138,8 +93,6 @@ def diff(
       truetwin diff probes/ twins/
     """
     if suggest:
-        from truetwin.reports.suggestions import as_toml
-
         reporting.refuse_report_options(context, "--suggest")
         found = truetwin.suggest(live, other, **options.keywords(context))
         if as_json:

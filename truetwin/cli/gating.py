@@ -8,16 +8,18 @@ import typer
 import truetwin
 from truetwin.cli import options
 from truetwin.cli.help import OUTPUT
-from truetwin.cli.output import CHECK_FAILED, print_json, print_lines
+from truetwin.cli.output import CHECK_FAILED, show
+from truetwin.reports.terminal.outcomes import verdict_lines
 
 
+@options.taking(*options.COMPARING, *options.LEARNING, *options.ANSWERING, *options.READING)
 def gate(
     context: typer.Context,
-    capture: options.Capture,
+    capture: options.CapturePath,
     probe: options.Probes = None,
     more_probes: options.MoreProbes = None,
-    also: options.Also = None,
-    evidence: options.Evidence = None,
+    also: options.MoreCaptures = None,
+    evidence: options.EvidencePath = None,
     environment: Annotated[
         str | None,
         typer.Option(metavar="MODULE:OBJECT", help="Judge a Python object in place of the learned environment."),
@@ -42,30 +44,11 @@ def gate(
     max_memory: Annotated[
         int, typer.Option(metavar="BYTES", min=1, help="The address space of a Python candidate.", show_default="2 GiB")
     ] = 2 * 1024**3,
-    rules: options.Rules = None,
-    ids: options.Ids = None,
-    clocks: options.Clocks = None,
-    literals: options.Literals = None,
-    ignore: options.Ignore = None,
-    unordered: options.Unordered = None,
-    compare_headers: options.CompareHeaders = None,
-    overrides: options.Overrides = None,
-    template_rules: options.TemplateRules = None,
-    replay_only: options.ReplayOnly = False,
-    conservative: options.Conservative = False,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
-    log: options.Log = None,
+    log: options.LogPath = None,
     as_json: options.AsJson = False,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="List every finding.", rich_help_panel=OUTPUT)
     ] = False,
-    debug: options.Debug = False,
 ) -> None:
     """Judge whether an environment is fit to ship.
 
@@ -74,8 +57,6 @@ def gate(
     Example:
       truetwin gate capture.har --probe probes/ --name shop -o verdict.json
     """
-    from truetwin.reports.terminal.outcomes import verdict_lines
-
     verdict = truetwin.judge(
         capture,
         [*(probe or ()), *(more_probes or ())],
@@ -94,9 +75,6 @@ def gate(
         log=log,
         **options.keywords(context),
     )
-    if as_json:
-        print_json(verdict)
-    else:
-        print_lines(verdict_lines(verdict, verbose))
+    show(as_json, verdict, verdict_lines(verdict, verbose))
     if not verdict.passed:
         raise typer.Exit(CHECK_FAILED)

@@ -8,17 +8,11 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-OWN = "Options"
-COMPARING = "Comparing"
-LEARNING = "Learning"
-READING = "Recordings"
-OUTPUT = "Output"
-
+OWN, LEARNING_SECTION, OUTPUT = "Options", "Learning", "Output"
+SECTIONS = (OWN, "Comparing", LEARNING_SECTION, "Recordings", OUTPUT)
 _WIDEST = 79
 _WIDEST_TERM = 24
 _NARROWEST_COLUMN = 30
-
-Row = tuple[str, str]
 
 
 def _wrapped(text: str, width: int, first: str, rest: str) -> list[str]:
@@ -32,7 +26,7 @@ def _example(command: str, width: int) -> str:
     return " \\\n".join(_wrapped(command, width - 2, "  ", "    "))
 
 
-def _table(rows: list[Row], width: int) -> Iterator[str]:
+def _table(rows: list[tuple[str, str]], width: int) -> Iterator[str]:
     """A term that is too long has its text below it, as all do on a narrow terminal."""
     column = max((len(term) for term, _ in rows if len(term) <= _WIDEST_TERM), default=0) + 4
     stacked = width - column < _NARROWEST_COLUMN
@@ -49,7 +43,7 @@ def _is_argument(parameter: Any) -> bool:
     return bool(parameter.param_type_name == "argument")
 
 
-def _row(parameter: Any) -> Row:
+def _row(parameter: Any) -> tuple[str, str]:
     text = parameter.help or ""
     if _is_argument(parameter):
         return parameter.metavar, text
@@ -66,12 +60,12 @@ def _row(parameter: Any) -> Row:
     return f"{term} {parameter.metavar}", text
 
 
-def _page(command: Any, context: Any, commands: Iterable[Row] = ()) -> str:
+def _page(command: Any, context: Any, commands: Iterable[tuple[str, str]] = ()) -> str:
     """The docstring's part after `Example:` has a command on each line."""
     width = min(shutil.get_terminal_size().columns - 1, _WIDEST)
     about, _, examples = inspect.cleandoc(command.help).partition("Example:\n")
-    sections: dict[str, list[Row]] = {"Commands": list(commands), "Arguments": []}
-    sections |= {title: [] for title in (OWN, COMPARING, LEARNING, READING, OUTPUT)}
+    sections: dict[str, list[tuple[str, str]]] = {"Commands": list(commands), "Arguments": []}
+    sections |= {title: [] for title in SECTIONS}
     for parameter in command.get_params(context):
         if not parameter.hidden:
             title = "Arguments" if _is_argument(parameter) else getattr(parameter, "rich_help_panel", None) or OWN
@@ -94,7 +88,7 @@ class Command(TyperCommand):
         return _page(self, ctx)
 
 
-class Group(TyperGroup):
+class CommandGroup(TyperGroup):
     def get_help(self, ctx: Any) -> str:
         shown = {name: command.help or "" for name, command in self.commands.items() if not command.hidden}
         return _page(self, ctx, ((name, text.partition("\n")[0]) for name, text in shown.items()))

@@ -4,22 +4,25 @@ import functools
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TextIO
 
 import typer
+from rich.console import Console
+from rich.text import Text
 
 from truetwin.errors import CheckError, InputError, RunError
 from truetwin.reports.terminal.lines import Line
 from truetwin.reports.words import printable
+from truetwin.values.jsonvalue import json_bytes
 
 CHECK_FAILED = 1
 BAD_INPUT = 2
 OUR_BUG = 70
 INTERRUPTED = 130
 
-_AS_A_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE")
-"""The variables that can make rich treat a pipe as a terminal."""
+_NARROWEST_CUT = 80
+"""On a narrower terminal, a line that is cut would say too little, and is wrapped."""
 
 
 def _abandon(stream: TextIO) -> None:
@@ -50,8 +53,6 @@ def _write(data: bytes) -> None:
 
 
 def print_json(document: object) -> None:
-    from truetwin.values.jsonvalue import json_bytes
-
     _write(json_bytes(document))
 
 
@@ -59,17 +60,44 @@ def print_text(text: str) -> None:
     _write(text.encode())
 
 
+def _fitted(line: Text, console: Console, whole: bool) -> Iterator[Text]:
+    width = console.width
+    if line.cell_len <= width:
+        yield line
+    elif not whole and width >= _NARROWEST_CUT:
+        line.truncate(width, overflow="ellipsis")
+        yield line
+    else:
+        start = len(line.plain) - len(line.plain.lstrip())
+        indent = min(start, width // 3)
+        for index, part in enumerate(line[start:].wrap(console, max(width - indent - 2, 1), overflow="fold")):
+            part.rstrip()
+            part.pad_left(indent + 2 * (index > 0))
+            yield part
+
+
 def print_lines(lines: Iterable[Line], *, whole: bool = True) -> None:
     """On a terminal, long lines are wrapped. Those that need not be `whole` are cut, unless that leaves too little."""
     if sys.stdout is None:
         return
-    if sys.stdout.isatty() or any(name in os.environ for name in _AS_A_TERMINAL):
-        from truetwin.cli.terminal import rendered
-
-        text = rendered(lines, whole)
+    console = Console(highlight=False, soft_wrap=True)
+    if console.is_terminal:
+        with console.capture() as captured:
+            for line in lines:
+                for part in _fitted(Text.assemble(*line.parts), console, whole):
+                    console.print(part)
+        text = captured.get()
     else:
         text = "".join(f"{line.plain}\n" for line in lines)
     _write(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+
+
+def show(as_json: bool, document: object, lines: Iterable[Line], *, whole: bool = True) -> None:
+    """A command's result, for a program or for a person."""
+    if as_json:
+        print_json(document)
+    else:
+        print_lines(lines, whole=whole)
 
 
 def _complain(message: str, status: int) -> typer.Exit:
@@ -81,9 +109,9 @@ def with_exit_status(command: Callable[..., None], json_errors: bool = False) ->
     """Turn each way that a command can end into one message and its exit status. REA's scripts expect `json_errors`."""
 
     @functools.wraps(command)
-    def run(*arguments: object, **options: object) -> None:
+    def run(**options: object) -> None:
         try:
-            command(*arguments, **options)
+            command(**options)
         except (typer.Exit, typer.BadParameter):
             raise
         except KeyboardInterrupt:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import truetwin
 from truetwin.cli import options
-from truetwin.cli.output import CHECK_FAILED, print_json, print_text
-from truetwin.reports.words import counted, printable
-
-if TYPE_CHECKING:
-    from truetwin.messages.rerun import Rerun
+from truetwin.cli.output import CHECK_FAILED, show
+from truetwin.messages.events import RuleSet
+from truetwin.messages.rerun import Rerun
+from truetwin.reports.terminal.lines import line
+from truetwin.reports.words import counted
 
 _REASONS = {
     "request-body-unrecorded": "the body was not recorded",
@@ -26,13 +26,13 @@ _REASONS = {
 _LISTED = 8
 
 
-def _summary(result: "Rerun") -> Iterator[str]:
+def _rerun_lines(result: Rerun) -> Iterator[str]:
     for probe in result.probes:
         yield f"{probe.probe}: {counted(probe.sent, 'call')} sent to {result.url}, recorded in {probe.output}"
         if probe.ended:
             yield f"  Ended early: {probe.ended}. It is recorded without an answer, and was not sent again."
-        for reason in dict.fromkeys(it.reason for it in probe.unsent):
-            ordinals = [str(it.ordinal) for it in probe.unsent if it.reason == reason]
+        for reason in dict.fromkeys(call.reason for call in probe.unsent):
+            ordinals = [str(call.ordinal) for call in probe.unsent if call.reason == reason]
             listed = ", ".join(ordinals[:_LISTED]) + ", ..." * (len(ordinals) > _LISTED)
             yield f"  {counted(len(ordinals), 'call')} not sent: {_REASONS.get(reason, reason)} (record {listed})"
         if probe.hidden:
@@ -41,6 +41,7 @@ def _summary(result: "Rerun") -> Iterator[str]:
     yield f"Next: {result.next}"
 
 
+@options.taking(*options.READING)
 def rerun(
     context: typer.Context,
     probe: Annotated[Path, typer.Argument(metavar="PROBE", help="A recording of calls, or a folder of them.")],
@@ -67,7 +68,7 @@ def rerun(
     ] = 30,
     force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
     rules: Annotated[
-        Literal["standard", "extended"] | None,
+        RuleSet | None,
         typer.Option(
             "--rules",
             metavar="RULES",
@@ -75,15 +76,7 @@ def rerun(
             show_default="extended",
         ),
     ] = None,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
     as_json: options.AsJson = False,
-    debug: options.Debug = False,
 ) -> None:
     """Send a probe's calls to a server, and record its answers for diff.
 
@@ -101,9 +94,6 @@ def rerun(
         overwrite=force,
         **options.keywords(context),
     )
-    if as_json:
-        print_json(result)
-    else:
-        print_text("".join(f"{printable(line)}\n" for line in _summary(result)))
-    if any(it.ended for it in result.probes):
+    show(as_json, result, map(line, _rerun_lines(result)))
+    if any(outcome.ended for outcome in result.probes):
         raise typer.Exit(CHECK_FAILED)

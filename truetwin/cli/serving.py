@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve` and `build`: a twin for agents, run here or written as a bundle."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import typer
 
 from truetwin.cli import options
 from truetwin.cli.help import OUTPUT
-from truetwin.cli.output import print_text, say
+from truetwin.cli.output import print_text, say, show
 from truetwin.values.jsonvalue import Json
 
 _SIGNALLED = 128
@@ -19,11 +19,12 @@ def _announce(started: dict[str, Json]) -> None:
     say(json.dumps({"msg": "MCP transport listening", **started}))
 
 
+@options.taking(*options.LEARNING, *options.ANSWERING, *options.READING)
 def serve(
     context: typer.Context,
-    capture: options.Capture,
-    also: options.Also = None,
-    evidence: options.Evidence = None,
+    capture: options.CapturePath,
+    also: options.MoreCaptures = None,
+    evidence: options.EvidencePath = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", envvar="ENVIRONMENT_NAME", help="The environment's name.")
     ] = None,
@@ -71,18 +72,7 @@ def serve(
     allow_https_parts: Annotated[
         bool, typer.Option("--allow-https-parts", help="Let data/add download a state from an https:// address.")
     ] = False,
-    verdict: options.Verdict = None,
-    overrides: options.Overrides = None,
-    template_rules: options.TemplateRules = None,
-    replay_only: options.ReplayOnly = False,
-    conservative: options.Conservative = False,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
+    verdict: options.VerdictPath = None,
     as_json: Annotated[
         bool,
         typer.Option(
@@ -91,7 +81,6 @@ def serve(
             rich_help_panel=OUTPUT,
         ),
     ] = False,
-    debug: options.Debug = False,
 ) -> None:
     """Serve a capture's environment over MCP and HTTP.
 
@@ -132,3 +121,35 @@ def serve(
         print_text(json.dumps(stopped.summary) + "\n")
     if stopped.signal:
         raise typer.Exit(_SIGNALLED + stopped.signal)
+
+
+@options.taking(*options.LEARNING, *options.ANSWERING, *options.READING)
+def build(
+    context: typer.Context,
+    capture: options.CapturePath,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    also: options.MoreCaptures = None,
+    evidence: options.EvidencePath = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="The environment's name.", show_default="after the host, or the file"
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would be built, and write nothing.")] = False,
+    verdict: options.VerdictPath = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a capture's environment as an AgentEnv bundle.
+
+    Example:
+      truetwin build capture.har bundle/ --name shop
+    """
+    from truetwin.api import building
+    from truetwin.bundle.summary import build_lines
+
+    keywords = options.keywords(context)
+    result = building.build(
+        capture, directory, also=also or (), evidence=evidence, name=name, verdict=verdict, dry_run=dry_run, **keywords
+    )
+    show(as_json, result, build_lines(result))

@@ -2,29 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import truetwin
 from truetwin.cli import options
-from truetwin.cli.help import Command, Group
-from truetwin.cli.output import CHECK_FAILED, print_json, print_lines, with_exit_status
+from truetwin.cli.output import CHECK_FAILED, show
+from truetwin.messages.tasks import TaskCheck
 from truetwin.reports.terminal.lines import BLANK, Line, line
 from truetwin.reports.words import counted
 
-if TYPE_CHECKING:
-    from truetwin.messages.tasks import TaskCheck
 
-app = typer.Typer(
-    cls=Group,
-    help="Check a file of tasks.\n\nExample:\n  truetwin tasks check capture.har tasks.toml",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
-
-
-def _lines(checks: Sequence["TaskCheck"]) -> Iterator[Line]:
+def _lines(checks: Sequence[TaskCheck]) -> Iterator[Line]:
     for check in checks:
         yield line(("ok      ", "green") if check.passed else ("FAILED  ", "bold red"), check.task)
         yield from (line(f"        {problem}") for problem in check.problems)
@@ -34,26 +24,14 @@ def _lines(checks: Sequence["TaskCheck"]) -> Iterator[Line]:
     yield line(f"{sound:,} of {counted(len(checks), 'task')} proven: the reference calls pass, and doing nothing fails")
 
 
-@app.command(cls=Command)
-@with_exit_status
+@options.taking("conservative", *options.LEARNING, *options.READING)
 def check(
     context: typer.Context,
-    capture: options.Capture,
+    capture: options.CapturePath,
     file: Annotated[Path, typer.Argument(metavar="TASKS", help="A TOML or JSON file of tasks.")],
-    also: options.Also = None,
-    evidence: options.Evidence = None,
-    template_rules: options.TemplateRules = None,
-    overrides: options.Overrides = None,
-    conservative: options.Conservative = False,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
+    also: options.MoreCaptures = None,
+    evidence: options.EvidencePath = None,
     as_json: options.AsJson = False,
-    debug: options.Debug = False,
 ) -> None:
     """Prove that each task's reference calls pass, and that doing nothing fails.
 
@@ -64,9 +42,6 @@ def check(
     """
     twin = truetwin.learn(capture, also=also or (), evidence=evidence, **options.keywords(context))
     checks = [task.check() for task in truetwin.load_tasks(twin, file).values()]
-    if as_json:
-        print_json({"passed": all(checks), "tasks": checks})
-    else:
-        print_lines(_lines(checks))
+    show(as_json, {"passed": all(checks), "tasks": checks}, _lines(checks))
     if not all(checks):
         raise typer.Exit(CHECK_FAILED)

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # `--help` comes through here, and needs none of the messages.
-    from truetwin.messages.report import Cause, StepResult
-    from truetwin.messages.verdicts import Acceptance, Difference
+from truetwin.messages.report import Cause, StepResult
+from truetwin.messages.verdicts import Acceptance, Difference
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MEANINGS = {
@@ -42,11 +40,11 @@ def percent(equal: int, steps: int) -> str:
     return f"{min(per_mille(equal, steps), 999 + (equal == steps)) / 10:.1f}%"
 
 
-def place_of(found: "Difference | Acceptance") -> str:
+def place_of(found: Difference | Acceptance) -> str:
     return f"header {found.header}" if found.header else found.pointer
 
 
-def sides_of(difference: "Difference") -> str:
+def sides_of(difference: Difference) -> str:
     """What each side had, or what the category means if it has no values."""
     if difference.category in _MEANINGS:
         return _MEANINGS[difference.category]
@@ -55,13 +53,13 @@ def sides_of(difference: "Difference") -> str:
     return f"live {difference.live or '(absent)'}, env {difference.env or '(absent)'}"
 
 
-def described(difference: "Difference") -> str:
+def described(difference: Difference) -> str:
     """A difference in one line."""
     place = "status" if difference.category == "status" else place_of(difference)
     return f"{place}: {sides_of(difference)}" if place else sides_of(difference)
 
 
-def is_guess(result: "StepResult", difference: "Difference") -> bool:
+def is_guess(result: StepResult, difference: Difference) -> bool:
     """Whether the environment marked what differs. A doubt about the status, or about a list, covers the whole answer."""
     if not result.guessed or difference.header or not {"status", "length", "order"}.isdisjoint(result.categories):
         return result.inferred
@@ -69,7 +67,7 @@ def is_guess(result: "StepResult", difference: "Difference") -> bool:
     return any(f"{pointer}/".startswith(f"{guessed}/") for guessed in result.guessed)
 
 
-def confidence_of(result: "StepResult", difference: "Difference") -> str:
+def confidence_of(result: StepResult, difference: Difference) -> str:
     """Empty unless a learned state answered."""
     return "" if result.wrong is None else "a guess" if is_guess(result, difference) else "served as sure"
 
@@ -79,7 +77,7 @@ def wrong_answers(guesses: int, sure: int) -> str:
     return ", ".join(counted(*count) for count in counts if count[0])
 
 
-def verdict_of(result: "StepResult") -> str:
+def verdict_of(result: StepResult) -> str:
     """A step's first difference in one line."""
     if result.equal:
         return "agrees"
@@ -87,7 +85,7 @@ def verdict_of(result: "StepResult") -> str:
     return described(result.differences[0]) + more
 
 
-def cost_of(cause: "Cause", quoted: Callable[[str], str] = str) -> str:
+def cost_of(cause: Cause, quoted: Callable[[str], str] = str) -> str:
     calls = counted(cause.steps, "call")
     if cause.kind == "field" and cause.subject not in cause.tools:
         calls += f" of {quoted(cause.tools[0]) if len(cause.tools) == 1 else counted(len(cause.tools), 'tool')}"
@@ -98,7 +96,7 @@ def cost_of(cause: "Cause", quoted: Callable[[str], str] = str) -> str:
     return f"{calls}, and {counted(cause.following, 'later step differs', 'later steps differ')} after it"
 
 
-def source_of(result: "StepResult") -> str:
+def source_of(result: StepResult) -> str:
     note = "inferred" if result.inferred else result.source_reason
     source = f"{result.source} ({note})" if note else result.source or ""
     return f"{source} by {some(result.overrides, 3)}".lstrip() if result.overrides else source
