@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from truetwin.api.comparing import compare, diff, suggest
     from truetwin.api.embedding import Comparison
     from truetwin.api.gating import judge
-    from truetwin.api.learning import learn
+    from truetwin.api.learning import learn, load
     from truetwin.api.log_evidence import check_log, diff_logs
     from truetwin.api.logs import recompute, replay
     from truetwin.api.recording import Recorder, record
@@ -59,7 +59,7 @@ _HOMES = {
     "api.rerunning": ("rerun",),
     "api.scrubbing": ("scrub",),
     "environment.seam": ("Environment", "Session"),
-    "api.learning": ("learn",),
+    "api.learning": ("learn", "load"),
     "environment.entities": ("Entities",),
     "episodes.episode": ("Episode", "Result", "Seed"),
     "episodes.tasks": ("Task", "load_tasks"),
@@ -130,6 +130,7 @@ __all__ = [
     "diff_logs",
     "judge",
     "learn",
+    "load",
     "load_tasks",
     "recompute",
     "record",

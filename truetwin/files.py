@@ -24,6 +24,7 @@ class Kind(Enum):
     RECORDING = "a HAR recording", r'\{\s*"log"\s*:'
     LOG = "an event log", r'\{[^\n]{0,100}"format":\s*"truetwin-log"'
     VERDICT = "a verdict", r'\{.{0,100}"format":\s*"truetwin-verdict"'
+    TWIN = "a twin's file", r'\{\s*"format":\s*"truetwin-twin"'
     HTML = "an HTML report", r"<!DOCTYPE html>.*truetwin</title>"
     JUNIT = "a JUnit report", r'<\?xml[^>]*>\s*<testsuites name="truetwin'
     MARKDOWN = "a Markdown report", r"## truetwin"
@@ -109,6 +110,15 @@ class OutputFile:
             self._file.close()
         if self._partial:
             self._partial.unlink(missing_ok=True)
+
+
+def write_whole(path: StrPath, kind: Kind, data: bytes, *, private: bool = True) -> None:
+    file = OutputFile(path, kind, private=private)
+    try:
+        file.write(data)
+        file.commit()
+    finally:
+        file.discard()
 
 
 def decoded_text(data: bytes) -> str:

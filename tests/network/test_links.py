@@ -10,7 +10,7 @@ import truetwin
 from tests.network.servers import KEY, episode, mcp_client, serving
 from tests.recordings import ORIGIN, call, write_har
 from truetwin.api.learning import Capture
-from truetwin.episodes.links import NOWHERE, Links, Mover, with_paths_under
+from truetwin.episodes.links import NOWHERE, Mover, own_origins, with_paths_under
 from truetwin.episodes.presentation import served_headers
 from truetwin.messages.http import Body, Response
 
@@ -78,7 +78,10 @@ def test_of_bodies_that_are_not_utf8_only_text_changes(kind, link):
 def test_a_second_name_is_known_by_its_links_to_recorded_paths(tmp_path, links, moved):
     calls = [call("GET /pets", [f"http://b.test{path}" for path in links]), *(call(f"GET {path}", []) for path in ("/", "/toys", "/vets"))]  # fmt: skip
     exchanges = Capture(write_har(tmp_path / "a.har", calls)).recording.exchanges
-    assert Links(exchanges, ORIGIN).outward(HERE).text("http://b.test/x") == f"{HERE if moved else 'http://b.test'}/x"
+    assert (
+        own_origins(exchanges, ORIGIN).outward(HERE).text("http://b.test/x")
+        == f"{HERE if moved else 'http://b.test'}/x"
+    )
 
 
 @pytest.mark.parametrize(

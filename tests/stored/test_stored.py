@@ -50,3 +50,11 @@ def test_a_version_1_bundle_is_served_and_takes_a_version_1_state():
         add = {"jsonrpc": "2.0", "id": 1, "method": "data/add", "params": {"parts": [part]}}
         assert "result" in server.http.post("/agentenv", json=add).json()
         assert [it["name"] for it in server.http.get("/api/pets").json()] == ["Rex", "Ada", "Zoe"]
+
+
+def test_a_version_1_twin():
+    episode = truetwin.load(HERE / "twin-1.json").episode()
+    assert episode.call("post_pets", {"body": {"name": "Zoe"}}).status == 201
+    assert [pet["name"] for pet in episode.request("GET", "/api/pets").body] == ["Rex", "Ada", "Zoe"]
+    verdict = truetwin.judge(HERE / "twin-1.json", HERE / "probe.har", config=HERE / "config-1.toml")
+    assert verdict.result == "verified-pass"

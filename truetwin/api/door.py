@@ -5,7 +5,7 @@ from pathlib import Path
 from truetwin.actors.script import read_probe
 from truetwin.api.configuration import load_options
 from truetwin.api.gating import digests_of, learned_candidate
-from truetwin.api.learning import Capture
+from truetwin.api.source import Source
 from truetwin.api.stored import decode_document
 from truetwin.errors import CheckError
 from truetwin.files import StrPath, reading
@@ -28,13 +28,13 @@ def load_verdict(path: StrPath) -> Verdict:
         )
 
 
-def admit(path: StrPath, source: Capture, name: str | None, config: StrPath | None) -> None:
+def admit(path: StrPath, source: Source, name: str | None, config: StrPath | None) -> None:
     """Raises CheckError unless the verdict is an earned pass of this very environment, under this name."""
     if objection := _objection(load_verdict(path), Path(path).parent, source, name, config):
         raise CheckError(f"{path}: {objection}. Run `truetwin gate` again for a verified pass.")
 
 
-def _objection(verdict: Verdict, folder: Path, source: Capture, name: str | None, config: StrPath | None) -> str | None:
+def _objection(verdict: Verdict, folder: Path, source: Source, name: str | None, config: StrPath | None) -> str | None:
     target = name or source.manifest.name
     if sealed(verdict) != verdict:
         return "was edited: it does not match its digest"

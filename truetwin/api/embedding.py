@@ -13,8 +13,9 @@ from truetwin.adapters.guarded import Guarded
 from truetwin.adapters.objects import as_environment, import_object
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.extras import need_network
-from truetwin.api.learning import Capture
+from truetwin.api.learning import open_source
 from truetwin.api.overriding import refuse_overrides
+from truetwin.api.source import Source
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError, RunError
 from truetwin.files import StrPath, refuse_to_overwrite
@@ -60,22 +61,20 @@ class Comparison:
             refuse_to_overwrite(log, filter(None, (*self._paths, *self._also)))
 
     def __enter__(self) -> Self:
-        capture = Capture(self._paths[0], self._options, self._paths[1], also=self._also)
+        source = open_source(self._paths[0], self._options, self._paths[1], self._also)
         with ExitStack() as stack:
-            self._setup = capture.setup(self._supplied(capture, stack))
+            self._setup = source.setup(self._supplied(source, stack))
             self._started = stack.enter_context(ActorSystem(self._setup, self._log, self._actors))
             self._stack = stack.pop_all()
         return self
 
-    def _supplied(self, capture: Capture, stack: ExitStack) -> Environment | None:
+    def _supplied(self, source: Source, stack: ExitStack) -> Environment | None:
         given = self._environment
         if isinstance(given, str) and given.lower().startswith(("http://", "https://")):
             need_network("a remote environment", "httpx")
-            from truetwin.episodes.links import Links
             from truetwin.network.remote import RemoteEnvironment
 
-            links = Links(capture.recording.exchanges, capture.manifest.origin)
-            given = RemoteEnvironment(given, capture.manifest, links, self._deadline)
+            given = RemoteEnvironment(given, source.manifest, source.traffic.links, self._deadline)
             stack.callback(given.close)
         return (
             None

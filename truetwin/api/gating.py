@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from truetwin.actors.script import read_probe
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
-from truetwin.api.learning import Capture
+from truetwin.api.learning import open_source
 from truetwin.api.overriding import refuse_overrides
+from truetwin.api.source import Source
 from truetwin.captures.folders import capture_files
 from truetwin.errors import InputError
 from truetwin.files import Kind, OutputFile, StrPath, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
-from truetwin.gate.capture_facts import GateFacts, gate_facts, new_steps
+from truetwin.gate.capture_facts import new_steps, reading_tools
 from truetwin.gate.checks import run_checks
 from truetwin.gate.digests import configuration_digest, digest, recording_digest, sealed
 from truetwin.gate.trial import Trial
@@ -24,7 +25,6 @@ from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Digests, GateSettings, ProbeEvidence, Verdict
 from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
-from truetwin.surface.router import Router
 from truetwin.values.jsonvalue import json_bytes
 
 DEFAULT_MEMORY = 2 * 1024**3
@@ -70,19 +70,16 @@ def judge(
         taken.append(path)
     if environment is not None:
         refuse_overrides(options)
-    source = Capture(capture, options, evidence, also=others)
+    source = open_source(capture, options, evidence, others)
     candidate = (
         learned_candidate(source) if environment is None else _python(environment, options, deadline, max_memory)
     )
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, candidate.sources())
-    facts = gate_facts(
-        source.recording, Router(source.manifest.tools, source.manifest.dialects), _reading_tools(source)
-    )
-    trial = _trial(source, facts, files, environment is not None)
+    trial = _trial(source, files, environment is not None)
     recordings = [it.recording for it in trial.probes]
-    independent = new_steps(facts, recordings)
-    held_out = _held_out(source, facts, held_files, recordings)
+    independent = new_steps(source.gate_facts, recordings)
+    held_out = _held_out(source, held_files, recordings)
     folder = Path(output).parent if output else Path()
     judged = tuple(
         ProbeEvidence(Path(os.path.relpath(file, folder)).as_posix(), recording_digest(recording), bool(own))
@@ -127,23 +124,22 @@ def judge(
     return verdict
 
 
-def learned_candidate(source: Capture) -> LearnedCandidate:
-    return LearnedCandidate(source.recording, source.manifest, source.model, source.options)
+def learned_candidate(source: Source) -> LearnedCandidate:
+    return LearnedCandidate(source.environment(), source.model, source.options)
 
 
 def digests_of(
     candidate: Candidate,
-    source: Capture,
+    source: Source,
     probes: Iterable[ProbeEvidence],
     settings: GateSettings,
     configured: Options,
     target: str,
 ) -> Digests:
-    captures = [recording_digest(it) for it in source.recordings]
     return Digests(
         candidate=candidate.digest(),
         tools=digest(source.manifest.tools),
-        capture=captures[0] if len(captures) == 1 else digest(captures),
+        capture=source.gate_facts.digest,
         probes=digest([it.digest for it in probes]),
         rules=digest(settings),
         configuration=configuration_digest(configured),
@@ -160,10 +156,10 @@ def _python(name: str, options: Options, deadline: float, memory: int) -> Python
     return PythonCandidate(name, deadline, memory)
 
 
-def _held_out(source: Capture, facts: GateFacts, files: Sequence[Path], seen: Sequence[Recording]) -> list[ReadProbe]:
+def _held_out(source: Source, files: Sequence[Path], seen: Sequence[Recording]) -> list[ReadProbe]:
     """Those that show something new, so that copies of the seen probes cannot lift the figure."""
     probes = [read_probe(file, source.probe_options) for file in files]
-    news = new_steps(facts, (probe.recording for probe in probes), seen)
+    news = new_steps(source.gate_facts, (probe.recording for probe in probes), seen)
     if probes and not any(news):
         raise InputError(
             "--hold-out has no call that the capture and the seen probes lack. Record other probes for it."
@@ -171,17 +167,12 @@ def _held_out(source: Capture, facts: GateFacts, files: Sequence[Path], seen: Se
     return [probe for probe, new in zip(probes, news, strict=True) if new]
 
 
-def _reading_tools(source: Capture) -> set[str]:
-    return {name for name, operation in source.model.operations.items() if not operation.is_write}
-
-
-def _trial(source: Capture, facts: GateFacts, files: Iterable[Path], supplied: bool) -> Trial:
-    setup = source.bare_setup(supplied)
-    reading_tools = _reading_tools(source)
+def _trial(source: Source, files: Iterable[Path], supplied: bool) -> Trial:
+    setup, reading = source.bare_setup(supplied), reading_tools(source.model)
     for relation in source.options.relations:
-        if relation.tool not in reading_tools:
+        if relation.tool not in reading:
             raise InputError(
                 f"A relation names {relation.tool!r}, which is no read of the capture. "
                 "`truetwin inspect --view manifest` lists the tools."
             )
-    return Trial(setup, facts, [read_probe(file, setup.options) for file in files], reading_tools)
+    return Trial(setup, source.gate_facts, [read_probe(file, setup.options) for file in files], reading)

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from truetwin.api.configuration import Also, paths_of
-from truetwin.api.learning import Capture
+from truetwin.api.learning import Capture, open_source
+from truetwin.api.source import Source
 from truetwin.captures.har.entries import LARGE_FILE
 from truetwin.captures.har.redaction import redacted_entry, with_stand_ins
 from truetwin.captures.har.strict import har_breaches
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.protobuf import Schema, decode_body, load_schema
 from truetwin.captures.secrets.redaction import Redactor
+from truetwin.captures.sniffing import is_twin_file
 from truetwin.environment.coverage import coverage_of, state_view_of
 from truetwin.environment.explanations import explanation_of
 from truetwin.errors import InputError
@@ -76,7 +78,9 @@ class Inspection:
         self._path, self._options = path, options
         self._evidence, self._also = evidence, paths_of(also)
         self._is_folder = Path(path).is_dir()
-        if strict or not self._is_folder:
+        self.is_twin = not self._is_folder and is_twin_file(self._file.data)
+        self._is_recording = not self._is_folder and not self.is_twin
+        if strict or self._is_recording:
             self._check(strict)
 
     @cached_property
@@ -144,28 +148,27 @@ class Inspection:
             return shown | {"body": _masked_upload(body) if body.kind == "bytes" else body.content}
         return shown | {"protobuf": self._file.scrubber.value(self._file.redactor.value(decoded))}
 
-    def _capture(self) -> Capture:
-        source = self._path if self._is_folder else self._file
-        return Capture(source, self._options, self._evidence, also=self._also)
+    def _source(self) -> Source:
+        return open_source(self._path if self._is_folder else self._file, self._options, self._evidence, self._also)
 
     def surface(self) -> ApiSurface:
-        return api_surface(self._capture().recording)
+        return api_surface(self._source().recording_for("--view surface"))
 
     def manifest(self) -> Manifest:
         from truetwin.captures.evidence import read_manifest
 
-        if not self._is_folder and self._file.parsed.format == "environment-manifest" and self._evidence is None:
+        if self._is_recording and self._file.parsed.format == "environment-manifest" and self._evidence is None:
             return read_manifest(self._file.document).manifest
-        return self._capture().manifest
+        return self._source().manifest
 
     def state(self) -> StateView:
-        return state_view_of(self._capture().model)
+        return state_view_of(self._source().model)
 
     def coverage(self) -> Coverage:
-        return coverage_of(self._capture().model)
+        return coverage_of(self._source().model)
 
     def explanation(self, tool: str) -> Explanation:
-        model = self._capture().model
+        model = self._source().model
         if tool not in model.operations:
             names = [name for name in model.operations if tool in name] or list(model.operations)
             nearest = "".join(f" The nearest is {name}." for name in difflib.get_close_matches(tool, names, 1, 0))

@@ -19,7 +19,7 @@ from truetwin.messages.options import Options
 from truetwin.messages.steps import segment_collector
 
 if TYPE_CHECKING:
-    from truetwin.api.learning import Capture
+    from truetwin.api.source import Source
 
 
 class Job(Frozen, frozen=True):
@@ -29,10 +29,10 @@ class Job(Frozen, frozen=True):
     evidence: str | None = None
     also: tuple[str, ...] = ()
 
-    def source(self, capture: str) -> "Capture":
-        from truetwin.api.learning import Capture  # A diff learns nothing, and starts sooner without this.
+    def source(self, capture: str) -> "Source":
+        from truetwin.api.learning import open_source  # A diff learns nothing, and starts sooner without this.
 
-        return Capture(capture, self.options, self.evidence, also=self.also)
+        return open_source(capture, self.options, self.evidence, self.also)
 
     def opened(self) -> RunOpened:
         """The log's first event, for which no environment is needed."""

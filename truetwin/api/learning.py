@@ -1,34 +1,37 @@
-"""From a capture file to its environment."""
+"""From a capture to its twin."""
 
+# mypy: disable-error-code="override"
+# mypy does not know that a cached property can be assigned to, as the attributes of `Source` can.
+
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import Unpack
 
+import msgspec
 from msgspec.structs import replace
 
-from truetwin.actors.base import Setup
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.joining import joined, read_captures
-from truetwin.api.overriding import load_overrides
+from truetwin.api.source import CaptureInfo, Provenance, Source
+from truetwin.api.twin_file import SavedTwin, twin_bytes
 from truetwin.captures.folders import title_of
 from truetwin.captures.loading import CaptureFile, sharing_secrets
+from truetwin.captures.secrets.scrubbing import map_strings
+from truetwin.captures.sniffing import is_twin_file
 from truetwin.comparison.hints import hints_of
 from truetwin.comparison.survey import survey_of
-from truetwin.environment.derivations import advice_of, derivations_of
-from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.learning import learn as learn_model
 from truetwin.environment.model import Model
-from truetwin.environment.nearest import NearestRecordingEnvironment
-from truetwin.environment.overriding.applying import overridden_manifest, overridden_model
-from truetwin.environment.overriding.environment import OverriddenEnvironment
-from truetwin.environment.replay import ReplayEnvironment
-from truetwin.environment.seam import Environment
-from truetwin.episodes.service import Service
+from truetwin.environment.recorded import RecordedFacts, recorded_facts
+from truetwin.episodes.service import Traffic, traffic_of
 from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError
-from truetwin.files import StrPath
-from truetwin.messages.corrections import NO_CORRECTIONS
-from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, OverridesInfo, RunOpened
+from truetwin.files import Kind, StrPath, refuse_other_kind, write_whole
+from truetwin.gate.capture_facts import GateFacts, gate_facts, reading_tools
+from truetwin.messages.base import Frozen
+from truetwin.messages.hints import Hints
+from truetwin.messages.http import Recording
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
 from truetwin.surface.manifest import build_manifest
@@ -36,13 +39,68 @@ from truetwin.surface.router import Router
 from truetwin.values.urls import is_anonymous
 
 
-def learn(capture: StrPath, *, also: Also = (), evidence: StrPath | None = None, **keywords: Unpack[Keywords]) -> Twin:
-    """The twin of a capture, for episodes in this process."""
-    return Capture(capture, load_options(keywords), evidence, also=also).twin()
+def learn(
+    capture: StrPath,
+    *,
+    also: Also = (),
+    evidence: StrPath | None = None,
+    output: StrPath | None = None,
+    **keywords: Unpack[Keywords],
+) -> Twin:
+    """The twin of a capture, for episodes in this process. `output` names a file for it, which `load` opens."""
+    source = open_source(capture, load_options(keywords), evidence, also)
+    if output is not None:
+        save_twin(source, output)
+    return source.twin()
 
 
-class Capture:
-    """A capture with its tools, and the model that is learned from it on first use."""
+def load(path: StrPath, **keywords: Unpack[Keywords]) -> Twin:
+    """The twin in a file that `learn` wrote. No code runs but that of `overrides`."""
+    options = load_options(keywords)
+    file = CaptureFile(path, options)
+    with file.explained():
+        if not is_twin_file(file.data):
+            raise InputError("is no twin's file, or has lost its start. To learn from a capture, use `learn`.")
+    return SavedTwin(file, options).twin()
+
+
+class TwinSummary(Frozen, frozen=True):
+    file: str
+    tools: int
+    types: int
+    entities: int
+    overrides: str | None
+    """The file whose corrections it holds, and whose code it does not."""
+    warnings: tuple[str, ...]
+
+
+def save_twin(source: Source, path: StrPath) -> TwinSummary:
+    refuse_other_kind(path, Kind.TWIN)
+    if isinstance(source, Capture):
+        source.refuse_secrets_in_manifest()
+    if not source.model.operations:
+        raise InputError(f"{source.path}: gives no tool. `truetwin inspect --view manifest` shows why.")
+    write_whole(path, Kind.TWIN, twin_bytes(source), private=False)
+    model, overrides = source.learned_model, source.overrides.name if source.overrides else None
+    counts = len(model.operations), len(model.types), len(model.rows)
+    return TwinSummary(os.fspath(path), *counts, overrides, source.provenance.warnings)
+
+
+def open_source(
+    given: StrPath | CaptureFile, options: Options, evidence: StrPath | None = None, also: Also = ()
+) -> Source:
+    """A capture, a folder of them or a twin's file, told by its content."""
+    if not isinstance(given, CaptureFile) and not Path(given).is_dir():
+        given = CaptureFile(given, options)
+    if not isinstance(given, CaptureFile) or not is_twin_file(given.data):
+        return Capture(given, options, evidence, also=also)
+    if evidence is not None or paths_of(also):
+        raise InputError(f"{given.path}: is a twin's file, which learns no more. Give --also or --evidence to `learn`.")
+    return SavedTwin(given, options)
+
+
+class Capture(Source):
+    """A capture with its tools. All else is learned from it on first use."""
 
     def __init__(
         self,
@@ -53,11 +111,10 @@ class Capture:
         also: Also = (),
     ) -> None:
         """With `evidence`, the source is a manifest of that capture. `recording` joins the source and `also`."""
-        self.options = options or Options()
-        self.overrides = load_overrides(self.options)
-        self._corrections = self.overrides.corrections if self.overrides else NO_CORRECTIONS
-        self.path = Path(evidence or (source.path if isinstance(source, CaptureFile) else source))
-        self.manifest_evidence_id: str | None = None
+        path = source.path if isinstance(source, CaptureFile) else Path(source)
+        super().__init__(Path(evidence or path), options or Options())
+        self._manifest_path = path if evidence else None
+        self._manifest_evidence_id: str | None = None
         others = paths_of(also)
         if evidence is not None and others:
             raise InputError("A manifest has the tools of one capture. Give --evidence or --also, and not both.")
@@ -66,17 +123,16 @@ class Capture:
             recorded = CaptureFile(evidence, self.options)
             self.recording, self.probe_options = recorded.recording(), sharing_secrets([recorded], self.options)
             self.recordings, self._removed_names = [self.recording], recorded.removed_names()
-            self.learned_manifest, self.manifest_evidence_id = self._given_manifest(file)
+            self.learned_manifest, self._manifest_evidence_id = self._given_manifest(file)
             return
         files, self.recordings = read_captures([source, *others], self.options)
         self._removed_names = {name for read in files for name in read.removed_names()}
         self.recording, rules = joined(self.recordings), self.options.template_rules
         self.probe_options = sharing_secrets(files, self.options)
-        """For reading a probe, which must not show the capture's secrets either."""
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
         self.learned_manifest = build_manifest(
-            self.recording, DEFAULT_TEMPLATE_RULES if exact else rules, self._corrections
+            self.recording, DEFAULT_TEMPLATE_RULES if exact else rules, self.corrections
         )
         self.probe_options = replace(self.probe_options, origin=self.options.origin or self.manifest.origin)
 
@@ -92,7 +148,7 @@ class Capture:
                 )
             if self.options.template_rules is not None:
                 raise InputError("is a manifest, and already has its tools. Leave out --template-rule.")
-        if self._corrections.templates or any(entry.name for entry in self._corrections.tools):
+        if self.corrections.templates or any(entry.name for entry in self.corrections.tools):
             raise InputError(
                 f"{file.path}: is a manifest, whose routes and names overrides cannot change. Give its capture."
             )
@@ -107,63 +163,50 @@ class Capture:
             manifest, tools=tuple(replace(it, record_ordinals=held(it)) for it in manifest.tools if held(it))
         ), own_id
 
+    def refuse_secrets_in_manifest(self) -> None:
+        """One that was given repeats paths and names, and cannot lose them and stay the same manifest."""
+        if self._manifest_path is None:
+            return
+        file = CaptureFile(self.path, self.options)
+        file.recording()  # Reading finds the credentials, and the strings that `--redact` removes.
+        content = msgspec.json.decode(msgspec.json.encode(self.manifest))
+        if map_strings(file.redactor.value(content), file.scrubber.text) != content:
+            raise InputError(
+                f"{self._manifest_path}: holds a declared secret or a credential. "
+                "Give its capture alone, without the manifest."
+            )
+
+    def recording_for(self, need: str) -> Recording:
+        return self.recording
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        whole, title = self.recording, self.manifest.name
+        if is_anonymous(self.manifest.origin) and not whole.evidence_id:
+            title = title_of(self.path, self.probe_options.sensitive_values) or title
+        captures = tuple(CaptureInfo(part.label, part.format, part.sha256) for part in self.recordings)
+        return Provenance(title, captures, whole.sha256, whole.evidence_id, self._manifest_evidence_id, whole.warnings)
+
     @cached_property
     def learned_model(self) -> Model:
-        """With the overrides' corrections, and none of their code."""
-        return learn_model(self.recording, self.learned_manifest, self._corrections)
+        return learn_model(self.recording, self.learned_manifest, self.corrections)
 
     @cached_property
-    def manifest(self) -> Manifest:
-        return overridden_manifest(self.learned_manifest, self.overrides) if self.overrides else self.learned_manifest
+    def recorded_facts(self) -> RecordedFacts:
+        return recorded_facts(self.recording, self.learned_model)
 
     @cached_property
-    def title(self) -> str:
-        """For people. The manifest's name, which verdicts and Evidence hold, does not change when the file is moved."""
-        if not is_anonymous(self.manifest.origin) or self.recording.evidence_id:
-            return self.manifest.name
-        return title_of(self.path, self.probe_options.sensitive_values) or self.manifest.name
+    def traffic(self) -> Traffic:
+        return traffic_of(self.recording, self.manifest.origin)
 
     @cached_property
-    def model(self) -> Model:
-        return (
-            overridden_model(self.learned_model, self.manifest, self.overrides)
-            if self.overrides
-            else self.learned_model
-        )
+    def hints(self) -> Hints:
+        own = [exchange for exchange in self.recording.exchanges if exchange.request.origin == self.manifest.origin]
+        hints = hints_of(own, self.learned_manifest)
+        return replace(hints, survey=survey_of(own), removed_names=tuple(sorted(self._removed_names)))
 
-    def environment(self) -> LearnedEnvironment | ReplayEnvironment:
-        if self.options.replay_only:
-            return ReplayEnvironment(self.recording, self.manifest)
-        kind = OverriddenEnvironment if self.overrides else LearnedEnvironment
-        return kind(self.model, self.recording, self.options.conservative)
-
-    def twin(self, name: str | None = None) -> Twin:
-        return Twin(Service(name or self.title, self.recording, self.manifest, self.environment()))
-
-    def setup(self, supplied: Environment | None = None) -> Setup:
-        """What a comparison starts from."""
-        environment = supplied
-        if environment is None and self.options.nearest_recording and not self.options.replay_only:
-            environment = NearestRecordingEnvironment(self.model, self.recording, self.manifest)
-        return replace(self.bare_setup(bool(supplied)), environment=environment or self.environment())
-
-    def bare_setup(self, supplied: bool) -> Setup:
-        """A setup that has no environment yet. The hints are the capture's, whatever the environment."""
-        recording, options = self.recording, self.probe_options
-        own = [exchange for exchange in recording.exchanges if exchange.request.origin == self.manifest.origin]
-        hints = replace(hints_of(own, self.manifest), survey=survey_of(own))
-        hints = replace(hints, removed_names=tuple(sorted(self._removed_names)))
-        ids = self.manifest_evidence_id, recording.evidence_id
-        info = EnvironmentInfo(self.title, *ids, "served", "learned", recording.sha256, recording.warnings)
-        if options.replay_only:
-            info, hints = replace(info, state="replay-only", kind="replay"), replace(hints, held_ids=())
-        if supplied:
-            info = replace(info, kind="supplied")
-        if self.overrides:
-            info = replace(info, overrides=OverridesInfo(self.overrides.name, self.overrides.sha256))
-        opened = RunOpened(LOG_FORMAT, LOG_VERSION, options.comparison_rules, info, hints)
-        if info.kind == "learned":
-            opened = replace(
-                opened, advice=advice_of(self.model), derivations=derivations_of(self.model, options.conservative)
-            )
-        return Setup(opened, options, Router(self.manifest.tools, self.manifest.dialects))
+    @cached_property
+    def gate_facts(self) -> GateFacts:
+        manifest = self.learned_manifest
+        router = Router(manifest.tools, manifest.dialects)
+        return gate_facts(self.recording, self.recordings, router, reading_tools(self.learned_model))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from truetwin.api.learning import Capture
+from truetwin.api.source import Source
 from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.gaps import member_name
 from truetwin.environment.language.context import Context
@@ -67,7 +67,7 @@ class Scaffold:
         if len(self._probes) > MAX_KEPT_PROBES:
             del self._probes[max(self._probes)]
 
-    def write(self, report: Report, source: Capture) -> None:
+    def write(self, report: Report, source: Source) -> None:
         twin = source.twin()
         groups: dict[Mend | str, list[Cause]] = {}
         for cause in report.causes:

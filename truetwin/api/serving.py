@@ -8,7 +8,8 @@ from typing import NamedTuple, Unpack
 from truetwin.api.configuration import Also, Keywords, load_options
 from truetwin.api.door import admit
 from truetwin.api.extras import need_network
-from truetwin.api.learning import Capture
+from truetwin.api.learning import open_source
+from truetwin.api.source import Source
 from truetwin.bundle.layout import opens_data_plane
 from truetwin.episodes.service import Service
 from truetwin.episodes.tasks import load_tasks
@@ -64,7 +65,7 @@ def serve(
         raise InputError("--stdio opens no port, so nothing could grade a task. Leave out --tasks or --stdio.")
     own_key = Key(key)
     names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
-    source = Capture(capture, load_options(keywords), evidence, also=also)
+    source = open_source(capture, load_options(keywords), evidence, also)
     if verdict is not None:
         admit(verdict, source, name and name.strip(), keywords.get("config"))
     twin = source.twin(name and name.strip())
@@ -84,7 +85,7 @@ def serve(
     return Stopped(signal, _summary(source, twin.service, url))
 
 
-def _summary(source: Capture, service: Service, url: str | None) -> Json:
+def _summary(source: Source, service: Service, url: str | None) -> Json:
     served = {"served": True, "evidence_id": service.evidence_id}
     return {
         "status": "stopped",
@@ -92,6 +93,6 @@ def _summary(source: Capture, service: Service, url: str | None) -> Json:
         "environment": service.name,
         "tools": len(service.tools),
         "evidence_id": service.evidence_id,
-        "manifest_evidence_id": source.manifest_evidence_id,
+        "manifest_evidence_id": source.provenance.manifest_evidence_id,
         "state": served if service.learned else {"served": False, "reason": "replay-only"},
     }

@@ -1,4 +1,4 @@
-"""What the bundle's server reads: the capture, written anew from its redacted records, and its options."""
+"""What the bundle's server reads: the capture, written anew from its redacted records, or a twin's file; and its options."""
 
 import hashlib
 import json
@@ -56,6 +56,10 @@ def manifest_payload(recording: Recording, manifest: Manifest, options: Options)
     files = {"manifest.json": json_bytes(manifest_evidence(manifest, evidence)), "evidence.json": json_bytes(evidence)}
     config = _config(options, None, max(map(len, files.values())))
     return Payload(files | {CONFIG: config}, "manifest.json", "evidence.json")
+
+
+def twin_payload(twin: bytes, options: Options) -> Payload:
+    return Payload({"twin.json": twin, CONFIG: _config(options, None, len(twin))}, "twin.json")
 
 
 def _config(options: Options, template_rules: tuple[str, ...] | None, size: int) -> bytes:

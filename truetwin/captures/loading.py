@@ -22,7 +22,7 @@ from truetwin.captures.qlog import is_qlog, read_qlog
 from truetwin.captures.saz import is_saz, read_saz
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.scrubbing import Scrubber
-from truetwin.captures.sniffing import is_yaml_cassette, polly_name
+from truetwin.captures.sniffing import is_twin_file, is_yaml_cassette, polly_name
 from truetwin.captures.unpacking import MAX_WRAPPINGS, Archive, Budget, UnreadableMemberError, inflate, is_compressed
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
@@ -129,6 +129,8 @@ class CaptureFile:
 
     def _read(self) -> Parsed:
         wanted = self._options.format
+        if is_twin_file(self.data):
+            raise InputError("is a twin's file, which holds no recorded calls. Give a recording here.")
         if self._archive and not self.data:
             if wanted != "saz" and not is_saz(self._archive):
                 raise InputError(

@@ -20,12 +20,19 @@ _JSON_CASSETTE = re.compile(rb'\s*\{(?:\s*"(?:version|recorded_with)"[^,]*,)?\s*
 _POLLY = re.compile(
     rb'\s*\{\s*"log"\s*:\s*\{\s*"_recordingName"\s*:\s*("(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*")'
 )
+_TWIN = re.compile(rb'\W*\{\s*(?:"format"\s*:\s*"truetwin-twin"|"digests"\s*:)')
+"""A tool that sorts members puts the digests first."""
 
 FileKind: TypeAlias = Literal["cassette", "capture", "other"]
 
 
 def is_yaml_cassette(text: bytes) -> bool:
     return not text[:_HEAD].lstrip().startswith(b"{") and _YAML_CASSETTE.search(text) is not None
+
+
+def is_twin_file(data: bytes) -> bool:
+    """In UTF-8 or UTF-16."""
+    return _TWIN.match(data[:_HEAD].replace(b"\0", b"")) is not None
 
 
 def polly_name(text: bytes) -> str | None:
@@ -68,4 +75,4 @@ def _kind_within(file: IO[bytes], wrappings: int) -> FileKind:
     as_utf8 = text.encode()
     if is_yaml_cassette(as_utf8) or _JSON_CASSETTE.match(as_utf8) or polly_name(as_utf8):
         return "cassette"
-    return "capture" if _STARTS_AS_A_CAPTURE.match(text) else "other"
+    return "capture" if _STARTS_AS_A_CAPTURE.match(text) and not is_twin_file(head) else "other"

@@ -35,11 +35,16 @@ Framing = Annotated[
 @options.taking(*options.LEARNING, *options.READING)
 def inspect(
     context: typer.Context,
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A recording.")],
+    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A recording, or a twin's file.")],
     view: Annotated[
-        Literal["records", "surface", "manifest", "state", "coverage"],
-        typer.Option("--view", metavar="VIEW", help="records, surface, manifest, state or coverage."),
-    ] = "records",
+        Literal["records", "surface", "manifest", "state", "coverage"] | None,
+        typer.Option(
+            "--view",
+            metavar="VIEW",
+            help="records, surface, manifest, state or coverage.",
+            show_default="records; of a twin, coverage",
+        ),
+    ] = None,
     record: Records = None,
     explain: Annotated[
         str | None,
@@ -67,6 +72,7 @@ def inspect(
     """
     from truetwin.api.inspecting import Inspection, Protobuf
 
+    is_chosen, view = bool(view or record or as_evidence), view or "records"
     if (record and view != "records") or (as_evidence and view not in ("records", "manifest")):
         raise InputError("--record goes with the records view, and --as-evidence with that or the manifest view.")
     if explain is not None and (record or as_evidence or view != "records"):
@@ -74,6 +80,8 @@ def inspect(
     if also and explain is None and (as_evidence or view == "records"):
         raise InputError("Records and Evidence are of one file. Give --also with another --view, such as coverage.")
     inspection = Inspection(capture, load_options(options.keywords(context)), strict, evidence, also or ())
+    if inspection.is_twin and not is_chosen:
+        view = "coverage"
     if as_evidence and view == "records":
         print_json(inspection.records_evidence(evidence_generation, record or ()))
     elif as_evidence:

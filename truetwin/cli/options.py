@@ -16,7 +16,7 @@ from truetwin.messages.events import RuleSet
 from truetwin.messages.options import Format
 
 CapturePath = Annotated[
-    Path, typer.Argument(metavar="CAPTURE", help="The recording to learn from, or a folder of them.")
+    Path, typer.Argument(metavar="CAPTURE", help="The recording to learn from, a folder of them, or a twin's file.")
 ]
 MoreCaptures = Annotated[
     list[Path] | None,

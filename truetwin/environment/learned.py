@@ -3,13 +3,12 @@
 import copy
 import logging
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import NamedTuple, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from msgspec.structs import replace
 
-from truetwin.environment.credentials import accepted_keys, with_keys
 from truetwin.environment.descriptions.schemas import open_inputs
 from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.dialects.rpc import Ask, answer_rpc
@@ -17,12 +16,12 @@ from truetwin.environment.dispatch import NO_TOOL, unknown_query_name
 from truetwin.environment.interpreter import NO_SUCH_CASE, NO_SUCH_ENTITY, run
 from truetwin.environment.learning.layout import QUERY_FIELD
 from truetwin.environment.model import Model, Operation
-from truetwin.environment.recorded_headers import RecordedHeaders, matched_validator
+from truetwin.environment.recorded import RecordedFacts
 from truetwin.environment.seam import Environment, Session
 from truetwin.environment.state import MAX_STATE_BYTES, State
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.dialects import Rpc
-from truetwin.messages.http import NO_BODY, REPLAY_LIMIT, Exchange, Recording, Request, Response
+from truetwin.messages.http import NO_BODY, REPLAY_LIMIT, Request, Response
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER
 from truetwin.values.jsonvalue import kind_of
@@ -42,34 +41,14 @@ _MAX_VALIDATORS = 1000
 """That an episode remembers. Past it they are forgotten, which costs a client a whole answer and nothing else."""
 
 
-class _Recorded(NamedTuple):
-    """What serving takes from a tool's records, beside its operation."""
-
-    responses: list[Response]
-    headers: RecordedHeaders
-    keys: dict[str, str]
-    is_large: bool
-    """Whether the application itself went past the limit on an answer's size."""
-
-    @classmethod
-    def of(cls, operation: Operation, exchanges: Mapping[int, Exchange]) -> Self:
-        own = [exchanges[ordinal] for ordinal in operation.tool.record_ordinals if ordinal in exchanges]
-        responses = [exchange.response for exchange in own if exchange.response]
-        headers, keys = RecordedHeaders(operation.tool.method, responses), accepted_keys(it.request for it in own)
-        return cls(responses, headers, keys, any(response.body.is_large for response in responses))
-
-
 class LearnedEnvironment(Environment):
-    def __init__(self, model: Model, capture: Recording, conservative: bool = False) -> None:
-        self.model, self._conservative = model, conservative
-        self._seed = capture.evidence_id or capture.sha256
+    def __init__(self, model: Model, recorded: RecordedFacts, conservative: bool = False) -> None:
+        self.model, self.recorded, self._conservative = model, recorded, conservative
         self.initial = State(model.rows)
         self.tools = {name: open_inputs(operation) for name, operation in model.operations.items()}
         self._dialects = _dialects_of(model)
-        exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._operations = model.operations | model.analogies
         self.analogies = Router(operation.tool for operation in model.analogies.values())
-        self.recorded = {name: _Recorded.of(operation, exchanges) for name, operation in self._operations.items()}
         self.revalidates = any(304 in operation.tool.statuses for operation in model.operations.values())
 
     def ignores(self, tool: str, query_name: str) -> bool:
@@ -101,10 +80,10 @@ class LearnedEnvironment(Environment):
         tool = call.tool or ""
         if dialect := self._dialects.get(tool):
             return self._spoken_answer(dialect, call, state)
-        operation, recorded, draft = self._operations[tool], self.recorded[tool], state.fork()
-        request = with_keys(call.request, recorded.keys) if recorded.keys else call.request
+        operation, recorded, draft = self._operations[tool], self.recorded.of(tool), state.fork()
+        request = recorded.with_keys(call.request) if recorded.keys else call.request
         try:
-            outcome = run(self.model, operation, request, draft, self._seed + state.salt)
+            outcome = run(self.model, operation, request, draft, self.recorded.seed + state.salt)
         except Exception as error:
             return _bug(tool, error), state
         if isinstance(outcome, Refusal):
@@ -119,7 +98,7 @@ class LearnedEnvironment(Environment):
             return ANSWER_TOO_LARGE, state
         if draft.size > max(state.size, MAX_STATE_BYTES) and outcome.view != "delete":
             return STATE_TOO_LARGE, state
-        return replace(outcome, response=recorded.headers.added_to(outcome.response)), draft
+        return replace(outcome, response=recorded.with_headers(outcome.response)), draft
 
     def _spoken_answer(self, dialect: Speaker, call: Call, state: State) -> tuple[Outcome, State]:
         def ask(plain: Call, before: State) -> tuple[Outcome, State]:
@@ -131,13 +110,15 @@ class LearnedEnvironment(Environment):
             return _bug(call.tool or "", error), state
         is_large = isinstance(outcome, Answer) and outcome.response.body.is_large
         return (
-            (ANSWER_TOO_LARGE, state) if is_large and not self.recorded[call.tool or ""].is_large else (outcome, after)
+            (ANSWER_TOO_LARGE, state)
+            if is_large and not self.recorded.of(call.tool or "").is_large
+            else (outcome, after)
         )
 
     def _explained(self, refusal: Refusal, operation: Operation, request: Request) -> Refusal:
         """In the words that tell a user what to record."""
-        responses, subject = self.recorded[operation.tool.name].responses, operation.subjects.get("self")
-        if refusal == NO_SUCH_CASE and any(response.ok and not response.body.is_known for response in responses):
+        subject = operation.subjects.get("self")
+        if refusal == NO_SUCH_CASE and self.recorded.of(operation.tool.name).lacks_body:
             return Refusal("The capture does not hold the body of this answer.")
         if refusal == NO_SUCH_ENTITY and subject and QUERY_FIELD in dict(subject.match):
             names = (name for name, _ in query_pairs(request.query) if name not in operation.tool.query_parameter_names)
@@ -171,7 +152,7 @@ class StateSession(Session):
             return False
         if len(self._first_bodies) >= _MAX_VALIDATORS:
             self._first_bodies.clear()
-        validator, body = matched_validator(request, response), hash(response.body.text)
+        validator, body = _matched_validator(request, response), hash(response.body.text)
         if validator is None:
             for header in response.headers:
                 if header[0] in ("etag", "last-modified"):
@@ -186,6 +167,16 @@ class StateSession(Session):
 def _bug(tool: str, error: Exception) -> Refusal:
     logging.getLogger("truetwin").debug("%s failed", tool, exc_info=True)
     return Refusal(f"A bug in truetwin ({type(error).__name__}) stopped this call. --debug shows where.")
+
+
+def _matched_validator(request: Request, response: Response) -> tuple[str, str] | None:
+    """The answer's header that the client says it already holds. Tags compare weakly, and a tag overrules a date."""
+    asked, given = dict(request.headers), dict(response.headers)
+    if "if-none-match" in asked:
+        held = {tag.strip().removeprefix("W/") for tag in asked["if-none-match"].split(",")}
+        return ("etag", given["etag"]) if "etag" in given and given["etag"].removeprefix("W/") in held else None
+    since = asked.get("if-modified-since")
+    return ("last-modified", since) if since and since == given.get("last-modified") else None
 
 
 def _dialects_of(model: Model) -> dict[str, Speaker]:

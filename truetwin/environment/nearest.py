@@ -4,20 +4,16 @@ from msgspec.structs import replace
 
 from truetwin.environment.interpreter import NO_SUCH_ENTITY
 from truetwin.environment.learned import ANSWER_TOO_LARGE, GUESS_REFUSED, LearnedEnvironment
-from truetwin.environment.model import Model
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment, Session
 from truetwin.messages.calls import Answer, Call, Outcome
-from truetwin.messages.http import Recording
-from truetwin.messages.manifest import Manifest
 
 
 class NearestRecordingEnvironment(Environment):
     """Its tools take only the recorded query names, so that any other is dropped."""
 
-    def __init__(self, model: Model, capture: Recording, manifest: Manifest) -> None:
-        self.learned, self._replay = LearnedEnvironment(model, capture), ReplayEnvironment(capture, manifest)
-        self._responses = {exchange.ordinal: exchange.response for exchange in capture.exchanges}
+    def __init__(self, learned: LearnedEnvironment, replay: ReplayEnvironment) -> None:
+        self.learned, self._replay = learned, replay
         self.tools = self._replay.tools
 
     def open(self) -> Session:
@@ -26,7 +22,7 @@ class NearestRecordingEnvironment(Environment):
     def in_place_of(self, outcome: Outcome, call: Call) -> Outcome:
         """For a call that the model refuses, or answers with a guess."""
         if isinstance(outcome, Answer) and outcome.view == "missing" and outcome.ordinal is not None:
-            recorded = self._responses[outcome.ordinal]
+            recorded = self._replay.exchanges[outcome.ordinal].response
             return Answer(recorded or outcome.response, "recording", outcome.ordinal, view="missing")
         operation = self.learned.model.operations.get(call.tool or "")
         if operation is None or operation.is_write or outcome in (NO_SUCH_ENTITY, ANSWER_TOO_LARGE):

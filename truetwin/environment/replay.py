@@ -184,7 +184,7 @@ class ReplayEnvironment(Environment, Session):
     """Offers every tool of the manifest. It holds no state, so it is its own session."""
 
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
-        by_ordinal = {exchange.ordinal: exchange for exchange in capture.exchanges}
+        self.exchanges = by_ordinal = {exchange.ordinal: exchange for exchange in capture.exchanges}
         busters = cache_busters([call for call in capture.exchanges if call.request.origin == manifest.origin])
         offered, self._recordings = {}, {}
         for tool in manifest.tools:

@@ -296,18 +296,16 @@ class Snapshots:
     def _as_first_release_knew(self, rows: list[Row], given: Json) -> list[Row]:
         """A state that cites records holds only what was read under its types' own paths, so it deletes no other row."""
         templates = {item["collection_template"] for item in given.get("types", ())}
-        texts: defaultdict[str, list[str]] = defaultdict(list)
+        shown: defaultdict[str, set[str]] = defaultdict(set)
         for template in templates | {item["type"] for item in given["entities"]}:
             steps = trimmed_segments(template)
             for route in self._presentation.collection_at(template)[:1]:
                 for name, operation in self._model.operations.items():
                     own = trimmed_segments(operation.tool.path_template)
                     if len(own) <= len(steps) + 1 and fits(template, own[: len(steps)]):
-                        texts[route.rows.type] += [
-                            response.body.text for response in self._environment.recorded[name].responses
-                        ]
+                        shown[route.rows.type] |= self._environment.recorded.of(name).shown
         keys = ((row, texts_of(row.fields.get(self._presentation.id_columns[row.type].field))) for row in rows)
-        return [row for row, key in keys if not key or any(key[0] in text for text in texts[row.type])]
+        return [row for row, key in keys if not key or key[0] in shown[row.type]]
 
     def _route_of(self, item: Json, place: Place) -> Route:
         collection, presentation = item["collection"], self._presentation
@@ -371,8 +369,8 @@ class Snapshots:
         """An edit that no field can hold must not be lost in silence."""
         states = (state, self._environment.initial)
         answers = [self._read(tool, item["path"], held) for held in states]
-        responses = [*(answer.response for answer in answers if answer), *self._environment.recorded[tool].responses]
-        if answers[0] and not any(same(item["value"], response.body.content) for response in responses):
+        is_held = any(answer and same(item["value"], answer.response.body.content) for answer in answers)
+        if answers[0] and not is_held and not self._environment.recorded.of(tool).has_answered(item["value"]):
             raise SnapshotError((*place, "value"), "cannot be held: it has another shape than this tool's answers")
 
 

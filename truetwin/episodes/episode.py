@@ -5,17 +5,22 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote, urlsplit
 
+from msgspec.structs import replace
+
 from truetwin.environment.dispatch import Dispatched
 from truetwin.environment.entities import Entities, plain_json
+from truetwin.environment.interpreter import now_of
 from truetwin.environment.learned import LearnedEnvironment, StateSession
 from truetwin.environment.seam import Environment, Session
 from truetwin.episodes.http import EpisodeApplication
 from truetwin.episodes.links import NOWHERE, Mover
 from truetwin.episodes.presentation import headers_of, observation_of, problem_of
+from truetwin.episodes.probes import save_probe
 from truetwin.errors import InputError
+from truetwin.files import StrPath
 from truetwin.messages.calls import Answer, Refusal, Route
 from truetwin.messages.episodes import Changes, SeedDocument
-from truetwin.messages.http import NO_BODY, Body, Request, Response
+from truetwin.messages.http import NO_BODY, Body, Exchange, Request, Response
 from truetwin.values.jsonvalue import Json, loads
 
 if TYPE_CHECKING:
@@ -41,12 +46,16 @@ class Seed:
 class Result:
     """A call and its answer. One that the twin cannot answer has the status 501, and a `refusal` that says why."""
 
-    def __init__(self, tool: str | None, request: Request | None, dispatched: Dispatched, outward: Mover) -> None:
+    def __init__(
+        self, tool: str | None, request: Request | None, dispatched: Dispatched, outward: Mover, ended: int
+    ) -> None:
         self.tool = tool
         self.request = request
         """With its links as they were recorded. None for arguments that make no request."""
         self.outcome, self.ignored = dispatched
         self._outward = outward
+        self._ended = ended
+        """By the episode's clock."""
         # Before Python 3.12, `cached_property` takes one lock for all results, in every thread.
         self._response: Response | None = None
         self._body: Json = None
@@ -114,6 +123,7 @@ class Episode:
         self.twin, self.seed, self._random_seed = twin, seed, random_seed
         self.calls: list[Result] = []
         self.session = self._open()
+        self._started = self._now()
 
     def __enter__(self) -> Self:
         return self
@@ -172,8 +182,27 @@ class Episode:
         return EpisodeApplication(self)
 
     def _noted(self, tool: str | None, request: Request | None, dispatched: Dispatched, origin: str) -> Result:
-        self.calls.append(result := Result(tool, request, dispatched, self.twin.service.links.outward(origin)))
+        result = Result(tool, request, dispatched, self.twin.service.links.outward(origin), self._now())
+        self.calls.append(result)
         return result
+
+    def _now(self) -> int:
+        environment, session = self.seed.environment, self.session
+        if isinstance(session, StateSession) and isinstance(environment, LearnedEnvironment):
+            return now_of(environment.model, session.state)
+        return 0
+
+    def save_probe(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write its calls and their answers as a HAR file, for `rerun` and `diff`."""
+        origin, exchanges = self.twin.service.origin, []
+        started = self._started
+        for ordinal, result in enumerate(self.calls):
+            if result.request is not None:
+                # A refusal stays, and will differ.
+                response = result.outcome.response if isinstance(result.outcome, Answer) else result.response
+                exchanges.append(Exchange(ordinal, replace(result.request, origin=origin), response, started, 0))
+            started = result._ended
+        save_probe(exchanges, path, self.twin.options, overwrite)
 
     def _with_state(self) -> tuple[LearnedEnvironment, StateSession]:
         environment = self.seed.environment

@@ -9,6 +9,7 @@ from urllib.parse import quote, urljoin
 
 from msgspec.structs import replace
 
+from truetwin.messages.base import Frozen
 from truetwin.messages.http import Body, Exchange, Request, Response, essence_of
 from truetwin.values.jsonvalue import Json, dumps, loads
 from truetwin.values.names import words_of
@@ -216,23 +217,22 @@ def _is_link_name(name: str) -> bool:
     return name == "@id" or not LINK_WORDS.isdisjoint(words_of(name))
 
 
-class Links:
-    """The origins by which a capture's application names itself."""
+class OwnOrigins(Frozen, frozen=True):
+    """Those by which an application names itself, the most linked first."""
 
-    def __init__(self, exchanges: Sequence[Exchange], origin: str) -> None:
-        self._origins = _own_origins([call for call in exchanges if call.request.origin == origin], origin)
+    origins: tuple[str, ...]
 
     def outward(self, address: str) -> Mover:
         """For answers. The address may have a path."""
-        return _outward(self._origins, address)
+        return _outward(self.origins, address)
 
     def inward(self, address: str) -> Mover:
         """For requests, in which a client sends back a link that it was given."""
-        return _inward(address, self._origins[0])
+        return _inward(address, self.origins[0])
 
 
-def _own_origins(exchanges: Sequence[Exchange], origin: str) -> tuple[str, ...]:
-    """The most linked first. An application behind a proxy has a second name, known by its links to recorded paths."""
+def own_origins(exchanges: Sequence[Exchange], origin: str) -> OwnOrigins:
+    """An application behind a proxy has a second name, known by its links to recorded paths."""
     recorded = {call.request.path for call in exchanges} - {"/"}
     links: Counter[str] = Counter({origin: 0})
     shared: defaultdict[str, set[str]] = defaultdict(set)
@@ -247,4 +247,4 @@ def _own_origins(exchanges: Sequence[Exchange], origin: str) -> tuple[str, ...]:
                 shared[url.origin].add(url.path)
                 if url.path == call.request.path or len(shared[url.origin]) >= MIN_SHARED_PATHS:
                     own.add(url.origin)
-    return tuple(name for name, _ in links.most_common() if name in own)
+    return OwnOrigins(tuple(name for name, _ in links.most_common() if name in own))

@@ -9,7 +9,8 @@ from truetwin.environment.dispatch import NO_TOOL, Dispatched, Dispatcher, unkno
 from truetwin.environment.learned import LearnedEnvironment, is_api_key
 from truetwin.environment.replay import ReplayEnvironment, fits_body
 from truetwin.environment.seam import Session
-from truetwin.episodes.links import NOWHERE, Links, stays_at
+from truetwin.episodes.links import NOWHERE, OwnOrigins, own_origins, stays_at
+from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, Refusal, Route
 from truetwin.messages.http import BODILESS_STATUSES, REDIRECT_STATUSES, Recording, Request
 from truetwin.messages.manifest import Manifest
@@ -21,21 +22,36 @@ from truetwin.values.jsonvalue import Json
 from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
 
+class Traffic(Frozen, frozen=True):
+    """What serving takes from a capture as a whole."""
+
+    evidence_id: str
+    links: OwnOrigins
+    busters: frozenset[str]
+    """The query names that only get past a cache."""
+    targets: dict[int, str]
+    """Each record's path and query, which an answer cites."""
+
+
+def traffic_of(capture: Recording, origin: str) -> Traffic:
+    own = [exchange for exchange in capture.exchanges if exchange.request.origin == origin]
+    targets = {exchange.ordinal: exchange.request.target for exchange in own}
+    return Traffic(capture.evidence_id or f"ev_{capture.sha256}", own_origins(own, origin), cache_busters(own), targets)
+
+
 class Service:
     """A call runs to its end without yielding, so the calls of one event loop never interleave."""
 
     def __init__(
-        self, name: str, capture: Recording, manifest: Manifest, environment: LearnedEnvironment | ReplayEnvironment
+        self, name: str, traffic: Traffic, manifest: Manifest, environment: LearnedEnvironment | ReplayEnvironment
     ) -> None:
         self.name, self.origin = name, manifest.origin
-        self.links = Links(capture.exchanges, manifest.origin)
-        self.busters = cache_busters([call for call in capture.exchanges if call.request.origin == manifest.origin])
-        self.evidence_id = capture.evidence_id or f"ev_{capture.sha256}"
+        self.evidence_id, self.links = traffic.evidence_id, traffic.links
+        self.busters, self.targets = traffic.busters, traffic.targets
         self.environment = environment
         self.learned = environment if isinstance(environment, LearnedEnvironment) else None
         self.tools = environment.tools or {}
         self.router = Router(manifest.tools, manifest.dialects)
-        self.exchanges = {exchange.ordinal: exchange for exchange in capture.exchanges}
         self._dispatcher = Dispatcher(environment)
         self._checkers = {name: InputChecker(inputs) for name, inputs in self.tools.items()}
 
@@ -61,8 +77,8 @@ class Service:
     def _gap(self, request: Request, answer: Answer, ignored: Collection[str]) -> str | None:
         """Why an answer would mislead a client that sees only HTTP."""
         response = answer.response
-        if answer.source == "recording" and answer.ordinal is not None:
-            recorded = self.exchanges[answer.ordinal].request
+        if isinstance(self.environment, ReplayEnvironment) and answer.ordinal is not None:
+            recorded = self.environment.exchanges[answer.ordinal].request
             if canonical_path(segments_of(request.path)) != canonical_path(segments_of(recorded.path)):
                 return "The capture has answers on this route only for other paths."
             if _query(request, ignored) != _query(recorded, ignored):

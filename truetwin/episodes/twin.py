@@ -22,6 +22,7 @@ from truetwin.episodes.tools import ToolDescription, tools_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, decoded_text, reading
 from truetwin.messages.episodes import SEED_VERSION, SeedDocument
+from truetwin.messages.options import Options
 from truetwin.values.clocks import SECOND
 from truetwin.values.names import nearest_name
 
@@ -31,8 +32,8 @@ GivenSeed: TypeAlias = Seed | Mapping[str, Any] | StrPath | None
 class Twin:
     """It never changes, so threads may share it, and it can be pickled."""
 
-    def __init__(self, service: Service) -> None:
-        self.service = service
+    def __init__(self, service: Service, options: Options) -> None:
+        self.service, self.options = service, options
         self._unseeded = Seed(SeedDocument(), service.environment)
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Model
 from truetwin.environment.model_digest import model_digest
 from truetwin.environment.overriding.environment import OverriddenEnvironment
+from truetwin.environment.recorded import RecordedFacts
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
 from truetwin.environment.state import State
@@ -24,8 +25,6 @@ from truetwin.gate.model_mutants import ModelMutant, model_mutants
 from truetwin.gate.source import candidate_files, loaded_files
 from truetwin.gate.source_mutants import SourceMutant, source_mutants
 from truetwin.messages.calls import Call, Outcome
-from truetwin.messages.http import Recording
-from truetwin.messages.manifest import Manifest
 from truetwin.messages.options import Options
 
 
@@ -69,24 +68,27 @@ class _Forgetful(OverriddenEnvironment):
 class LearnedCandidate(Candidate):
     name = "learned"
 
-    def __init__(self, capture: Recording, manifest: Manifest, model: Model, options: Options) -> None:
-        self._capture, self._manifest, self._model, self._options = capture, manifest, model, options
+    def __init__(self, environment: LearnedEnvironment | ReplayEnvironment, model: Model, options: Options) -> None:
+        self._environment, self._model, self._options = environment, model, options
 
     def start(self) -> AbstractContextManager[Environment]:
-        if self._options.replay_only:
-            return nullcontext(ReplayEnvironment(self._capture, self._manifest))
-        kind = OverriddenEnvironment if self._options.overrides else LearnedEnvironment
-        return nullcontext(kind(self._model, self._capture, self._options.conservative))
+        return nullcontext(self._environment)
 
-    def _start_mutant(self, mutant: ModelMutant) -> AbstractContextManager[Environment]:
-        environment = _Forgetful(mutant.model, self._capture, self._options.conservative)
+    def _start_mutant(self, mutant: ModelMutant, recorded: RecordedFacts) -> AbstractContextManager[Environment]:
+        environment = _Forgetful(mutant.model, recorded, self._options.conservative)
         environment.tool = mutant.tool if mutant.skips_the_write else None
         return nullcontext(environment)
 
     def mutants(self) -> list[Mutant]:
+        if isinstance(self._environment, ReplayEnvironment):
+            return []
         return [
-            Mutant(f"{it.tool or 'overrides'}: {it.change}. {it.advice}", partial(self._start_mutant, it), it.tool)
-            for it in (() if self._options.replay_only else model_mutants(self._model))
+            Mutant(
+                f"{mutant.tool or 'overrides'}: {mutant.change}. {mutant.advice}",
+                partial(self._start_mutant, mutant, self._environment.recorded),
+                mutant.tool,
+            )
+            for mutant in model_mutants(self._model)
         ]
 
     def digest(self) -> str:

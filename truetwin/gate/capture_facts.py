@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 
-from truetwin.gate.digests import digest
+from truetwin.environment.model import Model
+from truetwin.gate.digests import digest, recording_digest
 from truetwin.gate.evidence import calls_of, live_calls
 from truetwin.gate.relations import LiveReads, ReadFacts
 from truetwin.gate.schemas import Shape, shapes_of
@@ -17,16 +18,27 @@ _CALL_DIGEST_LENGTH = 16
 
 
 class GateFacts(Frozen, frozen=True):
+    digest: str
+    """Of the captures, to which a verdict is bound."""
     calls: frozenset[str]
     """A digest of each call with its answer."""
     shapes: tuple[Shape, ...]
     reads: ReadFacts
 
 
-def gate_facts(capture: Recording, router: Router, reading_tools: Collection[str]) -> GateFacts:
-    calls = list(live_calls(capture, router))
-    reads = LiveReads([calls], reading_tools, ReadFacts())
-    return GateFacts(frozenset(_dialogue(capture).values()), shapes_of(calls), reads.facts())
+def reading_tools(model: Model) -> set[str]:
+    return {name for name, operation in model.operations.items() if not operation.is_write}
+
+
+def gate_facts(capture: Recording, parts: Iterable[Recording], router: Router, reading: Collection[str]) -> GateFacts:
+    """`parts` are the recordings that were joined into the capture."""
+    calls, digests = list(live_calls(capture, router)), list(map(recording_digest, parts))
+    return GateFacts(
+        digests[0] if len(digests) == 1 else digest(digests),
+        frozenset(_dialogue(capture).values()),
+        shapes_of(calls),
+        LiveReads([calls], reading, ReadFacts()).facts(),
+    )
 
 
 def _with_plain_numbers(value: Json) -> Json:

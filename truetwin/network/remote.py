@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from truetwin.captures.parsed import clean_headers
 from truetwin.environment.learned import is_api_key
 from truetwin.environment.seam import Environment, Session
-from truetwin.episodes.links import NOWHERE, Links
+from truetwin.episodes.links import NOWHERE, OwnOrigins
 from truetwin.errors import InputError, TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
 from truetwin.messages.dialects import Rpc
@@ -60,7 +60,7 @@ class RemoteEnvironment(Environment):
 
     shared_state = True
 
-    def __init__(self, url: str, manifest: Manifest, links: Links, deadline: float = 30) -> None:
+    def __init__(self, url: str, manifest: Manifest, links: OwnOrigins, deadline: float = 30) -> None:
         """`url` is the server's base or its MCP endpoint; `deadline` is in seconds, for each call as a whole."""
         shown = without_userinfo(url)
         if not url.lower().startswith(("http://", "https://")) or split_url(url) is None:

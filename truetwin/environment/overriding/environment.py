@@ -48,7 +48,7 @@ class OverriddenEnvironment(LearnedEnvironment):
         try:
             operation = self._operations[call.tool or ""]
             if hooks_of(operation):
-                outcome, after = _Run(self, operation, call, state, trace).outcome(f"{self._seed}{state.salt}")
+                outcome, after = _Run(self, operation, call, state, trace).outcome(f"{self.recorded.seed}{state.salt}")
             else:
                 outcome, after = self.learned_answer(call, state, trace)
         except OverrideError as error:
@@ -153,8 +153,8 @@ class _Run:
         learned = self._learned
         response = response_of(reply, learned.response if learned else None)
         if learned is None:
-            recorded = self._environment.recorded[self._operation.tool.name].headers
-            headers = dict(recorded.added_to(response).headers) | dict(response.headers)
+            recorded = self._environment.recorded.of(self._operation.tool.name)
+            headers = dict(recorded.with_headers(response).headers) | dict(response.headers)
             return Answer(replace(response, headers=tuple(headers.items())), "state", inferred=bool(reply.is_guess))
         old, new = learned.response.body.value, response.body.value
         guessed = tuple(pointer for pointer in learned.guessed if same(_at(old, pointer), _at(new, pointer)))

@@ -92,9 +92,10 @@ def _provenance(service: Service, result: Result) -> Json:
 def _replay(service: Service, answer: Answer) -> Json:
     """The record that taught the answer."""
     response = answer.response
-    recorded = None if answer.ordinal is None else service.exchanges[answer.ordinal].request
-    path = recorded.path if recorded else None
-    query = f"?{recorded.query}" if recorded and recorded.query is not None else None
+    path = query = None
+    if answer.ordinal in service.targets:
+        path, mark, rest = service.targets[answer.ordinal].partition("?")
+        query = mark + rest or None
     return {
         "record_ordinal": answer.ordinal,
         "evidence_id": service.evidence_id,
