@@ -10,7 +10,7 @@ import pytest
 import truetwin
 from truetwin import Body, Exchange, InputError, Recorder, Request, Response
 from truetwin.api.inspecting import Inspection
-from truetwin.captures.har.journal_format import CLOSING
+from truetwin.captures.har.journal import CLOSING
 from truetwin.captures.loading import CaptureFile
 from truetwin.messages.options import Options
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.recordings import UNRECORDED, Text, call, write_har
-from truetwin.captures.har.entries import har_entries
 from truetwin.captures.har.reader import read_har
 from truetwin.captures.har.strict import har_breaches
 from truetwin.captures.har.writer import har_bytes
+from truetwin.captures.json_files import har_entries
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import Body, Exchange, Recording, Request, Response, UnusableRecord

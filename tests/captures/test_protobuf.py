@@ -1,6 +1,5 @@
 import json
 import struct
-import sys
 from base64 import b64encode
 from contextlib import suppress
 
@@ -10,7 +9,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from hypothesis import given
 from hypothesis import strategies as st
 
-from truetwin.captures.protobuf import FRAMINGS, decode_body, fields, load_schema
+from truetwin.captures.protobuf.descriptors import load_schema
+from truetwin.captures.protobuf.framing import FRAMINGS, MAX_MESSAGE_SIZE, decode_body
 from truetwin.errors import InputError
 
 FILE = """file { name: "a.proto" package: "t" enum_type { name: "E" value { name: "ON" number: 1 } }
@@ -69,8 +69,8 @@ def test_the_type_chooses_the_framing(content_type, framing):
         (b"\x08" + b"\xff" * 9 + b"\x01", None, {"unsigned": 2**64 - 1, "readings": {"int64": -1, "sint64": -(2**63)}}),
         (b"\x0d\x00\x00\x80\x7f", None, {"readings": {"sfixed32": 0x7F800000, "float": "inf"}}),
         (delimited(1, b"hi"), None, {"text": "hi", "candidates": ["text", "message", "packed-varint"]}),
-        (delimited(1, b"\x10\x07"), None, {"offset": 2, "parent": 0, "number": 2, "unsigned": 7}),
-        (b"\x0b\x10\x07\x0c\x18\x01", None, {"offset": 4, "parent": None}),
+        (delimited(1, b"\x10\x07"), None, {"depth": 1, "number": 2, "unsigned": 7}),
+        (b"\x0b\x10\x07\x0c\x18\x01", None, {"number": 3, "depth": 0}),
         (delimited(3, b"\x08\x03"), SCHEMA, {"name": "id", "value": -2, "unsigned": 3, "depth": 1}),
         (delimited(2, "\ufeffé".encode()), SCHEMA, {"value": "\ufeffé"}),
         (delimited(2, b"\xff"), SCHEMA, {"schema_error": "the string is not UTF-8"}),
@@ -78,7 +78,7 @@ def test_the_type_chooses_the_framing(content_type, framing):
         (delimited(5, b"\x01\x96\x01"), SCHEMA, {"value": [1, 150]}),
         (b"\x39" + struct.pack("<d", 0.1), SCHEMA, {"value": 0.1}),
         (b"\x10\x01", SCHEMA, {"schema_error": "the wire type does not fit the declared type", "unsigned": 1}),
-        (delimited(3, b"\x08") + b"\x08\x02", SCHEMA, {"value": 1, "parent": None}),
+        (delimited(3, b"\x08") + b"\x08\x02", SCHEMA, {"value": 1, "depth": 0}),
     ],
 )
 def test_fields(data, schema, last_field):
@@ -86,20 +86,13 @@ def test_fields(data, schema, last_field):
 
 
 @pytest.mark.parametrize(
-    ("tail", "offset"),
-    [
-        (b"\x00", 2),
-        (b"\x0e", 2),
-        (b"\x08\x80", 3),
-        (b"\x0a\x05a", 3),
-        (b"\x0c", 2),
-        (b"\x0b", 3),
-        (b"\x08" + b"\xff" * 10, 3),
-    ],
+    "tail", [b"\x00", b"\x0e", b"\x08\x80", b"\x0a\x05a", b"\x0c", b"\x0b", b"\x08" + b"\xff" * 10]
 )
-def test_a_malformed_message_keeps_its_prefix(tail, offset):
-    found = message(b"\x08\x01" + tail)
-    assert (found["fields"][0]["unsigned"], found["error"]["offset"]) == (1, offset)
+def test_a_malformed_message_costs_only_its_own_frame(tail):
+    body = decode_body(frame(0, b"\x08\x01" + tail) + frame(0, b"\x08\x02"), "application/grpc")
+    malformed, whole = body["frames"]
+    assert "malformed" in malformed["error"]["reason"]
+    assert (whole["fields"][0]["unsigned"], body["complete"]) == (2, False)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +114,7 @@ def test_grpc_web_text_in_padded_chunks():
     trailers = frame(128, b"Grpc-Status: 0\r\nset-cookie: hunter2\r\nodd: \xff\r\n")
     body = decode_body(b64encode(frame(0, b"\x08\x01")) + b64encode(trailers), "application/grpc-web-text")
     first, last = body["frames"]
-    assert first["fields"][0]["offset"] == 5
+    assert first["fields"][0]["unsigned"] == 1
     assert (last["trailers"], last["error"]["offset"], body["complete"]) == ([["grpc-status", "0"]], 49, False)
 
 
@@ -147,15 +140,17 @@ def test_deep_nesting_is_reported(schema):
     nested = b"\x08\x01"
     for _ in range(2000):
         nested = delimited(3, nested)
-    for data in (nested, b"\x0b" * 100_000 + b"\x0c" * 100_000):
-        *_, deepest, after = message(data + b"\x08\x01", schema)["fields"]
-        assert (deepest["error"]["reason"], after["depth"]) == ("nested more than 100 levels deep", 0)
+    *_, deepest, after = message(nested + b"\x08\x01", schema)["fields"]
+    assert (deepest["error"]["reason"], after["depth"]) == ("nested more than 100 levels deep", 0)
+    assert "too deeply" in message(b"\x0b" * 100_000 + b"\x0c" * 100_000, schema)["error"]["reason"]
 
 
 def test_the_listing_is_limited(monkeypatch):
-    monkeypatch.setattr(fields, "MAX_ITEMS", 3)
+    monkeypatch.setattr("truetwin.captures.protobuf.framing.MAX_ITEMS", 3)
     found = message(delimited(3, b"\x08\x01" * 9), SCHEMA)
-    assert (len(found["fields"]), found["error"]["offset"]) == (3, 6)
+    assert len(found["fields"]) == 3 and "too many" in found["error"]["reason"]
+    assert len(decode_body(frame(0, b"") * 9, "application/grpc")["frames"]) == 3
+    assert "over the limit" in message(delimited(1, bytes(MAX_MESSAGE_SIZE)))["error"]["reason"]
 
 
 @pytest.mark.parametrize(
@@ -193,14 +188,6 @@ def test_sample_descriptor_set(shared):
 def test_bad_schemas(data, cause):
     with pytest.raises(InputError, match=cause):
         load_schema(data, "M")
-
-
-def test_only_a_schema_needs_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "truetwin.captures.protobuf.descriptors")
-    monkeypatch.setitem(sys.modules, "google.protobuf.descriptor_pb2", None)
-    assert message(b"\x08\x01")["fields"]
-    with pytest.raises(InputError, match=r"pip install '\.\[protobuf\]'"):
-        load_schema(b"", "M")
 
 
 MESSAGES = st.recursive(

@@ -7,14 +7,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from google.protobuf.descriptor import Descriptor
+
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.learning import Capture, open_source
 from truetwin.api.source import Source
-from truetwin.captures.har.entries import LARGE_FILE
+from truetwin.captures.evidence import inspection_evidence, manifest_evidence, read_manifest
+from truetwin.captures.har.reader import LARGE_FILE
 from truetwin.captures.har.redaction import redacted_entry, with_stand_ins
 from truetwin.captures.har.strict import har_breaches
 from truetwin.captures.loading import CaptureFile
-from truetwin.captures.protobuf import Schema, decode_body, load_schema
+from truetwin.captures.protobuf.descriptors import load_schema
+from truetwin.captures.protobuf.framing import decode_body
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.sniffing import is_twin_file
 from truetwin.environment.coverage import coverage_of, state_view_of
@@ -39,7 +43,7 @@ class Protobuf(NamedTuple):
     message_type: str | None = None
     framing: str | None = None
 
-    def schema(self) -> Schema | None:
+    def schema(self) -> Descriptor | None:
         if (self.descriptor_set is None) != (self.message_type is None):
             raise InputError("Give --protobuf-schema and --protobuf-message together.")
         if not self.descriptor_set or not self.message_type:
@@ -140,7 +144,7 @@ class Inspection:
             tuple(warnings),
         )
 
-    def _message(self, message: Request | Response, framing: str | None, schema: Schema | None) -> Json:
+    def _message(self, message: Request | Response, framing: str | None, schema: Descriptor | None) -> Json:
         body = message.body
         shown = {"headers": [list(pair) for pair in message.headers], "kind": body.kind}
         decoded = decode_body(body.data, message.content_type, framing=framing, schema=schema) if body.text else None
@@ -155,8 +159,6 @@ class Inspection:
         return api_surface(self._source().recording_for("--view surface"))
 
     def manifest(self) -> Manifest:
-        from truetwin.captures.evidence import read_manifest
-
         if self._is_recording and self._file.parsed.format == "environment-manifest" and self._evidence is None:
             return read_manifest(self._file.document).manifest
         return self._source().manifest
@@ -177,8 +179,6 @@ class Inspection:
         return explanation_of(model, model.operations[tool])
 
     def records_evidence(self, generation: Literal["E", "F"], ordinals: Sequence[int] = ()) -> Json:
-        from truetwin.captures.evidence import inspection_evidence
-
         file, parsed = self._file, self._file.parsed
         file.recording()
         self._chosen(ordinals)
@@ -199,7 +199,5 @@ class Inspection:
             )
 
     def manifest_evidence(self, generation: Literal["E", "F"]) -> Json:
-        from truetwin.captures.evidence import manifest_evidence
-
         manifest = Capture(self._file, self._options, self._evidence, by_spelling_alone=True).manifest
         return manifest_evidence(manifest, self.records_evidence(generation))

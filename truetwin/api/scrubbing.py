@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.rerun_outputs import output_paths, staged
 from truetwin.captures.folders import capture_files
-from truetwin.captures.har.journal_format import is_bounded, with_paths
+from truetwin.captures.har.journal import is_bounded, with_paths
 from truetwin.captures.har.writer import har_bytes
 from truetwin.captures.loading import CaptureFile, sharing_secrets
 from truetwin.captures.secrets.redaction import shareable_paths

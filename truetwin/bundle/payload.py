@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from truetwin.captures.evidence import inspection_evidence, manifest_evidence
-from truetwin.captures.har.journal_format import with_paths
+from truetwin.captures.har.journal import with_paths
 from truetwin.captures.har.writer import har_bytes
 from truetwin.captures.secrets.redaction import shareable_paths
 from truetwin.messages.http import Recording

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from truetwin.captures.unpacking import ZSTD_MARK, Budget, DamagedStreamError, decompress, is_compressed
 from truetwin.messages.http import Body, Response, declares_json, essence_of
+from truetwin.values.jsonvalue import utf8_text
 
 MAX_CODINGS = 4
 """Real answers have one, or two where a proxy compressed again."""
@@ -69,23 +70,16 @@ def _encodings(content_type: str | None) -> tuple[str, ...]:
     return (charset[1], "utf-8") if "16" in charset[1] else ("utf-8", charset[1])
 
 
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeError:
-        return False
-    return True
-
-
 def _decompressed(data: bytes, codings: list[str], budget: Budget, notes: list[str]) -> bytes:
     """Brotli has no mark to know it by, and may pass for UTF-8, so whatever the header names is tried."""
     for coding in reversed(codings):
+        text = utf8_text(data)
         try:
             # Some short texts, such as `3`, are also Brotli for nothing.
-            data = decompress(data, coding, budget) or (data if _is_utf8(data) and data.decode().isprintable() else b"")
+            data = decompress(data, coding, budget) or (data if text and text.isprintable() else b"")
         except DamagedStreamError as error:
             is_marked = is_compressed(data) or data.startswith(ZSTD_MARK)
-            if (is_marked or coding not in ("gzip", "x-gzip", "zstd")) and not _is_utf8(data):
+            if (is_marked or coding not in ("gzip", "x-gzip", "zstd")) and text is None:
                 notes.append(f"{error}, and is kept as bytes")
             break
     return data

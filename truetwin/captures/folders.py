@@ -83,7 +83,10 @@ def _errors_without(secrets: Iterable[str]) -> Iterator[None]:
 def capture_files(paths: Iterable[StrPath], secrets: Iterable[str] = ()) -> list[Path]:
     """The files in the order given. A folder stands for its captures, by name. No error holds one of `secrets`."""
     with _errors_without(secrets):
-        return [file for path in map(Path, paths) for file in (_captures_in(path) if path.is_dir() else [path])]
+        files: list[Path] = []
+        for path in map(Path, paths):
+            files += _captures_in(path) if path.is_dir() else [path]
+        return files
 
 
 def paired_files(live: StrPath, other: StrPath, secrets: Iterable[str] = ()) -> list[tuple[Path, Path]]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from truetwin.captures.bodies import body_of_bytes, unguarded
-from truetwin.captures.parsed import Header, header, plain_headers
+from truetwin.captures.parsed import header, plain_headers
 from truetwin.captures.unpacking import Budget
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, utf8_text
 from truetwin.values.secrets import masked_text
 from truetwin.values.urls import Url, split_url, without_userinfo
 
@@ -23,7 +23,7 @@ _CODINGS = ("", "identity", "gzip", "x-gzip", "deflate", "br", "zstd", "compress
 _OPCODES = {0: "continuation", 1: "text", 2: "binary", 8: "close", 9: "ping", 10: "pong"}
 
 
-class Message(NamedTuple):
+class StoredMessage(NamedTuple):
     headers: Headers
     content: bytes | None
     """None if it was not recorded."""
@@ -31,25 +31,22 @@ class Message(NamedTuple):
     """Whether the content is as it was on the wire, and so may still be in chunks."""
 
 
-class Call(NamedTuple):
+class StoredCall(NamedTuple):
     """A request and its answer, as stored."""
 
     method: str
     url: Url | None
-    request: Message
+    request: StoredMessage
     status: int | None
-    response: Message | None
+    response: StoredMessage | None
 
 
 def text_of(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeError:
-        return data.decode("latin-1")
+    return utf8_text(data) or data.decode("latin-1")
 
 
 def headers_of(fields: Sequence[tuple[bytes, bytes]]) -> Headers:
-    return plain_headers(Header(*_field(text_of(name).strip(), text_of(value))) for name, value in fields)
+    return plain_headers(_field(text_of(name).strip(), text_of(value)) for name, value in fields)
 
 
 def _field(name: str, value: str) -> tuple[str, str]:
@@ -57,7 +54,7 @@ def _field(name: str, value: str) -> tuple[str, str]:
     return name, value.rpartition("@")[2] if name.lower() in ("host", ":authority") else value
 
 
-def split_message(data: bytes, notes: list[str]) -> tuple[bytes, Message]:
+def split_message(data: bytes, notes: list[str]) -> tuple[bytes, StoredMessage]:
     """The first line and the rest of a message in HTTP/1 syntax. If its head never ends, its body is unknown."""
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
     blank = _BLANK_LINE.search(data)
@@ -68,15 +65,12 @@ def split_message(data: bytes, notes: list[str]) -> tuple[bytes, Message]:
     if len(fields) < len(lines):
         notes.append("a header line with no colon is left out")
     content = data[blank.end() :] if blank else None
-    return first.partition(b"\n")[0].strip(), Message(headers_of(fields), content, framed=True)
+    return first.partition(b"\n")[0].strip(), StoredMessage(headers_of(fields), content, framed=True)
 
 
 def url_of(target: bytes, scheme: str, authority: str) -> Url | None:
     """From a target that is a whole URL, or else a path under the scheme and authority."""
-    try:
-        text = target.decode()
-    except UnicodeError:
-        text = quote(target, safe=bytes(range(128)))
+    text = utf8_text(target) or quote(target, safe=bytes(range(128)))
     if text not in ("", "*") and not text.startswith(("/", "?")):
         return split_url(text)
     origin = split_url(f"{scheme}://{authority}")
@@ -84,7 +78,7 @@ def url_of(target: bytes, scheme: str, authority: str) -> Url | None:
 
 
 def record_of(
-    ordinal: int, call: Call, started: int | None, ended: int | None, budget: Budget, notes: list[str]
+    ordinal: int, call: StoredCall, started: int | None, ended: int | None, budget: Budget, notes: list[str]
 ) -> Exchange | UnusableRecord:
     if not _METHOD.fullmatch(call.method):
         return UnusableRecord(ordinal, "method-unavailable", started, None, tuple(notes))
@@ -100,7 +94,7 @@ def record_of(
     return Exchange(ordinal, request, response, started, elapsed, tuple(dict.fromkeys(notes)))
 
 
-def _response(call: Call, budget: Budget, notes: list[str]) -> Response | None:
+def _response(call: StoredCall, budget: Budget, notes: list[str]) -> Response | None:
     status, message = call.status, call.response
     if message is None:
         return None
@@ -112,7 +106,7 @@ def _response(call: Call, budget: Budget, notes: list[str]) -> Response | None:
     return unguarded(Response(status, header(message.headers, "content-type"), body, message.headers))
 
 
-def _body(message: Message, side: str, budget: Budget, notes: list[str]) -> Body:
+def _body(message: StoredMessage, side: str, budget: Budget, notes: list[str]) -> Body:
     headers, content = message.headers, message.content
     chunked = any(name == "transfer-encoding" and "chunked" in value.lower() for name, value in headers)
     length = None if chunked else _stated_length(headers)

@@ -19,12 +19,12 @@ class CutOffError(InputError):
     """The file ends before its JSON does."""
 
 
-class _Log(msgspec.Struct):
+class _HarLog(msgspec.Struct):
     entries: list[msgspec.Raw]
 
 
 class _Har(msgspec.Struct):
-    log: _Log
+    log: _HarLog
 
 
 _split = msgspec.json.Decoder(_Har).decode
@@ -75,7 +75,7 @@ def _explained(error: json.JSONDecodeError) -> InputError:
     return InputError(f"is not valid JSON at {place} ({error.msg}). Export it again.")
 
 
-def loose_entries(data: bytes) -> Iterator[Json] | None:
+def har_entries(data: bytes) -> Iterator[Json] | None:
     """None if it has no list at /log/entries. The iterator raises CutOffError after the last whole entry."""
     try:
         return map(parse, _split(data).log.entries)

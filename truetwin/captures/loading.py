@@ -12,9 +12,8 @@ from msgspec.structs import replace
 from truetwin.captures import json_files
 from truetwin.captures.cassettes import is_cassette, read_cassette, read_yaml_cassette
 from truetwin.captures.evidence import is_evidence, read_evidence
-from truetwin.captures.har.entries import LARGE_FILE, Entry, entry_of, har_entries
-from truetwin.captures.har.journal_format import is_bounded, mended, paths_in
-from truetwin.captures.har.reader import read_har
+from truetwin.captures.har.journal import is_bounded, mended, paths_in
+from truetwin.captures.har.reader import LARGE_FILE, read_har
 from truetwin.captures.mitmproxy import looks_like_flows, read_flows
 from truetwin.captures.origins import narrowed
 from truetwin.captures.parsed import Parsed, warnings_of
@@ -28,7 +27,7 @@ from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 from truetwin.messages.http import Exchange, Recording
 from truetwin.messages.options import Options
-from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.jsonvalue import Json, member, well_formed
 from truetwin.values.pointers import last_name, leaves
 from truetwin.values.secrets import REDACTED_MARK, UNMATCHED_PATH, is_redacted
 
@@ -141,10 +140,10 @@ class CaptureFile:
             return read_flows(self.data, self._budget)
         if wanted in (None, "vcr") and is_yaml_cassette(self.text):
             return read_yaml_cassette(self.text, self._budget)
-        entries = har_entries(self.text) if wanted in (None, "har") else None
+        entries = json_files.har_entries(self.text) if wanted in (None, "har") else None
         return self._read_document() if entries is None else self._read_har(entries)
 
-    def _read_har(self, entries: Iterator[Entry]) -> Parsed:
+    def _read_har(self, entries: Iterable[Json]) -> Parsed:
         parsed = read_har(entries, self._budget, self._attachment, len(self.text) > LARGE_FILE)
         if self._was_cut:
             parsed = parsed._replace(warnings=(_CUT,))
@@ -168,12 +167,12 @@ class CaptureFile:
             return read_qlog(document)
         if is_cassette(document):
             return read_cassette(document, self._budget)
-        log = document.get("log") if type(document) is dict else None
-        if type(log) is not dict or type(log.get("entries")) is not list:
+        entries = member(document, "log", "entries")
+        if type(entries) is not list:
             raise InputError(
                 "is not a capture: it is JSON, but has no list at /log/entries. Export the recording as HAR."
             )
-        return self._read_har(map(entry_of, log["entries"]))
+        return self._read_har(entries)
 
     @cached_property
     def _redacted(self) -> Parsed:
@@ -189,7 +188,8 @@ class CaptureFile:
             self.redactor = self.redactor.following(parsed.records, dict(parsed.details))
             by_ordinal = {record.ordinal: record for record in parsed.records}
             details = {
-                ordinal: self.redactor.details(it, by_ordinal.get(ordinal)) for ordinal, it in parsed.details.items()
+                ordinal: self.redactor.details(detail, by_ordinal.get(ordinal))
+                for ordinal, detail in parsed.details.items()
             }
             parsed = parsed._replace(
                 records=self.redactor.records(parsed.records), details=details, facts=self.redactor.value(parsed.facts)
@@ -203,7 +203,7 @@ class CaptureFile:
         """Without its secrets, and with its warnings."""
         parsed = self._redacted
         warnings = (*parsed.warnings, *warnings_of(parsed.records))
-        return parsed._replace(warnings=[self.redactor.text(it) for it in warnings])
+        return parsed._replace(warnings=list(map(self.redactor.text, warnings)))
 
     def removed_names(self) -> set[str]:
         """The members of its answers that hold a mark, if the file was written with marks."""

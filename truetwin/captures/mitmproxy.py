@@ -4,16 +4,24 @@ import re
 from typing import TypeAlias
 
 from truetwin.captures import tnetstring
-from truetwin.captures.http_messages import Call, Message, headers_of, record_of, text_of, url_of, websocket_message
+from truetwin.captures.http_messages import (
+    StoredCall,
+    StoredMessage,
+    headers_of,
+    record_of,
+    text_of,
+    url_of,
+    websocket_message,
+)
 from truetwin.captures.parsed import Parsed, header
-from truetwin.captures.tnetstring import Value
+from truetwin.captures.tnetstring import NetValue
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Headers, UnusableRecord
 from truetwin.values.jsonvalue import Json
 from truetwin.values.urls import Url
 
-State: TypeAlias = dict[str, Value]
+FlowState: TypeAlias = dict[str, NetValue]
 
 NEWEST_KNOWN_VERSION = 21
 _FIRST_KEY = re.compile(rb"[0-9]{1,12}:([0-9]{1,2}):([A-Za-z_][\w.-]{0,98})[,;]")
@@ -48,7 +56,7 @@ def read_flows(data: bytes, budget: Budget) -> Parsed:
 
 
 def _why_it_stops(data: bytes, offset: int, error: tnetstring.MalformedError) -> str | None:
-    if isinstance(error, tnetstring.CutOffError):
+    if isinstance(error, tnetstring.UnfinishedError):
         return f"is cut off at byte {len(data)}, in the flow that starts at byte {offset}. Save or copy it again."
     if data[offset:].isspace():
         return None
@@ -62,7 +70,7 @@ def _version_warnings(version: int) -> list[str]:
     return [f"{named} is newer than the newest known, {NEWEST_KNOWN_VERSION}; its known fields were read"]
 
 
-def _flow(data: bytes, frame: tnetstring.Frame) -> State:
+def _flow(data: bytes, frame: tnetstring.Frame) -> FlowState:
     """Empty if it is damaged. Its length still says where the next one starts."""
     try:
         return _state(tnetstring.decode(data, frame))
@@ -70,7 +78,7 @@ def _flow(data: bytes, frame: tnetstring.Frame) -> State:
         return {}
 
 
-def _record(ordinal: int, flow: State, budget: Budget) -> Exchange | UnusableRecord:
+def _record(ordinal: int, flow: FlowState, budget: Budget) -> Exchange | UnusableRecord:
     request, response = _state(flow.get("request")), _state(flow.get("response"))
     started = _instant(request.get("timestamp_start")) or _instant(flow.get("timestamp_created"))
     kind = _text(flow.get("type")) or "http"
@@ -82,21 +90,21 @@ def _record(ordinal: int, flow: State, budget: Budget) -> Exchange | UnusableRec
     notes = ["mitmproxy recorded an error for this flow"] if flow.get("error") else []
     sent, received = _message(request, notes), _message(response, notes) if response else None
     status = _integer(response.get("status_code", response.get("code")))
-    call = Call(_text(request.get("method")), _url(request, sent.headers), sent, status, received)
+    call = StoredCall(_text(request.get("method")), _url(request, sent.headers), sent, status, received)
     return record_of(ordinal, call, started, _instant(response.get("timestamp_end")), budget, notes)
 
 
-def _message(state: State, notes: list[str]) -> Message:
+def _message(state: FlowState, notes: list[str]) -> StoredMessage:
     listed = _items(state.get("headers"))
     pairs = [pair for pair in map(_items, listed) if len(pair) == 2]
     fields = [(name, value) for name, value in pairs if isinstance(name, bytes) and isinstance(value, bytes)]
     if len(fields) < len(listed):
         notes.append("a malformed header is left out")
     content = state.get("content", state.get("body"))
-    return Message(headers_of(fields), content if isinstance(content, bytes) else None)
+    return StoredMessage(headers_of(fields), content if isinstance(content, bytes) else None)
 
 
-def _url(request: State, headers: Headers) -> Url | None:
+def _url(request: FlowState, headers: Headers) -> Url | None:
     """The host that the client asked for wins over the address connected to, as in mitmproxy's HAR export."""
     target, scheme = request.get("path"), _text(request.get("scheme"))
     if not isinstance(target, bytes):
@@ -107,43 +115,43 @@ def _url(request: State, headers: Headers) -> Url | None:
     return url_of(target, scheme, asked or "") or url_of(target, scheme, _address(request))
 
 
-def _address(request: State) -> str:
+def _address(request: FlowState) -> str:
     host, port = _text(request.get("host")), _integer(request.get("port"))
     if ":" in host and not host.startswith("["):
         host = f"[{host}]"
     return host if port is None else f"{host}:{port}"
 
 
-def _websocket_messages(flow: State) -> list[Json]:
+def _websocket_messages(flow: FlowState) -> list[Json]:
     """Old versions keep them in a flow of their own, and new ones in the flow of the handshake."""
     holder = flow if _text(flow.get("type")) == "websocket" else _state(flow.get("websocket"))
     return [_websocket_message(_items(message)) for message in _items(holder.get("messages"))]
 
 
-def _websocket_message(fields: list[Value]) -> Json:
+def _websocket_message(fields: list[NetValue]) -> Json:
     opcode, from_client, content = [*fields, None, None, None][:3]
     if not isinstance(content, bytes):
         return websocket_message(bool(from_client), None, b"")
     return websocket_message(bool(from_client), _integer(opcode), content)
 
 
-def _state(value: Value) -> State:
+def _state(value: NetValue) -> FlowState:
     return value if isinstance(value, dict) else {}
 
 
-def _items(value: Value) -> list[Value]:
+def _items(value: NetValue) -> list[NetValue]:
     return value if isinstance(value, list) else []
 
 
-def _text(value: Value) -> str:
+def _text(value: NetValue) -> str:
     return text_of(value) if isinstance(value, bytes) else ""
 
 
-def _integer(value: Value) -> int | None:
+def _integer(value: NetValue) -> int | None:
     return value if type(value) is int else None
 
 
-def _instant(seconds: Value) -> int | None:
+def _instant(seconds: NetValue) -> int | None:
     """Nanoseconds, to the nearest microsecond: a float holds no more."""
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < _YEAR_10000:
         return None

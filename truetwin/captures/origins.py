@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Recording, UnusableRecord, is_json_like
 from truetwin.surface.groups import primary_origin
+from truetwin.values.names import some
 from truetwin.values.urls import split_url
 
 _LISTED = 5
@@ -86,5 +87,4 @@ def refuse_absent(recording: Recording, wanted: str) -> None:
 
 def _listed(exchanges: Iterable[Exchange]) -> str:
     counts = Counter(call.request.origin for call in exchanges)
-    more = f" and {len(counts) - _LISTED} more" if len(counts) > _LISTED else ""
-    return ", ".join(origin for origin, _ in counts.most_common(_LISTED)) + more
+    return some([origin for origin, _ in counts.most_common()], _LISTED)

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import starmap
 from typing import NamedTuple
-
-import msgspec
 
 from truetwin.messages.http import Exchange, Headers, UnusableRecord
 from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.names import some
 from truetwin.values.secrets import is_credential_header
 from truetwin.values.urls import without_userinfo
+
+_LISTED_ORDINALS = 5
 
 
 class Parsed(NamedTuple):
@@ -34,33 +33,18 @@ class Parsed(NamedTuple):
     """Whether the recorder was told to keep none."""
 
 
-class Header(msgspec.Struct, gc=False):
-    """As it was recorded."""
-
-    name: str
-    value: str
-
-
-@lru_cache(maxsize=1024)
-def _plain_name(name: str) -> str:
-    return well_formed(name.strip().lower())
-
-
 def clean_headers(recorded: Iterable[tuple[str, str]]) -> Headers:
     """In plain form, and without credentials."""
-    return tuple(pair for pair in plain_headers(starmap(Header, recorded)) if not is_credential_header(pair[0]))
+    return tuple(pair for pair in plain_headers(recorded) if not is_credential_header(pair[0]))
 
 
-def plain_headers(recorded: Iterable[Header]) -> Headers:
+def plain_headers(recorded: Iterable[tuple[str, str]]) -> Headers:
     """Names in lower case, and one entry for each value. Credentials stay, for the loader to look for and drop."""
-    kept = []
-    for it in recorded:
-        name, value = _plain_name(it.name), it.value
-        if value.isascii() and "@" not in value and "\n" not in value:
-            kept.append((name, value))
-        else:
-            kept += [(name, without_userinfo(well_formed(line))) for line in value.split("\n")]
-    return tuple(kept)
+    return tuple(
+        (well_formed(name.strip().lower()), without_userinfo(well_formed(line)))
+        for name, value in recorded
+        for line in value.split("\n")
+    )
 
 
 def header(headers: Headers, wanted: str) -> str | None:
@@ -70,21 +54,13 @@ def header(headers: Headers, wanted: str) -> str | None:
     return None
 
 
-_LISTED_ORDINALS = 5
-
-
-def _notes(record: Exchange) -> tuple[str, ...]:
-    if record.request.body.kind == "unrecorded":
-        return (*record.notes, "the request had a body that was not recorded")
-    return record.notes
-
-
 def warnings_of(records: Sequence[Exchange | UnusableRecord]) -> Iterator[str]:
-    ordinals: defaultdict[str, dict[int, None]] = defaultdict(dict)
+    ordinals: defaultdict[str, list[str]] = defaultdict(list)
     for record in records:
-        for note in _notes(record) if isinstance(record, Exchange) else ():
-            ordinals[note][record.ordinal] = None
+        if not isinstance(record, Exchange):
+            continue
+        lost = ["the request had a body that was not recorded"] if record.request.body.kind == "unrecorded" else []
+        for note in dict.fromkeys((*record.notes, *lost)):
+            ordinals[note].append(f"#{record.ordinal}")
     for note, found in ordinals.items():
-        listed = ", ".join(f"#{ordinal}" for ordinal in list(found)[:_LISTED_ORDINALS])
-        more = f" and {len(found) - _LISTED_ORDINALS:,} more" if len(found) > _LISTED_ORDINALS else ""
-        yield well_formed(f"{listed}{more}: {note}")
+        yield well_formed(f"{some(found, _LISTED_ORDINALS)}: {note}")

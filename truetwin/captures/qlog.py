@@ -8,7 +8,7 @@ from decimal import Decimal
 from truetwin.captures.parsed import Parsed
 from truetwin.errors import InputError
 from truetwin.messages.http import UnusableRecord
-from truetwin.values.jsonvalue import MAX_DEPTH, Json, well_formed
+from truetwin.values.jsonvalue import MAX_DEPTH, Json, text_at, well_formed
 from truetwin.values.secrets import MASK, is_credential_header, is_credential_name, masked_text
 from truetwin.values.urls import without_userinfo
 
@@ -37,7 +37,7 @@ def read_qlog(document: Json) -> Parsed:
         facts.add_trace(index, trace)
         for position, recorded in enumerate(trace.get("events", ())):
             ordinal, event = len(records), _members(recorded)
-            name = _text(event.get("name"))
+            name = text_at(event, "name")
             details[ordinal] = {
                 "pointer": f"/traces/{index}/events/{position}",
                 "name": name,
@@ -73,10 +73,6 @@ def _label(value: Json) -> str:
 
 def _members(value: Json) -> dict[str, Json]:
     return value if type(value) is dict else {}
-
-
-def _text(value: Json) -> str | None:
-    return well_formed(value) if type(value) is str else None
 
 
 def _number(value: Json) -> Decimal | None:
@@ -120,7 +116,7 @@ def _cleaned(value: Json, within: str = "", depth: int = 0) -> Json:
 
 def _is_secret(name: str, members: dict[str, Json], within: str) -> bool:
     if name == "value":
-        return is_credential_header((_text(members.get("name")) or "").strip().lower())
+        return is_credential_header((text_at(members, "name") or "").strip().lower())
     if within == "raw" and name == "data":
         return True  # Packet bytes in hex, in which no credential could be recognised.
     return name.endswith("_token") or is_credential_name(name) or is_credential_header(name.lower())
@@ -180,14 +176,14 @@ class _Facts:
         self._traces.append(
             {
                 "trace": index,
-                "odcid": _text(_members(trace.get("common_fields")).get("ODCID")),
+                "odcid": text_at(trace, "common_fields", "ODCID"),
                 "vantage_point": _cleaned(trace.get("vantage_point")),
                 "events": len(trace.get("events", ())),
             }
         )
 
     def add_event(self, trace: int, ordinal: int, event: Json) -> None:
-        name, data = _text(event.get("name")), event.get("data")
+        name, data = text_at(event, "name"), event.get("data")
         complete = name is not None and type(data) is dict and _number(event.get("time")) is not None
         if name == "recovery:packet_lost":
             complete &= self._add_loss(trace, ordinal, _members(data))
@@ -199,7 +195,7 @@ class _Facts:
     def _add_loss(self, trace: int, ordinal: int, data: Json) -> bool:
         header = _members(data.get("header"))
         number = _quic_integer(data.get("packet_number", header.get("packet_number")))
-        kind = _text(data.get("type", header.get("packet_type")))
+        kind = text_at(data.get("type", header.get("packet_type")))
         self._losses.append({"trace": trace, "ordinal": ordinal, "packet_type": kind, "packet_number": number})
         return number is not None and kind is not None
 

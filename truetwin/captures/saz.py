@@ -3,7 +3,15 @@
 import re
 from typing import NamedTuple
 
-from truetwin.captures.http_messages import Call, Message, record_of, split_message, text_of, url_of, websocket_message
+from truetwin.captures.http_messages import (
+    StoredCall,
+    StoredMessage,
+    record_of,
+    split_message,
+    text_of,
+    url_of,
+    websocket_message,
+)
 from truetwin.captures.parsed import Parsed, header
 from truetwin.captures.unpacking import Archive, Budget, DamagedMemberError
 from truetwin.errors import InputError
@@ -82,7 +90,7 @@ def _record(ordinal: int, parts: dict[str, bytes], budget: Budget, notes: list[s
         request = request._replace(content=None)
     if response and metadata.flags & _RESPONSE_BODY_DROPPED:
         response = response._replace(content=None)
-    call = Call(method, url, request, status, response)
+    call = StoredCall(method, url, request, status, response)
     return record_of(ordinal, call, metadata.started, metadata.ended, budget, notes)
 
 
@@ -92,7 +100,7 @@ def _request_line(line: bytes) -> tuple[str, bytes]:
     return text_of(method) if rest else "", (target if version.upper().startswith(b"HTTP/") else rest).strip()
 
 
-def _url(target: bytes, request: Message, metadata: _Metadata, notes: list[str]) -> Url | None:
+def _url(target: bytes, request: StoredMessage, metadata: _Metadata, notes: list[str]) -> Url | None:
     host = header(request.headers, "host") or header(request.headers, ":authority") or ""
     known = metadata.flags & _HTTPS
     scheme = "https" if known or host.endswith(":443") else "http"
@@ -102,7 +110,7 @@ def _url(target: bytes, request: Message, metadata: _Metadata, notes: list[str])
     return url
 
 
-def _response(data: bytes, notes: list[str]) -> tuple[int | None, Message | None]:
+def _response(data: bytes, notes: list[str]) -> tuple[int | None, StoredMessage | None]:
     """The final response, after any `100 Continue`."""
     if not data.strip():
         return None, None

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from truetwin.errors import InputError
 
-Value: TypeAlias = "bool | int | float | bytes | list[Value] | dict[str, Value] | None"
+NetValue: TypeAlias = "bool | int | float | bytes | list[NetValue] | dict[str, NetValue] | None"
 """Text is given as its bytes, since versions disagree on which fields are text. Only keys are decoded."""
 
 MAX_DEPTH = 100
@@ -17,7 +17,7 @@ class MalformedError(ValueError):
     """The bytes are not a tagged netstring."""
 
 
-class CutOffError(MalformedError):
+class UnfinishedError(MalformedError):
     """The bytes end before the value does."""
 
 
@@ -36,14 +36,14 @@ def frame_at(data: bytes, offset: int, limit: int) -> Frame:
     """The value that starts at `offset` and must end by `limit`."""
     length = _LENGTH.match(data, offset, limit)
     if not length:
-        raise CutOffError if _CUT_LENGTH.fullmatch(data, offset, limit) else MalformedError
+        raise UnfinishedError if _CUT_LENGTH.fullmatch(data, offset, limit) else MalformedError
     frame = Frame(length.end(), length.end() + int(length[1]))
     if frame.end > limit:
-        raise CutOffError
+        raise UnfinishedError
     return frame
 
 
-def decode(data: bytes, frame: Frame, depth: int = 1) -> Value:
+def decode(data: bytes, frame: Frame, depth: int = 1) -> NetValue:
     mark = data[frame.stop : frame.end]
     if mark not in (b"]", b"}"):
         return _scalar(data[frame.start : frame.stop], mark)
@@ -57,7 +57,7 @@ def decode(data: bytes, frame: Frame, depth: int = 1) -> Value:
     return items if mark == b"]" else _members(items)
 
 
-def _members(items: list[Value]) -> dict[str, Value]:
+def _members(items: list[NetValue]) -> dict[str, NetValue]:
     """Keys that are not strings, which only add-ons write, are left out."""
     if len(items) % 2:
         raise MalformedError
@@ -65,7 +65,7 @@ def _members(items: list[Value]) -> dict[str, Value]:
     return {key.decode("latin-1"): value for key, value in pairs if isinstance(key, bytes)}
 
 
-def _scalar(payload: bytes, mark: bytes) -> Value:
+def _scalar(payload: bytes, mark: bytes) -> NetValue:
     if mark in (b",", b";"):
         return payload
     if mark == b"~" and not payload:

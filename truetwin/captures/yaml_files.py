@@ -35,12 +35,12 @@ class Tagged:
     content: Any
 
 
-class _Loader(yaml.CSafeLoader):
+class _DataLoader(yaml.CSafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
     yaml_constructors: ClassVar[dict[Any, Any]] = {}
 
 
-def _tagged(loader: _Loader, node: Any) -> Tagged:
+def _tagged(loader: _DataLoader, node: Any) -> Tagged:
     if isinstance(node, yaml.ScalarNode):
         return Tagged(node.tag, node.value)
     construct = loader.construct_mapping if isinstance(node, yaml.MappingNode) else loader.construct_sequence
@@ -51,16 +51,16 @@ _CONSTRUCTORS: dict[Any, Any] = {
     **{_STANDARD + name: yaml.SafeLoader.yaml_constructors[_STANDARD + name] for name in ("null", "bool", "str")},
     _STANDARD + "int": lambda loader, node: int(loader.construct_scalar(node)),
     _STANDARD + "float": lambda loader, node: float(loader.construct_scalar(node)),
-    _STANDARD + "merge": _Loader.construct_scalar,
+    _STANDARD + "merge": _DataLoader.construct_scalar,
     _STANDARD + "seq": lambda loader, node: loader.construct_sequence(node, deep=True),
     _STANDARD + "map": lambda loader, node: loader.construct_mapping(node, deep=True),
-    _STANDARD + "binary": _Loader.construct_yaml_binary,
-    "!binary": _Loader.construct_yaml_binary,  # As Ruby writes it.
+    _STANDARD + "binary": _DataLoader.construct_yaml_binary,
+    "!binary": _DataLoader.construct_yaml_binary,  # As Ruby writes it.
     None: _tagged,
 }
-_Loader.yaml_constructors.update(_CONSTRUCTORS)
+_DataLoader.yaml_constructors.update(_CONSTRUCTORS)
 for _name, _pattern in _PLAIN_SCALARS.items():
-    _Loader.add_implicit_resolver(_STANDARD + _name, re.compile(rf"(?:{_pattern})\Z"), None)
+    _DataLoader.add_implicit_resolver(_STANDARD + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
 def load_yaml(data: bytes) -> Any:
@@ -68,7 +68,7 @@ def load_yaml(data: bytes) -> Any:
     try:
         text = decoded_text(data)
         _refuse_excess(text)
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _DataLoader)
     except UnicodeError:
         raise InputError("is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
@@ -94,7 +94,7 @@ def _refuse_excess(text: str) -> None:
     size_limit = max(MAX_ALIAS_GROWTH * len(text), _FREE_SIZE)
     anchors: dict[str | None, _Extent] = {}
     open_nodes = [_Extent()]
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, _DataLoader):
         line = event.start_mark.line + 1 if event.start_mark else 0
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append(_Extent(event.anchor))

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from operator import attrgetter
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, TypeVar
 
 from truetwin.messages.base import Frozen
 from truetwin.values import jsonvalue
@@ -176,6 +176,9 @@ class Response(Frozen, frozen=True, omit_defaults=True):
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+
+AnyMessage = TypeVar("AnyMessage", Request, Response)
 
 
 class Exchange(Frozen, frozen=True, omit_defaults=True):

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from truetwin.messages.report import Cause, Check, Report, StepResult
 from truetwin.reports import overview
 from truetwin.reports.step_ids import named, step_id, steps_by_id
-from truetwin.reports.words import cost_of, percent, printable, some
+from truetwin.reports.words import cost_of, percent, printable
+from truetwin.values.names import some
 
 LISTED = 10
 MAX_SPAN = 300

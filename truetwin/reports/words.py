@@ -1,10 +1,11 @@
 """Wording that every output shares."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from truetwin.messages.report import Cause, StepResult
 from truetwin.messages.verdicts import Acceptance, Difference
+from truetwin.values.names import some
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MEANINGS = {
@@ -22,12 +23,6 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def some(names: Sequence[object], limit: int = 8) -> str:
-    """As many as fit a line. JSON has them all."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(str, names[:limit])) + more
 
 
 def per_mille(equal: int, steps: int) -> int:

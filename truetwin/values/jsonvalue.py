@@ -4,7 +4,7 @@ A parsed value is shared freely, so nothing may change one in place.
 """
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
@@ -67,16 +67,9 @@ def loads(text: str) -> Json:
 
 
 def _is_too_deep(value: Json) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(MAX_DEPTH):
-        if not level:
-            break
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
+        level = [child for parent in level for _, child in children(parent) if type(child) in CONTAINERS]
     return bool(level)
 
 
@@ -101,6 +94,27 @@ def member(value: Json, *names: str) -> Json:
     for name in names:
         value = value.get(name) if type(value) is dict else None
     return value
+
+
+def text_at(value: Json, *names: str) -> str | None:
+    """None unless that member is a text with something in it."""
+    found = member(value, *names)
+    return well_formed(found) if type(found) is str and found else None
+
+
+def count_at(value: Json, *names: str) -> int | None:
+    found = member(value, *names)
+    return found if type(found) is int and found >= 0 else None
+
+
+def list_at(value: Json, *names: str) -> list[Json]:
+    found = member(value, *names)
+    return found if type(found) is list else []
+
+
+def children(value: Json) -> Iterable[tuple[Any, Json]]:
+    """An object's members with their names, or a list's items with their indexes. A scalar has none."""
+    return value.items() if type(value) is dict else enumerate(list_at(value))
 
 
 def kind_of(value: Json) -> str:
@@ -153,6 +167,13 @@ def fingerprint(value: Json) -> Hashable:
 
 def fingerprints(values: list[Json]) -> list[Hashable]:
     return values if _OWN_FINGERPRINTS.issuperset(map(type, values)) else list(map(fingerprint, values))
+
+
+def utf8_text(data: bytes) -> str | None:
+    try:
+        return data.decode()
+    except UnicodeError:
+        return None
 
 
 def well_formed(text: str) -> str:

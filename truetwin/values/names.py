@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from truetwin.values.jsonvalue import Json, well_formed
@@ -118,3 +118,9 @@ def is_cursor_name(name: str) -> bool:
 def nearest_name(name: str, names: Iterable[str]) -> str:
     """For the end of an error: " Did you mean 'title'?", or nothing if there are no names."""
     return "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, list(names), 1, 0))
+
+
+def some(names: Sequence[object], limit: int = 8) -> str:
+    """As many as fit a line. JSON has them all."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(str, names[:limit])) + more

@@ -3,14 +3,18 @@
 from truetwin.captures.evidence.envelope import INSPECTION, SCENARIO, is_evidence, verify
 from truetwin.captures.evidence.har_export import inspection_evidence
 from truetwin.captures.evidence.inspection import read_inspection
-from truetwin.captures.evidence.manifest import ManifestEvidence, is_manifest, manifest_records, read_manifest
-from truetwin.captures.evidence.manifest_export import manifest_evidence
-from truetwin.captures.evidence.members import text_at
+from truetwin.captures.evidence.manifest import (
+    ManifestEvidence,
+    is_manifest,
+    manifest_evidence,
+    manifest_records,
+    read_manifest,
+)
 from truetwin.captures.evidence.scenario import read_scenario
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, text_at
 
 __all__ = [
     "ManifestEvidence",

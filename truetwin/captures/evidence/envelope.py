@@ -1,11 +1,13 @@
-"""What every Evidence file shares: its generation, and the id that seals it."""
+"""What every Evidence file shares: its generation, the id that seals it, and how it holds bytes."""
 
+import base64
+import hashlib
 import re
 from typing import Literal, TypeAlias
 
 from truetwin.errors import InputError
 from truetwin.values.canonical import digest_of
-from truetwin.values.jsonvalue import Json, member
+from truetwin.values.jsonvalue import Json, list_at, member, well_formed
 
 Generation: TypeAlias = Literal["A", "B", "C", "D", "E", "F"]
 """From REA 3.1 onward. D is REA 6.5, E starts at 6.6, and F states an `evidence_format`."""
@@ -89,3 +91,28 @@ def _id_of(document: Json, generation: Generation) -> str:
     if generation == "D":
         hashed.pop("relationship_coverage", None)
     return f"ev_{checked_digest(hashed)}"
+
+
+def texts_at(value: Json, *names: str) -> list[str]:
+    return [well_formed(item) for item in list_at(value, *names) if type(item) is str]
+
+
+def unwrapped(text: str) -> str:
+    """Base64 without its line breaks and spaces."""
+    return re.sub(r"[ \t\r\n]", "", text)
+
+
+def decoded(text: Json) -> bytes | None:
+    """None for anything but base64."""
+    try:
+        return base64.b64decode(text, validate=True) if type(text) is str else None
+    except ValueError:
+        return None
+
+
+def intact_bytes(field: Json, name: str) -> bytes | None:
+    """The bytes that a field holds as base64, if they have the length and digest that it states."""
+    data = decoded(member(field, name))
+    if data is None or field.get("bytes") != len(data):
+        return None
+    return data if field.get("sha256") == hashlib.sha256(data).hexdigest() else None

@@ -1,21 +1,22 @@
-"""Writing a HAR as the Evidence of its inspection."""
+"""Writing a HAR as the Evidence of its inspection, with a null in place of each secret and a list of where they were."""
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
-from truetwin.captures.evidence.envelope import INSPECTION, sealed
+from truetwin.captures.evidence.envelope import INSPECTION, decoded, sealed, unwrapped
 from truetwin.captures.evidence.inspection import CONTENT_TEXT
-from truetwin.captures.evidence.members import decoded, unwrapped
-from truetwin.captures.evidence.redaction import credential_redaction, unchanged_part, without_credentials
 from truetwin.errors import InputError
 from truetwin.values.canonical import MAX_SAFE_INTEGER
-from truetwin.values.jsonvalue import Json, is_scalar, member
-from truetwin.values.pointers import ABSENT, Place, pointer_of, value_at
+from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, list_at, member, same, text_at
+from truetwin.values.pointers import ABSENT, Place, pointer_of, replaced, value_at
+from truetwin.values.secrets import is_credential_header
+from truetwin.values.urls import without_userinfo
 
-Scrub: TypeAlias = Callable[[Json], Json]
+Cleaning: TypeAlias = Callable[[Json], Json]
 
 _MAX_DEPTH = 58
 """With the levels around a record, this is the 64 that REA reads."""
@@ -25,6 +26,10 @@ _LIMITATIONS = (
     "Credential headers, cookie values, URL userinfo and declared values are withheld. Other secrets may remain.",
     "A numeric literal has the value that was recorded, but may be spelled differently.",
 )
+_URL_HEADERS = ("location", "content-location", "referer", "origin")
+_PLAIN_USERINFO = re.compile(r"^((?:[A-Za-z][A-Za-z0-9+.-]*:)?//)[^/\\?#]*@")
+_BODY_MEMBERS = frozenset({"postData", "params", "value", "content", "text", "encoding", "url"})
+"""Names that the HAR format gives, and so cannot be the secret."""
 
 
 def inspection_evidence(
@@ -35,7 +40,7 @@ def inspection_evidence(
     size: int,
     generation: Literal["E", "F"],
     ordinals: Sequence[int] | None,
-    scrub: Scrub,
+    scrub: Cleaning,
     sensitive_value_count: int,
 ) -> Json:
     """`scrub` returns an entry, or the HAR around the entries, with its secrets replaced. What it changes is nulled."""
@@ -86,7 +91,7 @@ def _chosen(ordinals: Sequence[int] | None, total: int) -> list[int]:
     return chosen
 
 
-def _unless_secret(text: str, scrub: Scrub) -> str | None:
+def _unless_secret(text: str, scrub: Cleaning) -> str | None:
     """Any text can be tried as the comment of an entry."""
     return text if member(scrub({"comment": text}), "comment") == text else None
 
@@ -102,9 +107,9 @@ def _subject(path: str, sha256: str | None, generation: str) -> Json:
     return {"digest": {"sha256": sha256}, **file, **place}
 
 
-def _record(ordinal: int, entry: Json, scrub: Scrub) -> Json:
+def _record(ordinal: int, entry: Json, scrub: Cleaning) -> Json:
     lost: list[str] = []
-    entry, credentials = without_credentials(_portable(entry, lost))
+    entry, credentials = _without_credentials(_portable(entry, lost))
     parts = _reported(entry, credentials, scrub)
     is_binary = member(entry, "response", "content", "encoding") == "base64"
     has_text = type(member(entry, "response", "content", "text")) is str
@@ -132,11 +137,11 @@ def _portable(value: Json, lost: list[str], depth: int = 0) -> Json:
     return {name: _portable(item, lost, depth + 1) for name, item in value.items()}
 
 
-def _reported(value: Json, credentials: list[Place], scrub: Scrub) -> dict[str, Json]:
+def _reported(value: Json, credentials: list[Place], scrub: Cleaning) -> dict[str, Json]:
     sensitive: list[Json] = []
     literals: list[Json] = []
-    reported = _safe_numbers(unchanged_part(value, scrub(value), sensitive), literals)
-    transport = [credential_redaction(place) for place in credentials if value_at(reported, place) is not ABSENT]
+    reported = _safe_numbers(_unchanged_part(value, scrub(value), sensitive), literals)
+    transport = [_credential_redaction(place) for place in credentials if value_at(reported, place) is not ABSENT]
     return {"reported": reported, "numeric_literals": literals, "redactions": transport + sensitive}
 
 
@@ -162,3 +167,80 @@ def _binary_fields(reported: Json) -> list[Json]:
         return []
     digest = hashlib.sha256(data).hexdigest()
     return [field | {"state": "retained", "content_base64": text, "bytes": len(data), "sha256": digest}]
+
+
+def _without_credentials(entry: Json) -> tuple[Json, list[Place]]:
+    """The entry without credential headers, cookie values and URL userinfo, and where it had them."""
+    places = []
+    for place, safe in list(_safe_values(entry)):
+        if (value := value_at(entry, place)) is not ABSENT and value != safe:
+            entry = replaced(entry, place, safe)
+            places.append(place)
+    return entry, places
+
+
+def _safe_values(entry: Json) -> Iterator[tuple[Place, Json]]:
+    for side, url in (("request", "url"), ("response", "redirectURL")):
+        yield (side, url), _safe_url(member(entry, side, url))
+        if type(member(entry, side, "cookies")) is not list:
+            yield (side, "cookies"), None
+        for index, cookie in enumerate(list_at(entry, side, "cookies")):
+            yield (side, "cookies", index, "value") if type(cookie) is dict else (side, "cookies", index), None
+        yield from _safe_headers(member(entry, side, "headers"), (side, "headers"))
+
+
+def _safe_headers(headers: Json, place: Place) -> Iterator[tuple[Place, Json]]:
+    """Headers in a shape that cannot be told from a credential are withheld whole."""
+    if type(headers) is dict:
+        yield from (((*place, name), _safe_header(name, value)) for name, value in headers.items())
+    elif type(headers) is list:
+        for index, item in enumerate(headers):
+            name = text_at(item, "name")
+            yield ((*place, index, "value"), _safe_header(name, item.get("value"))) if name else ((*place, index), None)
+    else:
+        yield place, None
+
+
+def _safe_header(name: str, value: Json) -> Json:
+    name = name.strip().lower()
+    if is_credential_header(name):
+        return None
+    return _safe_url(value) if name in _URL_HEADERS else value
+
+
+def _safe_url(url: Json) -> Json:
+    if type(url) is not str:
+        return url
+    cut = _PLAIN_USERINFO.sub(r"\1", url)
+    return cut if without_userinfo(cut) == cut else None
+
+
+def _credential_redaction(place: Place) -> Json:
+    return {"pointer": pointer_of(place), "reason": "transport-credential"}
+
+
+def _sensitive_redaction(place: Place) -> Json:
+    return {"pointer": pointer_of(place), "reason": "explicit-sensitive-value"}
+
+
+def _unchanged_part(original: Json, scrubbed: Json, redactions: list[Json], place: Place = ()) -> Json:
+    """The original with null wherever the scrubbed value differs from it. Each such place joins `redactions`."""
+    if original is None or same(original, scrubbed):
+        return original
+    if type(original) is dict and type(scrubbed) is dict:
+        return _unchanged_members(original, scrubbed, redactions, place)
+    if type(original) is list and type(scrubbed) is list:
+        if len(original) != len(scrubbed):
+            left = set(map(fingerprint, scrubbed))
+            scrubbed = [item if fingerprint(item) in left else None for item in original]
+        return [_unchanged_part(item, scrubbed[at], redactions, (*place, at)) for at, item in enumerate(original)]
+    redactions.append(_sensitive_redaction(place))
+    return None
+
+
+def _unchanged_members(original: Json, scrubbed: Json, redactions: list[Json], place: Place) -> Json:
+    """A member that is gone may have had a secret for its name, so that goes too."""
+    names = [name for name in original if name in scrubbed or name in _BODY_MEMBERS]
+    if len(names) < len(original):
+        redactions.append(_sensitive_redaction(place) | {"scope": "property-name"})
+    return {name: _unchanged_part(original[name], scrubbed.get(name), redactions, (*place, name)) for name in names}

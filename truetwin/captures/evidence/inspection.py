@@ -1,12 +1,11 @@
 """The inspection of a capture file. Each record holds a HAR entry, less what was redacted."""
 
-from truetwin.captures.evidence.envelope import INSPECTION
-from truetwin.captures.evidence.members import count_at, intact_bytes, list_at, text_at, unwrapped
+from truetwin.captures.evidence.envelope import INSPECTION, intact_bytes, unwrapped
 from truetwin.captures.har.reader import record_of
 from truetwin.captures.parsed import Parsed
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
-from truetwin.values.jsonvalue import Json, member
+from truetwin.values.jsonvalue import Json, count_at, list_at, member, text_at
 
 CONTENT = "/response/content"
 CONTENT_TEXT = f"{CONTENT}/text"

@@ -7,26 +7,41 @@ from typing import TypeAlias
 from urllib.parse import quote_plus, unquote_plus
 
 from truetwin.captures.bodies import body_of_bytes, body_of_text
-from truetwin.captures.har.entries import NO_CONTENT, Content, Sent
 from truetwin.captures.parsed import header
 from truetwin.captures.unpacking import Budget, is_compressed
 from truetwin.messages.http import BODY_METHODS, NO_BODY, UNRECORDED, Body, Headers, declares_json, essence_of
-from truetwin.values.jsonvalue import Json, is_scalar, member
+from truetwin.values.jsonvalue import Json, is_scalar, list_at, member
 
 Attachments: TypeAlias = Callable[[str], bytes | None]
 """The content of a file that an entry names, if it lies with the capture."""
 
 CUT = Body("cut")
 _CUT_SLACK = 1024
+"""A stated size may be off by this much for reasons other than a cut, such as another encoding."""
+_CUT_UNIT = 1024
+"""Recorders cut at a whole number of KiB."""
+_MAX_NUMBER = 10**15
+"""No size or time is larger, and a float holds every whole number up to here."""
+_MAX_DIGITS = 19
 
 
 def number(value: Json) -> float | None:
     """A size, time or status. Negative ones mean unknown, and some producers write them as text."""
     if type(value) is int or type(value) is float:
-        return value if 0 <= value < 10**15 else None
-    if type(value) is str and len(value) < 20 and value.isascii() and value.strip().replace(".", "", 1).isdigit():
+        return value if 0 <= value < _MAX_NUMBER else None
+    if (
+        type(value) is str
+        and len(value) <= _MAX_DIGITS
+        and value.isascii()
+        and value.strip().replace(".", "", 1).isdigit()
+    ):
         return float(value)
     return None
+
+
+def named_items(holder: Json, name: str) -> list[Json]:
+    """The items of a list of headers or parameters that have a name."""
+    return [item for item in list_at(holder, name) if type(member(item, "name")) is str]
 
 
 class BodyReader:
@@ -35,17 +50,17 @@ class BodyReader:
         self._attachments = attachments
         self._notes = notes
 
-    def stored(self, content: Content, content_type: str | None, headers: Headers) -> Body | None:
+    def stored(self, content: Json, content_type: str | None, headers: Headers) -> Body | None:
         """None if it holds nothing."""
-        text = content.text
-        if not text and type(name := content.file or content.sha1) is str:
+        text = member(content, "text")
+        if not text and type(name := member(content, "_file") or member(content, "_sha1")) is str:
             data = self._attachments(name) if self._attachments else None
         elif type(text) is not str:
             return None
-        elif not text and type(content.base64) is str:
-            return self._encoded(content.base64, "base64", content_type, headers)
-        elif content.encoding or content.is_binary is True:
-            return self._encoded(text, content.encoding, content_type, headers)
+        elif not text and type(content.get("_base64")) is str:
+            return self._encoded(content["_base64"], "base64", content_type, headers)
+        elif content.get("encoding") or content.get("_isBinary") is True:
+            return self._encoded(text, content.get("encoding"), content_type, headers)
         else:
             return body_of_text(text, content_type, self._notes)
         if data is None:
@@ -74,30 +89,22 @@ class BodyReader:
                 return as_written
         return body
 
-    def response(self, content: Content, content_type: str | None, headers: Headers) -> Body:
+    def response(self, content: Json, content_type: str | None, headers: Headers) -> Body:
         body = self.stored(content, content_type, headers)
         if body is not None and body.kind == "json":
             return body
-        size = number(content.size)
+        size = number(member(content, "size"))
         if body is None or body == NO_BODY:
             length = number(header(headers, "content-length"))
-            known_empty = (
-                not size and not length and (body is not None or (size == 0 and not content.comment) or length == 0)
-            )
-            return NO_BODY if known_empty else UNRECORDED
-        if (
-            size
-            and body.kind in ("text", "bytes")
-            and size > len(body.text)
-            and size - _CUT_SLACK > (held := len(body.data))
-            and (2 * held < size or held % 1024 == 0)
-        ):
+            is_said_empty = length == 0 or (size == 0 and not member(content, "comment"))
+            return NO_BODY if not size and not length and (body is not None or is_said_empty) else UNRECORDED
+        if size and body.kind in ("text", "bytes") and _falls_short(body, size):
             self._notes.append("a body was cut short by the recorder")
             return CUT
         return body
 
-    def request(self, request: Sent, content_type: str | None, headers: Headers) -> Body:
-        body = self.stored(request.post_data, content_type, headers) if request.post_data else None
+    def request(self, request: Json, content_type: str | None, headers: Headers) -> Body:
+        body = self.stored(request.get("postData"), content_type, headers)
         if body is None or body.kind == "none":
             return self._unstored_request(request, content_type, headers)
         if body.kind != "text":
@@ -113,11 +120,10 @@ class BodyReader:
             return CUT
         return body
 
-    def _unstored_request(self, request: Sent, content_type: str | None, headers: Headers) -> Body:
-        posted = request.post_data or NO_CONTENT
-        listed = posted.params
-        if type(listed) is list and (params := [it for it in listed if type(member(it, "name")) is str]):
-            if any(it.get("fileName") and it.get("value") in (None, "") for it in params):
+    def _unstored_request(self, request: Json, content_type: str | None, headers: Headers) -> Body:
+        posted = request.get("postData")
+        if params := named_items(posted, "params"):
+            if any(param.get("fileName") and param.get("value") in (None, "") for param in params):
                 self._notes.append("an upload lacks its file's bytes")
                 return CUT
             if _is_multipart(content_type):
@@ -125,17 +131,23 @@ class BodyReader:
             self._notes.append("a form was rebuilt from its parameters")
             return Body.of_text("&".join(map(_form_pair, params)), None)
         size = _size_of(request, headers)
-        if posted.text is None:
-            labelled = header(headers, "content-type") if request.post_data is None else posted.mime_type
-            lost = size is None and labelled and request.method in BODY_METHODS
+        text = member(posted, "text")
+        if text is None:
+            labelled = header(headers, "content-type") if posted is None else member(posted, "mimeType")
+            lost = size is None and labelled and request.get("method") in BODY_METHODS
         else:
-            lost = type(posted.text) is not str
+            lost = type(text) is not str
         return UNRECORDED if size or lost or header(headers, "transfer-encoding") else NO_BODY
 
 
-def _size_of(request: Sent, headers: Headers) -> float | None:
+def _falls_short(body: Body, size: float) -> bool:
+    held = len(body.data)
+    return size > max(len(body.text), held + _CUT_SLACK) and (2 * held < size or held % _CUT_UNIT == 0)
+
+
+def _size_of(request: Json, headers: Headers) -> float | None:
     length = number(header(headers, "content-length"))
-    return number(request.body_size) if length is None else length
+    return number(request.get("bodySize")) if length is None else length
 
 
 def _is_multipart(content_type: str | None) -> bool:

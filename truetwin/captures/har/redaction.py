@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from urllib.parse import unquote_plus
 
-from truetwin.captures.har.bodies import BodyReader
-from truetwin.captures.har.entries import content_of
+from truetwin.captures.har.bodies import BodyReader, named_items
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.secrets.redaction import Paths, Redactor, covers_field
 from truetwin.captures.secrets.scrubbing import Scrubber, text_of
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Request, Response, UnusableRecord
-from truetwin.values.jsonvalue import Json, is_scalar, member
+from truetwin.values.jsonvalue import Json, is_scalar, list_at, member
 from truetwin.values.pointers import Place, replaced
 from truetwin.values.secrets import REDACTED, is_credential_header
 from truetwin.values.stand_ins import stand_ins_in_text
@@ -30,20 +29,21 @@ def redacted_entry(redactor: Redactor, entry: Json) -> Json:
         message = request if side == "request" else response
         if type(member(message, link)) is str:
             message[link] = redactor.url(message[link], paths)
-        for item in _named(member(message, "headers")):
+        for item in named_items(message, "headers"):
             if type(item.get("value")) is str:
                 item["value"] = redactor.header(item["name"], item["value"], paths)
         content = member(message, holder)
-        for item in (*_named(member(message, "queryString")), *_named(member(content, "params"))):
-            if "value" in item and any(covers_field(paths, it) for it in (item["name"], unquote_plus(item["name"]))):
+        for item in (*named_items(message, "queryString"), *named_items(content, "params")):
+            if "value" in item and any(
+                covers_field(paths, name) for name in (item["name"], unquote_plus(item["name"]))
+            ):
                 item["value"] = REDACTED
         held = "_base64" if member(content, "_base64") else "text"
         if not is_scalar(member(content, "text")):
             content["text"] = redactor.value(content["text"], paths)
         elif member(content, held) and _is_withheld(redactor, member(entry, side), holder, paths):
             content |= {"text": REDACTED, held: REDACTED}
-    messages = member(cleaned, "_webSocketMessages")
-    for message in messages if type(messages) is list else ():
+    for message in list_at(cleaned, "_webSocketMessages"):
         if not is_scalar(member(message, "data")):
             message["data"] = redactor.value(message["data"], paths)
         elif type(message) is dict:
@@ -63,12 +63,12 @@ def _entry_with_stand_ins(entry: Json, record: Exchange | None, scrubber: Scrubb
     """Bodies are the record's, which are decoded. Credential headers and cookies are left for Evidence to withhold."""
     settled: dict[Place, Json] = {}
     for side, holder in (("request", "postData"), ("response", "content")):
-        content, listed = member(entry, side, holder), member(entry, side, "headers")
+        content = member(entry, side, holder)
         if record and type(content) is dict:
             settled[side, holder] = _content_with_stand_ins(content, getattr(record, side), scrubber)
         if member(entry, side, "cookies"):
             settled[side, "cookies"] = entry[side]["cookies"]
-        for at, item in enumerate(listed if type(listed) is list else ()):
+        for at, item in enumerate(list_at(entry, side, "headers")):
             if is_credential_header(str(member(item, "name")).strip().lower()):
                 settled[side, "headers", at] = item
     for place in settled:
@@ -91,18 +91,14 @@ def _content_with_stand_ins(content: Json, message: Request | Response | None, s
     return {"mimeType": content.get("mimeType"), "size": len(body.data), "text": prefix + body.text, **encoding}
 
 
-def _named(listed: Json) -> list[Json]:
-    return [it for it in listed if type(member(it, "name")) is str] if type(listed) is list else []
-
-
 def _is_withheld(redactor: Redactor, message: Json, holder: str, paths: Paths) -> bool:
     """Whether the body holds a secret, or cannot be decoded to tell."""
-    headers = clean_headers((it["name"], str(it.get("value"))) for it in _named(member(message, "headers")))
+    headers = clean_headers((item["name"], str(item.get("value"))) for item in named_items(message, "headers"))
     content, notes = member(message, holder), list[str]()
     declared = member(content, "mimeType")
     content_type = declared if type(declared) is str and "/" in declared else header(headers, "content-type")
     try:
-        body = BodyReader(Budget(), None, notes).stored(content_of(content), content_type, headers)
+        body = BodyReader(Budget(), None, notes).stored(content, content_type, headers)
     except InputError:
         return True
     if body is None:

@@ -1,6 +1,7 @@
 """Holding a file to HAR 1.2."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
 from truetwin.values.clocks import iso_clock
@@ -53,34 +54,33 @@ _HAR = {
 
 _NUMBER = (int, float)
 _KINDS = {
-    "string": ("a string", lambda it: type(it) is str),
-    "boolean": ("a boolean", lambda it: type(it) is bool),
-    "integer": ("an integer", lambda it: type(it) is int),
-    "size": ("an integer from -1", lambda it: type(it) is int and it >= -1),
-    "duration": ("a number from 0", lambda it: type(it) in _NUMBER and it >= 0),
-    "timing": ("-1 or a number from 0", lambda it: type(it) in _NUMBER and (it >= 0 or it == -1)),
+    "string": ("a string", lambda value: type(value) is str),
+    "boolean": ("a boolean", lambda value: type(value) is bool),
+    "integer": ("an integer", lambda value: type(value) is int),
+    "size": ("an integer from -1", lambda value: type(value) is int and value >= -1),
+    "duration": ("a number from 0", lambda value: type(value) in _NUMBER and value >= 0),
+    "timing": ("-1 or a number from 0", lambda value: type(value) in _NUMBER and (value >= 0 or value == -1)),
     "date": (
         "an ISO 8601 time with a zone",
-        lambda it: type(it) is str and bool((clock := iso_clock(it)) and clock.zone),
+        lambda value: type(value) is str and bool((clock := iso_clock(value)) and clock.zone),
     ),
-    "version": ('"1.2"', lambda it: it == "1.2"),
+    "version": ('"1.2"', lambda value: value == "1.2"),
 }
 
 
-class _Object(dict[str, Json]):
+class _CheckedObject(dict[str, Json]):
     repeated: str | None = None
 
     @classmethod
-    def of(cls, pairs: list[tuple[str, Json]]) -> "_Object":
+    def of(cls, pairs: list[tuple[str, Json]]) -> "_CheckedObject":
         found = cls(pairs)
         if len(found) < len(pairs):
-            seen: set[str] = set()
-            found.repeated = next(name for name, _ in pairs if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+            [(found.repeated, _)] = Counter(name for name, _ in pairs).most_common(1)
         return found
 
 
 def _breaches(value: Json, shape: Json, place: Place) -> Iterator[tuple[Place, str]]:
-    if isinstance(value, _Object) and value.repeated is not None:
+    if isinstance(value, _CheckedObject) and value.repeated is not None:
         yield (*place, value.repeated), "is given twice"
     if isinstance(shape, str):
         wanted, fits = _KINDS[shape]
@@ -101,7 +101,7 @@ def _breaches(value: Json, shape: Json, place: Place) -> Iterator[tuple[Place, s
 def har_breaches(data: bytes) -> list[str]:
     """Each place at which a readable HAR file breaks the format, as a JSON pointer and a cause."""
     try:
-        document = json.loads(data.decode("utf-8", "surrogateescape"), object_pairs_hook=_Object.of)
+        document = json.loads(data.decode("utf-8", "surrogateescape"), object_pairs_hook=_CheckedObject.of)
         return [f"{pointer_of(place)} {cause}" for place, cause in _breaches(document, _HAR, ())]
     except (ValueError, RecursionError):
         return ["the file is not whole JSON"]

@@ -1,31 +1,31 @@
-"""A compiled descriptor set, checked by Google's protobuf package, which nothing else imports."""
+"""A compiled descriptor set, which gives fields their names and types."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
-from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto, FileDescriptorSet
+from google.protobuf.descriptor import Descriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
 
-from truetwin.captures.protobuf.fields import Declared, Schema
 from truetwin.errors import InputError
 
 _REMEDY = "compile it with: protoc --include_imports --descriptor_set_out=api.pb api.proto"
 _TYPES_LISTED = 10
 
 
-def read_schema(descriptor_set: bytes, message_type: str) -> Schema:
+def load_schema(descriptor_set: bytes, message_type: str) -> Descriptor:
+    """The named message type."""
     files = _files(descriptor_set)
     pool = _pool(files)
     try:
-        root = pool.FindMessageTypeByName(message_type)
+        root: Descriptor = pool.FindMessageTypeByName(message_type.removeprefix("."))
     except (KeyError, TypeError, UnicodeError):
         known = [f"{file.package}.{kind.name}".lstrip(".") for file in files.values() for kind in file.message_type]
         raise InputError(
             f"the descriptor set has no message type {message_type!r}; give a full name"
             + (f", such as {', '.join(known[:_TYPES_LISTED])}" if known else "")
         ) from None
-    return _schema(root)
+    return root
 
 
 def _bad_set(cause: str) -> InputError:
@@ -60,33 +60,3 @@ def _pool(files: dict[str, FileDescriptorProto]) -> DescriptorPool:
         except (TypeError, KeyError, ValueError) as error:
             raise _bad_set(f"has an invalid file, {name!r} ({error})") from None
     return pool
-
-
-def _schema(root: Any) -> Schema:
-    schemas: dict[str, Schema] = {}
-    enums: dict[str, dict[int, str]] = {}
-    pending: list[Any] = []
-
-    def schema_of(message: Any) -> Schema:
-        if message.full_name not in schemas:
-            schemas[message.full_name] = Schema(message.full_name, message.GetOptions().map_entry)
-            pending.append(message)
-        return schemas[message.full_name]
-
-    def names_of(enum: Any) -> dict[int, str]:
-        if enum.full_name not in enums:
-            enums[enum.full_name] = {value.number: value.name for value in reversed(enum.values)}
-        return enums[enum.full_name]
-
-    schema = schema_of(root)
-    while pending:
-        message = pending.pop()
-        for field in message.fields:
-            schemas[message.full_name].fields[field.number] = Declared(
-                field.name,
-                FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower(),
-                field.is_repeated,
-                schema_of(field.message_type) if field.message_type else None,
-                names_of(field.enum_type) if field.enum_type else {},
-            )
-    return schema

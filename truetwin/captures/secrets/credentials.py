@@ -70,7 +70,7 @@ _MAX_NAME_LENGTH = 80
 _MAX_REMEMBERED_LENGTH = 200
 
 
-class Table(Protocol):
+class StandInTable(Protocol):
     """Where a finder's credentials go."""
 
     def replacement(self, value: str | int, name: str) -> str | int: ...
@@ -155,7 +155,7 @@ class Finder:
     script, the finder is `wary`: it takes only a value that is known or looks made up.
     """
 
-    def __init__(self, table: Table, is_answer: bool, wary: bool = False) -> None:
+    def __init__(self, table: StandInTable, is_answer: bool, wary: bool = False) -> None:
         self._table, self._is_answer, self._wary = table, is_answer, wary
         self._depth = 0
 
@@ -227,7 +227,8 @@ class Finder:
             changed = self.value(document, place)
             return text if changed is document else dumps(changed)
         if parts := list(multipart_fields(text)):
-            return edited(text, ((it.start, it.end, self._string(it.value, place + place_of(it.name))) for it in parts))
+            edits = ((part.start, part.end, self._string(part.value, place + place_of(part.name))) for part in parts)
+            return edited(text, edits)
         if _FORM.fullmatch(text):
             return self.form(text, place)
         pieces, at = [], 0

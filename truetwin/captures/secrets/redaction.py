@@ -9,14 +9,14 @@ from urllib.parse import quote, unquote_plus
 
 from msgspec.structs import replace
 
-from truetwin.captures.secrets.scrubbing import MIN_FOLLOWED_LENGTH, text_of
-from truetwin.captures.secrets.spellings import Spellings
+from truetwin.captures.secrets.scrubbing import MIN_FOLLOWED_LENGTH, messages_of, text_of
+from truetwin.captures.secrets.spellings import SecretSpellings
 from truetwin.errors import InputError
 from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.values.forms import Field, form_fields, is_urlencoded, multipart_fields, place_of, query_fields
 from truetwin.values.json_text import document_in, edited, spans_at, spliced, strings_in
-from truetwin.values.jsonvalue import MAX_DEPTH, Json, dumps, is_scalar
+from truetwin.values.jsonvalue import MAX_DEPTH, Json, children, dumps, is_scalar
 from truetwin.values.patterns import PathPattern
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import REDACTED
@@ -26,11 +26,11 @@ Paths: TypeAlias = Sequence[PathPattern]
 _STARTS_AS_JSON = re.compile(r"(?>(?:[\w$.]*+\(|while\s*\(1\);|for\s*\(;;\);|data:|[\s\d\ufeff\x1e)\]}',])*)[\[{]")
 _QUERY = re.compile(r"(?<=\?)[^#\s>]+")
 _HOST_HEADERS = ("host", ":authority", "x-forwarded-host")
-_MESSAGE_TEXTS = ("data", "text")
+_BINARY_OPCODE = 2
 
 
 def _covers(paths: Paths, place: Place) -> bool:
-    return any(it.matches(place[:end]) for it in paths for end in range(len(place) + 1))
+    return any(path.matches(place[:end]) for path in paths for end in range(len(place) + 1))
 
 
 def covers_field(paths: Paths, name: str) -> bool:
@@ -50,9 +50,8 @@ def _removed_from_value(value: Json, paths: Paths, place: Place = ()) -> Iterato
         yield value or None
     if type(value) is str and len(place) < MAX_DEPTH:
         value = document_in(value)
-    if not is_scalar(value):
-        for token, member in value.items() if type(value) is dict else enumerate(value):
-            yield from _removed_from_value(member, paths, (*place, token))
+    for token, member in children(value):
+        yield from _removed_from_value(member, paths, (*place, token))
 
 
 def _removed_from_fields(fields: Iterable[Field], paths: Paths) -> Iterator[Json]:
@@ -70,17 +69,20 @@ def _removed_from_text(text: str, content_type: str | None, paths: Paths) -> Ite
             yield from strings_in(text[start:end]) or [""]
 
 
+def _texts_of(websocket_message: Json) -> dict[str, str]:
+    return {name: websocket_message[name] for name in ("data", "text") if type(websocket_message.get(name)) is str}
+
+
 def _removed_from(record: Exchange, details: Json, paths: Paths) -> Iterator[Json]:
     yield from _removed_from_fields(query_fields(record.request.query or ""), paths)
-    sides: list[Request | Response] = [record.request, record.response] if record.response else [record.request]
-    for message in sides:
+    for message in messages_of(record):
         if message.body.kind == "json":
             yield from _removed_from_value(message.body.value, paths)
         elif message.body.kind != "none":
             yield from _removed_from_value(None, paths)
             yield from _removed_from_text(text_of(message.body), message.content_type, paths)
     for sent in details.get("websocket_messages", ()):
-        for text in (sent[name] for name in _MESSAGE_TEXTS if type(sent.get(name)) is str):
+        for text in _texts_of(sent).values():
             yield from _removed_from_text(text, None, paths)
 
 
@@ -91,7 +93,7 @@ class Redactor:
         if "" in self.values:
             raise InputError("A sensitive value is empty. Give the text to remove, or leave the option out.")
         self._paths = [PathPattern.parse(text) for text in paths]
-        self.spellings = Spellings(self.values)
+        self.spellings = SecretSpellings(self.values)
         self._holds = self.spellings.in_text
 
     def __bool__(self) -> bool:
@@ -110,9 +112,9 @@ class Redactor:
     def paths_for(self, request: Request | None) -> Paths:
         """A recording has no tools yet, so a path for one tool holds for all."""
         return [
-            it
-            for it in self._paths
-            if request is None or " " not in (it.scope or "") or it.applies(None, request.method, request.path)
+            path
+            for path in self._paths
+            if request is None or " " not in (path.scope or "") or path.applies(None, request.method, request.path)
         ]
 
     def value(self, value: Json, paths: Paths = (), place: Place = ()) -> Json:
@@ -125,7 +127,7 @@ class Redactor:
             return REDACTED if value is not None and type(value) is not bool and self._holds(str(value)) else value
         if type(value) is list:
             return [self.value(item, paths, (*place, index)) for index, item in enumerate(value)]
-        kept = {name: self.value(it, paths, (*place, name)) for name, it in value.items() if not self._holds(name)}
+        kept = {name: self.value(item, paths, (*place, name)) for name, item in value.items() if not self._holds(name)}
         encoded = "text" if str(value.get("encoding")).lower() == "base64" else "base64"
         if type(kept.get(encoded)) is str and self._holds_encoded(kept[encoded]):
             kept[encoded] = REDACTED
@@ -221,10 +223,11 @@ class Redactor:
     def following(self, records: Iterable[Exchange | UnusableRecord], details: dict[int, Json]) -> "Redactor":
         """A redactor that also knows the strings which the paths remove from these records."""
         found: set[Json] = set()
-        for record in (it for it in records if isinstance(it, Exchange) and self._paths):
-            found.update(_removed_from(record, details.get(record.ordinal, {}), self.paths_for(record.request)))
-        followed = sorted(it for it in found if type(it) is str and len(it) >= MIN_FOLLOWED_LENGTH and it != REDACTED)
-        return Redactor((*self.values, *followed), (it.text for it in self._paths))
+        for record in records:
+            if self._paths and isinstance(record, Exchange):
+                found.update(_removed_from(record, details.get(record.ordinal, {}), self.paths_for(record.request)))
+        followed = sorted(text for text in found - {REDACTED} if type(text) is str and len(text) >= MIN_FOLLOWED_LENGTH)
+        return Redactor((*self.values, *followed), (path.text for path in self._paths))
 
     def unmatched(self, records: Iterable[Exchange | UnusableRecord], details: Mapping[int, Json]) -> list[str]:
         """The paths at which none of these records has a value."""
@@ -242,19 +245,19 @@ class Redactor:
     def websocket_message(self, message: Json, paths: Paths) -> Json:
         """Its text is read as a body is. A binary one is in base64."""
         cleaned = dict(message)
-        for name in (it for it in _MESSAGE_TEXTS if type(message.get(it)) is str):
-            hidden = message.get("opcode") == 2 and self._holds_encoded(message[name])
-            cleaned[name] = REDACTED if hidden else self._without_paths(message[name], None, paths)
+        for name, text in _texts_of(message).items():
+            hidden = message.get("opcode") == _BINARY_OPCODE and self._holds_encoded(text)
+            cleaned[name] = REDACTED if hidden else self._without_paths(text, None, paths)
         return cleaned
 
     def details(self, details: Json, record: Exchange | UnusableRecord | None) -> Json:
         """What only `inspect` shows of a record."""
         paths = self.paths_for(record.request if isinstance(record, Exchange) else None)
-        messages = [self.websocket_message(it, paths) for it in details.get("websocket_messages", ())]
+        messages = [self.websocket_message(sent, paths) for sent in details.get("websocket_messages", ())]
         return self.value(details | ({"websocket_messages": messages} if messages else {}))
 
 
 def shareable_paths(options: Options) -> list[str]:
     """The paths to redact that a file may name, since they spell no declared secret."""
-    declared = Spellings(options.sensitive_values)
+    declared = SecretSpellings(options.sensitive_values)
     return [path for path in dict.fromkeys(options.redact) if not declared.in_text(path)]

@@ -12,7 +12,17 @@ from msgspec.structs import replace
 
 from truetwin.captures.secrets.credentials import Finder, is_opaque, may_hold_a_credential
 from truetwin.captures.secrets.spellings import Occurrences
-from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord, essence_of
+from truetwin.messages.http import (
+    UNRECORDED,
+    AnyMessage,
+    Body,
+    Exchange,
+    Headers,
+    Request,
+    Response,
+    UnusableRecord,
+    essence_of,
+)
 from truetwin.values.forms import is_urlencoded
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
@@ -28,7 +38,6 @@ from truetwin.values.stand_ins import (
     stand_ins_in_text,
 )
 
-Message = TypeVar("Message", Request, Response)
 Record = Exchange | UnusableRecord
 AnyRecord = TypeVar("AnyRecord", Exchange, Record)
 
@@ -92,18 +101,18 @@ def searchable(message: Request | Response) -> str:
     return "\n".join([line, *(value for _, value in message.headers), text_of(message.body)])
 
 
-def _messages(exchange: Exchange) -> list[Request | Response]:
+def messages_of(exchange: Exchange) -> list[Request | Response]:
     return [exchange.request, exchange.response] if exchange.response else [exchange.request]
 
 
-def with_body(message: Message, body: Body) -> Message:
+def with_body(message: AnyMessage, body: Body) -> AnyMessage:
     """A stated length would no longer hold, and would tell how long the credential was."""
     if body is message.body:
         return message
-    return replace(message, body=body, headers=tuple(it for it in message.headers if it[0] != "content-length"))
+    return replace(message, body=body, headers=tuple(pair for pair in message.headers if pair[0] != "content-length"))
 
 
-def _with_text(message: Message, change: Callable[[str], str]) -> Message:
+def _with_text(message: AnyMessage, change: Callable[[str], str]) -> AnyMessage:
     """For a body that is not JSON. Bytes of an unknown format would not survive a change, and are withheld."""
     text = text_of(message.body)
     changed = change(text)
@@ -119,7 +128,7 @@ def _is_form(message: Request | Response) -> bool:
     return "form" in (message.content_type or "").lower()
 
 
-def rewritten(message: Message, change: Callable[[str], str]) -> Message:
+def rewritten(message: AnyMessage, change: Callable[[str], str]) -> AnyMessage:
     """With `change` made to each text in its path, query, headers and body."""
     message = replace(message, headers=tuple((name, change(value)) for name, value in message.headers))
     if isinstance(message, Request):
@@ -202,7 +211,7 @@ class Scrubber:
         return str(known or self.replacement(value, self.followed[value]))
 
     def _count_stand_ins(self, record: Exchange) -> None:
-        for message in _messages(record):
+        for message in messages_of(record):
             for name in stand_ins_in_text(searchable(message)):
                 label, number = label_and_number(name)
                 self._counts[label] = max(self._counts[label], number)
@@ -233,13 +242,13 @@ class Scrubber:
             wary = response.status >= 400 or "script" in (response.content_type or "")
             response = self._by_names(response, Finder(self, is_answer=True, wary=wary))
             response = self._without_echoes(response, request, sent_words) if sent_words else response
-        for name, value in (pair for message in _messages(exchange) for pair in message.headers):
+        for name, value in (pair for message in messages_of(exchange) for pair in message.headers):
             if is_credential_header(name) and not self._is_kept(name):
                 for part_name, part in credentials_in_header(name, value):
                     self.follow(part, part_name)
         return self.without_followed(replace(exchange, request=request, response=response))
 
-    def _by_names(self, message: Message, finder: Finder) -> Message:
+    def _by_names(self, message: AnyMessage, finder: Finder) -> AnyMessage:
         if isinstance(message, Request) and (";" in message.path or may_hold_a_credential(message.query or "")):
             query = message.query and finder.form(message.query)
             message = replace(message, path=_PATH_SESSION.sub("", message.path), query=query)

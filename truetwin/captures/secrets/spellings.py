@@ -29,12 +29,12 @@ def _spellings(text: str) -> Iterable[str]:
     yield from (quote(text, safe="", errors="replace"), quote_plus(text, errors="replace"))
 
 
-class Spellings:
+class SecretSpellings:
     def __init__(self, values: Sequence[str]) -> None:
-        spelled = sorted({it for value in values for it in _spellings(value)}, key=len, reverse=True)
+        spelled = sorted({text for value in values for text in _spellings(value)}, key=len, reverse=True)
         self._any = bool(values)
         self._exact = re.compile("|".join(map(re.escape, spelled)) or r"(?!)")
-        self._lowered = {it.lower() for it in values}
+        self._lowered = set(map(str.lower, values))
 
     def replaced(self, text: str) -> str:
         hidden = self._exact.sub(REDACTED, text)
@@ -46,16 +46,18 @@ class Spellings:
     def in_any_case(self, text: str) -> bool:
         """For an origin or a header's name, whose case is lost on the way."""
         lower = text.lower()
-        return any(it in lower for it in self._lowered)
+        return any(value in lower for value in self._lowered)
 
     def in_text(self, text: str) -> bool:
         """As it stands, percent-encoded, with JSON's or HTML's escapes, or in a URL's origin in any case."""
         if not self._any:
             return False
         readings = {text, unquote(text), unquote_plus(text)} if "%" in text or "+" in text else {text}
-        readings |= {unescaped(it) for it in readings if "\\" in it}
-        readings |= {_without_entities(it) for it in readings if "&" in it}
-        return any(self._exact.search(it) or any(map(self._in_origin, _ORIGIN.findall(it))) for it in readings)
+        readings |= {unescaped(reading) for reading in readings if "\\" in reading}
+        readings |= {_without_entities(reading) for reading in readings if "&" in reading}
+        return any(
+            self._exact.search(reading) or any(map(self._in_origin, _ORIGIN.findall(reading))) for reading in readings
+        )
 
     def in_bytes(self, data: bytes) -> bool:
         """They may be compressed."""
@@ -82,7 +84,7 @@ def _any_spelling(char: str) -> str:
         "".join(f"%(?:25){{0,3}}{byte:02x}" for byte in data),
         "".join(rf"{_BACKSLASHES}u{unit}" for unit in units),
         f"&#0{{0,3}}{ord(char)};|&#x0{{0,3}}{ord(char):x};",
-        *(re.escape(it) for it in (dumps(char)[1:-1], html.escape(char)) if it != char),
+        *(re.escape(escape) for escape in (dumps(char)[1:-1], html.escape(char)) if escape != char),
         *([r"\+|%2b"] if char == " " else []),
         *([rf"{_BACKSLASHES}(?:{re.escape(char)}|%{ord(char):02x})"] if char in '/"' else []),
     ]

@@ -1,22 +1,17 @@
 """What is taken out of an exchange before it is recorded: credentials, and what the user declared secret."""
 
-from itertools import starmap
-from typing import TypeVar
-
 from msgspec.structs import replace
 
 from truetwin.captures.har.reader import record_of
 from truetwin.captures.har.writer import strict_line
-from truetwin.captures.parsed import Header, header, plain_headers
+from truetwin.captures.parsed import header, plain_headers
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.captures.unpacking import Budget
-from truetwin.messages.http import UNRECORDED, Exchange, Request, Response, UnusableRecord
+from truetwin.messages.http import UNRECORDED, AnyMessage, Exchange, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.values.jsonvalue import loads
 from truetwin.values.urls import without_userinfo
-
-Message = TypeVar("Message", Request, Response)
 
 
 class Stripper:
@@ -43,8 +38,8 @@ class Stripper:
         record = self._redactor.records([record])[0] if self._redactor else record
         return self._scrubber.exchange(record) if isinstance(record, Exchange) else record
 
-    def _message(self, message: Message) -> Message:
-        headers = plain_headers(starmap(Header, message.headers))
+    def _message(self, message: AnyMessage) -> AnyMessage:
+        headers = plain_headers(message.headers)
         # A body that is still compressed cannot be searched for a secret.
         is_opaque = self._redactor and message.body.kind == "bytes" and header(headers, "content-encoding")
         return replace(message, headers=headers, body=UNRECORDED if is_opaque else message.body)

@@ -17,9 +17,9 @@ from truetwin.reports.words import (
     percent,
     place_of,
     sides_of,
-    some,
     source_of,
 )
+from truetwin.values.names import some
 
 WORST_TOOLS = 5
 DIFFERENCE_GROUPS = 4

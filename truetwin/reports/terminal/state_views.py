@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from truetwin.messages.state import Coverage, Explanation, Gap, StateView, TypeView
 from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
-from truetwin.reports.words import counted, some
+from truetwin.reports.words import counted
+from truetwin.values.names import some
 
 _MAX_RECORDS = 4
 
