@@ -7,12 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from truetwin.actors.differ import Differ
-    from truetwin.actors.environment import EnvironmentActor
-    from truetwin.actors.id_mapper import IdMapper
-    from truetwin.actors.loader import Loader
-    from truetwin.actors.matcher import Matcher
-    from truetwin.actors.report import Reporter
+    from truetwin.actors.stages import Differ, EnvironmentActor, IdMapper, Loader, Matcher, Reporter
     from truetwin.adapters.function import FunctionEnvironment
     from truetwin.adapters.wsgi import WsgiEnvironment
     from truetwin.api.comparing import compare, diff, suggest
@@ -42,12 +37,7 @@ if TYPE_CHECKING:
     from truetwin.messages.verdicts import Difference
 
 _HOMES = {
-    "actors.differ": ("Differ",),
-    "actors.environment": ("EnvironmentActor",),
-    "actors.id_mapper": ("IdMapper",),
-    "actors.loader": ("Loader",),
-    "actors.matcher": ("Matcher",),
-    "actors.report": ("Reporter",),
+    "actors.stages": ("Differ", "EnvironmentActor", "IdMapper", "Loader", "Matcher", "Reporter"),
     "adapters.function": ("FunctionEnvironment",),
     "adapters.wsgi": ("WsgiEnvironment",),
     "api.comparing": ("compare", "diff", "suggest"),

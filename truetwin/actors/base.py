@@ -10,12 +10,15 @@ import pykka
 
 from truetwin.bus.bus import Bus
 from truetwin.environment.seam import Environment
-from truetwin.errors import InputError, RunError
+from truetwin.errors import InputError, RunError, TruetwinError
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import RunFailed, RunOpened
 from truetwin.messages.options import Options
 from truetwin.surface.router import Router
 from truetwin.values.jsonvalue import well_formed
+
+MAX_HELD = 128
+"""How many replies an actor may keep back while more messages wait."""
 
 
 class Setup(Frozen, frozen=True):
@@ -39,17 +42,16 @@ def _diagnostics(actor: str) -> Any:
     return structlog.wrap_logger(logger, processors, structlog.stdlib.BoundLogger, actor=actor)  # type: ignore[arg-type]
 
 
-class Shell(pykka.ThreadingActor):
-    """Knows the bus and no other actor."""
+class Actor(pykka.ThreadingActor):
+    """Knows the bus and no other actor. Subclass one of the six and override `handle` to replace it."""
 
     use_daemon_thread = True
     role: ClassVar[str]
-    max_held: ClassVar[int] = 1
-    """How many replies it may keep back while more messages wait."""
     handles: ClassVar[tuple[type, ...]]
 
-    def __init__(self, bus: Bus, threads: list[threading.Thread]) -> None:
+    def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
         super().__init__()
+        self.setup = setup
         self._bus = bus
         self._outbox: list[Frozen] = []
         self._threads = threads
@@ -74,7 +76,7 @@ class Shell(pykka.ThreadingActor):
                 for reply in self.handle(message):
                     self._outbox += bus.accept(reply)
             # Waking another thread costs more than most handlers do, so the waiting messages are handled first.
-            if self.actor_inbox.empty() or len(self._outbox) >= self.max_held:
+            if self.actor_inbox.empty() or len(self._outbox) >= MAX_HELD:
                 held, self._outbox = self._outbox, []
                 bus.deliver(held)
         except BaseException as error:
@@ -83,21 +85,17 @@ class Shell(pykka.ThreadingActor):
     def _fail(self, message: Any, error: BaseException) -> None:
         position = _position(message)
         event = RunFailed(self.role, well_formed(f"{type(error).__name__}: {error}"), **position)
-        if not isinstance(error, InputError):
-            where = "".join(f", {name} {number}" for name, number in position.items())
-            cause, error = error, RunError(f"the run failed in the {self.role}{where}: {event.error}")
-            error.__cause__ = cause
-        self._bus.fail(event, error)
+        where = "".join(f", {name} {number}" for name, number in position.items())
+        self._bus.fail(event, failure_of(error, self.role + where))
 
 
-class Actor(Shell):
-    """An actor of a run. Subclass one of the six and override `handle` to replace it."""
-
-    max_held = 128
-
-    def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
-        super().__init__(bus, threads)
-        self.setup = setup
+def failure_of(error: BaseException, where: str) -> TruetwinError:
+    """Anything but bad input is our bug."""
+    if isinstance(error, InputError):
+        return error
+    failure = RunError(well_formed(f"the run failed in the {where}: {type(error).__name__}: {error}"))
+    failure.__cause__ = error
+    return failure
 
 
 def _position(message: Any) -> dict[str, int]:

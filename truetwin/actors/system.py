@@ -9,14 +9,9 @@ from typing import Any, Self
 import pykka
 
 from truetwin.actors.base import Actor, Setup
-from truetwin.actors.differ import Differ
-from truetwin.actors.environment import EnvironmentActor
-from truetwin.actors.id_mapper import IdMapper
-from truetwin.actors.loader import Loader
-from truetwin.actors.matcher import Matcher
-from truetwin.actors.report import Reporter
+from truetwin.actors.stages import Differ, EnvironmentActor, IdMapper, Loader, Matcher, Reporter
 from truetwin.bus.bus import Bus
-from truetwin.bus.log_writer import LogWriter
+from truetwin.bus.log import LogWriter
 from truetwin.errors import RunError
 from truetwin.files import StrPath
 from truetwin.messages.commands import DeliverReport, LoadProbe, ReadProbe

@@ -10,7 +10,7 @@ import msgspec
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
-from truetwin.bus.log_writer import encode_events
+from truetwin.bus.log import encode_events
 from truetwin.errors import InputError
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, ProbeEvent, RunOpened

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from truetwin.bus.log_reader import LogReader
-from truetwin.bus.log_scanner import scan_log
+from truetwin.bus.log import LogReader, scan_log
 from truetwin.comparison.findings import shown
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from io import BytesIO
 
 from truetwin.api.stored import decode_document
-from truetwin.bus.log_reader import LogReader
+from truetwin.bus.log import LogReader
 from truetwin.comparison.context import RunContext
 from truetwin.comparison.recompute import recompute as recompute_segment
 from truetwin.files import StrPath, reading

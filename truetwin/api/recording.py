@@ -1,26 +1,22 @@
 """Recording a host's own traffic."""
 
-import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self, Unpack
 
 from msgspec.structs import replace
 
-from truetwin.actors.recorder import RecorderActor
+from truetwin.actors.recorder import OnRecord, RecorderActor
 from truetwin.api.configuration import Keywords, load_options
 from truetwin.api.extras import need_network
-from truetwin.bus.bus import Bus
 from truetwin.captures.har.journal import Buckets, Journal
 from truetwin.captures.secrets.redaction import shareable_paths
 from truetwin.captures.secrets.stripping import Stripper
-from truetwin.errors import InputError
+from truetwin.errors import InputError, TruetwinError
 from truetwin.files import StrPath
-from truetwin.messages.http import Exchange, UnusableRecord
-from truetwin.messages.recording import ExchangeRecorded, FinishRecording, RecordExchange
+from truetwin.messages.http import Exchange
 
 if TYPE_CHECKING:
     import httpx
@@ -41,7 +37,7 @@ class Recorder:
         overwrite: bool = False,
         per_endpoint: int | None = None,
         max_exchanges: int | None = None,
-        on_record: Callable[[Exchange | UnusableRecord], None] = lambda record: None,
+        on_record: OnRecord = lambda record: None,
         **keywords: Unpack[Keywords],
     ) -> None:
         for name, bound in (("per_endpoint", per_endpoint), ("max_exchanges", max_exchanges)):
@@ -52,22 +48,14 @@ class Recorder:
         self._stripper = Stripper(options)
         self._paths = shareable_paths(options)
         self._buckets = Buckets(per_endpoint, max_exchanges) if per_endpoint or max_exchanges else None
-        self._tickets = itertools.count()
-        self._pending: dict[int, Future[None]] = {}
-        self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
-        self._error: BaseException | None = None
         self._open = False
 
     def __enter__(self) -> Self:
         self._journal = Journal(
             self._path, overwrite=self._overwrite, bounded=self._buckets is not None, paths=self._paths
         )
-        self._bus = Bus(None, self._fail)
-        self._actor = RecorderActor.start(self._journal, self._stripper, self._buckets, self._bus, self._threads)
-        self._bus.route(RecordExchange, self._actor.tell)
-        self._bus.route(FinishRecording, self._actor.tell)
-        self._bus.route(ExchangeRecorded, self._recorded)
+        self._actor = RecorderActor.start(self._journal, self._stripper, self._buckets, self._on_record)
         self._open = True
         return self
 
@@ -77,39 +65,22 @@ class Recorder:
             raise TypeError(f"add takes an Exchange, not {type(exchange).__name__}")
         elapsed = max(exchange.elapsed or 0, 0)
         started = time.time_ns() - elapsed if exchange.started is None else exchange.started
-        written: Future[None] = Future()
         with self._lock:
-            if self._error:
-                raise self._error
             if not self._open:
                 raise InputError(f"{self._path}: the recorder is not running. Make the call inside its `with` block.")
-            ticket = next(self._tickets)
-            self._pending[ticket] = written
-            self._bus.publish(RecordExchange(ticket, replace(exchange, started=started, elapsed=elapsed)))
-        written.result()
-
-    def _recorded(self, batch: list[ExchangeRecorded]) -> None:
-        for message in batch:
-            self._on_record(message.record)
-            with self._lock:
-                self._pending.pop(message.ticket).set_result(None)
-
-    def _fail(self, error: BaseException) -> None:
-        with self._lock:
-            self._error = error
-            while self._pending:
-                self._pending.popitem()[1].set_exception(error)
+            written = self._actor.ask(replace(exchange, started=started, elapsed=elapsed), block=False)
+        failure: TruetwinError | None = written.get()
+        if failure:
+            raise failure
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: object) -> None:
         with self._lock:
             self._open = False
-            self._bus.publish(FinishRecording())
+        failure: TruetwinError | None = self._actor.ask(None, block=True)
         self._actor.stop()
-        for thread in self._threads:
-            thread.join()
         self._journal.close()
-        if error is None and self._error:
-            raise self._error
+        if error is None and failure:
+            raise failure
 
 
 @contextmanager

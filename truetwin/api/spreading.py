@@ -14,8 +14,7 @@ from typing import TypeAlias
 import msgspec
 
 from truetwin.api.jobs import Job, run_batch
-from truetwin.bus.log_reader import decode_event
-from truetwin.bus.log_writer import LogWriter, encode_events
+from truetwin.bus.log import LogWriter, decode_event, encode_events
 from truetwin.errors import InputError, RunError
 from truetwin.files import StrPath
 from truetwin.messages.events import Event, RunFailed

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from truetwin.bus.log_writer import LogWriter, encode_events
+from truetwin.bus.log import LogWriter, encode_events
 from truetwin.messages.base import Frozen
 from truetwin.messages.commands import FoldSegment
 from truetwin.messages.events import Event, ProbeClosed, ProbeEvent, RunFailed

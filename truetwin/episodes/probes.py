@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from truetwin.captures.har.journal_format import with_paths
+from truetwin.captures.har.journal import with_paths
 from truetwin.captures.har.writer import har_bytes
 from truetwin.captures.secrets.redaction import Redactor, shareable_paths
 from truetwin.captures.secrets.scrubbing import Scrubber

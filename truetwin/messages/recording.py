@@ -1,24 +1,7 @@
 """What the recorder is sent, what it answers, how a recording ends, and what `scrub` wrote."""
 
 from truetwin.messages.base import Frozen
-from truetwin.messages.http import Exchange, UnusableRecord
 from truetwin.messages.state import Coverage
-
-
-class RecordExchange(Frozen, frozen=True):
-    ticket: int
-    exchange: Exchange
-
-
-class FinishRecording(Frozen, frozen=True):
-    """No more exchanges will come."""
-
-
-class ExchangeRecorded(Frozen, frozen=True):
-    """The record is on disk, and holds no credentials."""
-
-    ticket: int
-    record: Exchange | UnusableRecord
 
 
 class RecordingSummary(Frozen, frozen=True):
