@@ -76,7 +76,7 @@ def build(
 
 
 def _payload(given: Source) -> Payload:
-    if not isinstance(given, Capture):
+    if not isinstance(given, Capture) or given.options.schema:
         return twin_payload(twin_bytes(given), given.options)
     if given.provenance.manifest_evidence_id is None:
         return capture_payload(given.recordings, given.manifest, given.options)

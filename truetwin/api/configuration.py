@@ -55,6 +55,7 @@ class Keywords(TypedDict, total=False):
     replay_only: bool | None
     conservative: bool | None
     overrides: StrPath | None
+    schema: StrPath | None
     nearest_recording: bool | None
 
 
@@ -63,8 +64,8 @@ def load_options(keywords: Keywords, defaults: Options = _DEFAULTS) -> Options:
     given: dict[str, Any] = dict(keywords)
     config = given.pop("config", None)
     options = defaults if config is None else _checked(_table_of(defaults) | _read_table(config), f"{config}: ")
-    if config is not None and options.overrides:
-        options = msgspec.structs.replace(options, overrides=os.fspath(Path(config).parent / options.overrides))
+    if config is not None:
+        options = with_paths_from(Path(config).parent, options)
     merged = _table_of(options)
     for name, value in given.items():
         if name not in _KEYS:
@@ -74,6 +75,12 @@ def load_options(keywords: Keywords, defaults: Options = _DEFAULTS) -> Options:
         elif value is not None:
             merged[_KEYS[name]] = os.fspath(value) if isinstance(value, os.PathLike) else value
     return _checked(merged, "")
+
+
+def with_paths_from(folder: Path, options: Options) -> Options:
+    """Each file that the options name by a relative path is looked for in this folder."""
+    paths = {name: os.fspath(folder / path) for name in ("overrides", "schema") if (path := getattr(options, name))}
+    return msgspec.structs.replace(options, **paths)
 
 
 def _table_of(options: Options) -> dict[str, Any]:

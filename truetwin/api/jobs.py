@@ -10,6 +10,7 @@ import msgspec
 
 from truetwin.actors.base import Setup
 from truetwin.actors.system import ActorSystem
+from truetwin.api.configuration import with_paths_from
 from truetwin.bus.log import encode_events
 from truetwin.errors import InputError
 from truetwin.messages.base import Frozen
@@ -47,8 +48,7 @@ class Job(Frozen, frozen=True):
     def portable(self) -> "Job":
         """For a process with another working folder."""
         capture, evidence = (it and os.fspath(Path(it).absolute()) for it in (self.capture, self.evidence))
-        overrides = self.options.overrides and os.fspath(Path(self.options.overrides).absolute())
-        options = msgspec.structs.replace(self.options, overrides=overrides)
+        options = with_paths_from(Path.cwd(), self.options)
         return Job(options, capture, evidence, tuple(os.fspath(Path(it).absolute()) for it in self.also))
 
 

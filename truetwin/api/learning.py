@@ -17,6 +17,7 @@ from truetwin.api.source import CaptureInfo, Provenance, Source
 from truetwin.api.twin_file import SavedTwin, twin_bytes
 from truetwin.captures.folders import title_of
 from truetwin.captures.loading import CaptureFile, sharing_secrets
+from truetwin.captures.schemas import schema_of
 from truetwin.captures.secrets.scrubbing import map_strings
 from truetwin.captures.sniffing import is_twin_file
 from truetwin.comparison.hints import hints_of
@@ -34,6 +35,7 @@ from truetwin.messages.hints import Hints
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
 from truetwin.messages.options import Options
+from truetwin.messages.schemas import ApiSchema
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
 from truetwin.values.urls import is_anonymous
@@ -118,6 +120,9 @@ class Capture(Source):
         others = paths_of(also)
         if evidence is not None and others:
             raise InputError("A manifest has the tools of one capture. Give --evidence or --also, and not both.")
+        self._schema: ApiSchema | None = None
+        if evidence is not None and self.options.schema:
+            raise InputError("A manifest already has its tools. Give --evidence or --schema, and not both.")
         if evidence is not None:
             file = source if isinstance(source, CaptureFile) else CaptureFile(source, self.options)
             recorded = CaptureFile(evidence, self.options)
@@ -131,8 +136,9 @@ class Capture(Source):
         self.probe_options = sharing_secrets(files, self.options)
         # Evidence goes back to REA, which knows only the rules that go by spelling.
         exact = rules is None and (by_spelling_alone or self.recording.evidence_id)
+        self._schema = None if by_spelling_alone else schema_of(self.recording, files, self.options)
         self.learned_manifest = build_manifest(
-            self.recording, DEFAULT_TEMPLATE_RULES if exact else rules, self.corrections
+            self.recording, DEFAULT_TEMPLATE_RULES if exact else rules, self.corrections, self._schema
         )
         self.probe_options = replace(self.probe_options, origin=self.options.origin or self.manifest.origin)
 
@@ -189,7 +195,7 @@ class Capture(Source):
 
     @cached_property
     def learned_model(self) -> Model:
-        return learn_model(self.recording, self.learned_manifest, self.corrections)
+        return learn_model(self.recording, self.learned_manifest, self.corrections, self._schema)
 
     @cached_property
     def recorded_facts(self) -> RecordedFacts:

@@ -66,7 +66,7 @@ class _Probe:
             )
         self._check_variables()
         self.media_types = {essence_of(it.response.content_type) for it in exchanges if it.response}
-        self._capture = Capture(file, replace(options, overrides=None))
+        self._capture = Capture(file, replace(options, overrides=None, schema=None))
         _ = self._capture.model
 
     def _check_variables(self) -> None:

@@ -1,5 +1,6 @@
 """A twin's file: all that was learned from a capture, and none of its recordings."""
 
+import hashlib
 import json
 
 from msgspec.structs import asdict, astuple, replace
@@ -7,6 +8,7 @@ from msgspec.structs import asdict, astuple, replace
 from truetwin.api.source import Provenance, Source
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.origins import is_named
+from truetwin.captures.schemas import read_schema
 from truetwin.captures.secrets.redaction import Redactor, shareable_paths
 from truetwin.environment.model import Model
 from truetwin.environment.recorded import RecordedFacts
@@ -38,6 +40,8 @@ class LearningOptions(Frozen, frozen=True):
     redact: tuple[str, ...] = ()
     keep_secrets: tuple[str, ...] = ()
     corrections: frozenset[str] = frozenset()
+    schema: str | None = None
+    """A digest of what it declares."""
 
 
 class TwinFile(Frozen, frozen=True):
@@ -123,6 +127,8 @@ class SavedTwin(Source):
             others.append(f"--origin {given.origin}")
         if given.template_rules not in (None, saved.template_rules):
             others.append("these template rules")
+        if given.schema and _schema_digest(given) != saved.schema:
+            others.append(f"the schema {given.schema} as it is now")
         corrections = _learning_corrections(self.corrections)
         others += [f"the correction at {corrections[text]}" for text in corrections if text not in saved.corrections]
         return next(iter(others), None)
@@ -132,7 +138,14 @@ def _learning_options(source: Source) -> LearningOptions:
     if isinstance(source, SavedTwin):
         return source.saved.options
     options, corrections = source.probe_options, frozenset(_learning_corrections(source.corrections))
-    return LearningOptions(options.template_rules, tuple(shareable_paths(options)), options.keep_secrets, corrections)
+    redact = tuple(shareable_paths(options))
+    return LearningOptions(options.template_rules, redact, options.keep_secrets, corrections, _schema_digest(options))
+
+
+def _schema_digest(options: Options) -> str | None:
+    if not options.schema:
+        return None
+    return hashlib.sha256(ascii(replace(read_schema(options.schema), label="")).encode()).hexdigest()
 
 
 def _learning_corrections(corrections: Corrections) -> dict[str, str]:

@@ -86,6 +86,9 @@ _SHARED = {
     ),
     "unordered": _comparing(list[str], "--unordered PATH", "Accept any order in the list at a path."),
     "compare_headers": _comparing(list[str], "--compare-header NAME", "Compare a response header too."),
+    "schema": _learning(
+        str, "--schema FILE", "The application's OpenAPI, or its GraphQL as SDL or an introspection; or give `none`."
+    ),
     "overrides": _learning(
         str, "--overrides FILE", "Run this Python file, which changes what was learned; or give `none`."
     ),
@@ -122,7 +125,7 @@ _SHARED = {
     "debug": _output(bool, "--debug", "Write diagnostics to stderr.", callback=_start_diagnostics),
 }
 COMPARING = ("rules", "ids", "clocks", "literals", "ignore", "unordered", "compare_headers")
-LEARNING = ("overrides", "template_rules")
+LEARNING = ("schema", "overrides", "template_rules")
 ANSWERING = ("replay_only", "conservative")
 SECRETS = ("sensitive_values", "redact", "keep_secrets", "config")
 READING = ("format", "max_size", "origin", *SECRETS)
@@ -161,6 +164,8 @@ def keywords(context: typer.Context) -> Any:
         if len(given["template_rules"]) > 1:
             raise InputError("--template-rule none cannot be combined with another rule. Give one or the other.")
         given["template_rules"] = []
+    if given.get("schema") == "none" or "schema" not in context.params:
+        given["schema"] = ""
     config = given.get("config") or find_config()
     if given.get("overrides") == "none" or "overrides" not in context.params:
         given["overrides"] = ""

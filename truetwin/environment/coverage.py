@@ -35,13 +35,13 @@ def coverage_of(model: Model) -> Coverage:
     endpoints = {dialect.endpoint for dialect in model.dialects}
     operations = (operation for name, operation in model.operations.items() if name not in endpoints)
     tools = (_tool_coverage(model, operation) for operation in operations if not is_hidden(operation))
-    return Coverage(VIEW_VERSION, tuple(tools), tuple(types))
+    return Coverage(VIEW_VERSION, tuple(tools), tuple(types), model.schema)
 
 
 def _tool_coverage(model: Model, operation: Operation) -> ToolCoverage:
     gaps, tool = gaps_of(model, operation), operation.tool
     action, kind = action_of(model, operation)
-    learned = () if is_replaced(operation) else _sure(operation, gaps)
+    learned = () if is_replaced(operation) or not tool.record_ordinals else _sure(operation, gaps)
     sure = (*(f"override: {hook}" for hook in hooks_of(operation)), *learned)
     return ToolCoverage(tool.name, action, kind, len(tool.record_ordinals), sure, gaps)
 

@@ -48,6 +48,7 @@ _UNPROVEN = Doubt(
 _REMEMBERED = Doubt("parameter", "parameters with no meaning found", "Record any other value that agents will send.")
 _BORROWED = Doubt("error", "errors borrowed from other calls", "Record a call of this tool that has each fault.")
 _UNCLEAR = Doubt("error", "errors whose reason is unclear", "Record another refused call, with only one fault.")
+_UNRECORDED = Doubt("unrecorded", "all that it does, since only the schema has it", "Record a call.")
 _DEPENDANTS = Doubt("dependants", "what becomes of its dependants", "Delete one that has some, and then read them.")
 
 Finding = tuple[Doubt, str]
@@ -133,6 +134,8 @@ def _grouped(findings: Iterable[Finding]) -> tuple[Gap, ...]:
 def gaps_of(model: Model, operation: Operation) -> tuple[Gap, ...]:
     if is_replaced(operation):
         return ()
+    if model.schema and operation.tool.name in model.schema.guessed:
+        return _grouped([(_UNRECORDED, "")])
     cases = (finding for case in operation.cases for finding in _case_findings(model, operation, case))
     guards = (
         (_BORROWED if is_borrowed(guard, operation) else _UNCLEAR, error_name(guard, operation))

@@ -13,6 +13,7 @@ from truetwin.messages.calls import Encoding
 from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import Response
 from truetwin.messages.manifest import Tool
+from truetwin.messages.schemas import SchemaCoverage
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import Place
 
@@ -162,3 +163,5 @@ class Model(Frozen, frozen=True):
     """Query names that ask for nothing."""
     dialects: tuple[Dialect, ...] = ()
     """The operation of each one's endpoint has no cases: the dialect answers it from the others."""
+    schema: SchemaCoverage | None = None
+    """How the application's schema compares with the capture, if there was one."""

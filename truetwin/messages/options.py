@@ -37,6 +37,8 @@ class Options(Frozen, frozen=True, rename="kebab"):
     origin: str | None = None
     overrides: str | None = None
     """The path of a Python file; empty for none. In a configuration file, it is from that file's folder."""
+    schema: str | None = None
+    """The path of the application's OpenAPI or GraphQL schema, which is found as that of the overrides is."""
     known_credentials: tuple[tuple[str, str], ...] = ()
     """No option of the user's: the values and names of the credentials that the job's other recordings hold."""
 

@@ -12,6 +12,7 @@ class DeclaredOperation(Frozen, frozen=True, omit_defaults=True):
     name: str
     """Empty if the schema gives none."""
     method: str
+    """For a root field of GraphQL, `QUERY` or `MUTATION`. Its arguments are its `body`, and it has no path."""
     path_template: str
     """Without a base path. A segment has one `{name}` at most, at its start."""
     arguments: Json
@@ -31,6 +32,8 @@ class ApiSchema(Frozen, frozen=True):
     base_paths: tuple[str, ...] = ("",)
     """What may stand before each template, likeliest first. None ends in a slash."""
     title: str = ""
+    sdl: str = ""
+    """A GraphQL schema, whole."""
 
 
 class Contradiction(Frozen, frozen=True):
@@ -50,3 +53,5 @@ class SchemaCoverage(Frozen, frozen=True):
     undeclared: tuple[str, ...]
     """The recorded tools that the schema lacks."""
     contradictions: tuple[Contradiction, ...]
+    unserved: tuple[str, ...] = ()
+    """The names of the root fields that are about no type which the capture shows. They are refused."""

@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
+from truetwin.messages.schemas import SchemaCoverage
 from truetwin.values.jsonvalue import Json
 
 VIEW_VERSION = 2
@@ -11,6 +12,7 @@ VIEW_VERSION = 2
 Action: TypeAlias = Literal["read", "list", "create", "update", "delete", "write", "refuse"]
 """`write` changes nothing that the capture shows; `refuse` has no recorded success."""
 GapKind: TypeAlias = Literal[
+    "unrecorded",
     "no-success",
     "effect",
     "status",
@@ -93,6 +95,7 @@ class Coverage(Frozen, frozen=True):
     version: int
     tools: tuple[ToolCoverage, ...]
     types: tuple[TypeCoverage, ...]
+    schema: SchemaCoverage | None = None
 
 
 class ExplainedLine(Frozen, frozen=True):

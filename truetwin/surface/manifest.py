@@ -18,7 +18,9 @@ from truetwin.messages.manifest import (
     Tool,
     Unknown,
 )
+from truetwin.messages.schemas import ApiSchema
 from truetwin.surface.corrections import regrouped, renamed
+from truetwin.surface.declared import DeclaredRoutes
 from truetwin.surface.dialects import with_operations, with_tools
 from truetwin.surface.entity_keys import apply_entity_keys
 from truetwin.surface.exclusions import exclusion_reason, uploads_of
@@ -35,27 +37,41 @@ _UNKNOWNS = (
 
 
 def build_manifest(
-    recording: Recording, rules: Sequence[str] | None = None, corrections: Corrections = NO_CORRECTIONS
+    recording: Recording,
+    rules: Sequence[str] | None = None,
+    corrections: Corrections = NO_CORRECTIONS,
+    schema: ApiSchema | None = None,
 ) -> Manifest:
     """The rules apply in a fixed order, however they are listed. An unknown or repeated one is an InputError.
 
     With none listed, the default rules apply, and then the keys that the answers show, and then the dialects.
+    A schema's routes replace those that were found, and a user's corrections come last.
     """
     chosen = _checked(DEFAULT_TEMPLATE_RULES if rules is None else rules)
     exchanges = recording.exchanges
     origin = primary_origin(exchanges)
     uploads = uploads_of(exchanges) if rules is None else []
+    declared = DeclaredRoutes(schema.operations if schema and schema.language == "openapi" else ())
     kept: list[Group] = []
     excluded: dict[ExcludedGroup, bool] = {}
     for group in format_groups(exchanges):
-        if reason := exclusion_reason(group, origin, uploads):
+        reason = exclusion_reason(group, origin, uploads)
+        if reason and not (
+            reason == "non-json" and declared.find(group.method, group.samples[0].exchange.request.path)
+        ):
             entry = ExcludedGroup(group.method, group.origin, template_of(group.parts), reason)
             excluded[entry] = any(isinstance(part, Slot) for part in group.parts)
         else:
             kept.append(group)
     groups = apply_rules(kept, chosen)
-    groups = regrouped(apply_entity_keys(groups) if rules is None else groups, corrections.templates)
-    found, dialects = with_operations(_tools(groups), exchanges) if rules is None else (_tools(groups), ())
+    groups = apply_entity_keys(groups) if rules is None else groups
+    groups = regrouped(declared.regrouped(groups) if schema else groups, corrections.templates)
+    found = _in_order(declared.named([_tool(group) for group in groups]))
+    found, dialects = with_operations(found, exchanges) if rules is None else (found, ())
+    if schema and schema.language == "graphql":
+        from truetwin.surface.declared_graph import with_declared_roots
+
+        found, dialects = with_declared_roots(found, dialects, schema, exchanges)
     tools = renamed(found, corrections.tools)
     names = {old.name: new.name for old, new in zip(found, tools, strict=True)}
     tools = tuple(replace(tool, endpoint=names.get(tool.endpoint, "")) for tool in tools)
@@ -83,8 +99,9 @@ def _checked(rules: Sequence[str]) -> tuple[TemplateRule, ...]:
     return tuple(rule for rule in TEMPLATE_RULES if rule in rules)
 
 
-def _tools(groups: list[Group]) -> tuple[Tool, ...]:
-    tools = sorted(map(_tool, groups), key=lambda tool: (tool.path_template, tool.method))
+def _in_order(tools: list[Tool]) -> tuple[Tool, ...]:
+    """With distinct names."""
+    tools = sorted(tools, key=lambda tool: (tool.path_template, tool.method))
     names = distinct_names((tool.name for tool in tools), MAX_TOOL_NAME)
     return tuple(replace(tool, name=name) for tool, name in zip(tools, names, strict=True))
 

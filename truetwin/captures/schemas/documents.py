@@ -41,9 +41,9 @@ class Node(NamedTuple):
 
 
 class Documents:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, content: Json) -> None:
         self.root = root
-        self._loaded: dict[Path, Json] = {}
+        self._loaded = {root: content}
         self._targets: dict[tuple[Path, str], Node] = {}
 
     def load(self, path: Path) -> Json:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import jsonschema_rs
+
 from truetwin.captures.schemas.documents import Documents, Node
+from truetwin.values.json_schemas import types_of
 from truetwin.values.jsonvalue import Json
 
 MAX_NODES = 600
@@ -86,6 +89,8 @@ def _keywords(given: dict[str, Json]) -> dict[str, Json]:
     named = given["type"] if type(given.get("type")) is list else [given.get("type")]
     if types := [name for name in _TYPES if name in named or (name == "string" and "file" in named)]:
         schema["type"] = types if types[1:] else types[0]
+    if "pattern" in schema and not _compiles(schema["pattern"]):
+        del schema["pattern"]
     if "const" in given:
         schema["enum"] = [given["const"]]
     if type(given.get("examples")) is list and given["examples"]:
@@ -99,12 +104,17 @@ def _keywords(given: dict[str, Json]) -> dict[str, Json]:
     return schema
 
 
-def _types(schema: dict[str, Json]) -> list[str]:
-    return [schema["type"]] if type(schema.get("type")) is str else schema.get("type", [])
+def _compiles(pattern: str) -> bool:
+    """Schemas hold patterns in the syntax of whatever language their application is written in."""
+    try:
+        jsonschema_rs.Draft202012Validator({"pattern": pattern})
+    except ValueError:
+        return False
+    return True
 
 
 def nullable(schema: dict[str, Json]) -> dict[str, Json]:
-    more: dict[str, Json] = {"type": list(dict.fromkeys([*_types(schema), "null"]))} if "type" in schema else {}
+    more: dict[str, Json] = {"type": list(dict.fromkeys([*types_of(schema), "null"]))} if "type" in schema else {}
     if None not in schema.get("enum", [None]):
         more["enum"] = [*schema["enum"], None]
     if "anyOf" in schema:
@@ -119,8 +129,8 @@ def _either(choices: list[dict[str, Json]]) -> dict[str, Json]:
     if len(others) == 1:
         schema = others[0]
     else:
-        types = [name for name in _TYPES if any(name in _types(choice) for choice in others)]
-        schema = {"type": types if types[1:] else types[0]} if all(map(_types, others)) else {}
+        types = [name for name in _TYPES if any(name in types_of(choice) for choice in others)]
+        schema = {"type": types if types[1:] else types[0]} if all(map(types_of, others)) else {}
         if all("enum" in choice for choice in others):
             schema["enum"] = [value for choice in others for value in choice["enum"]]
         elif any(choice.keys() - {"type", "description"} for choice in others):

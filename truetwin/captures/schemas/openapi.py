@@ -71,7 +71,8 @@ class _Reader:
         parts = {name: part for name, part in (parts | {"body": body}).items() if part is not None}
         required = [name for name, part in parts.items() if (is_required if name == "body" else "required" in part)]
         arguments = {"type": "object", "properties": parts} | ({"required": required} if required else {})
-        name = (self._operation / "operationId").text
+        # FastAPI ends an id with the route, unless it is given one.
+        name = (self._operation / "operationId").text.removesuffix(re.sub(r"\W", "_", f"{path}_{method.lower()}"))
         return DeclaredOperation(name, method, template, arguments, self._description(), content_type, self._answers())
 
     def _description(self) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from truetwin.environment.descriptions.fields import Field, Fields, arguments_in, offered_values
 from truetwin.environment.descriptions.parameters import can_apply, parameter_schemas, parameters_taken
 from truetwin.environment.descriptions.sentences import action_of
-from truetwin.environment.descriptions.words import code, field_name, is_plain, noun, one
+from truetwin.environment.descriptions.words import code, field_name, is_plain, noun, one, shortened
 from truetwin.environment.language.context import Expression, Reference
 from truetwin.environment.language.expressions import Apply, Constant, If, IsKind, Name, Rows, parts_of
 from truetwin.environment.language.primitives import is_number
@@ -102,7 +102,8 @@ class _Signature:
         self._guards: defaultdict[Place, list[Guard]] = defaultdict(list)
         for guard in operation.guards:
             if about := [place for place in arguments_in(guard.test) if place[0] in ("body", "query") and place[1:]]:
-                for place in about if guard.kind == "required" else about[:1]:
+                deepest = [place for place in about if len(place) == max(map(len, about))]
+                for place in deepest if guard.kind == "required" else about[:1]:
                     self._guards[place].append(guard)
         self._members: defaultdict[Place, dict[str | int, None]] = defaultdict(dict)
         self._declared = dict(declared_places(operation.declared)) if operation.declared else {}
@@ -290,6 +291,7 @@ def _as_declared(learned: dict[str, Json], declared: dict[str, Json], place: Pla
     """What is declared of one value, without its members, and what was learned where that says nothing."""
     hidden = {*_UNSHOWN, *(("default", "enum") if passes_a_credential(place[1:]) else ())}
     own = {name: value for name, value in declared.items() if name not in hidden}
+    own |= {"description": shortened(own["description"])} if "description" in own else {}
     types = [name for name in types_of(declared) if name != "null" or place[0] == "body"]
     if not types:
         return learned | {name: value for name, value in own.items() if name != "type"}

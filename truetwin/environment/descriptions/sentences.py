@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from truetwin.environment.descriptions.fields import Fields, arguments_in, type_of
-from truetwin.environment.descriptions.words import code, field_name, is_plain, listed, noun, one, several
+from truetwin.environment.descriptions.words import code, field_name, is_plain, listed, noun, one, several, shortened
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Apply, At, If, Name, Now, Object, Show, WithRest, parts_of
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.model import Case, Create, Delete, Effect, Model, Operation, Update
 from truetwin.messages.calls import ToolInputs
 from truetwin.values import vocabulary
+from truetwin.values.jsonvalue import member
 from truetwin.values.names import words_of
 from truetwin.values.urls import path_of, segments_of
 
@@ -24,7 +25,7 @@ def description_of(operation: Operation, inputs: ToolInputs, fields: Fields) -> 
         return operation.description
     case = operation.cases[-1] if operation.cases else None
     sentences = [_deed(operation, case, fields.model) if case else "", _answer(case, fields) if case else ""]
-    stated = operation.declared.get("description") if operation.declared else None
+    stated = shortened(member(operation.declared, "description") or "")
     return " ".join(filter(None, [stated or sentences[0] or _plain_deed(inputs), sentences[1], route_of(inputs)]))
 
 

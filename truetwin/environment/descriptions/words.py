@@ -9,9 +9,19 @@ from truetwin.values.stand_ins import may_hold_a_stand_in
 from truetwin.values.tokens import is_uuid
 
 _PLAIN_NAME = re.compile(r"[$@]?[^\W\d][\w.:\[\]$-]{0,63}")
+_MAX_STATED = 450
+"""Characters. With our own sentences, a description stays within the 1,024 that some providers allow."""
 _MAX_NOUN_WORDS = 2
 _MAX_LISTED = 20
 """Names in one sentence. A call's answer shows the rest."""
+
+
+def shortened(text: str) -> str:
+    """A schema's own words on one line, up to the last sentence that fits."""
+    text = " ".join(text.split())
+    if len(text) > _MAX_STATED:
+        text = text[:_MAX_STATED].rpartition(". ")[0] or text[:_MAX_STATED]
+    return text if text.endswith((".", "!", "?")) or not text else f"{text}."
 
 
 def is_plain(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from functools import cached_property
 from http import HTTPStatus
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from truetwin.environment.dialects.rpc import BATCH_TOO_LARGE, MAX_BATCH, Ask, batched, combined
 from truetwin.environment.dialects.selections import CURSOR_ARGUMENTS, Entity, Selector, Types
+from truetwin.environment.dialects.variables import unfit_variables
 from truetwin.environment.interpreter import NO_SUCH_ENTITY, WHOLE
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import UnknownEffectError
@@ -90,15 +92,23 @@ class _Run:
             self._persist(digest, payload.get("query"))
             if answer := self._by_schema(payload.get("query") or persisted[digest or ""], payload, document):
                 return answer
-            if errors := _unfit_variables(document, variables_of(payload), self._endpoint.schema):
-                answer = self._own({"errors": errors}, is_guess=True)
-                return replace(
-                    answer, view="rejected", response=replace(answer.response, status=self._graph.variable_status)
-                )
+            if errors := unfit_variables(document, variables_of(payload), self._endpoint.schema):
+                return self._unfit(document, errors)
             return self._executed(document)
         except DocumentError as error:
             self.state = before
             return self._rejected([error.formatted], is_guess=True)
+
+    def _unfit(self, document: Document, errors: list[Json]) -> Answer:
+        """The application's own error, where the capture shows it for such a call, comes before the schema's."""
+        before = self.state
+        with suppress(TruetwinError):
+            learned = self._executed(document) if self._endpoint.schema else None
+            if learned and not learned.inferred and "data" not in learned.response.body.value:
+                return learned
+        self.state = before
+        answer = self._own({"errors": errors}, is_guess=True)
+        return replace(answer, view="rejected", response=replace(answer.response, status=self._graph.variable_status))
 
     def _persist(self, digest: str | None, text: str | None) -> None:
         if text and digest == hashlib.sha256(well_formed(text).encode()).hexdigest():
@@ -259,23 +269,6 @@ class _Run:
             if rows:
                 return self._own(None, is_guess=len(rows) > 1), Entity(rows[0], context)
         return self._own(None, is_guess=True), None
-
-
-def _unfit_variables(document: Document, given: dict[str, Json], schema: graphql.GraphQLSchema | None) -> list[Json]:
-    """The errors of those that are required and missing, and with a schema, of those whose values it rules out."""
-    errors: list[Json] = []
-    variables = document.definition.variable_definitions or ()
-    for node in variables:
-        name, declared = node.variable.name.value, graphql.print_ast(node.type)
-        if declared.endswith("!") and given.get(name) is None and (name in given or not node.default_value):
-            fault = (
-                f'of non-null type "{declared}" must not be null'
-                if name in given
-                else f'of required type "{declared}" was not provided'
-            )
-            errors.append({"message": f'Variable "${name}" {fault}.', "locations": locations_of(node)})
-    coerced = graphql.get_variable_values(schema, variables, given, max_errors=10) if schema and not errors else None
-    return [error.formatted for error in coerced] if type(coerced) is list else errors
 
 
 def _placed(error: dict[str, Json], root: Selection, document: Document) -> Json:

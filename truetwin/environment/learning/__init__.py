@@ -6,6 +6,7 @@ from truetwin.environment.learning.addresses import Addresses
 from truetwin.environment.learning.calls import Recorded, recorded_calls
 from truetwin.environment.learning.computed import Computed
 from truetwin.environment.learning.corrections import KindCorrections, correct_references
+from truetwin.environment.learning.declared import with_schema
 from truetwin.environment.learning.histories import NEW, part_versions
 from truetwin.environment.learning.kinds import find_kinds, name_kinds
 from truetwin.environment.learning.layout import Layouts, main_sites, plain_name
@@ -22,6 +23,7 @@ from truetwin.environment.model import Model
 from truetwin.messages.corrections import NO_CORRECTIONS, Corrections
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
+from truetwin.messages.schemas import ApiSchema
 from truetwin.surface.traffic import cache_busters
 from truetwin.values.clocks import SECOND
 from truetwin.values.pointers import ABSENT
@@ -29,7 +31,9 @@ from truetwin.values.pointers import ABSENT
 _START_WITHOUT_CLOCKS = 1_700_000_000 * SECOND
 
 
-def learn(recording: Recording, manifest: Manifest, corrections: Corrections = NO_CORRECTIONS) -> Model:
+def learn(
+    recording: Recording, manifest: Manifest, corrections: Corrections = NO_CORRECTIONS, schema: ApiSchema | None = None
+) -> Model:
     ignored = cache_busters([call for call in recording.exchanges if call.request.origin == manifest.origin])
     endpoints, calls = recorded_calls(recording, manifest, ignored)
     kinds = find_kinds(endpoints)
@@ -72,7 +76,8 @@ def learn(recording: Recording, manifest: Manifest, corrections: Corrections = N
         ignored,
         manifest.dialects,
     )
-    return with_usage(model, endpoints)
+    model = with_usage(model, endpoints)
+    return with_schema(model, recording, endpoints, manifest, schema) if schema else model
 
 
 def _end_of(calls: list[Recorded]) -> int:

@@ -270,10 +270,11 @@ def _routed(recording: Recording, manifest: Manifest) -> _Routed:
     is_spoken = {
         tool.name: tool.path_template in spoken_at and tool.method in ("GET", "POST") for tool in manifest.tools
     }
-    endpoints = {tool.name: Endpoint(tool) for tool in manifest.tools if tool.operation or not is_spoken[tool.name]}
+    called = (tool for tool in manifest.tools if tool.record_ordinals)
+    endpoints = {tool.name: Endpoint(tool) for tool in called if tool.operation or not is_spoken[tool.name]}
     plain: defaultdict[int, list[tuple[Endpoint, Exchange]]] = defaultdict(list)
     for path, dialect in spoken_at.items():
-        tools = dialects.tools_of(dialect)
+        tools = {operation: name for operation, name in dialects.tools_of(dialect).items() if name in endpoints}
         for operation, steps in steps_of(tools).items():
             endpoints[tools[operation]].named_steps = steps
             endpoints[tools[operation]].graph = dialect if isinstance(dialect, Graph) else None
@@ -283,7 +284,7 @@ def _routed(recording: Recording, manifest: Manifest) -> _Routed:
             if is_spoken[wire[call.ordinal].name] and wire[call.ordinal].path_template == path
         ]
         for name, exchange in dialects.plain_exchanges(dialect, own):
-            plain[exchange.ordinal].append((endpoints[name], exchange))
+            plain[exchange.ordinal] += [(endpoints[name], exchange)] if name in endpoints else []
     for exchange in exchanges:
         if endpoint := endpoints.get(wire[exchange.ordinal].name):
             plain[exchange.ordinal].append((endpoint, exchange))

@@ -21,7 +21,7 @@ from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import is_uuid
 
-_ORDER: tuple[GuardKind, ...] = (
+GUARD_ORDER: tuple[GuardKind, ...] = (
     *("same-call", "malformed", "missing", "required", "type", "enum", "range"),
     *("stale", "dangling", "duplicate", "state", "query", "page"),
 )
@@ -90,20 +90,22 @@ class Guards:
 
         def weight(cause: Cause) -> float:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
-            is_named = _names(text, cause.member)
+            is_named = names_member(text, cause.member)
             cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
                 call.status in _STATUS_CUES.get(cause.kind, ())
             )
             return 1.5 * is_named + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
 
-        ranked = sorted(holding, key=lambda cause: (-weight(cause), _ORDER.index(cause.kind)))
+        ranked = sorted(holding, key=lambda cause: (-weight(cause), GUARD_ORDER.index(cause.kind)))
         if not ranked or (weight(ranked[0]) < 1 and len(ranked) > 1) or call.response.status in (401, 405, 429):
             is_same = apply("eq", Name("args"), call.arguments)
             test = is_same if self._world.examples[target.endpoint] else apply("given", Name("args"))
             return Lesson(call, Cause("same-call", test), [], self._is_refuted(target, is_same) or test != is_same)
         cause = ranked[0]
         is_guess = weight(cause) < 2 and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
-        others = {it.member: it for it in ranked if it.kind == cause.kind == "required" and _names(text, it.member)}
+        others = {
+            it.member: it for it in ranked if it.kind == cause.kind == "required" and names_member(text, it.member)
+        }
         quoted = [value.evaluate(context) for value in cause.values]
         return Lesson(call, cause, quoted, is_guess or cause.is_stretched, tuple(others.values()))
 
@@ -117,11 +119,11 @@ class Guards:
         ):
             if len(lesson.together) > 1:
                 every = lesson.cause._replace(test=apply("and", *(it.test for it in lesson.together)))
-                guards[str(every.test)] = self._guard(lesson._replace(together=()), every, lesson.is_guess)
+                guards[str(every.test)] = guard_like(lesson._replace(together=()), every, lesson.is_guess)
                 for cause in lesson.together:
-                    guards.setdefault(str(cause.test), self._guard(lesson, cause, is_guess=True))
+                    guards.setdefault(str(cause.test), guard_like(lesson, cause, is_guess=True))
             elif lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
-                guard = self._guard(lesson, lesson.cause, lesson.is_guess)
+                guard = guard_like(lesson, lesson.cause, lesson.is_guess)
                 first = guards.setdefault(str(guard.test), guard)
                 # Two errors for one test show that it is not the whole reason.
                 if (first.reply.form.status, first.reply.value) != (guard.reply.form.status, guard.reply.value):
@@ -130,7 +132,7 @@ class Guards:
             if str(cause.test) in guards or (cause.kind != "missing" and self._is_refuted(target, cause.test)):
                 continue
             if donor := self._donor(target, cause):
-                guards[str(cause.test)] = self._guard(donor, cause, is_guess=True)
+                guards[str(cause.test)] = guard_like(donor, cause, is_guess=True)
             elif cause.kind in ("duplicate", "dangling", "stale"):
                 doubts.append(cause.test)
         for lesson in self._every if target.sent else ():
@@ -139,11 +141,11 @@ class Guards:
                 cause.kind in ("enum", "range") and cause.about is target.kind and lesson.call.endpoint.is_write
             )
             if is_about_a_value and not is_known and not self._is_refuted(target, cause.test):
-                guards[str(cause.test)] = self._guard(lesson, cause, is_guess=True)
+                guards[str(cause.test)] = guard_like(lesson, cause, is_guess=True)
         always = str(apply("given", Name("args")))
         return sorted(
             guards.values(),
-            key=lambda it: (str(it.test) == always, _ORDER.index(it.kind), it.is_guess and it.kind != "missing"),
+            key=lambda it: (str(it.test) == always, GUARD_ORDER.index(it.kind), it.is_guess and it.kind != "missing"),
         ), doubts
 
     def _donor(self, target: Target, cause: Cause) -> Lesson | None:
@@ -174,30 +176,26 @@ class Guards:
             best if cause.is_likely or (is_same_member and (cause.kind != "required" or closeness(best)[3])) else None
         )
 
-    def _guard(self, lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
-        call, theirs = lesson.call, lesson.cause
-        quoted = [
-            (value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT
-        ]
-        wholes = [
-            (call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)
-        ]
-        wholes.append((call.exchange.request.path, Name("request", ("path",))))
-        spellings = (str, str.capitalize, lambda name: "".join(map(str.title, words_of(name))))
-        words = {
-            spell(theirs.member): spell(cause.member) for spell in reversed(spellings) if theirs.member != cause.member
-        }
-        if theirs.about and cause.about and theirs.about is not cause.about:
-            words = dict(respelled(theirs.about.name, cause.about.name)) | words
-        template = _Template(
-            call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing"
-        )
-        value = _about_only(call.value, theirs.member, [it.member for it in lesson.together])
-        reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
-        return Guard(cause.kind, cause.test, reply, is_guess)
+
+def guard_like(lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
+    """One that answers this cause as the application answered the lesson's."""
+    call, theirs = lesson.call, lesson.cause
+    quoted = [(value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT]
+    wholes = [(call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)]
+    wholes.append((call.exchange.request.path, Name("request", ("path",))))
+    spellings = (str, str.capitalize, lambda name: "".join(map(str.title, words_of(name))))
+    words = {
+        spell(theirs.member): spell(cause.member) for spell in reversed(spellings) if theirs.member != cause.member
+    }
+    if theirs.about and cause.about and theirs.about is not cause.about:
+        words = dict(respelled(theirs.about.name, cause.about.name)) | words
+    template = _Template(call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing")
+    value = _about_only(call.value, theirs.member, [it.member for it in lesson.together])
+    reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
+    return Guard(cause.kind, cause.test, reply, is_guess)
 
 
-def _names(text: str, member: str) -> bool:
+def names_member(text: str, member: str) -> bool:
     return bool(member and re.search(rf"(?<![a-z]){re.escape(member.lower())}(?![a-z])", text.lower()))
 
 
@@ -205,7 +203,7 @@ def _about_only(value: Json, member: str, others: list[str]) -> Json:
     """An error without the parts that speak only of other members."""
 
     def is_kept(part: Json) -> bool:
-        return _names(dumps(part), member) or not any(_names(dumps(part), other) for other in others)
+        return names_member(dumps(part), member) or not any(names_member(dumps(part), other) for other in others)
 
     if type(value) is dict:
         return {name: _about_only(it, member, others) for name, it in value.items() if is_kept([name, it])}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from truetwin.messages.schemas import SchemaCoverage
 from truetwin.messages.state import Coverage, Explanation, Gap, StateView, TypeView
 from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted
@@ -49,6 +50,19 @@ def _tally(coverage: Coverage) -> Line:
     return line((tools, "bold"), f": {sure:,} with no guess, {len(coverage.tools) - sure:,} with some")
 
 
+def _schema_lines(schema: SchemaCoverage | None) -> Iterator[Line]:
+    if schema is None:
+        return
+    total = counted(len(schema.reached) + len(schema.guessed) + len(schema.unserved), "operation")
+    yield line((schema.label, "bold"), f": the capture reaches {len(schema.reached):,} of its {total}")
+    lists = {"guessed": schema.guessed, "refused": schema.unserved, "not declared": schema.undeclared}
+    yield from (line(f"  {title}: {some(names)}") for title, names in lists.items() if names)
+    if schema.contradictions:
+        yield line("  ", ("The traffic contradicts the schema, and wins:", "yellow"))
+    for found in schema.contradictions:
+        yield line(f"    {found.tool}: {found.statement}", (f"  # record {found.record_ordinal}", "dim"))
+
+
 def coverage_summary_lines(coverage: Coverage) -> Iterator[Line]:
     """One line for each kind of guess."""
     yield _tally(coverage)
@@ -60,7 +74,11 @@ def coverage_summary_lines(coverage: Coverage) -> Iterator[Line]:
 
 def coverage_lines(coverage: Coverage) -> Iterator[Line]:
     yield _tally(coverage)
+    yield from _schema_lines(coverage.schema)
+    unrecorded = set(coverage.schema.guessed if coverage.schema else ())
     for tool in coverage.tools:
+        if tool.tool in unrecorded and not tool.sure:
+            continue
         yield BLANK
         yield line(
             (tool.tool, "bold"), f"  {tool.action} {tool.type or ''}".rstrip(), f", {counted(tool.calls, 'call')}"

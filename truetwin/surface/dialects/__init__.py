@@ -33,7 +33,7 @@ def with_operations(
     names, operations, dialects = [tool.name for tool in tools], list[Tool](), list[Dialect]()
     by_path = defaultdict(list)
     for tool in sorted(tools, key=lambda tool: tool.method != "POST"):
-        if tool.method in ("POST", "GET"):
+        if tool.method in ("POST", "GET") and tool.record_ordinals:
             by_path[tool.path_template].append(tool)
 
     def name_tool(operation: str) -> str:
