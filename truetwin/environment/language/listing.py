@@ -266,6 +266,8 @@ class Listing(Expression, frozen=True, tag="listing"):
     ranking: tuple[str, ...] = ()
     """Keys in their recorded order, where no field explains that."""
     limit: int | None = None
+    max_limit: int | None = None
+    """The largest page, whatever size is asked for."""
     folds_case: bool = False
     nulls_last: bool = False
     is_guess: bool = False
@@ -284,6 +286,8 @@ class Listing(Expression, frozen=True, tag="listing"):
             if value is not None and not any(role.apply(value, query) for role in roles):
                 raise UnknownEffectError(name, name in self.roles)
             query.is_guess |= name not in self.roles or name in self.unproven
+        if self.max_limit and query.limit:
+            query.limit = min(query.limit, self.max_limit)
         if query.is_recursive:
             query.conditions = list(map(deepened, query.conditions))
         return query

@@ -381,12 +381,13 @@ def _mark_variants(endpoint: Endpoint) -> None:
         is_pick = "".join(words_of(name)[:1]) in vocabulary.PICK_NAMES | vocabulary.OMIT_NAMES
         plain = [call for call in calls if name not in call.parameters]
         usual = {place for call in plain for place in members[call]}
+        shown = set[Place]().union(*members.values())
         for call in calls:
             if name not in call.parameters:
                 continue
             text = dumps(call.parameters[name])
             words = {*map(singular, words_of(text)), *map(singular, words_of(name))}
-            if _keeps_only(text, members[call], usual):
+            if _keeps_only(text, members[call], usual or shown):
                 endpoint.picks.add(name)
                 call.is_partial = True
             new = [words_of(str(place[-1])) for place in members[call] - usual if place[:-1] in usual or not place[1:]]

@@ -17,6 +17,8 @@ from truetwin.values.tokens import base64_text, is_uuid
 
 _MAX_SKEW = 3
 """Seconds by which clocks that are the same time from their calls may differ."""
+_MAX_TERM = 400 * 24 * 3600
+"""Seconds after a call within which a number is taken for a time, whatever its name: a year's term, and some."""
 _MIN_RANDOM = 6
 """Characters that differ between tokens."""
 _GLOBAL_ID = re.compile(r"(.*\w[:/])[0-9]+")
@@ -44,7 +46,7 @@ def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | N
     is_stamp = not (vocabulary.CREATION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(name))
     is_near = abs(offsets[0]) <= _MAX_SKEW
     is_later = (
-        offsets[0] > 0 and (clocks[0].separator != "" or is_time_field(name)) and clocks[0].instant % (60 * SECOND)
+        offsets[0] > 0 and (clocks[0].separator != "" or is_time_field(name) or offsets[0] < _MAX_TERM) and clocks[0].instant % (60 * SECOND)
     )
     is_shown = len({clock.instant for clock in clocks}) > 1 or (is_near and is_stamp) or bool(is_later)
     if max(offsets) - min(offsets) > _MAX_SKEW or not is_shown:

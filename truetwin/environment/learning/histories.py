@@ -4,9 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
+from truetwin.environment.learning.evidence import is_telling, name_gain
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.layout import Layout, plain_name
 from truetwin.environment.learning.relations import Relations
@@ -20,6 +21,7 @@ from truetwin.values.pointers import ABSENT, leaves
 _STEM = 4
 """Letters that a verb shares with the state that it leads to: `close` and `closed`."""
 _MAX_STATE_LENGTH = 24
+_SAMPLED_ENTITIES = 200
 
 
 class Route(NamedTuple):
@@ -81,7 +83,10 @@ def _runs_of(entity: Entity) -> defaultdict[str, list[Run]]:
 
 
 def part_versions(timeline: Timeline) -> None:
-    """Where two views show different things under one name, each gets a field of its own: `name` and `name#2`."""
+    """Where two views show different things under one name, each gets a field of its own: `name` and `name#2`.
+
+    Where they show one thing under two names, they get one field.
+    """
     by_kind = defaultdict(list)
     for entity in timeline.entities:
         by_kind[entity.kind].append(entity)
@@ -95,6 +100,10 @@ def part_versions(timeline: Timeline) -> None:
             for number, group in enumerate(_versions(name, layouts, conflicts, accords)[1:], 2):
                 for layout in group:
                     renamed[layout][name] = f"{name}#{number}"
+        for name, other in _synonyms(entities, layouts).items():
+            for layout in layouts:
+                if name in layout.columns and not any({name, other} & names.keys() for names in renamed.values() if names.get(name) != other):
+                    renamed[layout][name] = other
         for layout in (layout for layout in layouts if layout in renamed):
             layout.columns = {renamed[layout].get(name, name): column for name, column in layout.columns.items()}
         for entity in entities if renamed else ():
@@ -104,6 +113,24 @@ def part_versions(timeline: Timeline) -> None:
                 fields = {names.get(name, name): value for name, value in sighting.fields.items()}
                 entity.sightings[index] = sighting._replace(fields=fields)
                 entity.latest |= fields
+
+
+def _synonyms(entities: list[Entity], layouts: list[Layout]) -> dict[str, str]:
+    """Fields that no view shows together, and that always held one value which could not be the same by chance."""
+    names = list(dict.fromkeys(name for layout in layouts for name in layout.columns if name[0].isalpha()))
+    together = {pair for layout in layouts for pair in product(layout.columns, repeat=2)}
+    pairs = [pair for pair in combinations(names, 2) if pair not in together and name_gain(*pair)]
+    pairs = [pair for pair in pairs if set(pair).isdisjoint(layouts[0].kind.key)]
+    moments: defaultdict[tuple[Entity, int], dict[str, Json]] = defaultdict(dict)
+    for entity in entities[:_SAMPLED_ENTITIES] if pairs else ():
+        for sighting in entity.sightings:
+            moments[entity, sighting.call.epoch] |= sighting.fields
+    found = {}
+    for first, second in pairs:
+        both = [(fields[first], fields[second]) for fields in moments.values() if {first, second} <= fields.keys()]
+        if all(same(*values) for values in both) and any(is_telling(value) for value, _ in both):
+            found[second] = found.get(first, first)
+    return found
 
 
 Pairs = set[frozenset[Layout | None]]
@@ -117,6 +144,8 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
     restless = set()
     for entity in entities:
         for name, runs in _runs_of(entity).items():
+            if any(map(_differs_by_parameter, pairwise(runs))):
+                continue
             for run in runs:
                 accords[name].update(map(frozenset, pairwise(run.layouts)) if not is_blank(run.value) else ())
                 for layout in set(run.layouts) if run.value is not None and run.value is not ABSENT else ():
@@ -125,7 +154,7 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
                 pair = frozenset((before.layouts[-1], after.layouts[0]))
                 returns = index + 2 < len(runs) and same(runs[index + 2].value, before.value) and entity not in written
                 if before.last.epoch == after.first.epoch and len(pair) == 1:
-                    restless.update([name] * (before.last.parameters == after.first.parameters))
+                    restless.add(name)
                 elif (
                     before.last.epoch == after.first.epoch
                     or (returns and set(after.layouts).isdisjoint([*before.layouts, *runs[index + 2].layouts]))
@@ -147,6 +176,13 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
         for name, pairs in conflicts.items()
         if name not in restless and name not in lookups and name[:1] != "@"
     }
+
+
+def _differs_by_parameter(pair: tuple[Run, Run]) -> bool:
+    """Whether one view showed two values with no write between, to calls that asked for different things."""
+    before, after = pair
+    is_at_once = before.last.epoch == after.first.epoch and before.layouts[-1] is after.layouts[0]
+    return is_at_once and before.last.parameters != after.first.parameters
 
 
 def _versions(name: str, layouts: list[Layout], conflicts: Pairs, accords: Pairs) -> list[list[Layout]]:

@@ -209,6 +209,9 @@ def _limits(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     )
     if longest := max((len(example.serials) for example in unlimited), default=0):
         yield replace(listing, limit=longest)
+    longest = max(len(example.serials) for example in trials.examples)
+    if longest in _USUAL_PAGE_SIZES:
+        yield replace(listing, limit=listing.limit or longest, max_limit=longest)
 
 
 def _remembering(trials: ListTrials, listing: Listing) -> Listing:

@@ -36,7 +36,11 @@ def arrival(write: Write, name: str, wanted: Wanted) -> Sent | None:
         return Sent(place, _in_order(write, name, _stored(write, name, place, given) if given else untried, given))
     is_numbered = name in write.kind.key[:1] and is_own_key(name)
     taken = {place for other, place in write.places.items() if plain_name(other) != plain_name(name)}
-    for other in sorted(write.is_sent - taken, key=lambda it: (-name_gain(name, str(it[-1:])), len(it))):
+    if not write.is_create and write.search.gives(Name("self", (name,)), wanted):
+        # What only names the entity, by this field or by another, does not set it.
+        naming = {at for address in write.world.timeline.addresses.of[write.endpoint] for _, at in address.fields}
+        taken |= {at[:depth] for at in naming for depth in range(len(at) + 1)}
+    for other in sorted(write.is_sent - taken, key=lambda at: (-name_gain(name, str(at[-1:])), len(at) < 2, len(at))):
         is_apt = (
             write.is_main
             and other

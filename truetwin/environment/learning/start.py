@@ -28,7 +28,9 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
         entity, kind = entities[row.serial], world.types[row.type]
         unknown = [name for name in kind.fields if name not in entity.latest and name not in kind.computed]
         if kind.is_open and any(sighting.layout and not sighting.layout.site.outer for sighting in entity.sightings):
-            unknown = [name for name in unknown if name[:1] in "@^/"]
+            # What every entity has that showed it at all is not just a member that some clients sent.
+            always = (name for name in unknown if ABSENT not in world.relations.values[entity.kind][name])
+            unknown = [*(name for name in unknown if name[:1] in "@^/"), *always]
         # Only a parent that most entities lie under is guessed.
         known = world.relations.values[entity.kind]
         unknown = [name for name in unknown if name[:1] != "@" or 2 * len(known[name]) >= len(known[kind.key[0]])]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
@@ -144,6 +145,9 @@ class Timeline:
         slots = list(call.endpoint.slots.items())
         if own and own.kind is kind and not kind.is_document and own.fields[0][1][0] == "path":
             slots.pop()
+        elif own and own.kind is not kind:
+            # A write to a child may answer with the parent, which lies neither under itself nor under the child.
+            slots = list(takewhile(lambda pair: self.addresses.slots.get(pair[1], (None,))[0] is not kind, slots))
         scope = {scope_name(slot): call.arguments["path"][name] for name, slot in slots}
         return scope | ({QUERY_FIELD: query_key(call.parameters)} if QUERY_FIELD in kind.key else {})
 

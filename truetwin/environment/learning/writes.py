@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from truetwin.environment.language.expressions import Name, Show
 from truetwin.environment.language.context import Expression
 from truetwin.environment.learning.calls import Endpoint, Recorded, members_of, spoken
 from truetwin.environment.learning.computed import offer_row
@@ -85,6 +86,9 @@ class Write:
         if self.each:
             search.offer_value("item")
         offer_row(search, world, self.kind, "self", 2.2)
+        for name, (named, _) in world.relations.references[self.kind].items():
+            if view := world.types[named.name].view:
+                search.offer(Show(Name("self", (name,), to_rows=True), view), 2.5, name, ("self", name), True)
         for address in world.timeline.addresses.of[self.endpoint]:
             if address.name != "self":
                 offer_row(
@@ -113,7 +117,7 @@ class Write:
         votes = Counter(place[: -len(columns[name])] for name in columns for place in by_name.get(plain_name(name), ()))
         has_object = any(type(call.arguments.get("body")) is dict for call in self._calls) or not self._calls
         self.envelope = (
-            max(votes, key=votes.__getitem__) if votes else () if self.each else ("body",) if has_object else None
+            max(votes, key=lambda place: (0 not in place, votes[place])) if votes else () if self.each else ("body",) if has_object else None
         )
         self.is_sent = set(sent)
         places = {}
