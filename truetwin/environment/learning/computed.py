@@ -90,6 +90,8 @@ def offer_aggregates(search: Search, world: World, kind: Kind, rows: Expression,
         spoken = value if type(value) is str else name if value else f"un{name} not"
         counted = Where(rows, apply("eq", Name("item", (name,)), value))
         search.offer(apply("count", counted), cost + 0.5, f"{spoken} {kind.name}", (*source, name))
+        if kind.key:
+            search.offer(At(counted, kind.key[:1]), cost + 1, kind.name, (*source, name))
         if value in vocabulary.END_STATES:
             others = Where(rows, apply("not", counted.test))
             search.offer(apply("count", others), cost + 0.6, f"open {kind.name}", (*source, name))

@@ -1,26 +1,34 @@
 """What a call does: the rows that it makes, changes and deletes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Constant, If, Name, apply
+from truetwin.environment.language.expressions import Constant, If, Name, apply, parts_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import name_gain
-from truetwin.environment.learning.histories import NEW, SELF, Route
+from truetwin.environment.learning.histories import CHILD, NEW, SELF, Route
 from truetwin.environment.learning.layout import plain_name
 from truetwin.environment.learning.setters import create_of, update_of
 from truetwin.environment.learning.sites import Kind
 from truetwin.environment.learning.timeline import Entity
 from truetwin.environment.learning.world import World
 from truetwin.environment.learning.writes import Example, Taught, Write
-from truetwin.environment.model import Delete, Effect, Update
-from truetwin.values.jsonvalue import same
+from truetwin.environment.model import Create, Delete, Effect, Update
+from truetwin.values.jsonvalue import Json, same
 from truetwin.values.pointers import Place
 
 _MAX_CHILDREN = 12
+
+
+class _Creation(NamedTuple):
+    effect: Create
+    kind: Kind
+    examples: list[Example]
+    """Empty unless the effect's name stands for just this row."""
 
 
 class Effects:
@@ -34,10 +42,14 @@ class Effects:
     def of(self, calls: list[Recorded], kind: Kind | None, effect: str, rows: Expression) -> list[Effect]:
         """For calls of one endpoint that did one kind of thing. `rows` gives what an update or delete is about."""
         world, effects = self._world, list[Effect]()
+        creations: list[_Creation] = []
         if kind and effect == "create":
             examples = [(call, entity) for call in calls for entity in world.timeline.deeds[call].created]
-            effects.append(create_of(Write(self.taught, world, kind, NEW, calls, examples), "new"))
-        effects += self._side_creations(calls)
+            creations.append(_Creation(create_of(Write(self.taught, world, kind, NEW, calls, examples), "new"), kind, examples))
+        creations += self._side_creations(calls)
+        effects += [creation.effect for creation in creations]
+        for creation in creations:
+            effects += self._links(creation, creations)
         routes: defaultdict[Route, list[Example]] = defaultdict(list, {SELF: []} if kind and effect != "create" else {})
         for call in calls:
             subjects = {SELF: world.timeline.deeds[call].subjects.get("self", [])} if effect == "none" else {}
@@ -63,7 +75,7 @@ class Effects:
         update = update_of(Write(self.taught, self._world, kind, SELF, creates, [], endpoint=endpoint), Name("self"))
         return [update] if update else []
 
-    def _side_creations(self, calls: list[Recorded]) -> Iterator[Effect]:
+    def _side_creations(self, calls: list[Recorded]) -> Iterator[_Creation]:
         """The first child of a type that each call made, then the second, and so on."""
         made: defaultdict[tuple[Kind, int], list[Example]] = defaultdict(list)
         for call in calls:
@@ -77,7 +89,7 @@ class Effects:
         for kind, firsts in nested.items():
             every = [example for (other, _), examples in made.items() if other is kind for example in examples]
             each = self._nesting(kind, firsts)
-            yield create_of(Write(self.taught, self._world, kind, Route("child"), calls, every, each), "child")
+            yield _Creation(create_of(Write(self.taught, self._world, kind, CHILD, calls, every, each), "child"), kind, [])
         for (kind, number), examples in made.items():
             if (
                 kind not in nested
@@ -85,25 +97,35 @@ class Effects:
                 and not kind.is_document
                 and self._is_usual(kind, examples, calls)
             ):
-                create = create_of(Write(self.taught, self._world, kind, Route("child"), calls, examples), "child")
+                create = create_of(Write(self.taught, self._world, kind, CHILD, calls, examples), f"child_{kind.name}")
                 making = {call for call, _ in examples}
                 named = (place for place in examples[0][0].sent if name_gain(kind.name, str(place[-1])))
                 asking = next(
                     (it for it in named if all((it in call.sent) == (call in making) for call in calls)), None
                 )
                 once = If(apply("filled", Name("args", asking or ())), Constant([None]), Constant([]))
-                yield replace(create, each=once) if asking else create
-                yield from self._links_to(kind, examples)
+                yield _Creation(replace(create, each=once) if asking else create, kind, examples if not number else [])
 
-    def _links_to(self, kind: Kind, examples: list[Example]) -> Iterator[Update]:
-        """What a call makes may name the child that it makes next."""
-        deeds = self._world.timeline.deeds
-        pairs = [(made, child) for call, child in examples for made in deeds[call].created[:1]]
-        for name, (named, key) in self._world.relations.references[pairs[0][0].kind].items() if pairs else ():
-            if named is kind and all(
-                same(made.sightings[0].fields.get(name), child.latest.get(key)) for made, child in pairs
-            ):
-                yield Update(Name("new"), {name: If(Name("child"), Name("child", (key,)), Name("self", (name,)))})
+    def _links(self, creation: _Creation, creations: list[_Creation]) -> Iterator[Update]:
+        """What a call makes may name something else that it makes. What was derived from that name is set again."""
+        links: dict[str, Expression] = {}
+        for name, (named, key) in self._world.relations.references[creation.kind].items():
+            for other in creations:
+                made = dict(other.examples) if other is not creation and other.kind is named and other.effect.name != "new" else {}
+                pairs = [(entity, made[call]) for call, entity in creation.examples if call in made]
+                if pairs and all(same(_first_shown(entity, name), child.latest.get(key)) for entity, child in pairs):
+                    bound = other.effect.name
+                    links[name] = If(Name(bound), Name(bound, (key,)), Name("self", (name,)))
+        if not links:
+            return
+        yield Update(Name(creation.effect.name), links)
+        derived = {
+            field: expression
+            for field, expression in creation.effect.fields.items()
+            if field not in links and any(_reads(part, links) for part in parts_of(expression))
+        }
+        if derived:
+            yield Update(Name(creation.effect.name), derived)
 
     def _nesting(self, kind: Kind, examples: list[Example]) -> Place | None:
         """Where each call sent one object for each child that it made."""
@@ -129,3 +151,11 @@ class Effects:
         sent = [value for call, _ in examples for place, value in call.sent.items() if len(place) > 2]
         asked = any(type(it) is str and it in sent for _, entity in examples for it in entity.latest.values())
         return not asked or len(examples) == len(calls)
+
+
+def _first_shown(entity: Entity, field: str) -> Json:
+    return next((sighting.fields[field] for sighting in entity.sightings if field in sighting.fields), None)
+
+
+def _reads(part: Expression, fields: Container[Json]) -> bool:
+    return isinstance(part, Name) and part.root == "self" and bool(part.place) and part.place[0] in fields

@@ -31,7 +31,7 @@ class Route(NamedTuple):
     through: str | None = None
 
 
-NEW, SELF = Route("new"), Route("self")
+NEW, SELF, CHILD = Route("new"), Route("self"), Route("child")
 
 
 class Reach(NamedTuple):
@@ -154,7 +154,7 @@ def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout
                 pair = frozenset((before.layouts[-1], after.layouts[0]))
                 returns = index + 2 < len(runs) and same(runs[index + 2].value, before.value) and entity not in written
                 if before.last.epoch == after.first.epoch and len(pair) == 1:
-                    restless.add(name)
+                    restless.update([name] * (before.last.parameters == after.first.parameters))
                 elif (
                     before.last.epoch == after.first.epoch
                     or (returns and set(after.layouts).isdisjoint([*before.layouts, *runs[index + 2].layouts]))
@@ -182,7 +182,7 @@ def _differs_by_parameter(pair: tuple[Run, Run]) -> bool:
     """Whether one view showed two values with no write between, to calls that asked for different things."""
     before, after = pair
     is_at_once = before.last.epoch == after.first.epoch and before.layouts[-1] is after.layouts[0]
-    return is_at_once and before.last.parameters != after.first.parameters
+    return is_at_once and before.last.parameters != after.first.parameters and type(before.value) is type(after.value)
 
 
 def _versions(name: str, layouts: list[Layout], conflicts: Pairs, accords: Pairs) -> list[list[Layout]]:

@@ -101,6 +101,7 @@ def searched_listing(trials: ListTrials) -> Listing:
     for _ in range(_ROUNDS):
         before = listing
         listing = trials.improved(listing, (replace(listing, source=source) for source in sources[1:]))
+        listing = trials.improved(listing, _caps(trials, listing))
         listing = trials.improved(listing, _defaults(trials, listing))
         listing = trials.improved(listing, _orders(trials, listing))
         listing = trials.improved(listing, _limits(trials, listing))
@@ -209,6 +210,9 @@ def _limits(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     )
     if longest := max((len(example.serials) for example in unlimited), default=0):
         yield replace(listing, limit=longest)
+
+
+def _caps(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     longest = max(len(example.serials) for example in trials.examples)
     if longest in _USUAL_PAGE_SIZES:
         yield replace(listing, limit=listing.limit or longest, max_limit=longest)

@@ -192,14 +192,11 @@ class _Builder:
         values = list(wanted.values())
         present = {at: value for at, value in wanted.items() if value is not ABSENT}
         if found := self._fixed.get(place):
-            is_list = any(type(value) is list for value in values) and isinstance(found, Show)
-            usual = ABSENT if self._listing and len(place) > 1 and self._world.omits_empty_lists else []
-            blank = next((value for value in values if value is None or value is ABSENT), usual) if is_list else []
-            return (
-                If(apply("filled", found.source), found, constant(blank))
-                if blank != [] and isinstance(found, Show)
-                else found
-            )
+            is_list = any(type(value) is list for value in values)
+            blank = self._empty_list(place, values)
+            if is_list and isinstance(found, Show) and blank != Constant([]):
+                return If(apply("filled", found.source), found, blank)
+            return found
         is_on_the_way = any(fixed[: len(place)] == place for fixed in self._fixed)
         objects = {at: value for at, value in present.items() if type(value) is dict}
         is_envelope = place in ((), ("headers",)) or (self._listing is not None and len(objects) == len(wanted))
@@ -223,6 +220,15 @@ class _Builder:
         found = self._search.explain(name, wanted)
         is_telling = any(is_number(value) and value not in (0, 1, 200, 201) for value in values)
         return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_telling)
+
+    def _empty_list(self, place: Place, values: list[Json]) -> Expression:
+        """What stands for a list of no entities."""
+        for value in values:
+            if value is None or value is ABSENT:
+                return constant(value)
+        if [] in values or not self._listing or len(place) < 2 or not self._world.omits_lists:
+            return Constant([])
+        return Guess(Constant([])) if self._world.sends_empty_lists else Absent()
 
     def _members(self, objects: Wanted, name: str) -> Wanted:
         """A member that a call did not select tells nothing."""

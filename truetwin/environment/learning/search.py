@@ -173,6 +173,21 @@ class Search:
             self.find(name, wanted, depth) or self.conditional(name, wanted, depth) or guess(self.nearest(name, wanted))
         )
 
+    def remembered(self, wanted: Wanted, otherwise: Expression) -> Expression | None:
+        """A value that follows from one argument by no known rule, as a hash does, for the recorded arguments."""
+        tables = []
+        for candidate in filter(self.allows, self.candidates):
+            pairs = [(self.value(candidate, at), value) for at, value in wanted.items()]
+            if candidate.source[0] == "args" and candidate.cost <= 1 and all(type(sent) is str for sent, _ in pairs):
+                table = dict(pairs)
+                if all(same(table[sent], value) for sent, value in pairs):
+                    tables.append((len(table), -sum(map(len, table)), len(tables), table, candidate.expression))
+        if not tables:
+            return None
+        *_, table, argument = min(tables)
+        known = apply("lookup", dict(sorted(table.items())), argument)
+        return guess(If(apply("given", known), known, otherwise))
+
     def nearest(self, name: str, wanted: Wanted) -> Expression:
         """What is right most often: something of the same name, the time, or the usual value."""
         counts = Counter(map(fingerprint, wanted.values()))
@@ -281,6 +296,9 @@ class Search:
                 self.calls and [self.calls[at] for at, _, _ in pairs],
             )
             inner.offer_value("item")
+            for outer in filter(self.allows, self.candidates):
+                if outer.source[0] != "args":
+                    inner.offer(outer.expression, outer.cost + 1, outer.name, outer.source, outer.is_specific)
             return Each(source.expression, inner.explain(name, dict(enumerate(it for _, _, it in pairs)), depth + 1))
         return None
 

@@ -40,19 +40,26 @@ def arrival(write: Write, name: str, wanted: Wanted) -> Sent | None:
         # What only names the entity, by this field or by another, does not set it.
         naming = {at for address in write.world.timeline.addresses.of[write.endpoint] for _, at in address.fields}
         taken |= {at[:depth] for at in naming for depth in range(len(at) + 1)}
-    for other in sorted(write.is_sent - taken, key=lambda at: (-name_gain(name, str(at[-1:])), len(at) < 2, len(at))):
+    for other in sorted(write.is_sent - taken, key=lambda at: (-name_gain(name, str(at[-1:])), len(at))):
         is_apt = (
             write.is_main
             and other
             and (not is_numbered or name_gain(name, str(other[-1])) or any(type(it) is str for it in wanted.values()))
         )
         given = _given(write, other, wanted) if is_apt else {}
-        if given and (stored := _converted(write, name, other, given)):
+        if given and not _is_kept(write, name, given) and (stored := _converted(write, name, other, given)):
             return Sent(other, stored)
     known = write.taught.known.get((write.kind, name))
     if known and place and not write.each and known.envelope == write.envelope and known.place not in write.is_sent:
         return Sent(known.place, guess(known.stored, known.stored != Name(write.root, known.place)))
     return Sent(place, guess(_stored_alike(write, name, place))) if place else None
+
+
+def _is_kept(write: Write, name: str, wanted: Wanted) -> bool:
+    """Whether the field was known to hold these values before the calls."""
+    rows = (write.search.contexts[at].names["self"] for at in wanted)
+    is_known = not write.is_create and all(name not in row.guessed for row in rows)
+    return is_known and write.search.gives(Name("self", (name,)), wanted)
 
 
 def _in_order(write: Write, name: str, stored: Expression, given: Wanted) -> Expression:
@@ -92,6 +99,9 @@ def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expressi
     search, source = write.search, (write.root, *place)
     own = [it for it in search.matches(given) if it.source[: len(source)] == source]
     is_named = place == write.places.get(name)
+    if not is_named:
+        # A member of an object is tried by itself, since another call may leave it out.
+        own = [found for found in own if found.source[len(source) :][:1] in ((), (0,))]
     added = apply("union", Name("self", (name,)), _stored_alike(write, name, place))
     is_addition = (
         write.endpoint.tool.method == "POST" and plain_name(name) in write.endpoint.nouns[:1] and not write.is_create

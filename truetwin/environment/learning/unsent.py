@@ -85,11 +85,19 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
         return guess(Fresh(used, max(len(str(values[0])), _MIN_KEY_LENGTH)))
     if name in world.relations.references[write.kind] and isinstance(found, Fresh):
         return guess(constant(next(iter(wanted.values()))))
+    if not is_unique and any(isinstance(part, Fresh) for part in parts_of(found)) and _repeats(values):
+        return search.remembered(wanted, found) or found
     is_blank_default = isinstance(found, Constant) and (is_blank(found.value) or found.value == 0)
     is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
     return guess(
         found, is_fixed and len(wanted) < 2 and not is_shared and not is_blank_default and found != constant(ABSENT)
     )
+
+
+def _repeats(values: list[Json]) -> bool:
+    """A token that two entities share is not random."""
+    texts = [value for value in values if type(value) is str and value]
+    return len(set(texts)) < len(texts)
 
 
 def _addressed(write: Write, name: str, wanted: Wanted) -> Expression | None:

@@ -61,11 +61,14 @@ class World:
         return Context(self.types, self.views, store, names, call.exchange.started or 0)
 
     @cached_property
-    def omits_empty_lists(self) -> bool:
-        """Whether the application leaves out some list, and was never seen to send an empty one."""
+    def omits_lists(self) -> bool:
+        """Whether the application leaves out a list that other entities of the type have."""
         columns = (values for fields in self.relations.values.values() for values in fields.values())
-        is_left_out = any(ABSENT in values and any(type(value) is list for value in values) for values in columns)
-        return is_left_out and not any("[]" in call.response.body.text for call in self.timeline.deeds)
+        return any(ABSENT in values and any(type(value) is list for value in values) for values in columns)
+
+    @cached_property
+    def sends_empty_lists(self) -> bool:
+        return any("[]" in call.response.body.text for call in self.timeline.deeds)
 
     @cached_property
     def blank_text(self) -> Json:

@@ -19,6 +19,8 @@ from truetwin.values.pointers import Place, value_at
 
 Example = tuple[Recorded, Entity]
 
+_MIN_MEMBERS_IN_A_LIST = 2
+
 
 @dataclass
 class Sent:
@@ -101,6 +103,11 @@ class Write:
             references = world.relations.references[made_kinds[0]].items()
             links = {("new", name) for name, (named, _) in references if named is self.kind and self.is_create}
             search.withdraw(links)
+        if self.route == NEW:
+            # A child is made after its parent, which can take nothing from it but its key.
+            born = {entity.kind for entity, call in world.lifetimes.born.items() if call in self._calls and not entity.creator}
+            late = {name for name, (named, _) in world.relations.references[self.kind].items() if named in born}
+            search.withdraw({found.source for found in search.candidates if found.source[0] == "self" and found.source[1] in late and found.source[2:]})
         return search
 
     def _sent_places(self) -> dict[str, Place]:
@@ -116,6 +123,8 @@ class Write:
                 by_name[spoken((*place[not self.each : -1], *place[-1].split(".")))].append(place)
         votes = Counter(place[: -len(columns[name])] for name in columns for place in by_name.get(plain_name(name), ()))
         has_object = any(type(call.arguments.get("body")) is dict for call in self._calls) or not self._calls
+        # The objects in a list, such as tags, are not where the entity's own members go.
+        votes = Counter({place: count for place, count in votes.items() if 0 not in place or count >= _MIN_MEMBERS_IN_A_LIST})
         self.envelope = (
             max(votes, key=lambda place: (0 not in place, votes[place])) if votes else () if self.each else ("body",) if has_object else None
         )
@@ -132,6 +141,8 @@ class Write:
                 place for place in found if name not in self.kind.key or words_of(str(place[-1])) == words_of(name)
             ]
             near = [place for place in found if place[:-1] == self.envelope or len(place) == 2]
+            if own and any((*own[:depth], 0) in sent and own[depth] != 0 for depth in range(len(own))):
+                own = None
             if chosen := near[0] if near and own not in found else own:
                 places[name] = chosen
         return places
