@@ -45,6 +45,9 @@ CREATION_WORDS = _words("created creation inserted added joined")
 CHANGE_WORDS = _words("updated modified update changed edited mtime")
 VERSION_WORDS = _words("version rev revision etag")
 STATE_WORDS = _words("status state stage type kind visibility role mode priority")
+LINK_ORDERS = ("set", "connect", "add", "link")
+UNLINK_ORDERS = ("disconnect", "remove", "unlink")
+"""The members of an object that is sent for a reference, and says what to do with the entities in it."""
 FLAG_PREFIXES = _words("is has")
 
 # What a query asks

@@ -224,7 +224,7 @@ class Rows(Expression, frozen=True, tag="rows"):
     type: str
     match: Match = ()
     other_key: str | None = None
-    """A field that is tried in place of the first, if no row has that."""
+    """A field that is tried in place of the first, if some value names no row by that."""
 
     def wanted(self, context: Context) -> list[tuple[str, Json]]:
         return [(field, value.evaluate(context)) for field, value in self.match]
@@ -234,9 +234,9 @@ class Rows(Expression, frozen=True, tag="rows"):
 
     def found(self, context: Context, wanted: list[tuple[str, Json]]) -> list[Row]:
         rows = context.find(self.type, wanted)
-        if rows or not self.other_key:
+        if not self.other_key or len(rows) >= len(texts_of(wanted[0][1])):
             return rows
-        return context.find(self.type, [(self.other_key, wanted[0][1]), *wanted[1:]])
+        return rows + context.find(self.type, [(self.other_key, wanted[0][1]), *wanted[1:]])
 
     def __str__(self) -> str:
         tests = " and ".join(f"{field} = {value}" for field, value in self.match)

@@ -40,6 +40,7 @@ class Query:
     order: list[SortKey] = field(default_factory=list)
     descending: bool | None = None
     ranking: list[str] | None = None
+    ranked_by: tuple[Condition, ...] = ()
     limit: int | None = None
     offset: int = 0
     page: int | None = None
@@ -62,6 +63,8 @@ class Filter(Role, frozen=True, tag="filter"):
     operator: str = "eq"
     several: Literal["any", "all"] = "any"
     """How repeated or comma-separated values combine."""
+    keeps_order: bool = False
+    """Whether the rows come in the order of the values."""
 
     def apply(self, value: Json, query: Query) -> bool:
         if self.operator == "eq" and type(value) is str and value.lower() in vocabulary.EVERYTHING:
@@ -73,8 +76,9 @@ class Filter(Role, frozen=True, tag="filter"):
         if self.operator == "eq" and type(value) is str and "," in value:
             values = value.split(",")
         tests = [self._test(item) for item in values]
+        query.ranked_by = tuple(filter(None, tests)) if self.keeps_order else query.ranked_by
         combined = self.several if self.operator in ("eq", "contains") else "all"
-        query.is_guess |= len(tests) > 1 or value == "" or None in tests
+        query.is_guess |= (len(tests) > 1 and not self.keeps_order) or value == "" or None in tests
         if value != "":
             readable = tuple(filter(None, tests))
             query.conditions.append(readable[0] if len(readable) == 1 else Group(combined, readable))
@@ -310,6 +314,9 @@ class Listing(Expression, frozen=True, tag="listing"):
             ranks = {key: rank for rank, key in enumerate(self.ranking)}
             unranked = -1 if self.newest_first else len(ranks)
             rows = sorted(rows, key=lambda row: ranks.get(key_text(row, context), unranked))
+        if query.ranked_by and not order:
+            ranked = {row.serial: row for test in query.ranked_by for row in rows if test.holds(row, context)}
+            return list(ranked.values())
         if query.ranking is not None:
             by_key = {key_text(row, context): row for row in rows}
             return [by_key[key] for key in query.ranking if key in by_key]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from urllib.parse import quote
 
+from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock
 from truetwin.values.jsonvalue import Json, dumps, fingerprint, is_blank, is_scalar, loads, same, well_formed
 from truetwin.values.names import id_text
@@ -72,10 +73,22 @@ def _distinct(values: Json) -> Json:
 
 
 def _keys(value: Json, member: str) -> Json:
-    """A reference that was sent as an object, as its key."""
+    """A reference that was sent as an object, as its key. The object may be an order, as `{"connect": 7}` is."""
     if type(value) is list:
         return [_keys(item, member) for item in value]
-    return value.get(member) if type(value) is dict else value
+    if type(value) is not dict:
+        return value
+    linked = (_keys(value[word], member) for word in vocabulary.LINK_ORDERS if word in value)
+    return value[member] if member in value else next(linked, None)
+
+
+def _relinked(held: Json, sent: Json, member: str) -> Json:
+    """A list of references after one that was sent, or after orders to `set`, `add` or `remove` some."""
+    if type(sent) is not dict or type(held) is not list:
+        return _keys(sent, member)
+    for word in (word for word in vocabulary.LINK_ORDERS if word in sent):
+        held = _distinct([*([] if word == "set" else held), *_items(_keys(sent[word], member))])
+    return _without(held, [key for word in vocabulary.UNLINK_ORDERS for key in _items(_keys(sent.get(word), member))])
 
 
 def _sorted(values: Json, member: str | None = None) -> Json:
@@ -157,6 +170,7 @@ PRIMITIVES: dict[str, Callable[..., Json]] = {
     "distinct": _distinct,
     "sorted": _sorted,
     "keys": _keys,
+    "relink": _relinked,
     "entry": lambda name, value: {name: value} if type(name) is str else ABSENT,
     "lookup": lambda table, key: table.get(key, ABSENT) if type(key) is str else ABSENT,
     "canonical": lambda members: dumps(dict(sorted(members.items()))),

@@ -29,15 +29,19 @@ class Address(NamedTuple):
     """A field that the argument may equal in place of the first."""
     other_texts: frozenset[str] = frozenset()
     """What the capture shows in that field."""
+    fixed: tuple[tuple[str, Json], ...] = ()
+    """The key of a type's only entity, which a call need not name."""
 
     def values(self, call: Recorded) -> list[dict[str, Json]]:
         named = {name: value_at(call.arguments, place) for name, place in self.fields if name != QUERY_FIELD}
         first = next(iter(named), None)
-        if first and self.other_key and id_text(named[first]) in self.other_texts:
-            return [{self.other_key: named[first]}]
-        if first and type(named[first]) is list:
-            return [named | {first: key} for key in named[first] if id_text(key)]
-        return [named] if all(map(id_text, named.values())) else []
+        if first is None:
+            return [dict(self.fixed)]
+        options = (
+            {self.other_key: key} if self.other_key and id_text(key) in self.other_texts else named | {first: key}
+            for key in _as_list(named[first])
+        )
+        return [option for option in options if all(map(id_text, option.values()))]
 
 
 class Addresses:
@@ -76,6 +80,9 @@ class Addresses:
     def _site(self, endpoint: Endpoint) -> Site | None:
         variants = dict.fromkeys(((), *(call.variant for call in endpoint.successes)))
         return next((self._main[endpoint, variant] for variant in variants if (endpoint, variant) in self._main), None)
+
+    def fields_named_by(self, kind: Kind, argument: str) -> list[str]:
+        return list(self._argument_fields[kind, argument])
 
     def lookup_fields(self) -> defaultdict[Kind, set[str]]:
         fields = defaultdict[Kind, set[str]](set)
@@ -290,8 +297,19 @@ class Addresses:
         if best and site and not site.is_list and (site.kind is not best[1].kind) and _is_new_each_time(site):
             return None
         if best is None and endpoint.named_steps:
-            return self._address_of(self._namings.of_sent(endpoint))
+            return self._address_of(self._namings.of_sent(endpoint)) or self._only_one(endpoint)
+        if best and endpoint.named_steps:
+            self._address_of(self._namings.with_other(best[1].kind, *best[1].fields[0], calls))
         return best and best[1]
+
+    def _only_one(self, endpoint: Endpoint) -> Address | None:
+        """`settings.update` is about what `settings.get` always shows."""
+        for kind in self._kinds:
+            is_listed = kind.is_document or any(site.is_list for site in kind.sites)
+            if not is_listed and endpoint.nouns[:1] == kind.sites[0].endpoint.nouns[:1]:
+                keys = self.shown_values(kind, kind.key[0])
+                return Address("self", kind, (), fixed=((kind.key[0], min(map(str, keys))),)) if len(keys) == 1 else None
+        return None
 
     def _address_of(self, naming: Naming | None) -> Address | None:
         if naming is None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import name_gain
-from truetwin.environment.learning.sites import Kind, Site, key_of, key_preference
+from truetwin.environment.learning.sites import Kind, Site, is_minted, key_of, key_preference
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import id_text, words_of
@@ -34,17 +34,15 @@ class Namings:
                     self._shown[kind, key].add((name, text))
                     self._holders[kind, name, text].add(key)
         repeated = {(kind, name) for (kind, name, text), keys in self._holders.items() if text and len(keys) > 1}
-        self._unique = {
-            kind: {name for site in kind.sites for name in site.key_like if (kind, name) not in repeated}
-            for kind in self._kinds
-        }
+        shown_anywhere = {kind: {name for site in kind.sites for name in (*site.key_like, *site.tokens)} for kind in self._kinds}
+        self._unique = {kind: {name for name in names if (kind, name) not in repeated} for kind, names in shown_anywhere.items()}
 
     def of_shown(self, site: Site) -> Naming | None:
         """An argument that always equals a field of the one entity in the answer, as any answer has that."""
         kind, calls = site.kind, [occurrence.call for occurrence in site.occurrences]
         assert kind is not None
         for place in calls[0].sent:
-            given = [id_text(call.sent.get(place)) for call in calls]
+            given = [id_text(_only(call.sent.get(place))) for call in calls]
             held = (self._shown[kind, key_of(occurrence.value, kind.key)] for occurrence in site.occurrences)
             fields = [
                 {name for name, text in shown if sent and text == sent} & self._unique[kind]
@@ -70,12 +68,22 @@ class Namings:
                     return _naming(kind, place, list(filter(None, fields)))
         return None
 
+    def with_other(self, kind: Kind, key: str, place: Place, calls: list[Recorded]) -> Naming | None:
+        """An argument that mostly holds a key, and at times a token that names the entity too."""
+        sent = (value for call in calls for value in _listed(call.sent.get(place)) if is_minted(value))
+        fields = {name for value in sent for name in self._unique[kind] if (kind, name, value) in self._holders}
+        return Naming(kind, place, (key, *sorted(fields - {key})[:1])) if fields - {key} else None
+
     def _fields_holding(self, kind: Kind, call: Recorded, place: Place) -> set[str]:
         texts = [text for key in _listed(call.sent.get(place)) if (text := id_text(key))]
         return {name for name in self._unique[kind] if any((kind, name, text) in self._holders for text in texts)}
 
     def texts(self, kind: Kind, field: str) -> frozenset[str]:
         return frozenset(text for of, name, text in self._holders if of is kind and name == field and text)
+
+
+def _only(value: Json) -> Json:
+    return value[0] if type(value) is list and len(value) == 1 else value
 
 
 def _listed(value: Json) -> list[Json]:

@@ -236,7 +236,8 @@ class Causes:
                     else []
                 )
                 given = [other.sent[place] for other in self._successes if place in other.sent]
-                yield from self._of_value(place, value, [it for it in (*given, *held) if it is not ABSENT], call)
+                good = [*(sent for sent in given if sent not in held), *(kept for kept in held if kept is not ABSENT)]
+                yield from self._of_value(place, value, good, call)
                 if target.kind and place in fields and type(value) is str:
                     yield self._duplicate(fields[place], target.sent[fields[place]], False)
         if not self._successes:

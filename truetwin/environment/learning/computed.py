@@ -255,7 +255,9 @@ class Computed:
         if bits < (MIN_EVIDENCE if is_constant else 1.5 * MIN_EVIDENCE) or all(map(_is_nothing, wanted.values())):
             return None
         if best := search.best(spoken, wanted, matches):
-            return best[1] if not is_constant or len(distinct) == 1 or name_gain(spoken, str(best[1])) else None
+            # Two settings of one entity may well hold the same number.
+            is_copy = len(distinct) == 1 and not is_number(next(iter(wanted.values())))
+            return best[1] if not is_constant or is_copy or name_gain(spoken, str(best[1])) else None
         found = None if matches else search.find(spoken, wanted)
         if not matches and not found and all(type(value) is str and "/" in value for value in wanted.values()):
             found = search.conditional(spoken, wanted) if len(distinct) > 3 else None

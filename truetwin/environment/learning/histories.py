@@ -96,11 +96,14 @@ def part_versions(timeline: Timeline) -> None:
     for kind, entities in by_kind.items():
         layouts = [timeline.layouts.of[site] for site in kind.sites]
         renamed: defaultdict[Layout | None, dict[str, str]] = defaultdict(dict)
-        for name, (conflicts, accords) in _disputes(entities, written, layouts).items():
+        # A field of a declared type is one thing wherever it is selected.
+        disputes = {} if kind.label else _disputes(entities, written, layouts)
+        for name, (conflicts, accords) in disputes.items():
             for number, group in enumerate(_versions(name, layouts, conflicts, accords)[1:], 2):
                 for layout in group:
                     renamed[layout][name] = f"{name}#{number}"
-        for name, other in _synonyms(entities, layouts).items():
+        synonyms = {} if kind.label else _synonyms(entities, layouts)
+        for name, other in synonyms.items():
             for layout in layouts:
                 if name in layout.columns and not any({name, other} & names.keys() for names in renamed.values() if names.get(name) != other):
                     renamed[layout][name] = other

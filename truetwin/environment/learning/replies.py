@@ -193,6 +193,8 @@ class _Builder:
         present = {at: value for at, value in wanted.items() if value is not ABSENT}
         if found := self._fixed.get(place):
             is_list = any(type(value) is list for value in values)
+            if not is_list and isinstance(found, Show) and 2 * len(present) < len(wanted):
+                return Guess(Absent())
             blank = self._empty_list(place, values)
             if is_list and isinstance(found, Show) and blank != Constant([]):
                 return If(apply("filled", found.source), found, blank)

@@ -58,6 +58,8 @@ def _likely_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator
         for it in trials.others
         if name in it.roles and it.type == trials.kind.name and isinstance(it.roles[name], Filter)
     )
+    if fields := trials.world.timeline.addresses.fields_named_by(trials.kind, name):
+        yield from (Filter(tuple((field,) for field in fields), keeps_order=keeps) for keeps in (False, True))
     named = list(roles_by_name(name, values[0], trials.type))
     is_condition = any(_may_be_condition(value, ":=<>~") for value in values)
     if is_condition and all(type(value) is list for value in values):
@@ -111,6 +113,8 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
     ranked = sorted(trials.places, key=lambda it: (-name_gain(name, " ".join(map(str, it[0]))), len(it[0])))
     near = [found[0]] if found else []
     near += [(place,) for place, _ in ranked if name_gain(name, " ".join(map(str, place)))][:8]
+    if found and any(type(value) is list for value in values):
+        yield Filter(found[0], keeps_order=True)
     for places in near:
         for operator in _OPERATORS:
             yield Filter(places, operator)

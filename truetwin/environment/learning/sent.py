@@ -89,9 +89,10 @@ def _stored_alike(write: Write, name: str, place: Place) -> Expression:
         and None not in digits
     ):
         return apply("decimal", source, digits.pop())
-    return (
-        apply("keys", source, named[1]) if (named := write.world.relations.references[write.kind].get(name)) else source
-    )
+    named = write.world.relations.references[write.kind].get(name)
+    if named and not write.is_create and any(type(value) is list for value in values):
+        return apply("relink", Name("self", (name,)), source, named[1])
+    return apply("keys", source, named[1]) if named else source
 
 
 def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expression | None:
@@ -108,6 +109,11 @@ def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expressi
     )
     if is_addition and search.gives(added, given):
         return added
+    is_order = is_named and any(type(Name(write.root, place).evaluate(search.contexts[at])) is dict for at in given)
+    if is_order and name in write.world.relations.references[write.kind]:
+        alike = _stored_alike(write, name, place)
+        if ordered := next((form for form in (alike, apply("sorted", alike)) if search.gives(form, given)), None):
+            return ordered
     if best := search.best(str(place[-1]) if is_named else name, given, own):
         if is_named and best[1] == Name(write.root, place):
             return (

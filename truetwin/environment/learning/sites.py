@@ -126,6 +126,11 @@ class Site:
         ]
 
     @cached_property
+    def tokens(self) -> list[str]:
+        """The members that hold a token wherever they are shown."""
+        return [name for name in sorted(self.members) if all(is_minted(item[name]) for item in self.sample if name in item)]
+
+    @cached_property
     def echoed(self) -> tuple[str, ...]:
         """The members that repeat the arguments which name one entity, the last one's first."""
         endpoint, occurrences = self.endpoint, self.occurrences

@@ -10,7 +10,7 @@ from truetwin.environment.learning.computed import offer_row
 from truetwin.environment.learning.histories import NEW, SELF, Route
 from truetwin.environment.learning.layout import plain_name
 from truetwin.environment.learning.search import Search, Wanted, with_names
-from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.sites import Kind, is_minted, is_own_key
 from truetwin.environment.learning.timeline import Entity
 from truetwin.environment.learning.world import World
 from truetwin.values import vocabulary
@@ -88,9 +88,7 @@ class Write:
         if self.each:
             search.offer_value("item")
         offer_row(search, world, self.kind, "self", 2.2)
-        for name, (named, _) in world.relations.references[self.kind].items():
-            if view := world.types[named.name].view:
-                search.offer(Show(Name("self", (name,), to_rows=True), view), 2.5, name, ("self", name), True)
+        _offer_copies(search, world, self.kind, "self")
         for address in world.timeline.addresses.of[self.endpoint]:
             if address.name != "self":
                 offer_row(
@@ -99,6 +97,7 @@ class Write:
         made_kinds = [entity.kind for call in self._calls for entity in world.timeline.deeds[call].created]
         if made_kinds and self.route != NEW:
             offer_row(search, world, made_kinds[0], "new", 2, follows=False)
+            _offer_copies(search, world, made_kinds[0], "new")
             # What names a child gets its value from the child, and not the other way round.
             references = world.relations.references[made_kinds[0]].items()
             links = {("new", name) for name, (named, _) in references if named is self.kind and self.is_create}
@@ -170,6 +169,17 @@ class Write:
                 wanted[at] = run.value
                 is_changed |= run.cause is not None and run.cause.call is call
         return wanted, is_changed
+
+
+def _offer_copies(search: Search, world: World, kind: Kind, root: str) -> None:
+    """What a value within another entity may repeat of a row: the entities that it names, and the ids in its values."""
+    for name, (named, _) in world.relations.references[kind].items():
+        if view := world.types[named.name].view:
+            search.offer(Show(Name(root, (name,), to_rows=True), view), 2.5, name, (root, name), True)
+    for name, values in world.relations.values[kind].items():
+        for place, value in members_of(next(iter(values), None)):
+            if is_minted(value) and is_own_key(str(place[-1])):
+                search.offer(Name(root, (name, *place)), 3, name, (root, name), True)
 
 
 def is_version(name: str) -> bool:

@@ -117,10 +117,17 @@ class Records:
             return None
         if root.type and self._graph.types[root.type].items and found.value is not None:
             return self._page(self._graph.types[root.type], found.root, found.value)
+        if not root.is_mutation and root.type and self._lacks_items(self._graph.types[root.type], found.root):
+            return None
         value = self._plain(root.type, found.root, found.value, arguments)
         if value is ABSENT:
             return (arguments, {"data": {}}) if root.is_mutation else None
         return arguments, {"data": value}
+
+    def _lacks_items(self, kind: GraphType, root: Selection) -> bool:
+        """Whether a page is asked only what it says of itself, such as its total."""
+        held = {name for name, label in kind.fields.items() if label and self._graph.types[label].key}
+        return not kind.key and len(held) == 1 and held.isdisjoint(inner.name for inner in root.inner)
 
     def _page(self, kind: GraphType, root: Selection, shown: Json) -> tuple[dict[str, Json], dict[str, Json]] | None:
         """With an offset in place of a cursor."""
@@ -216,17 +223,13 @@ def _is_paging(name: str) -> bool:
 
 
 def _shows_all(selection: Selection, value: Json) -> bool:
-    """Whether a list within an entity is whole, whatever its order."""
+    """Whether a list within an entity is whole, and in the order that it has unasked."""
+    if type(value) is not list:
+        return True
     for name, asked in selection.arguments.items():
         spelled = "".join(words_of(name))
-        has_room = (
-            spelled in vocabulary.LIMIT_NAMES and type(asked) is int and type(value) is list and len(value) < asked
-        )
-        if (
-            type(value) is list
-            and asked not in (None, {}, [], 0)
-            and not has_room
-            and spelled not in vocabulary.SORT_NAMES
-        ):
+        has_room = spelled in vocabulary.LIMIT_NAMES and type(asked) is int and len(value) < asked
+        is_in_order = spelled in vocabulary.SORT_NAMES and (len(value) < 2 or "id" in words_of(str(asked)) or "primary" in words_of(str(asked)))
+        if asked not in (None, {}, [], 0) and not has_room and not (is_in_order and "desc" not in words_of(str(asked))):
             return False
     return True
