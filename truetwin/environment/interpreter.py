@@ -13,7 +13,7 @@ from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, dumps, kind_of, well_formed
 from truetwin.values.pointers import ABSENT, Place, pointer_of, value_at
-from truetwin.values.tokens import is_token
+from truetwin.values.tokens import format_of, is_token
 
 _FRACTION = 123_456_789
 """Added to each instant, so that a clock has every digit that its format allows."""
@@ -229,6 +229,8 @@ def _is_beyond(value: Json, place: Place, known: dict[Place, Argument]) -> bool:
         return any(_is_beyond(item, (*place, 0), known) for item in value)
     if argument.values is not None:
         return dumps(value) not in argument.values
+    if argument.format and format_of(value) != argument.format:
+        return True
     size = len(value) if type(value) is str else value
     return bool(argument.bounds and type(size) is not bool and size is not None and not _within(size, argument.bounds))
 

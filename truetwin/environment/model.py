@@ -100,6 +100,8 @@ class Argument(Frozen, frozen=True, omit_defaults=True):
     """As JSON, where they seem to be a fixed set."""
     bounds: tuple[float, float] | None = None
     """Of a number, or of the length of a text."""
+    format: str | None = None
+    """That every text had."""
     is_whole: bool = False
     """Whether what it holds is the client's own business."""
 

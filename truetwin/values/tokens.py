@@ -53,3 +53,16 @@ def base64_text(value: Json) -> str | None:
     except ValueError:
         return None
     return text if text.isprintable() and not text.isalpha() else None
+
+
+_FORMATS = {
+    "email": re.compile(r"[^\s@]{1,64}@[^\s@.]{1,63}\.[^\s@]{1,190}"),
+    "uri": re.compile(r"[a-z]{2,10}://\S+"),
+    "date": re.compile(r"[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([T ][0-9].*)?"),
+    "decimal": re.compile(r"-?[0-9]+(\.[0-9]+)?"),
+}
+
+
+def format_of(value: object) -> str | None:
+    """The kind of text, among those that applications commonly check."""
+    return next((name for name, form in _FORMATS.items() if type(value) is str and form.fullmatch(value)), None)

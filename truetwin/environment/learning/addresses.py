@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.arguments import Naming, Namings
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, members_of
 from truetwin.environment.learning.layout import QUERY_FIELD, document_kind, scope_name
 from truetwin.environment.learning.sites import Kind, Occurrence, Site, is_minted, key_of
 from truetwin.values import vocabulary
@@ -67,6 +67,9 @@ class Addresses:
         for endpoint in sorted(endpoints, key=lambda endpoint: len(endpoint.steps)):
             if not endpoint.is_write and endpoint.successes and not self._site(endpoint):
                 self._place_document(endpoint)
+        self.parents: dict[Endpoint, Address] = {}
+        """For a list or a create, the parent that an argument names and the entities do not show."""
+        self._find_parents(endpoints)
         found = {endpoint: self._addresses(endpoint) for endpoint in endpoints}
         self.of = {endpoint: list(map(self._with_other_key, addresses)) for endpoint, addresses in found.items()}
 
@@ -111,6 +114,21 @@ class Addresses:
         for slot, texts in given.items():
             if slot not in self.slots and (found := self._named_by(slot, texts)):
                 self.slots[slot] = found
+
+    def _find_parents(self, endpoints: list[Endpoint]) -> None:
+        parents: dict[Kind, Kind] = {}
+        for endpoint in endpoints:
+            site = self._site(endpoint)
+            if not site or not site.kind or not site.is_list or endpoint.is_write or endpoint.slots:
+                continue
+            naming = self._namings.of_sent(endpoint) if endpoint.named_steps or endpoint.verbs else None
+            if naming and naming.kind is not site.kind and _is_unshown(naming.place, site):
+                parents[site.kind] = naming.kind
+                self.parents[endpoint] = self._address_of(naming, naming.kind.name)
+        for endpoint, kind in self.creates.items():
+            naming = self._namings.of_sent(endpoint) if kind in parents else None
+            if naming and naming.kind is parents[kind]:
+                self.parents[endpoint] = self._address_of(naming, naming.kind.name)
 
     def _named_by(self, slot: Slot, texts: set[str]) -> tuple[Kind, str] | None:
         """By the values that the parameter took, and by the noun before it."""
@@ -192,7 +210,7 @@ class Addresses:
 
     def unlinks(self, endpoint: Endpoint) -> bool:
         """Whether a delete takes an entity out of another's list, and leaves it be."""
-        return self._holds_list(endpoint) or (bool(endpoint.named_steps) and len(endpoint.nouns) > 1)
+        return self._holds_list(endpoint) or (endpoint.deletes and bool(endpoint.named_steps) and len(endpoint.nouns) > 1)
 
     def _place_document(self, endpoint: Endpoint) -> None:
         calls = endpoint.successes
@@ -209,9 +227,9 @@ class Addresses:
                 endpoint, self.slots[slot][0], "/" + "/".join(filter(None, endpoint.steps[len(slot) :] or slot))
             )
             return
-        if endpoint.named_steps and (address := self._address_of(self._namings.of_sent(endpoint))):
-            self._part_addresses[endpoint] = address
-            self._place_part(endpoint, address.kind, "/" + "/".join(endpoint.named_steps))
+        if endpoint.named_steps and (naming := self._namings.of_sent(endpoint)):
+            self._part_addresses[endpoint] = self._address_of(naming)
+            self._place_part(endpoint, naming.kind, "/" + "/".join(endpoint.named_steps))
             return
         kind = document_kind(endpoint, calls)
         if slot == endpoint.steps and slot and QUERY_FIELD not in kind.key:
@@ -242,6 +260,8 @@ class Addresses:
     def _addresses(self, endpoint: Endpoint) -> list[Address]:
         if endpoint in self._part_addresses:
             return [self._part_addresses[endpoint]]
+        if endpoint in self.parents:
+            return [self.parents[endpoint]]
         site, addresses = self._site(endpoint), []
         scope: list[tuple[str, Place]] = []
         for name, slot in endpoint.slots.items():
@@ -288,8 +308,8 @@ class Addresses:
             return None
         shows_one = site and site.kind and not site.is_list and not site.kind.is_document and not endpoint.slots
         may_name = shows_one and (endpoint.named_steps or not endpoint.is_write)
-        if site and may_name and (address := self._address_of(self._namings.of_shown(site))):
-            return address
+        if site and may_name and (naming := self._namings.of_shown(site)):
+            return self._address_of(naming)
         if endpoint.successes and not endpoint.is_write:
             return None
         found = (self._sent_key(endpoint, kind, calls) for kind in self._kinds if not kind.is_document)
@@ -297,9 +317,13 @@ class Addresses:
         if best and site and not site.is_list and (site.kind is not best[1].kind) and _is_new_each_time(site):
             return None
         if best is None and endpoint.named_steps:
-            return self._address_of(self._namings.of_sent(endpoint)) or self._only_one(endpoint)
-        if best and endpoint.named_steps:
-            self._address_of(self._namings.with_other(best[1].kind, *best[1].fields[0], calls))
+            naming = self._namings.of_sent(endpoint)
+            return self._address_of(naming) if naming else self._only_one(endpoint)
+        naming = (
+            self._namings.with_other(best[1].kind, *best[1].fields[0], calls) if best and endpoint.named_steps else None
+        )
+        if naming:
+            self._note_fields(naming)
         return best and best[1]
 
     def _only_one(self, endpoint: Endpoint) -> Address | None:
@@ -308,14 +332,17 @@ class Addresses:
             is_listed = kind.is_document or any(site.is_list for site in kind.sites)
             if not is_listed and endpoint.nouns[:1] == kind.sites[0].endpoint.nouns[:1]:
                 keys = self.shown_values(kind, kind.key[0])
-                return Address("self", kind, (), fixed=((kind.key[0], min(map(str, keys))),)) if len(keys) == 1 else None
+                return (
+                    Address("self", kind, (), fixed=((kind.key[0], min(map(str, keys))),)) if len(keys) == 1 else None
+                )
         return None
 
-    def _address_of(self, naming: Naming | None) -> Address | None:
-        if naming is None:
-            return None
+    def _address_of(self, naming: Naming, name: str = "self") -> Address:
+        self._note_fields(naming)
+        return Address(name, naming.kind, ((naming.fields[0], naming.place),))
+
+    def _note_fields(self, naming: Naming) -> None:
         self._argument_fields[naming.kind, last_name(naming.place)].update(dict.fromkeys(naming.fields))
-        return Address("self", naming.kind, ((naming.fields[0], naming.place),))
 
     def _with_other_key(self, address: Address) -> Address:
         """What an argument may hold in one operation, it may in all."""
@@ -358,6 +385,14 @@ class Addresses:
         texts = [call.value.get("body") for call in endpoint.successes] if is_minted(value) else []
         given = {id_text(value_at(body, place)) for body in texts}
         return next((kind for kind in kinds if given & self.shown_values(kind, kind.key[0])), None)
+
+
+def _is_unshown(argument: Place, site: Site) -> bool:
+    """Whether every call sends the argument, and no listed entity has its value, as one would for a filter."""
+    if not all(id_text(call.sent.get(argument)) for call in site.endpoint.successes):
+        return False
+    shown = ((call, held) for call, _, value in site.occurrences for _, held in members_of(value))
+    return not any(id_text(held) == id_text(call.sent[argument]) for call, held in shown)
 
 
 def _made_at(kind: Kind) -> set[Slot]:

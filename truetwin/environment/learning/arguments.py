@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.sites import Kind, Site, is_minted, key_of, key_preference
@@ -34,8 +35,12 @@ class Namings:
                     self._shown[kind, key].add((name, text))
                     self._holders[kind, name, text].add(key)
         repeated = {(kind, name) for (kind, name, text), keys in self._holders.items() if text and len(keys) > 1}
-        shown_anywhere = {kind: {name for site in kind.sites for name in (*site.key_like, *site.tokens)} for kind in self._kinds}
-        self._unique = {kind: {name for name in names if (kind, name) not in repeated} for kind, names in shown_anywhere.items()}
+        shown_anywhere = {
+            kind: {name for site in kind.sites for name in (*site.key_like, *site.tokens)} for kind in self._kinds
+        }
+        self._unique = {
+            kind: {name for name in names if (kind, name) not in repeated} for kind, names in shown_anywhere.items()
+        }
 
     def of_shown(self, site: Site) -> Naming | None:
         """An argument that always equals a field of the one entity in the answer, as any answer has that."""
@@ -58,10 +63,11 @@ class Namings:
         that the route is named for."""
         calls = endpoint.successes
         for kind in sorted(self._kinds, key=lambda kind: kind.nouns.isdisjoint(endpoint.nouns)):
-            for place in filter(_is_key_argument, calls[0].sent if calls else ()):
+            sent = calls[0].sent if calls else {}
+            for place in [place for place in sent if _is_key_argument(place) or _is_named_for(place, kind)]:
                 fields = [self._fields_holding(kind, call, place) for call in calls]
                 is_number = any(str(key).isdigit() for call in calls for key in _listed(call.sent.get(place)))
-                is_home = not kind.nouns.isdisjoint(endpoint.nouns)
+                is_home = not kind.nouns.isdisjoint(endpoint.nouns) or _is_named_for(place, kind)
                 if is_number:
                     fields = [found & {kind.key[0]} if is_home else set() for found in fields]
                 if 2 * sum(map(bool, fields)) > len(fields):
@@ -88,6 +94,12 @@ def _only(value: Json) -> Json:
 
 def _listed(value: Json) -> list[Json]:
     return value if type(value) is list else [value]
+
+
+def _is_named_for(place: Place, kind: Kind) -> bool:
+    """As `channel` and `channel_id` are for channels."""
+    words = [word for word in words_of(last_name(place)) if word not in vocabulary.OWN_KEYS]
+    return len(place) > 1 and spelling_of(words) in kind.nouns
 
 
 def _is_key_argument(place: Place) -> bool:

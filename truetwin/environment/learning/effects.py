@@ -45,7 +45,9 @@ class Effects:
         creations: list[_Creation] = []
         if kind and effect == "create":
             examples = [(call, entity) for call in calls for entity in world.timeline.deeds[call].created]
-            creations.append(_Creation(create_of(Write(self.taught, world, kind, NEW, calls, examples), "new"), kind, examples))
+            creations.append(
+                _Creation(create_of(Write(self.taught, world, kind, NEW, calls, examples), "new"), kind, examples)
+            )
         creations += self._side_creations(calls)
         effects += [creation.effect for creation in creations]
         for creation in creations:
@@ -89,7 +91,9 @@ class Effects:
         for kind, firsts in nested.items():
             every = [example for (other, _), examples in made.items() if other is kind for example in examples]
             each = self._nesting(kind, firsts)
-            yield _Creation(create_of(Write(self.taught, self._world, kind, CHILD, calls, every, each), "child"), kind, [])
+            yield _Creation(
+                create_of(Write(self.taught, self._world, kind, CHILD, calls, every, each), "child"), kind, []
+            )
         for (kind, number), examples in made.items():
             if (
                 kind not in nested
@@ -111,7 +115,11 @@ class Effects:
         links: dict[str, Expression] = {}
         for name, (named, key) in self._world.relations.references[creation.kind].items():
             for other in creations:
-                made = dict(other.examples) if other is not creation and other.kind is named and other.effect.name != "new" else {}
+                made = (
+                    dict(other.examples)
+                    if other is not creation and other.kind is named and other.effect.name != "new"
+                    else {}
+                )
                 pairs = [(entity, made[call]) for call, entity in creation.examples if call in made]
                 if pairs and all(same(_first_shown(entity, name), child.latest.get(key)) for entity, child in pairs):
                     bound = other.effect.name

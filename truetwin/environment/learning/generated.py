@@ -46,7 +46,9 @@ def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | N
     is_stamp = not (vocabulary.CREATION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(name))
     is_near = abs(offsets[0]) <= _MAX_SKEW
     is_later = (
-        offsets[0] > 0 and (clocks[0].separator != "" or is_time_field(name) or offsets[0] < _MAX_TERM) and clocks[0].instant % (60 * SECOND)
+        offsets[0] > 0
+        and (clocks[0].separator != "" or is_time_field(name) or offsets[0] < _MAX_TERM)
+        and clocks[0].instant % (60 * SECOND)
     )
     is_shown = len({clock.instant for clock in clocks}) > 1 or (is_near and is_stamp) or bool(is_later)
     if max(offsets) - min(offsets) > _MAX_SKEW or not is_shown:

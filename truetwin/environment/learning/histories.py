@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
-from truetwin.environment.learning.evidence import is_telling, name_gain
 from truetwin.environment.learning.calls import Endpoint, Recorded
+from truetwin.environment.learning.evidence import is_telling, name_gain
 from truetwin.environment.learning.layout import Layout, plain_name
 from truetwin.environment.learning.relations import Relations
 from truetwin.environment.learning.sites import Kind
@@ -105,7 +105,9 @@ def part_versions(timeline: Timeline) -> None:
         synonyms = {} if kind.label else _synonyms(entities, layouts)
         for name, other in synonyms.items():
             for layout in layouts:
-                if name in layout.columns and not any({name, other} & names.keys() for names in renamed.values() if names.get(name) != other):
+                if name in layout.columns and not any(
+                    {name, other} & names.keys() for names in renamed.values() if names.get(name) != other
+                ):
                     renamed[layout][name] = other
         for layout in (layout for layout in layouts if layout in renamed):
             layout.columns = {renamed[layout].get(name, name): column for name, column in layout.columns.items()}
@@ -128,7 +130,7 @@ def _synonyms(entities: list[Entity], layouts: list[Layout]) -> dict[str, str]:
     for entity in entities[:_SAMPLED_ENTITIES] if pairs else ():
         for sighting in entity.sightings:
             moments[entity, sighting.call.epoch] |= sighting.fields
-    found = {}
+    found: dict[str, str] = {}
     for first, second in pairs:
         both = [(fields[first], fields[second]) for fields in moments.values() if {first, second} <= fields.keys()]
         if all(same(*values) for values in both) and any(is_telling(value) for value, _ in both):

@@ -123,7 +123,7 @@ def _sources(trials: ListTrials) -> Iterator[Expression]:
             if named is trials.kind and plain_name(name) in endpoint.nouns[:1] and is_stored:
                 yield Name(address.name, (name,), to_rows=True)
     scope = [(scope_name(slot), Name("args", ("path", name))) for name, slot in reversed(endpoint.slots.items())]
-    if all(name in trials.type.fields for name, _ in scope):
+    if endpoint not in trials.world.timeline.addresses.parents and all(name in trials.type.fields for name, _ in scope):
         yield Rows(trials.kind.name, tuple(scope))
     for address in trials.world.timeline.addresses.of[endpoint][-1:]:
         for name, (named, key) in relations.references[trials.kind].items():
@@ -222,7 +222,9 @@ def _remembering(trials: ListTrials, listing: Listing) -> Listing:
     """A parameter that no role explains keeps what each of its values listed."""
     for name in trials.values:
         examples = [example for example in trials.examples if name in example.call.parameters]
-        if isinstance(listing.roles[name], Inert) and name not in trials.taken:
+        role = listing.roles[name]
+        is_refuted = isinstance(role, Filter) and all(trials.score(listing, example) == 0 for example in examples)
+        if (is_refuted or (isinstance(role, Inert) and role.values is not None)) and name not in trials.taken:
             keys = {dumps(it.call.parameters[name]): _keys(trials, it) for it in reversed(examples)}
             listing = trials.improved(
                 listing, iter([replace(listing, roles=listing.roles | {name: Remembered(keys)})]), name

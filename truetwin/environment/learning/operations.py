@@ -29,6 +29,7 @@ from truetwin.values.jsonvalue import Json, dumps, is_scalar, kind_of, loads
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, value_at
 from truetwin.values.stand_ins import is_stand_in
+from truetwin.values.tokens import format_of
 
 _LONG_TEXT = 60
 """Characters that any text is taken to be allowed."""
@@ -320,6 +321,8 @@ def _limited(argument: Argument, name: str, values: list[Json]) -> Argument:
         is_set = not vocabulary.STATE_WORDS.isdisjoint(words_of(name)) or 3 * len(set(values)) <= len(values)
         if is_set and all(len(value) < 20 and " " not in value for value in values):
             return replace(argument, values=frozenset(map(dumps, values)))
+        formats = {format_of(value) for value in values if value}
+        argument = replace(argument, format=formats.pop() if len(formats) == 1 else None)
         lengths = [len(value) for value in values]
         return replace(argument, bounds=(min(*lengths, _SHORT_TEXT), max(2 * max(lengths), _LONG_TEXT)))
     if values and all(map(is_number, values)):

@@ -51,6 +51,8 @@ class Relations:
                     self.references[layout.kind].setdefault(name, (column.embedded.kind, column.embedded.key[0]))
                     self._members[column.embedded.kind].add(spelling_of(words_of(name.partition("#")[0])))
         for (endpoint, _), site in self._timeline.main.items():
+            if site.kind and (parent := self._timeline.addresses.parents.get(endpoint)):
+                self.references[site.kind].setdefault(f"@{parent.name}", (parent.kind, parent.kind.key[0]))
             for slot in endpoint.slots.values():
                 named = self._timeline.addresses.slots.get(slot)
                 if named and site.kind and scope_name(slot) in self.values[site.kind]:

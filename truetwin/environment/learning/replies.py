@@ -121,7 +121,9 @@ class _Builder:
             search.offer(apply("text", Name("page", (fact,))), 1 + rank / 100, words, ("page", fact))
         search.offer(apply("not", Name("page", ("has_next",))), 1, "last done complete", ("page", "has_next"))
         search.offer(apply("count", Name("page", ("all",))), 1, "total count", ("page", "all"))
-        for name in sorted({name for call in self._calls for name, asked in call.parameters.items() if type(asked) is list}):
+        for name in sorted(
+            {name for call in self._calls for name, asked in call.parameters.items() if type(asked) is list}
+        ):
             missed = apply("without", Name("parameters", (name,)), Name("page", ("items", kind.key[0])))
             search.offer(missed, 1, "invalid missing unknown", ("args", name), True)
         offer_aggregates(search, self._world, kind, Name("page", ("matches",)), 2)

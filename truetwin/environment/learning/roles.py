@@ -39,6 +39,10 @@ def _is_label(place: Place) -> bool:
 def roles_for(trials: ListTrials, name: str, listing: Listing | None = None) -> Iterator[Role]:
     """Likeliest first. Without a listing, only those that can read every recorded value."""
     values = trials.values[name]
+    parent = trials.world.timeline.addresses.parents.get(trials.examples[0].call.endpoint)
+    if parent and name == ".".join(map(str, parent.fields[0][1][1:])):
+        yield Inert()
+        return
     if name in trials.taken:
         yield Inert(frozenset(map(dumps, values)))
         return

@@ -175,7 +175,7 @@ class Search:
 
     def remembered(self, wanted: Wanted, otherwise: Expression) -> Expression | None:
         """A value that follows from one argument by no known rule, as a hash does, for the recorded arguments."""
-        tables = []
+        tables: list[tuple[int, int, int, dict[str, Json], Expression]] = []
         for candidate in filter(self.allows, self.candidates):
             pairs = [(self.value(candidate, at), value) for at, value in wanted.items()]
             if candidate.source[0] == "args" and candidate.cost <= 1 and all(type(sent) is str for sent, _ in pairs):

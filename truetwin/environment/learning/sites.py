@@ -128,7 +128,9 @@ class Site:
     @cached_property
     def tokens(self) -> list[str]:
         """The members that hold a token wherever they are shown."""
-        return [name for name in sorted(self.members) if all(is_minted(item[name]) for item in self.sample if name in item)]
+        return [
+            name for name in sorted(self.members) if all(is_minted(item[name]) for item in self.sample if name in item)
+        ]
 
     @cached_property
     def echoed(self) -> tuple[str, ...]:

@@ -92,9 +92,7 @@ class Timeline:
         own = next((address for address in addresses if address.name == "self"), None)
         for address in addresses:
             if address is not own or not main or main.kind is not own.kind or main.is_list:
-                deed.subjects[address.name] = [
-                    self._entity(call, address.kind, named) for named in address.values(call)
-                ]
+                deed.subjects[address.name] = self._named(call, address)
         for layout, occurrence in self._shown.get(call, ()):
             is_main = layout.site is main
             fields = self._fields(layout, occurrence)
@@ -119,6 +117,13 @@ class Timeline:
             for entity in deed.subjects["self"]:
                 self._see(entity, Sighting(call, None, {part: call.value.get("body", ABSENT)}))
         return deed
+
+    def _named(self, call: Recorded, address: Address) -> list[Entity]:
+        """A call that takes a list of keys may pass over those that name nothing, so it proves no entity."""
+        named = address.values(call)
+        if address.fields and type(value_at(call.arguments, address.fields[0][1])) is list:
+            named = [fields for fields in named if self._known(call, address.kind, fields, None)]
+        return [self._entity(call, address.kind, fields) for fields in named]
 
     def _renamed(self, call: Recorded, own: Address | None, layout: Layout) -> Entity | None:
         """The entity that an update names, whatever key its answer shows."""
@@ -149,6 +154,9 @@ class Timeline:
             # A write to a child may answer with the parent, which lies neither under itself nor under the child.
             slots = list(takewhile(lambda pair: self.addresses.slots.get(pair[1], (None,))[0] is not kind, slots))
         scope = {scope_name(slot): call.arguments["path"][name] for name, slot in slots}
+        if parent := self.addresses.parents.get(call.endpoint):
+            known = (self._known(call, parent.kind, named, None) for named in parent.values(call))
+            scope |= {f"@{parent.name}": found.latest.get(parent.kind.key[0]) for found in known if found}
         return scope | ({QUERY_FIELD: query_key(call.parameters)} if QUERY_FIELD in kind.key else {})
 
     def _entity(self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None = None) -> Entity:

@@ -101,7 +101,10 @@ def _repeats(values: list[Json]) -> bool:
 
 
 def _addressed(write: Write, name: str, wanted: Wanted) -> Expression | None:
-    """The key of an entity that is made at its own address."""
+    """The parent that the call names, or the key of an entity that is made at its own address."""
+    parent = write.world.timeline.addresses.parents.get(write.endpoint)
+    if parent and name == f"@{parent.name}":
+        return Name(parent.name, parent.kind.key[:1])
     if name not in write.kind.key[:1] or write.route != NEW or not write.endpoint.ends_in_key or not wanted:
         return None
     given = Name("args", ("path", list(write.endpoint.slots)[-1]))

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from truetwin.environment.language.expressions import Name, Show
 from truetwin.environment.language.context import Expression
+from truetwin.environment.language.expressions import Name, Show
 from truetwin.environment.learning.calls import Endpoint, Recorded, members_of, spoken
 from truetwin.environment.learning.computed import offer_row
 from truetwin.environment.learning.histories import NEW, SELF, Route
@@ -104,9 +104,19 @@ class Write:
             search.withdraw(links)
         if self.route == NEW:
             # A child is made after its parent, which can take nothing from it but its key.
-            born = {entity.kind for entity, call in world.lifetimes.born.items() if call in self._calls and not entity.creator}
+            born = {
+                entity.kind
+                for entity, call in world.lifetimes.born.items()
+                if call in self._calls and not entity.creator
+            }
             late = {name for name, (named, _) in world.relations.references[self.kind].items() if named in born}
-            search.withdraw({found.source for found in search.candidates if found.source[0] == "self" and found.source[1] in late and found.source[2:]})
+            search.withdraw(
+                {
+                    found.source
+                    for found in search.candidates
+                    if found.source[0] == "self" and found.source[1] in late and found.source[2:]
+                }
+            )
         return search
 
     def _sent_places(self) -> dict[str, Place]:
@@ -123,9 +133,17 @@ class Write:
         votes = Counter(place[: -len(columns[name])] for name in columns for place in by_name.get(plain_name(name), ()))
         has_object = any(type(call.arguments.get("body")) is dict for call in self._calls) or not self._calls
         # The objects in a list, such as tags, are not where the entity's own members go.
-        votes = Counter({place: count for place, count in votes.items() if 0 not in place or count >= _MIN_MEMBERS_IN_A_LIST})
+        votes = Counter(
+            {place: count for place, count in votes.items() if 0 not in place or count >= _MIN_MEMBERS_IN_A_LIST}
+        )
         self.envelope = (
-            max(votes, key=lambda place: (0 not in place, votes[place])) if votes else () if self.each else ("body",) if has_object else None
+            max(votes, key=lambda place: (0 not in place, votes[place]))
+            if votes
+            else ()
+            if self.each
+            else ("body",)
+            if has_object
+            else None
         )
         self.is_sent = set(sent)
         places = {}

@@ -229,7 +229,9 @@ def _shows_all(selection: Selection, value: Json) -> bool:
     for name, asked in selection.arguments.items():
         spelled = "".join(words_of(name))
         has_room = spelled in vocabulary.LIMIT_NAMES and type(asked) is int and len(value) < asked
-        is_in_order = spelled in vocabulary.SORT_NAMES and (len(value) < 2 or "id" in words_of(str(asked)) or "primary" in words_of(str(asked)))
+        is_in_order = spelled in vocabulary.SORT_NAMES and (
+            len(value) < 2 or "id" in words_of(str(asked)) or "primary" in words_of(str(asked))
+        )
         if asked not in (None, {}, [], 0) and not has_room and not (is_in_order and "desc" not in words_of(str(asked))):
             return False
     return True
