@@ -210,7 +210,9 @@ class Addresses:
 
     def unlinks(self, endpoint: Endpoint) -> bool:
         """Whether a delete takes an entity out of another's list, and leaves it be."""
-        return self._holds_list(endpoint) or (endpoint.deletes and bool(endpoint.named_steps) and len(endpoint.nouns) > 1)
+        return self._holds_list(endpoint) or (
+            endpoint.deletes and bool(endpoint.named_steps) and len(endpoint.nouns) > 1
+        )
 
     def _place_document(self, endpoint: Endpoint) -> None:
         calls = endpoint.successes

@@ -122,7 +122,7 @@ def part_versions(timeline: Timeline) -> None:
 
 def _synonyms(entities: list[Entity], layouts: list[Layout]) -> dict[str, str]:
     """Fields that no view shows together, and that always held one value which could not be the same by chance."""
-    names = list(dict.fromkeys(name for layout in layouts for name in layout.columns if name[0].isalpha()))
+    names = list(dict.fromkeys(name for layout in layouts for name in layout.columns if name[:1].isalpha()))
     together = {pair for layout in layouts for pair in product(layout.columns, repeat=2)}
     pairs = [pair for pair in combinations(names, 2) if pair not in together and name_gain(*pair)]
     pairs = [pair for pair in pairs if set(pair).isdisjoint(layouts[0].kind.key)]

@@ -27,15 +27,18 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
     for row in world.initial:
         entity, kind = entities[row.serial], world.types[row.type]
         unknown = [name for name in kind.fields if name not in entity.latest and name not in kind.computed]
+        unsure: list[str] = []
         if kind.is_open and any(sighting.layout and not sighting.layout.site.outer for sighting in entity.sightings):
-            # What every entity has that showed it at all is not just a member that some clients sent.
-            always = (name for name in unknown if ABSENT not in world.relations.values[entity.kind][name])
-            unknown = [*(name for name in unknown if name[:1] in "@^/"), *always]
+            # It lacks what it did not show, unless every entity has that which could have shown it.
+            unsure = [name for name in unknown if ABSENT not in world.relations.values[entity.kind][name]]
+            unknown = [name for name in unknown if name[:1] in "@^/"]
         # Only a parent that most entities lie under is guessed.
         known = world.relations.values[entity.kind]
         unknown = [name for name in unknown if name[:1] != "@" or 2 * len(known[name]) >= len(known[kind.key[0]])]
         filled = {name: value for name in unknown if (value := usual[entity.kind, name][0]) is not ABSENT}
-        guessed = row.guessed.union(name for name in unknown if not usual[entity.kind, name][1])
+        guessed = row.guessed.union(
+            set(unsure) - set(unknown), (name for name in unknown if not usual[entity.kind, name][1])
+        )
         # A fraction beside an entity is most likely how long the call took.
         guessed |= {name for name, value in row.fields.items() if name[:1] == "^" and type(value) is float}
         rows.append(replace(row, fields=row.fields | filled | computed.unseen.get(entity, {}), guessed=guessed))
