@@ -57,6 +57,8 @@ API = {
             "patch": operation("editBook", BOOK, BOOK | {"required": []}),
             "delete": operation("dropBook", status="204"),
         },
+        "/books/{bookId}/cover": {"get": operation("readCover", {"type": "string"})},
+        "/books/count": {"get": operation("countBooks", {"type": "integer"})},
         "/books/{bookId}/dust": {"post": operation("dustBook", status="204")},
         "/books/{bookId}/notes": {"get": operation("listNotes", PAGE), "post": operation("addNote", NOTE, NOTE, "201")},
         "/books/{bookId}/notes/{noteId}": {"get": operation("readNote", NOTE)},
@@ -185,6 +187,8 @@ def test_an_operation_that_only_the_schema_has_acts_as_its_form_says_and_is_a_gu
             {"field": "pages", "message": "pages must be at least 1"},
         ),
         ("dust_book", {"bookId": 1}, 204, None),
+        ("read_cover", {"bookId": 2}, 200, "hard"),
+        ("count_books", {}, 200, 2),
         ("add_note", {"bookId": 1, "body": {"text": "Damp"}}, 201, note),
         ("add_note", {"bookId": 1, "body": {}}, 422, {"field": "text", "message": "text is missing"}),
         ("list_notes", {"bookId": 1}, 200, {"results": [note], "count": 1}),
@@ -209,7 +213,7 @@ def test_inspect_gives_the_schema_s_coverage_and_what_the_traffic_contradicts(sh
     (shop[0].parent / "truetwin.toml").write_text('schema = "api.json"\n')
     arguments = ["inspect", "capture.har", "--view", "coverage"]
     text = forked(arguments, shop[0].parent).stdout
-    assert "api.json: the capture reaches 4 of its 10 operations" in text
+    assert "api.json: the capture reaches 4 of its 12 operations" in text
     assert "not declared: get_hours" in text
     assert "add_book: body.isbn must match ^[0-9]+$, but a call that breaks this succeeded  # record 3" in text
     assert "list_books: answer[].isbn breaks its `pattern`" in text

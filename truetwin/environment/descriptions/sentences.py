@@ -6,7 +6,7 @@ from urllib.parse import quote
 from truetwin.environment.descriptions.fields import Fields, arguments_in, type_of
 from truetwin.environment.descriptions.words import code, field_name, is_plain, listed, noun, one, several, shortened
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Apply, At, If, Name, Now, Object, Show, WithRest, parts_of
+from truetwin.environment.language.expressions import Apply, At, If, Name, Now, Object, Show, member_names, parts_of
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.model import Case, Create, Delete, Effect, Model, Operation, Update
 from truetwin.messages.calls import ToolInputs
@@ -146,11 +146,11 @@ def _answer(case: Case, fields: Fields) -> str:
         return ""
     path, shown = _first_shown(body)
     if shown is None:
-        names = listed(filter(fields.is_member, _members(body)))
+        names = listed(filter(fields.is_member, member_names(body)))
         return f"The answer has {names}." if names else ""
     view = fields.model.views[shown.view]
     is_keyed = _is_keyed(view.type, fields.model)
-    names = listed(name for name in _members(view.value) if is_keyed or fields.is_member(name))
+    names = listed(name for name in member_names(view.value) if is_keyed or fields.is_member(name))
     where = ".".join(path)
     if not names:
         return ""
@@ -164,11 +164,6 @@ def _first_shown(value: Expression, path: tuple[str, ...] = ()) -> tuple[tuple[s
         found = (_first_shown(member, (*path, name)) for name, member in value.members.items())
         return next((it for it in found if it[1]), ((), None))
     return path, next((part for part in parts_of(value) if isinstance(part, Show)), None)
-
-
-def _members(value: Expression) -> list[str]:
-    value = value.known if isinstance(value, WithRest) else value
-    return list(value.members) if isinstance(value, Object) else []
 
 
 def only_adds(operation: Operation) -> bool:

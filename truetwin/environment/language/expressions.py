@@ -360,6 +360,12 @@ class Next(Expression, frozen=True, tag="next"):
         return f"next({self.field} of {self.rows})"
 
 
+def member_names(value: Expression) -> list[str]:
+    """Those of the object that it gives, as far as they are fixed."""
+    known = value.known if isinstance(value, WithRest) else value
+    return list(known.members) if isinstance(known, Object) else []
+
+
 def parts_of(value: object) -> Iterator[Expression]:
     """Every expression in a part of a model, outermost first."""
     if isinstance(value, Expression):

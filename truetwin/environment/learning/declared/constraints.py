@@ -155,7 +155,11 @@ def _odd_answers(declared: DeclaredOperation, endpoint: Endpoint) -> Iterator[tu
             continue
         for error in validators[status].iter_errors(encodable(body.value)):
             keyword, place = str(error.schema_path[-1]), tuple(error.instance_path)
-            if is_stand_in(error.instance) or (keyword == "required" and (call.is_partial or call.parameters)):
+            if (
+                error.instance is None
+                or is_stand_in(error.instance)
+                or (keyword == "required" and (call.is_partial or call.parameters))
+            ):
                 continue
             what = f"lacks {error.kind.property}" if keyword == "required" else f"breaks its `{keyword}`"  # type: ignore[attr-defined]
             yield well_formed(f"{_dotted(('answer', *place))} {what}"), call.exchange.ordinal

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression, Reference, Type
 from truetwin.environment.language.expressions import At, Constant, Name, Object, Rows, Show, guess
-from truetwin.environment.language.listing import Listing
 from truetwin.environment.learning.declared.unrecorded import Analogies, moved
 from truetwin.environment.model import Argument, Case, Delete, Effect, Model, Operation, Reply
 from truetwin.messages.dialects import Graph
@@ -89,9 +88,7 @@ class _Roots:
         verbs, is_mutation = _verbs(declared.name), declared.method == "MUTATION"
         listing, effects, source = None, list[Effect](), Name("self")
         if subject.is_list:
-            listings = (case.listing for it in self._model.operations.values() for case in it.cases if case.listing)
-            like = next((found for found in listings if found.type == kind.name), Listing(kind.name, Rows(kind.name)))
-            listing = replace(like, source=Rows(kind.name), unless_asked=(), is_guess=True)
+            listing = self._analogies.listing(kind, {})
             is_connection = self._graph.types[self._graph.roots[declared.name].type or subject.label].items
             source = Name("page", ("matches" if is_connection else "items",))
         elif is_mutation and not subject.naming:

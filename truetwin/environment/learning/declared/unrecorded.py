@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from truetwin.environment.language.context import Expression, Type, View
 from truetwin.environment.language.expressions import (
     Array,
+    At,
     Constant,
     Fresh,
     If,
@@ -19,9 +20,9 @@ from truetwin.environment.language.expressions import (
     Object,
     Rows,
     Show,
-    WithRest,
     apply,
     guess,
+    member_names,
     parts_of,
 )
 from truetwin.environment.language.listing import Listing
@@ -38,7 +39,7 @@ from truetwin.values.clocks import ClockFormat
 from truetwin.values.json_schemas import blank_of, declared_places, types_of
 from truetwin.values.jsonvalue import Json, member
 from truetwin.values.names import noun_of, words_of
-from truetwin.values.pointers import Place
+from truetwin.values.pointers import Place, last_name
 
 Steps = tuple[str | None, ...]
 Part = TypeVar("Part")
@@ -166,19 +167,20 @@ class Analogies:
         self.views[name] = View(name, Object({field: Name("self", (field,)) for field in shown}))
         return name
 
+    def _shown(self, kind: Type) -> list[str]:
+        return member_names(self.views[kind.view].value) if kind.view else []
+
     def _likeness(self, members: Mapping[str, Json], kind: Type) -> float:
-        view = self.views[kind.view].value if kind.view else None
-        view = view.known if isinstance(view, WithRest) else view
-        shown = view.members.keys() if isinstance(view, Object) else set()
+        shown = set(self._shown(kind))
         return len(shown & members.keys()) / len(shown | members.keys())
 
     def _type_like(self, members: Mapping[str, Json], types: Mapping[str, Type]) -> str | None:
         best = max(types.values(), key=lambda kind: self._likeness(members, kind), default=None)
         return best.name if best and self._likeness(members, best) >= _MIN_SHARED_MEMBERS else None
 
-    def _scope(self, endpoint: Endpoint, kind: Type, subjects: dict[str, Rows], length: int) -> dict[str, Expression]:
+    def _scope(self, endpoint: Endpoint, kind: Type, subjects: dict[str, Rows], length: int) -> dict[str, Name]:
         """The fields by which an entity lies under the parameters of the first steps."""
-        scope: dict[str, Expression] = {}
+        scope: dict[str, Name] = {}
         for parameter, slot in endpoint.slots.items():
             if len(slot) > length:
                 break
@@ -211,16 +213,20 @@ class Analogies:
         named = self._subjects(endpoint)
         last = tool.params[-1].name if tool.params else ""
         listed = self._listed_type(endpoint, answer)
+        scope = self._scope(endpoint, listed, named, len(endpoint.steps)) if listed else {}
+        if (
+            listed
+            and last
+            and not any(last in value.place[1:] or value.root == f"parent_{last}" for value in scope.values())
+        ):
+            listed = None
         is_about_last = last in named and listed is None
         subjects = {"self" if is_about_last and name == last else f"parent_{name}": named[name] for name in named}
         kind = listed or (self.types[named[last].type] if is_about_last else None)
-        scope = self._scope(endpoint, listed, named, len(endpoint.steps)) if listed else {}
         operation = Operation(tool, endpoint.is_write, subjects, arguments=dict(_query_taken(endpoint, declared)))
         listing, effects, source = None, list[Effect](), Name("self")
         if listed and not endpoint.is_write:
-            is_scoped = len(scope) >= min(len(tool.params), 1)
-            rows = Rows(listed.name, tuple(scope.items())) if is_scoped else Constant([])
-            listing, source = Listing(listed.name, rows, is_guess=True), Name("page", ("items",))
+            listing, source = self.listing(listed, scope), Name("page", ("items",))
         elif listed:
             effects, source = [self.create(listed, scope, declared)], Name("new")
         elif kind and endpoint.ends_in_key and endpoint.deletes:
@@ -228,6 +234,8 @@ class Analogies:
         elif kind and endpoint.ends_in_key and endpoint.is_write:
             effects = [self.update(kind, declared)]
         reply = self._reply(status, answer, kind, source, has_sole_subject=endpoint.ends_in_key or listed is not None)
+        if kind and is_about_last and not endpoint.is_write and not endpoint.ends_in_key:
+            reply = self._of_member(kind, endpoint, answer, reply)
         cases = [Case(reply, None, tuple(effects), listing, is_guess=True)]
         if kind and effects and tool.method == "PUT" and ("POST", endpoint.steps[:-1]) not in self._declared:
             create = replace(self.create(kind, dict(named[last].match), declared), name="self")
@@ -245,9 +253,28 @@ class Analogies:
             name = home if endpoint.tool.method == "POST" else None
         else:
             name = home or (self._type_like(lists[0], self.types) if lists else None)
+            name = name or (self._homes.get(endpoint.collection) if "count" in endpoint.verbs else None)
         return self.types[name] if name and self.types[name].key and self.types[name].view else None
 
-    def create(self, kind: Type, scope: dict[str, Expression], declared: DeclaredOperation) -> Create:
+    def listing(self, kind: Type, scope: Mapping[str, Expression]) -> Listing:
+        """With the parameters and the order of a recorded list of the type."""
+        recorded = (case.listing for operation in self._model.operations.values() for case in operation.cases)
+        alike = [listing for listing in recorded if listing and listing.type == kind.name]
+        rows = Rows(kind.name, tuple(scope.items()))
+        like = max(alike, key=lambda listing: len(listing.roles), default=Listing(kind.name, rows))
+        return replace(like, source=rows, unless_asked=(), unproven=frozenset(like.roles), is_guess=True)
+
+    def _of_member(self, kind: Type, endpoint: Endpoint, answer: Json, otherwise: Reply) -> Reply:
+        """`/issues/7/labels` reads the `labels` that an issue shows."""
+        name = next((name for name in self._shown(kind) if words_of(name) == endpoint.last_words), None)
+        if name is None or kind.view is None or not otherwise.form.content_type:
+            return otherwise
+        value: Expression = At(Show(Name("self"), kind.view), (name,))
+        return replace(
+            otherwise, value=Object({"body": Object({name: value}) if member(answer, "properties", name) else value})
+        )
+
+    def create(self, kind: Type, scope: Mapping[str, Expression], declared: DeclaredOperation) -> Create:
         objects = (members for _, members in _objects(_success(declared)[1]))
         shown = max(objects, key=lambda members: self._likeness(members, kind), default={})
         sent, schemas = _sent(kind, declared), dict(declared_places(declared.arguments))
@@ -290,11 +317,15 @@ class Analogies:
         is_shown = likeness >= _MIN_SHARED_MEMBERS or (has_sole_subject and likeness > 0)
 
         def value(schema: Json, place: Place) -> Expression:
-            if shown and is_shown and place == at:
+            if shown and is_shown and place == at and "integer" not in types_of(schema):
                 return shown
             if is_shown and place == at[: len(place)] and schema.get("properties"):
                 return Object({name: value(inner, (*place, name)) for name, inner in schema["properties"].items()})
-            is_count = is_list and "integer" in types_of(schema) and {"count", "total"} & {*words_of(str(place[-1:]))}
+            is_count = (
+                is_list
+                and "integer" in types_of(schema)
+                and {"count", "total"} & {*words_of(last_name(place) or "count")}
+            )
             return Name("page", ("total",)) if is_count else Constant(blank_of(schema))
 
         body = value(answer or {}, ()) if answer or is_shown else Array(()) if is_list else Object({})
