@@ -1,6 +1,5 @@
 """Overrides for Synapse, a Matrix server. A room is a timeline of events, and most answers are views of it."""
 import json
-
 from truetwin import overrides
 
 V3, ME, MEMBER, TAKEN = "/_matrix/client/v3", "@ada:garden.example", "m.room.member", "Room alias {alias} already exists"
