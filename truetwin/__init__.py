@@ -7,34 +7,53 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from truetwin.actors.stages import Differ, EnvironmentActor, IdMapper, Loader, Matcher, Reporter
-    from truetwin.adapters.function import FunctionEnvironment
-    from truetwin.adapters.wsgi import WsgiEnvironment
-    from truetwin.api.comparing import compare, diff, suggest
-    from truetwin.api.embedding import Comparison
-    from truetwin.api.gating import judge
-    from truetwin.api.learning import learn, load
-    from truetwin.api.log_evidence import check_log, diff_logs
-    from truetwin.api.logs import recompute, replay
-    from truetwin.api.recording import Recorder, record
-    from truetwin.api.rerunning import rerun
-    from truetwin.api.scrubbing import scrub
-    from truetwin.environment.entities import Entities
-    from truetwin.environment.seam import Environment, Session
-    from truetwin.episodes.episode import Episode, Result, Seed
-    from truetwin.episodes.tasks import Task, load_tasks
-    from truetwin.episodes.tools import ToolDescription
-    from truetwin.episodes.twin import Twin
-    from truetwin.errors import InputError, RunError, TruetwinError
-    from truetwin.messages.calls import Answer, Call, Refusal
-    from truetwin.messages.episodes import Changes, Entity, FieldChange
-    from truetwin.messages.events import Event, StepCompared
-    from truetwin.messages.gate import Verdict
-    from truetwin.messages.http import Body, Exchange, Request, Response
-    from truetwin.messages.log_evidence import LogCheck, LogDiff
-    from truetwin.messages.report import ProbeReport, Recomputation, Report, StepResult, Suggestion
-    from truetwin.messages.tasks import Failure, Grade, TaskCheck
-    from truetwin.messages.verdicts import Difference
+    from truetwin.actors.stages import (
+        Differ as Differ,
+        EnvironmentActor as EnvironmentActor,
+        IdMapper as IdMapper,
+        Loader as Loader,
+        Matcher as Matcher,
+        Reporter as Reporter,
+    )
+    from truetwin.adapters.function import FunctionEnvironment as FunctionEnvironment
+    from truetwin.adapters.wsgi import WsgiEnvironment as WsgiEnvironment
+    from truetwin.api.comparing import compare as compare, diff as diff, suggest as suggest
+    from truetwin.api.embedding import Comparison as Comparison
+    from truetwin.api.gating import judge as judge
+    from truetwin.api.learning import learn as learn, load as load
+    from truetwin.api.log_evidence import check_log as check_log, diff_logs as diff_logs
+    from truetwin.api.logs import recompute as recompute, replay as replay
+    from truetwin.api.recording import Recorder as Recorder, record as record
+    from truetwin.api.rerunning import rerun as rerun
+    from truetwin.api.scrubbing import scrub as scrub
+    from truetwin.environment.entities import Entities as Entities
+    from truetwin.environment.seam import Environment as Environment, Session as Session
+    from truetwin.episodes.episode import Episode as Episode, Result as Result, Seed as Seed
+    from truetwin.episodes.tasks import Task as Task, load_tasks as load_tasks
+    from truetwin.episodes.tools import ToolDescription as ToolDescription
+    from truetwin.episodes.twin import Twin as Twin
+    from truetwin.errors import InputError as InputError, RunError as RunError, TruetwinError as TruetwinError
+    from truetwin.messages.calls import Answer as Answer, Call as Call, Refusal as Refusal
+    from truetwin.messages.episodes import (
+        Changes as Changes,
+        Entity as Entity,
+        Failure as Failure,
+        FieldChange as FieldChange,
+        Grade as Grade,
+        TaskCheck as TaskCheck,
+    )
+    from truetwin.messages.events import Event as Event, StepCompared as StepCompared
+    from truetwin.messages.gate import Verdict as Verdict
+    from truetwin.messages.http import Body as Body, Exchange as Exchange, Request as Request, Response as Response
+    from truetwin.messages.log_evidence import LogCheck as LogCheck, LogDiff as LogDiff
+    from truetwin.messages.report import (
+        ProbeReport as ProbeReport,
+        Recomputation as Recomputation,
+        Report as Report,
+        StepResult as StepResult,
+        Suggestion as Suggestion,
+    )
+    from truetwin.messages.verdicts import Difference as Difference
 
 _HOMES = {
     "actors.stages": ("Differ", "EnvironmentActor", "IdMapper", "Loader", "Matcher", "Reporter"),
@@ -55,7 +74,7 @@ _HOMES = {
     "episodes.tasks": ("Task", "load_tasks"),
     "episodes.tools": ("ToolDescription",),
     "episodes.twin": ("Twin",),
-    "messages.episodes": ("Changes", "Entity", "FieldChange"),
+    "messages.episodes": ("Changes", "Entity", "Failure", "FieldChange", "Grade", "TaskCheck"),
     "errors": ("InputError", "RunError", "TruetwinError"),
     "messages.calls": ("Answer", "Call", "Refusal"),
     "messages.events": ("Event", "StepCompared"),
@@ -63,74 +82,11 @@ _HOMES = {
     "messages.http": ("Body", "Exchange", "Request", "Response"),
     "messages.log_evidence": ("LogCheck", "LogDiff"),
     "messages.report": ("ProbeReport", "Recomputation", "Report", "StepResult", "Suggestion"),
-    "messages.tasks": ("Failure", "Grade", "TaskCheck"),
     "messages.verdicts": ("Difference",),
 }
 
-__all__ = [
-    "Answer",
-    "Body",
-    "Call",
-    "Changes",
-    "Comparison",
-    "Differ",
-    "Difference",
-    "Entities",
-    "Entity",
-    "Environment",
-    "EnvironmentActor",
-    "Episode",
-    "Event",
-    "Exchange",
-    "Failure",
-    "FieldChange",
-    "FunctionEnvironment",
-    "Grade",
-    "IdMapper",
-    "InputError",
-    "Loader",
-    "LogCheck",
-    "LogDiff",
-    "Matcher",
-    "ProbeReport",
-    "Recomputation",
-    "Recorder",
-    "Refusal",
-    "Report",
-    "Reporter",
-    "Request",
-    "Response",
-    "Result",
-    "RunError",
-    "Seed",
-    "Session",
-    "StepCompared",
-    "StepResult",
-    "Suggestion",
-    "Task",
-    "TaskCheck",
-    "ToolDescription",
-    "TruetwinError",
-    "Twin",
-    "Verdict",
-    "WsgiEnvironment",
-    "check_log",
-    "compare",
-    "diff",
-    "diff_logs",
-    "judge",
-    "learn",
-    "load",
-    "load_tasks",
-    "recompute",
-    "record",
-    "replay",
-    "rerun",
-    "scrub",
-    "suggest",
-]
-
 if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():

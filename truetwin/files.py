@@ -18,7 +18,7 @@ CREATE_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _HEAD = 4096
 
 
-class Kind(Enum):
+class OutputKind(Enum):
     """What an output is: its name in a message, and a pattern for how such a file starts."""
 
     RECORDING = "a HAR recording", r'\{\s*"log"\s*:'
@@ -64,7 +64,7 @@ def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
                 raise InputError(f"{output}: is also an input or another output of this command. Choose another name.")
 
 
-def refuse_other_kind(output: StrPath, kind: Kind) -> None:
+def refuse_other_kind(output: StrPath, kind: OutputKind) -> None:
     """An output replaces only an empty file or one of its own kind, so that a forgotten name costs no recording."""
     noun, start = kind.value
     with writing_to(output):
@@ -79,7 +79,7 @@ def refuse_other_kind(output: StrPath, kind: Kind) -> None:
 class OutputFile:
     """A file that appears whole under its name or not at all. A private one has mode 0600."""
 
-    def __init__(self, path: StrPath, kind: Kind, *, private: bool = True) -> None:
+    def __init__(self, path: StrPath, kind: OutputKind, *, private: bool = True) -> None:
         refuse_other_kind(path, kind)
         self._name = path
         self._partial: Path | None = None
@@ -112,7 +112,7 @@ class OutputFile:
             self._partial.unlink(missing_ok=True)
 
 
-def write_whole(path: StrPath, kind: Kind, data: bytes, *, private: bool = True) -> None:
+def write_whole(path: StrPath, kind: OutputKind, data: bytes, *, private: bool = True) -> None:
     file = OutputFile(path, kind, private=private)
     try:
         file.write(data)

@@ -5,8 +5,8 @@ import hashlib
 import json
 
 from truetwin.captures.evidence import inspection_evidence, read_evidence
+from truetwin.captures.evidence.canonical import digest_of
 from truetwin.captures.unpacking import Budget
-from truetwin.values.canonical import digest_of
 
 JSON = "application/json"
 UNHASHED = ("evidence_id", "evidence_format", "caller_input_path", "caller_input_paths")

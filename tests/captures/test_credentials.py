@@ -6,8 +6,7 @@ import json
 from urllib.parse import quote, urlencode
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import truetwin
 from tests.captures.test_secret_places import FORM, MULTIPART, answered, parts, posted, requested

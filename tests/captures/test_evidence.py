@@ -4,8 +4,7 @@ import json
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.captures.evidence_files import (
     JSON,
@@ -20,12 +19,12 @@ from tests.captures.evidence_files import (
     signed,
 )
 from truetwin.captures.evidence import is_evidence, manifest_evidence, read_manifest
+from truetwin.captures.evidence.canonical import digest_of
 from truetwin.captures.har.reader import record_of
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Recording
 from truetwin.surface.manifest import build_manifest
-from truetwin.values.canonical import digest_of
 from truetwin.values.pointers import leaves, replaced
 
 RESULT = ("normalized_result",)

@@ -11,8 +11,7 @@ from functools import partial
 import brotli
 import pytest
 import zstandard
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import truetwin
 from tests.recordings import call, write_har

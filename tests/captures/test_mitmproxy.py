@@ -4,8 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.mitmproxy import looks_like_flows, read_flows

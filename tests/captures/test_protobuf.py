@@ -6,8 +6,7 @@ from contextlib import suppress
 import pytest
 from google.protobuf import text_format
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from truetwin.captures.protobuf.descriptors import load_schema
 from truetwin.captures.protobuf.framing import FRAMINGS, MAX_MESSAGE_SIZE, decode_body

@@ -5,8 +5,7 @@ import zipfile
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.saz import is_saz, read_saz

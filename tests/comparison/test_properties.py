@@ -1,8 +1,7 @@
 from typing import get_args
 
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 from tests.recordings import call, differences
 from truetwin.messages.events import RuleSet

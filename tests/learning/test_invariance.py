@@ -6,8 +6,7 @@ from itertools import chain
 from pathlib import Path
 from random import Random
 
-from hypothesis import Phase, example, given, note, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, example, given, note, settings, strategies as st
 
 import truetwin
 from tests.learning.application import WRITES, Application, Design, Step, create, designs, errands, lists, probes

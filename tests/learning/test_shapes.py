@@ -1,7 +1,6 @@
 """Answers in other styles: typed resources, maps, lists of keys, and members with odd names."""
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.learning.orchard import ASH, BAY, ELM, FIG, FIR, OAK, ORCHARD, TREES, get, gone, held, planted, post
 from tests.learning.twin import Twin, is_sure, rows

@@ -2,8 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import truetwin
 from tests.reports.logs import edited, events_of, having, sealed, small_log, twice, without

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.surface.recordings import recording
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, TEMPLATE_RULES

@@ -9,7 +9,6 @@ from truetwin.comparison.alignment import CallSequence, align
 from truetwin.comparison.survey import survey_of
 from truetwin.files import StrPath
 from truetwin.messages.base import Frozen
-from truetwin.messages.commands import LoadProbe, OpenSession, ReadProbe
 from truetwin.messages.events import (
     ProbeClosed,
     ProbeEvent,
@@ -21,6 +20,7 @@ from truetwin.messages.events import (
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
 from truetwin.messages.options import Options
+from truetwin.messages.steps import LoadProbe, OpenSession, ReadProbe
 from truetwin.surface.groups import primary_origin
 from truetwin.surface.traffic import is_preflight
 
@@ -32,7 +32,7 @@ class _Skip(NamedTuple):
     reason: UnobservedReason
 
 
-class _Step(Frozen, frozen=True):
+class _PlannedStep(Frozen, frozen=True):
     exchange: Exchange
     counterpart: Exchange | None = None
     only_in_other: bool = False
@@ -64,12 +64,12 @@ def _sorted_out(recording: Recording) -> _Sorted:
     return _Sorted(CallSequence(calls), skips)
 
 
-def _plan(live: _Sorted, other: _Sorted | None) -> Iterator[_Step | _Skip]:
+def _plan(live: _Sorted, other: _Sorted | None) -> Iterator[_PlannedStep | _Skip]:
     ours, skips = live
     if other is None:
         for at, call in enumerate(ours.exchanges):
             yield from skips.get(at, ())
-            yield _Step(call) if call.request.body.is_known else _Skip(call.ordinal, "request-body-unrecorded")
+            yield _PlannedStep(call) if call.request.body.is_known else _Skip(call.ordinal, "request-body-unrecorded")
     else:
         theirs, aligned = other.calls, align(ours, other.calls)
         our_ids = ours.id_segments(theirs)
@@ -78,13 +78,13 @@ def _plan(live: _Sorted, other: _Sorted | None) -> Iterator[_Step | _Skip]:
             answered = None if counterpart is None else theirs.exchanges[counterpart]
             if index is not None:
                 yield from skips.get(index, ())
-                yield _Step(ours.exchanges[index], answered, False, our_ids[index])
+                yield _PlannedStep(ours.exchanges[index], answered, False, our_ids[index])
             elif answered is not None and counterpart is not None:
-                yield _Step(answered, None, True, their_ids[counterpart])
+                yield _PlannedStep(answered, None, True, their_ids[counterpart])
     yield from skips.get(len(ours.exchanges), ())
 
 
-def _left_out_of_other(plan: list[_Step | _Skip], other: _Sorted | None) -> tuple[str, ...]:
+def _left_out_of_other(plan: list[_PlannedStep | _Skip], other: _Sorted | None) -> tuple[str, ...]:
     """Records of the second recording that were skipped and have no skipped counterpart."""
     if not other or not other.skips:
         return ()
@@ -119,7 +119,7 @@ def script_of(command: LoadProbe, options: Options) -> Script:
         other_survey=theirs.survey() if theirs and options.rules == "extended" else None,
         warnings=live.warnings + _left_out_of_other(plan, theirs),
     )
-    counterparts = tuple(item.counterpart for item in plan if isinstance(item, _Step)) if other else None
+    counterparts = tuple(item.counterpart for item in plan if isinstance(item, _PlannedStep)) if other else None
     yield OpenSession(probe, counterparts, secrets)
     steps = 0
     for item in plan:

@@ -19,7 +19,6 @@ from truetwin.environment.dispatch import Dispatcher
 from truetwin.environment.seam import Session
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Refusal
-from truetwin.messages.commands import DeliverReport, FoldSegment, LoadProbe, OpenSession
 from truetwin.messages.events import (
     CallAnswered,
     ProbeClosed,
@@ -30,7 +29,18 @@ from truetwin.messages.events import (
     StepMatched,
 )
 from truetwin.messages.http import Exchange
-from truetwin.messages.steps import Answered, Compared, Learned, Loaded, Matched, Translated
+from truetwin.messages.steps import (
+    Answered,
+    Compared,
+    DeliverReport,
+    FoldSegment,
+    Learned,
+    Loaded,
+    LoadProbe,
+    Matched,
+    OpenSession,
+    Translated,
+)
 from truetwin.reports.fold import fold_probe
 from truetwin.surface.own_routes import own_route
 

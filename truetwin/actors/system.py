@@ -14,9 +14,9 @@ from truetwin.bus.bus import Bus
 from truetwin.bus.log import LogWriter
 from truetwin.errors import RunError
 from truetwin.files import StrPath
-from truetwin.messages.commands import DeliverReport, LoadProbe, ReadProbe
 from truetwin.messages.events import Event
 from truetwin.messages.report import ProbeReport, Report
+from truetwin.messages.steps import DeliverReport, LoadProbe, ReadProbe
 from truetwin.reports.fold import merge
 
 ACTORS: tuple[type[Actor], ...] = (Loader, Matcher, IdMapper, EnvironmentActor, Differ, Reporter)

@@ -15,16 +15,16 @@ from truetwin.api.overriding import refuse_overrides
 from truetwin.api.source import Source
 from truetwin.captures.folders import capture_files
 from truetwin.errors import InputError
-from truetwin.files import Kind, OutputFile, StrPath, refuse_to_overwrite
+from truetwin.files import OutputFile, OutputKind, StrPath, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
 from truetwin.gate.capture_facts import new_steps, reading_tools
 from truetwin.gate.checks import run_checks
 from truetwin.gate.digests import configuration_digest, digest, recording_digest, sealed
 from truetwin.gate.trial import Trial
-from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Digests, GateSettings, ProbeEvidence, Verdict
 from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
+from truetwin.messages.steps import ReadProbe
 from truetwin.values.jsonvalue import json_bytes
 
 DEFAULT_MEMORY = 2 * 1024**3
@@ -99,7 +99,7 @@ def judge(
     if held_out:
         digests = replace(digests, held_out=digest([recording_digest(probe.recording) for probe in held_out]))
     with ExitStack() as stack:
-        file = OutputFile(output, Kind.VERDICT, private=False) if output else None
+        file = OutputFile(output, OutputKind.VERDICT, private=False) if output else None
         stack.callback(file.discard if file else lambda: None)
         checks = run_checks(candidate, trial, independent, held_out, settings, log)
         verified = checks[0].verified

@@ -26,9 +26,9 @@ from truetwin.environment.explanations import explanation_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 from truetwin.messages.http import Body, Exchange, Request, Response, UnusableRecord
-from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.options import Options
+from truetwin.messages.results import RecordRow, RecordsView
 from truetwin.messages.state import Coverage, Explanation, StateView
 from truetwin.surface.groups import api_surface
 from truetwin.values.forms import multipart_fields

@@ -28,7 +28,7 @@ from truetwin.environment.recorded import RecordedFacts, recorded_facts
 from truetwin.episodes.service import Traffic, traffic_of
 from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError
-from truetwin.files import Kind, StrPath, refuse_other_kind, write_whole
+from truetwin.files import OutputKind, StrPath, refuse_other_kind, write_whole
 from truetwin.gate.capture_facts import GateFacts, gate_facts, reading_tools
 from truetwin.messages.base import Frozen
 from truetwin.messages.hints import Hints
@@ -77,12 +77,12 @@ class TwinSummary(Frozen, frozen=True):
 
 
 def save_twin(source: Source, path: StrPath) -> TwinSummary:
-    refuse_other_kind(path, Kind.TWIN)
+    refuse_other_kind(path, OutputKind.TWIN)
     if isinstance(source, Capture):
         source.refuse_secrets_in_manifest()
     if not source.model.operations:
         raise InputError(f"{source.path}: gives no tool. `truetwin inspect --view manifest` shows why.")
-    write_whole(path, Kind.TWIN, twin_bytes(source), private=False)
+    write_whole(path, OutputKind.TWIN, twin_bytes(source), private=False)
     model, overrides = source.learned_model, source.overrides.name if source.overrides else None
     counts = len(model.operations), len(model.types), len(model.rows)
     return TwinSummary(os.fspath(path), *counts, overrides, source.provenance.warnings)

@@ -6,9 +6,9 @@ from truetwin.bus.log import LogReader, scan_log
 from truetwin.comparison.findings import shown
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
-from truetwin.messages.log_evidence import CHECK_NAMES, CheckName, LogCheck, LogDiff
+from truetwin.messages.log_evidence import CHECK_NAMES, LogCheck, LogCheckName, LogDiff
 from truetwin.reports.log_checks import judge_log
-from truetwin.reports.log_rows import Row, diff_rows, rows_of
+from truetwin.reports.log_rows import LogRow, diff_rows, rows_of
 
 
 def check_log(
@@ -39,7 +39,7 @@ def _listed(name: str, given: Iterable[str] | None) -> list[str]:
     return items
 
 
-def _chosen(named: list[str], lists: dict[str, list[str]]) -> list[CheckName]:
+def _chosen(named: list[str], lists: dict[str, list[str]]) -> list[LogCheckName]:
     for name in named:
         if name not in CHECK_NAMES:
             raise InputError(f"{name}: is not a check. Choose from {', '.join(CHECK_NAMES)}.")
@@ -54,7 +54,7 @@ def diff_logs(wanted: StrPath, got: StrPath) -> LogDiff:
     return diff_rows(_rows(wanted), _rows(got), lambda value: shown(value, ()))
 
 
-def _rows(log: StrPath) -> dict[str, Row]:
+def _rows(log: StrPath) -> dict[str, LogRow]:
     with reading(log) as file:
         reader = LogReader(log, file)
         return rows_of(reader.opened, reader.segments())

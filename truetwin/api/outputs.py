@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from truetwin.api.logs import load_report
 from truetwin.errors import InputError
-from truetwin.files import Kind, OutputFile, StrPath, refuse_to_overwrite
+from truetwin.files import OutputFile, OutputKind, StrPath, refuse_to_overwrite
 from truetwin.messages.events import Event
 from truetwin.messages.report import Report
 from truetwin.messages.steps import segment_collector
@@ -51,7 +51,7 @@ class ReportFiles:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             for name, path in self._paths.items():
-                self._files[name] = OutputFile(path, Kind[name.upper()], private=False)
+                self._files[name] = OutputFile(path, OutputKind[name.upper()], private=False)
                 stack.callback(self._files[name].discard)
             self._stack = stack.pop_all()
         return self

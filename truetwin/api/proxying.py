@@ -16,7 +16,7 @@ from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.http import Exchange, UnusableRecord
 from truetwin.messages.options import Options
-from truetwin.messages.recording import RecordingSummary
+from truetwin.messages.results import RecordingSummary
 from truetwin.values.jsonvalue import well_formed
 
 
@@ -37,7 +37,7 @@ def record_through_proxy(
     """Record until the command ends, or SIGINT or SIGTERM comes, on the main thread."""
     need_network("recording", "httpx", "starlette", "uvicorn")
     from truetwin.network.listening import listen
-    from truetwin.network.recording.proxy import Command, run_proxy
+    from truetwin.network.recording.proxy import ClientCommand, run_proxy
     from truetwin.network.recording.upstream import Upstream
 
     options, upstream = load_options(keywords), Upstream(url)
@@ -57,7 +57,7 @@ def record_through_proxy(
     except InputError as error:
         raise InputError(hidden(str(error))) from None
     with listen("127.0.0.1", port, "--port") as listener, recorder:
-        run = Command(command, command_to_stderr)
+        run = ClientCommand(command, command_to_stderr)
         status = asyncio.run(run_proxy(upstream, listener, recorder.add, run, lambda text: on_notice(hidden(text))))
     return _summary(path, replace(options, format=None), status)
 

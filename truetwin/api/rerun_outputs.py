@@ -7,7 +7,7 @@ from pathlib import Path
 
 from truetwin.captures.folders import by_har_name
 from truetwin.errors import InputError
-from truetwin.files import Kind, partial_beside, refuse_other_kind, refuse_to_overwrite, writing_to
+from truetwin.files import OutputKind, partial_beside, refuse_other_kind, refuse_to_overwrite, writing_to
 
 
 def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: bool) -> list[Path]:
@@ -23,7 +23,7 @@ def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: 
             raise InputError(f"{path}: is not a plain file. Name a file to record in.")
         if not overwrite:
             raise InputError(f"{path}: exists already. Choose another name, or give --force.")
-        refuse_other_kind(path, Kind.RECORDING)
+        refuse_other_kind(path, OutputKind.RECORDING)
     return paths
 
 

@@ -26,12 +26,12 @@ from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.commands import ReadProbe
 from truetwin.messages.events import CallAnswered, Event, RecordSkipped, StepLoaded
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Exchange, Headers, Request, Response, UnusableRecord, essence_of
 from truetwin.messages.options import Options
-from truetwin.messages.rerun import ProbeRerun, Rerun, Unsent
+from truetwin.messages.results import ProbeRerun, Rerun, Unsent
+from truetwin.messages.steps import ReadProbe
 from truetwin.surface.groups import primary_origin
 from truetwin.values.secrets import is_credential_header, unmatched_in_all
 from truetwin.values.stand_ins import PREFIX, REFUSED

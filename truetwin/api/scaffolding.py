@@ -21,9 +21,8 @@ from truetwin.messages.http import Response
 from truetwin.messages.manifest import Tool
 from truetwin.messages.report import Cause, Mend, Report, StepResult
 from truetwin.messages.steps import Compared, finished_steps, segment_collector
-from truetwin.reports.scaffold import Example, Stub, scaffold_text
-from truetwin.reports.step_ids import named, step_id
-from truetwin.reports.words import described
+from truetwin.reports.scaffold import Stub, StubExample, scaffold_text
+from truetwin.reports.words import described, named, step_id
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import singular
 from truetwin.values.pointers import ABSENT, leaves, objects_in, tokens_of, value_at
@@ -126,7 +125,7 @@ def _episode_after(steps: list[Compared], twin: Twin) -> Episode:
     return episode
 
 
-def _call_example(step: _Step, twin: Twin) -> Example:
+def _call_example(step: _Step, twin: Twin) -> StubExample:
     last = step.so_far[-1]
     request, outcome, name = last.sent, last.answered.outcome, last.answered.tool
     tool = twin.service.router.tool(name) if name else Tool("", request.method, request.path, request.path)
@@ -139,7 +138,7 @@ def _call_example(step: _Step, twin: Twin) -> Example:
     values["wanted"] = _reply(last.loaded.exchange.response)
     if step.result.env_status == step.result.live_status:
         values["differences"] = tuple(map(described, step.result.differences[:_MAX_DIFFERENCES]))
-    return Example(f"{step.id}: {request.method} {decode_segment(request.path)}", values)
+    return StubExample(f"{step.id}: {request.method} {decode_segment(request.path)}", values)
 
 
 def _reply(response: Response | None) -> Json:
@@ -170,7 +169,7 @@ def _found(episode: Episode, type_name: str, key: Json) -> Json:
         return None
 
 
-def _field_example(mend: Mend, step: _Step, twin: Twin) -> Example:
+def _field_example(mend: Mend, step: _Step, twin: Twin) -> StubExample:
     (type_name, field), last = mend.targets, step.so_far[-1]
     outcome, live, difference = last.answered.outcome, last.loaded.exchange.response, step.result.differences[0]
     if not isinstance(outcome, Answer) or live is None:
@@ -188,7 +187,7 @@ def _field_example(mend: Mend, step: _Step, twin: Twin) -> Example:
     if entity is None or value_at(entity, tuple(names)) != twins or len(entity.keys() & shown.keys()) * 2 < len(shown):
         return _call_example(step, twin)
     values = _around(entity, mend, episode) | _masked_as(field, {"twin": twins, "wanted": wanted})
-    return Example(f"{step.id}: {step.result.method} {decode_segment(step.result.path)}", values)
+    return StubExample(f"{step.id}: {step.result.method} {decode_segment(step.result.path)}", values)
 
 
 def _holder(body: Json, pointer: str, member: str) -> Json:
@@ -202,7 +201,7 @@ def _holder(body: Json, pointer: str, member: str) -> Json:
     return holders[-1] if holders else None
 
 
-def _captured_examples(mend: Mend, twin: Twin) -> Iterator[Example]:
+def _captured_examples(mend: Mend, twin: Twin) -> Iterator[StubExample]:
     (type_name, field), episode = mend.targets, twin.episode()
     shape, model = twin.shapes[type_name], twin.learned.model
     context = Context(model.types, model.views, twin.learned.initial, {})
@@ -211,7 +210,7 @@ def _captured_examples(mend: Mend, twin: Twin) -> Iterator[Example]:
     for row in list({dumps(row.fields[field]): row for row in sure}.values())[:MAX_EXAMPLES]:
         if entity := _found(episode, type_name, shape.key_of(row, context)):
             values = _around(entity, mend, episode) | _masked_as(field, {"wanted": row.fields[field]})
-            yield Example("From the capture:", values)
+            yield StubExample("From the capture:", values)
 
 
 def _around(entity: dict[str, Json], mend: Mend, episode: Episode) -> dict[str, Json]:

@@ -14,7 +14,7 @@ from truetwin.captures.har.writer import har_bytes
 from truetwin.captures.loading import CaptureFile, sharing_secrets
 from truetwin.captures.secrets.redaction import shareable_paths
 from truetwin.files import StrPath, writing_to
-from truetwin.messages.recording import Scrub, ScrubbedFile
+from truetwin.messages.results import Scrub, ScrubbedFile
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.secrets import unmatched_in_all
 from truetwin.values.stand_ins import label_and_number, stand_ins_in_text

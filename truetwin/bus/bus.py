@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from truetwin.bus.log import LogWriter, encode_events
 from truetwin.messages.base import Frozen
-from truetwin.messages.commands import FoldSegment
 from truetwin.messages.events import Event, ProbeClosed, ProbeEvent, RunFailed
-from truetwin.messages.steps import STAGES
+from truetwin.messages.steps import STAGES, FoldSegment
 
 
 class Bus:

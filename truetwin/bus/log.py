@@ -13,7 +13,7 @@ from typing import BinaryIO, NoReturn
 import msgspec
 
 from truetwin.errors import InputError
-from truetwin.files import Kind, OutputFile, StrPath
+from truetwin.files import OutputFile, OutputKind, StrPath
 from truetwin.messages import events
 from truetwin.messages.base import Heading
 from truetwin.messages.events import (
@@ -50,7 +50,7 @@ class LogWriter:
     """The file appears only when the run is sealed or has failed."""
 
     def __init__(self, path: StrPath, opened: RunOpened) -> None:
-        self._file = OutputFile(path, Kind.LOG)
+        self._file = OutputFile(path, OutputKind.LOG)
         self._digest = hashlib.sha256()
         self._written = 0
         self._waiting: dict[int, bytes] = {}

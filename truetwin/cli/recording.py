@@ -10,7 +10,7 @@ import truetwin
 from truetwin.cli import options
 from truetwin.cli.output import say, show
 from truetwin.messages.http import Exchange, UnusableRecord
-from truetwin.messages.recording import RecordingSummary, Scrub
+from truetwin.messages.results import RecordingSummary, Scrub
 from truetwin.reports.terminal.lines import Line, line
 from truetwin.reports.terminal.state_views import coverage_summary_lines
 from truetwin.reports.words import counted

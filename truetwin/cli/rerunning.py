@@ -10,7 +10,7 @@ import truetwin
 from truetwin.cli import options
 from truetwin.cli.output import CHECK_FAILED, show
 from truetwin.messages.events import RuleSet
-from truetwin.messages.rerun import Rerun
+from truetwin.messages.results import Rerun
 from truetwin.reports.terminal.lines import line
 from truetwin.reports.words import counted
 

@@ -9,7 +9,7 @@ import typer
 import truetwin
 from truetwin.cli import options
 from truetwin.cli.output import CHECK_FAILED, show
-from truetwin.messages.tasks import TaskCheck
+from truetwin.messages.episodes import TaskCheck
 from truetwin.reports.terminal.lines import BLANK, Line, line
 from truetwin.reports.words import counted
 

@@ -1,8 +1,7 @@
 """Values that a served write made up, and when the application's may be taken for them."""
 
 from truetwin.comparison.one_to_one import OneToOne
-from truetwin.messages.composed import compose
-from truetwin.messages.hints import Generated
+from truetwin.messages.hints import Generated, compose
 from truetwin.values.jsonvalue import Json
 from truetwin.values.tokens import character_classes, is_long_integer, is_uuid
 

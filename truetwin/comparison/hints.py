@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from truetwin.messages.composed import Part
-from truetwin.messages.hints import Generated, GeneratedKind, Hints, ToolHint
+from truetwin.messages.hints import Generated, GeneratedKind, Hints, Part, ToolHint
 from truetwin.messages.http import Exchange
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.values.clocks import is_padded, iso_clock

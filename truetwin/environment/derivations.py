@@ -7,8 +7,7 @@ from truetwin.environment.gaps import gaps_of, is_shown, leaves_of, member_name,
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Show, parts_of
 from truetwin.environment.model import Case, Create, Delete, Model, Operation
-from truetwin.messages.derivations import Derivations, FieldRule, StatusRule, ToolRules
-from truetwin.messages.events import Advice
+from truetwin.messages.events import Advice, Derivations, FieldRule, StatusRule, ToolRules
 from truetwin.messages.state import Gap
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import Place, pointer_of

@@ -8,7 +8,7 @@ from truetwin.captures.har.writer import har_bytes
 from truetwin.captures.secrets.redaction import Redactor, shareable_paths
 from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.errors import InputError
-from truetwin.files import Kind, StrPath, write_whole
+from truetwin.files import OutputKind, StrPath, write_whole
 from truetwin.messages.http import Exchange, Recording
 from truetwin.messages.options import Options
 
@@ -22,4 +22,4 @@ def save_probe(exchanges: Sequence[Exchange], path: StrPath, options: Options, o
     redactor = Redactor(options.sensitive_values, options.redact).following(exchanges, {})
     records = Scrubber(options.keep_secrets).records(redactor.records(exchanges) if redactor else exchanges)
     har = har_bytes(Recording("", "", "har", tuple(records)))
-    write_whole(path, Kind.RECORDING, with_paths(har, shareable_paths(options)))
+    write_whole(path, OutputKind.RECORDING, with_paths(har, shareable_paths(options)))

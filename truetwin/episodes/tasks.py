@@ -16,7 +16,7 @@ from truetwin.episodes.expectations import ANYTHING, Allowance, Expectation, exp
 from truetwin.episodes.twin import GivenSeed, Twin, read_document
 from truetwin.errors import InputError
 from truetwin.files import StrPath
-from truetwin.messages.tasks import TASKS_VERSION, Failure, Grade, TaskCheck
+from truetwin.messages.episodes import TASKS_VERSION, Failure, Grade, TaskCheck
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import nearest_name
 from truetwin.values.pointers import leaves, pointer_of

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from truetwin.files import StrPath
 from truetwin.gate.candidates import Candidate, Mutant
 from truetwin.gate.trial import Key, Mark, Trial, tools_that_always_fail
-from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import CheckName, GateCheck, GateSettings
 from truetwin.messages.report import Report
+from truetwin.messages.steps import ReadProbe
 from truetwin.reports.checks import reaches
 from truetwin.reports.words import cost_of, counted, percent
 from truetwin.values.jsonvalue import well_formed

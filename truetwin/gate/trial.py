@@ -17,12 +17,11 @@ from truetwin.gate.questions import holds, questioning
 from truetwin.gate.relations import LiveReads, shown_relations
 from truetwin.gate.schemas import Schemas, shapes_of
 from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.commands import ReadProbe
 from truetwin.messages.gate import CheckName
 from truetwin.messages.http import Response
 from truetwin.messages.report import Report
-from truetwin.messages.steps import Compared, finished_steps, segment_collector
-from truetwin.reports.step_ids import probe_names, step_id
+from truetwin.messages.steps import Compared, ReadProbe, finished_steps, segment_collector
+from truetwin.reports.words import probe_names, step_id
 from truetwin.values.secrets import masked_text
 
 Key: TypeAlias = tuple[CheckName, int, str, int]

@@ -1,4 +1,4 @@
-"""What an episode starts from, and what it changed."""
+"""What an episode starts from, what it changed, and its grade."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json
 
 SEED_VERSION = 1
+TASKS_VERSION = 1
 
 
 class SeedDocument(Frozen, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -47,3 +48,44 @@ class Changes(Frozen, frozen=True):
 
     def __bool__(self) -> bool:
         return bool(self.created or self.changed or self.deleted)
+
+
+class Failure(Frozen, frozen=True):
+    expectation: int | None
+    """Its number in the task, from 1. None for "nothing else changed"."""
+    message: str
+
+    def __str__(self) -> str:
+        return (
+            f"expectation {self.expectation}: {self.message}" if self.expectation else f"not expected: {self.message}"
+        )
+
+
+class Grade(Frozen, frozen=True):
+    """True only if it passed."""
+
+    task: str
+    passed: bool
+    reward: float
+    """1 or 0."""
+    is_sure: bool
+    """Whether the episode met no guess and no refusal."""
+    failures: tuple[Failure, ...]
+    guesses: tuple[str, ...]
+    refusals: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+class TaskCheck(Frozen, frozen=True):
+    """Whether the reference calls pass, and doing nothing fails."""
+
+    task: str
+    passed: bool
+    problems: tuple[str, ...]
+    guesses: tuple[str, ...]
+    """Those on which the reference's grade rests."""
+
+    def __bool__(self) -> bool:
+        return self.passed

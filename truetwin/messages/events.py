@@ -4,7 +4,6 @@ from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Outcome, Route
-from truetwin.messages.derivations import Derivations
 from truetwin.messages.hints import Hints, Survey
 from truetwin.messages.http import Exchange, Request, Unusable
 from truetwin.messages.verdicts import Acceptance, Category, Difference, IdPair, Lesson, Normalised
@@ -58,6 +57,40 @@ class Advice(Frozen, frozen=True, omit_defaults=True):
     text: str
     names: tuple[str, ...] = ()
     """The fields, parameters or errors that it is about."""
+
+
+class FieldRule(Frozen, frozen=True, array_like=True):
+    type: str
+    fields: tuple[str, ...]
+    expression: str
+    """Where there are several fields, `.*` stands for each one's name."""
+
+
+class StatusRule(Frozen, frozen=True, array_like=True):
+    status: int
+    guard: str | None
+    """None for a success."""
+
+
+class ToolRules(Frozen, frozen=True, omit_defaults=True):
+    tool: str
+    recorded: tuple[int, ...] = ()
+    """The statuses that its calls got in the capture."""
+    statuses: tuple[StatusRule, ...] = ()
+    sets: tuple[FieldRule, ...] = ()
+    shows: tuple[tuple[str, str], ...] = ()
+    """A path in its answer, and the type of the entities there."""
+    answers: tuple[tuple[str, str], ...] = ()
+    """Each other path in its answer, and its expression."""
+    listing: str | None = None
+
+
+class Derivations(Frozen, frozen=True):
+    """Where each part of a learned environment's answers comes from. A path is a JSON Pointer without indexes."""
+
+    tools: tuple[ToolRules, ...]
+    computed: tuple[FieldRule, ...]
+    refuses_guesses: bool
 
 
 class Event(Frozen, frozen=True, tag_field="event", omit_defaults=True):

@@ -10,8 +10,8 @@ LOG_CHECK_VERSION = 1
 LOG_DIFF_FORMAT = "truetwin-log-diff"
 LOG_DIFF_VERSION = 1
 
-CheckName: TypeAlias = Literal["closure", "pairing", "no-duplicates", "stable", "expected", "forbidden"]
-CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
+LogCheckName: TypeAlias = Literal["closure", "pairing", "no-duplicates", "stable", "expected", "forbidden"]
+CHECK_NAMES: tuple[LogCheckName, ...] = get_args(LogCheckName)
 
 
 class LogLine(Frozen, frozen=True):
@@ -32,7 +32,7 @@ class LogLine(Frozen, frozen=True):
 class LogFinding(Frozen, frozen=True):
     """One thing that is wrong with a log."""
 
-    check: CheckName | Literal["readable"]
+    check: LogCheckName | Literal["readable"]
     line: int | None
     id: str | None
     """Of the row that it is about."""
@@ -45,7 +45,7 @@ class LogCheck(Frozen, frozen=True):
     format: str
     version: int
     passed: bool
-    checks: tuple[CheckName, ...]
+    checks: tuple[LogCheckName, ...]
     checks_made: int
     """How many single things were looked at."""
     findings: tuple[LogFinding, ...]

@@ -100,7 +100,7 @@ class Cause(Frozen, frozen=True):
     """The override that would mend it, even where recording more would too."""
 
 
-class Change(Frozen, frozen=True):
+class BaselineChange(Frozen, frozen=True):
     """A step whose verdict is not its baseline's."""
 
     id: str
@@ -112,8 +112,8 @@ class Check(Frozen, frozen=True):
     name: Literal["min-agreement", "baseline"]
     passed: bool
     message: str
-    regressed: tuple[Change, ...] = ()
-    mended: tuple[Change, ...] = ()
+    regressed: tuple[BaselineChange, ...] = ()
+    mended: tuple[BaselineChange, ...] = ()
 
 
 class Unobserved(Frozen, frozen=True):

@@ -1,4 +1,4 @@
-"""A step so far: its events up to one stage. This is what the bus hands to the actor whose turn it is."""
+"""What the bus hands to an actor: a command, which has one handler and is not logged, or a step's events so far."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +11,45 @@ from truetwin.messages.events import (
     IdsLearned,
     ProbeClosed,
     ProbeEvent,
+    SegmentEvent,
     StepCompared,
     StepLoaded,
     StepMatched,
 )
-from truetwin.messages.http import Request
+from truetwin.messages.http import Exchange, Recording, Request
+from truetwin.messages.report import ProbeReport
+
+
+class ReadProbe(Frozen, frozen=True):
+    """A probe that is already in memory, and what was removed from it."""
+
+    recording: Recording
+    secrets: tuple[str, ...] = ()
+
+
+class LoadProbe(Frozen, frozen=True):
+    probe: int
+    source: str | ReadProbe
+    other_path: str | None = None
+    """The second recording, in a diff."""
+
+
+class OpenSession(Frozen, frozen=True):
+    probe: int
+    counterparts: tuple[Exchange | None, ...] | None = None
+    """In a diff: for each step, the second recording's exchange."""
+    secrets: tuple[str, ...] = ()
+    """What to remove from this probe's answers: the declared values, and the strings that `--redact` follows."""
+
+
+class FoldSegment(Frozen, frozen=True):
+    probe: int
+    events: tuple[SegmentEvent, ...]
+
+
+class DeliverReport(Frozen, frozen=True):
+    probe: int
+    report: ProbeReport
 
 
 class Loaded(Frozen, frozen=True):

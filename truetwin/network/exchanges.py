@@ -79,7 +79,10 @@ def _decoded(raw: Iterable[tuple[bytes, bytes]], data: bytes | None) -> tuple[He
     codings = ",".join(value for name, value in headers if name == "content-encoding").lower().replace(",", " ").split()
     try:
         if codings and (plain := _decompressed(data, codings)) is not None:
-            data, headers = plain, tuple(it for it in headers if it[0] not in ("content-encoding", "content-length"))
+            data, headers = (
+                plain,
+                tuple(pair for pair in headers if pair[0] not in ("content-encoding", "content-length")),
+            )
         return headers, content_type, body_of_bytes(data, content_type, None, Budget(BODY_LIMIT), [])
     except InputError:
         return headers, content_type, CUT

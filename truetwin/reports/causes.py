@@ -13,8 +13,7 @@ from truetwin.messages.report import Cause, CauseKind, ProbeReport, StepResult
 from truetwin.messages.steps import Compared
 from truetwin.messages.verdicts import Difference
 from truetwin.reports.diagnosis import NOT_IN_THE_CAPTURE, Diagnosis, advised
-from truetwin.reports.step_ids import named, step_id
-from truetwin.reports.words import described, is_guess
+from truetwin.reports.words import described, is_guess, named, step_id
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import objects_in, tokens_of
 from truetwin.values.tokens import looks_like_an_id
@@ -31,7 +30,7 @@ _MAX_ARGUMENTS = 50
 _REPLAY_ADVICE = "A replay shows no write. Leave out --replay-only, or add this very call to the capture."
 
 
-class Reason(Frozen, frozen=True):
+class StepReason(Frozen, frozen=True):
     kind: CauseKind
     subject: str
     problem: str
@@ -49,47 +48,47 @@ def field_of(found: Difference) -> str:
 
 @lru_cache(maxsize=1024)
 def _last_name(pointer: str) -> str:
-    return next((it for it in reversed(tokens_of(pointer)) if not looks_like_an_id(it)), "")
+    return next((token for token in reversed(tokens_of(pointer)) if not looks_like_an_id(token)), "")
 
 
 def tool_of(result: StepResult) -> str:
     """Its route, for a call that has no tool."""
     if result.tool:
         return result.tool
-    segments = ("*" if looks_like_an_id(it) or "%" in it else it for it in segments_of(result.path))
+    segments = ("*" if looks_like_an_id(segment) or "%" in segment else segment for segment in segments_of(result.path))
     return f"{result.method} {path_of(segments)}"
 
 
-def reason_of(step: Compared, result: StepResult) -> Reason:
+def reason_of(step: Compared, result: StepResult) -> StepReason:
     """What is wrong with a differing step, taken by itself."""
     tool, outcome = tool_of(result), step.answered.outcome
-    found = {it.category: it for it in reversed(result.differences)}
+    found = {difference.category: difference for difference in reversed(result.differences)}
     first = result.differences[0]
     if "request" in found:
-        return Reason("request", tool, "is not called alike in both recordings", found["request"])
+        return StepReason("request", tool, "is not called alike in both recordings", found["request"])
     if not isinstance(outcome, Answer):
         if outcome.category == "not-served":
-            return Reason("withheld", tool, "is withheld", first)
+            return StepReason("withheld", tool, "is withheld", first)
         if outcome.category == "no-tool":
-            return Reason("no-tool", tool, "is not in the capture", first)
+            return StepReason("no-tool", tool, "is not in the capture", first)
         if outcome.failed:
-            return Reason("failed", tool, "breaks the environment", first)
-        return Reason("refused", tool, "refuses the call", first)
+            return StepReason("failed", tool, "breaks the environment", first)
+        return StepReason("refused", tool, "refuses the call", first)
     if outcome.source == "recording" and not outcome.same_call:
-        return Reason("replayed", tool, "is answered by the recording of another call", first)
+        return StepReason("replayed", tool, "is answered by the recording of another call", first)
     if "status" in found:
         problem = f"answers {result.env_status} where the application answers {result.live_status}"
-        return Reason("status", tool, problem, found["status"])
+        return StepReason("status", tool, problem, found["status"])
     if outcome.source == "recording":
-        return Reason("replayed", tool, "is answered by a recording", first)
+        return StepReason("replayed", tool, "is answered by a recording", first)
     if listed := found.get("length") or found.get("order"):
-        return Reason("list", tool, _LIST_PROBLEMS[listed.category], listed)
+        return StepReason("list", tool, _LIST_PROBLEMS[listed.category], listed)
     if field := field_of(first):
-        return Reason("field", field, _FIELD_PROBLEMS[first.category], first)
-    return Reason("field", tool, "answers with another body", first)
+        return StepReason("field", field, _FIELD_PROBLEMS[first.category], first)
+    return StepReason("field", tool, "answers with another body", first)
 
 
-def cause_of(reason: Reason, step: Compared, result: StepResult, step_id: str) -> Cause:
+def cause_of(reason: StepReason, step: Compared, result: StepResult, step_id: str) -> Cause:
     evidence = reason.evidence
     detail = f"{result.method} {result.path}" if reason.kind == "withheld" else described(evidence)
     detail = f"nearest: {result.nearest_tool}" if result.nearest_tool else detail
@@ -119,11 +118,11 @@ def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
         if len(group) == 1
         else replace(
             group[0],
-            tools=tuple(dict.fromkeys(tool for it in group for tool in it.tools)),
-            steps=sum(it.steps for it in group),
-            following=sum(it.following for it in group),
-            guesses=sum(it.guesses for it in group),
-            sure=sum(it.sure for it in group),
+            tools=tuple(dict.fromkeys(tool for cause in group for tool in cause.tools)),
+            steps=sum(cause.steps for cause in group),
+            following=sum(cause.following for cause in group),
+            guesses=sum(cause.guesses for cause in group),
+            sure=sum(cause.sure for cause in group),
         )
         for group in groups.values()
     )

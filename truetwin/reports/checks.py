@@ -4,9 +4,8 @@ from fractions import Fraction
 
 from truetwin.messages.events import Rules
 from truetwin.messages.http import BODILESS_STATUSES
-from truetwin.messages.report import Change, Check, Report, StepResult
-from truetwin.reports.step_ids import steps_by_id
-from truetwin.reports.words import counted, percent, verdict_of
+from truetwin.messages.report import BaselineChange, Check, Report, StepResult
+from truetwin.reports.words import counted, percent, steps_by_id, verdict_of
 
 
 def reaches(part: int, whole: int, minimum: float) -> bool:
@@ -39,8 +38,8 @@ def agreement_check(report: Report, minimum: float) -> Check:
     return Check("min-agreement", passed, f"agreement of {share} {'reaches' if passed else 'is below'} {wanted}")
 
 
-def _change(step_id: str, step: StepResult, detail: str) -> Change:
-    return Change(step_id, f"{step.method} {step.path}", detail)
+def _change(step_id: str, step: StepResult, detail: str) -> BaselineChange:
+    return BaselineChange(step_id, f"{step.method} {step.path}", detail)
 
 
 def baseline_check(report: Report, baseline: Report) -> Check:

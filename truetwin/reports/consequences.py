@@ -11,7 +11,7 @@ from truetwin.messages.calls import Answer
 from truetwin.messages.http import WRITE_METHODS, Exchange
 from truetwin.messages.report import StepResult
 from truetwin.messages.steps import Compared
-from truetwin.reports.causes import Reason, field_of
+from truetwin.reports.causes import StepReason, field_of
 from truetwin.values.names import OWN_ID_NAMES, QUERY_SEGMENTS, noun_of, noun_of_path
 from truetwin.values.pointers import leaves, objects_in, tokens_of
 from truetwin.values.urls import query_pairs, trimmed_segments
@@ -19,6 +19,7 @@ from truetwin.values.urls import query_pairs, trimmed_segments
 _STANDS_ALONE = ("withheld", "no-tool", "request")
 """Such a step would differ whatever came before it."""
 _SHORTEST_TELLING_ID = 6
+"""A shorter id may well equal some other value of a later call."""
 
 
 class Root(NamedTuple):
@@ -40,7 +41,7 @@ def _nouns(step: Compared) -> list[str]:
     """What the path is about, from the outside in."""
     parameters = step.matched.route.parameters if step.matched.route else ()
     segments = enumerate(trimmed_segments(step.loaded.exchange.request.path))
-    return [noun for index, it in segments if index not in parameters and (noun := noun_of_path(it))] or [""]
+    return [noun for index, segment in segments if index not in parameters and (noun := noun_of_path(segment))] or [""]
 
 
 def _mentions(exchange: Exchange) -> Iterator[object]:
@@ -53,7 +54,7 @@ def _mentions(exchange: Exchange) -> Iterator[object]:
 def _own_ids(exchange: Exchange) -> Iterator[str]:
     for _, entity in objects_in(exchange.response.body.value if exchange.response else None):
         ids = (entity.get(name) for name in OWN_ID_NAMES)
-        yield from (it for it in ids if type(it) is str and len(it) >= _SHORTEST_TELLING_ID)
+        yield from (key for key in ids if type(key) is str and len(key) >= _SHORTEST_TELLING_ID)
 
 
 class Consequences:
@@ -67,7 +68,7 @@ class Consequences:
         self._by_parent: dict[str, Root] = {}
         self._by_field: dict[tuple[str, str], Root] = {}
 
-    def root_of(self, step: Compared, result: StepResult, reason: Reason) -> Root | None:
+    def root_of(self, step: Compared, result: StepResult, reason: StepReason) -> Root | None:
         """The earlier step that this one follows from, if any."""
         root = self._earlier(step, result, reason)
         own = root or Root(result.ordinal, reason.title)
@@ -79,14 +80,14 @@ class Consequences:
             self._titles.add(reason.title)
         return root
 
-    def _earlier(self, step: Compared, result: StepResult, reason: Reason) -> Root | None:
+    def _earlier(self, step: Compared, result: StepResult, reason: StepReason) -> Root | None:
         if reason.kind == "failed":
             return self._breakdown
         if reason.kind in _STANDS_ALONE or not (self._by_noun or self._by_field):
             return None
         return next(filter(None, self._candidates(step, result, reason)), None)
 
-    def _candidates(self, step: Compared, result: StepResult, reason: Reason) -> Iterator[Root | None]:
+    def _candidates(self, step: Compared, result: StepResult, reason: StepReason) -> Iterator[Root | None]:
         """The most telling link first."""
         if self._by_id:
             yield from map(self._by_id.get, _mentions(step.loaded.exchange))
@@ -98,7 +99,7 @@ class Consequences:
         if reason.kind == "field":
             yield self._by_field.get((noun, field_of(reason.evidence)))
         if self._by_noun:
-            named = (noun_of(token) for it in result.differences for token in tokens_of(it.pointer))
+            named = (noun_of(token) for found in result.differences for token in tokens_of(found.pointer))
             yield from map(self._by_noun.get, named)
         if "status" in result.categories or result.env_status is None:
             yield from map(self._by_noun.get, reversed(parents))
@@ -109,8 +110,9 @@ class Consequences:
         *parents, noun = _nouns(step)
         made_there = _succeeded(result.env_status) and result.source != "recording"
         if _succeeded(result.live_status) == made_there:
-            for found in result.differences if made_there else ():
-                self._by_field.setdefault((noun, field_of(found)), root)
+            if made_there:
+                for found in result.differences:
+                    self._by_field.setdefault((noun, field_of(found)), root)
             return
         self._by_noun[noun] = root
         self._by_parent.update(dict.fromkeys(parents[-1:], root))

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from truetwin.messages.calls import OVERRIDE_FAILED
-from truetwin.messages.derivations import Derivations, FieldRule, ToolRules
-from truetwin.messages.events import Advice
+from truetwin.messages.events import Advice, Derivations, FieldRule, ToolRules
 from truetwin.messages.report import Cause, Mend, StepResult
 from truetwin.surface.naming import distinct_names
 from truetwin.values.names import singular
@@ -25,7 +24,7 @@ _PYTHON_FIELD = "override: "
 _ALLOW_GUESSES = "Leave out --conservative to get a guess."
 
 
-class Finding(NamedTuple):
+class Diagnosed(NamedTuple):
     expressions: tuple[str, ...] = ()
     to_record: str | None = None
     """What the capture lacks."""
@@ -34,7 +33,7 @@ class Finding(NamedTuple):
     """An override that is there, and gave the wrong answer."""
 
 
-def advised(cause: Cause, finding: Finding) -> Cause:
+def advised(cause: Cause, finding: Diagnosed) -> Cause:
     """Recording comes first, since it needs no code. Where the capture has all that it could, only an override helps."""
     cause = replace(cause, expressions=finding.expressions, mend=finding.mend)
     if finding.at_fault:
@@ -89,35 +88,35 @@ class Diagnosis:
         for entry in advice:
             self._advice[entry.tool].append(entry)
 
-    def of(self, cause: Cause, steps: Sequence[StepResult]) -> Finding:
+    def of(self, cause: Cause, steps: Sequence[StepResult]) -> Diagnosed:
         """`steps` are those of a probe, up to and with the cause's example."""
         step = steps[-1]
         if cause.kind == "refused" and cause.detail.startswith(OVERRIDE_FAILED):
-            return Finding(at_fault=cause.detail.removeprefix(OVERRIDE_FAILED))
+            return Diagnosed(at_fault=cause.detail.removeprefix(OVERRIDE_FAILED))
         if answering := [override for override in step.overrides if override.kind != "field"]:
-            return Finding(at_fault=", ".join(map(str, answering)))
+            return Diagnosed(at_fault=", ".join(map(str, answering)))
         if cause.kind == "withheld" and self._has_overrides:
-            return Finding(at_fault=f"it hides {step.tool}")
+            return Diagnosed(at_fault=f"it hides {step.tool}")
         rules = self._tools.get(step.tool or "")
         if rules is None:
-            return Finding((), NOT_IN_THE_CAPTURE, None if step.tool else _for_unknown_route(cause, step))
+            return Diagnosed((), NOT_IN_THE_CAPTURE, None if step.tool else _for_unknown_route(cause, step))
         finding = self._of_tool(rules, cause, steps)
         return finding._replace(mend=finding.mend or Mend("wrap", cause.tools))
 
-    def _of_tool(self, rules: ToolRules, cause: Cause, steps: Sequence[StepResult]) -> Finding:
+    def _of_tool(self, rules: ToolRules, cause: Cause, steps: Sequence[StepResult]) -> Diagnosed:
         step = steps[-1]
         if cause.kind == "status":
             return self._of_status(rules, step)
         if cause.kind == "refused":
             advice = self._advised(rules.tool, ("no-success", "parameter"), cause.arguments)
-            return Finding((), advice or (_ALLOW_GUESSES if self._refuses_guesses else NOT_IN_THE_CAPTURE))
+            return Diagnosed((), advice or (_ALLOW_GUESSES if self._refuses_guesses else NOT_IN_THE_CAPTURE))
         is_success = any(rule.status == step.env_status and not rule.guard for rule in rules.statuses)
         if cause.pointer is None or not is_success:
-            return Finding()
+            return Diagnosed()
         path = _path(cause.pointer)
         if cause.kind == "list" and rules.listing and rules.shows and path == min(rules.shows, key=_depth)[0]:
             advice = self._advised(rules.tool, ("parameter", "incomplete"), cause.arguments)
-            return Finding((rules.listing,), advice)
+            return Diagnosed((rules.listing,), advice)
         finding = self._of_field(rules, path, cause.arguments, steps)
         # A function computes a field that the twin shows, and neither adds nor removes one.
         is_shown = all(found.category not in ("missing-field", "extra-field") for found in step.differences[:1])
@@ -131,40 +130,40 @@ class Diagnosis:
                 return f"{tool} ({', '.join(about)}): {entry.text}" if about else f"{tool}: {entry.text}"
         return None
 
-    def _of_status(self, rules: ToolRules, step: StepResult) -> Finding:
+    def _of_status(self, rules: ToolRules, step: StepResult) -> Diagnosed:
         guards = [rule for rule in rules.statuses if rule.guard and rule.status in (step.env_status, step.live_status)]
         fired = [f"{rule.guard} -> {rule.status}" for rule in guards if rule.status == step.env_status]
         passed = [f"{rule.guard} -> {rule.status}, which did not hold" for rule in guards]
         is_recorded = step.live_status in rules.recorded
         advice = None if is_recorded else f"Record a call of {rules.tool} that gets {step.live_status}."
         mend = Mend("guard", (rules.tool,)) if (step.live_status or 0) >= HTTPStatus.BAD_REQUEST else None
-        return Finding(tuple(f"guard {text}" for text in (fired or passed)[:_MAX_EXPRESSIONS]), advice, mend)
+        return Diagnosed(tuple(f"guard {text}" for text in (fired or passed)[:_MAX_EXPRESSIONS]), advice, mend)
 
-    def _of_field(self, rules: ToolRules, path: str, sent: Sequence[str], steps: Sequence[StepResult]) -> Finding:
+    def _of_field(self, rules: ToolRules, path: str, sent: Sequence[str], steps: Sequence[StepResult]) -> Diagnosed:
         for place, expression in rules.answers:
             if _is_within(path, place):
                 advice = self._advised(rules.tool, ("value",), tokens_of(place)[-1:] or ("body",))
-                return Finding((f"{place or 'body'} = {expression}",), advice)
+                return Diagnosed((f"{place or 'body'} = {expression}",), advice)
         holders = [shown for shown in rules.shows if _is_within(path, shown[0]) and shown[0] != path]
         if not holders:
-            return Finding()
+            return Diagnosed()
         place, kind = max(holders, key=_depth)
         names = tokens_of(path.removeprefix(place))
         for field, expression in _named(self._computed, kind, names):
             if expression.startswith(_PYTHON_FIELD):
-                return Finding(at_fault=expression.removeprefix(_PYTHON_FIELD))
-            return Finding((f"{kind}.{field} = {expression}",), mend=Mend("field", (kind, field)))
+                return Diagnosed(at_fault=expression.removeprefix(_PYTHON_FIELD))
+            return Diagnosed((f"{kind}.{field} = {expression}",), mend=Mend("field", (kind, field)))
         setters = list(self._setters(kind, names, steps))[:_MAX_EXPRESSIONS]
         if not setters:
             mend = None if names[1:] else Mend("field", (kind, names[0]))
-            return Finding((f"{kind}.{names[0]} is stored, and no write so far is known to set it",), mend=mend)
+            return Diagnosed((f"{kind}.{names[0]} is stored, and no write so far is known to set it",), mend=mend)
         tool, field, setter = setters[0]
         # What an earlier step sent is not known here.
         reasons = ("value", "unsent" if field in sent else "default") if tool == rules.tool else ("value",)
         texts = tuple(f"{tool} sets {kind}.{field} = {expression}" for tool, field, expression in setters)
         # What a client sends, and the time of a write, follow from no other data.
         mend = Mend("wrap", (tool,)) if field in sent or "now(" in setter else Mend("field", (kind, field))
-        return Finding(texts, self._advised(tool, reasons, [field]), mend)
+        return Diagnosed(texts, self._advised(tool, reasons, [field]), mend)
 
     def _setters(self, kind: str, names: Sequence[str], steps: Sequence[StepResult]) -> Iterator[tuple[str, str, str]]:
         """The last write that sets the field, and those before it for as long as each may have kept the old value."""

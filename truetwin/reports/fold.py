@@ -22,8 +22,7 @@ from truetwin.messages.steps import Compared, finished_steps
 from truetwin.messages.verdicts import CATEGORIES, Difference, Normalised
 from truetwin.reports.causes import cause_of, merged, ranked, reason_of
 from truetwin.reports.consequences import Consequences
-from truetwin.reports.step_ids import step_id
-from truetwin.reports.words import is_guess, per_mille
+from truetwin.reports.words import is_guess, per_mille, step_id
 from truetwin.values.secrets import masked_text, unmatched_in_all, without_unmatched
 
 
@@ -46,6 +45,7 @@ def step_result(step: Compared) -> StepResult:
     recorded = exchange.response.status if exchange.response else None
     answered = answer.response.status if answer else None
     live_status, env_status = (None, recorded) if step.loaded.only_in_other else (recorded, answered)
+    nearest = outcome.message if isinstance(outcome, Refusal) and outcome.category == "no-tool" else None
     return StepResult(
         ordinal=exchange.ordinal,
         method=exchange.request.method,
@@ -57,9 +57,7 @@ def step_result(step: Compared) -> StepResult:
         equal=not verdict.categories,
         equal_ignoring_order=verdict.categories in ((), ("order",)),
         categories=verdict.categories,
-        differences=tuple(map(_masked, verdict.differences))
-        if "refused" in verdict.categories
-        else verdict.differences,
+        differences=tuple(map(_masked, verdict.differences)),
         differences_total=verdict.total,
         differences_omitted=verdict.total - len(verdict.differences),
         differences_truncated=verdict.total > len(verdict.differences),
@@ -67,9 +65,7 @@ def step_result(step: Compared) -> StepResult:
         source=answer.source if answer else None,
         source_reason=answer.reason if answer else None,
         inferred=bool(answer and answer.inferred),
-        nearest_tool=outcome.message or None
-        if isinstance(outcome, Refusal) and outcome.category == "no-tool"
-        else None,
+        nearest_tool=nearest or None,
         accepted=verdict.acceptances,
         only_in_other=step.loaded.only_in_other,
         guessed=answer.guessed if answer else (),
@@ -77,7 +73,7 @@ def step_result(step: Compared) -> StepResult:
     )
 
 
-class _Blame:
+class _ProbeCauses:
     """Gives each differing step of one probe its cause."""
 
     def __init__(self, label: str) -> None:
@@ -98,8 +94,8 @@ class _Blame:
         self._own.append(cause_of(reason, step, result, step_id(self._label, result.ordinal, result.only_in_other)))
         return replace(result, cause=reason.title)
 
-    def causes(self) -> tuple[Cause, ...]:
-        return merged(replace(it, following=self._following.pop(it.title, 0)) for it in self._own)
+    def merged(self) -> tuple[Cause, ...]:
+        return merged(replace(cause, following=self._following.pop(cause.title, 0)) for cause in self._own)
 
 
 def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
@@ -108,7 +104,7 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
     results, unobserved, normalised = [], [], []
     mapped = conflicts = explainable = 0
     accepted: defaultdict[str, int] = defaultdict(int)
-    blame = _Blame(opened.label)
+    causes = _ProbeCauses(opened.label)
     steps = finished_steps(segment)
     for event in segment:
         if type(event) is RecordSkipped:
@@ -120,7 +116,7 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
                 unobserved.append(Unobserved(step.loaded.exchange.ordinal, event.uncompared))
                 continue
             result = step_result(step)
-            results.append(result if result.equal else blame.of(step, result))
+            results.append(result if result.equal else causes.of(step, result))
             normalised.append(event.normalised)
             for rule, count in event.accepted:
                 accepted[rule] += count
@@ -143,7 +139,7 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
         unobserved=tuple(unobserved),
         warnings=opened.warnings,
         first_divergence=next((result.ordinal for result in results if not result.equal), None),
-        causes=blame.causes(),
+        causes=causes.merged(),
     )
 
 
@@ -189,7 +185,7 @@ def merge(opened: RunOpened, probes: Sequence[ProbeReport]) -> Report:
         normalised=_summed(probe.normalised for probe in probes),
         accepted={rule: count for rule, count in sorted(accepted.items()) if not rule.startswith("header ")},
         unmatched_rules=tuple(
-            f"{kind} {it}" for kind, texts in named.items() for it in texts if f"{kind} {it}" not in accepted
+            f"{kind} {text}" for kind, texts in named.items() for text in texts if f"{kind} {text}" not in accepted
         ),
         explainable=sum(probe.explainable for probe in probes),
     )

@@ -5,8 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from truetwin.messages.report import Report, StepResult
 from truetwin.reports.overview import NOTHING_COMPARED
-from truetwin.reports.step_ids import named, step_id
-from truetwin.reports.words import described, printable, verdict_of
+from truetwin.reports.words import described, named, printable, step_id, verdict_of
 
 _COUNTS = {"tests": ".//testcase", "failures": ".//failure", "errors": ".//error", "skipped": ".//skipped"}
 
@@ -17,7 +16,7 @@ def _add(parent: Element, tag: str, **attributes: str) -> Element:
 
 
 def _explanation(result: StepResult, name: str) -> Iterator[str]:
-    yield from (f"{described(it)} ({it.category})" for it in result.differences)
+    yield from (f"{described(found)} ({found.category})" for found in result.differences)
     if result.differences_omitted:
         yield f"and {result.differences_omitted:,} more"
     follows = "" if result.follows is None else f", at {step_id(name, result.follows)}"
@@ -31,7 +30,7 @@ def _add_checks(root: Element, report: Report) -> None:
     for check in report.checks:
         case = _add(suite, "testcase", classname="checks", name=check.name)
         if not check.passed:
-            lines = (printable(f"{it.id} {it.call}: {it.detail}") for it in check.regressed)
+            lines = (printable(f"{change.id} {change.call}: {change.detail}") for change in check.regressed)
             _add(case, "failure", message=check.message, type=check.name).text = "\n".join(lines)
 
 
@@ -39,12 +38,12 @@ def junit_bytes(report: Report) -> bytes:
     root = Element("testsuites", name=printable(f"truetwin: {report.environment.name}"))
     for name, probe in named(report.probes):
         suite = _add(root, "testsuite", name=name)
-        for it in probe.results:
-            title = f"{step_id('', it.ordinal, it.only_in_other)} {it.method} {it.path}"
+        for result in probe.results:
+            title = f"{step_id('', result.ordinal, result.only_in_other)} {result.method} {result.path}"
             case = _add(suite, "testcase", classname=name, name=title)
-            if not it.equal:
-                failure = _add(case, "failure", message=verdict_of(it), type=it.categories[0])
-                failure.text = "\n".join(map(printable, _explanation(it, name)))
+            if not result.equal:
+                failure = _add(case, "failure", message=verdict_of(result), type=result.categories[0])
+                failure.text = "\n".join(map(printable, _explanation(result, name)))
         for record in probe.unobserved:
             _add(_add(suite, "testcase", classname=name, name=f"#{record.ordinal}"), "skipped", message=record.reason)
     if report.checks or not report.summary.steps:

@@ -11,24 +11,23 @@ from truetwin.messages.events import LogEvent, ProbeEvent, StepEvent
 from truetwin.messages.log_evidence import (
     LOG_CHECK_FORMAT,
     LOG_CHECK_VERSION,
-    CheckName,
     LogCheck,
+    LogCheckName,
     LogFinding,
     LogLine,
 )
 from truetwin.messages.steps import STAGES
 from truetwin.reports.log_rows import RUN_ROWS, id_order, record_id
-from truetwin.reports.step_ids import probe_names
-from truetwin.reports.words import counted
+from truetwin.reports.words import counted, probe_names
 from truetwin.values.jsonvalue import Json, dumps, loads, same
 from truetwin.values.secrets import masked_text
 
 Fault: TypeAlias = tuple[int | None, str | None, str]
 """A line, a row id and a message."""
-Looks: TypeAlias = Iterator[Fault | None]
+Findings: TypeAlias = Iterator[Fault | None]
 
 
-class _Log:
+class _IndexedLog:
     """The readable events with their line numbers, by probe and by step."""
 
     def __init__(self, lines: Sequence[LogLine]) -> None:
@@ -78,13 +77,13 @@ def _tag(kind: type[events.Event]) -> str:
     return str(kind.__struct_config__.tag)
 
 
-def _readable(log: _Log) -> Looks:
+def _readable(log: _IndexedLog) -> Findings:
     yield _unless(log.lines, None, None, "the file is empty")
     for line in log.lines:
         yield _unless(line.event, line.number, None, f"the line {masked_text(line.problem)[:200]}")
 
 
-def _run_closure(log: _Log) -> Looks:
+def _run_closure(log: _IndexedLog) -> Findings:
     opened = log.lines and isinstance(log.lines[0].event, events.RunOpened)
     yield _unless(opened, 1 if log.lines else None, None, "the first line does not open a run")
     ended = False
@@ -105,7 +104,7 @@ def _run_closure(log: _Log) -> Looks:
     yield _unless(ended, None, None, "the run is never closed: the closing line and its digest are missing")
 
 
-def _closure(log: _Log) -> Looks:
+def _closure(log: _IndexedLog) -> Findings:
     yield from _run_closure(log)
     for probe, segment in log.probes.items():
         start, name = segment[0][0], log.id_of(segment[0][1])
@@ -123,7 +122,7 @@ def _closure(log: _Log) -> Looks:
         yield _unless(not missing, start, log.id_of(first), f"the step lacks {', '.join(missing)}")
 
 
-def _pairing(log: _Log) -> Looks:
+def _pairing(log: _IndexedLog) -> Findings:
     paired = False
     for step in log.steps.values():
         calls = [number for number, event in step if isinstance(event, events.CallTranslated)]
@@ -139,7 +138,7 @@ def _pairing(log: _Log) -> Looks:
     yield _unless(paired, None, None, "the log has no steps to check: it holds no call")
 
 
-def _no_duplicates(log: _Log) -> Looks:
+def _no_duplicates(log: _IndexedLog) -> Findings:
     seen: dict[Hashable, int] = {}
     for number, event in log.events:
         row_id = log.id_of(event)
@@ -171,28 +170,28 @@ def _survives(line: LogLine) -> bool:
         return False
 
 
-def _stable(log: _Log) -> Looks:
+def _stable(log: _IndexedLog) -> Findings:
     for line in log.lines:
         if line.event:
             changed = "the event changes when it is read and written again"
             yield _unless(_survives(line), line.number, log.id_of(line.event), changed)
 
 
-def _expected(log: _Log, ids: Iterable[str]) -> Looks:
+def _expected(log: _IndexedLog, ids: Iterable[str]) -> Findings:
     rows = log.row_lines()
     return (_unless(row_id in rows, None, row_id, "the log has no such row") for row_id in set(ids))
 
 
-def _forbidden(log: _Log, ids: Iterable[str]) -> Looks:
+def _forbidden(log: _IndexedLog, ids: Iterable[str]) -> Findings:
     rows = log.row_lines()
     return (_unless(row_id not in rows, rows.get(row_id), row_id, "the log has this row") for row_id in set(ids))
 
 
 def judge_log(
-    lines: Sequence[LogLine], checks: Sequence[CheckName], expected: Iterable[str], forbidden: Iterable[str]
+    lines: Sequence[LogLine], checks: Sequence[LogCheckName], expected: Iterable[str], forbidden: Iterable[str]
 ) -> LogCheck:
     """Whichever checks are named, each line must be readable."""
-    table: dict[CheckName | Literal["readable"], Callable[[_Log], Looks]] = {
+    table: dict[LogCheckName | Literal["readable"], Callable[[_IndexedLog], Findings]] = {
         "readable": _readable,
         "closure": _closure,
         "pairing": _pairing,
@@ -201,10 +200,12 @@ def judge_log(
         "expected": lambda log: _expected(log, expected),
         "forbidden": lambda log: _forbidden(log, forbidden),
     }
-    log = _Log(lines)
-    looks = [(name, it) for name, check in table.items() if name == "readable" or name in checks for it in check(log)]
+    log = _IndexedLog(lines)
+    looks = [
+        (name, fault) for name, check in table.items() if name == "readable" or name in checks for fault in check(log)
+    ]
     findings = sorted(
         (LogFinding(name, *fault) for name, fault in looks if fault),
-        key=lambda it: (it.check, it.line or 0, id_order(it.id or ""), it.message),
+        key=lambda finding: (finding.check, finding.line or 0, id_order(finding.id or ""), finding.message),
     )
     return LogCheck(LOG_CHECK_FORMAT, LOG_CHECK_VERSION, not findings, tuple(checks), len(looks), tuple(findings))

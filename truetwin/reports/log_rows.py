@@ -11,10 +11,10 @@ from truetwin.messages.events import ProbeEvent, ProbeOpened, RecordSkipped, Run
 from truetwin.messages.log_evidence import LOG_DIFF_FORMAT, LOG_DIFF_VERSION, Divergence, LogDiff
 from truetwin.messages.steps import Compared, finished_steps
 from truetwin.reports.fold import step_result
-from truetwin.reports.step_ids import probe_names, step_id
+from truetwin.reports.words import probe_names, step_id
 from truetwin.values.jsonvalue import Json, dumps, loads
 
-Row: TypeAlias = dict[str, object]
+LogRow: TypeAlias = dict[str, object]
 
 RUN_ROWS = ("run:rules", "run:environment", "run:hints")
 _RESULT_FIELDS = ("method", "path", "tool", "live_status", "env_status", "source", "categories", "differences")
@@ -35,7 +35,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(dumps(value).encode()).hexdigest()
 
 
-def _step_row(step: Compared) -> Row:
+def _step_row(step: Compared) -> LogRow:
     result, loaded, learned = step_result(step), step.loaded, step.learned
     exchange = loaded.exchange
     return {
@@ -60,7 +60,7 @@ def _step_row(step: Compared) -> Row:
     }
 
 
-def _probe_row(opened: ProbeOpened) -> Row:
+def _probe_row(opened: ProbeOpened) -> LogRow:
     return {
         "position": opened.probe,
         "sha256": opened.sha256,
@@ -71,7 +71,7 @@ def _probe_row(opened: ProbeOpened) -> Row:
     }
 
 
-def _record_rows(segment: Sequence[ProbeEvent]) -> Iterator[tuple[StepLoaded | RecordSkipped, Row]]:
+def _record_rows(segment: Sequence[ProbeEvent]) -> Iterator[tuple[StepLoaded | RecordSkipped, LogRow]]:
     for event in segment:
         if isinstance(event, RecordSkipped):
             yield event, {"uncompared": event.reason}
@@ -79,12 +79,12 @@ def _record_rows(segment: Sequence[ProbeEvent]) -> Iterator[tuple[StepLoaded | R
         yield step.loaded, _step_row(step)
 
 
-def rows_of(opened: RunOpened, segments: Iterable[Sequence[ProbeEvent]]) -> dict[str, Row]:
+def rows_of(opened: RunOpened, segments: Iterable[Sequence[ProbeEvent]]) -> dict[str, LogRow]:
     """Three rows for the run, one for each probe, and one for each record, compared or not."""
-    hints: Row = {"sha256": _digest(opened.hints), "advice_sha256": _digest(opened.advice)}
+    hints: LogRow = {"sha256": _digest(opened.hints), "advice_sha256": _digest(opened.advice)}
     rows = dict(zip(RUN_ROWS, (asdict(opened.rules), asdict(opened.environment), hints), strict=True))
-    probes = [(it[0], list(_record_rows(it))) for it in segments if isinstance(it[0], ProbeOpened)]
-    for name, (probe, records) in zip(probe_names(it.label for it, _ in probes), probes, strict=True):
+    probes = [(segment[0], list(_record_rows(segment))) for segment in segments if isinstance(segment[0], ProbeOpened)]
+    for name, (probe, records) in zip(probe_names(opening.label for opening, _ in probes), probes, strict=True):
         rows[name] = _probe_row(probe)
         for event, row in records:
             row_id = record_id(name, event)
@@ -94,7 +94,7 @@ def rows_of(opened: RunOpened, segments: Iterable[Sequence[ProbeEvent]]) -> dict
     return rows
 
 
-def diff_rows(wanted: Mapping[str, Row], got: Mapping[str, Row], show: Callable[[Json], str | None]) -> LogDiff:
+def diff_rows(wanted: Mapping[str, LogRow], got: Mapping[str, LogRow], show: Callable[[Json], str | None]) -> LogDiff:
     """Values are compared whole. `show` then masks and cuts those that differ."""
     ids = sorted(wanted.keys() | got.keys(), key=id_order)
     found = []

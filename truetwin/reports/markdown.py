@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from truetwin.messages.report import Cause, Check, Report, StepResult
 from truetwin.reports import overview
-from truetwin.reports.step_ids import named, step_id, steps_by_id
-from truetwin.reports.words import cost_of, percent, printable
+from truetwin.reports.words import cost_of, named, percent, printable, step_id, steps_by_id
 from truetwin.values.names import some
 
 LISTED = 10
@@ -48,7 +47,9 @@ def _check(check: Check) -> Iterator[str]:
     yield from (f"**{'Passed' if check.passed else 'Failed'}** `--{check.name}`: {check.message}.", "")
     for word, changes in (("Regressed", check.regressed), ("Mended", check.mended)):
         if changes:
-            yield from _listed([f"{word}: {_code(it.id)} {_code(it.call)} {_code(it.detail)}" for it in changes])
+            yield from _listed(
+                [f"{word}: {_code(change.id)} {_code(change.call)} {_code(change.detail)}" for change in changes]
+            )
 
 
 def _lines(report: Report) -> Iterator[str]:
@@ -61,20 +62,23 @@ def _lines(report: Report) -> Iterator[str]:
     for check in report.checks:
         yield from _check(check)
     steps = steps_by_id(report.probes)
-    yield from _section("Causes, costliest first", [_cause(it, steps[it.example]) for it in report.causes], "1.")
-    failing = [it for it in report.tools if it.equal < it.steps]
     yield from _section(
-        "Tools, worst first", [f"{_code(it.tool)}: {percent(it.equal, it.steps)} of {it.steps:,}" for it in failing]
+        "Causes, costliest first", [_cause(cause, steps[cause.example]) for cause in report.causes], "1."
+    )
+    failing = [tool for tool in report.tools if tool.equal < tool.steps]
+    yield from _section(
+        "Tools, worst first",
+        [f"{_code(tool.tool)}: {percent(tool.equal, tool.steps)} of {tool.steps:,}" for tool in failing],
     )
     yield from _section(
         "Probes that differ",
         [
-            f"{_code(name)}: {it.equal:,} of {it.steps:,} agree, first diverging at {_code(step_id(name, first))}"
-            for name, it in named(report.probes)
-            if (first := it.first_divergence) is not None
+            f"{_code(name)}: {probe.equal:,} of {probe.steps:,} agree, first diverging at {_code(step_id(name, first))}"
+            for name, probe in named(report.probes)
+            if (first := probe.first_divergence) is not None
         ],
     )
-    yield from _section("Warnings", [_code(it) for it in overview.warnings(report)])
+    yield from _section("Warnings", [_code(warning) for warning in overview.warnings(report)])
 
 
 def markdown_bytes(report: Report) -> bytes:

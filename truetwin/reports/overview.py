@@ -27,7 +27,9 @@ def agreement_in_words(report: Report) -> tuple[str, str]:
     summary = report.summary
     if not summary.steps:
         return NOTHING_COMPARED, ": no probe has a recorded call with an answer."
-    loosely = percent(sum(it.equal_ignoring_order for probe in report.probes for it in probe.results), summary.steps)
+    loosely = percent(
+        sum(result.equal_ignoring_order for probe in report.probes for result in probe.results), summary.steps
+    )
     counts = f"{summary.equal:,} of {counted(summary.steps, 'step')}"
     return percent(summary.equal, summary.steps), f" ({counts}); {loosely} ignoring order"
 
@@ -71,4 +73,7 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def warnings(report: Report) -> list[str]:
-    return [*report.environment.warnings, *(f"{it.label}: {text}" for it in report.probes for text in it.warnings)]
+    return [
+        *report.environment.warnings,
+        *(f"{probe.label}: {text}" for probe in report.probes for text in probe.warnings),
+    ]

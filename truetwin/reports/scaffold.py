@@ -54,7 +54,7 @@ _HINTS = {
 }
 
 
-class Example(NamedTuple):
+class StubExample(NamedTuple):
     title: str
     values: dict[str, Json]
     """By what the function would call each."""
@@ -64,7 +64,7 @@ class Stub(NamedTuple):
     mend: Mend | None
     """None where an override that is there already is at fault."""
     causes: Sequence[Cause]
-    examples: Sequence[Example]
+    examples: Sequence[StubExample]
 
 
 def scaffold_text(stubs: Sequence[Stub], types: Mapping[str, Sequence[str]], overrides: str | None) -> str:

@@ -44,7 +44,7 @@ def _wildcards(pointer: str, body: Json) -> Iterator[str]:
         body = body[int(token)] if in_list else body.get(token) if type(body) is dict else None
 
 
-class _Sighting(NamedTuple):
+class _Noise(NamedTuple):
     probe: int
     path: str
     """It holds for the step's route alone."""
@@ -55,27 +55,29 @@ class Proposals:
     """Takes the steps of one diff, and proposes for each path that differs the rule that says most about it."""
 
     def __init__(self) -> None:
-        self._by_name: defaultdict[str, list[_Sighting]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[_Noise]] = defaultdict(list)
 
     def see(self, step: Compared) -> None:
         exchange, route = step.loaded.exchange, step.matched.route
         if exchange.response is None or {"status", "request"} & set(step.compared.categories):
             return
         parameters = route.parameters if route else ()
-        segments = ("*" if index in parameters else it for index, it in enumerate(segments_of(exchange.request.path)))
+        segments = (
+            "*" if index in parameters else segment for index, segment in enumerate(segments_of(exchange.request.path))
+        )
         scope = f"{exchange.request.method} {path_of(segments).replace(':', '*').replace('~', '~0')}"
         for found in filter(_is_noise, step.compared.differences):
             tokens = list(_wildcards(found.pointer, exchange.response.body.value))
             name = "".join([token for token in tokens if token != "*"][-1:])
-            self._by_name[name].append(_Sighting(step.probe, f"{scope}:{pointer_of(tokens)}", found))
+            self._by_name[name].append(_Noise(step.probe, f"{scope}:{pointer_of(tokens)}", found))
 
     def added_to(self, options: Options) -> Options:
         """A path that still differs under a rule that says what it holds is ignored."""
         declared = {*(text.rpartition("=")[0] for text in options.ids), *options.clocks, *options.literals}
         news: defaultdict[str, set[str]] = defaultdict(set)
-        for name, sightings in self._by_name.items():
-            holds_ids = _hold_ids(name, sightings)
-            for _, path, found in sightings:
+        for name, noises in self._by_name.items():
+            holds_ids = _hold_ids(name, noises)
+            for _, path, found in noises:
                 if found.category == "order":
                     news["unordered"].add(path)
                 elif options.rules == "standard" or path in declared or found.category == "clock-format":
@@ -103,19 +105,14 @@ def _value(shown: str | None) -> Json:
         return None
 
 
-def _hold_ids(name: str, sightings: list[_Sighting]) -> bool:
+def _hold_ids(name: str, noises: list[_Noise]) -> bool:
     """Whether the values pair one to one in each probe, and are named, spelled or shifted as ids are."""
-    values = [
-        (probe, _value(found.live), _value(found.env)) for probe, _, found in sightings if found.category == "value"
-    ]
+    values = [(probe, _value(found.live), _value(found.env)) for probe, _, found in noises if found.category == "value"]
     if not values or any(type(live) not in (int, str) or type(env) is not type(live) for _, live, env in values):
         return False
     pairs = set(values)
-    if (
-        not len(pairs)
-        == len({(probe, live) for probe, live, _ in pairs})
-        == len({(probe, env) for probe, _, env in pairs})
-    ):
+    lives, envs = {(probe, live) for probe, live, _ in pairs}, {(probe, env) for probe, _, env in pairs}
+    if not len(pairs) == len(lives) == len(envs):
         return False
     if all(type(live) is int for _, live, _ in pairs):
         shifts = {(probe, env - live) for probe, live, env in pairs}
@@ -127,7 +124,7 @@ def _hold_ids(name: str, sightings: list[_Sighting]) -> bool:
 def _quoted(text: str) -> str:
     return re.sub(
         r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]",
-        lambda it: f"\\u{ord(it[0]):04x}",
+        lambda found: f"\\u{ord(found[0]):04x}",
         json.dumps(text, ensure_ascii=False),
     )
 

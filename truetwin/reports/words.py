@@ -1,9 +1,10 @@
-"""Wording that every output shares."""
+"""The wording that every output shares, and a step's id: its probe's name and its record's ordinal, as in `crud.har#3`."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
-from truetwin.messages.report import Cause, StepResult
+from truetwin.messages.report import Cause, ProbeReport, StepResult
 from truetwin.messages.verdicts import Acceptance, Difference
 from truetwin.values.names import some
 
@@ -95,3 +96,27 @@ def source_of(result: StepResult) -> str:
     note = "inferred" if result.inferred else result.source_reason
     source = f"{result.source} ({note})" if note else result.source or ""
     return f"{source} by {some(result.overrides, 3)}".lstrip() if result.overrides else source
+
+
+def probe_names(labels: Iterable[str]) -> Iterator[str]:
+    """A file name that comes again is told apart by a number: `crud.har/2`."""
+    seen: Counter[str] = Counter()
+    for label in labels:
+        seen[label] += 1
+        yield label if seen[label] == 1 else f"{label}/{seen[label]}"
+
+
+def named(probes: Iterable[ProbeReport]) -> list[tuple[str, ProbeReport]]:
+    probes = list(probes)
+    return list(zip(probe_names(probe.label for probe in probes), probes, strict=True))
+
+
+def step_id(name: str, ordinal: int, only_in_other: bool = False) -> str:
+    """A `+` marks a call that only the second recording of a diff has."""
+    return f"{name}#{'+' if only_in_other else ''}{ordinal}"
+
+
+def steps_by_id(probes: Iterable[ProbeReport]) -> dict[str, StepResult]:
+    return {
+        step_id(name, step.ordinal, step.only_in_other): step for name, probe in named(probes) for step in probe.results
+    }

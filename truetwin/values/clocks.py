@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,7 +20,9 @@ ISO_PATTERN = r"\d\d\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:
 MAIL_DATE_PATTERN = r"(?:[A-Z][a-z]{2}, {1,2})?\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[+-]\d{4})"
 _MAIL_DATE = re.compile(MAIL_DATE_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LONGEST_CLOCK = 64
+CLOCK_LENGTHS = range(10, 65)
+"""From a date, or an epoch in seconds, to the longest spelling with a zone's name."""
+_MAX_EPOCH_DIGITS = 19
 
 
 class Clock(msgspec.Struct, frozen=True, gc=False):
@@ -84,18 +87,11 @@ def iso_clock(text: str) -> Clock | None:
     if not parts:
         return None
     second, fraction, zone = parts.groups("")
-    start = _start_of(second + (zone or "Z"))
-    return None if start is None else Clock(start + int(fraction.ljust(9, "0")), second[10], len(fraction), zone)
-
-
-@lru_cache(maxsize=64)
-def _start_of(second: str) -> int | None:
-    """Many clocks of one recording fall in one second."""
     try:
-        since = datetime.fromisoformat(second) - _EPOCH
+        since = datetime.fromisoformat(second + (zone or "Z")) - _EPOCH
     except ValueError:
         return None
-    return (since.days * 86400 + since.seconds) * SECOND
+    return Clock(since // timedelta(seconds=1) * SECOND + int(fraction.ljust(9, "0")), second[10], len(fraction), zone)
 
 
 def epoch_clock(number: int, finer: bool = False) -> Clock | None:
@@ -119,10 +115,8 @@ def clock_of(value: Json, field: str) -> Clock | None:
 
 def mail_clock(text: str) -> Clock | None:
     """An HTTP or RFC 2822 date. Its separator is the comma after the weekday, or else `D`."""
-    if ":" not in text or not _MAIL_DATE.fullmatch(text):
+    if not _MAIL_DATE.fullmatch(text):
         return None
-    from email.utils import parsedate_to_datetime  # slow to import
-
     try:
         moment = parsedate_to_datetime(text)
     except (ValueError, OverflowError):
@@ -134,15 +128,12 @@ def mail_clock(text: str) -> Clock | None:
 def any_clock(value: Json) -> Clock | None:
     """Whatever is spelled like a clock. That alone proves nothing."""
     if type(value) is str:
-        if not 10 <= len(value) <= _LONGEST_CLOCK:
+        if len(value) not in CLOCK_LENGTHS:
             return None
         if value[4] == "-":
             return iso_clock(value)
-        return (
-            epoch_clock(int(value), True)
-            if value.isascii() and value.isdigit() and len(value) < 20
-            else mail_clock(value)
-        )
+        is_epoch = value.isascii() and value.isdigit() and len(value) <= _MAX_EPOCH_DIGITS
+        return epoch_clock(int(value), True) if is_epoch else mail_clock(value)
     if type(value) is int:
         return epoch_clock(value, True) if value >= 10**9 else None
     if type(value) not in (float, Decimal) or not 10**9 <= value < 10**19:

@@ -37,7 +37,9 @@ def strings_in(text: str) -> list[str]:
     """The string values in a piece of JSON, without the members' names."""
     tokens = _TOKEN.findall(text)
     return [
-        _unquoted(it) for it, after in zip(tokens, [*tokens[1:], ""], strict=False) if it[0] in "\"'" and after != ":"
+        _unquoted(token)
+        for token, after in zip(tokens, [*tokens[1:], ""], strict=False)
+        if token[0] in "\"'" and after != ":"
     ]
 
 

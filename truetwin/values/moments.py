@@ -6,7 +6,16 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from truetwin.values.clocks import ISO_PATTERN, MAIL_DATE_PATTERN, SECOND, Clock, any_clock, epoch_clock, iso_clock
+from truetwin.values.clocks import (
+    CLOCK_LENGTHS,
+    ISO_PATTERN,
+    MAIL_DATE_PATTERN,
+    SECOND,
+    Clock,
+    any_clock,
+    epoch_clock,
+    iso_clock,
+)
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
 
@@ -24,8 +33,9 @@ _SPELLINGS = {
 }
 _PATTERNS = {name: re.compile(pattern, re.ASCII) for name, pattern in _SPELLINGS.items()}
 _FRACTIONAL_EPOCH = re.compile(r"(\d{10})\.(\d{1,9})", re.ASCII)
-_LENGTHS = range(10, 65)
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
+_MAX_MEMBERS = 11
+"""The parts, a fraction, and a few such as a zone and a weekday. A larger object is an entity."""
 _SUBSECONDS = {"nano": 1, "nanosecond": 1, "microsecond": 10**3, "milli": 10**6, "millisecond": 10**6}
 
 CLOCK_IN_TEXT = rf"{ISO_PATTERN}|{MAIL_DATE_PATTERN}|(?<![\d.])\d{{10}}\.\d{{1,9}}(?![\d.])"
@@ -34,7 +44,7 @@ CLOCK_IN_TEXT = rf"{ISO_PATTERN}|{MAIL_DATE_PATTERN}|(?<![\d.])\d{{10}}\.\d{{1,9
 def moment_of(value: Json) -> Clock | None:
     """Whatever is spelled like a clock. That alone proves nothing."""
     if type(value) is str:
-        return _in_text(value) if len(value) in _LENGTHS else None
+        return _in_text(value) if len(value) in CLOCK_LENGTHS else None
     if type(value) is dict:
         return _of_parts(value)
     if type(value) is list:
@@ -71,7 +81,7 @@ def _of_fields(spelling: str, fields: dict[str, str]) -> Clock | None:
 
 def _of_parts(value: dict[str, Json]) -> Clock | None:
     """`{"year": 2026, "month": 3, ...}`, or `{"seconds": 1773144000, "nanos": 5}`."""
-    if not 1 < len(value) < 12:
+    if not 1 < len(value) <= _MAX_MEMBERS:
         return None
     parts = {_part_named(name): number for name, number in value.items() if type(number) in (int, str)}
     numbers = {name: int(part) for name, part in parts.items() if str(part).isdecimal() and len(str(part)) < 20}

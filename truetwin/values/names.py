@@ -41,6 +41,8 @@ _TIME_NAME = re.compile(
 )
 
 
+_MAX_NUMBER_DIGITS = 39
+"""Those of 128 bits, which is the widest that ids are."""
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 
@@ -106,7 +108,7 @@ def noun_of_path(path: str) -> str:
 
 
 def is_number_text(text: str) -> bool:
-    return text.isdigit() and text.isascii() and len(text) < 40
+    return text.isdigit() and text.isascii() and len(text) <= _MAX_NUMBER_DIGITS
 
 
 @lru_cache(maxsize=4096)

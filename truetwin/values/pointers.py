@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final, TypeAlias
 
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, children
 
 Place: TypeAlias = tuple[str | int, ...]
 
@@ -16,8 +16,7 @@ def pointer_of(place: Iterable[str | int]) -> str:
 
 
 def tokens_of(pointer: str) -> tuple[str, ...]:
-    tokens = pointer.split("/")[1:]
-    return tuple([it.replace("~1", "/").replace("~0", "~") for it in tokens] if "~" in pointer else tokens)
+    return tuple(token.replace("~1", "/").replace("~0", "~") for token in pointer.split("/")[1:])
 
 
 def last_name(place: Place) -> str:
@@ -39,7 +38,7 @@ def value_at(value: Json, place: Place) -> Json:
 def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
     """Each scalar in the value, with its place."""
     if type(value) is dict or type(value) is list:
-        for token, member in value.items() if type(value) is dict else enumerate(value):
+        for token, member in children(value):
             yield from leaves(member, (*place, token))
     else:
         yield place, value

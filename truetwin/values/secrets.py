@@ -155,7 +155,9 @@ def masked_text(text: str) -> str:
     def hidden(found: re.Match[str]) -> str:
         return found[1] + MASK if is_credential_field(unquote_plus(found[2])) else found[0]
 
-    parts = ((it.start, it.end) for it in multipart_fields(text) if it.value and is_credential_field(it.name))
+    parts = (
+        (field.start, field.end) for field in multipart_fields(text) if field.value and is_credential_field(field.name)
+    )
     text = spliced(text, parts, MASK)
     return _PARAMETER.sub(hidden, spliced(text, _credential_members(text), f'"{MASK}"'))
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
-from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\\]*)([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\s:\[\]<>^|]+)(?::([0-9]{0,5}))?")
 _USERINFO = re.compile(r"^((?:\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]*|//))[^/?#]*@")
 _ANONYMOUS_ORIGIN = re.compile(r"\w+://(\[.*\]|[0-9.]+|(.*\.)?localhost\.?)(:[0-9]+)?")
-_needs_no_escape = re.compile(r"[A-Za-z0-9_.~:@-]*").fullmatch
+MAX_PORT = 65535
 _SAFE_IN_A_QUERY = ",:[]@/"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
@@ -38,7 +38,7 @@ def _origin_of(scheme: str, host_and_port: str) -> str | None:
     if not authority or scheme not in _DEFAULT_PORTS:
         return None
     port = int(authority[2] or _DEFAULT_PORTS[scheme])
-    if port > 65535:
+    if port > MAX_PORT:
         return None
     suffix = "" if port == _DEFAULT_PORTS[scheme] else f":{port}"
     return f"{scheme}://{authority[1].lower()}{suffix}"
@@ -59,8 +59,7 @@ def segments_of(path: str) -> list[str]:
 
 
 def decoded_segments(path: str) -> list[str]:
-    segments = segments_of(path)
-    return list(map(decode_segment, segments)) if "%" in path else segments
+    return list(map(decode_segment, segments_of(path)))
 
 
 def path_of(segments: Iterable[str]) -> str:
@@ -70,7 +69,7 @@ def path_of(segments: Iterable[str]) -> str:
 def decode_segment(segment: str) -> str:
     """One percent-decoding. A segment whose escapes are not UTF-8 stays as written."""
     try:
-        return unquote(segment, errors="strict") if "%" in segment else segment
+        return unquote(segment, errors="strict")
     except UnicodeDecodeError:
         return segment
 
@@ -87,17 +86,12 @@ def trimmed_segments(path: str) -> list[str]:
 
 def canonical_path(segments: Iterable[str]) -> str:
     """One spelling for each path: every segment is decoded once and encoded again."""
-    return path_of([it if _needs_no_escape(it) else encode_segment(decode_segment(it)) for it in segments])
+    return path_of(encode_segment(decode_segment(segment)) for segment in segments)
 
 
 def query_pairs(query: str | None) -> list[tuple[str, str]]:
     """Names and values in order, decoded as a form is. Empty pairs are skipped; an empty name is kept."""
-    if not query:
-        return []
-    parts = [pair.partition("=") for pair in query.split("&") if pair]
-    if "%" not in query and "+" not in query:
-        return [(name, value) for name, _, value in parts]
-    return [(unquote_plus(name), unquote_plus(value)) for name, _, value in parts]
+    return parse_qsl(query or "", keep_blank_values=True)
 
 
 def values_by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

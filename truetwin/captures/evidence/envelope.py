@@ -5,8 +5,8 @@ import hashlib
 import re
 from typing import Literal, TypeAlias
 
+from truetwin.captures.evidence.canonical import digest_of
 from truetwin.errors import InputError
-from truetwin.values.canonical import digest_of
 from truetwin.values.jsonvalue import Json, list_at, member, well_formed
 
 Generation: TypeAlias = Literal["A", "B", "C", "D", "E", "F"]

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
+from truetwin.captures.evidence.canonical import MAX_SAFE_INTEGER
 from truetwin.captures.evidence.envelope import INSPECTION, decoded, sealed, unwrapped
 from truetwin.captures.evidence.inspection import CONTENT_TEXT
 from truetwin.errors import InputError
-from truetwin.values.canonical import MAX_SAFE_INTEGER
 from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, list_at, member, same, text_at
 from truetwin.values.pointers import ABSENT, Place, pointer_of, replaced, value_at
 from truetwin.values.secrets import is_credential_header

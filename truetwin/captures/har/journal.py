@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from truetwin.errors import InputError
-from truetwin.files import CREATE_NEW, Kind, StrPath, partial_beside, reading, refuse_other_kind, writing_to
+from truetwin.files import CREATE_NEW, OutputKind, StrPath, partial_beside, reading, refuse_other_kind, writing_to
 from truetwin.values.clocks import iso_clock
 
 CLOSING = b"\n]}}\n"
@@ -102,7 +102,7 @@ class Journal:
             if Path(path).exists() and not Path(path).is_file():
                 raise InputError(f"{path}: is not a plain file. Name a file to record in.")
             if overwrite:
-                refuse_other_kind(path, Kind.RECORDING)
+                refuse_other_kind(path, OutputKind.RECORDING)
                 self.replace(())
                 return
             try:

@@ -3,9 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Self
 
-from truetwin.environment.language.tables import Overlay, Scope, Table
-from truetwin.environment.language.tables import Row as Row
-from truetwin.environment.language.tables import texts_of as texts_of
+from truetwin.environment.language.tables import Overlay, Row as Row, Scope, Table, texts_of as texts_of
 from truetwin.messages.calls import Answer
 
 

@@ -38,7 +38,7 @@ def _refusal(scope: Scope) -> tuple[int, str] | None:
     return None
 
 
-class _Client(httpx.AsyncByteStream):
+class _RequestBody(httpx.AsyncByteStream):
     """The request's body as it comes."""
 
     def __init__(self) -> None:
@@ -74,11 +74,11 @@ class Proxy:
         if refusal := _refusal(scope):
             await self._refuse(*refusal)(scope, receive, send)
             return
-        client = _Client()
+        body = _RequestBody()
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(client.listen, receive, tasks.cancel_scope.cancel)
+            tasks.start_soon(body.listen, receive, tasks.cancel_scope.cancel)
             try:
-                await self._forward(scope, client, receive, send)
+                await self._forward(scope, body, receive, send)
             except TruetwinError:
                 self._halt()
             tasks.cancel_scope.cancel()
@@ -87,7 +87,7 @@ class Proxy:
         self._notify(f"{status}: {message}")
         return PlainTextResponse(f"truetwin: {message}\n", status)
 
-    async def _forward(self, scope: Scope, client: _Client, receive: Receive, send: Send) -> None:
+    async def _forward(self, scope: Scope, body: _RequestBody, receive: Receive, send: Send) -> None:
         upstream, proxy = self._upstream, f"http://{Headers(scope=scope)['host'].lower()}"
         # As an extension, the target escapes httpx's normalising.
         target = scope["raw_path"] + (b"?" + scope["query_string"] if scope["query_string"] else b"")
@@ -95,7 +95,7 @@ class Proxy:
             scope["method"],
             upstream.url,
             headers=upstream.request_headers(scope["headers"], proxy),
-            stream=client,
+            stream=body,
             extensions={"target": target, "timeout": _TIMEOUTS},
         )
         try:
@@ -121,7 +121,7 @@ class Proxy:
                 await response.aclose()
 
 
-class Command(NamedTuple):
+class ClientCommand(NamedTuple):
     words: Sequence[str]
     to_stderr: bool = False
     """Whether its stdout goes to stderr."""
@@ -134,7 +134,7 @@ def _environment(url: str) -> dict[str, str]:
     return {**os.environ, "TRUETWIN_URL": url, "NO_PROXY": exempt, "no_proxy": exempt}
 
 
-async def _run(command: Command, url: str, stopped: asyncio.Event) -> int:
+async def _run(command: ClientCommand, url: str, stopped: asyncio.Event) -> int:
     try:
         child = await asyncio.create_subprocess_exec(
             *command.words, env=_environment(url), stdout=sys.__stderr__ if command.to_stderr else None
@@ -157,7 +157,7 @@ async def run_proxy(
     upstream: Upstream,
     listener: socket.socket,
     add: Callable[[Exchange], None],
-    command: Command,
+    command: ClientCommand,
     notify: Callable[[str], None],
 ) -> int | None:
     """Gives the command's exit status, or None without one."""

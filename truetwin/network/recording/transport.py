@@ -12,10 +12,10 @@ from truetwin.messages.http import Exchange
 from truetwin.network.exchanges import Collected, exchange_of
 
 
-class _Passage:
+class _PendingCall:
     """One call, from its start until it is recorded."""
 
-    def __init__(self, request: httpx.Request, add: Callable[[Exchange], None], under_way: set["_Passage"]) -> None:
+    def __init__(self, request: httpx.Request, add: Callable[[Exchange], None], under_way: set["_PendingCall"]) -> None:
         self._add, self._under_way = add, under_way
         self._started, self._clock = time.time_ns(), time.monotonic_ns()
         self._sent, self.received = Collected(), Collected()
@@ -86,34 +86,34 @@ class _Upload(httpx.SyncByteStream, httpx.AsyncByteStream):
 class _Download(httpx.SyncByteStream, httpx.AsyncByteStream):
     """Hands on each chunk as it comes. The exchange is recorded before the reader can know that it has them all."""
 
-    def __init__(self, stream: Any, passage: _Passage) -> None:
-        self._stream, self._passage = stream, passage
+    def __init__(self, stream: Any, pending: _PendingCall) -> None:
+        self._stream, self._pending = stream, pending
 
     def __iter__(self) -> Iterator[bytes]:
         for chunk in self._stream:
-            if self._passage.took(chunk):
-                self._passage.finish()
+            if self._pending.took(chunk):
+                self._pending.finish()
             yield chunk
-        self._passage.received.ended = True
-        self._passage.finish()
+        self._pending.received.ended = True
+        self._pending.finish()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._stream:
-            if self._passage.took(chunk):
-                await self._passage.afinish()
+            if self._pending.took(chunk):
+                await self._pending.afinish()
             yield chunk
-        self._passage.received.ended = True
-        await self._passage.afinish()
+        self._pending.received.ended = True
+        await self._pending.afinish()
 
     def close(self) -> None:
         try:
-            self._passage.finish()
+            self._pending.finish()
         finally:
             self._stream.close()
 
     async def aclose(self) -> None:
         try:
-            await self._passage.afinish()
+            await self._pending.afinish()
         finally:
             await self._stream.aclose()
 
@@ -127,44 +127,44 @@ class RecordingTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         self._add = add
         self._sync: Any = inner
         self._async: Any = inner
-        self._under_way: set[_Passage] = set()
+        self._under_way: set[_PendingCall] = set()
         self._lock = threading.Lock()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         with self._lock:
             self._sync = self._sync or httpx.HTTPTransport()
-        passage = _Passage(request, self._add, self._under_way)
+        pending = _PendingCall(request, self._add, self._under_way)
         try:
-            response = passage.answered(self._sync.handle_request(passage.request))
+            response = pending.answered(self._sync.handle_request(pending.request))
         except BaseException as error:
-            self._forget_unsent(passage, error)
-            passage.finish()
+            self._forget_unsent(pending, error)
+            pending.finish()
             raise
-        if passage.length == 0:
-            passage.finish()
+        if pending.length == 0:
+            pending.finish()
         return response
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         self._async = self._async or httpx.AsyncHTTPTransport()
-        passage = _Passage(request, self._add, self._under_way)
+        pending = _PendingCall(request, self._add, self._under_way)
         try:
-            response = passage.answered(await self._async.handle_async_request(passage.request))
+            response = pending.answered(await self._async.handle_async_request(pending.request))
         except BaseException as error:
-            self._forget_unsent(passage, error)
-            await passage.afinish()
+            self._forget_unsent(pending, error)
+            await pending.afinish()
             raise
-        if passage.length == 0:
-            await passage.afinish()
+        if pending.length == 0:
+            await pending.afinish()
         return response
 
-    def _forget_unsent(self, passage: _Passage, error: BaseException) -> None:
+    def _forget_unsent(self, pending: _PendingCall, error: BaseException) -> None:
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout | httpx.UnsupportedProtocol):
-            self._under_way.discard(passage)
+            self._under_way.discard(pending)
 
     def finish(self) -> None:
         """Record the calls that are still under way, as far as they have come."""
-        for passage in list(self._under_way):
-            passage.finish()
+        for pending in list(self._under_way):
+            pending.finish()
 
     def close(self) -> None:
         if self._sync:

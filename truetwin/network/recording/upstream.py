@@ -13,7 +13,7 @@ from truetwin.network.exchanges import READ_CODINGS
 from truetwin.network.live import remedy_for, tls_context
 from truetwin.values.urls import split_url
 
-RawHeaders: TypeAlias = list[tuple[bytes, bytes]]
+HeaderBytes: TypeAlias = list[tuple[bytes, bytes]]
 
 CONNECT_SECONDS = 10
 
@@ -27,9 +27,9 @@ _COOKIE_SECURE = re.compile(rb";\s*secure\s*(?=;|$)", re.IGNORECASE)
 _NEEDS_SECURE = re.compile(rb"^__(?:secure|host)-|;\s*samesite\s*=\s*none", re.IGNORECASE)
 
 
-def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
+def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> HeaderBytes:
     pairs = [(name.lower(), value) for name, value in headers]
-    dropped = {it.strip() for name, value in pairs if name == b"connection" for it in value.lower().split(b",")}
+    dropped = {listed.strip() for name, value in pairs if name == b"connection" for listed in value.lower().split(b",")}
     if any(name == b"transfer-encoding" for name, _ in pairs):
         dropped.add(b"content-length")
     return [(name, value) for name, value in pairs if name not in _HOP_BY_HOP and name not in dropped]
@@ -47,7 +47,9 @@ def _moved(value: bytes, source: str, target: str) -> bytes:
 
 def _readable_codings(accepted: bytes) -> bytes:
     kept = (
-        it for it in accepted.split(b",") if it.partition(b";")[0].strip().lower().decode("latin-1") in READ_CODINGS
+        coding
+        for coding in accepted.split(b",")
+        if coding.partition(b";")[0].strip().lower().decode("latin-1") in READ_CODINGS
     )
     return b",".join(kept).strip() or b"identity"
 
@@ -82,7 +84,7 @@ class Upstream:
         except (OSError, UnicodeError) as error:
             raise InputError(self.unreachable(getattr(error, "strerror", None) or error)) from None
 
-    def request_headers(self, headers: RawHeaders, proxy: str) -> RawHeaders:
+    def request_headers(self, headers: HeaderBytes, proxy: str) -> HeaderBytes:
         sent = [(b"host", self.url.netloc)]
         for name, value in _end_to_end(headers):
             if name in (b"origin", b"referer"):
@@ -95,7 +97,7 @@ class Upstream:
             sent.append((b"authorization", b"Basic " + self._login))
         return sent
 
-    def response_headers(self, headers: RawHeaders, proxy: str) -> RawHeaders:
+    def response_headers(self, headers: HeaderBytes, proxy: str) -> HeaderBytes:
         return [
             (name, self._cookie(value) if name == b"set-cookie" else _moved(value, self.origin, proxy))
             for name, value in _end_to_end(headers)

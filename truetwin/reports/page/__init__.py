@@ -14,7 +14,7 @@ from truetwin.messages.report import ProbeReport, Report, StepResult
 from truetwin.reports import overview, words
 from truetwin.reports.causes import tool_of
 from truetwin.reports.page.exhibits import Exhibits
-from truetwin.reports.step_ids import named, step_id
+from truetwin.reports.words import named, step_id
 from truetwin.values.jsonvalue import Json, dumps
 
 _GLYPHS = {"agrees": "✓", "first": "!", "differs": "×", "follows": "›", "uncompared": "–"}
@@ -57,8 +57,8 @@ def _step(name: str, result: StepResult) -> Json:
         "cause": result.cause,
         "follows": None if result.follows is None else step_id(name, result.follows),
         "differences": [
-            {"words": words.sides_of(it), "confidence": words.confidence_of(result, it), "found": it}
-            for it in result.differences
+            {"words": words.sides_of(found), "confidence": words.confidence_of(result, found), "found": found}
+            for found in result.differences
         ],
         "guessed": result.guessed,
         "omitted": result.differences_omitted,
@@ -74,9 +74,9 @@ def _cells(index: int, name: str, probe: ProbeReport, exhibits: Exhibits) -> Ite
         if uncompared:
             cell = _Cell(step_id(name, ordinal), "uncompared", uncompared, {"uncompared": uncompared})
         else:
-            it = next(results)
-            own_id = step_id(name, ordinal, it.only_in_other)
-            cell = _Cell(own_id, _state(it, probe), f"{it.method} {it.path}", _step(name, it))
+            result = next(results)
+            own_id = step_id(name, ordinal, result.only_in_other)
+            cell = _Cell(own_id, _state(result, probe), f"{result.method} {result.path}", _step(name, result))
         yield cell._replace(data={"id": cell.id, "state": cell.state, "call": cell.title, **cell.data, **exhibit})
 
 
@@ -86,7 +86,8 @@ def _as_text(value: object) -> object:
 
 def html_bytes(report: Report, exhibits: Exhibits) -> bytes:
     rows = [
-        (name, it, list(_cells(index, name, it, exhibits))) for index, (name, it) in enumerate(named(report.probes))
+        (name, probe, list(_cells(index, name, probe, exhibits)))
+        for index, (name, probe) in enumerate(named(report.probes))
     ]
     steps = [cell.data for _, _, cells in rows for cell in cells]
     # As escapes inside JSON strings, neither markup nor a control character means anything to the parser of HTML.

@@ -39,7 +39,11 @@ class Exhibits:
     def of(self, probe: int) -> list[Exhibit]:
         """Bodies are numbered here, in the report's order, since probes close in any."""
         return [
-            (ordinal, reason, {name: it and it | {"body": self._number(it["body"])} for name, it in shown.items()})
+            (
+                ordinal,
+                reason,
+                {name: side and side | {"body": self._number(side["body"])} for name, side in shown.items()},
+            )
             for ordinal, reason, shown in self._probes[probe]
         ]
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from truetwin.messages.http import essence_of
-from truetwin.messages.inspection import RecordRow, RecordsView
 from truetwin.messages.manifest import ApiSurface, Manifest
+from truetwin.messages.results import RecordRow, RecordsView
 from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted
-from truetwin.values.jsonvalue import Json, dumps, is_scalar
+from truetwin.values.jsonvalue import Json, children, dumps, is_scalar
+
+_LONGEST_INLINE = 100
+"""With its name and indent, a value of this length still fits a wide terminal."""
 
 
 def _listed(values: Iterable[object]) -> str:
@@ -27,9 +30,9 @@ def _record_cells(row: RecordRow) -> tuple[str, ...]:
 
 def _outline(value: Json, depth: int = 0) -> Iterator[str]:
     """A value on one line if it is short, and otherwise a member to a line."""
-    for name, member in value.items() if type(value) is dict else enumerate(value):
+    for name, member in children(value):
         text = dumps(member)
-        if is_scalar(member) or len(text) <= 100:
+        if is_scalar(member) or len(text) <= _LONGEST_INLINE:
             yield f"{'  ' * depth}{name}: {text}"
         else:
             yield f"{'  ' * depth}{name}:"
@@ -42,15 +45,15 @@ def records_lines(view: RecordsView) -> Iterator[Line]:
         yield line(("Warning: ", "yellow"), warning)
     yield BLANK
     yield from table(map(_record_cells, view.records), "><><<", ("#", "method", "status", "answer", "URL"))
+    are_chosen = len(view.records) < view.total_records
     whole = [
-        row
+        (f"Record {row.ordinal}", row.details)
         for row in view.records
-        if row.details and ("request" in row.details or len(view.records) < view.total_records)
+        if row.details and (are_chosen or "request" in row.details)
     ]
-    for title, value in [
-        *((f"Record {row.ordinal}", row.details) for row in whole),
-        *([("Facts", view.facts)] if view.facts else []),
-    ]:
+    if view.facts:
+        whole.append(("Facts", view.facts))
+    for title, value in whole:
         yield from heading(title)
         yield from (line(f"  {text}") for text in _outline(value))
 
@@ -77,4 +80,6 @@ def manifest_lines(manifest: Manifest) -> Iterator[Line]:
     yield from table(rows, "><<<", ("calls", "tool", "statuses", "route"))
     if manifest.excluded:
         yield from heading("Not tools")
-        yield from table(((it.reason, it.method, it.origin + it.path_template) for it in manifest.excluded), "<<<")
+        yield from table(
+            ((group.reason, group.method, group.origin + group.path_template) for group in manifest.excluded), "<<<"
+        )

@@ -32,7 +32,7 @@ def heading(text: str) -> list[Line]:
 
 def table(rows: Iterable[Sequence[str]], align: str, header: Sequence[str] = ()) -> list[Line]:
     """Indented columns. `align` has a `<` or a `>` for each."""
-    cells = [[printable(cell) for cell in row] for row in ([header, *rows] if header else rows)]
+    cells = [[printable(cell) for cell in row] for row in (header, *rows) if row]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
     def padded(cell: str, width: int, side: str) -> str:

@@ -33,7 +33,9 @@ def verdict_lines(verdict: Verdict, verbose: bool) -> Iterator[Line]:
     for check in verdict.checks:
         yield line(f"{check.name:11}", _status(check), check.summary)
         shown = check.findings if verbose else check.findings[:FINDINGS]
-        yield from (line("  ", (f"survived: {it}" if check.name == "mutation" else it, "dim")) for it in shown)
+        yield from (
+            line("  ", (f"survived: {finding}" if check.name == "mutation" else finding, "dim")) for finding in shown
+        )
         if len(shown) < len(check.findings):
             yield line("  ", (f"and {len(check.findings) - len(shown):,} more; --verbose lists them", "dim"))
     yield BLANK
@@ -46,7 +48,7 @@ def check_lines(checked: LogCheck) -> Iterator[Line]:
         yield line(("Passed", "bold green"), f": no findings in {made}.")
         return
     yield line(("Failed", "bold red"), f": {counted(len(checked.findings), 'finding')} in {made}.")
-    rows = [(it.check, str(it.line or ""), it.id or "", it.message) for it in checked.findings]
+    rows = [(finding.check, str(finding.line or ""), finding.id or "", finding.message) for finding in checked.findings]
     yield from table(rows, "<><<", ("check", "line", "id", "finding"))
 
 
@@ -56,5 +58,9 @@ def diff_lines(diffed: LogDiff) -> Iterator[Line]:
         yield line(("Reproduced", "bold green"), f": no divergence in {rows}.")
         return
     yield line(("Not reproduced", "bold red"), f": {counted(len(diffed.divergences), 'divergence')} in {rows}.")
-    for it in diffed.divergences:
-        yield line("  ", (it.id, "bold"), f" {it.field}: wanted {it.wanted or '(absent)'}, got {it.got or '(absent)'}")
+    for found in diffed.divergences:
+        yield line(
+            "  ",
+            (found.id, "bold"),
+            f" {found.field}: wanted {found.wanted or '(absent)'}, got {found.got or '(absent)'}",
+        )

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from truetwin.messages.report import Check, ProbeReport, Recomputation, Report, StepResult
 from truetwin.messages.verdicts import Difference
 from truetwin.reports import overview
-from truetwin.reports.step_ids import steps_by_id
 from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import (
     confidence_of,
@@ -18,6 +17,7 @@ from truetwin.reports.words import (
     place_of,
     sides_of,
     source_of,
+    steps_by_id,
 )
 from truetwin.values.names import some
 
@@ -27,6 +27,7 @@ CAUSES = 3
 FAILURE_CAUSES = 10
 CHANGES = 20
 WARNINGS = 3
+"""How many of each are shown, so that the whole fits one screen."""
 
 _INDEX = re.compile(r"/\d+(?=/|$)")
 
@@ -39,8 +40,9 @@ def report_lines(report: Report, verbose: bool) -> Iterator[Line]:
     yield from _causes(report, verbose)
     yield from _worst_tools(report, verbose)
     yield from _difference_groups(report, verbose)
-    for probe in report.probes if verbose else ():
-        yield from _steps(probe)
+    if verbose:
+        for probe in report.probes:
+            yield from _steps(probe)
     for check in report.checks:
         yield from _check(check, verbose)
 
@@ -58,9 +60,10 @@ def _summary(report: Report) -> Iterator[Line]:
 
 def _warnings(report: Report, verbose: bool) -> Iterator[Line]:
     warnings = overview.warnings(report)
-    for warning in warnings if verbose else warnings[:WARNINGS]:
+    shown = warnings if verbose else warnings[:WARNINGS]
+    for warning in shown:
         yield line(("Warning      ", "yellow"), warning)
-    if not verbose and len(warnings) > WARNINGS:
+    if len(shown) < len(warnings):
         yield line(" " * 13, (f"and {len(warnings) - WARNINGS} more", "dim"))
 
 
@@ -82,8 +85,8 @@ def _check(check: Check, verbose: bool) -> Iterator[Line]:
     )
     for word, style, changes in (("regressed", "red", check.regressed), ("mended", "green", check.mended)):
         shown = changes if verbose else changes[:CHANGES]
-        for it in shown:
-            yield line((f"  {word:10}", style), f"{it.id} {it.call}  ", (it.detail, "dim"))
+        for change in shown:
+            yield line((f"  {word:10}", style), f"{change.id} {change.call}  ", (change.detail, "dim"))
         if len(shown) < len(changes):
             yield line(" " * 12, (f"and {len(changes) - len(shown):,} more; --verbose lists them", "dim"))
 
@@ -103,7 +106,9 @@ def _difference_groups(report: Report, verbose: bool) -> Iterator[Line]:
     for probe in report.probes:
         for result in probe.results:
             tool = result.tool or f"{result.method} {result.path}"
-            groups = {(tool, _INDEX.sub("/*", place_of(it)), str(it.category)): it for it in result.differences}
+            groups = {
+                (tool, _INDEX.sub("/*", place_of(found)), str(found.category)): found for found in result.differences
+            }
             steps.update(groups.keys())
             for group, found in groups.items():
                 examples.setdefault(group, (f"{probe.label}#{result.ordinal}", found))
@@ -148,10 +153,10 @@ def _steps(probe: ProbeReport) -> Iterator[Line]:
             yield line(" " * 12, (f"guessed: {some(result.guessed)}", "dim"))
         if result.nearest_tool:
             yield line(" " * 12, (f"nearest: {result.nearest_tool}", "dim"))
-        for it in result.accepted:
-            values = f": {it.live} = {it.env}" if it.live else ""
-            learned = "" if it.learned_at is None else f", learned at #{it.learned_at}"
-            yield line(" " * 12, (f"accepted {place_of(it)}{values} ({it.rule}{learned})", "dim"))
+        for accepted in result.accepted:
+            values = f": {accepted.live} = {accepted.env}" if accepted.live else ""
+            learned = "" if accepted.learned_at is None else f", learned at #{accepted.learned_at}"
+            yield line(" " * 12, (f"accepted {place_of(accepted)}{values} ({accepted.rule}{learned})", "dim"))
         if result.differences_omitted:
             yield line(" " * 12, (f"and {result.differences_omitted:,} more", "dim"))
         if result.ignored_query:
@@ -164,16 +169,18 @@ def failure_lines(report: Report) -> Iterator[Line]:
     """For an assertion: what failed first, then the causes, and each one's first step."""
     failed = [check for check in report.checks if not check.passed]
     yield line(f"{report.environment.name} is not faithful: {'; '.join(check.message for check in failed)}")
-    for check in (it for it in failed if it.regressed):
-        yield from _check(check, False)
+    for check in failed:
+        if check.regressed:
+            yield from _check(check, False)
     steps = steps_by_id(report.probes)
     for cause in report.causes[:FAILURE_CAUSES]:
         first = steps[cause.example]
         yield from heading(f"{cause.title}: {cost_of(cause)}")
         yield line(f"  {cause.example} {_call(first)}")
-        yield from (line(f"    {described(it)}") for it in first.differences[:CAUSES])
+        yield from (line(f"    {described(found)}") for found in first.differences[:CAUSES])
         yield from (line(f"  {expression}") for expression in cause.expressions)
-        yield from [line(f"  {cause.advice}")] if cause.advice else ()
+        if cause.advice:
+            yield line(f"  {cause.advice}")
     if len(report.causes) > FAILURE_CAUSES:
         yield from heading(f"and {counted(len(report.causes) - FAILURE_CAUSES, 'more cause')}")
     yield BLANK

@@ -2,53 +2,33 @@
 
 import hashlib
 import math
-from collections.abc import Callable
 from decimal import Decimal
 from json.encoder import encode_basestring
 
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, dumps
 
 MAX_SAFE_INTEGER = 2**53 - 1
 
 
 def digest_of(value: Json) -> str:
     """The hex SHA-256 of the canonical form. Raises ValueError if a number has no double, or nesting is too deep."""
-    digest = hashlib.sha256()
-    _emit(value, digest.update)
-    return digest.hexdigest()
-
-
-def _emit(value: Json, write: Callable[[bytes], None]) -> None:
     try:
-        _write(value, write)
+        return hashlib.sha256(_canonical(value)).hexdigest()
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except OverflowError:
         raise ValueError("a number is not finite") from None
 
 
-def _write(value: Json, write: Callable[[bytes], None]) -> None:
+def _canonical(value: Json) -> bytes:
     if isinstance(value, str):
-        write(_string(value))
-    elif isinstance(value, dict):
-        write(b"{")
-        for index, name in enumerate(sorted(value, key=_code_units)):
-            write((b"," if index else b"") + _string(name) + b":")
-            _write(value[name], write)
-        write(b"}")
-    elif isinstance(value, list | tuple):
-        write(b"[")
-        for index, item in enumerate(value):
-            if index:
-                write(b",")
-            _write(item, write)
-        write(b"]")
-    elif value is None:
-        write(b"null")
-    elif isinstance(value, bool):
-        write(b"true" if value else b"false")
-    else:
-        write(number_text(value).encode())
+        return _string(value)
+    if isinstance(value, dict):
+        members = [_string(name) + b":" + _canonical(value[name]) for name in sorted(value, key=_code_units)]
+        return b"{" + b",".join(members) + b"}"
+    if isinstance(value, list | tuple):
+        return b"[" + b",".join(map(_canonical, value)) + b"]"
+    return (dumps(value) if value is None or isinstance(value, bool) else number_text(value)).encode()
 
 
 def _code_units(text: str) -> bytes:
