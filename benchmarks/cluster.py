@@ -1,4 +1,4 @@
-"""The Dask example of docs/performance.md, on a local cluster. It must write the log that one process writes.
+"""The Dask example of docs/reference/performance.md, on a local cluster. It must write the log that one process writes.
 
 pip install 'dask[distributed]'
 python benchmarks/cluster.py

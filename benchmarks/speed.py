@@ -1,4 +1,4 @@
-"""The figures of docs/performance.md. Each is of whole processes.
+"""The figures of docs/reference/performance.md. Each is of whole processes.
 
 pip install deepdiff
 python benchmarks/speed.py [memory] [peers] [scale] [start] [jobs]

@@ -1,4 +1,4 @@
-"""The commands of docs/recording.md, run against real Kinto. A `text` block holds lines that the block before prints."""
+"""The recording guide, run against real Kinto. A `text` block holds lines that the block before prints."""
 
 import base64
 import os
@@ -43,7 +43,7 @@ def run(script, folder):
 
 def test_the_tutorial(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
-        page = (ROOT / "docs/recording.md").read_text().replace(":8888", f":{free.getsockname()[1]}")
+        page = (ROOT / "docs/guides/recording.md").read_text().replace(":8888", f":{free.getsockname()[1]}")
     blocks = re.findall(r"```sh\n(.*?)```(?:\s*```text\n(.*?)```)?", page, re.DOTALL)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     output = run(f"echo '{MARK}'\n".join(commands for commands, _ in blocks) + "wait", tmp_path)
