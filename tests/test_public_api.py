@@ -47,7 +47,7 @@ def test_the_public_api_is_the_pinned_one():
 
 @pytest.mark.parametrize("name", truetwin.__all__)
 def test_the_docs_show_each_public_name(name):
-    assert f"`{name}`" in (ROOT / "docs" / "library.md").read_text()
+    assert f"`{name}`" in (ROOT / "docs" / "reference" / "library.md").read_text()
 
 
 def test_each_command_s_help_has_an_example():
