@@ -11,7 +11,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from truetwin.api.learning import Capture
-from truetwin.environment.coverage import coverage_of
+from truetwin.environment.inspection.coverage import coverage_of
 from truetwin.values.jsonvalue import Json
 
 SIZES = (1_000, 10_000)

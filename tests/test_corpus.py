@@ -6,8 +6,8 @@ import pytest
 
 import truetwin
 from truetwin.api.learning import Capture
-from truetwin.environment.coverage import coverage_of
-from truetwin.environment.explanations import explanation_of
+from truetwin.environment.inspection.coverage import coverage_of
+from truetwin.environment.inspection.explanations import explanation_of
 from truetwin.values.pointers import objects_in
 from truetwin.values.urls import query_pairs
 

@@ -21,7 +21,7 @@ from truetwin.bundle.payload import CONFIG, Payload, capture_payload, manifest_p
 from truetwin.bundle.summary import Build, BundleFile
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.scrubbing import Scrubber
-from truetwin.environment.coverage import coverage_of
+from truetwin.environment.inspection.coverage import coverage_of
 from truetwin.environment.overriding.declarations import Overrides
 from truetwin.errors import InputError
 from truetwin.files import StrPath

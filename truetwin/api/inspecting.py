@@ -21,8 +21,8 @@ from truetwin.captures.protobuf.descriptors import load_schema
 from truetwin.captures.protobuf.framing import decode_body
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.sniffing import is_twin_file
-from truetwin.environment.coverage import coverage_of, state_view_of
-from truetwin.environment.explanations import explanation_of
+from truetwin.environment.inspection.coverage import coverage_of, state_view_of
+from truetwin.environment.inspection.explanations import explanation_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
 from truetwin.messages.http import Body, Exchange, Request, Response, UnusableRecord

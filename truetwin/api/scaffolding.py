@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from truetwin.api.source import Source
 from truetwin.environment.dialects.http import arguments_of
-from truetwin.environment.gaps import member_name
+from truetwin.environment.inspection.gaps import member_name
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.store import texts_of
 from truetwin.episodes.episode import Episode

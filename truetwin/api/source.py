@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
 from truetwin.api.overriding import load_overrides
-from truetwin.environment.derivations import advice_of, derivations_of
+from truetwin.environment.inspection.derivations import advice_of, derivations_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Model
 from truetwin.environment.nearest import NearestRecordingEnvironment

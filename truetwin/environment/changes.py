@@ -8,7 +8,7 @@ from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Now, parts_of
 from truetwin.environment.language.store import Row, Store
-from truetwin.environment.learning.writes import is_stamp, is_version
+from truetwin.environment.learning.writes.examples import is_stamp, is_version
 from truetwin.environment.model import Create, Model, Update
 from truetwin.messages.episodes import Changes, Entity, FieldChange
 from truetwin.values.clocks import SECOND, any_clock

@@ -14,7 +14,7 @@ from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.dialects.rpc import Ask, answer_rpc
 from truetwin.environment.dispatch import NO_TOOL, unknown_query_name
 from truetwin.environment.interpreter import NO_SUCH_CASE, NO_SUCH_ENTITY, run
-from truetwin.environment.learning.layout import QUERY_FIELD
+from truetwin.environment.learning.types.layout import QUERY_FIELD
 from truetwin.environment.model import Model, Operation
 from truetwin.environment.recorded import RecordedFacts
 from truetwin.environment.seam import Environment, Session

@@ -13,7 +13,7 @@ from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Apply, Constant, Guess, If, Name, Rows, parts_of
 from truetwin.environment.language.listing import Role
 from truetwin.environment.learning.calls import spoken
-from truetwin.environment.learning.layout import plain_name
+from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.model import Create, Delete, Model, Operation
 from truetwin.values import vocabulary
 from truetwin.values.clocks import iso_clock

@@ -24,12 +24,12 @@ from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.evidence import MIN_EVIDENCE, evidence, name_gain
 from truetwin.environment.learning.generated import fresh_like
-from truetwin.environment.learning.histories import NEW, SELF
-from truetwin.environment.learning.layout import QUERY_FIELD, plain_name
+from truetwin.environment.learning.history.histories import NEW, SELF
+from truetwin.environment.learning.types.layout import QUERY_FIELD, plain_name
 from truetwin.environment.learning.search import Candidate, Search, Wanted
-from truetwin.environment.learning.sites import Kind, is_minted
-from truetwin.environment.learning.timeline import Entity, Sighting
-from truetwin.environment.learning.world import World
+from truetwin.environment.learning.types.sites import Kind, is_minted
+from truetwin.environment.learning.history.timeline import Entity, Sighting
+from truetwin.environment.learning.history.world import World
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.sites import is_minted
+from truetwin.environment.learning.types.sites import is_minted
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank
 from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT

@@ -12,17 +12,17 @@ from truetwin.environment.language.listing import Inert, Listing, UnknownEffectE
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.shaping import Shaping, selection_of
 from truetwin.environment.language.store import Row
-from truetwin.environment.learning.addresses import Address, empty_list_in
+from truetwin.environment.learning.types.addresses import Address, empty_list_in
 from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
 from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.causes import Target
-from truetwin.environment.learning.effects import Effects
-from truetwin.environment.learning.guards import Guards
-from truetwin.environment.learning.layout import QUERY_FIELD
-from truetwin.environment.learning.lists import Lists
-from truetwin.environment.learning.replies import Replies
-from truetwin.environment.learning.sites import Kind, is_minted
-from truetwin.environment.learning.world import World
+from truetwin.environment.learning.refusals.reasons import Target
+from truetwin.environment.learning.writes.effects import Effects
+from truetwin.environment.learning.refusals.guards import Guards
+from truetwin.environment.learning.types.layout import QUERY_FIELD
+from truetwin.environment.learning.answers.lists import Lists
+from truetwin.environment.learning.answers.replies import Replies
+from truetwin.environment.learning.types.sites import Kind, is_minted
+from truetwin.environment.learning.history.world import World
 from truetwin.environment.model import Argument, Case, Delete, Effect, Operation
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps, is_scalar, kind_of, loads

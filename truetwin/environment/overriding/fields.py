@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from truetwin.environment.entities import Entities, Shape, plain_json
-from truetwin.environment.gaps import member_name, type_reached
+from truetwin.environment.inspection.gaps import member_name, type_reached
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.store import Row
 from truetwin.environment.model import Create, Effect, Model, Operation, Update

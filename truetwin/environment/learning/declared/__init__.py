@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from truetwin.environment.gaps import has_guess, place_tested
+from truetwin.environment.inspection.gaps import has_guess, place_tested
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, If, guess
 from truetwin.environment.language.listing import Listing, Paging, roles_by_name

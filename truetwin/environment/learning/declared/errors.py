@@ -6,14 +6,14 @@ from functools import cache
 from http import HTTPStatus
 from typing import NamedTuple
 
-from truetwin.environment.gaps import is_borrowed, places_read
+from truetwin.environment.inspection.gaps import is_borrowed, places_read
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Name, Object, Rows, apply, parts_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.causes import Cause
+from truetwin.environment.learning.refusals.reasons import Cause
 from truetwin.environment.learning.declared.constraints import Constraint, context_of
-from truetwin.environment.learning.guards import GUARD_ORDER, Lesson, guard_like, names_member
-from truetwin.environment.learning.sites import Kind
+from truetwin.environment.learning.refusals.guards import GUARD_ORDER, Lesson, guard_like, names_member
+from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.model import Guard, GuardKind, Operation, Reply
 from truetwin.messages.http import Body, Response
 from truetwin.messages.schemas import DeclaredOperation

@@ -27,8 +27,8 @@ from truetwin.environment.language.expressions import (
 )
 from truetwin.environment.language.listing import Listing
 from truetwin.environment.learning.calls import Endpoint
-from truetwin.environment.learning.layout import scope_name
-from truetwin.environment.learning.writes import is_stamp
+from truetwin.environment.learning.types.layout import scope_name
+from truetwin.environment.learning.writes.examples import is_stamp
 from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Update
 from truetwin.messages.http import NO_BODY, Body, Response
 from truetwin.messages.manifest import Tool

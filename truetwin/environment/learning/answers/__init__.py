@@ -1,0 +1,1 @@
+"""What calls answer: views of entities, the envelopes around them, and lists."""

@@ -1,0 +1,1 @@
+"""What became of each entity during the capture, and so what the data was at each call."""

@@ -1,0 +1,1 @@
+"""Why calls were refused, and which others would be."""

@@ -1,0 +1,274 @@
+"""Errors as guards: why each recorded call was refused, and which other calls would be for the same reason."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from truetwin.environment.dialects.http import form_of
+from truetwin.environment.language.context import Context, Expression
+from truetwin.environment.language.expressions import Array, Constant, Fresh, Name, Object, apply, holds
+from truetwin.environment.language.listing import UnknownEffectError
+from truetwin.environment.language.primitives import text_of
+from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.refusals.reasons import UNREADABLE, Cause, Causes, Target
+from truetwin.environment.learning.generated import now_like
+from truetwin.environment.learning.history.world import World
+from truetwin.environment.model import Guard, GuardKind, Reply
+from truetwin.values.jsonvalue import Json, dumps, is_blank, same
+from truetwin.values.names import singular, words_of
+from truetwin.values.pointers import ABSENT
+from truetwin.values.tokens import is_uuid
+
+GUARD_ORDER: tuple[GuardKind, ...] = (
+    *("same-call", "malformed", "missing", "required", "type", "enum", "range"),
+    *("stale", "dangling", "duplicate", "state", "query", "page"),
+)
+_CUES: dict[GuardKind, str] = {
+    "missing": r"not.?found|no such|does.?n.?t.exist|no \w+ match",
+    "required": r"requir|missing|blank|empty|must (be provided|have)|null",
+    "duplicate": r"exist|duplicat|uniq|taken|conflict|in.use",
+    "type": r"type|pars|integer|number|string|boolean|unmarshal",
+    "enum": r"enum|one of|choice|allowed|invalid|should be",
+    "range": r"least|most|greater|less|minim|maxim|long|short|between|range|positive|negative|exceed",
+    "dangling": r"foreign|not.?found|does.?n.?o?t.exist|invalid pk|unknown|no such",
+    "stale": r"modified|conflict|stale|precondition|collision|version|someone else",
+    "malformed": r"json|pars|syntax|malformed|bad request",
+    "query": r"invalid|sort|order|number|pars",
+    "page": r"page|not.?found",
+    "state": r"already|cannot|can't|only|not allowed",
+}
+_STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {
+    "missing": (403, 404, 410),
+    "duplicate": (409,),
+    "stale": (409, 412),
+    "page": (404, 416),
+}
+
+
+class Lesson(NamedTuple):
+    call: Recorded
+    cause: Cause
+    quoted: list[Json]
+    is_guess: bool
+    together: tuple[Cause, ...] = ()
+    """Each member that the error says is lacking."""
+
+
+class Guards:
+    def __init__(self, world: World, targets: list[Target]) -> None:
+        self._world = world
+        self._successes = {
+            target.endpoint: [self._context(target, call) for call in world.examples[target.endpoint]]
+            for target in targets
+        }
+        self._causes = {target.endpoint: list(Causes(world, target).general()) for target in targets}
+        self._lessons = {
+            target.endpoint: [self._lesson(target, call) for call in world.errors[target.endpoint]]
+            for target in targets
+        }
+        self._every = [lesson for lessons in self._lessons.values() for lesson in lessons]
+
+    def _context(self, target: Target, call: Recorded) -> Context:
+        context = self._world.context(call, is_done=False)
+        for name, rows in target.subjects.items():
+            context.names[name] = next(iter(rows.evaluate(context)), None)
+        return context
+
+    def _is_refuted(self, target: Target, test: Expression) -> bool:
+        return any(_holds(test, context) for context in self._successes[target.endpoint])
+
+    def _lesson(self, target: Target, call: Recorded) -> Lesson:
+        context, text = self._context(target, call), call.response.body.text.lower()
+        causes = [*self._causes[target.endpoint], *Causes(self._world, target).shown_by(call, context)]
+        holding = [
+            it
+            for it in causes
+            if _holds(it.test, context) and (it.kind == "missing" or not self._is_refuted(target, it.test))
+        ]
+
+        def weight(cause: Cause) -> float:
+            quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
+            is_named = names_member(text, cause.member)
+            cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
+                call.status in _STATUS_CUES.get(cause.kind, ())
+            )
+            return 1.5 * is_named + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
+
+        ranked = sorted(holding, key=lambda cause: (-weight(cause), GUARD_ORDER.index(cause.kind)))
+        if not ranked or (weight(ranked[0]) < 1 and len(ranked) > 1) or call.response.status in (401, 405, 429):
+            is_same = apply("eq", Name("args"), call.arguments)
+            test = is_same if self._world.examples[target.endpoint] else apply("given", Name("args"))
+            return Lesson(call, Cause("same-call", test), [], self._is_refuted(target, is_same) or test != is_same)
+        cause = ranked[0]
+        is_guess = weight(cause) < 2 and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
+        others = {
+            it.member: it for it in ranked if it.kind == cause.kind == "required" and names_member(text, it.member)
+        }
+        quoted = [value.evaluate(context) for value in cause.values]
+        return Lesson(call, cause, quoted, is_guess or cause.is_stretched, tuple(others.values()))
+
+    def of(self, target: Target) -> tuple[list[Guard], list[Expression]]:
+        """The guards, and the tests of calls that may be refused in a way that no record shows."""
+        guards: dict[str, Guard] = {}
+        doubts, own = [], self._lessons[target.endpoint]
+        # What an application says of a deleted entity may not be what it says of one that never was.
+        for lesson in sorted(
+            own, key=lambda lesson: bool(self._world.timeline.deeds[lesson.call].subjects.get("self"))
+        ):
+            if len(lesson.together) > 1:
+                every = lesson.cause._replace(test=apply("and", *(it.test for it in lesson.together)))
+                guards[str(every.test)] = guard_like(lesson._replace(together=()), every, lesson.is_guess)
+                for cause in lesson.together:
+                    guards.setdefault(str(cause.test), guard_like(lesson, cause, is_guess=True))
+            elif lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
+                guard = guard_like(lesson, lesson.cause, lesson.is_guess)
+                first = guards.setdefault(str(guard.test), guard)
+                # Two errors for one test show that it is not the whole reason.
+                if (first.reply.form.status, first.reply.value) != (guard.reply.form.status, guard.reply.value):
+                    guards[str(guard.test)] = replace(first, is_guess=True)
+        for cause in self._causes[target.endpoint]:
+            if str(cause.test) in guards or (cause.kind != "missing" and self._is_refuted(target, cause.test)):
+                continue
+            if donor := self._donor(target, cause):
+                guards[str(cause.test)] = guard_like(donor, cause, is_guess=True)
+            elif cause.kind in ("duplicate", "dangling", "stale"):
+                doubts.append(cause.test)
+        for lesson in self._every if target.sent else ():
+            cause, is_known = lesson.cause, str(lesson.cause.test) in guards
+            is_about_a_value = (
+                cause.kind in ("enum", "range") and cause.about is target.kind and lesson.call.endpoint.is_write
+            )
+            if is_about_a_value and not is_known and not self._is_refuted(target, cause.test):
+                guards[str(cause.test)] = guard_like(lesson, cause, is_guess=True)
+        always = str(apply("given", Name("args")))
+        return sorted(
+            guards.values(),
+            key=lambda it: (str(it.test) == always, GUARD_ORDER.index(it.kind), it.is_guess and it.kind != "missing"),
+        ), doubts
+
+    def _donor(self, target: Target, cause: Cause) -> Lesson | None:
+        """The recorded error that is most like the one which this cause would give."""
+
+        def closeness(lesson: Lesson) -> tuple[bool, ...]:
+            endpoint, theirs = lesson.call.endpoint, lesson.cause
+            return (
+                theirs.about is cause.about and theirs.member == cause.member,
+                theirs.expects == cause.expects,
+                theirs.about is cause.about,
+                endpoint is target.endpoint,
+                len(theirs.values) == len(cause.values),
+                endpoint.tool.method == target.endpoint.tool.method,
+                not self._world.timeline.deeds[lesson.call].subjects.get("self"),
+            )
+
+        alike = [it for it in self._every if it.cause.kind == cause.kind]
+        if not alike and cause.expects == (UNREADABLE,):
+            alike = [it for it in self._every if it.cause.kind in ("enum", "range", "required")]
+        if not alike:
+            return None
+        best = max(alike, key=closeness)
+        is_same_member = closeness(best)[0] and not target.creates
+        if cause.kind == "query" and best.cause.expects != cause.expects:
+            return None
+        return (
+            best if cause.is_likely or (is_same_member and (cause.kind != "required" or closeness(best)[3])) else None
+        )
+
+
+def guard_like(lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
+    """One that answers this cause as the application answered the lesson's."""
+    call, theirs = lesson.call, lesson.cause
+    quoted = [(value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT]
+    wholes = [(call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)]
+    wholes.append((call.exchange.request.path, Name("request", ("path",))))
+    spellings = (str, str.capitalize, lambda name: "".join(map(str.title, words_of(name))))
+    words = {
+        spell(theirs.member): spell(cause.member) for spell in reversed(spellings) if theirs.member != cause.member
+    }
+    if theirs.about and cause.about and theirs.about is not cause.about:
+        words = dict(respelled(theirs.about.name, cause.about.name)) | words
+    template = _Template(call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing")
+    value = _about_only(call.value, theirs.member, [it.member for it in lesson.together])
+    reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
+    return Guard(cause.kind, cause.test, reply, is_guess)
+
+
+def names_member(text: str, member: str) -> bool:
+    return bool(member and re.search(rf"(?<![a-z]){re.escape(member.lower())}(?![a-z])", text.lower()))
+
+
+def _about_only(value: Json, member: str, others: list[str]) -> Json:
+    """An error without the parts that speak only of other members."""
+
+    def is_kept(part: Json) -> bool:
+        return names_member(dumps(part), member) or not any(names_member(dumps(part), other) for other in others)
+
+    if type(value) is dict:
+        return {name: _about_only(it, member, others) for name, it in value.items() if is_kept([name, it])}
+    return [_about_only(it, member, others) for it in value if is_kept(it)] if type(value) is list else value
+
+
+def _holds(test: Expression, context: Context) -> bool:
+    try:
+        return holds(test.evaluate(context))
+    except UnknownEffectError:
+        return False
+
+
+def respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """A type's name in the spellings that a message may give it."""
+    ours, theirs = (tuple(word for word in words_of(name) if not word.isdigit()) for name in (old, new))
+    for stems in (
+        (ours, theirs),
+        *([((*ours[:-1], singular(ours[-1])), (*theirs[:-1], singular(theirs[-1])))] if ours and theirs else []),
+    ):
+        for separator in ("_", " "):
+            yield separator.join(stems[0]), separator.join(stems[1])
+            yield separator.join(stems[0]).capitalize(), separator.join(stems[1]).capitalize()
+        yield "".join(map(str.title, stems[0])), "".join(map(str.title, stems[1]))
+
+
+class _Template:
+    """A recorded error, with this call's values and names in place of the recorded call's."""
+
+    def __init__(
+        self, call: Recorded, quoted: list[tuple[Json, Expression]], words: dict[str, str], renames: bool
+    ) -> None:
+        self._names = words if renames else {}
+        self._call, self._quoted = call, [(value, it) for value, it in quoted if not is_blank(value)]
+        self._parts: dict[str, Expression | str] = {old: new for old, new in words.items() if old}
+        self._parts |= {text: it for value, it in reversed(self._quoted) if (text := text_of(value))}
+        alternatives = "|".join(map(re.escape, sorted(self._parts, key=len, reverse=True))) or "(?!)"
+        self._pattern = re.compile(rf"(?<![A-Za-z0-9])({alternatives})(?![A-Za-z0-9])")
+
+    def of(self, value: Json, name: str = "") -> Expression:
+        is_status = type(value) is int and value == self._call.response.status
+        if whole := next((it for quoted, it in self._quoted if same(quoted, value) and not is_status), None):
+            return whole
+        if type(value) is dict:
+            return Object({self._names.get(it) or str(it): self.of(member, it) for it, member in value.items()})
+        if type(value) is list:
+            return Array(tuple(self.of(item, name) for item in value))
+        if is_uuid(value):
+            return Fresh()
+        if (
+            type(value) is int
+            and (text := self._parts.get(str(value)))
+            and type(text) is not str
+            and not is_status
+            and "id" in words_of(name)
+        ):
+            return apply("parse", text)
+        if now := now_like(name, [(self._call, value)]):
+            return now
+        return self._text(value) if type(value) is str else Constant(value)
+
+    def _text(self, text: str) -> Expression:
+        pieces = [self._parts[piece] if index % 2 else piece for index, piece in enumerate(self._pattern.split(text))]
+        if all(type(piece) is str for piece in pieces):
+            return Constant("".join(map(str, pieces)))
+        return apply(
+            "text", *(piece if type(piece) is str else apply("quote", piece) for piece in pieces if piece != "")
+        )

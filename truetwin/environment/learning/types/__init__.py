@@ -1,0 +1,1 @@
+"""Which types the answers show, their keys, and what names them."""

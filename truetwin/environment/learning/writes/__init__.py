@@ -1,0 +1,1 @@
+"""What calls do to the data, and where each value that they set comes from."""
