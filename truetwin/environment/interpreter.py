@@ -40,7 +40,7 @@ def run(model: Model, operation: Operation, request: Request, store: Store, seed
         model.types, model.views, store, names, now_of(model, store), f"{seed}:{well_formed(request.target)}"
     )
     try:
-        outcome = _Call(model, operation, context).outcome()
+        outcome = _Execution(model, operation, context).outcome()
     except UnknownEffectError as error:
         return Refusal(str(error))
     # The same read must not hand out the same token twice.
@@ -60,7 +60,7 @@ def names_of(arguments: Json, request: Request, is_write: bool) -> dict[str, Jso
     return {"args": arguments, "request": {"path": request.path}, "parameters": parameters_of(arguments, not is_write)}
 
 
-class _Call:
+class _Execution:
     def __init__(self, model: Model, operation: Operation, context: Context) -> None:
         self._model, self._operation, self._context = model, operation, context
         self._about: Row | None = None

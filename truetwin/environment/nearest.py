@@ -17,7 +17,7 @@ class NearestRecordingEnvironment(Environment):
         self.tools = self._replay.tools
 
     def open(self) -> Session:
-        return _Session(self)
+        return _NearestSession(self)
 
     def in_place_of(self, outcome: Outcome, call: Call) -> Outcome:
         """For a call that the model refuses, or answers with a guess."""
@@ -31,7 +31,7 @@ class NearestRecordingEnvironment(Environment):
         return replace(replayed, reason="unrecorded-request") if isinstance(replayed, Answer) else replayed
 
 
-class _Session(Session):
+class _NearestSession(Session):
     def __init__(self, environment: NearestRecordingEnvironment) -> None:
         self._environment, self._learned = environment, environment.learned.open()
 

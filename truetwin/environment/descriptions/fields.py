@@ -30,7 +30,7 @@ _CHOICE = re.compile(r"[A-Za-z][\w.-]{0,29}", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-class Field(NamedTuple):
+class TypeField(NamedTuple):
     type: str
     name: str
 
@@ -38,7 +38,7 @@ class Field(NamedTuple):
 class Setter(NamedTuple):
     """A field that an argument sets."""
 
-    field: Field
+    field: TypeField
     value: Expression
     creates: bool
 
@@ -68,7 +68,7 @@ def setters_of(operation: Operation) -> dict[Place, Setter]:
             is_sent = isinstance(value, If) and isinstance(value.test, Apply) and value.test.function == "given"
             places = arguments_in(value.test if isinstance(value, If) and is_sent else value)
             if type_name and len(set(places)) == 1 and places[0][1:] and not name.startswith("^"):
-                found[places[0]].append(Setter(Field(type_name, name), value, isinstance(effect, Create)))
+                found[places[0]].append(Setter(TypeField(type_name, name), value, isinstance(effect, Create)))
     chosen = {}
     for place, setters in found.items():
         alike = (it for it in setters if plain_name(it.field.name) == spoken(place[1:]))
@@ -95,20 +95,20 @@ class Fields:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._held: defaultdict[Field, list[Json]] = defaultdict(list)
+        self._held: defaultdict[TypeField, list[Json]] = defaultdict(list)
         for row in model.rows:
             for name, value in row.fields.items():
-                if len(values := self._held[Field(row.type, name)]) < _SAMPLED_ROWS:
+                if len(values := self._held[TypeField(row.type, name)]) < _SAMPLED_ROWS:
                     values.append(value)
         self.setters = {name: setters_of(operation) for name, operation in model.operations.items()}
-        self.senders: defaultdict[Field, list[tuple[Operation, Place]]] = defaultdict(list)
+        self.senders: defaultdict[TypeField, list[tuple[Operation, Place]]] = defaultdict(list)
         """The tools, and the arguments, by which a client was seen to set each field."""
         for name, operation in model.operations.items():
             for place, setter in self.setters[name].items():
                 if place in operation.arguments:
                     self.senders[setter.field].append((operation, place))
 
-    def held(self, field: Field) -> list[Json]:
+    def held(self, field: TypeField) -> list[Json]:
         return self._held.get(field, [])
 
     @cached_property
@@ -136,11 +136,11 @@ class Fields:
         """Whether the name in a free-form object is part of its layout, and not the key of some entity."""
         return is_plain(name) and name not in self._keys and not (is_token(name) and len(words_of(name)) > 3)
 
-    def schema(self, field: Field) -> dict[str, Json]:
+    def schema(self, field: TypeField) -> dict[str, Json]:
         """Its type, and its format or its choices. Empty if no row shows a value."""
         return schema_of(self.held(field)) | ({"enum": choices} if (choices := self.choices(field)) else {})
 
-    def choices(self, field: Field) -> list[Json]:
+    def choices(self, field: TypeField) -> list[Json]:
         """The values of a state, such as a status. Where the application keeps whatever it is sent, they are data."""
         kind, words = self.model.types[field.type], words_of(field.name.rpartition(".")[2])
         beside = {word for name in kind.fields for word in words_of(name)}
@@ -154,7 +154,7 @@ class Fields:
         limit = len(self.held(field)) // 2 if words[-1] in vocabulary.TYPE_NAMES else _MAX_CHOICES
         return sorted(set(values)) if 1 < len(set(values)) <= min(limit, _MAX_CHOICES) else []
 
-    def _sent_values(self, field: Field) -> Iterator[Json]:
+    def _sent_values(self, field: TypeField) -> Iterator[Json]:
         for operation, place in self.senders.get(field, ()):
             yield from map(loads, operation.arguments[place].values or ())
         for operation in self.model.operations.values():

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from truetwin.environment.descriptions.fields import Field, Fields
+from truetwin.environment.descriptions.fields import Fields, TypeField
 from truetwin.environment.descriptions.words import field_name, is_plain, listed, noun, series, several
 from truetwin.environment.language.expressions import Apply, Constant, Name, parts_of
 from truetwin.environment.language.listing import (
@@ -11,11 +11,11 @@ from truetwin.environment.language.listing import (
     Direction,
     Filter,
     Listing,
+    PageToken,
     Paging,
     Role,
     Sort,
     Stated,
-    Token,
     roles_by_name,
 )
 from truetwin.environment.language.shaping import Shaping
@@ -73,7 +73,9 @@ def _roles(operation: Operation) -> Iterator[tuple[str, Role, Listing]]:
     for listing in _listings(operation):
         for name, role in listing.roles.items():
             is_own = _place(operation, name) in operation.arguments
-            if is_own or (not operation.is_write and isinstance(role, (Filter, Sort, Direction, Paging, After, Token))):
+            if is_own or (
+                not operation.is_write and isinstance(role, (Filter, Sort, Direction, Paging, After, PageToken))
+            ):
                 yield name, role, listing
 
 
@@ -134,7 +136,7 @@ def _is_usual(operation: Operation, name: str, role: Role, fields: Fields) -> bo
 
 
 def _purpose(role: Role) -> str:
-    is_position = isinstance(role, (After, Token)) or (isinstance(role, Paging) and role.part != "limit")
+    is_position = isinstance(role, (After, PageToken)) or (isinstance(role, Paging) and role.part != "limit")
     return "position" if is_position else type(role).__name__
 
 
@@ -183,7 +185,7 @@ def _role_schema(parameter: str, role: Role, listing: Listing, fields: Fields) -
         case After():
             key = listed(field_name((name,)) for name in fields.model.types[listing.type].key[:1]) or "key"
             line = f"For the next page: the {key} of the last {item} on the page before."
-        case Token():
+        case PageToken():
             line = "For the next page: the token that came with the page before."
         case _:
             return {}
@@ -196,10 +198,10 @@ def _filter_schema(
     kind = fields.model.types[listing.type]
     # A reference may be asked for by its key, or by a label of what it names. The way to show is the recorded one.
     labels = tuple(place for place in places if place[1:] and place[:1] in places)
-    is_numbered = "integer" in dumps(fields.schema(Field(kind.name, str(places[0][0]))))
+    is_numbered = "integer" in dumps(fields.schema(TypeField(kind.name, str(places[0][0]))))
     was_number = any(_place(it, parameter) in it.usage.integers for it in fields.model.operations.values())
     places = labels if labels and is_numbered and not was_number else tuple(it for it in places if it not in labels)
-    held = fields.schema(Field(kind.name, ".".join(map(str, places[0])))) if not places[1:] else {}
+    held = fields.schema(TypeField(kind.name, ".".join(map(str, places[0])))) if not places[1:] else {}
     is_list = held.get("type") == "array"
     held = held.get("items", {}) if is_list else held
     schema = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from truetwin.environment.descriptions.fields import Field, Fields, arguments_in, offered_values
+from truetwin.environment.descriptions.fields import Fields, TypeField, arguments_in, offered_values
 from truetwin.environment.descriptions.parameters import can_apply, parameter_schemas, parameters_taken
 from truetwin.environment.descriptions.sentences import action_of
 from truetwin.environment.descriptions.words import code, field_name, is_plain, noun, one, shortened
@@ -94,11 +94,11 @@ class _Signature:
         self._operation, self._fields, self._types = operation, fields, fields.model.types
         self._setters = fields.setters[operation.tool.name]
         self._parameters = parameter_schemas(operation, fields)
-        self._named: dict[Place, Field] = {}
+        self._named: dict[Place, TypeField] = {}
         for rows in operation.subjects.values():
             for name, value in rows.match:
                 for place in arguments_in(value):
-                    self._named.setdefault(place, Field(rows.type, name))
+                    self._named.setdefault(place, TypeField(rows.type, name))
         self._guards: defaultdict[Place, list[Guard]] = defaultdict(list)
         for guard in operation.guards:
             if about := [place for place in arguments_in(guard.test) if place[0] in ("body", "query") and place[1:]]:
@@ -195,7 +195,7 @@ class _Signature:
         required = [name for name in names if self.requires((*place, name))]
         return object_schema({name: self.schema((*place, name)) for name in names}, required)
 
-    def _values(self, place: Place, field: Field | None) -> dict[str, Json]:
+    def _values(self, place: Place, field: TypeField | None) -> dict[str, Json]:
         held = self._fields.schema(field) if field else {}
         if place[-1] == 0 and place[:-1] in self._setters:
             held = self._fields.schema(self._setters[place[:-1]].field).get("items", {})
@@ -249,7 +249,7 @@ class _Signature:
                 if (*theirs, *place[depth:]) in sender.arguments:
                     yield sender, (*theirs, *place[depth:])
 
-    def _line(self, place: Place, field: Field | None, types: list[str]) -> str:
+    def _line(self, place: Place, field: TypeField | None, types: list[str]) -> str:
         if place[0] == "headers":
             is_key = place[1] == self._operation.idempotency_header
             return _IDEMPOTENCY if is_key else _HEADERS.get(str(place[1]), f"The {code(str(place[1]))} header.")
@@ -282,7 +282,7 @@ class _Signature:
         """The field by which an argument names another entity."""
         lookups = (part for part in parts_of(self._setters[place].value) if isinstance(part, Rows) and part.match)
         name = next((rows.match[0][0] for rows in lookups if rows.type == target.type), target.field)
-        held = types_of(self._fields.schema(Field(target.type, name)))
+        held = types_of(self._fields.schema(TypeField(target.type, name)))
         sent = self._sent_types((*place, 0), held) if "array" in types else types
         return field_name((name,)) if not held or {*held} & {*sent} else None
 

@@ -10,7 +10,7 @@ import graphql
 from msgspec.structs import replace
 
 from truetwin.environment.dialects.rpc import BATCH_TOO_LARGE, MAX_BATCH, Ask, batched, combined
-from truetwin.environment.dialects.selections import CURSOR_ARGUMENTS, Entity, Selector, Types
+from truetwin.environment.dialects.selections import CURSOR_ARGUMENTS, Selector, StoredRow, Types
 from truetwin.environment.dialects.variables import unfit_variables
 from truetwin.environment.interpreter import NO_SUCH_ENTITY, WHOLE
 from truetwin.environment.language.context import Context
@@ -67,7 +67,7 @@ class GraphEndpoint:
             return Refusal("This URL takes GraphQL: a JSON object with a `query`."), state
         if type(sent) is list and len(sent) > MAX_BATCH:
             return BATCH_TOO_LARGE, state
-        run = _Run(self, state, ask, may_write=request.method != "GET")
+        run = _Resolver(self, state, ask, may_write=request.method != "GET")
         try:
             return batched(list(map(run.answer, sent))) if type(sent) is list else run.answer(sent), run.state
         except _RefusedError as error:
@@ -76,7 +76,7 @@ class GraphEndpoint:
             return Refusal(str(error)), state
 
 
-class _Run:
+class _Resolver:
     def __init__(self, endpoint: GraphEndpoint, state: State, ask: Ask, may_write: bool) -> None:
         self._endpoint, self._graph, self._types = endpoint, endpoint.graph, endpoint.types
         self._ask, self._may_write = ask, may_write
@@ -259,7 +259,7 @@ class _Run:
             selected = selector.value(kind, root, value, ("data", root.key), ("data",))
         return answer, selected, [well_formed(pointer_of(place)) for place in selector.guessed]
 
-    def _looked_up(self, root: Selection) -> tuple[Answer, Entity | None]:
+    def _looked_up(self, root: Selection) -> tuple[Answer, StoredRow | None]:
         """The entity, of any type, that has this global id in the field of the argument's name."""
         model = self._endpoint.model
         context = Context(model.types, model.views, self.state, {})
@@ -267,7 +267,7 @@ class _Run:
             types = (stored for stored in self._types.stored.values() if name in model.types[stored].fields)
             rows = [row for stored in types for row in context.find(stored, [(name, wanted)])]
             if rows:
-                return self._own(None, is_guess=len(rows) > 1), Entity(rows[0], context)
+                return self._own(None, is_guess=len(rows) > 1), StoredRow(rows[0], context)
         return self._own(None, is_guess=True), None
 
 

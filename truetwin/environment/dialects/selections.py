@@ -26,7 +26,7 @@ MAX_VALUES = 200_000
 _PAGE_INFO = GraphType("PageInfo", dict.fromkeys(("hasNextPage", "hasPreviousPage", "startCursor", "endCursor")))
 
 
-class Entity(NamedTuple):
+class StoredRow(NamedTuple):
     """A row, with the store that holds it: one that a call deleted is read as it was."""
 
     row: Row
@@ -127,16 +127,16 @@ class Selector:
         ):
             self.guessed.append(place)
 
-    def _entity(self, kind: GraphType, value: Json) -> Entity | None:
+    def _entity(self, kind: GraphType, value: Json) -> StoredRow | None:
         stored = self._types.stored.get(self._labels.get(id(kind), ""))
-        if type(value) is Entity or stored is None or kind.key is None:
-            return value if type(value) is Entity else None
+        if type(value) is StoredRow or stored is None or kind.key is None:
+            return value if type(value) is StoredRow else None
         rows = ((context, context.find(stored, [(kind.key, member(value, kind.key))])) for context in self._contexts)
-        return next((Entity(found[0], context) for context, found in rows if found), None)
+        return next((StoredRow(found[0], context) for context, found in rows if found), None)
 
     def _object(self, kind: GraphType, selection: Selection, value: Json, place: Place, source: Place | None) -> Json:
         for label in kind.variants:
-            is_stored = type(value) is Entity and self._types.stored.get(label) == value.row.type
+            is_stored = type(value) is StoredRow and self._types.stored.get(label) == value.row.type
             if is_stored or member(value, TYPE_NAME) == self._graph.types[label].name:
                 kind = self._graph.types[label]
         entity, shown = self._entity(kind, value), value if type(value) is dict else {}
@@ -160,7 +160,7 @@ class Selector:
         words = words_of(self._labels.get(id(kind), "edge").removesuffix("_value"))
         return kind.name or "".join(singular(word).title() for word in words)
 
-    def _read(self, entity: Entity | None, selection: Selection, place: Place) -> Json:
+    def _read(self, entity: StoredRow | None, selection: Selection, place: Place) -> Json:
         """An object of one fixed shape is stored member by member."""
         if entity is None:
             self.guessed.append(place)
@@ -201,14 +201,16 @@ class Selector:
             return self.connection(kind, selection, items, place, source, listing and replace(listing, limit=None))
         return self.value(kind, selection, items, place, source)
 
-    def _listed(self, listing: Listing, entities: list[Entity], asked: Json, place: Place, part: str) -> list[Entity]:
+    def _listed(
+        self, listing: Listing, entities: list[StoredRow], asked: Json, place: Place, part: str
+    ) -> list[StoredRow]:
         held = entities[0].context if entities else self._contexts[0]
         arguments = {"query": {}, "body": {name: asked[name] for name in asked if name not in CURSOR_ARGUMENTS}}
         names = {"rows": [entity.row for entity in entities], "parameters": parameters_of(arguments, with_body=True)}
         context = Context(held.types, held.views, held.store, names)
         page = replace(listing, source=Name("rows"), unless_asked=(), limit=None, ranking=()).evaluate(context)
         self.guessed += [place] if context.doubt else []
-        return [Entity(row, held) for row in page[part]]
+        return [StoredRow(row, held) for row in page[part]]
 
     def connection(
         self,
@@ -304,4 +306,4 @@ class Selector:
 def _entities(value: Json, context: Context) -> Json:
     if type(value) is list:
         return [_entities(item, context) for item in value]
-    return Entity(value, context) if type(value) is Row else None if value is ABSENT else value
+    return StoredRow(value, context) if type(value) is Row else None if value is ABSENT else value

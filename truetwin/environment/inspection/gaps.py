@@ -51,7 +51,7 @@ _UNCLEAR = Doubt("error", "errors whose reason is unclear", "Record another refu
 _UNRECORDED = Doubt("unrecorded", "all that it does, since only the schema has it", "Record a call.")
 _DEPENDANTS = Doubt("dependants", "what becomes of its dependants", "Delete one that has some, and then read them.")
 
-Finding = tuple[Doubt, str]
+NamedDoubt = tuple[Doubt, str]
 """With one name that it is about, or none."""
 
 
@@ -124,7 +124,7 @@ def type_reached(model: Model, operation: Operation, case: Case, rows: Expressio
     return kind
 
 
-def _grouped(findings: Iterable[Finding]) -> tuple[Gap, ...]:
+def _grouped(findings: Iterable[NamedDoubt]) -> tuple[Gap, ...]:
     names: defaultdict[Doubt, dict[str, None]] = defaultdict(dict)
     for about, name in findings:
         names[about][member_name(name)] = None
@@ -148,7 +148,7 @@ def gaps_of(model: Model, operation: Operation) -> tuple[Gap, ...]:
     return _grouped([*no_success, *cases, *guards])
 
 
-def _case_findings(model: Model, operation: Operation, case: Case) -> Iterator[Finding]:
+def _case_findings(model: Model, operation: Operation, case: Case) -> Iterator[NamedDoubt]:
     if operation.is_write and not case.effects and not case.listing:
         yield Doubt("effect", "no read shows what it changes, so it changes nothing"), ""
     elif case.is_guess:
@@ -188,7 +188,7 @@ def _field_findings(operation: Operation, expression: Expression) -> Iterator[Do
         yield _DEFAULT if argument and argument.is_always_sent else None
 
 
-def _listing_findings(operation: Operation, listing: Listing) -> Iterator[Finding]:
+def _listing_findings(operation: Operation, listing: Listing) -> Iterator[NamedDoubt]:
     if listing.is_guess:
         yield Doubt("selection", "which entities it lists, and in which order"), ""
     for name, role in listing.roles.items():
@@ -200,7 +200,7 @@ def _listing_findings(operation: Operation, listing: Listing) -> Iterator[Findin
 
 
 def type_gaps(model: Model, kind: Type, rows: list[Row]) -> tuple[Gap, ...]:
-    findings: list[Finding] = []
+    findings: list[NamedDoubt] = []
     if () not in kind.whole:
         findings.append((_incompleteness(model, kind), ""))
     unseen = Doubt("unseen", "fields that some entities never showed", "Read those entities singly, before any write.")

@@ -48,7 +48,7 @@ class Test(Frozen, frozen=True, tag="test"):
         return f"{names} {self.operator} {dumps(self.value)}"
 
 
-class Group(Frozen, frozen=True, tag="group"):
+class Junction(Frozen, frozen=True, tag="group"):
     needs: Literal["all", "any", "none"]
     parts: tuple["Condition", ...]
 
@@ -63,7 +63,7 @@ class Group(Frozen, frozen=True, tag="group"):
         return f"{self.needs}({', '.join(map(str, self.parts))})"
 
 
-Condition: TypeAlias = Test | Group
+Condition: TypeAlias = Test | Junction
 
 
 def tests_in(condition: Condition) -> list[Test]:
@@ -72,8 +72,8 @@ def tests_in(condition: Condition) -> list[Test]:
 
 def deepened(condition: Condition) -> Condition:
     """With what lies below a folder in place of what lies in it."""
-    if isinstance(condition, Group):
-        return Group(condition.needs, tuple(map(deepened, condition.parts)))
+    if isinstance(condition, Junction):
+        return Junction(condition.needs, tuple(map(deepened, condition.parts)))
     return replace(condition, operator="below-folder") if condition.operator == "in-folder" else condition
 
 

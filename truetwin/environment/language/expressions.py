@@ -16,7 +16,7 @@ from truetwin.values.clocks import SECOND, ClockFormat
 from truetwin.values.jsonvalue import Json, dumps, kind_of
 from truetwin.values.pointers import ABSENT, Place
 
-Match = tuple[tuple[str, Expression], ...]
+FieldValues = tuple[tuple[str, Expression], ...]
 """Fields, and the value that each must have."""
 
 
@@ -222,7 +222,7 @@ class Each(Expression, frozen=True, tag="each"):
 
 class Rows(Expression, frozen=True, tag="rows"):
     type: str
-    match: Match = ()
+    match: FieldValues = ()
     other_key: str | None = None
     """A field that is tried in place of the first, if some value names no row by that."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from truetwin.environment.language.conditions import Condition, Group, Test, comparable, deepened, tests_in, truth_of
+from truetwin.environment.language.conditions import Condition, Junction, Test, comparable, deepened, tests_in, truth_of
 from truetwin.environment.language.context import Context, Expression, Type
 from truetwin.environment.language.expressions import Rows
 from truetwin.environment.language.primitives import is_number, text_of
@@ -81,7 +81,7 @@ class Filter(Role, frozen=True, tag="filter"):
         query.is_guess |= (len(tests) > 1 and not self.keeps_order) or value == "" or None in tests
         if value != "":
             readable = tuple(filter(None, tests))
-            query.conditions.append(readable[0] if len(readable) == 1 else Group(combined, readable))
+            query.conditions.append(readable[0] if len(readable) == 1 else Junction(combined, readable))
         return None not in tests
 
     def _test(self, value: Json) -> Condition | None:
@@ -169,7 +169,7 @@ class After(Role, frozen=True, tag="after"):
         return "after this key"
 
 
-class Token(Role, frozen=True, tag="token"):
+class PageToken(Role, frozen=True, tag="token"):
     recorded: dict[str, int] = {}  # noqa: RUF012
     """The offset that each recorded token stood for."""
 

@@ -13,13 +13,13 @@ from truetwin.values.jsonvalue import Json, are_scalars
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, replaced, value_at
 
-Selection: TypeAlias = dict[str, "Selection"]
+MemberTree: TypeAlias = dict[str, "MemberTree"]
 MAX_SELECTION_DEPTH = 4
 
 
-def selection_of(value: Json) -> Selection:
+def selection_of(value: Json) -> MemberTree:
     """`id,owner.name` and `id,owner(name)` as one tree."""
-    root: Selection = {}
+    root: MemberTree = {}
     outer = [root]
     for name, mark in re.findall(r"([^,()]*)([,()]|$)", ",".join(texts_of(value))):
         branch = outer[-1]
@@ -54,7 +54,7 @@ class Shaping(Frozen, frozen=True, omit_defaults=True):
         context.guessed[:] = [place for place in context.guessed if value_at(answer, place) is not ABSENT]
         return answer
 
-    def _shape(self, entity: Json, selection: Selection, kind: Type | None, context: Context) -> Json:
+    def _shape(self, entity: Json, selection: MemberTree, kind: Type | None, context: Context) -> Json:
         if type(entity) is list:
             return [self._shape(item, selection, kind, context) for item in entity]
         if type(entity) is not dict:

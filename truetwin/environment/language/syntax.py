@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from truetwin.environment.language.conditions import Condition, Group, Test
+from truetwin.environment.language.conditions import Condition, Junction, Test
 from truetwin.environment.language.context import Type
 from truetwin.environment.language.primitives import parsed
 from truetwin.values import vocabulary
@@ -63,7 +63,7 @@ def prefixed(places: tuple[Place, ...], text: str) -> Condition | None:
     """`gte.5`, `in.(a,b)` or `not.is.null`."""
     word, mark, rest = re.split(r"([.:])", text, maxsplit=1) if re.match(r"[a-z]+[.:]", text) else ("", "", "")
     if word == "not" and not rest.startswith("not") and (inner := prefixed(places, rest)):
-        return Group("none", (inner,))
+        return Junction("none", (inner,))
     if not mark or word not in OPERATORS:
         return None
     operator = "all" if word == "cs" and rest.startswith("{") else OPERATORS[word]
@@ -85,7 +85,7 @@ def condition_of(value: Json, kind: Type, colon: str, searched: tuple[Place, ...
 
 def _all(parts: Sequence[Condition | None], any_of: bool = False) -> Condition | None:
     known = tuple(part for part in parts if part is not None)
-    return Group("any" if any_of else "all", known) if len(known) == len(parts) else None
+    return Junction("any" if any_of else "all", known) if len(known) == len(parts) else None
 
 
 def _json_condition(value: Json, name: str, kind: Type, usual: str) -> Condition | None:
@@ -119,7 +119,7 @@ def _stated_test(value: dict[str, Json], kind: Type, usual: str) -> Condition | 
     if not (places and operator and wanted) or (spelled is None and len(members) > 1):
         return None
     if type(wanted[0]) is list and operator not in ("in", "nin", "all"):
-        return Group("any", tuple(Test(places, operator, item) for item in wanted[0]))
+        return Junction("any", tuple(Test(places, operator, item) for item in wanted[0]))
     return Test(places, operator, wanted[0])
 
 
@@ -140,7 +140,7 @@ def _prefixed_lists(items: list[Json], kind: Type, usual: str) -> Condition | No
         elif item in ("|", "&") and stack[1:]:
             stack.append(_all([stack.pop(), stack.pop()], item == "|"))
         else:
-            stack.append(Group("none", (last,)) if item == "!" and stack and (last := stack.pop()) else None)
+            stack.append(Junction("none", (last,)) if item == "!" and stack and (last := stack.pop()) else None)
     return _all(stack)
 
 
@@ -181,7 +181,7 @@ class _Parser:
             self.at += 1
         else:
             term = self._test()
-        return Group("none", (term,)) if negated and term else term
+        return Junction("none", (term,)) if negated and term else term
 
     def _test(self) -> Condition | None:
         found = _TERM.match(self.text, self.at)

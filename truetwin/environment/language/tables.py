@@ -77,13 +77,13 @@ class Overlay(Generic[_Key, _Value]):
         return Overlay(base, changes)
 
 
-_Index: TypeAlias = dict[str, tuple[Row, ...]]
+_RowsByKey: TypeAlias = dict[str, tuple[Row, ...]]
 """For one field, the rows that hold each key, by serial."""
 
 _serial_of = attrgetter("serial")
 
 
-def _index_of(rows: Iterable[Row | None], field: str) -> _Index:
+def _index_of(rows: Iterable[Row | None], field: str) -> _RowsByKey:
     holders: dict[str, list[Row]] = {}
     for row in sorted(filter(None, rows), key=_serial_of):
         for text in dict.fromkeys(texts_of(row.fields.get(field))):
@@ -91,7 +91,7 @@ def _index_of(rows: Iterable[Row | None], field: str) -> _Index:
     return {text: tuple(found) for text, found in holders.items()}
 
 
-def _reindexed(index: _Index, field: str, old: Row | None, new: Row | None) -> _Index:
+def _reindexed(index: _RowsByKey, field: str, old: Row | None, new: Row | None) -> _RowsByKey:
     index = index.copy()
     if old:
         for text in set(texts_of(old.fields.get(field))):
@@ -114,7 +114,7 @@ class _BaseLookups:
     """What is worked out from a table's base, once for all the versions that share it."""
 
     def __init__(self) -> None:
-        self.indexes: dict[str, _Index] = {}
+        self.indexes: dict[str, _RowsByKey] = {}
         self.numbers: dict[tuple[str, Scope], list[tuple[int, int]]] = {}
         """For a field within a scope, each number with its row's serial, highest first."""
 
@@ -129,7 +129,7 @@ class Table:
 
     def __init__(self, rows: Overlay[int, Row], lookups: _BaseLookups | None = None) -> None:
         self._rows, self._lookups = rows, lookups or _BaseLookups()
-        self._change_indexes: dict[str, _Index] = {}
+        self._change_indexes: dict[str, _RowsByKey] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Overlay[int, Row]]]:
         """Without the lookups, to which another thread may be adding."""
@@ -145,7 +145,7 @@ class Table:
         in_base = filter(None, map(self._rows.get, self._rows.base))
         return next(in_base, None) or next(filter(None, self._rows.changes.values()), None)
 
-    def _base_index(self, field: str) -> _Index:
+    def _base_index(self, field: str) -> _RowsByKey:
         indexes = self._lookups.indexes
         if field not in indexes:
             indexes[field] = _index_of(self._rows.base.values(), field)

@@ -2,23 +2,23 @@
 
 from msgspec.structs import replace
 
-from truetwin.environment.learning.types.addresses import Addresses
+from truetwin.environment.learning.answers.views import learn_views
 from truetwin.environment.learning.calls import Recorded, recorded_calls
 from truetwin.environment.learning.computed import Computed
-from truetwin.environment.learning.types.corrections import KindCorrections, correct_references
 from truetwin.environment.learning.declared import with_schema
 from truetwin.environment.learning.history.histories import NEW, part_versions
-from truetwin.environment.learning.types.kinds import find_kinds, name_kinds
-from truetwin.environment.learning.types.layout import Layouts, main_sites, plain_name
-from truetwin.environment.learning.operations import Operations
-from truetwin.environment.learning.procedures import endpoint_of
-from truetwin.environment.learning.types.relations import Relations
-from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.learning.history.start import dependences, initial_rows
 from truetwin.environment.learning.history.timeline import Timeline
-from truetwin.environment.learning.usage import with_usage
-from truetwin.environment.learning.answers.views import learn_views
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.operations import Operations
+from truetwin.environment.learning.procedures import endpoint_of
+from truetwin.environment.learning.types.addresses import Addresses
+from truetwin.environment.learning.types.corrections import KindCorrections, correct_references
+from truetwin.environment.learning.types.kinds import find_kinds, name_kinds
+from truetwin.environment.learning.types.layout import Layouts, main_sites, plain_name
+from truetwin.environment.learning.types.relations import Relations
+from truetwin.environment.learning.types.sites import Kind
+from truetwin.environment.learning.usage import with_usage
 from truetwin.environment.model import Model
 from truetwin.messages.corrections import NO_CORRECTIONS, Corrections
 from truetwin.messages.http import Recording

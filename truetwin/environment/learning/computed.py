@@ -25,11 +25,11 @@ from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.evidence import MIN_EVIDENCE, evidence, name_gain
 from truetwin.environment.learning.generated import fresh_like
 from truetwin.environment.learning.history.histories import NEW, SELF
-from truetwin.environment.learning.types.layout import QUERY_FIELD, plain_name
-from truetwin.environment.learning.search import Candidate, Search, Wanted
-from truetwin.environment.learning.types.sites import Kind, is_minted
-from truetwin.environment.learning.history.timeline import Entity, Sighting
+from truetwin.environment.learning.history.timeline import Observation, ObservedEntity
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.search import Candidate, Search, Wanted
+from truetwin.environment.learning.types.layout import QUERY_FIELD, plain_name
+from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
@@ -40,7 +40,7 @@ _MAX_EXAMPLES = 40
 _MIN_HITS, _MIN_NEARLY = 0.85, 10
 _MAX_STATES = 6
 """The values that a field may have, and still be taken for a state by which children are counted."""
-Field = tuple[str, str]
+QualifiedName = tuple[str, str]
 
 
 def offer_row(
@@ -111,9 +111,9 @@ class Computed:
     def __init__(self, world: World) -> None:
         self._world = world
         self.fields: defaultdict[Kind, dict[str, Expression]] = defaultdict(dict)
-        self.unseen: defaultdict[Entity, dict[str, Json]] = defaultdict(dict)
+        self.unseen: defaultdict[ObservedEntity, dict[str, Json]] = defaultdict(dict)
         """For a count, how many of what it counts the capture never showed."""
-        self._needs: dict[Field, set[Field]] = {}
+        self._needs: dict[QualifiedName, set[QualifiedName]] = {}
         self._lookups = world.timeline.addresses.lookup_fields()
         self._sent = self._sent_fields()
         searches = {kind: self._search(kind) for kind in world.relations.values}
@@ -132,7 +132,7 @@ class Computed:
             if name not in self._world.relations.references[entity.kind] or not _sends_objects(run.cause.call, name)
         }
 
-    def _search(self, kind: Kind) -> tuple[Search, list[tuple[Entity, Sighting]]]:
+    def _search(self, kind: Kind) -> tuple[Search, list[tuple[ObservedEntity, Observation]]]:
         world, examples = self._world, _examples(self._world, kind)
         stores = [world.after[sighting.call] for _, sighting in examples]
         rows = [world.row(entity, store) for (entity, _), store in zip(examples, stores, strict=True)]
@@ -163,7 +163,7 @@ class Computed:
                 offer_aggregates(search, world, other, Rows(other.name), 2.5)
         return search, examples
 
-    def _learn(self, kind: Kind, name: str, search: Search, examples: list[tuple[Entity, Sighting]]) -> None:
+    def _learn(self, kind: Kind, name: str, search: Search, examples: list[tuple[ObservedEntity, Observation]]) -> None:
         world = self._world
         wanted = {at: sighting.fields[name] for at, (_, sighting) in enumerate(examples) if name in sighting.fields}
         values = [value for value in wanted.values() if value is not ABSENT]
@@ -209,7 +209,7 @@ class Computed:
         spoken: str,
         search: Search,
         wanted: Wanted,
-        examples: list[tuple[Entity, Sighting]],
+        examples: list[tuple[ObservedEntity, Observation]],
     ) -> Expression | None:
         # An entity that is shown twice with one value is no more evidence than once.
         distinct = {(examples[at][0], fingerprint(value)): value for at, value in wanted.items()}
@@ -307,14 +307,14 @@ class Computed:
                     yield candidate
 
     def _count(
-        self, name: str, spoken: str, search: Search, wanted: Wanted, examples: list[tuple[Entity, Sighting]]
+        self, name: str, spoken: str, search: Search, wanted: Wanted, examples: list[tuple[ObservedEntity, Observation]]
     ) -> Expression | None:
         """A count of what the capture shows only a part of."""
         if not all(type(value) is int for value in wanted.values()):
             return None
         counts = [it for it in search.candidates if it.source[0] != "self" and _names_aggregate(spoken, it)]
         for candidate in sorted(filter(search.allows, counts), key=lambda it: _closeness(spoken, it), reverse=True)[:1]:
-            unseen: dict[Entity, set[int]] = defaultdict(set)
+            unseen: dict[ObservedEntity, set[int]] = defaultdict(set)
             for at, value in wanted.items():
                 counted = search.value(candidate, at)
                 unseen[examples[at][0]].add(value - counted if type(counted) is int else -1)
@@ -324,7 +324,7 @@ class Computed:
                 return apply("add", candidate.expression, apply("sum", apply("list", Name("self", (f"+{name}",)))))
         return None
 
-    def _read_by(self, kind: Kind, candidate: Candidate) -> set[Field]:
+    def _read_by(self, kind: Kind, candidate: Candidate) -> set[QualifiedName]:
         root, *place = map(str, candidate.source)
         if root != "self":
             rows = next(part for part in parts_of(candidate.expression) if isinstance(part, Rows))
@@ -332,7 +332,7 @@ class Computed:
         named = self._world.relations.references[kind].get(place[0])
         return {(kind.name, place[0]), *([(named[0].name, place[1])] if named and place[1:] else [])}
 
-    def _reaches(self, fields: set[Field], goal: Field) -> bool:
+    def _reaches(self, fields: set[QualifiedName], goal: QualifiedName) -> bool:
         return goal in fields or any(
             self._reaches(self._needs[field], goal) for field in fields if field in self._needs
         )
@@ -343,7 +343,7 @@ class Computed:
             self._world.types[kind.name] = replace(self._world.types[kind.name], computed=fields)
 
 
-def _examples(world: World, kind: Kind) -> list[tuple[Entity, Sighting]]:
+def _examples(world: World, kind: Kind) -> list[tuple[ObservedEntity, Observation]]:
     """Sightings that differ from their entity's last: first those of entities that changed, and the richest."""
     found = []
     for entity in world.relations.entities[kind]:

@@ -12,17 +12,17 @@ from truetwin.environment.language.listing import Inert, Listing, UnknownEffectE
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.shaping import Shaping, selection_of
 from truetwin.environment.language.store import Row
-from truetwin.environment.learning.types.addresses import Address, empty_list_in
 from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
-from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.refusals.reasons import Target
-from truetwin.environment.learning.writes.effects import Effects
-from truetwin.environment.learning.refusals.guards import Guards
-from truetwin.environment.learning.types.layout import QUERY_FIELD
-from truetwin.environment.learning.answers.lists import Lists
+from truetwin.environment.learning.answers.lists import ListLearner
 from truetwin.environment.learning.answers.replies import Replies
-from truetwin.environment.learning.types.sites import Kind, is_minted
+from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.refusals.guards import Guards
+from truetwin.environment.learning.refusals.objections import Target
+from truetwin.environment.learning.types.addresses import Address, empty_list_in
+from truetwin.environment.learning.types.layout import QUERY_FIELD
+from truetwin.environment.learning.types.sites import Kind, is_minted
+from truetwin.environment.learning.writes.effects import Effects
 from truetwin.environment.model import Argument, Case, Delete, Effect, Operation
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps, is_scalar, kind_of, loads
@@ -41,7 +41,7 @@ _ROOM_ABOVE = 10
 class Operations:
     def __init__(self, world: World, endpoints: list[Endpoint]) -> None:
         self._world = world
-        self.effects, self.lists, self._replies = Effects(world), Lists(world), Replies(world)
+        self.effects, self.lists, self._replies = Effects(world), ListLearner(world), Replies(world)
         # Creates teach what updates need, and a list with many parameters teaches the others.
         endpoints = sorted(
             endpoints,

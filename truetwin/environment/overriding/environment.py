@@ -48,7 +48,9 @@ class OverriddenEnvironment(LearnedEnvironment):
         try:
             operation = self._operations[call.tool or ""]
             if hooks_of(operation):
-                outcome, after = _Run(self, operation, call, state, trace).outcome(f"{self.recorded.seed}{state.salt}")
+                outcome, after = _HookedCall(self, operation, call, state, trace).outcome(
+                    f"{self.recorded.seed}{state.salt}"
+                )
             else:
                 outcome, after = self.learned_answer(call, state, trace)
         except OverrideError as error:
@@ -86,7 +88,7 @@ def _as_declared(inputs: ToolInputs, operation: Operation) -> ToolInputs:
     return replace(inputs, schema=inputs.schema | {"properties": properties, "required": required})
 
 
-class _Run:
+class _HookedCall:
     """One call of an operation that has hooks. It holds the state while they change it."""
 
     def __init__(

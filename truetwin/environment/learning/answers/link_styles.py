@@ -6,7 +6,7 @@ from itertools import product
 from typing import get_args
 
 from truetwin.environment.language.links import Link, Links, Unit, Way
-from truetwin.environment.language.listing import Listing, Paging, Token
+from truetwin.environment.language.listing import Listing, PageToken, Paging
 from truetwin.values.names import words_of
 from truetwin.values.urls import query_pairs, split_url
 
@@ -55,6 +55,6 @@ def header_styles(listing: Listing, texts: list[str]) -> list[Links]:
 
 
 def _unit(role: object) -> Unit | None:
-    if isinstance(role, Token):
+    if isinstance(role, PageToken):
         return "token"
     return next((unit for unit in _COUNTED if isinstance(role, Paging) and role.part == unit), None)

@@ -8,9 +8,9 @@ from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import Listing, UnknownEffectError
 from truetwin.environment.language.syntax import SortKey
 from truetwin.environment.learning.calls import Recorded
-from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.environment.learning.history.timeline import is_creation_clock
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, is_scalar
@@ -23,7 +23,7 @@ _ROWS_PER_TRY, _MAX_ROWS_COUNTED = 50, 200
 EXACT, SAME_ITEMS = 4, 2
 
 
-class Example(NamedTuple):
+class ListExample(NamedTuple):
     call: Recorded
     context: Context
     serials: list[int]
@@ -42,7 +42,7 @@ class ListTrials:
     """The recorded calls of one list, and how well a listing reproduces them."""
 
     def __init__(
-        self, world: World, kind: Kind, examples: list[Example], others: list[Listing], taken: frozenset[str]
+        self, world: World, kind: Kind, examples: list[ListExample], others: list[Listing], taken: frozenset[str]
     ) -> None:
         self.world, self.kind, self.examples, self.others, self.taken = world, kind, examples, others, taken
         self.type = world.types[kind.name]
@@ -57,7 +57,7 @@ class ListTrials:
         ]
         self._work = 0
 
-    def _listed(self, listing: Listing, example: Example) -> list[int] | None:
+    def _listed(self, listing: Listing, example: ListExample) -> list[int] | None:
         try:
             page = listing.evaluate(example.context)
         except UnknownEffectError:
@@ -65,7 +65,7 @@ class ListTrials:
         self._work += min(len(page["all"]), _MAX_ROWS_COUNTED) + _ROWS_PER_TRY
         return [row.serial for row in page["items"]]
 
-    def score(self, listing: Listing, example: Example) -> float:
+    def score(self, listing: Listing, example: ListExample) -> float:
         listed = self._listed(listing, example)
         if listed is None or listed == example.serials:
             return -1 if listed is None else EXACT
@@ -86,7 +86,7 @@ class ListTrials:
                     listing, scores, failing = option, new, [at for at, score in enumerate(new) if score < EXACT]
         return listing
 
-    def page(self, listing: Listing, example: Example) -> Json:
+    def page(self, listing: Listing, example: ListExample) -> Json:
         try:
             return listing.evaluate(example.context)
         except UnknownEffectError:

@@ -22,14 +22,14 @@ from truetwin.environment.language.listing import (
 )
 from truetwin.environment.language.primitives import text_of
 from truetwin.environment.language.store import Row
+from truetwin.environment.learning.answers.list_trials import EXACT, SAME_ITEMS, ListExample, ListTrials
+from truetwin.environment.learning.answers.roles import roles_for
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.computed import states_of
-from truetwin.environment.learning.types.layout import plain_name, scope_name
-from truetwin.environment.learning.answers.list_trials import EXACT, SAME_ITEMS, Example, ListTrials
-from truetwin.environment.learning.answers.roles import roles_for
-from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.environment.learning.history.timeline import is_creation_clock
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.types.layout import plain_name, scope_name
+from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import dumps, is_scalar
@@ -41,7 +41,7 @@ _MIN_SORTED = 4
 """Items that must stand in the order of a name before that is taken for more than chance."""
 
 
-class Lists:
+class ListLearner:
     """What one list teaches is a cheap candidate for the others."""
 
     def __init__(self, world: World) -> None:
@@ -53,7 +53,7 @@ class Lists:
         """`taken` are the parameters that shape the answer."""
         world = self._world
         examples = [
-            Example(
+            ListExample(
                 call, world.context(call, is_done=True), [entity.serial for entity in world.timeline.deeds[call].shown]
             )
             for call in calls
@@ -151,7 +151,7 @@ def _first_order(trials: ListTrials, listing: Listing) -> Listing:
     return listing
 
 
-def _is_sorted(trials: ListTrials, listing: Listing, example: Example) -> bool:
+def _is_sorted(trials: ListTrials, listing: Listing, example: ListExample) -> bool:
     return any(isinstance(listing.roles[name], Sort) for name in example.call.parameters)
 
 
@@ -238,7 +238,7 @@ def _remembering(trials: ListTrials, listing: Listing) -> Listing:
     return listing
 
 
-def _keys(trials: ListTrials, example: Example) -> list[str]:
+def _keys(trials: ListTrials, example: ListExample) -> list[str]:
     rows = (example.context.store.current(Row(trials.kind.name, serial, {})) for serial in example.serials)
     return [key_text(row, example.context) for row in rows if row]
 
@@ -292,7 +292,7 @@ def _needs_each(trials: ListTrials, listing: Listing, name: str, role: Filter) -
     return not any(all(trials.score(option, example) == EXACT for example in examples) for option in options)
 
 
-def whole_part(trials: ListTrials, listing: Listing, example: Example) -> tuple[tuple[str, str], ...] | None:
+def whole_part(trials: ListTrials, listing: Listing, example: ListExample) -> tuple[tuple[str, str], ...] | None:
     """The fields and values of which this example shows that every row is known."""
     page = trials.page(listing, example)
     if page is None or trials.score(listing, example) < SAME_ITEMS or not isinstance(listing.source, Rows):

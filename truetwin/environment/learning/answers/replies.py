@@ -23,17 +23,17 @@ from truetwin.environment.language.expressions import (
     parts_of,
 )
 from truetwin.environment.language.links import Link, Unit
-from truetwin.environment.language.listing import Listing, Paging, Token, UnknownEffectError
+from truetwin.environment.language.listing import Listing, PageToken, Paging, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.store import Row, texts_of
+from truetwin.environment.learning.answers.link_styles import DIRECTIONS, direction_of, header_styles, link_styles
+from truetwin.environment.learning.answers.views import column_expression
 from truetwin.environment.learning.calls import Recorded, members_of
 from truetwin.environment.learning.computed import offer_aggregates, offer_row
-from truetwin.environment.learning.types.layout import Layout
-from truetwin.environment.learning.answers.link_styles import DIRECTIONS, direction_of, header_styles, link_styles
-from truetwin.environment.learning.search import Search, Wanted, with_names
-from truetwin.environment.learning.types.sites import Kind, Site
-from truetwin.environment.learning.answers.views import column_expression
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.search import Search, Wanted, with_names
+from truetwin.environment.learning.types.layout import Layout
+from truetwin.environment.learning.types.sites import Kind, Site
 from truetwin.environment.model import Reply
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
@@ -282,7 +282,9 @@ class _Builder:
         assert self._listing is not None
         links = [part for part in parts_of(expression) if isinstance(part, Link)]
         roles = self._listing.roles
-        if any(link.parameter in roles and not isinstance(roles[link.parameter], (Paging, Token)) for link in links):
+        if any(
+            link.parameter in roles and not isinstance(roles[link.parameter], (Paging, PageToken)) for link in links
+        ):
             return False
         if any(
             isinstance(part, Name) and part.root not in ("page", "args", "parameters", "item")
@@ -372,7 +374,7 @@ class _Builder:
 
     def _is_sent_back(self, texts: list[str]) -> bool:
         roles = self._listing.roles.values() if self._listing else ()
-        return any(isinstance(role, Token) and not role.recorded.keys().isdisjoint(texts) for role in roles)
+        return any(isinstance(role, PageToken) and not role.recorded.keys().isdisjoint(texts) for role in roles)
 
 
 def _within(source: Expression, read: Expression) -> Expression:

@@ -11,19 +11,19 @@ from truetwin.environment.language.listing import (
     Filter,
     Inert,
     Listing,
+    PageToken,
     Paging,
     Query,
     Recursive,
     Role,
     Sort,
     Stated,
-    Token,
     roles_by_name,
 )
 from truetwin.environment.language.primitives import text_of
 from truetwin.environment.language.syntax import filter_named
-from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.answers.list_trials import ListTrials
+from truetwin.environment.learning.evidence import name_gain
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, are_scalars, dumps
 from truetwin.values.names import words_of
@@ -56,7 +56,7 @@ def roles_for(trials: ListTrials, name: str, listing: Listing | None = None) -> 
 
 def _likely_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator[Role]:
     if tokens := _tokens(trials, name):
-        yield Token(tokens)
+        yield PageToken(tokens)
     yield from (
         it.roles[name]
         for it in trials.others

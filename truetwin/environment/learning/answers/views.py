@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression, View
 from truetwin.environment.language.expressions import Name, Object, Show, WithRest
-from truetwin.environment.learning.types.layout import Column, Layout
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.types.layout import Column, Layout
 from truetwin.values.jsonvalue import Json, is_blank
 from truetwin.values.pointers import ABSENT, Place
 

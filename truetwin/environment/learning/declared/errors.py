@@ -10,9 +10,9 @@ from truetwin.environment.inspection.gaps import is_borrowed, places_read
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Name, Object, Rows, apply, parts_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.refusals.reasons import Cause
 from truetwin.environment.learning.declared.constraints import Constraint, context_of
-from truetwin.environment.learning.refusals.guards import GUARD_ORDER, Lesson, guard_like, names_member
+from truetwin.environment.learning.refusals.guards import GUARD_ORDER, ErrorExample, guard_like, names_member
+from truetwin.environment.learning.refusals.objections import Objection
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.model import Guard, GuardKind, Operation, Reply
 from truetwin.messages.http import Body, Response
@@ -28,7 +28,7 @@ _STATUSES: dict[GuardKind, tuple[int, ...]] = {"missing": (HTTPStatus.NOT_FOUND,
 
 class _RecordedError(NamedTuple):
     call: Recorded
-    cause: Cause
+    cause: Objection
     place: Place = ()
     constraint: Constraint | None = None
 
@@ -62,13 +62,15 @@ class Errors:
             elif place := _place_of(guard):
                 values = () if guard.kind == "required" else (Name("args", place),)
                 rows = next((part for part in parts_of(guard.test) if isinstance(part, Rows)), None)
-                cause = Cause(guard.kind, guard.test, last_name(place), values, self._kind(rows.type) if rows else None)
+                cause = Objection(
+                    guard.kind, guard.test, last_name(place), values, self._kind(rows.type) if rows else None
+                )
                 self._recorded.append(_RecordedError(call, cause, place))
 
-    def _missing(self, name: str, rows: Rows) -> Cause:
+    def _missing(self, name: str, rows: Rows) -> Objection:
         values = tuple(value for _, value in rows.match)
         member = rows.match[0][0].lstrip("@") if rows.match else ""
-        return Cause("missing", apply("not", Name(name)), member, values, self._kind(rows.type))
+        return Objection("missing", apply("not", Name(name)), member, values, self._kind(rows.type))
 
     def of_entities(self, operation: Operation, taken: Rows | None, declared: DeclaredOperation) -> Iterator[Guard]:
         """For an operation that no call reached: an entity that it names is missing, or one that it makes exists."""
@@ -77,7 +79,7 @@ class Errors:
         causes = [self._missing(name, rows) for name, rows in needed.items()]
         if taken:
             field, value = taken.match[0]
-            causes.append(Cause("duplicate", apply("filled", taken), field, (value,), self._kind(taken.type)))
+            causes.append(Objection("duplicate", apply("filled", taken), field, (value,), self._kind(taken.type)))
         for cause in causes:
             alike = [error for error in self._recorded if error.cause.kind == cause.kind]
             if alike:
@@ -149,23 +151,23 @@ class Errors:
         return _like(best, cause)
 
 
-def _cause_of(constraint: Constraint) -> Cause:
+def _cause_of(constraint: Constraint) -> Objection:
     values = () if constraint.keyword == "required" else (constraint.value,)
-    return Cause(constraint.kind, constraint.test, last_name(constraint.place), values)
+    return Objection(constraint.kind, constraint.test, last_name(constraint.place), values)
 
 
 def _place_of(guard: Guard) -> Place:
     return max((place for place in places_read(guard.test) if place[1:] and place[0] != "path"), key=len, default=())
 
 
-def _like(error: _RecordedError, cause: Cause) -> Guard:
+def _like(error: _RecordedError, cause: Objection) -> Guard:
     # A subject may be named by its parent's field, which the arguments alone do not give.
     values = error.cause.values
     quoted = [value.evaluate(context_of(error.call)) if isinstance(value, Name) else None for value in values]
-    return guard_like(Lesson(error.call, error.cause, quoted, is_guess=True), cause, is_guess=True)
+    return guard_like(ErrorExample(error.call, error.cause, quoted, is_guess=True), cause, is_guess=True)
 
 
-def _as_declared(cause: Cause, declared: DeclaredOperation, statement: str) -> Guard | None:
+def _as_declared(cause: Objection, declared: DeclaredOperation, statement: str) -> Guard | None:
     """Where the capture holds no error of the kind: the status and the body that the schema gives for one."""
     status = next((int(status) for status in _STATUSES.get(cause.kind, _INVALID) if status in declared.answers), None)
     if status is None:

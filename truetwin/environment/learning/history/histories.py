@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import is_telling, name_gain
+from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline
 from truetwin.environment.learning.types.layout import Layout, plain_name
 from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind
-from truetwin.environment.learning.history.timeline import Entity, Timeline
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, kind_of, same
 from truetwin.values.names import words_of
@@ -24,19 +24,19 @@ _MAX_STATE_LENGTH = 24
 _SAMPLED_ENTITIES = 200
 
 
-class Route(NamedTuple):
+class Approach(NamedTuple):
     """How a call reaches an entity: as one of its bound names, or through a reference of that one."""
 
     root: str
     through: str | None = None
 
 
-NEW, SELF, CHILD = Route("new"), Route("self"), Route("child")
+NEW, SELF, CHILD = Approach("new"), Approach("self"), Approach("child")
 
 
 class Reach(NamedTuple):
     call: Recorded
-    route: Route
+    route: Approach
 
 
 @dataclass
@@ -68,7 +68,7 @@ class History:
         return self.reaches[start:end]
 
 
-def _runs_of(entity: Entity) -> defaultdict[str, list[Run]]:
+def _runs_of(entity: ObservedEntity) -> defaultdict[str, list[Run]]:
     runs: defaultdict[str, list[Run]] = defaultdict(list)
     for call, layout, fields in entity.sightings:
         for name, value in fields.items():
@@ -120,13 +120,13 @@ def part_versions(timeline: Timeline) -> None:
                 entity.latest |= fields
 
 
-def _synonyms(entities: list[Entity], layouts: list[Layout]) -> dict[str, str]:
+def _synonyms(entities: list[ObservedEntity], layouts: list[Layout]) -> dict[str, str]:
     """Fields that no view shows together, and that always held one value which could not be the same by chance."""
     names = list(dict.fromkeys(name for layout in layouts for name in layout.columns if name[:1].isalpha()))
     together = {pair for layout in layouts for pair in product(layout.columns, repeat=2)}
     pairs = [pair for pair in combinations(names, 2) if pair not in together and name_gain(*pair)]
     pairs = [pair for pair in pairs if set(pair).isdisjoint(layouts[0].kind.key)]
-    moments: defaultdict[tuple[Entity, int], dict[str, Json]] = defaultdict(dict)
+    moments: defaultdict[tuple[ObservedEntity, int], dict[str, Json]] = defaultdict(dict)
     for entity in entities[:_SAMPLED_ENTITIES] if pairs else ():
         for sighting in entity.sightings:
             moments[entity, sighting.call.epoch] |= sighting.fields
@@ -138,13 +138,15 @@ def _synonyms(entities: list[Entity], layouts: list[Layout]) -> dict[str, str]:
     return found
 
 
-Pairs = set[frozenset[Layout | None]]
+LayoutPairs = set[frozenset[Layout | None]]
 
 
-def _disputes(entities: list[Entity], written: set[Entity], layouts: list[Layout]) -> dict[str, tuple[Pairs, Pairs]]:
+def _disputes(
+    entities: list[ObservedEntity], written: set[ObservedEntity], layouts: list[Layout]
+) -> dict[str, tuple[LayoutPairs, LayoutPairs]]:
     """For each field, the pairs of views that disagree about it, and those that were seen to agree."""
-    conflicts: defaultdict[str, Pairs] = defaultdict(set)
-    accords: defaultdict[str, Pairs] = defaultdict(set)
+    conflicts: defaultdict[str, LayoutPairs] = defaultdict(set)
+    accords: defaultdict[str, LayoutPairs] = defaultdict(set)
     kinds: defaultdict[str, defaultdict[Layout | None, set[str]]] = defaultdict(lambda: defaultdict(set))
     restless = set()
     for entity in entities:
@@ -190,7 +192,7 @@ def _differs_by_parameter(pair: tuple[Run, Run]) -> bool:
     return is_at_once and before.last.parameters != after.first.parameters and type(before.value) is type(after.value)
 
 
-def _versions(name: str, layouts: list[Layout], conflicts: Pairs, accords: Pairs) -> list[list[Layout]]:
+def _versions(name: str, layouts: list[Layout], conflicts: LayoutPairs, accords: LayoutPairs) -> list[list[Layout]]:
     groups: list[list[Layout]] = []
     disputed = {layout for pair in conflicts for layout in pair}
     for layout in sorted((layout for layout in layouts if name in layout.columns), key=lambda it: it not in disputed):
@@ -212,8 +214,8 @@ class Histories:
         self.of = {entity: History(_runs_of(entity)) for entity in timeline.entities}
         self.volatile: defaultdict[Kind, set[str]] = defaultdict(set)
         self.drifting: defaultdict[Kind, set[str]] = defaultdict(set)
-        self.reached: defaultdict[Recorded, dict[Route, list[Entity]]] = defaultdict(dict)
-        self.changers: Counter[tuple[Endpoint, Route, str]] = Counter()
+        self.reached: defaultdict[Recorded, dict[Approach, list[ObservedEntity]]] = defaultdict(dict)
+        self.changers: Counter[tuple[Endpoint, Approach, str]] = Counter()
         self._read_fields: defaultdict[Kind, set[str]] = defaultdict(set)
         for layout in timeline.layouts.of.values():
             self._read_fields[layout.kind].update(() if layout.site.endpoint.deletes else layout.columns)
@@ -242,7 +244,7 @@ class Histories:
                 for entity in deed.subjects.get("self", ()) if call.ok else ():
                     self.of[entity].reads.append(call)
                 continue
-            routes = {Route(name): entities for name, entities in deed.subjects.items()}
+            routes = {Approach(name): entities for name, entities in deed.subjects.items()}
             if deed.created:
                 routes = {NEW: deed.created} | {
                     route: found for route, found in routes.items() if found != deed.created
@@ -251,15 +253,15 @@ class Histories:
                 routes[SELF] = deed.shown
             for root in (NEW, SELF):
                 for entity in routes.get(root, ())[:1]:
-                    routes |= {Route(root.root, name): found for name, found in relations.named_by(entity, call)}
-            reached: set[Entity] = set()
+                    routes |= {Approach(root.root, name): found for name, found in relations.named_by(entity, call)}
+            reached: set[ObservedEntity] = set()
             for route, entities in sorted(routes.items(), key=lambda pair: pair[0] not in (NEW, SELF)):
                 self.reached[call][route] = [entity for entity in entities if entity not in reached]
                 for entity in self.reached[call][route]:
                     self.of[entity].reaches.append(Reach(call, route))
                 reached.update(entities)
 
-    def _explain(self, entity: Entity, history: History, name: str, runs: list[Run]) -> None:
+    def _explain(self, entity: ObservedEntity, history: History, name: str, runs: list[Run]) -> None:
         reaches = history.between(-1, runs[0].first.index)
         is_named = runs[0].layouts[0] is None and name[:1] != "/"
         told = None if is_named or name in entity.kind.key else self._likeliest(reaches, name, runs[0], None)
@@ -295,7 +297,7 @@ class Histories:
         usual = (reach for reach in reversed(reaches) if self.changers[reach.call.endpoint, reach.route, name])
         return next((reach for reach in usual if not is_first or not _may_be_by_argument(reach)), None)
 
-    def outcome(self, entity: Entity, name: str, call: Recorded) -> Run | None:
+    def outcome(self, entity: ObservedEntity, name: str, call: Recorded) -> Run | None:
         """The run that shows what the call left in the field, if no later write came between."""
         history = self.of[entity]
         runs = history.runs.get(name, [])
@@ -316,7 +318,7 @@ class Histories:
                 return None
         return run
 
-    def changes(self) -> Iterator[tuple[Entity, str, Run]]:
+    def changes(self) -> Iterator[tuple[ObservedEntity, str, Run]]:
         for entity, history in self.of.items():
             for name, runs in history.runs.items():
                 yield from ((entity, name, run) for run in runs)

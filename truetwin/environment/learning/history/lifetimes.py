@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.history.histories import SELF, Histories
+from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline, is_creation_clock
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind
-from truetwin.environment.learning.history.timeline import Entity, Timeline, is_creation_clock
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import fingerprint, is_blank, same
 from truetwin.values.pointers import ABSENT
@@ -20,16 +20,16 @@ class Lifetimes:
     def __init__(self, timeline: Timeline, relations: Relations, histories: Histories) -> None:
         self._timeline, self._relations, self._histories = timeline, relations, histories
         self._writes = [call for call, deed in timeline.deeds.items() if deed.effect != "none"]
-        self.born: dict[Entity, Recorded] = {it: it.creator for it in timeline.entities if it.creator}
-        self.died: dict[Entity, Recorded] = {it: it.deleter for it in timeline.entities if it.deleter}
+        self.born: dict[ObservedEntity, Recorded] = {it: it.creator for it in timeline.entities if it.creator}
+        self.died: dict[ObservedEntity, Recorded] = {it: it.deleter for it in timeline.entities if it.deleter}
         self.fates: defaultdict[tuple[Kind, str], Counter[str]] = defaultdict(Counter)
         """For each reference, what was seen to become of its holders when what it named was deleted."""
         self.unexplained: set[Kind] = set()
         """The types of which some entity came or went with no write that reached it."""
-        self._arrived: dict[Entity, int] = {}
-        self._left: dict[Entity, int] = {}
+        self._arrived: dict[ObservedEntity, int] = {}
+        self._left: dict[ObservedEntity, int] = {}
         self._first_shown = Counter(entity.sightings[0].layout for entity in timeline.entities)
-        self._lost: dict[tuple[Kind, str], dict[object, list[Entity]]] = {}
+        self._lost: dict[tuple[Kind, str], dict[object, list[ObservedEntity]]] = {}
         self._compare_lists()
         for entity in timeline.entities:
             if not entity.creator and (call := self._maker(entity)):
@@ -56,7 +56,7 @@ class Lifetimes:
             if not (after - before) or len(after) < len(before):
                 self._left.update(dict.fromkeys(went, second.index))
 
-    def _maker(self, entity: Entity) -> Recorded | None:
+    def _maker(self, entity: ObservedEntity) -> Recorded | None:
         """The write that made an entity along the way. It cannot be older than what it was first seen to name."""
         writes = self._last_write(self._arrived.get(entity, -1), entity.first.index)
         clocks = (any_clock(value) for name, value in entity.sightings[0].fields.items() if is_creation_clock(name))
@@ -76,7 +76,7 @@ class Lifetimes:
         makers = [parent.creator for parent in parents if parent.creator and parent.creator.index <= entity.first.index]
         return max(makers, key=lambda call: call.index) if makers and not is_edited else None
 
-    def _comes_with_its_holder(self, entity: Entity) -> bool:
+    def _comes_with_its_holder(self, entity: ObservedEntity) -> bool:
         """Whether it is first seen within what a create made, unnamed by the call, as one is in each such answer."""
         call, layout, fields = entity.sightings[0]
         if not layout or not layout.site.outer or layout.site.is_list or not self._timeline.deeds[call].created:
@@ -112,7 +112,7 @@ class Lifetimes:
                     (call for call in sweeps if not self._timeline.deeds[call].subjects), sweeps[0]
                 )
 
-    def _dependants(self, parent: Entity) -> Iterator[tuple[Entity, str]]:
+    def _dependants(self, parent: ObservedEntity) -> Iterator[tuple[ObservedEntity, str]]:
         deleter = self.died[parent]
         for kind, references in self._relations.references.items():
             for name, (named, field) in references.items():
@@ -121,12 +121,12 @@ class Lifetimes:
                     if is_alive and child is not parent:
                         yield child, name
 
-    def _holders(self, parent: Entity, kind: Kind, name: str, field: str) -> list[Entity]:
+    def _holders(self, parent: ObservedEntity, kind: Kind, name: str, field: str) -> list[ObservedEntity]:
         key = parent.latest.get(field)
         latest = self._relations.holders(parent.capture, kind, name, key)
         return [*latest, *self._unlinked(kind, name).get(fingerprint(key), ())]
 
-    def _unlinked(self, kind: Kind, name: str) -> dict[object, list[Entity]]:
+    def _unlinked(self, kind: Kind, name: str) -> dict[object, list[ObservedEntity]]:
         """By the key that they held before they lost it."""
         if (kind, name) not in self._lost:
             lost = self._lost[kind, name] = defaultdict(list)
@@ -136,7 +136,7 @@ class Lifetimes:
                         lost[fingerprint(before.value)].append(entity)
         return self._lost[kind, name]
 
-    def _fate(self, child: Entity, name: str, parent: Entity, is_gone: bool) -> str:
+    def _fate(self, child: ObservedEntity, name: str, parent: ObservedEntity, is_gone: bool) -> str:
         runs = self._histories.of[child].runs[name]
         later = runs[bisect_left(runs, self.died[parent].index, key=lambda run: run.last.index) :]
         if later:

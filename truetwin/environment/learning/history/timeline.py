@@ -7,8 +7,8 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.types.addresses import Address, Addresses
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.types.addresses import Address, Addresses
 from truetwin.environment.learning.types.layout import QUERY_FIELD, Layout, Layouts, plain_name, scope_name
 from truetwin.environment.learning.types.sites import Kind, Occurrence, Site, is_word_like
 from truetwin.values import vocabulary
@@ -22,7 +22,7 @@ MISSING_STATUSES = (400, 403, 404, 410)
 _MAX_RECEIPT_DEPTH = 6
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     call: Recorded
     layout: Layout | None
     """None for what the call's arguments tell."""
@@ -30,12 +30,12 @@ class Sighting(NamedTuple):
 
 
 @dataclass(eq=False)
-class Entity:
+class ObservedEntity:
     kind: Kind
     capture: int
     serial: int
     first: Recorded
-    sightings: list[Sighting] = field(default_factory=list)
+    sightings: list[Observation] = field(default_factory=list)
     latest: dict[str, Json] = field(default_factory=dict)
     creator: Recorded | None = None
     deleter: Recorded | None = None
@@ -47,11 +47,11 @@ class Entity:
 class Deed:
     """What one call was about."""
 
-    subjects: dict[str, list[Entity]] = field(default_factory=dict)
+    subjects: dict[str, list[ObservedEntity]] = field(default_factory=dict)
     """By the name of the address."""
-    shown: list[Entity] = field(default_factory=list)
+    shown: list[ObservedEntity] = field(default_factory=list)
     """At the answer's main site, in order."""
-    created: list[Entity] = field(default_factory=list)
+    created: list[ObservedEntity] = field(default_factory=list)
     effect: Literal["none", "create", "update", "delete"] = "none"
 
 
@@ -64,11 +64,11 @@ class Timeline:
         self, calls: list[Recorded], layouts: Layouts, main: dict[tuple[Endpoint, Variant], Site], addresses: Addresses
     ) -> None:
         self.main, self.layouts, self.addresses = main, layouts, addresses
-        self.entities: list[Entity] = []
+        self.entities: list[ObservedEntity] = []
         self.deeds: dict[Recorded, Deed] = {}
         self.scoped: defaultdict[Kind, set[str]] = defaultdict(set)
         """The hidden fields that tell two entities with one key apart."""
-        self._holding: defaultdict[tuple[int, Kind, str, str | None], list[Entity]] = defaultdict(list)
+        self._holding: defaultdict[tuple[int, Kind, str, str | None], list[ObservedEntity]] = defaultdict(list)
         self._absent: set[tuple[int, Kind, str | None]] = set()
         self._listed: set[tuple[int, Kind]] = set()
         self._shown: defaultdict[Recorded, list[tuple[Layout, Occurrence]]] = defaultdict(list)
@@ -103,7 +103,7 @@ class Timeline:
                 fields |= self._scope(call, layout.kind, own if not layout.site.is_list else None)
             renamed = self._renamed(call, own, layout) if is_main else None
             if renamed:
-                self._see(renamed, Sighting(call, layout, fields))
+                self._see(renamed, Observation(call, layout, fields))
             entity = renamed or self._entity(call, layout.kind, fields, layout)
             if is_main:
                 deed.shown.append(entity)
@@ -115,17 +115,17 @@ class Timeline:
             self._classify(call, deed, own)
         elif part := self.addresses.parts.get(endpoint):
             for entity in deed.subjects["self"]:
-                self._see(entity, Sighting(call, None, {part: call.value.get("body", ABSENT)}))
+                self._see(entity, Observation(call, None, {part: call.value.get("body", ABSENT)}))
         return deed
 
-    def _named(self, call: Recorded, address: Address) -> list[Entity]:
+    def _named(self, call: Recorded, address: Address) -> list[ObservedEntity]:
         """A call that takes a list of keys may pass over those that name nothing, so it proves no entity."""
         named = address.values(call)
         if address.fields and type(value_at(call.arguments, address.fields[0][1])) is list:
             named = [fields for fields in named if self._known(call, address.kind, fields, None)]
         return [self._entity(call, address.kind, fields) for fields in named]
 
-    def _renamed(self, call: Recorded, own: Address | None, layout: Layout) -> Entity | None:
+    def _renamed(self, call: Recorded, own: Address | None, layout: Layout) -> ObservedEntity | None:
         """The entity that an update names, whatever key its answer shows."""
         if (
             not own
@@ -159,7 +159,9 @@ class Timeline:
             scope |= {f"@{parent.name}": found.latest.get(parent.kind.key[0]) for found in known if found}
         return scope | ({QUERY_FIELD: query_key(call.parameters)} if QUERY_FIELD in kind.key else {})
 
-    def _entity(self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None = None) -> Entity:
+    def _entity(
+        self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None = None
+    ) -> ObservedEntity:
         """The one that these fields show, which is new if none is known."""
         entity = self._known(call, kind, fields, layout)
         if entity and (deleter := entity.deleter) and deleter is not call:
@@ -168,11 +170,11 @@ class Timeline:
             elif not call.endpoint.deletes:
                 self.deeds[deleter].effect, entity.deleter = "update", None
         if entity is None:
-            entity = Entity(kind, call.capture, len(self.entities), call)
+            entity = ObservedEntity(kind, call.capture, len(self.entities), call)
             self.entities.append(entity)
         if not entity.deleter:
             told = fields if layout else {name: self._typed(kind, name, value) for name, value in fields.items()}
-            self._see(entity, Sighting(call, layout, told))
+            self._see(entity, Observation(call, layout, told))
         return entity
 
     def _typed(self, kind: Kind, name: str, value: Json) -> Json:
@@ -181,7 +183,9 @@ class Timeline:
         text = id_text(value) or ""
         return int(text) if type(shown) is int and text.isdecimal() and len(text) < 30 else text
 
-    def _known(self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None) -> Entity | None:
+    def _known(
+        self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None
+    ) -> ObservedEntity | None:
         names = [name for name in (*kind.key[:1], *sorted(self._lookups[kind])) if id_text(fields.get(name))]
         for name in dict.fromkeys(names) if kind.key else [""]:
             found = [
@@ -193,7 +197,7 @@ class Timeline:
                 return max(reversed(found), key=lambda entity: (not entity.deleter, _agreement(entity.latest, fields)))
         return None
 
-    def _may_be(self, entity: Entity, fields: dict[str, Json], by: str, layout: Layout | None) -> bool:
+    def _may_be(self, entity: ObservedEntity, fields: dict[str, Json], by: str, layout: Layout | None) -> bool:
         kind, latest = entity.kind, entity.latest
         differing = [name for name in fields if name in latest and (name[:1] == "@" or name in kind.key or name == by)]
         differing = [name for name in differing if id_text(latest[name]) != id_text(fields[name])]
@@ -207,7 +211,7 @@ class Timeline:
             self.scoped[kind].update(differing)
         return False
 
-    def _see(self, entity: Entity, sighting: Sighting) -> None:
+    def _see(self, entity: ObservedEntity, sighting: Observation) -> None:
         entity.sightings.append(sighting)
         entity.latest |= sighting.fields
         entity.missed = None
@@ -255,7 +259,7 @@ class Timeline:
             is_silent = not deed.shown and endpoint in self.addresses.creates
             deed.effect = "create" if deed.created or is_silent else "update"
 
-    def _puts_new(self, call: Recorded, entity: Entity, own: Address) -> bool:
+    def _puts_new(self, call: Recorded, entity: ObservedEntity, own: Address) -> bool:
         """Whether an entity that is first met in a write which names it was made by that write."""
         if not self._would_create(call) or (entity.kind.is_document and not entity.kind.key):
             return False
@@ -270,9 +274,9 @@ class Timeline:
         has_create = entity.kind in self.addresses.creates.values()
         return (call.capture, entity.kind) in self._listed or not has_create or bool(call.endpoint.verbs)
 
-    def _announced(self, call: Recorded) -> list[Entity]:
+    def _announced(self, call: Recorded) -> list[ObservedEntity]:
         """The entities of which a create's answer gives only the keys."""
-        made: dict[Place, Entity] = {}
+        made: dict[Place, ObservedEntity] = {}
         for place, value in _keys_announced(call, self._key_names):
             kind, item = (
                 self.addresses.kind_announced(call.endpoint, place, value),
@@ -304,7 +308,7 @@ class Timeline:
             best = max(calls, key=lambda call: (_echoes(call, fields), -call.index), default=None)
             if best and not entity.creator and _echoes(best, fields) > 0.5:
                 entity.creator, self.deeds[best].created = best, [entity]
-                entity.sightings.insert(0, Sighting(best, None, self._scope(best, entity.kind, None)))
+                entity.sightings.insert(0, Observation(best, None, self._scope(best, entity.kind, None)))
 
 
 def is_creation_clock(name: str) -> bool:

@@ -14,9 +14,9 @@ from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Endpoint, Recorded, varied
 from truetwin.environment.learning.history.histories import NEW, Histories, Run
 from truetwin.environment.learning.history.lifetimes import Lifetimes
+from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline, is_creation_clock
 from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind, is_minted
-from truetwin.environment.learning.history.timeline import Entity, Timeline, is_creation_clock
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank
@@ -77,7 +77,7 @@ class World:
         texts = [values for values in columns if any(type(it) is str and not any_clock(it) for it in values)]
         return None if sum(None in values for values in texts) > sum("" in values for values in texts) else ""
 
-    def row(self, entity: Entity, store: Store) -> Row | None:
+    def row(self, entity: ObservedEntity, store: Store) -> Row | None:
         return store.current(Row(entity.kind.name, entity.serial, {}))
 
     def usual(self, kind: Kind, name: str, prefer_blank: bool = False) -> tuple[Json, bool]:
@@ -96,7 +96,7 @@ class World:
             for entity in [*old, *sorted((it for it in entities if it in born), key=lambda it: born[it].index)]:
                 entity.serial = serial = serial + 1
 
-    def _by_age(self, kind: Kind, entities: list[Entity]) -> list[Entity]:
+    def _by_age(self, kind: Kind, entities: list[ObservedEntity]) -> list[ObservedEntity]:
         deeds = self.timeline.deeds
         calls = {call for site in kind.sites if not site.outer and site.is_list for call in site.endpoint.successes}
         unsorted = [call for call in calls if not any(_speaks_of_order(name) for name in call.parameters)]
@@ -115,14 +115,17 @@ class World:
 
     def _replay(self, sampled: set[Recorded]) -> None:
         rows = {entity: Row(entity.kind.name, entity.serial, {}) for entity in self.timeline.entities}
-        changes: defaultdict[Recorded, list[tuple[Entity, str, Json]]] = defaultdict(list)
+        changes: defaultdict[Recorded, list[tuple[ObservedEntity, str, Json]]] = defaultdict(list)
         for entity, name, run in self.histories.changes():
             is_first = run is self.histories.of[entity].runs[name][0]
             if not is_first or (run.cause and run.cause.route != NEW):
                 changes[run.cause.call if run.cause else run.first].append((entity, name, run.value))
             if is_first:
                 rows[entity] = self._started(rows[entity], entity, name, run)
-        births, deaths = defaultdict[Recorded, list[Entity]](list), defaultdict[Recorded, list[Entity]](list)
+        births, deaths = (
+            defaultdict[Recorded, list[ObservedEntity]](list),
+            defaultdict[Recorded, list[ObservedEntity]](list),
+        )
         for events, moments in ((births, self.lifetimes.born), (deaths, self.lifetimes.died)):
             for entity, call in moments.items():
                 events[call].append(entity)
@@ -151,7 +154,7 @@ class World:
             if call in sampled:
                 frozen = self.after[call] = frozen or store.fork()
 
-    def _apply(self, store: Store, born: list[Row], changes: list[tuple[Entity, str, Json]]) -> None:
+    def _apply(self, store: Store, born: list[Row], changes: list[tuple[ObservedEntity, str, Json]]) -> None:
         for row in sorted(born, key=lambda row: row.serial):
             store.put(row)
         for entity, name, value in changes:
@@ -159,7 +162,7 @@ class World:
                 fields = {other: kept for other, kept in (held.fields | {name: value}).items() if kept is not ABSENT}
                 store.put(replace(held, fields=fields, guessed=held.guessed - {name}))
 
-    def _started(self, row: Row, entity: Entity, name: str, run: Run) -> Row:
+    def _started(self, row: Row, entity: ObservedEntity, name: str, run: Run) -> Row:
         """With the field's first value. If a write gave the first that was seen, what was there before is a guess."""
         value, is_guess = run.value, run.cause is not None and run.cause.route != NEW
         if is_guess and type(value) is bool:

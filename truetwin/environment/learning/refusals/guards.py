@@ -12,9 +12,9 @@ from truetwin.environment.language.expressions import Array, Constant, Fresh, Na
 from truetwin.environment.language.listing import UnknownEffectError
 from truetwin.environment.language.primitives import text_of
 from truetwin.environment.learning.calls import Recorded
-from truetwin.environment.learning.refusals.reasons import UNREADABLE, Cause, Causes, Target
 from truetwin.environment.learning.generated import now_like
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.refusals.objections import UNREADABLE, Causes, Objection, Target
 from truetwin.environment.model import Guard, GuardKind, Reply
 from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import singular, words_of
@@ -47,12 +47,12 @@ _STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {
 }
 
 
-class Lesson(NamedTuple):
+class ErrorExample(NamedTuple):
     call: Recorded
-    cause: Cause
+    cause: Objection
     quoted: list[Json]
     is_guess: bool
-    together: tuple[Cause, ...] = ()
+    together: tuple[Objection, ...] = ()
     """Each member that the error says is lacking."""
 
 
@@ -79,7 +79,7 @@ class Guards:
     def _is_refuted(self, target: Target, test: Expression) -> bool:
         return any(_holds(test, context) for context in self._successes[target.endpoint])
 
-    def _lesson(self, target: Target, call: Recorded) -> Lesson:
+    def _lesson(self, target: Target, call: Recorded) -> ErrorExample:
         context, text = self._context(target, call), call.response.body.text.lower()
         causes = [*self._causes[target.endpoint], *Causes(self._world, target).shown_by(call, context)]
         holding = [
@@ -88,7 +88,7 @@ class Guards:
             if _holds(it.test, context) and (it.kind == "missing" or not self._is_refuted(target, it.test))
         ]
 
-        def weight(cause: Cause) -> float:
+        def weight(cause: Objection) -> float:
             quoted = [text_of(value.evaluate(context)) for value in cause.values[:1]]
             is_named = names_member(text, cause.member)
             cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
@@ -100,14 +100,16 @@ class Guards:
         if not ranked or (weight(ranked[0]) < 1 and len(ranked) > 1) or call.response.status in (401, 405, 429):
             is_same = apply("eq", Name("args"), call.arguments)
             test = is_same if self._world.examples[target.endpoint] else apply("given", Name("args"))
-            return Lesson(call, Cause("same-call", test), [], self._is_refuted(target, is_same) or test != is_same)
+            return ErrorExample(
+                call, Objection("same-call", test), [], self._is_refuted(target, is_same) or test != is_same
+            )
         cause = ranked[0]
         is_guess = weight(cause) < 2 and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
         others = {
             it.member: it for it in ranked if it.kind == cause.kind == "required" and names_member(text, it.member)
         }
         quoted = [value.evaluate(context) for value in cause.values]
-        return Lesson(call, cause, quoted, is_guess or cause.is_stretched, tuple(others.values()))
+        return ErrorExample(call, cause, quoted, is_guess or cause.is_stretched, tuple(others.values()))
 
     def of(self, target: Target) -> tuple[list[Guard], list[Expression]]:
         """The guards, and the tests of calls that may be refused in a way that no record shows."""
@@ -148,10 +150,10 @@ class Guards:
             key=lambda it: (str(it.test) == always, GUARD_ORDER.index(it.kind), it.is_guess and it.kind != "missing"),
         ), doubts
 
-    def _donor(self, target: Target, cause: Cause) -> Lesson | None:
+    def _donor(self, target: Target, cause: Objection) -> ErrorExample | None:
         """The recorded error that is most like the one which this cause would give."""
 
-        def closeness(lesson: Lesson) -> tuple[bool, ...]:
+        def closeness(lesson: ErrorExample) -> tuple[bool, ...]:
             endpoint, theirs = lesson.call.endpoint, lesson.cause
             return (
                 theirs.about is cause.about and theirs.member == cause.member,
@@ -177,7 +179,7 @@ class Guards:
         )
 
 
-def guard_like(lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
+def guard_like(lesson: ErrorExample, cause: Objection, is_guess: bool) -> Guard:
     """One that answers this cause as the application answered the lesson's."""
     call, theirs = lesson.call, lesson.cause
     quoted = [(value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT]
@@ -189,7 +191,9 @@ def guard_like(lesson: Lesson, cause: Cause, is_guess: bool) -> Guard:
     }
     if theirs.about and cause.about and theirs.about is not cause.about:
         words = dict(respelled(theirs.about.name, cause.about.name)) | words
-    template = _Template(call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing")
+    template = _ErrorTemplate(
+        call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing"
+    )
     value = _about_only(call.value, theirs.member, [it.member for it in lesson.together])
     reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
     return Guard(cause.kind, cause.test, reply, is_guess)
@@ -230,7 +234,7 @@ def respelled(old: str, new: str) -> Iterator[tuple[str, str]]:
         yield "".join(map(str.title, stems[0])), "".join(map(str.title, stems[1]))
 
 
-class _Template:
+class _ErrorTemplate:
     """A recorded error, with this call's values and names in place of the recorded call's."""
 
     def __init__(

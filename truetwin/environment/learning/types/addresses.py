@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.types.arguments import Naming, Namings
 from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, members_of
+from truetwin.environment.learning.types.arguments import Naming, Namings
 from truetwin.environment.learning.types.layout import QUERY_FIELD, document_kind, scope_name
 from truetwin.environment.learning.types.sites import Kind, Occurrence, Site, is_minted, key_of
 from truetwin.values import vocabulary
@@ -14,7 +14,7 @@ from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, is_scalar
 from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import ABSENT, Place, last_name, value_at
 
-Slot = tuple[str | None, ...]
+RoutePrefix = tuple[str | None, ...]
 
 
 class Address(NamedTuple):
@@ -51,7 +51,7 @@ class Addresses:
         """Adds the types of documents to `kinds`, and their sites to `main`."""
         self._kinds, self._main = kinds, main
         self._values: dict[tuple[Kind, str], set[str | None]] = {}
-        self.slots: dict[Slot, tuple[Kind, str]] = {}
+        self.slots: dict[RoutePrefix, tuple[Kind, str]] = {}
         """The type that each path parameter names, and the field that it equals."""
         self.parts: dict[Endpoint, str] = {}
         """For a read of a part of an entity, the field that holds the whole answer."""
@@ -107,7 +107,7 @@ class Addresses:
             site = self._site(endpoint)
             if site and site.kind and site.echoed and not site.is_list and endpoint.ends_in_key:
                 self.slots.setdefault(endpoint.steps, (site.kind, site.echoed[0]))
-        given: defaultdict[Slot, set[str]] = defaultdict(set)
+        given: defaultdict[RoutePrefix, set[str]] = defaultdict(set)
         for endpoint in endpoints:
             for name, slot in endpoint.slots.items():
                 given[slot].update(call.arguments["path"][name] for call in endpoint.successes)
@@ -130,7 +130,7 @@ class Addresses:
             if naming and naming.kind is parents[kind]:
                 self.parents[endpoint] = self._address_of(naming, naming.kind.name)
 
-    def _named_by(self, slot: Slot, texts: set[str]) -> tuple[Kind, str] | None:
+    def _named_by(self, slot: RoutePrefix, texts: set[str]) -> tuple[Kind, str] | None:
         """By the values that the parameter took, and by the noun before it."""
         steps = (
             [step for step in slot[-3:-1] if step and step not in vocabulary.VERBS] if slot[-2:-1] != (None,) else []
@@ -397,7 +397,7 @@ def _is_unshown(argument: Place, site: Site) -> bool:
     return not any(id_text(held) == id_text(call.sent[argument]) for call, held in shown)
 
 
-def _made_at(kind: Kind) -> set[Slot]:
+def _made_at(kind: Kind) -> set[RoutePrefix]:
     """The collections under which its entities are read or made one at a time."""
     return {site.endpoint.collection for site in kind.sites if not site.outer and not site.is_list}
 

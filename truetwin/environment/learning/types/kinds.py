@@ -32,11 +32,11 @@ _MIN_LIKENESS = 0.85
 """Of the members of two views that nothing else connects."""
 _MIN_MEMBERS_FOR_LIKENESS = 5
 _MAX_RECEIPT = 4
-Index = dict[tuple[str | None, ...], dict[str, Json]]
+ObjectsByKey = dict[tuple[str | None, ...], dict[str, Json]]
 """A site's objects, by key."""
 
 
-def _show_the_same(keyed: Site, other: Site, index: Index) -> bool:
+def _show_the_same(keyed: Site, other: Site, index: ObjectsByKey) -> bool:
     if keyed.overlap(other) < (_MIN_COPIED if keyed.outer or other.outer else MIN_OVERLAP):
         return False
     pairs = [(index[key], item) for item in other.sample if (key := key_of(item, keyed.key)) in index]
@@ -99,7 +99,7 @@ class _Groups:
         return list({id(group): group for group in self.of.values()}.values())
 
 
-def _index(site: Site) -> Index:
+def _index(site: Site) -> ObjectsByKey:
     return {key_of(occurrence.value, site.key): occurrence.value for occurrence in site.occurrences}
 
 
@@ -132,7 +132,7 @@ def find_kinds(endpoints: list[Endpoint]) -> list[Kind]:
     return kinds
 
 
-def _join_keyed(keyed: list[Site], groups: _Groups, indexes: dict[Site, Index], nouns: set[str]) -> None:
+def _join_keyed(keyed: list[Site], groups: _Groups, indexes: dict[Site, ObjectsByKey], nouns: set[str]) -> None:
     firsts: dict[tuple[str, str], Site] = {}
     for site in keyed:
         if site.declared:
@@ -158,7 +158,7 @@ def _join_keyed(keyed: list[Site], groups: _Groups, indexes: dict[Site, Index], 
                 groups.join(first, second, is_proven=False)
 
 
-def _share_names(first: Index, second: Index) -> bool:
+def _share_names(first: ObjectsByKey, second: ObjectsByKey) -> bool:
     """Whether two sites show some key that is no mere number."""
     return any(not (key[0] or "0").isdigit() for key in first.keys() & second.keys())
 
@@ -184,7 +184,7 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
     )
 
 
-def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, Index]) -> Site | None:
+def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, ObjectsByKey]) -> Site | None:
     """The keyed site whose entities this one shows too."""
     if len(site.members) < 2 or (
         not site.outer and site.endpoint.is_write and len(site.members) < 3 and not site.is_list

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from truetwin.environment.language.store import texts_of
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.types.sites import Kind, is_minted
-from truetwin.environment.learning.history.timeline import Entity, Timeline
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, is_blank
 from truetwin.values.names import words_of
@@ -21,7 +21,7 @@ _MIN_FOUND = 0.5
 class Relations:
     def __init__(self, timeline: Timeline, kinds: list[Kind]) -> None:
         self._timeline = timeline
-        self.entities: dict[Kind, list[Entity]] = {kind: [] for kind in kinds}
+        self.entities: dict[Kind, list[ObservedEntity]] = {kind: [] for kind in kinds}
         self.values: dict[Kind, defaultdict[str, list[Json]]] = {kind: defaultdict(list) for kind in kinds}
         """For each field, the value that each entity last showed."""
         for kind in kinds:
@@ -32,7 +32,7 @@ class Relations:
             for name, value in entity.latest.items():
                 self.values[entity.kind][name].append(value)
         self._texts: dict[tuple[Kind, str], set[str]] = {}
-        self._holders: dict[tuple[Kind, str], dict[tuple[int, str], list[Entity]]] = {}
+        self._holders: dict[tuple[Kind, str], dict[tuple[int, str], list[ObservedEntity]]] = {}
         self.references: dict[Kind, dict[str, tuple[Kind, str]]] = {kind: {} for kind in kinds}
         self._members: defaultdict[Kind, set[str]] = defaultdict(set)
         self._find_shown()
@@ -130,7 +130,7 @@ class Relations:
                 ):
                     yield other, name, kind.key[0]
 
-    def holders(self, capture: int, kind: Kind, name: str, value: Json) -> list[Entity]:
+    def holders(self, capture: int, kind: Kind, name: str, value: Json) -> list[ObservedEntity]:
         """The entities whose field last showed this key."""
         if (kind, name) not in self._holders:
             index = self._holders[kind, name] = defaultdict(list)
@@ -139,7 +139,7 @@ class Relations:
                     index[entity.capture, text].append(entity)
         return [entity for text in _texts(value) for entity in self._holders[kind, name].get((capture, text), ())]
 
-    def named_by(self, entity: Entity, call: Recorded) -> Iterator[tuple[str, list[Entity]]]:
+    def named_by(self, entity: ObservedEntity, call: Recorded) -> Iterator[tuple[str, list[ObservedEntity]]]:
         """What each reference of an entity names, as it was first shown from this call on."""
         later = [sighting.fields for sighting in entity.sightings if sighting.call.index >= call.index][:3]
         for name, (kind, field) in self.references[entity.kind].items():
@@ -155,5 +155,5 @@ def _texts(value: Json) -> list[str]:
     return [] if value is ABSENT else texts_of(value)
 
 
-def _shared_scope(first: Entity, second: Entity) -> int:
+def _shared_scope(first: ObservedEntity, second: ObservedEntity) -> int:
     return sum(value == second.latest.get(name) for name, value in first.latest.items() if name[:1] == "@")

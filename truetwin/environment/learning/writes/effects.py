@@ -10,13 +10,13 @@ from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, If, Name, apply, parts_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import name_gain
-from truetwin.environment.learning.history.histories import CHILD, NEW, SELF, Route
-from truetwin.environment.learning.types.layout import plain_name
-from truetwin.environment.learning.writes.setters import create_of, update_of
-from truetwin.environment.learning.types.sites import Kind
-from truetwin.environment.learning.history.timeline import Entity
+from truetwin.environment.learning.history.histories import CHILD, NEW, SELF, Approach
+from truetwin.environment.learning.history.timeline import ObservedEntity
 from truetwin.environment.learning.history.world import World
-from truetwin.environment.learning.writes.examples import Example, Taught, Write
+from truetwin.environment.learning.types.layout import plain_name
+from truetwin.environment.learning.types.sites import Kind
+from truetwin.environment.learning.writes.examples import Taught, Write, WriteExample
+from truetwin.environment.learning.writes.setters import create_of, update_of
 from truetwin.environment.model import Create, Delete, Effect, Update
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.pointers import Place
@@ -27,14 +27,14 @@ _MAX_CHILDREN = 12
 class _Creation(NamedTuple):
     effect: Create
     kind: Kind
-    examples: list[Example]
+    examples: list[WriteExample]
     """Empty unless the effect's name stands for just this row."""
 
 
 class Effects:
     def __init__(self, world: World) -> None:
         self._world, self.taught = world, Taught()
-        self._children: defaultdict[Recorded, list[Entity]] = defaultdict(list)
+        self._children: defaultdict[Recorded, list[ObservedEntity]] = defaultdict(list)
         for entity, call in world.lifetimes.born.items():
             if not entity.creator:
                 self._children[call].append(entity)
@@ -52,7 +52,9 @@ class Effects:
         effects += [creation.effect for creation in creations]
         for creation in creations:
             effects += self._links(creation, creations)
-        routes: defaultdict[Route, list[Example]] = defaultdict(list, {SELF: []} if kind and effect != "create" else {})
+        routes: defaultdict[Approach, list[WriteExample]] = defaultdict(
+            list, {SELF: []} if kind and effect != "create" else {}
+        )
         for call in calls:
             subjects = {SELF: world.timeline.deeds[call].subjects.get("self", [])} if effect == "none" else {}
             for route, entities in (world.histories.reached.get(call) or subjects).items():
@@ -79,7 +81,7 @@ class Effects:
 
     def _side_creations(self, calls: list[Recorded]) -> Iterator[_Creation]:
         """The first child of a type that each call made, then the second, and so on."""
-        made: defaultdict[tuple[Kind, int], list[Example]] = defaultdict(list)
+        made: defaultdict[tuple[Kind, int], list[WriteExample]] = defaultdict(list)
         for call in calls:
             numbers: Counter[Kind] = Counter()
             for entity in self._children.get(call, ()):
@@ -135,7 +137,7 @@ class Effects:
         if derived:
             yield Update(Name(creation.effect.name), derived)
 
-    def _nesting(self, kind: Kind, examples: list[Example]) -> Place | None:
+    def _nesting(self, kind: Kind, examples: list[WriteExample]) -> Place | None:
         """Where each call sent one object for each child that it made."""
 
         def fits(call: Recorded, place: Place) -> bool:
@@ -154,14 +156,14 @@ class Effects:
             if plain_name(name) == plain_name(member)
         }
 
-    def _is_usual(self, kind: Kind, examples: list[Example], calls: list[Recorded]) -> bool:
+    def _is_usual(self, kind: Kind, examples: list[WriteExample], calls: list[Recorded]) -> bool:
         """Not one that only a member of some calls asked for."""
         sent = [value for call, _ in examples for place, value in call.sent.items() if len(place) > 2]
         asked = any(type(it) is str and it in sent for _, entity in examples for it in entity.latest.values())
         return not asked or len(examples) == len(calls)
 
 
-def _first_shown(entity: Entity, field: str) -> Json:
+def _first_shown(entity: ObservedEntity, field: str) -> Json:
     return next((sighting.fields[field] for sighting in entity.sightings if field in sighting.fields), None)
 
 

@@ -7,23 +7,23 @@ from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Name, Show
 from truetwin.environment.learning.calls import Endpoint, Recorded, members_of, spoken
 from truetwin.environment.learning.computed import offer_row
-from truetwin.environment.learning.history.histories import NEW, SELF, Route
-from truetwin.environment.learning.types.layout import plain_name
-from truetwin.environment.learning.search import Search, Wanted, with_names
-from truetwin.environment.learning.types.sites import Kind, is_minted, is_own_key
-from truetwin.environment.learning.history.timeline import Entity
+from truetwin.environment.learning.history.histories import NEW, SELF, Approach
+from truetwin.environment.learning.history.timeline import ObservedEntity
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.search import Search, Wanted, with_names
+from truetwin.environment.learning.types.layout import plain_name
+from truetwin.environment.learning.types.sites import Kind, is_minted, is_own_key
 from truetwin.values import vocabulary
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place, value_at
 
-Example = tuple[Recorded, Entity]
+WriteExample = tuple[Recorded, ObservedEntity]
 
 _MIN_MEMBERS_IN_A_LIST = 2
 
 
 @dataclass
-class Sent:
+class SentValue:
     """Where a call sends a field, and what becomes of it."""
 
     place: Place
@@ -36,9 +36,9 @@ class Taught:
     """What the writes learned so far tell of the next."""
 
     def __init__(self) -> None:
-        self.sent: defaultdict[Endpoint, dict[str, Sent]] = defaultdict(dict)
+        self.sent: defaultdict[Endpoint, dict[str, SentValue]] = defaultdict(dict)
         """For the entity that each write is about, by field."""
-        self.known: dict[tuple[Kind, str], Sent] = {}
+        self.known: dict[tuple[Kind, str], SentValue] = {}
         self.defaults: dict[tuple[Kind, str], Expression] = {}
         """What a create gives a field that it is not sent."""
 
@@ -51,9 +51,9 @@ class Write:
         taught: Taught,
         world: World,
         kind: Kind,
-        route: Route,
+        route: Approach,
         calls: list[Recorded],
-        examples: list[Example],
+        examples: list[WriteExample],
         each: Place | None = None,
         endpoint: Endpoint | None = None,
     ) -> None:

@@ -8,11 +8,11 @@ from truetwin.environment.language.expressions import At, Constant, Guess, Name,
 from truetwin.environment.language.primitives import PRIMITIVES
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.generated import now_like
-from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.sites import is_own_key
+from truetwin.environment.learning.writes.examples import SentValue, Write, is_stamp, is_version
 from truetwin.environment.learning.writes.unsent import change_of, list_edit
-from truetwin.environment.learning.writes.examples import Sent, Write, is_stamp, is_version
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import are_scalars, is_blank, same
@@ -27,13 +27,13 @@ def _given(write: Write, place: Place, wanted: Wanted) -> Wanted:
     return {at: value for at, value in wanted.items() if source.evaluate(write.search.contexts[at]) is not ABSENT}
 
 
-def arrival(write: Write, name: str, wanted: Wanted) -> Sent | None:
+def arrival(write: Write, name: str, wanted: Wanted) -> SentValue | None:
     place = write.places.get(name)
     if place in write.is_sent and place:
         given = _given(write, place, wanted)
         known = write.taught.known.get((write.kind, name))
         untried = known.stored if known and known.place == place else _stored_alike(write, name, place)
-        return Sent(place, _in_order(write, name, _stored(write, name, place, given) if given else untried, given))
+        return SentValue(place, _in_order(write, name, _stored(write, name, place, given) if given else untried, given))
     is_numbered = name in write.kind.key[:1] and is_own_key(name)
     taken = {place for other, place in write.places.items() if plain_name(other) != plain_name(name)}
     if not write.is_create and write.search.gives(Name("self", (name,)), wanted):
@@ -48,11 +48,11 @@ def arrival(write: Write, name: str, wanted: Wanted) -> Sent | None:
         )
         given = _given(write, other, wanted) if is_apt else {}
         if given and not _is_kept(write, name, given) and (stored := _converted(write, name, other, given)):
-            return Sent(other, stored)
+            return SentValue(other, stored)
     known = write.taught.known.get((write.kind, name))
     if known and place and not write.each and known.envelope == write.envelope and known.place not in write.is_sent:
-        return Sent(known.place, guess(known.stored, known.stored != Name(write.root, known.place)))
-    return Sent(place, guess(_stored_alike(write, name, place))) if place else None
+        return SentValue(known.place, guess(known.stored, known.stored != Name(write.root, known.place)))
+    return SentValue(place, guess(_stored_alike(write, name, place))) if place else None
 
 
 def _is_kept(write: Write, name: str, wanted: Wanted) -> bool:

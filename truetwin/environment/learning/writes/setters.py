@@ -6,9 +6,9 @@ from truetwin.environment.learning.computed import states_of
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.history.histories import NEW
 from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.writes.examples import SentValue, Write, is_stamp, is_version
 from truetwin.environment.learning.writes.sent import arrival
 from truetwin.environment.learning.writes.unsent import by_analogy, left_out
-from truetwin.environment.learning.writes.examples import Sent, Write, is_stamp, is_version
 from truetwin.environment.model import Create, Update
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock
@@ -128,7 +128,7 @@ def _setter(write: Write, name: str, wanted: Wanted) -> Expression:
     ):
         return otherwise
     if write.is_main and sent.place in write.is_sent and not write.each:
-        write.taught.known.setdefault((write.kind, name), Sent(sent.place, sent.stored, write.envelope))
+        write.taught.known.setdefault((write.kind, name), SentValue(sent.place, sent.stored, write.envelope))
     if write.is_main and not write.each:
         write.taught.sent[write.endpoint][name] = sent
     if write.route == NEW:

@@ -19,9 +19,9 @@ from truetwin.environment.language.store import texts_of
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.generated import fresh_like, now_like
 from truetwin.environment.learning.history.histories import NEW, SELF
-from truetwin.environment.learning.types.layout import plain_name, scope_name
-from truetwin.environment.learning.search import Wanted
 from truetwin.environment.learning.history.timeline import is_creation_clock
+from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.types.layout import plain_name, scope_name
 from truetwin.environment.learning.writes.examples import Write, is_stamp, is_version
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock

@@ -21,10 +21,10 @@ from truetwin.environment.language.listing import Listing, Paging, Sort, Stated,
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.computed import states_of
+from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.types.sites import Kind
-from truetwin.environment.learning.history.world import World
-from truetwin.environment.learning.writes.examples import Sent
+from truetwin.environment.learning.writes.examples import SentValue
 from truetwin.environment.model import GuardKind
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps, is_blank, is_scalar, kind_of
@@ -36,7 +36,7 @@ UNREADABLE = "unreadable"
 """A word for a number or a flag. Any application refuses that, so any error about a value may stand in."""
 
 
-class Cause(NamedTuple):
+class Objection(NamedTuple):
     """A reason for which a call could be refused."""
 
     kind: GuardKind
@@ -59,7 +59,7 @@ class Target(NamedTuple):
     subjects: dict[str, Rows]
     optional: frozenset[str]
     kind: Kind | None
-    sent: dict[str, Sent]
+    sent: dict[str, SentValue]
     creates: bool
     listing: Listing | None
 
@@ -70,18 +70,18 @@ class Causes:
         self._successes = world.examples[target.endpoint]
         self._listed = {site.kind for site in world.timeline.main.values() if site.is_list}
 
-    def general(self) -> Iterator[Cause]:
+    def general(self) -> Iterator[Objection]:
         """What any call of this endpoint could be refused for."""
         target, world = self._target, self._world
         for name, rows in target.subjects.items():
             kind = world.kinds[rows.type]
             if name not in target.optional and rows.match and rows.match[0][0] != "@query":
                 values = tuple(value for _, value in rows.match)
-                yield Cause(
+                yield Objection(
                     "missing", apply("not", Name(name)), rows.match[0][0].lstrip("@"), values, kind, is_likely=True
                 )
         if any(type(call.arguments.get("body")) is dict for call in target.endpoint.calls):
-            yield Cause("malformed", apply("given", Name("args", ("text",))), is_likely=True)
+            yield Objection("malformed", apply("given", Name("args", ("text",))), is_likely=True)
         if "self" in target.optional and target.kind and target.endpoint.puts:
             yield from self._without_consent(target.kind)
         yield from self._required()
@@ -92,27 +92,27 @@ class Causes:
         if target.kind and "self" in target.subjects and target.endpoint.is_write:
             yield from self._stale_header(target.kind)
 
-    def _without_consent(self, kind: Kind) -> Iterator[Cause]:
+    def _without_consent(self, kind: Kind) -> Iterator[Objection]:
         """A put may replace what is there only if it sends a flag, such as `overwrite`."""
         flags = {place for call in self._successes for place, value in call.sent.items() if value is True}
         key = tuple(value for _, value in self._target.subjects["self"].match)
         for place in sorted(flags, key=str):
-            yield Cause(
+            yield Objection(
                 "duplicate", apply("and", Name("self"), apply("not", Name("args", place))), str(place[-1]), key, kind
             )
 
-    def _of_query(self, listing: Listing) -> Iterator[Cause]:
+    def _of_query(self, listing: Listing) -> Iterator[Objection]:
         kind = self._world.kinds[listing.type]
         for name, role in listing.roles.items():
             given = Name("parameters", (name,))
             if isinstance(role, (Paging, Sort, Stated)):
                 is_wrong = Unreadable(listing.type, name, role)
-                yield Cause("query", is_wrong, name, (given,), kind, (type(role).__name__,), is_likely=True)
+                yield Objection("query", is_wrong, name, (given,), kind, (type(role).__name__,), is_likely=True)
             if isinstance(role, Paging) and role.part == "page":
                 is_beyond = If(apply("given", given), At(listing, ("is_beyond",)), Constant(False))
-                yield Cause("page", is_beyond, name, (given,), kind, is_likely=True)
+                yield Objection("page", is_beyond, name, (given,), kind, is_likely=True)
 
-    def _required(self) -> Iterator[Cause]:
+    def _required(self) -> Iterator[Objection]:
         target, successes = self._target, self._successes
         shapes = {frozenset(call.sent) for call in successes}
         always = [place for place in successes[0].sent if all(place in shape for shape in shapes)] if successes else []
@@ -137,12 +137,12 @@ class Causes:
             if "self" in target.optional and target.endpoint.tool.method == "POST":
                 parent = apply("and", apply("not", Name("self")), parent)
             lacks = apply("and", parent, apply("not", apply("given", Name("args", place))))
-            yield Cause("required", lacks, str(place[-1]), (), target.kind, is_likely=is_likely)
+            yield Objection("required", lacks, str(place[-1]), (), target.kind, is_likely=is_likely)
             if type(successes[0].sent[place]) is str:
                 is_empty = apply("among", Name("args", place), ["", None])
-                yield Cause("required", is_empty, str(place[-1]), (), target.kind, ("blank",), is_likely)
+                yield Objection("required", is_empty, str(place[-1]), (), target.kind, ("blank",), is_likely)
 
-    def _of_member(self, field: str, sent: Sent) -> Iterator[Cause]:
+    def _of_member(self, field: str, sent: SentValue) -> Iterator[Objection]:
         world, target, kind = self._world, self._target, self._target.kind
         assert kind is not None
         argument, member = Name("args", sent.place), str(sent.place[-1])
@@ -156,19 +156,19 @@ class Causes:
             and (given or field not in world.relations.references[kind])
         ):
             is_wrong = apply("and", apply("given", argument), apply("not", IsKind(argument, (*kinds, "null"))))
-            yield Cause(
+            yield Objection(
                 "type", is_wrong, member, (argument,), kind, tuple(kinds), is_likely=not world.types[kind.name].is_open
             )
         if kinds in ({"number"}, {"boolean"}) and not world.types[kind.name].is_open:
             is_word = apply(
                 "and", IsKind(argument, ("string",)), is_filled, apply("not", apply("given", apply("parse", argument)))
             )
-            yield Cause("type", is_word, member, (argument,), kind, (UNREADABLE,), is_likely=True)
+            yield Objection("type", is_word, member, (argument,), kind, (UNREADABLE,), is_likely=True)
         if named := world.relations.references[kind].get(field):
             lookups = [part for part in parts_of(sent.stored) if isinstance(part, Rows)] or [
                 Rows(named[0].name, ((named[1], apply("keys", argument, named[1])),))
             ]
-            yield Cause(
+            yield Objection(
                 "dangling",
                 apply(
                     "and",
@@ -193,9 +193,9 @@ class Causes:
             and not (vocabulary.VERSION_WORDS | vocabulary.CHANGE_WORDS).isdisjoint(words_of(field))
         ):
             is_stale = apply("and", is_filled, apply("not", apply("eq", argument, Name("self", (field,)))))
-            yield Cause("stale", is_stale, member, (argument,), kind)
+            yield Objection("stale", is_stale, member, (argument,), kind)
 
-    def _duplicate(self, field: str, sent: Sent, is_likely: bool) -> Cause:
+    def _duplicate(self, field: str, sent: SentValue, is_likely: bool) -> Objection:
         target, argument = self._target, Name("args", sent.place)
         assert target.kind is not None
         scope = [
@@ -207,9 +207,11 @@ class Causes:
         if "self" in target.subjects:
             rows = Where(rows, apply("not", apply("eq", Name("item", (field,)), Name("self", (field,)))))
         values = (argument, *(value for _, value in scope))
-        return Cause("duplicate", apply("filled", rows), str(sent.place[-1]), values, target.kind, is_likely=is_likely)
+        return Objection(
+            "duplicate", apply("filled", rows), str(sent.place[-1]), values, target.kind, is_likely=is_likely
+        )
 
-    def _stale_header(self, kind: Kind) -> Iterator[Cause]:
+    def _stale_header(self, kind: Kind) -> Iterator[Objection]:
         sent = Name("args", ("headers", "if-match"))
         fields = [name for name in self._world.relations.values[kind] if name.endswith("etag")]
         fields += [
@@ -220,11 +222,11 @@ class Causes:
         for field in fields[:1]:
             held = apply("bare", apply("text", Name("self", (field,))))
             differs = apply("not", apply("among", apply("bare", sent), Array((held, Constant("*")))))
-            yield Cause(
+            yield Objection(
                 "stale", apply("and", apply("given", sent), Name("self"), differs), "if-match", (), kind, is_likely=True
             )
 
-    def shown_by(self, call: Recorded, context: Context) -> Iterator[Cause]:
+    def shown_by(self, call: Recorded, context: Context) -> Iterator[Objection]:
         """What sets one refused call apart from those that succeeded."""
         target, world = self._target, self._world
         fields = {sent.place: field for field, sent in target.sent.items()}
@@ -242,7 +244,7 @@ class Causes:
                     yield self._duplicate(fields[place], target.sent[fields[place]], False)
         if not self._successes:
             for sent in target.sent.values():
-                yield Cause(
+                yield Objection(
                     "required",
                     apply("not", apply("given", Name("args", sent.place))),
                     str(sent.place[-1]),
@@ -256,19 +258,19 @@ class Causes:
             if row:
                 marks = (Name(bound, (field,)) for field in row.fields if "deleted" in words_of(field))
                 kind = world.kinds[row.type]
-                yield from (Cause("state", apply("filled", mark), "deleted", (), kind) for mark in marks)
+                yield from (Objection("state", apply("filled", mark), "deleted", (), kind) for mark in marks)
 
-    def _of_value(self, place: Place, value: Json, good: list[Json], call: Recorded) -> Iterator[Cause]:
+    def _of_value(self, place: Place, value: Json, good: list[Json], call: Recorded) -> Iterator[Objection]:
         argument, member, kind = Name("args", place), str(place[-1]), self._target.kind
         is_given, quoted = apply("given", argument), (argument,)
         if value is None or value == "":
-            yield Cause("required", apply("among", argument, [value]), member, (), kind, ("blank",))
+            yield Objection("required", apply("among", argument, [value]), member, (), kind, ("blank",))
             return
         good = [other for other in good if other is not None]
         stated = [int(number) for number in re.findall(r"(?<![\w.])-?\d{1,9}(?![\w.]\w)", call.response.body.text)]
         if good and kind_of(value) not in {kind_of(other) for other in good}:
             kinds = tuple(sorted({kind_of(other) for other in good}))
-            yield Cause(
+            yield Objection(
                 "type",
                 apply("and", is_given, apply("not", IsKind(argument, (*kinds, "null")))),
                 member,
@@ -289,7 +291,7 @@ class Causes:
                 (it for it in stated if low <= it <= high and it != sizes[0]), sizes[0] + (1 if is_low else -1)
             )
             beyond = apply("below", size, bound) if is_low else apply("below", bound, size)
-            yield Cause("range", apply("and", IsKind(argument, (kind_of(value),)), beyond), member, quoted, kind)
+            yield Objection("range", apply("and", IsKind(argument, (kind_of(value),)), beyond), member, quoted, kind)
         if type(value) is str and value not in good:
             known = {it for it in good if type(it) is str}
             offered = _offered(call, known, value)
@@ -298,7 +300,7 @@ class Causes:
             )
             is_set = is_set and not is_stand_in(value)
             is_other = apply("not", apply("among", argument, [None, *sorted(known | offered)]))
-            yield Cause(
+            yield Objection(
                 "enum",
                 apply("and", is_given, is_other) if is_set else apply("eq", argument, value),
                 member,
@@ -307,16 +309,16 @@ class Causes:
                 is_stretched=bool(is_set and not offered),
             )
 
-    def _of_state(self, bound: str, kind: Kind, call: Recorded) -> Iterator[Cause]:
+    def _of_state(self, bound: str, kind: Kind, call: Recorded) -> Iterator[Objection]:
         key = tuple(Name(bound, (name,)) for name in kind.key[:1])
         for field, value in states_of(self._world, kind):
-            yield Cause(
+            yield Objection(
                 "state", apply("eq", Name(bound, (field,)), value), value if type(value) is str else field, key, kind
             )
         for other, references in self._world.relations.references.items() if call.endpoint.deletes else ():
             for field, (named, by) in references.items():
                 if named is kind:
-                    yield Cause(
+                    yield Objection(
                         "state",
                         apply("filled", Rows(other.name, ((field, Name(bound, (by,))),))),
                         other.name,
