@@ -15,8 +15,7 @@ if TYPE_CHECKING:
         Matcher as Matcher,
         Reporter as Reporter,
     )
-    from truetwin.adapters.function import FunctionEnvironment as FunctionEnvironment
-    from truetwin.adapters.wsgi import WsgiEnvironment as WsgiEnvironment
+    from truetwin.adapters.objects import FunctionEnvironment as FunctionEnvironment, WsgiEnvironment as WsgiEnvironment
     from truetwin.api.comparing import compare as compare, diff as diff, suggest as suggest
     from truetwin.api.embedding import Comparison as Comparison
     from truetwin.api.gating import judge as judge
@@ -57,8 +56,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "actors.stages": ("Differ", "EnvironmentActor", "IdMapper", "Loader", "Matcher", "Reporter"),
-    "adapters.function": ("FunctionEnvironment",),
-    "adapters.wsgi": ("WsgiEnvironment",),
+    "adapters.objects": ("FunctionEnvironment", "WsgiEnvironment"),
     "api.comparing": ("compare", "diff", "suggest"),
     "api.embedding": ("Comparison",),
     "api.log_evidence": ("check_log", "diff_logs"),

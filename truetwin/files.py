@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
@@ -119,6 +121,44 @@ def write_whole(path: StrPath, kind: OutputKind, data: bytes, *, private: bool =
         file.commit()
     finally:
         file.discard()
+
+
+def refuse_occupied(directory: StrPath) -> None:
+    path = Path(directory)
+    with writing_to(directory, "folder"):
+        if os.path.lexists(path) and not path.is_dir():
+            raise InputError(f"{directory}: is not a folder. Name a new or empty folder.")
+        if path.is_dir() and any(path.iterdir()):
+            raise InputError(f"{directory}: is not empty. Name a new or empty folder.")
+
+
+def write_folder(directory: StrPath, files: Mapping[str, bytes]) -> None:
+    """All the files, with mode 0600, or none. A new folder appears in one step; an empty one is kept, since a shell may stand in it."""
+    refuse_occupied(directory)
+    with writing_to(directory, "folder"):
+        target = Path(os.path.realpath(directory))
+        base = next(filter(Path.exists, (target, *target.parents)))
+        with tempfile.TemporaryDirectory(prefix=".truetwin-", suffix=".partial", dir=base) as stage:
+            for name, data in files.items():
+                path = Path(stage, target.relative_to(base), name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(0o600)
+                path.write_bytes(data)
+            _move_entries(Path(stage), base)
+
+
+def _move_entries(source: Path, destination: Path) -> None:
+    moved = []
+    try:
+        for entry in sorted(source.iterdir()):
+            moved.append(entry.rename(destination / entry.name))
+    except BaseException:
+        for path in moved:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        raise
 
 
 def decoded_text(data: bytes) -> str:

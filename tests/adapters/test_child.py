@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from truetwin.adapters.child import ChildEnvironment
-from truetwin.adapters.child_process import ChildError
+from truetwin.adapters.child import ChildEnvironment, ChildError
 from truetwin.errors import InputError
 from truetwin.messages.calls import Call
 from truetwin.messages.http import Body, Request

@@ -9,9 +9,9 @@ from tests.recordings import call, write_har
 from truetwin.api.building import build
 from truetwin.api.configuration import load_options
 from truetwin.api.learning import Capture
-from truetwin.bundle.folder import write_folder
-from truetwin.bundle.names import default_name
+from truetwin.bundle.layout import default_name
 from truetwin.errors import InputError
+from truetwin.files import write_folder
 
 SECRET = "hunter2-" + "zq81"
 PETS = [call("GET /pets", [{"id": 1, "name": "Rex"}]), call("GET /pets/1", {"id": 1, "name": "Rex"})]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from truetwin.adapters.source_files import environment_files
 from truetwin.errors import InputError
 from truetwin.gate.candidates import PythonCandidate
-from truetwin.gate.source import candidate_files
 from truetwin.gate.source_mutants import source_mutants
 
 
@@ -41,20 +41,20 @@ def write(tmp_path, monkeypatch):
 def test_the_files_of_a_candidate(write, module, taken, left):
     write(dict.fromkeys(left, ""))
     expected = sorted(write(taken).items())
-    assert list(candidate_files(f"{module}:create").items()) == expected
+    assert list(environment_files(f"{module}:create").items()) == expected
 
 
 def test_an_installed_candidate_leaves_out_the_libraries_beside_it(write, monkeypatch):
     write({"site-packages/app.py": "import library", "site-packages/library.py": ""})
     monkeypatch.syspath_prepend("site-packages")
-    assert list(candidate_files("app:create")) == ["app.py"]
+    assert list(environment_files("app:create")) == ["app.py"]
 
 
 @pytest.mark.parametrize("name", ["absent:x", "pkg.absent:x", "ns:x", "pkg", ":x", ".pkg:x", "sys:x"])
 def test_a_candidate_that_is_not_found(write, name):
     write({"pkg/__init__.py": "", "ns/app.py": ""})
     with pytest.raises(InputError):
-        candidate_files(name)
+        environment_files(name)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,9 @@ def image(tmp_path_factory):
     venv.create(folder / "venv", with_pip=True)
     program, *words = json.loads(instructions(folder / "bundle", "RUN")[-1])
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    subprocess.run([folder / "venv/bin" / program, *words], cwd=folder / "bundle/envs" / NAME, env=variables, check=True)
+    subprocess.run(
+        [folder / "venv/bin" / program, *words], cwd=folder / "bundle/envs" / NAME, env=variables, check=True
+    )
     return folder / "venv" / "bin"
 
 

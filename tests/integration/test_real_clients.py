@@ -131,7 +131,9 @@ def billing(localstripe, stripe):
 
 
 def test_stripe_creates_changes_and_deletes_a_customer(billing, stripe):
-    made = billing.customers.create({"email": "i@example.com", "address": {"city": "Porto"}, "metadata": {"tier": "solo"}})
+    made = billing.customers.create(
+        {"email": "i@example.com", "address": {"city": "Porto"}, "metadata": {"tier": "solo"}}
+    )
     billing.customers.update(made.id, {"email": "ines@example.com"})
     read = billing.customers.retrieve(made.id)
     assert (read.email, read.address.city, read.metadata.tier) == ("ines@example.com", "Porto", "solo")

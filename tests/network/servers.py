@@ -73,21 +73,21 @@ def started(capture, *flags, env=None, command="serve"):
             process.kill()
 
 
-def _serve(words, variables, announcements):
+def _serve(words, folder, variables, announcements):
     os.environ.update(variables)
-    os.chdir(ROOT)
+    os.chdir(folder)
     with patch("truetwin.cli.serving.say", announcements.send):
         app(words)
 
 
 @contextmanager
-def serving(capture, *flags, env=None, key=KEY):
+def serving(capture, *flags, env=None, key=KEY, folder=ROOT):
     """Forked from a process that has imported the packages once, since that takes longer than all the rest."""
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload([__name__, "truetwin.api.serving", "truetwin.network.serving.app"])
     heard, said = processes.Pipe(duplex=False)
     words = ["serve", *map(str, (capture, *flags))]
-    process = processes.Process(target=_serve, args=(words, {"TRUETWIN_KEY": KEY, **(env or {})}, said))
+    process = processes.Process(target=_serve, args=(words, folder, {"TRUETWIN_KEY": KEY, **(env or {})}, said))
     process.start()
     try:
         with heard:

@@ -87,7 +87,7 @@ def test_a_bundle_carries_the_file_and_installs_what_it_imports(blog, written, t
     twin = truetwin.learn(image / "capture.har", config=image / "truetwin.toml")
     assert twin.episode().request("POST", "/posts", {"text": "a b"}).body["words"] == 2
     dockerfile = (image / "Dockerfile").read_text()
-    assert " overrides.py " in dockerfile and f'"msgspec=={msgspec.__version__}"' in dockerfile
+    assert '"overrides.py"' in dockerfile and f'"msgspec=={msgspec.__version__}"' in dockerfile
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""The child's side of a `ChildEnvironment`. Every mutant starts one, so it imports little."""
+"""The child's side of a `ChildEnvironment`: a line of JSON for each order, and one for its reply.
 
-import fcntl
+Every mutant starts a child, so this imports little.
+"""
+
 import os
-import resource
 import select
 import signal
 import sys
@@ -11,16 +12,52 @@ from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import msgspec
 
-from truetwin.adapters.child_messages import Ask, Close, Done, Failed, Load, Open, Order, Reply
 from truetwin.adapters.objects import as_environment, import_object
 from truetwin.environment.seam import Session
 from truetwin.errors import InputError
+from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal, Route
 from truetwin.values.jsonvalue import well_formed
+
+
+class Load(Frozen, frozen=True, tag=True):
+    """The first order: import the environment."""
+
+    name: str
+    memory: int
+    sources: dict[str, str]
+    """The text to import in place of each file, by its real path."""
+
+
+class Open(Frozen, frozen=True, tag=True):
+    """Begin a session."""
+
+
+class Perform(Frozen, frozen=True, tag=True):
+    call: Call
+
+
+class Close(Frozen, frozen=True, tag=True):
+    """End the session."""
+
+
+class Done(Frozen, frozen=True, tag="done", tag_field="outcome"):
+    """The reply to an order that has no answer."""
+
+
+class Failed(Frozen, frozen=True, tag="failed", tag_field="outcome"):
+    cause: str
+    fatal: bool = False
+    """Whether the process is unfit to go on."""
+
+
+Order: TypeAlias = Load | Open | Perform | Close
+ChildReply: TypeAlias = Done | Failed | Answer | Refusal
+
 
 _LONGEST_CAUSE = 1000
 _OUT_OF_MEMORY = msgspec.json.encode(Failed("it passed its memory limit (MemoryError)", fatal=True))
@@ -48,6 +85,8 @@ def _end_with_parent(lifeline: int) -> None:
                 os.killpg(0, signal.SIGKILL)
 
     if sys.platform == "linux":  # The kernel sends the signal, so it works even in a loop that holds the GIL.
+        import fcntl
+
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
@@ -59,6 +98,8 @@ def _end_with_parent(lifeline: int) -> None:
 
 
 def _limit(memory: int) -> None:
+    import resource  # Only POSIX has it, and the parent imports this module on any system.
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(AttributeError, ValueError, OverflowError, OSError):  # No such limit here, or a lower one is set.
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
@@ -80,9 +121,9 @@ class _Host:
 
     _session: Session
 
-    def obey(self, order: Order) -> Reply:
+    def obey(self, order: Order) -> ChildReply:
         match order:
-            case Ask():
+            case Perform():
                 return self._answer(order.call)
             case Load():
                 self._load(order)

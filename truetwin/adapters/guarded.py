@@ -1,20 +1,18 @@
-"""An environment that is not ours. Its failure costs one probe, and what it returns is checked before it is believed."""
+"""An environment that is not ours. Its failure is a refusal, and what it returns is checked before it is believed."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
-from typing import TypeVar, cast
+from typing import cast
 
 import msgspec
 from msgspec.structs import replace
 
 from truetwin.captures.parsed import clean_headers
 from truetwin.environment.seam import Environment, Session
+from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.http import Body
 from truetwin.values.jsonvalue import well_formed
-
-Result = TypeVar("Result")
 
 
 def _checked(outcome: Outcome) -> Outcome:
@@ -39,38 +37,67 @@ def _checked(outcome: Outcome) -> Outcome:
     )
 
 
-class _GuardedSession(Session):
-    def __init__(self, environment: Environment) -> None:
-        self._failure: str | None = None
-        self._session = self._attempt(environment.open)
+def _cause(error: BaseException) -> str:
+    return well_formed(f"{type(error).__name__}: {error}")
 
-    def _attempt(self, action: Callable[[], Result]) -> Result | None:
-        try:
-            return action()
-        except (Exception, SystemExit) as error:
-            self._failure = well_formed(f"{type(error).__name__}: {error}")
-            return None
+
+class _CheckedSession(Session):
+    """A failure costs the call."""
+
+    def __init__(self, session: Session | None, origin: str = "") -> None:
+        self._session, self._origin = session, origin
+        self.failure: str | None = None
 
     def answer(self, call: Call) -> Outcome:
-        if self._failure is not None:
-            return Refusal(f"The environment failed earlier in this probe: {self._failure}", failed=True)
-        session = self._session
-        # A copy, so that the environment cannot change the parsed values that the other actors read.
+        # A copy, so that the environment cannot change the parsed values that others read.
         body = Body(call.request.body.kind, call.request.body.text)
-        own = Call(replace(call.request, body=body), call.tool, deepcopy(call.arguments))
-        outcome = self._attempt(lambda: _checked(cast(Session, session).answer(own)))
-        return outcome or Refusal(f"The environment failed: {self._failure}", failed=True)
+        request = replace(call.request, body=body, origin=call.request.origin or self._origin)
+        try:
+            return _checked(cast(Session, self._session).answer(Call(request, call.tool, deepcopy(call.arguments))))
+        except (Exception, SystemExit) as error:
+            self.failure = _cause(error)
+            return Refusal(f"The environment failed: {self.failure}", failed=True)
 
     def close(self) -> None:
-        with suppress(Exception, SystemExit):  # The probe's verdicts are in, and the next one gets a new session.
+        with suppress(Exception, SystemExit):  # Its answers are in, and whoever comes next gets a new session.
             if self._session is not None:
                 self._session.close()
 
 
+class _ProbeSession(_CheckedSession):
+    """A failure costs the rest of the probe, whose steps would be judged on a damaged state."""
+
+    def answer(self, call: Call) -> Outcome:
+        if self.failure is None:
+            return super().answer(call)
+        return Refusal(f"The environment failed earlier in this probe: {self.failure}", failed=True)
+
+
 class Guarded(Environment):
+    """For measuring."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self.tools, self.shared_state = environment.tools, environment.shared_state
 
     def open(self) -> Session:
-        return _GuardedSession(self._environment)
+        try:
+            return _ProbeSession(self._environment.open())
+        except (Exception, SystemExit) as error:
+            broken = _ProbeSession(None)
+            broken.failure = _cause(error)
+            return broken
+
+
+class Served(Guarded):
+    """For episodes. It is called as if at `origin`, the recorded one, so that its links are known as the application's."""
+
+    def __init__(self, environment: Environment, origin: str) -> None:
+        super().__init__(environment)
+        self._origin = origin
+
+    def open(self) -> Session:
+        try:
+            return _CheckedSession(self._environment.open(), self._origin)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"The environment cannot be opened ({_cause(error)}).") from error

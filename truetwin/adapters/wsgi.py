@@ -1,14 +1,12 @@
-"""A WSGI application as an environment. It is called directly, with no socket."""
+"""Calling a WSGI application directly, with no socket."""
 
 import io
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 from wsgiref.types import WSGIApplication
 
-from truetwin.adapters.function import FunctionEnvironment
 from truetwin.captures.bodies import body_of_bytes, unguarded
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.unpacking import Budget
@@ -52,7 +50,7 @@ def _environ(request: Request) -> dict[str, Any]:
     return environ
 
 
-def _call(application: WSGIApplication, request: Request) -> Response:
+def call_wsgi(application: WSGIApplication, request: Request) -> Response:
     started: list[tuple[str, list[tuple[str, str]]]] = []
     chunks: list[bytes] = []
 
@@ -73,10 +71,3 @@ def _call(application: WSGIApplication, request: Request) -> Response:
     content_type, data = header(headers, "content-type"), b"" if request.method == "HEAD" else b"".join(chunks)
     body = body_of_bytes(data, content_type, header(headers, "content-encoding"), Budget(), [])
     return unguarded(Response(status, content_type, body, headers))
-
-
-class WsgiEnvironment(FunctionEnvironment):
-    """Probes run in turn, and `reset` is called before each."""
-
-    def __init__(self, application: WSGIApplication, reset: Callable[[], object] | None = None) -> None:
-        super().__init__(partial(_call, application), reset)

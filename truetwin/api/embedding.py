@@ -14,10 +14,9 @@ from truetwin.adapters.objects import as_environment, import_object
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.extras import need_network
 from truetwin.api.learning import open_source
-from truetwin.api.overriding import refuse_overrides
-from truetwin.api.source import Source
+from truetwin.api.source import Source, refuse_learning_options
 from truetwin.environment.seam import Environment
-from truetwin.errors import InputError, RunError
+from truetwin.errors import RunError
 from truetwin.files import StrPath, refuse_to_overwrite
 from truetwin.messages.events import Event, ProbeClosed, ProbeEvent
 from truetwin.messages.report import ProbeReport, Report
@@ -51,12 +50,8 @@ class Comparison:
         self._environment, self._deadline = environment, deadline
         self._actors, self._log = tuple(actors), log
         self._started: ActorSystem | None = None
-        if environment is not None and (self._options.replay_only or self._options.conservative):
-            raise InputError(
-                "--replay-only and --conservative are for the learned environment. Leave them out with --environment."
-            )
         if environment is not None:
-            refuse_overrides(self._options)
+            refuse_learning_options(self._options)
         if log is not None:
             refuse_to_overwrite(log, filter(None, (*self._paths, *self._also)))
 

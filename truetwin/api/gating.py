@@ -1,4 +1,4 @@
-"""The fitness gate."""
+"""The fitness gate: judging a candidate, and admitting it to `serve` or `build` by its verdict."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -9,13 +9,14 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from truetwin.actors.script import read_probe
+from truetwin.adapters.child import DEFAULT_DEADLINE, DEFAULT_MEMORY
 from truetwin.api.configuration import Also, Keywords, load_options, paths_of
 from truetwin.api.learning import open_source
-from truetwin.api.overriding import refuse_overrides
-from truetwin.api.source import Source
+from truetwin.api.source import Source, refuse_learning_options
+from truetwin.api.stored import decode_document
 from truetwin.captures.folders import capture_files
-from truetwin.errors import InputError
-from truetwin.files import OutputFile, OutputKind, StrPath, refuse_to_overwrite
+from truetwin.errors import CheckError, InputError
+from truetwin.files import OutputFile, OutputKind, StrPath, reading, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
 from truetwin.gate.capture_facts import new_steps, reading_tools
 from truetwin.gate.checks import run_checks
@@ -27,7 +28,13 @@ from truetwin.messages.options import Options
 from truetwin.messages.steps import ReadProbe
 from truetwin.values.jsonvalue import json_bytes
 
-DEFAULT_MEMORY = 2 * 1024**3
+_PARTS = {
+    "capture": "the capture",
+    "overrides": "the file of overrides",
+    "tools": "the set of tools",
+    "candidate": "the environment",
+    "configuration": "the configuration",
+}
 
 
 def judge(
@@ -43,7 +50,7 @@ def judge(
     max_drop: float = 0.1,
     min_kill: float = 0.8,
     require_verified: bool = False,
-    deadline: float = 10,
+    deadline: float = DEFAULT_DEADLINE,
     max_memory: int = DEFAULT_MEMORY,
     output: StrPath | None = None,
     log: StrPath | None = None,
@@ -69,11 +76,9 @@ def judge(
         refuse_to_overwrite(path, taken)
         taken.append(path)
     if environment is not None:
-        refuse_overrides(options)
+        refuse_learning_options(options)
     source = open_source(capture, options, evidence, others)
-    candidate = (
-        learned_candidate(source) if environment is None else _python(environment, options, deadline, max_memory)
-    )
+    candidate = _candidate(source, environment, deadline, max_memory)
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, candidate.sources())
     trial = _trial(source, files, environment is not None)
@@ -95,7 +100,7 @@ def judge(
     )
     target = (name or "").strip() or source.manifest.name
     configured = load_options({"config": keywords.get("config")})
-    digests = digests_of(candidate, source, judged, settings, configured, target)
+    digests = _digests_of(candidate, source, judged, settings, configured, target)
     if held_out:
         digests = replace(digests, held_out=digest([recording_digest(probe.recording) for probe in held_out]))
     with ExitStack() as stack:
@@ -124,11 +129,17 @@ def judge(
     return verdict
 
 
-def learned_candidate(source: Source) -> LearnedCandidate:
-    return LearnedCandidate(source.environment(), source.model, source.options)
+def _candidate(
+    source: Source, environment: str | None, deadline: float = DEFAULT_DEADLINE, memory: int = DEFAULT_MEMORY
+) -> Candidate:
+    if environment is None:
+        return LearnedCandidate(source.environment(), source.model, source.options)
+    if not isinstance(environment, str) or "://" in environment:
+        raise InputError("The gate needs a candidate's source, and uses no network. Name it as module:object.")
+    return PythonCandidate(environment, deadline, memory)
 
 
-def digests_of(
+def _digests_of(
     candidate: Candidate,
     source: Source,
     probes: Iterable[ProbeEvidence],
@@ -146,14 +157,6 @@ def digests_of(
         target=digest(target),
         overrides=source.overrides.sha256 if source.overrides else None,
     )
-
-
-def _python(name: str, options: Options, deadline: float, memory: int) -> PythonCandidate:
-    if not isinstance(name, str) or "://" in name:
-        raise InputError("The gate needs a candidate's source, and uses no network. Name it as module:object.")
-    if options.replay_only or options.conservative:
-        raise InputError("--replay-only and --conservative are for the learned environment. Leave them out.")
-    return PythonCandidate(name, deadline, memory)
 
 
 def _held_out(source: Source, files: Sequence[Path], seen: Sequence[Recording]) -> list[ReadProbe]:
@@ -176,3 +179,43 @@ def _trial(source: Source, files: Iterable[Path], supplied: bool) -> Trial:
                 "`truetwin inspect --view manifest` lists the tools."
             )
     return Trial(setup, source.gate_facts, [read_probe(file, setup.options) for file in files], reading)
+
+
+def load_verdict(path: StrPath) -> Verdict:
+    with reading(path) as file:
+        return decode_document(
+            path, file.read(), Verdict, VERDICT_FORMAT, VERDICT_VERSION, "a file that `gate -o` wrote"
+        )
+
+
+def admit(path: StrPath, source: Source, environment: str | None, name: str | None, config: StrPath | None) -> None:
+    """Raises CheckError unless the verdict is an earned pass of this very environment, under this name."""
+    if objection := _objection(load_verdict(path), Path(path).parent, source, environment, name, config):
+        raise CheckError(f"{path}: {objection}. Run `truetwin gate` again for a verified pass.")
+
+
+def _objection(
+    verdict: Verdict, folder: Path, source: Source, environment: str | None, name: str | None, config: StrPath | None
+) -> str | None:
+    target = name or source.manifest.name
+    if sealed(verdict) != verdict:
+        return "was edited: it does not match its digest"
+    if not verdict.passed or not verdict.verified:
+        return "is an unverified pass" if verdict.passed else "is a failed verdict"
+    candidate = _candidate(source, environment)
+    if verdict.candidate != candidate.name:
+        return f"was earned for another target: the {verdict.candidate} environment, and not the {candidate.name} one"
+    if verdict.target != target:
+        return f"was earned for another target: {verdict.target!r}, and not {target!r}"
+    configured = load_options({"config": config})
+    now = _digests_of(candidate, source, verdict.probes, verdict.settings, configured, target)
+    if (now.overrides is None) != (verdict.digests.overrides is None):
+        return "was earned without overrides" if now.overrides else "was earned with overrides, and none are given"
+    for part, words in _PARTS.items():
+        if getattr(now, part) != getattr(verdict.digests, part) and (config or part != "configuration"):
+            return f"is stale: {words} has changed"
+    for probe in verdict.probes:
+        file = folder / probe.path
+        if file.is_file() and recording_digest(read_probe(file, source.probe_options).recording) != probe.digest:
+            return f"is stale: the probe {probe.path} has changed"
+    return None

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple, Unpack
 
+from truetwin.adapters.objects import as_environment, import_object
 from truetwin.api.configuration import Also, Keywords, load_options
-from truetwin.api.door import admit
 from truetwin.api.extras import need_network
+from truetwin.api.gating import admit
 from truetwin.api.learning import open_source
-from truetwin.api.source import Source
+from truetwin.api.source import Source, refuse_learning_options
 from truetwin.bundle.layout import opens_data_plane
 from truetwin.episodes.service import Service
 from truetwin.episodes.tasks import load_tasks
@@ -29,6 +30,7 @@ def serve(
     *,
     also: Also = (),
     evidence: StrPath | None = None,
+    environment: str | None = None,
     name: str | None = None,
     verdict: StrPath | None = None,
     seed: StrPath | None = None,
@@ -48,6 +50,7 @@ def serve(
 ) -> Stopped:
     """Serve until SIGINT or SIGTERM, on the main thread.
 
+    `environment`, as `module:object`, answers in place of the learned one.
     `on_start` gets the MCP endpoint's `url`, which is None for stdio, the recorded `origin`, and a `key` that was made.
     """
     need_network("serving", "httpx", "mcp", "starlette", "uvicorn")
@@ -65,10 +68,16 @@ def serve(
         raise InputError("--stdio opens no port, so nothing could grade a task. Leave out --tasks or --stdio.")
     own_key = Key(key)
     names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
-    source = open_source(capture, load_options(keywords), evidence, also)
+    options = load_options(keywords)
+    if environment is not None:
+        refuse_learning_options(options)
+        if seed or tasks:
+            raise InputError("--seed and --tasks need the learned state. Leave them out with --environment.")
+    source = open_source(capture, options, evidence, also)
     if verdict is not None:
-        admit(verdict, source, name and name.strip(), keywords.get("config"))
-    twin = source.twin(name and name.strip())
+        admit(verdict, source, environment, name and name.strip(), keywords.get("config"))
+    supplied = None if environment is None else as_environment(import_object(environment))
+    twin = source.twin(name and name.strip(), supplied)
     episodes = Episodes(twin.episode(seed), max_episodes, episode_idle)
     started: dict[str, Json] = {"url": None, "origin": source.manifest.origin}
     if stdio:
@@ -87,6 +96,7 @@ def serve(
 
 def _summary(source: Source, service: Service, url: str | None) -> Json:
     served = {"served": True, "evidence_id": service.evidence_id}
+    reason = "replay-only" if source.options.replay_only else "supplied"
     return {
         "status": "stopped",
         "url": url,
@@ -94,5 +104,5 @@ def _summary(source: Source, service: Service, url: str | None) -> Json:
         "tools": len(service.tools),
         "evidence_id": service.evidence_id,
         "manifest_evidence_id": source.provenance.manifest_evidence_id,
-        "state": served if service.learned else {"served": False, "reason": "replay-only"},
+        "state": served if service.learned else {"served": False, "reason": reason},
     }

@@ -1,5 +1,6 @@
 """What every job takes from a capture, or from the twin's file that was learned from one."""
 
+import re
 from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
@@ -7,18 +8,21 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from truetwin.actors.base import Setup
-from truetwin.api.overriding import load_overrides
+from truetwin.adapters.guarded import Served
 from truetwin.environment.inspection.derivations import advice_of, derivations_of
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Model
 from truetwin.environment.nearest import NearestRecordingEnvironment
 from truetwin.environment.overriding.applying import overridden_manifest, overridden_model
+from truetwin.environment.overriding.declarations import Overrides
 from truetwin.environment.overriding.environment import OverriddenEnvironment
 from truetwin.environment.recorded import RecordedFacts
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
 from truetwin.episodes.service import Service, Traffic
 from truetwin.episodes.twin import Twin
+from truetwin.errors import InputError
+from truetwin.files import decoded_text, reading
 from truetwin.gate.capture_facts import GateFacts
 from truetwin.messages.base import Frozen
 from truetwin.messages.corrections import NO_CORRECTIONS
@@ -64,7 +68,7 @@ class Source(ABC):
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.options = path, options
-        self.overrides = load_overrides(options)
+        self.overrides = _load_overrides(options)
         self.corrections = self.overrides.corrections if self.overrides else NO_CORRECTIONS
 
     @abstractmethod
@@ -86,8 +90,9 @@ class Source(ABC):
         kind = OverriddenEnvironment if self.overrides else LearnedEnvironment
         return kind(self.model, self.recorded_facts, self.options.conservative)
 
-    def twin(self, name: str | None = None) -> Twin:
-        service = Service(name or self.provenance.title, self.traffic, self.manifest, self.environment())
+    def twin(self, name: str | None = None, supplied: Environment | None = None) -> Twin:
+        served = supplied and Served(supplied, self.manifest.origin)
+        service = Service(name or self.provenance.title, self.traffic, self.manifest, self.environment(), served)
         # A twin may be pickled, so it is not told the capture's secrets. No answer of its own has them.
         return Twin(service, replace(self.options, redact=self.probe_options.redact))
 
@@ -116,3 +121,30 @@ class Source(ABC):
                 opened, advice=advice_of(self.model), derivations=derivations_of(self.model, options.conservative)
             )
         return Setup(opened, options, Router(self.manifest.tools, self.manifest.dialects))
+
+
+def _load_overrides(options: Options) -> Overrides | None:
+    """It runs the file that the user has named. Nothing else in the package reads one."""
+    if not options.overrides:
+        return None
+    if options.replay_only or options.nearest_recording:
+        raise InputError("Overrides change the learned environment, and not a replay. Add `--overrides none`.")
+    with reading(options.overrides) as file:
+        data = file.read()
+    try:
+        # With one kind of line end, so that a checkout on another system has the same digest.
+        source = re.sub(r"\r\n?", "\n", decoded_text(data))
+    except UnicodeError:
+        raise InputError(f"{options.overrides}: is not UTF-8 text. Save it as UTF-8.") from None
+    path = Path(options.overrides).absolute()
+    return Overrides(path.name, source, str(path))
+
+
+def refuse_learning_options(options: Options) -> None:
+    """For an environment that is wholly the user's."""
+    if options.replay_only or options.conservative:
+        raise InputError(
+            "--replay-only and --conservative are for the learned environment. Leave them out with --environment."
+        )
+    if options.overrides:
+        raise InputError("Overrides change the learned environment. With --environment, add `--overrides none`.")

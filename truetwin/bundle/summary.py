@@ -24,7 +24,8 @@ class Build(Frozen, frozen=True):
     """Of the input, as is `manifest_evidence_id`."""
     manifest_evidence_id: str | None
     coverage: Coverage | None
-    """None if every call is replayed."""
+    """None if every call is replayed, or the user's `environment` answers."""
+    environment: str | None
     files: tuple[BundleFile, ...]
     warnings: tuple[str, ...]
     next: str
@@ -36,7 +37,10 @@ def build_lines(build: Build) -> Iterator[Line]:
     yield line(f"{verb} ", (build.name, "bold"), f", with {counted(build.tool_count, 'tool')}, in {build.directory}")
     yield from table(((f"{file.bytes:,}", file.path) for file in build.files), "><")
     yield BLANK
-    yield from coverage_summary_lines(build.coverage) if build.coverage else [line("Every call is replayed.")]
+    if build.coverage:
+        yield from coverage_summary_lines(build.coverage)
+    else:
+        yield line(f"{build.environment} answers every call." if build.environment else "Every call is replayed.")
     if build.warnings:
         yield from heading("Warnings")
         yield from (line("  ", (warning, "yellow")) for warning in build.warnings)

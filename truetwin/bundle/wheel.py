@@ -38,7 +38,7 @@ def own_wheel() -> Wheel:
     project = _source_project() or _installed_project()
     stem = f"truetwin-{project.version}"
     sources = filter(_is_shipped, PACKAGE.rglob("*"))
-    members = dict(sorted((f"truetwin/{it.relative_to(PACKAGE).as_posix()}", it.read_bytes()) for it in sources))
+    members = dict(sorted((f"truetwin/{path.relative_to(PACKAGE).as_posix()}", path.read_bytes()) for path in sources))
     members |= {
         f"{stem}.dist-info/METADATA": _metadata(project),
         f"{stem}.dist-info/WHEEL": _WHEEL,
@@ -65,7 +65,8 @@ def _source_project() -> _Project | None:
         return None
     if table.get("name") != "truetwin":
         return None
-    extras = [f"{it}; extra == '{extra}'" for extra, listed in table["optional-dependencies"].items() for it in listed]
+    optional = table["optional-dependencies"]
+    extras = [f"{requirement}; extra == '{extra}'" for extra in optional for requirement in optional[extra]]
     return _Project(table["version"], table["requires-python"], [*table["dependencies"], *extras], license_text)
 
 
@@ -79,7 +80,7 @@ def _installed_project() -> _Project:
 
 
 def _metadata(project: _Project) -> bytes:
-    extras = sorted({extra for it in project.requirements for extra in _EXTRA.findall(it)})
+    extras = sorted(set(_EXTRA.findall(" ".join(project.requirements))))
     lines = [
         "Metadata-Version: 2.4",
         "Name: truetwin",

@@ -13,6 +13,10 @@ from truetwin.cli.output import print_text, say, show
 from truetwin.values.jsonvalue import Json
 
 _SIGNALLED = 128
+_OwnEnvironment = Annotated[
+    str | None,
+    typer.Option(metavar="MODULE:OBJECT", help="A Python object that answers in place of the learned environment."),
+]
 
 
 def _announce(started: dict[str, Json]) -> None:
@@ -25,6 +29,7 @@ def serve(
     capture: options.CapturePath,
     also: options.MoreCaptures = None,
     evidence: options.EvidencePath = None,
+    environment: _OwnEnvironment = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", envvar="ENVIRONMENT_NAME", help="The environment's name.")
     ] = None,
@@ -98,6 +103,7 @@ def serve(
         capture,
         also=also or (),
         evidence=evidence,
+        environment=environment,
         name=name,
         verdict=verdict,
         seed=seed,
@@ -130,6 +136,7 @@ def build(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     also: options.MoreCaptures = None,
     evidence: options.EvidencePath = None,
+    environment: _OwnEnvironment = None,
     name: Annotated[
         str | None,
         typer.Option(
@@ -150,6 +157,14 @@ def build(
 
     keywords = options.keywords(context)
     result = building.build(
-        capture, directory, also=also or (), evidence=evidence, name=name, verdict=verdict, dry_run=dry_run, **keywords
+        capture,
+        directory,
+        also=also or (),
+        evidence=evidence,
+        environment=environment,
+        name=name,
+        verdict=verdict,
+        dry_run=dry_run,
+        **keywords,
     )
     show(as_json, result, build_lines(result))

@@ -8,7 +8,7 @@ from truetwin.captures.parsed import header
 from truetwin.environment.dispatch import NO_TOOL, Dispatched, Dispatcher, unknown_query_name
 from truetwin.environment.learned import LearnedEnvironment, is_api_key
 from truetwin.environment.replay import ReplayEnvironment, fits_body
-from truetwin.environment.seam import Session
+from truetwin.environment.seam import Environment, Session
 from truetwin.episodes.links import NOWHERE, OwnOrigins, own_origins, stays_at
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, Refusal, Route
@@ -43,14 +43,21 @@ class Service:
     """A call runs to its end without yielding, so the calls of one event loop never interleave."""
 
     def __init__(
-        self, name: str, traffic: Traffic, manifest: Manifest, environment: LearnedEnvironment | ReplayEnvironment
+        self,
+        name: str,
+        traffic: Traffic,
+        manifest: Manifest,
+        built_in: LearnedEnvironment | ReplayEnvironment,
+        supplied: Environment | None = None,
     ) -> None:
+        """The `built_in` environment gives the tools, and answers them unless another is `supplied`."""
         self.name, self.origin = name, manifest.origin
         self.evidence_id, self.links = traffic.evidence_id, traffic.links
         self.busters, self.targets = traffic.busters, traffic.targets
-        self.environment = environment
+        self.environment = environment = supplied or built_in
+        self.model = built_in.model if isinstance(built_in, LearnedEnvironment) else None
         self.learned = environment if isinstance(environment, LearnedEnvironment) else None
-        self.tools = environment.tools or {}
+        self.tools = built_in.tools or {}
         self.router = Router(manifest.tools, manifest.dialects)
         self._dispatcher = Dispatcher(environment)
         self._checkers = {name: InputChecker(inputs) for name, inputs in self.tools.items()}
@@ -97,8 +104,10 @@ class Service:
 
     def dispatch(self, session: Session, request: Request, route: Route | None, is_checked: bool = False) -> Dispatched:
         """A replay drops the query names that a tool does not take. A server must not, so it refuses them first."""
-        if self.learned or not request.query or route is None:
-            return self._dispatcher.dispatch(session, request, route, is_checked)
+        if self.model or not request.query or route is None:
+            return self._dispatcher.dispatch(
+                session, request, route, is_checked and self.environment.tools is self.tools
+            )
         busters = tuple(name for name, _ in query_pairs(request.query) if name in self.busters)
         if busters:
             request = replace(request, query=query_without(request.query, self.busters))

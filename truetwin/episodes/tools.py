@@ -31,9 +31,8 @@ class ToolDescription(Frozen, frozen=True):
 
 
 def tools_of(service: Service) -> tuple[ToolDescription, ...]:
-    if service.learned is None:
+    if (model := service.model) is None:
         return tuple(_replayed(service, inputs) for inputs in service.tools.values())
-    model = service.learned.model
     fields = Fields(model)
     return tuple(_learned(service, inputs, model.operations[name], fields) for name, inputs in service.tools.items())
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from truetwin.adapters.child import ChildEnvironment
 from truetwin.adapters.guarded import Guarded
+from truetwin.adapters.source_files import environment_files, loaded_files
 from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Model
 from truetwin.environment.model_digest import model_digest
@@ -22,7 +23,6 @@ from truetwin.errors import InputError
 from truetwin.files import reading
 from truetwin.gate.digests import digest
 from truetwin.gate.model_mutants import ModelMutant, model_mutants
-from truetwin.gate.source import candidate_files, loaded_files
 from truetwin.gate.source_mutants import SourceMutant, source_mutants
 from truetwin.messages.calls import Call, Outcome
 from truetwin.messages.options import Options
@@ -99,7 +99,7 @@ class PythonCandidate(Candidate):
     """Its code never runs in the judge's process."""
 
     def __init__(self, name: str, deadline: float, memory: int) -> None:
-        self.name, self._files = name, candidate_files(name)
+        self.name, self._files = name, environment_files(name)
         self._child = partial(ChildEnvironment, name, deadline=deadline, memory=memory)
         # Taken before any of its code has run, so that the verdict is for the source that was handed in.
         self._digest = digest([name, {relative: _file_digest(path) for relative, path in self._files.items()}])

@@ -124,8 +124,11 @@ class DataPlane:
             return {"parts": [{"kind": "data", "data": self._snapshots.save(state)}]}
         if method == "data/add":
             hosted.restart(self._twin.episode(await self._seed((params or {}).get("parts"), hosted.episode.seed)))
-        else:
+            return {}
+        try:
             hosted.restart()
+        except InputError as error:  # A user's own environment may fail to open.
+            raise _CallError(_FAILED, str(error)) from None
         return {}
 
     async def _seed(self, parts: Json, current: Seed) -> Seed:

@@ -1,30 +1,30 @@
-"""The files that make up a Python candidate, found without running any of it."""
+"""The files that make up a user's environment, found without running any of it."""
 
 import ast
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.machinery import all_suffixes
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 from truetwin.errors import InputError
 
 _INSTALLED = ("site-packages", "dist-packages")
-"""What lies beside a candidate in these folders is other people's libraries."""
+"""What lies beside an environment in these folders is other people's libraries."""
 
 
-def candidate_files(name: str) -> dict[str, Path]:
+def environment_files(name: str) -> dict[str, Path]:
     """The package or lone module of `module:object`, and those beside it that it imports, by relative name.
 
-    truetwin itself is the judge, and so never counts as something that the candidate imports.
+    truetwin itself never counts as something that it imports.
     """
     module, _, attribute = name.partition(":")
     parts = module.split(".")
     if not attribute or not all(parts) or "/" in module:
         raise InputError(f"{name!r} does not name an environment. Write it as module:object.")
-    found = _locate(parts, [Path.cwd(), *(Path(entry).absolute() for entry in sys.path)]) or _locate(
-        parts, _mapped_roots(parts[0])
-    )
+    roots = [Path.cwd(), *(Path(entry).absolute() for entry in sys.path)]
+    found = _locate(parts, roots) or _locate(parts, _mapped_roots(parts[0]))
     if found is None or not _holds(found[0], parts):
         raise InputError(f"{name}: its source cannot be found. Check the name and the working folder.")
     root, first = found
@@ -44,13 +44,13 @@ def candidate_files(name: str) -> dict[str, Path]:
 
 
 def loaded_files(name: str, files: Mapping[str, Path]) -> set[str]:
-    """Those of a candidate's files that the import statements reach from its module."""
+    """Those of an environment's files that the import statements reach from its module."""
     loaded: set[str] = set()
     waiting = [tuple(name.partition(":")[0].split("."))]
     while waiting:
         parts = waiting.pop()
         stems = ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
-        for relative in (stem + ending for stem in stems for ending in (".py", "/__init__.py")):
+        for relative in map("".join, product(stems, (".py", "/__init__.py"))):
             if relative in files and relative not in loaded:
                 loaded.add(relative)
                 waiting.extend(_imports(files[relative], tuple(relative.split("/")[:-1])))

@@ -1,4 +1,4 @@
-"""The gate on a learned environment, and the door of `build` and `serve`."""
+"""The gate on a learned environment, and how its verdict admits one to `build` and `serve`."""
 
 import json
 import os
@@ -18,7 +18,7 @@ def files(tmp_path):
     return recorded(tmp_path / "capture.har", [*CAPTURE, "/items/9"]), recorded(tmp_path / "probe.har", PROBE)
 
 
-def test_a_verified_pass_opens_the_door(cli, files, tmp_path):
+def test_a_verified_pass_is_admitted(cli, files, tmp_path):
     done = cli("gate", "capture.har", "--probe", "probe.har", "-o", "verdict.json")
     assert (done.returncode, done.stdout.splitlines()[-1][:14]) == (0, "PASS, verified")
     assert cli("build", "capture.har", "bundle", "--verdict", "verdict.json").returncode == 0
@@ -62,7 +62,7 @@ OBJECTIONS = {
 
 
 @pytest.mark.parametrize(("options", "change", "flags", "words"), OBJECTIONS.values(), ids=OBJECTIONS)
-def test_the_door_refuses(cli, files, tmp_path, options, change, flags, words):
+def test_a_verdict_is_refused(cli, files, tmp_path, options, change, flags, words):
     options = dict(options)
     recorded(files[1], options.pop("probes", PROBE))
     truetwin.judge(*files, output=tmp_path / "verdict.json", **options)
