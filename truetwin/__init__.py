@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from truetwin.api.recording import Recorder as Recorder, record as record
     from truetwin.api.rerunning import rerun as rerun
     from truetwin.api.scrubbing import scrub as scrub
-    from truetwin.environment.entities import Entities as Entities
+    from truetwin.environment.data.entities import Entities as Entities
     from truetwin.environment.seam import Environment as Environment, Session as Session
     from truetwin.episodes.episode import Episode as Episode, Result as Result, Seed as Seed
     from truetwin.episodes.tasks import Task as Task, load_tasks as load_tasks
@@ -67,7 +67,7 @@ _HOMES = {
     "api.scrubbing": ("scrub",),
     "environment.seam": ("Environment", "Session"),
     "api.learning": ("learn", "load"),
-    "environment.entities": ("Entities",),
+    "environment.data.entities": ("Entities",),
     "episodes.episode": ("Episode", "Result", "Seed"),
     "episodes.tasks": ("Task", "load_tasks"),
     "episodes.tools": ("ToolDescription",),

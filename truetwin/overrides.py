@@ -17,7 +17,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
-from truetwin.environment.entities import Entities, plain_json
+from truetwin.environment.data.entities import Entities
+from truetwin.environment.data.shapes import plain_json
 from truetwin.environment.overriding.calls import RejectedError, ToolCall, ToolReply, UnansweredError
 from truetwin.environment.overriding.declarations import Declaration, Hook, NewTool, NewType, loading
 from truetwin.errors import InputError

@@ -8,9 +8,9 @@ import pytest
 from tests.pets import ADA, BOB, LAST_CALL, PETS, REX, created, held
 from tests.recordings import call, write_har
 from truetwin.api.learning import Capture
-from truetwin.environment import snapshots
+from truetwin.environment.data import snapshots
+from truetwin.environment.data.snapshots import SnapshotError, Snapshots
 from truetwin.environment.dispatch import Dispatcher
-from truetwin.environment.snapshots import SnapshotError, Snapshots
 from truetwin.messages.calls import Answer
 from truetwin.messages.http import Body, Request
 from truetwin.surface.router import Router

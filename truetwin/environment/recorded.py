@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from truetwin.environment.data.shapes import shapes_of
 from truetwin.environment.dialects.http import value_of
-from truetwin.environment.entities import shapes_of
 from truetwin.environment.language.store import texts_of
 from truetwin.environment.model import Model
 from truetwin.messages.base import Frozen

@@ -7,8 +7,9 @@ from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
+from truetwin.environment.data.entities import Entities
+from truetwin.environment.data.shapes import plain_json
 from truetwin.environment.dispatch import Dispatched
-from truetwin.environment.entities import Entities, plain_json
 from truetwin.environment.interpreter import now_of
 from truetwin.environment.learned import LearnedEnvironment, StateSession
 from truetwin.environment.seam import Environment, Session

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from truetwin.environment.entities import Shape, plain_json
+from truetwin.environment.data.shapes import Shapes, plain_json, shape_named
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.store import Row, Store
 from truetwin.errors import InputError
@@ -20,8 +20,6 @@ from truetwin.values.pointers import ABSENT
 ANYTHING = "*"
 MAX_SHOWN = 200
 """Characters of a value in a message."""
-
-Shapes: TypeAlias = Mapping[str, Shape]
 
 
 def refuse_unknown(given: Mapping[str, Json], members: Collection[str]) -> None:
@@ -39,22 +37,16 @@ def _entity(type_name: str, key: Json) -> str:
     return type_name if key is None else f"{type_name} {shown(key)}"
 
 
-def _shape(shapes: Shapes, name: Json) -> Shape:
-    if type(name) is not str or name not in shapes:
-        raise InputError(f"there is no type {name!r}.{nearest_name(str(name), shapes)}")
-    return shapes[name]
-
-
 class Pattern:
     """Values for some fields of a type. An object in the place of a reference is a pattern for what it names."""
 
     def __init__(self, shapes: Shapes, type_name: Json, given: Json) -> None:
-        self.shape, self.given = _shape(shapes, type_name), given
+        self.shape, self.given = shape_named(shapes, type_name), given
         if type(given) is not dict:
             raise InputError(f"{shown(given)} is no table of fields. Write it as {{id = 3}}.")
         self.wanted: list[tuple[str, Json]] = []
         for name, value in given.items():
-            for field, stored in self.shape.fields_of({name: value}):
+            for field, stored in self.shape.fields_of({name: value}).items():
                 reference = self.shape.kind.references.get(field)
                 inner = _inside(given, self.shape.name_of(field), value)
                 is_pattern = reference is not None and type(inner) is dict
@@ -200,8 +192,8 @@ class Allowance:
                 self._allowed.update((name,) for name in shapes if text in (name, ANYTHING))
                 continue
             owners = [name for name in shapes if text.startswith(f"{name}.")]
-            shape = _shape(shapes, max(owners, key=len, default=text.partition(".")[0]))
-            [(field, _)] = shape.fields_of({text.removeprefix(f"{shape.kind.name}."): None})
+            shape = shape_named(shapes, max(owners, key=len, default=text.partition(".")[0]))
+            [field] = shape.fields_of({text.removeprefix(f"{shape.kind.name}."): None})
             self._allowed.add((shape.kind.name, shape.name_of(field)))
 
     def breaches(self, changes: Changes) -> Iterator[str]:

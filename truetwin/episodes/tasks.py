@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from truetwin.environment.entities import plain_json
+from truetwin.environment.data.shapes import plain_json
 from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context
 from truetwin.episodes.episode import Episode, Result

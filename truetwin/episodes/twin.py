@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from truetwin.environment.changes import ChangeFinder
-from truetwin.environment.entities import Shape, plain_json, shapes_of
+from truetwin.environment.data.changes import ChangeFinder
+from truetwin.environment.data.seeds import seeded
+from truetwin.environment.data.shapes import Shapes, plain_json, shapes_of
 from truetwin.environment.learned import LearnedEnvironment
-from truetwin.environment.seeds import seeded
 from truetwin.episodes.episode import Episode, Seed
 from truetwin.episodes.service import Service
 from truetwin.episodes.tools import ToolDescription, tools_of
@@ -81,7 +81,7 @@ class Twin:
         return self.service.learned
 
     @cached_property
-    def shapes(self) -> dict[str, Shape]:
+    def shapes(self) -> Shapes:
         return shapes_of(self.learned.model)
 
     @cached_property

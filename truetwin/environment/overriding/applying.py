@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from truetwin.environment.entities import Entities, shapes_of
+from truetwin.environment.data.entities import Entities
+from truetwin.environment.data.shapes import shapes_of
 from truetwin.environment.language.context import Type
 from truetwin.environment.model import Argument, Model, Operation
 from truetwin.environment.overriding.declarations import Function, NewTool, NewType, Overrides

@@ -10,8 +10,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from truetwin.environment.data.entities import Entities
+from truetwin.environment.data.shapes import plain_json
 from truetwin.environment.dialects.http import arguments_of
-from truetwin.environment.entities import Entities, plain_json
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.expressions import Fresh
 from truetwin.errors import InputError

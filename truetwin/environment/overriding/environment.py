@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from truetwin.environment.entities import Entities, Shape, shapes_of
+from truetwin.environment.data.entities import Entities
+from truetwin.environment.data.shapes import Shapes, shapes_of
 from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context
 from truetwin.environment.learned import ANSWER_TOO_LARGE, STATE_TOO_LARGE, LearnedEnvironment
@@ -39,7 +40,7 @@ class OverriddenEnvironment(LearnedEnvironment):
         self.tools = {name: _as_declared((self.tools or {})[name], operation) for name, operation in offered.items()}
 
     @cached_property
-    def shapes(self) -> dict[str, Shape]:
+    def shapes(self) -> Shapes:
         return shapes_of(self.model)
 
     def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:

@@ -8,14 +8,14 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import replace
 
-from truetwin.environment.entities import Entities, Shape, plain_json
+from truetwin.environment.data.entities import Entities
+from truetwin.environment.data.shapes import EntityShape, Shapes, plain_json, shapes_of
 from truetwin.environment.inspection.gaps import member_name, type_reached
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.store import Row
 from truetwin.environment.model import Create, Effect, Model, Operation, Update
 from truetwin.environment.overriding.declarations import Function, Hook, Overrides, tracing
 from truetwin.environment.overriding.parts import PythonField
-from truetwin.environment.plain_entities import Presentation
 from truetwin.environment.state import State
 from truetwin.errors import InputError
 from truetwin.surface.corrections import unknown
@@ -36,14 +36,14 @@ class _LazyEntity(Mapping[str, Json]):
         return self._shape.member(self._row, self._context, member)
 
     def __iter__(self) -> Iterator[str]:
-        extra = (name for name in self._row.fields if name not in self._shape.kind.fields)
+        extra = filter(self._shape.is_extra, self._row.fields)
         return (member for member in (*self._shape.members, *extra) if member in self)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
 
-class _LazyShape(Shape):
+class _LazyShape(EntityShape):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.members: dict[str, list[str]] = {}
@@ -70,18 +70,18 @@ class _LazyShape(Shape):
 class _Reading(Entities):
     """The state as the call that is running sees it. What rests on a guess stays a guess."""
 
-    def __init__(self, model: Model, shapes: Mapping[str, Shape], context: Context) -> None:
+    def __init__(self, model: Model, shapes: Shapes, context: Context) -> None:
         super().__init__(model, shapes, self)
         self._running, self.state = context, cast("State", context.store)
 
-    def _context(self, state: State, seed: str = "") -> Context:
+    def _context(self, state: State) -> Context:
         if state is not self.state:
             raise InputError("a field is computed whenever it is read, so it cannot change the state. Use `wrap`.")
         return self._running
 
 
 class _Computation:
-    def __init__(self, function: Function, model: Model, shapes: Mapping[str, Shape]) -> None:
+    def __init__(self, function: Function, model: Model, shapes: Shapes) -> None:
         self.function, self._model, self._shapes = function, model, shapes
 
     def __repr__(self) -> str:
@@ -119,8 +119,7 @@ def with_fields(model: Model, overrides: Overrides) -> Model:
     hooks = [(index, hook) for index, hook in enumerate(overrides.hooks) if hook.kind == "field"]
     if not hooks:
         return model
-    presentation = Presentation(model)
-    shapes = {name: _LazyShape(kind, presentation) for name, kind in model.types.items()}
+    shapes = shapes_of(model, _LazyShape)
     computed: dict[str, dict[str, Expression]] = {name: {} for name in model.types}
     for index, hook in hooks:
         fields = _fields_named(model, hook)

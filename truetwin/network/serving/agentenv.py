@@ -3,9 +3,9 @@
 import copy
 from typing import cast
 
+from truetwin.environment.data.snapshots import FORMAT, SnapshotError, Snapshots
 from truetwin.environment.learned import LearnedEnvironment, StateSession
 from truetwin.environment.replay import ReplayEnvironment
-from truetwin.environment.snapshots import FORMAT, SnapshotError, Snapshots
 from truetwin.episodes.episode import Seed
 from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError

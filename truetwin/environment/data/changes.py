@@ -1,9 +1,9 @@
 """What differs between two states of an episode, apart from what the application stamps by itself."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from truetwin.environment.entities import Shape, plain_json
+from truetwin.environment.data.shapes import Shapes, plain_json
 from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Now, parts_of
@@ -19,7 +19,7 @@ from truetwin.values.pointers import ABSENT
 class ChangeFinder:
     """Counts and copies follow from the other fields, so they are no changes either."""
 
-    def __init__(self, model: Model, shapes: Mapping[str, Shape]) -> None:
+    def __init__(self, model: Model, shapes: Shapes) -> None:
         self._model, self._shapes = model, shapes
         self._offsets: defaultdict[str, set[int]] = defaultdict(set)
         """By field: the seconds from now at which some write stamps it."""
@@ -55,7 +55,7 @@ class ChangeFinder:
         shape = self._shapes[new.type]
         for field in old.fields | new.fields:
             before, after = old.fields.get(field), new.fields.get(field)
-            is_hidden = field in shape.kind.fields and field not in shape.places
+            is_hidden = field not in shape.places and not shape.is_extra(field)
             # A first stamp, such as `deleted_at`, may be all that a call did, so it counts.
             is_restamped = self._is_now(field, after, span) and (is_stamp(field) or not is_blank(before))
             if not (is_hidden or is_restamped or field in self._revisions or same(before, after)):

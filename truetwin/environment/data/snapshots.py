@@ -4,7 +4,6 @@
 beside it in `truetwin`, which a document may lack.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -13,15 +12,26 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from truetwin.environment.data.paths import EntityRoute, EntityRoutes, fits, is_placeholder
+from truetwin.environment.data.shapes import (
+    EntityShape,
+    Shapes,
+    ShownField,
+    context_of,
+    dotted,
+    is_document,
+    shapes_of,
+    shown_fields,
+)
+from truetwin.environment.data.snapshot_edits import SnapshotEdits
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import key_text
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.language.tables import Overlay
 from truetwin.environment.learned import LearnedEnvironment
+from truetwin.environment.model import Operation
 from truetwin.environment.model_digest import model_digest
-from truetwin.environment.plain_entities import Presentation, Route, fits, is_document, is_placeholder
 from truetwin.environment.state import MAX_STATE_BYTES, State
-from truetwin.environment.state_edits import Draft, Edits
 from truetwin.errors import InputError
 from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, Call
@@ -45,7 +55,7 @@ class SnapshotError(InputError):
         super().__init__(f"{self.pointer or 'The document'} {problem}")
 
 
-class _Shape(NamedTuple):
+class _Members(NamedTuple):
     """The members of an object, each with the JSON types that it may have; none means any."""
 
     required: Mapping[str, str]
@@ -70,20 +80,20 @@ class _Shape(NamedTuple):
             yield item, (*place, name, index)
 
 
-_WRAPPER = _Shape({"rea_state": "object"}, {"truetwin": "object"})
-_STATE = _Shape(
+_WRAPPER = _Members({"rea_state": "object"}, {"truetwin": "object"})
+_STATE = _Members(
     {"version": "number", "entities": "array", "documents": "array"}, {"state_evidence_id": "string", "types": "array"}
 )
-_TYPE = _Shape(
+_TYPE = _Members(
     {"collection_template": "string", "id_field": "string"},
     {"id_basis": "string", "init_before_ordinal": "number or null", "volatile_fields": "array"},
 )
-_ENTITY = _Shape(
+_ENTITY = _Members(
     {"type": "string", "collection": "string", "id": "string", "fields": "object"},
     {"view_fields": "array", "record_ordinals": "array"},
 )
-_VIEW_FIELDS = _Shape({"tool": "string", "fields": "object"}, {})
-_DOCUMENT = _Shape({"tool": "string", "path": "string", "value": ""}, {"record_ordinal": "number or null"})
+_VIEW_FIELDS = _Members({"tool": "string", "fields": "object"}, {})
+_DOCUMENT = _Members({"tool": "string", "path": "string", "value": ""}, {"record_ordinal": "number or null"})
 
 
 class _Notes(Frozen, frozen=True, omit_defaults=True):
@@ -109,41 +119,50 @@ class Snapshots:
         self._environment, self._model, self._state_id = environment, environment.model, state_id
 
     @cached_property
-    def _presentation(self) -> Presentation:
-        return Presentation(self._model)
+    def _routes(self) -> EntityRoutes:
+        return EntityRoutes(self._model)
+
+    @cached_property
+    def _shapes(self) -> Shapes:
+        return shapes_of(self._model)
 
     @cached_property
     def _digest(self) -> str:
         return model_digest(self._model)
 
     @cached_property
-    def _document_routes(self) -> list[Route]:
+    def _document_routes(self) -> list[EntityRoute]:
         """The reads of what has no key of its own."""
         return [
             route
-            for route in self._presentation.items
-            if route.operation.tool.method == "GET" and (columns := self._presentation.reply_columns(route.operation))
-            if is_document(self._model.types[route.rows.type]) or all(column.field[0] == "/" for column in columns)
+            for route in self._routes.items
+            if route.operation.tool.method == "GET" and (fields := self._reply_fields(route.operation))
+            if is_document(self._model.types[route.rows.type]) or all(shown.field[0] == "/" for shown in fields)
             if len(route.parameters()) == len(route.rows.match)
         ]
 
+    def _reply_fields(self, operation: Operation) -> list[ShownField]:
+        """Those of its subject that the body of a read shows."""
+        found = (shown for case in operation.cases[-1:] for shown in shown_fields(case.reply.value, self._model))
+        return [shown._replace(place=shown.place[1:]) for shown in found if shown.place[:1] == ("body",)]
+
     def save(self, state: State) -> Json:
-        context = self._presentation.context(state)
+        context = context_of(self._model, state)
         document = {
             "version": VERSION,
             "state_evidence_id": self._state_id,
-            "types": [self._type_json(name) for name in self._presentation.homes],
-            "entities": [entity for name in self._presentation.homes for entity in self._entities_json(name, context)],
+            "types": [self._type_json(name) for name in self._routes.homes],
+            "entities": [entity for name in self._routes.homes for entity in self._entities_json(name, context)],
             "documents": list(self._documents_json(state, context)),
         }
         return {"rea_state": document, "truetwin": self._notes_json(state)}
 
     def _type_json(self, name: str) -> Json:
-        kind, routes = self._model.types[name], self._presentation.items
+        kind, routes = self._model.types[name], self._routes.items
         is_in_paths = any(route.rows.type == name and kind.key[0] in route.parameters().values() for route in routes)
         return {
-            "collection_template": path_of(self._presentation.homes[name].template),
-            "id_field": ".".join(map(str, self._presentation.id_columns[name].place)),
+            "collection_template": path_of(self._routes.homes[name].template),
+            "id_field": dotted(self._shapes[name].id_field.place),
             "id_basis": "path-parameter" if is_in_paths else "field-name",
             "init_before_ordinal": None,
             "volatile_fields": sorted(field for field in kind.volatile if field[0] not in "@^/"),
@@ -151,17 +170,17 @@ class Snapshots:
 
     def _named_rows(self, name: str, context: Context) -> list[Row]:
         """Those that have an id. Any other stands in the notes alone."""
-        field = self._presentation.id_columns[name].field
+        field = self._shapes[name].id_field.field
         return [row for row in context.store.rows(name) if id_text(context.read(row, field))]
 
     def _entities_json(self, name: str, context: Context) -> Iterator[Json]:
-        home, rows = self._presentation.homes[name], self._named_rows(name, context)
+        home, rows = self._routes.homes[name], self._named_rows(name, context)
         for row in rows[::-1] if home.listing and home.listing.newest_first else rows:
-            members, by_tool = self._presentation.shown(row, context)
+            members, by_tool = self._shapes[name].shown(row, context)
             yield {
                 "type": path_of(home.template),
                 "collection": home.path_of(row, context),
-                "id": id_text(context.read(row, self._presentation.id_columns[name].field)),
+                "id": id_text(context.read(row, self._shapes[name].id_field.field)),
                 "fields": members,
                 "view_fields": [{"tool": tool, "fields": fields} for tool, fields in by_tool.items()],
                 "record_ordinals": [],
@@ -169,9 +188,9 @@ class Snapshots:
 
     def _documents_json(self, state: State, context: Context) -> Iterator[Json]:
         for route in self._document_routes:
-            columns = self._presentation.reply_columns(route.operation)
+            fields = self._reply_fields(route.operation)
             rows = state.rows(route.rows.type)
-            known = (row for row in rows if any(column.field in row.fields.keys() - row.guessed for column in columns))
+            known = (row for row in rows if any(shown.field in row.fields.keys() - row.guessed for shown in fields))
             for path in dict.fromkeys(route.path_of(row, context) for row in known):
                 if answer := self._read(route.operation.tool.name, path, state):
                     yield {"tool": route.operation.tool.name, "path": path, "value": answer.response.body.content}
@@ -239,7 +258,7 @@ class Snapshots:
     def _renumbered(self, rows: tuple[Row, ...]) -> Iterator[Row]:
         """Another model's rows, of the types and with the fields that this one has too."""
         initial = self._environment.initial.fork()
-        context = self._presentation.context(initial)
+        context = context_of(self._model, initial)
         serials = {(row.type, key_text(row, context)): row.serial for row in initial}
         for row in rows:
             if kind := self._model.types.get(row.type):
@@ -253,42 +272,41 @@ class Snapshots:
             (item, place, self._route_of(item, place)) for item, place in _ENTITY.each(given, "entities", _ROOT)
         ]
         replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
-        rows = [row for name in replaced for row in self._named_rows(name, self._presentation.context(known))]
+        rows = [row for name in replaced for row in self._named_rows(name, context_of(self._model, known))]
         if not is_exact and any(item.get("record_ordinals") for item, _, _ in entities):
             rows = self._as_first_release_knew(rows, given)
-        edits = Edits(self._presentation, known, {row.serial for row in rows}, is_exact)
-        collections: defaultdict[tuple[str, str], dict[Draft, None]] = defaultdict(dict)
+        edits = SnapshotEdits(self._model, self._shapes, known, rows, is_exact)
+        collections: defaultdict[tuple[str, str], dict[int, Row]] = defaultdict(dict)
         listings = {}
         for item, place, route in entities:
-            self._check_id(item, place, route, id_fields.get(item["type"]))
-            scope, by_tool = route.scope_of(item["collection"]), self._view_fields(item, place, route)
-            draft = edits.entity(route.rows.type, scope, item["fields"], by_tool, item["collection"])
-            collection = route.rows.type, item["collection"]
-            if draft in collections[collection]:
+            shape, path = self._shapes[route.rows.type], item["collection"]
+            _check_id(item, place, shape, id_fields.get(item["type"]))
+            row = edits.entity(shape, path, route.scope_of(path), item["fields"], _view_fields(item, place, shape))
+            if row.serial in collections[row.type, path]:
                 raise SnapshotError((*place, "id"), "is already taken in this collection")
-            collections[collection][draft] = None
-            listings[collection] = route.listing or self._presentation.homes[route.rows.type].listing
+            collections[row.type, path][row.serial] = row
+            listings[row.type, path] = route.listing or self._routes.homes[row.type].listing
         for collection in sorted(collections, key=lambda collection: -len(collections[collection])):
-            edits.arrange(list(collections[collection]), listings[collection])
+            edits.arrange(list(collections[collection].values()), listings[collection])
         derived = self._read_documents(given, edits)
-        state = _with_rows(known, edits.rows(), self._presentation.context(known))
+        state = edits.state()
         for item, place, tool in derived:
             self._check_derived(item, place, tool, state)
         return state
 
     def _replaced(self, given: Json, is_exact: bool) -> set[str]:
         """The types of which the document gives every entity. An earlier release knew of fewer."""
-        homes = self._presentation.homes
+        homes = self._routes.homes
         if "types" not in given:
-            return set(homes if is_exact else filter(self._presentation.is_addressed, homes))
+            return set(homes if is_exact else filter(self._routes.is_addressed, homes))
         replaced: set[str] = set()
         for item, place in _TYPE.each(given, "types", _ROOT):
             template = item["collection_template"]
-            replaced.update(route.rows.type for route in self._presentation.collection_at(template)[:1])
+            replaced.update(route.rows.type for route in self._routes.collection_at(template)[:1])
             steps = trimmed_segments(template)
             routes = (trimmed_segments(operation.tool.path_template) for operation in self._model.operations.values())
-            if not self._presentation.collection_at(template) and not any(
-                fits(template, it[: len(steps)]) for it in routes
+            if not self._routes.collection_at(template) and not any(
+                fits(template, route[: len(steps)]) for route in routes
             ):
                 raise SnapshotError((*place, "collection_template"), "is not a type of this environment")
         return set(homes) if is_exact else replaced
@@ -299,51 +317,29 @@ class Snapshots:
         shown: defaultdict[str, set[str]] = defaultdict(set)
         for template in templates | {item["type"] for item in given["entities"]}:
             steps = trimmed_segments(template)
-            for route in self._presentation.collection_at(template)[:1]:
+            for route in self._routes.collection_at(template)[:1]:
                 for name, operation in self._model.operations.items():
                     own = trimmed_segments(operation.tool.path_template)
                     if len(own) <= len(steps) + 1 and fits(template, own[: len(steps)]):
                         shown[route.rows.type] |= self._environment.recorded.of(name).shown
-        keys = ((row, texts_of(row.fields.get(self._presentation.id_columns[row.type].field))) for row in rows)
+        keys = ((row, texts_of(row.fields.get(self._shapes[row.type].id_field.field))) for row in rows)
         return [row for row, key in keys if not key or key[0] in shown[row.type]]
 
-    def _route_of(self, item: Json, place: Place) -> Route:
-        collection, presentation = item["collection"], self._presentation
-        if not presentation.collection_at(item["type"]):
+    def _route_of(self, item: Json, place: Place) -> EntityRoute:
+        collection = item["collection"]
+        if not self._routes.collection_at(item["type"]):
             raise SnapshotError((*place, "type"), "is not a type of this environment")
         is_path = collection.startswith("/") and not (
             collection[1:].endswith("/") or "?" in collection or "#" in collection
         )
         is_concrete = is_path and not any(map(is_placeholder, trimmed_segments(collection)))
-        routes = presentation.collection_at(collection) if is_concrete else []
+        routes = self._routes.collection_at(collection) if is_concrete else []
         if not routes or not fits(collection, trimmed_segments(item["type"])):
             raise SnapshotError((*place, "collection"), "must be a path that fits the type, with no trailing slash")
-        own = (home for home in presentation.homes.values() if path_of(home.template) == item["type"])
+        own = (home for home in self._routes.homes.values() if path_of(home.template) == item["type"])
         return next(own, routes[0])
 
-    def _check_id(self, item: Json, place: Place, route: Route, declared: str | None) -> None:
-        key = self._presentation.id_columns[route.rows.type].place
-        name = declared or ".".join(map(str, key))
-        texts = (id_text(value_at(item["fields"], at)) for at in ((name,), key))
-        if item["id"] not in texts:
-            raise SnapshotError((*place, "id"), f"must be the text of the field {name!r}")
-
-    def _view_fields(self, entity: Json, entity_place: Place, route: Route) -> dict[str, Json]:
-        readers = {layout.tool for layout in self._presentation.layouts_of[route.rows.type]}
-        key = self._presentation.id_columns[route.rows.type].place
-        by_tool: dict[str, Json] = {}
-        for item, place in _VIEW_FIELDS.each(entity, "view_fields", entity_place):
-            tool, fields = item["tool"], item["fields"]
-            if tool not in readers:
-                raise SnapshotError((*place, "tool"), "is not a tool that reads this type")
-            if tool in by_tool:
-                raise SnapshotError((*place, "tool"), "is given twice for this entity")
-            if texts_of(value_at(entity["fields"] | fields, key)) != texts_of(value_at(entity["fields"], key)):
-                raise SnapshotError((*place, "fields", *key), "may not change the entity's id")
-            by_tool[tool] = fields
-        return by_tool
-
-    def _read_documents(self, given: Json, edits: Edits) -> list[tuple[Json, Place, str]]:
+    def _read_documents(self, given: Json, edits: SnapshotEdits) -> list[tuple[Json, Place, str]]:
         """Gives those that the model computes and does not hold, each with its tool."""
         reads = [operation.tool for operation in self._model.operations.values() if operation.tool.method == "GET"]
         reads.sort(key=lambda tool: len(tool.params))
@@ -359,9 +355,10 @@ class Snapshots:
                 raise SnapshotError(place, "repeats an earlier document")
             paths.add(path)
             tool = item["tool"] if item["tool"] in fitting else fitting[0]
-            route = next((route for route in self._presentation.items if route.operation.tool.name == tool), None)
+            route = next((route for route in self._routes.items if route.operation.tool.name == tool), None)
             if route:
-                edits.document(route, path, item["value"])
+                fields = self._reply_fields(route.operation)
+                edits.document(self._shapes[route.rows.type], route.scope_of(path), fields, item["value"])
             derived.append((item, place, tool))
         return derived
 
@@ -374,6 +371,30 @@ class Snapshots:
             raise SnapshotError((*place, "value"), "cannot be held: it has another shape than this tool's answers")
 
 
+def _check_id(item: Json, place: Place, shape: EntityShape, declared: str | None) -> None:
+    key = shape.id_field.place
+    name = declared or dotted(key)
+    texts = (id_text(value_at(item["fields"], at)) for at in ((name,), key))
+    if item["id"] not in texts:
+        raise SnapshotError((*place, "id"), f"must be the text of the field {name!r}")
+
+
+def _view_fields(entity: Json, entity_place: Place, shape: EntityShape) -> dict[str, Json]:
+    readers = {layout.tool for layout in shape.layouts}
+    key = shape.id_field.place
+    by_tool: dict[str, Json] = {}
+    for item, place in _VIEW_FIELDS.each(entity, "view_fields", entity_place):
+        tool, fields = item["tool"], item["fields"]
+        if tool not in readers:
+            raise SnapshotError((*place, "tool"), "is not a tool that reads this type")
+        if tool in by_tool:
+            raise SnapshotError((*place, "tool"), "is given twice for this entity")
+        if texts_of(value_at(entity["fields"] | fields, key)) != texts_of(value_at(entity["fields"], key)):
+            raise SnapshotError((*place, "fields", *key), "may not change the entity's id")
+        by_tool[tool] = fields
+    return by_tool
+
+
 def _notes_of(document: Json) -> _Notes | None:
     if "truetwin" not in document:
         return None
@@ -383,33 +404,3 @@ def _notes_of(document: Json) -> _Notes | None:
         return msgspec.convert(document["truetwin"], _Notes)
     except (msgspec.ValidationError, UnicodeError):
         raise SnapshotError(("truetwin",), "is not as data/get wrote it; leave it out") from None
-
-
-def _with_rows(known: State, rows: list[Row], context: Context) -> State:
-    """The known state after an edit, which counts as a write."""
-    if len(rows) == sum(1 for _ in known) and all(known.current(row) is row for row in rows):
-        return known
-    state = State(rows)
-    state.size += known.size - State(known).size
-    state.writes, state.doubted, state.answered = max(known.writes, 1), known.doubted, known.answered
-    # Fresh values come from the number of writes, which an edited state does not tell.
-    state.salt = hashlib.sha256(dumps([row.fields for row in rows]).encode()).hexdigest()[:16]
-    gone = (row for row in known if context.types[row.type].key and not state.current(row))
-    keys = ((row.type, context.read(row, context.types[row.type].key[0])) for row in gone)
-    state.deleted = known.deleted
-    for type_name, key in keys:
-        for text in texts_of(key):
-            state.note_deleted(type_name, text)
-    sequences = known.highest.merged().items()
-    state.highest = Overlay({sequence: last for sequence, last in sequences if _is_ahead(sequence, last, state)})
-    return state
-
-
-def _is_ahead(sequence: str, last: int, state: State) -> bool:
-    """Whether no row has a higher number than a sequence gave last. Otherwise it goes on from the rows."""
-    try:
-        type_name, field, *_ = loads(sequence)
-        texts = [text for row in state.rows(type_name) for text in texts_of(row.fields.get(field))]
-    except (TypeError, ValueError):
-        return False
-    return all(int(text) <= last for text in texts if text.isdecimal() and len(text) < 100)

@@ -2,20 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from truetwin.environment.entities import Entities, Shape
-from truetwin.environment.language.context import Context, Expression
-from truetwin.environment.language.expressions import Constant, Guess, guess, parts_of
+from truetwin.environment.data.editor import Editor
+from truetwin.environment.data.shapes import EntityShape, Shapes, context_of, is_document, shape_named
+from truetwin.environment.language.context import Context, Expression, Type
+from truetwin.environment.language.expressions import Constant, Guess, Rows, guess, parts_of
 from truetwin.environment.language.store import Row, Store, texts_of
 from truetwin.environment.model import Create, Guard, Model, Operation
-from truetwin.environment.plain_entities import is_document
 from truetwin.environment.state import State
 from truetwin.errors import InputError
 from truetwin.messages.episodes import SeedDocument
@@ -32,26 +31,24 @@ _MAX_PIECES = 24
 _PIECE = re.compile(r"\w+")
 
 
-@dataclass
-class _Draft:
-    state: State
-
-
-def seeded(model: Model, shapes: Mapping[str, Shape], seed: SeedDocument) -> Model:
+def seeded(model: Model, shapes: Shapes, seed: SeedDocument) -> Model:
     """The model with the seed's rows, and with no trace of the entities that the seed took away."""
-    captured = State(model.rows)
-    draft = _Draft(captured)
-    entities = Entities(model, shapes, draft)
     emptied = {name for name, kind in model.types.items() if seed.base == "empty" and not is_document(kind)}
-    emptied |= {entities.shape(name).kind.name for name, keys in seed.remove.items() if keys == "all"}
-    draft.state = State(row for row in model.rows if not _is_emptied(row, model, emptied))
-    _edit(entities, seed, model)
-    _refuse_dangling(model, shapes, captured, draft.state)
+    emptied |= {shape_named(shapes, name).kind.name for name, keys in seed.remove.items() if keys == "all"}
+    captured, state = State(model.rows), State(model.rows)
+    unseen_counts = {name: _unseen_counts(kind, emptied) for name, kind in model.types.items()}
+    for row in model.rows:
+        if _is_emptied(row, model, emptied):
+            state.remove(row)
+        elif unseen := row.fields.keys() & unseen_counts[row.type]:
+            state.put(replace(row, fields=row.fields | dict.fromkeys(unseen, 0)))
+    _edit(Editor(model, context_of(model, state)), shapes, seed)
+    _refuse_dangling(shapes, context_of(model, captured), context_of(model, state))
     types = {
         name: replace(kind, whole=frozenset({()})) if name in emptied else kind for name, kind in model.types.items()
     }
-    traces = _Traces(model, captured, draft.state)
-    rows = (traces.row(row) if row is captured.current(row) else row for row in draft.state)
+    traces = _Traces(model, captured, state)
+    rows = (traces.row(row) if row is captured.current(row) else row for row in state)
     return replace(
         model,
         types=traces.without(types),
@@ -69,27 +66,44 @@ def _is_emptied(row: Row, model: Model, emptied: set[str]) -> bool:
     return row.type in emptied or (is_document(kind) and not emptied.isdisjoint(parents))
 
 
-def _edit(entities: Entities, seed: SeedDocument, model: Model) -> None:
+def _unseen_counts(kind: Type, emptied: set[str]) -> set[str]:
+    """The fields that hold how many entities of these types the capture counted and never showed."""
+    return {
+        f"+{field}"
+        for field, computation in kind.computed.items()
+        if any(isinstance(part, Rows) and part.type in emptied for part in parts_of(computation))
+    }
+
+
+def _edit(editor: Editor, shapes: Shapes, seed: SeedDocument) -> None:
+    # All are found first, since one removal may take another along.
+    removed = []
     for name, keys in seed.remove.items():
-        held = [] if keys == "all" else [(key, entities.find(name, key)) for key in keys]
-        for index, (key, entity) in enumerate(held):
+        shape = shape_named(shapes, name)
+        for index, key in enumerate([] if keys == "all" else keys):
             with _at("remove", name, index):
-                # One that an earlier removal took along is gone as wanted.
-                if entity is None or entities.find(name, key):
-                    entities.remove(name, key)
-    for name in _parents_first([entities.shape(name).kind.name for name in seed.add], model):
-        for index, values in enumerate(seed.add[name]):
-            with _at("add", name, index):
-                entities.add(name, values)
+                removed.append(shape.find_one(key, editor.context))
+    for row in removed:
+        editor.remove(row)
+    for shape in _parents_first([shape_named(shapes, name) for name in seed.add]):
+        for index, members in enumerate(seed.add[shape.kind.name]):
+            with _at("add", shape.kind.name, index):
+                editor.add(shape, shape.fields_of(members))
     for name, changes in seed.change.items():
-        shape = entities.shape(name)
-        for index, values in enumerate(changes):
+        shape = shape_named(shapes, name)
+        for index, members in enumerate(changes):
             with _at("change", name, index):
-                names = [shape.name_of(field) for field in shape.key]
-                key = {member: value for member, value in values.items() if member in names or member[:1] == "@"}
-                if names and not key:
-                    raise InputError(f"Say which entity is meant, by its {names[0]!r}.")
-                entities.change(name, key, {member: values[member] for member in values if member not in key})
+                key = _key_in(members, shape)
+                editor.change_plain(shape, key, {member: members[member] for member in members if member not in key})
+    editor.finish()
+
+
+def _key_in(members: dict[str, Json], shape: EntityShape) -> dict[str, Json]:
+    names = [shape.name_of(field) for field in shape.key]
+    key = {member: value for member, value in members.items() if member in names or member[:1] == "@"}
+    if names and not key:
+        raise InputError(f"Say which entity is meant, by its {names[0]!r}.")
+    return key
 
 
 @contextmanager
@@ -100,41 +114,43 @@ def _at(edit: str, type_name: str, index: int) -> Iterator[None]:
         raise InputError(f"{edit}.{type_name}[{index}]: {error}") from None
 
 
-def _parents_first(names: list[str], model: Model) -> list[str]:
+def _parents_first(shapes: list[EntityShape]) -> Iterator[EntityShape]:
     """Types that name each other stay in the given order."""
-    ordered: list[str] = []
-    while waiting := [name for name in names if name not in ordered]:
-        ready = (name for name in waiting if _named_types(name, model).isdisjoint(waiting))
-        ordered.append(next(ready, waiting[0]))
-    return ordered
+    waiting = {shape.kind.name: shape for shape in shapes}
+    while waiting:
+        ready = (name for name, shape in waiting.items() if _named_types(shape.kind).isdisjoint(waiting))
+        yield waiting.pop(next(ready, next(iter(waiting))))
 
 
-def _named_types(name: str, model: Model) -> set[str]:
-    kind = model.types[name]
-    return {reference.type for field, reference in kind.references.items() if field not in kind.computed} - {name}
+def _named_types(kind: Type) -> set[str]:
+    return {reference.type for field, reference in kind.references.items() if field not in kind.computed} - {kind.name}
 
 
-def _refuse_dangling(model: Model, shapes: Mapping[str, Shape], captured: Store, state: Store) -> None:
-    """One that dangles in the capture too, or that is a guess, is not the seed's fault."""
-    before, after = (Context(model.types, model.views, store, {}) for store in (captured, state))
-    for row in state:
-        shape, old = shapes[row.type], captured.current(row)
+def _dangling(shapes: Shapes, context: Context) -> Iterator[tuple[Row, str, str]]:
+    """Each row, field and key that names nothing. A guess does not count, nor a key that means "none"."""
+    for row in context.store:
+        shape = shapes[row.type]
         for field, (target, by) in shape.kind.references.items():
-            is_own = field in shape.places and field not in row.guessed and not is_document(shape.kind)
-            for key in texts_of(row.fields.get(field)) if is_own else ():
-                is_old = old is not None and key in texts_of(old.fields.get(field))
-                if (
-                    key in ("", "0")
-                    or after.find(target, [(by, key)])
-                    or (is_old and not before.find(target, [(by, key)]))
-                ):
-                    continue
-                held = (text for other in state.rows(target) for text in texts_of(after.read(other, by)))
-                advice = " Change or remove it too." if is_old else nearest_name(key, held) or f" Add it to {target}."
-                raise InputError(
-                    f"{row.type} {shape.key_of(row, after)!r}: {shape.name_of(field)} names {target} {key!r}, "
-                    f"which the seed lacks.{advice}"
-                )
+            if field in shape.places and field not in row.guessed and not is_document(shape.kind):
+                keys = (key for key in texts_of(row.fields.get(field)) if key not in ("", "0"))
+                yield from ((row, field, key) for key in keys if not context.find(target, [(by, key)]))
+
+
+def _refuse_dangling(shapes: Shapes, before: Context, after: Context) -> None:
+    """One that dangles in the capture too is not the seed's fault."""
+    excused = {(row.type, field, key) for row, field, key in _dangling(shapes, before)}
+    for row, field, key in _dangling(shapes, after):
+        if (row.type, field, key) in excused:
+            continue
+        shape, old = shapes[row.type], before.store.current(row)
+        target, by = shape.kind.references[field]
+        held = (text for other in after.store.rows(target) for text in texts_of(after.read(other, by)))
+        is_old = old is not None and key in texts_of(old.fields.get(field))
+        advice = " Change or remove it too." if is_old else nearest_name(key, held) or f" Add it to {target}."
+        raise InputError(
+            f"{row.type} {shape.key_of(row, after)!r}: {shape.name_of(field)} names {target} {key!r}, "
+            f"which the seed lacks.{advice}"
+        )
 
 
 class _Traces:
