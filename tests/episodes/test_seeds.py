@@ -112,3 +112,17 @@ def test_a_seed_is_read_from_a_file(desk, tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode()[:-4])
     with pytest.raises(InputError, match=f"{name}: is not valid"):
         desk.seed(tmp_path / name)
+
+
+def test_a_count_that_a_new_entity_states_follows_all_the_same(desk):
+    copy = desk.episode().state.find("tickets", 1) | {"id": 40}
+    episode = desk.episode({"add": {"tickets": [copy]}})
+    episode.request("POST", "/notes", {"ticket_id": 40, "text": "First"})
+    assert (copy["notes"], episode.state.find("tickets", 40)["notes"]) == (2, 1)
+
+
+@rows("stated, after", the_count_that_it_has=(2, 3), another_count=(9, 9))
+def test_a_count_that_a_change_states_stays_only_if_it_differs(desk, stated, after):
+    episode = desk.episode({"change": {"tickets": [{"id": 1, "notes": stated}]}})
+    episode.request("POST", "/notes", {"ticket_id": 1, "text": "More"})
+    assert episode.state.find("tickets", 1)["notes"] == after

@@ -94,10 +94,11 @@ class EntityRoutes:
                 rows = listing.source if isinstance(listing.source, Rows) else Rows(listing.type)
                 yield EntityRoute(template, rows, operation, listing)
         for route in self._items():
-            if not is_document(self._model.types[route.rows.type]):
+            # The operations of a dialect share one path, which therefore stands for no type.
+            if not is_document(self._model.types[route.rows.type]) and not route.operation.tool.operation:
                 # The path either ends in the key, or in a verb whose arguments hold the key.
                 end = max(route.parameters(), default=len(route.template) - 1)
-                yield route._replace(template=route.template[:end])
+                yield route._replace(template=route.template[:end] or [""])
 
     def _home(self, kind: Type) -> EntityRoute:
         """Its usual path where it has one; else a path below that of the answers which hold it."""
