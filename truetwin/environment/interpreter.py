@@ -88,8 +88,12 @@ class _Execution:
             return False
         known, body = operation.arguments.get(("body",)), context.names["args"].get("body", ABSENT)
         is_misshapen = known is not None and body is not ABSENT and kind_of(body) not in known.kinds
-        rivals = (it for it in operation.guards if not it.is_guess and it.reply.form.status != guard.reply.form.status)
-        return is_misshapen or any(holds(it.test.evaluate(context)) for it in rivals)
+        rivals = (
+            other
+            for other in operation.guards
+            if not other.is_guess and other.reply.form.status != guard.reply.form.status
+        )
+        return is_misshapen or any(holds(rival.test.evaluate(context)) for rival in rivals)
 
     def _bind_subjects(self) -> bool:
         """Whether one that must exist is missing."""
@@ -145,7 +149,9 @@ class _Execution:
         parameters = self._context.names["parameters"]
         if not parameters:
             return []
-        asked = [(it, parameters.pop(it.parameter)) for it in case.shapings if it.parameter in parameters]
+        asked = [
+            (shaping, parameters.pop(shaping.parameter)) for shaping in case.shapings if shaping.parameter in parameters
+        ]
         self._context.doubt |= any(shaping.is_guess for shaping, _ in asked)
         return asked
 

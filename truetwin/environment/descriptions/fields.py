@@ -46,7 +46,9 @@ class Setter(NamedTuple):
 def type_of(rows: Expression, operation: Operation) -> str | None:
     """The type of the rows that an effect is on."""
     bound = {name: subject.type for name, subject in operation.subjects.items()}
-    bound |= {it.name: it.type for case in operation.cases for it in case.effects if isinstance(it, Create)}
+    bound |= {
+        effect.name: effect.type for case in operation.cases for effect in case.effects if isinstance(effect, Create)
+    }
     for part in parts_of(rows):
         if isinstance(part, Name) and not part.place and part.root.removesuffix("_all") in bound:
             return bound[part.root.removesuffix("_all")]
@@ -56,7 +58,7 @@ def type_of(rows: Expression, operation: Operation) -> str | None:
 
 
 def arguments_in(part: object) -> list[Place]:
-    return [it.place for it in parts_of(part) if isinstance(it, Name) and it.root == "args" and it.place]
+    return [read.place for read in parts_of(part) if isinstance(read, Name) and read.root == "args" and read.place]
 
 
 def setters_of(operation: Operation) -> dict[Place, Setter]:
@@ -71,8 +73,12 @@ def setters_of(operation: Operation) -> dict[Place, Setter]:
                 found[places[0]].append(Setter(TypeField(type_name, name), value, isinstance(effect, Create)))
     chosen = {}
     for place, setters in found.items():
-        alike = (it for it in setters if plain_name(it.field.name) == spoken(place[1:]))
-        sure = (it for it in setters if not isinstance(it.value.then if isinstance(it.value, If) else it.value, Guess))
+        alike = (setter for setter in setters if plain_name(setter.field.name) == spoken(place[1:]))
+        sure = (
+            setter
+            for setter in setters
+            if not isinstance(setter.value.then if isinstance(setter.value, If) else setter.value, Guess)
+        )
         if setter := next(chain(alike, sure), None):
             chosen[place] = setter
     return chosen
@@ -158,7 +164,9 @@ class Fields:
         for operation, place in self.senders.get(field, ()):
             yield from map(loads, operation.arguments[place].values or ())
         for operation in self.model.operations.values():
-            for effect in (it for case in operation.cases for it in case.effects if not isinstance(it, Delete)):
+            for effect in (
+                found for case in operation.cases for found in case.effects if not isinstance(found, Delete)
+            ):
                 value = effect.fields.get(field.name)
                 value = value.otherwise if isinstance(value, If) else value
                 type_name = effect.type if isinstance(effect, Create) else type_of(effect.rows, operation)

@@ -81,7 +81,7 @@ def _roles(operation: Operation) -> Iterator[tuple[str, Role, Listing]]:
 
 def _shapings(operation: Operation) -> Iterator[Shaping]:
     for case in operation.cases:
-        yield from (it for it in case.shapings if _place(operation, it.parameter) in operation.arguments)
+        yield from (shaping for shaping in case.shapings if _place(operation, shaping.parameter) in operation.arguments)
 
 
 def parameters_taken(operation: Operation, part: str) -> list[str]:
@@ -92,7 +92,7 @@ def can_apply(operation: Operation, name: str, fields: Fields) -> bool:
     """Whether a call with this query name is answered. One that would only be refused is better not shown."""
     if ("query", name) in operation.arguments or not operation.cases:
         return True
-    is_shaping = any(it.parameter == name for case in operation.cases for it in case.shapings)
+    is_shaping = any(shaping.parameter == name for case in operation.cases for shaping in case.shapings)
     return is_shaping or any(
         name in listing.roles or any(roles_by_name(name, None, fields.model.types[listing.type]))
         for listing in _listings(operation)
@@ -199,8 +199,10 @@ def _filter_schema(
     # A reference may be asked for by its key, or by a label of what it names. The way to show is the recorded one.
     labels = tuple(place for place in places if place[1:] and place[:1] in places)
     is_numbered = "integer" in dumps(fields.schema(TypeField(kind.name, str(places[0][0]))))
-    was_number = any(_place(it, parameter) in it.usage.integers for it in fields.model.operations.values())
-    places = labels if labels and is_numbered and not was_number else tuple(it for it in places if it not in labels)
+    was_number = any(_place(other, parameter) in other.usage.integers for other in fields.model.operations.values())
+    places = (
+        labels if labels and is_numbered and not was_number else tuple(place for place in places if place not in labels)
+    )
     held = fields.schema(TypeField(kind.name, ".".join(map(str, places[0])))) if not places[1:] else {}
     is_list = held.get("type") == "array"
     held = held.get("items", {}) if is_list else held
@@ -210,7 +212,7 @@ def _filter_schema(
     schema = {"type": "boolean"} if operator in ("null", "set", "truthy") else schema or {"type": "string"}
     test = "include this" if is_list and operator == "eq" else _TESTS.get(operator, "matches this")
     line = f"Only the {several(kind.name)} whose {listed(map(field_name, places), 'or') or 'field'} {test}."
-    unasked = next((it for it in listing.unless_asked if it.places[0][:1] == places[0][:1]), None)
+    unasked = next((implied for implied in listing.unless_asked if implied.places[0][:1] == places[0][:1]), None)
     if unasked:
         line += " If it is left out, only some are given."
     return schema | {"description": line}

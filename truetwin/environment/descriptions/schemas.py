@@ -190,7 +190,9 @@ class _Signature:
             return object_schema({}, [])
         is_shown = self._fields.is_member if is_free else is_plain
         names = [
-            it for it in self._members[place] if type(it) is str and (is_shown(it) or (*place, it) in self._declared)
+            member
+            for member in self._members[place]
+            if type(member) is str and (is_shown(member) or (*place, member) in self._declared)
         ]
         required = [name for name in names if self.requires((*place, name))]
         return object_schema({name: self.schema((*place, name)) for name in names}, required)
@@ -226,7 +228,7 @@ class _Signature:
         """`held` are the types of the field that takes the value."""
         operation = self._operation
         if place[0] == "path":
-            is_numeric = any(it.name == place[1] and it.rule == "numeric" for it in operation.tool.params)
+            is_numeric = any(param.name == place[1] and param.rule == "numeric" for param in operation.tool.params)
             return ["integer", "string"] if is_numeric or "integer" in held else ["string"]
         senders = [(operation, place)] if place in operation.arguments else list(self._senders(place))
         kinds = {kind for sender, theirs in senders for kind in sender.arguments[theirs].kinds}
@@ -308,7 +310,7 @@ def _alternative(declared: dict[str, Json], place: Place) -> dict[str, Json]:
     if "array" in types_of(schema):
         schema["items"] = _alternative(declared.get("items", {}), place)
     if "properties" in declared:
-        members = {name: _alternative(it, (*place, name)) for name, it in declared["properties"].items()}
+        members = {name: _alternative(schema, (*place, name)) for name, schema in declared["properties"].items()}
         schema |= object_schema(members, declared.get("required", [])) | schema
     return schema
 
@@ -316,7 +318,7 @@ def _alternative(declared: dict[str, Json], place: Place) -> dict[str, Json]:
 def _demands(guard: Guard) -> bool:
     """Whether it refuses a call that leaves an argument out, and not just one that gives it blank."""
     return guard.kind == "required" and any(
-        isinstance(it, Apply) and it.function == "given" for it in parts_of(guard.test)
+        isinstance(part, Apply) and part.function == "given" for part in parts_of(guard.test)
     )
 
 

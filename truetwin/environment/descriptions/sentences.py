@@ -38,7 +38,9 @@ def route_of(inputs: ToolInputs) -> str:
     segments = segments_of(inputs.path_template)
     for index, argument in inputs.path:
         segments[index] = f"{{{argument}}}{segments[index].partition('}')[2]}"
-    method, path = (quote(it, safe="/{}%:@$,", errors="backslashreplace") for it in (inputs.method, path_of(segments)))
+    method, path = (
+        quote(text, safe="/{}%:@$,", errors="backslashreplace") for text in (inputs.method, path_of(segments))
+    )
     return f"Calls `{f'{method} {path}'[:_MAX_ROUTE]}`."
 
 
@@ -91,8 +93,10 @@ def _write(operation: Operation, case: Case, model: Model, scope: str) -> str:
     if deleted and (type_name := type_of(deleted.rows, operation)):
         is_one = deleted.rows == Name("self")
         which = one(type_name) if is_one else f"the {'matching ' * isinstance(deleted.rows, At)}{several(type_name)}"
-        sure = (it for it in model.dependences if it.parent == type_name and not it.is_guess)
-        going = [it.rows.type for it in sure if it.fate == "deleted"]
+        sure = (
+            dependence for dependence in model.dependences if dependence.parent == type_name and not dependence.is_guess
+        )
+        going = [dependence.rows.type for dependence in sure if dependence.fate == "deleted"]
         along = " and ".join(dict.fromkeys(several(name) for name in going if _is_keyed(name, model)))
         return f"Deletes {which}{scope}{f', with its {along}' if along and is_one else ''}."
     if made and (own is None or made.name == "new" or own.type == made.type):
@@ -128,7 +132,9 @@ def _write(operation: Operation, case: Case, model: Model, scope: str) -> str:
 def _moved_fields(operation: Operation, updates: list[Update], type_name: str) -> Iterator[str]:
     for effect in (effect for effect in updates if type_of(effect.rows, operation) == type_name):
         for name, value in effect.fields.items():
-            is_unsent = isinstance(value, If) and not any(it in operation.arguments for it in arguments_in(value.test))
+            is_unsent = isinstance(value, If) and not any(
+                place in operation.arguments for place in arguments_in(value.test)
+            )
             if not is_unsent and not _is_upkeep(name, value):
                 yield field_name((name,))
 
@@ -136,7 +142,7 @@ def _moved_fields(operation: Operation, updates: list[Update], type_name: str) -
 def _is_upkeep(name: str, value: Expression) -> bool:
     """A hidden field, or one that tells when an entity last changed."""
     is_stamp = not (vocabulary.CHANGE_WORDS | vocabulary.VERSION_WORDS).isdisjoint(words_of(name))
-    return name.startswith(("@", "^")) or (is_stamp and any(isinstance(it, (Now, Name)) for it in parts_of(value)))
+    return name.startswith(("@", "^")) or (is_stamp and any(isinstance(part, (Now, Name)) for part in parts_of(value)))
 
 
 def _answer(case: Case, fields: Fields) -> str:
@@ -162,7 +168,7 @@ def _answer(case: Case, fields: Fields) -> str:
 def _first_shown(value: Expression, path: tuple[str, ...] = ()) -> tuple[tuple[str, ...], Show | None]:
     if isinstance(value, Object):
         found = (_first_shown(member, (*path, name)) for name, member in value.members.items())
-        return next((it for it in found if it[1]), ((), None))
+        return next((pair for pair in found if pair[1]), ((), None))
     return path, next((part for part in parts_of(value) if isinstance(part, Show)), None)
 
 

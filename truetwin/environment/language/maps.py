@@ -24,7 +24,9 @@ class KeyedMap(Frozen, frozen=True, tag="keyed"):
         if type(found) is not list:
             return answer
         entities = {
-            str(entity.get(self.key)): {name: it for name, it in entity.items() if self.is_shown or name != self.key}
+            str(entity.get(self.key)): {
+                name: member for name, member in entity.items() if self.is_shown or name != self.key
+            }
             for entity in found
             if type(entity) is dict
         }

@@ -80,7 +80,7 @@ class Shaping(Frozen, frozen=True, omit_defaults=True):
         """A member with the entities in place of their keys; or those that `ownerId` names for `owner`; or children."""
         held, spelled = entity.get(name, ABSENT), spelling_of(words_of(name))
         references = kind.references if kind else {}
-        field = next((it for it in references if spelling_of(words_of(it)) in (spelled, f"{spelled}id")), None)
+        field = next((name for name in references if spelling_of(words_of(name)) in (spelled, f"{spelled}id")), None)
         if type(held) is dict or (type(held) is list and not are_scalars(held)):
             return held, context.types[references[field].type] if field else None
         if field:

@@ -50,15 +50,19 @@ def analogies(
     for collection, home in homes.items():
         for method, is_keyed in _ROUTES:
             steps = (*collection, None) if is_keyed else collection
-            models = [it for it in plain if it.tool.method == method and (it.ends_in_key) == is_keyed]
-            models = [it for it in models if is_keyed or operations[it].cases[-1].listing]
+            models = [other for other in plain if other.tool.method == method and (other.ends_in_key) == is_keyed]
+            models = [other for other in models if is_keyed or operations[other].cases[-1].listing]
             if method == "GET" and is_keyed and not models:
-                models = [it for it in plain if it.steps == steps and _shows_itself(operations[it].cases[-1].reply)]
+                models = [
+                    other
+                    for other in plain
+                    if other.steps == steps and _shows_itself(operations[other].cases[-1].reply)
+                ]
             is_main = len(collection) == min(map(len, plain[home].collections)) or home.tool.method == "POST"
             if method in _UPDATES:
-                models = [it for it in plain if it.steps == steps and it.tool.method in _UPDATES] or models
+                models = [other for other in plain if other.steps == steps and other.tool.method in _UPDATES] or models
             if models and is_main and (method, steps) not in recorded and world.types[plain[home].name].view:
-                model = min(models, key=lambda it: abs(len(it.steps) - len(steps)))
+                model = min(models, key=lambda other: abs(len(other.steps) - len(steps)))
                 endpoint = Endpoint(_tool(method, home, model, len(collection), is_keyed))
                 yield Analogy(endpoint, plain[home], operations[model].cases[-1], plain[model])
 

@@ -332,7 +332,9 @@ def _find_reads_by_post(endpoints: list[Endpoint], exchanges: list[tuple[Endpoin
 
 def _envelops_list(value: Json) -> bool:
     members = value if type(value) is dict else {}
-    lists = [member for member in members.values() if type(member) is list and all(type(it) is dict for it in member)]
+    lists = [
+        member for member in members.values() if type(member) is list and all(type(item) is dict for item in member)
+    ]
     has_key = any((words_of(name) or ("",))[-1] in (*vocabulary.OWN_KEYS, "name", "key") for name in members)
     return len(lists) == 1 and not has_key and len(members) <= _MAX_ENVELOPE
 

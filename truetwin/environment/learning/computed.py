@@ -73,7 +73,7 @@ def states_of(world: World, kind: Kind) -> Iterator[tuple[str, Json]]:
             for run in world.histories.of[entity].runs.get(name, ())
         )
         distinct = {fingerprint(run.value): run.value for run in runs if run.value is not ABSENT}
-        is_state = all(type(it) is str and it.replace("_", "").isalpha() for it in distinct.values())
+        is_state = all(type(value) is str and value.replace("_", "").isalpha() for value in distinct.values())
         is_state &= len(distinct) < len(values) or not vocabulary.STATE_WORDS.isdisjoint(words_of(name))
         if distinct and all(type(value) is bool for value in distinct.values()):
             yield from ((name, True), (name, False))
@@ -103,7 +103,7 @@ def offer_aggregates(search: Search, world: World, kind: Kind, rows: Expression,
                 search.offer(expression, cost + 0.1 * (expression is not column), kind.name, (*source, name))
         elif known and all(map(is_number, known)) and name not in world.relations.references[kind]:
             search.offer(apply("sum", column), cost + 1, spoken, (*source, name))
-        if known and all(type(it) is list and all(map(is_scalar, it)) for it in known):
+        if known and all(type(value) is list and all(map(is_scalar, value)) for value in known):
             search.offer(apply("sorted", apply("distinct", column)), cost + 1, spoken, (*source, name))
 
 
@@ -152,9 +152,14 @@ class Computed:
                     search.offer(Name("self", (name, member)), 3, member, ("self", name))
         for other, name, key in world.relations.may_name(kind):
             scopes = [
-                it for it in world.relations.values[kind] if it[:1] == "@" and it in world.relations.values[other]
+                scope
+                for scope in world.relations.values[kind]
+                if scope[:1] == "@" and scope in world.relations.values[other]
             ]
-            match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes if it != name))
+            match = (
+                (name, Name("self", (key,))),
+                *((scope, Name("self", (scope,))) for scope in scopes if scope != name),
+            )
             offer_aggregates(
                 search, world, other, Rows(other.name, match), 2.5 + (name not in world.relations.references[other])
             )
@@ -185,9 +190,9 @@ class Computed:
             self.fields[kind][name] = found
             used = set(map(id, parts_of(found)))
             reads = (
-                self._read_by(kind, it)
-                for it in search.candidates
-                if id(it.expression) in used or it.expression == found
+                self._read_by(kind, candidate)
+                for candidate in search.candidates
+                if id(candidate.expression) in used or candidate.expression == found
             )
             self._needs[kind.name, name] = set().union(*reads)
 
@@ -198,7 +203,7 @@ class Computed:
         if not is_minted(values[0]) or name in self._world.relations.references[kind]:
             return None
         entities = self._world.relations.entities[kind]
-        shown = [it.fields[name] for entity in entities for it in entity.sightings if name in it.fields]
+        shown = [seen.fields[name] for entity in entities for seen in entity.sightings if name in seen.fields]
         is_volatile = name in self._world.histories.volatile[kind]
         return fresh_like(name, shown[:_MAX_EXAMPLES]) if is_volatile or is_named else None
 
@@ -218,10 +223,14 @@ class Computed:
         if name[:1] == "@":
             # Through a reference, only where some entity was never seen under a parent.
             depth = 3 if any(name not in entity.latest for entity in self._world.relations.entities[kind]) else 2
-            likely = [it for it in matches if it.source[0] == "self" and (bits >= 2 or name_gain(name, it.name))]
-            likely = [it for it in likely if len(it.source) <= depth]
-            return min(likely, key=lambda it: it.cost - name_gain(name, it.name)).expression if likely else None
-        matches = [it for it in matches if not str(it.expression).startswith("tail(")]
+            likely = [
+                match for match in matches if match.source[0] == "self" and (bits >= 2 or name_gain(name, match.name))
+            ]
+            likely = [match for match in likely if len(match.source) <= depth]
+            return (
+                min(likely, key=lambda match: match.cost - name_gain(name, match.name)).expression if likely else None
+            )
+        matches = [match for match in matches if not str(match.expression).startswith("tail(")]
         references = self._world.relations.references[kind]
         # `expand.owner` is `owner` again, and `owner` is `ownerId`.
         for other in (name.partition(".")[2], f"{name}Id", f"{name}_id") if name in references else ():
@@ -232,15 +241,15 @@ class Computed:
                 and search.gives(Name("self", (other,)), _present(wanted))
             ):
                 return Name("self", (other,))
-        named = [it for it in matches if it.source[0] != "self" and _names_aggregate(spoken, it)]
+        named = [match for match in matches if match.source[0] != "self" and _names_aggregate(spoken, match)]
         if not named and name in references and kind.label and any(wanted.values()):
             # A schema has a list for each reference, and names it for that.
             children = [found for found in matches if found.source[0] == references[name][0].name]
             named = sorted(children, key=lambda found: -len(_words(name) & _words(str(found.expression))))[:1]
-        named = named or [it for it in self._nearly(search, spoken, wanted) if not is_constant]
+        named = named or [match for match in self._nearly(search, spoken, wanted) if not is_constant]
         if named:
             best_named, usual = (
-                max(named, key=lambda it: _closeness(spoken, it)).expression,
+                max(named, key=lambda match: _closeness(spoken, match)).expression,
                 next(iter(wanted.values())),
             )
             return (
@@ -249,9 +258,9 @@ class Computed:
                 else best_named
             )
         if name in references:
-            matches = [it for it in matches if self._names_alike(kind, it, references[name][0])]
+            matches = [match for match in matches if self._names_alike(kind, match, references[name][0])]
         if name in references and type(next(iter(wanted.values()))) is not list:
-            matches = [it for it in matches if len(it.source) != 2 or str(it.source[1])[:1] != "@"]
+            matches = [match for match in matches if len(match.source) != 2 or str(match.source[1])[:1] != "@"]
         if bits < (MIN_EVIDENCE if is_constant else 1.5 * MIN_EVIDENCE) or all(map(_is_nothing, wanted.values())):
             return None
         if best := search.best(spoken, wanted, matches):
@@ -284,10 +293,10 @@ class Computed:
             if candidate.expression != Name("self", (other,)) or other != f"{record}.value" or other == name:
                 continue
             shown = (
-                it.fields
+                seen.fields
                 for entity in entities[:200]
-                for it in entity.sightings
-                if name in it.fields and other in it.fields
+                for seen in entity.sightings
+                if name in seen.fields and other in seen.fields
             )
             pairs = {
                 (fields[other], fields[name]) for fields in shown if type(fields[other]) is type(fields[name]) is str
@@ -300,7 +309,9 @@ class Computed:
     @staticmethod
     def _nearly(search: Search, spoken: str, wanted: Wanted) -> Iterator[Candidate]:
         """What a field is named for, and nearly always equals: a write whose effect is unknown spoils a few examples."""
-        for candidate in (it for it in search.candidates if it.source[0] != "self" and search.allows(it)):
+        for candidate in (
+            offered for offered in search.candidates if offered.source[0] != "self" and search.allows(offered)
+        ):
             if _words(spoken) == _words(candidate.name) and len(wanted) >= _MIN_NEARLY:
                 hits = sum(same(search.value(candidate, at), value) for at, value in wanted.items())
                 if hits >= _MIN_HITS * len(wanted):
@@ -312,8 +323,14 @@ class Computed:
         """A count of what the capture shows only a part of."""
         if not all(type(value) is int for value in wanted.values()):
             return None
-        counts = [it for it in search.candidates if it.source[0] != "self" and _names_aggregate(spoken, it)]
-        for candidate in sorted(filter(search.allows, counts), key=lambda it: _closeness(spoken, it), reverse=True)[:1]:
+        counts = [
+            candidate
+            for candidate in search.candidates
+            if candidate.source[0] != "self" and _names_aggregate(spoken, candidate)
+        ]
+        for candidate in sorted(
+            filter(search.allows, counts), key=lambda count: _closeness(spoken, count), reverse=True
+        )[:1]:
             unseen: dict[ObservedEntity, set[int]] = defaultdict(set)
             for at, value in wanted.items():
                 counted = search.value(candidate, at)
@@ -360,7 +377,7 @@ def _examples(world: World, kind: Kind) -> list[tuple[ObservedEntity, Observatio
         by_view[sighting.layout].append((entity, sighting))
     ranked = sorted(
         ((rank, example) for examples in by_view.values() for rank, example in enumerate(examples)),
-        key=lambda it: it[0],
+        key=lambda pair: pair[0],
     )
     return [example for _, example in ranked[:_MAX_EXAMPLES]]
 

@@ -114,7 +114,7 @@ def random_ending(texts: list[str]) -> Expression | None:
 
 
 def _shared_start(texts: list[str]) -> str:
-    return "".join(letters[0] for letters in takewhile(lambda it: len(set(it)) == 1, zip(*texts, strict=False)))
+    return "".join(letters[0] for letters in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
 
 
 def _is_named(name: str) -> bool:
@@ -123,7 +123,10 @@ def _is_named(name: str) -> bool:
 
 def _fresh(texts: list[str]) -> Fresh:
     used = set("".join(texts))
-    alphabet = next((it for it in _ALPHABETS if used <= set(it)), "".join(it for it in _CLASSES if used & set(it)))
+    alphabet = next(
+        (letters for letters in _ALPHABETS if used <= set(letters)),
+        "".join(letters for letters in _CLASSES if used & set(letters)),
+    )
     return Fresh(alphabet, len(texts[0]))
 
 
@@ -139,7 +142,7 @@ def _pieces(name: str, texts: list[str]) -> list[str | Fresh] | None:
     columns = [list(column) for column in zip(*parts, strict=True)]
     is_random = [len(set(column)) == len(texts) and _seem_random(name, column) for column in columns]
     return (
-        [_fresh(it) if random else it[0] for it, random in zip(columns, is_random, strict=True)]
+        [_fresh(column) if random else column[0] for column, random in zip(columns, is_random, strict=True)]
         if any(is_random)
         else None
     )

@@ -45,11 +45,11 @@ class Operations:
         # Creates teach what updates need, and a list with many parameters teaches the others.
         endpoints = sorted(
             endpoints,
-            key=lambda it: (
-                it in world.timeline.addresses.counts,
-                not self._creates(it),
-                -len(it.tool.query_parameter_names),
-                -len(it.calls),
+            key=lambda endpoint: (
+                endpoint in world.timeline.addresses.counts,
+                not self._creates(endpoint),
+                -len(endpoint.tool.query_parameter_names),
+                -len(endpoint.calls),
             ),
         )
         operations = {endpoint: self._operation(endpoint) for endpoint in endpoints}
@@ -60,7 +60,10 @@ class Operations:
         targets = [self._target(endpoint, operation) for endpoint, operation in operations.items()]
         guards = Guards(world, targets)
         shapings = {
-            it.parameter: it for operation in operations.values() for case in operation.cases for it in case.shapings
+            shaping.parameter: shaping
+            for operation in operations.values()
+            for case in operation.cases
+            for shaping in case.shapings
         }
         self.recorded: dict[str, Operation] = {}
         self.guessed: dict[str, Operation] = {}
@@ -76,7 +79,11 @@ class Operations:
     def _with_sweep(self, endpoint: Endpoint, operations: dict[Endpoint, Operation]) -> Operation:
         """A delete that names no entity takes what a read of the same route lists, if it always did."""
         world, operation = self._world, operations[endpoint]
-        reads = (it for other, it in operations.items() if other.steps == endpoint.steps and other.tool.method == "GET")
+        reads = (
+            operation
+            for other, operation in operations.items()
+            if other.steps == endpoint.steps and other.tool.method == "GET"
+        )
         listing = next((case.listing for read in reads for case in read.cases if case.listing and not case.when), None)
         if not listing or not endpoint.deletes or "self" in operation.subjects or not operation.cases:
             return operation
@@ -98,8 +105,14 @@ class Operations:
         timeline = self._world.timeline
         deeds = [timeline.deeds[call] for call in self._world.examples[endpoint]]
         own = (address.kind for address in timeline.addresses.of[endpoint] if address.name == "self")
-        kinds = [*(it.kind for deed in deeds for it in deed.created), *own, timeline.addresses.creates.get(endpoint)]
-        kinds += [it.kind for deed in deeds for it in deed.shown[:1] if len(deed.shown) == 1 or not endpoint.is_write]
+        kinds = [
+            *(entity.kind for deed in deeds for entity in deed.created),
+            *own,
+            timeline.addresses.creates.get(endpoint),
+        ]
+        kinds += [
+            entity.kind for deed in deeds for entity in deed.shown[:1] if len(deed.shown) == 1 or not endpoint.is_write
+        ]
         return next(filter(None, kinds), None)
 
     def _operation(self, endpoint: Endpoint) -> Operation:
@@ -115,9 +128,9 @@ class Operations:
             # One that was only seen to create is taken to replace what is there.
             groups.setdefault(((), False), [])
         is_bulk = any(
-            type(value_at(call.arguments, it.fields[0][1])) is list
-            for it in addresses
-            if it.fields
+            type(value_at(call.arguments, address.fields[0][1])) is list
+            for address in addresses
+            if address.fields
             for call in endpoint.calls[:5]
         )
         cases = []
@@ -228,7 +241,7 @@ class Operations:
                     name in dict(call.variant) and type(first.get(name)) is dict and first[name].keys() == asked.keys()
                 ):
                     found[name] = Shaping(name, "expand", under=name, is_guess=True)
-                elif name in dict(call.variant) and all(type(first.get(it)) in (dict, list) for it in asked):
+                elif name in dict(call.variant) and all(type(first.get(member)) in (dict, list) for member in asked):
                     found.setdefault(name, Shaping(name, "expand", is_guess=True))
         return (replace(shaping, type=kind.name, place=place) for shaping in found.values() if kind and place)
 
@@ -257,7 +270,9 @@ class Operations:
         }
         chosen = borrowed | {shaping.parameter: shaping for shaping in case.shapings}
         listing = case.listing and self.lists.pooled(case.listing)
-        return replace(case, listing=listing, shapings=tuple(it for name, it in chosen.items() if name not in taken))
+        return replace(
+            case, listing=listing, shapings=tuple(shaping for name, shaping in chosen.items() if name not in taken)
+        )
 
     def _analogous(self, analogy: Analogy) -> Operation:
         world, endpoint, kind = self._world, analogy.endpoint, analogy.kind
@@ -309,7 +324,9 @@ class Operations:
                 argument = replace(argument, values=frozenset(map(dumps, values)))
             elif place[0] != "query" and not is_free:
                 argument = _limited(
-                    argument, str(place[-1]), [it for it in (*values, *held) if it is not ABSENT and it is not None]
+                    argument,
+                    str(place[-1]),
+                    [value for value in (*values, *held) if value is not ABSENT and value is not None],
                 )
             yield place, replace(argument, is_whole=is_free or (field is not None and "object" in argument.kinds))
 

@@ -92,7 +92,9 @@ class Search:
                 continue
             name, source = next((token for token in reversed(place) if type(token) is str), ""), (root, *place)
             self.offer(Name(root, place), 1, name, source, True)
-            for function in dict.fromkeys(it for kind in _CONVERSIONS if kind in found for it in _CONVERSIONS[kind]):
+            for function in dict.fromkeys(
+                name for kind in _CONVERSIONS if kind in found for name in _CONVERSIONS[kind]
+            ):
                 self.offer(apply(function, Name(root, place)), 2, name, source, True)
             if any("@" in text for text in texts[place]):
                 for part in ("first", "last"):
@@ -140,7 +142,11 @@ class Search:
                 ranked.append(
                     (candidate.cost - gain - is_apt / 2, len(ranked), guess(candidate.expression, not is_sure))
                 )
-        return (min(ranked)[0], min(ranked)[2]) if ranked and any(it is not ABSENT for it in wanted.values()) else None
+        return (
+            (min(ranked)[0], min(ranked)[2])
+            if ranked and any(value is not ABSENT for value in wanted.values())
+            else None
+        )
 
     def find(self, name: str, wanted: Wanted, depth: int = 0) -> Expression | None:
         """None if nothing explains every example."""
@@ -209,7 +215,9 @@ class Search:
 
     def _clock(self, wanted: Wanted) -> Expression | None:
         """A clock that was sent, spelled anew."""
-        example, clock = next(((at, any_clock(it)) for at, it in wanted.items() if it is not ABSENT and it), (0, None))
+        example, clock = next(
+            ((at, any_clock(value)) for at, value in wanted.items() if value is not ABSENT and value), (0, None)
+        )
         if clock is None or clock.separator not in ("T", " ", ""):
             return None
         for candidate in self._plain(example, lambda value: type(value) in (str, int)):
@@ -259,8 +267,8 @@ class Search:
                 return self._entry(name, wanted, depth)
             if len(names) > _MAX_MEMBERS:
                 return None
-            parts = {it: {at: value.get(it, ABSENT) for at, value in wanted.items()} for it in names}
-            found = Object({it: self.explain(it, part, depth + 1) for it, part in parts.items()})
+            parts = {member: {at: value.get(member, ABSENT) for at, value in wanted.items()} for member in names}
+            found = Object({member: self.explain(member, part, depth + 1) for member, part in parts.items()})
             inner = list(found.members.values())
         elif mapped := self._each(name, wanted, depth):
             return mapped
@@ -285,7 +293,9 @@ class Search:
         pivot = next(example for example, value in wanted.items() if value)
         sources = self._plain(pivot, lambda value: type(value) is list and len(value) == len(wanted[pivot]))
         for source in (
-            it for it in sources if it.source[:1] == ("args",) and it.cost <= 1 and name_gain(name, it.name)
+            candidate
+            for candidate in sources
+            if candidate.source[:1] == ("args",) and candidate.cost <= 1 and name_gain(name, candidate.name)
         ):
             lists = {example: self.value(source, example) for example in wanted}
             if any(type(items) is not list or len(items) != len(wanted[at]) for at, items in lists.items()):
@@ -299,7 +309,9 @@ class Search:
             for outer in filter(self.allows, self.candidates):
                 if outer.source[0] != "args":
                     inner.offer(outer.expression, outer.cost + 1, outer.name, outer.source, outer.is_specific)
-            return Each(source.expression, inner.explain(name, dict(enumerate(it for _, _, it in pairs)), depth + 1))
+            return Each(
+                source.expression, inner.explain(name, dict(enumerate(item for _, _, item in pairs)), depth + 1)
+            )
         return None
 
     def arithmetic(self, wanted: Wanted) -> Expression | None:
@@ -307,9 +319,9 @@ class Search:
             return None
         pivot = max(wanted, key=lambda example: abs(wanted[example]))
         numbers = [
-            it
-            for it in self._plain(pivot, lambda value: is_number(value) and value != 0)
-            if it.cost <= 3 and not _is_key_name(it.name)
+            candidate
+            for candidate in self._plain(pivot, lambda value: is_number(value) and value != 0)
+            if candidate.cost <= 3 and not _is_key_name(candidate.name)
         ][:_MAX_OPERANDS]
         for function in ("multiply", "add", "subtract"):
             for left, right in ((a, b) for a in numbers for b in numbers if a is not b):
@@ -347,13 +359,17 @@ class Search:
 
     def _conditions(self, name: str, wanted: Wanted) -> Iterator[tuple[Expression, set[int]]]:
         tests: dict[frozenset[int], Expression] = {}
-        plain = [it for it in self.candidates if it.cost <= 2 and isinstance(it.expression, Name) and self.allows(it)]
-        for candidate in sorted(plain, key=lambda it: (-_shares_stem(name, it, self, wanted), it.cost)):
+        plain = [
+            candidate
+            for candidate in self.candidates
+            if candidate.cost <= 2 and isinstance(candidate.expression, Name) and self.allows(candidate)
+        ]
+        for candidate in sorted(plain, key=lambda option: (-_shares_stem(name, option, self, wanted), option.cost)):
             values = {at: self.value(candidate, at) for at in wanted}
             is_name = candidate.is_specific and candidate.source[:1] not in (("args",), ("item",))
             is_name |= candidate.source[:2] == ("args", "path")
             for value in dict.fromkeys(
-                it for it in values.values() if type(it) in (bool, str) and rarity(it) <= 2 and not is_name
+                value for value in values.values() if type(value) in (bool, str) and rarity(value) <= 2 and not is_name
             ):
                 inside = frozenset(at for at, other in values.items() if same(other, value))
                 tests.setdefault(inside, apply("eq", candidate.expression, value))
@@ -367,7 +383,10 @@ class Search:
 def _shares_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted) -> bool:
     """Whether a field's name is echoed in the candidate's name or values, as `closed_at` is in `state: closed`."""
     values = [search.value(candidate, example) for example in wanted]
-    texts = [candidate.name, *(it for it in (*values, *wanted.values()) if type(it) is str and len(it) < 20)]
+    texts = [
+        candidate.name,
+        *(value for value in (*values, *wanted.values()) if type(value) is str and len(value) < 20),
+    ]
     return any(
         name_gain(name, text) or (name_gain(candidate.name, text) and text != candidate.name and text not in values)
         for text in texts

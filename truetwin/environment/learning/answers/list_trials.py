@@ -35,7 +35,7 @@ class ListExample(NamedTuple):
                 yield from outside(member, (*place, name)) if type(member) is dict else [((*place, name), member)]
 
         found = outside(self.call.value, ())
-        return [(place, int(it) if place[0] == "headers" and it.isdecimal() else it) for place, it in found]
+        return [(place, int(leaf) if place[0] == "headers" and leaf.isdecimal() else leaf) for place, leaf in found]
 
 
 class ListTrials:
@@ -73,7 +73,7 @@ class ListTrials:
         return SAME_ITEMS if ours == theirs else len(ours & theirs) / len(ours | theirs)
 
     def improved(self, listing: Listing, options: Iterator[Listing], name: str | None = None) -> Listing:
-        examples = [it for it in self.examples if name is None or name in it.call.parameters]
+        examples = [example for example in self.examples if name is None or name in example.call.parameters]
         scores = [self.score(listing, example) for example in examples]
         failing = [at for at, score in enumerate(scores) if score < EXACT]
         for option in options if failing else ():

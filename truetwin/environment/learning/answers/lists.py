@@ -134,17 +134,21 @@ def _sources(trials: ListTrials) -> Iterator[Expression]:
 
 def _first_order(trials: ListTrials, listing: Listing) -> Listing:
     """Rows stand as the longest list showed them, which proves nothing. An order by a name or a clock would."""
-    plain = [it for it in trials.examples if not _is_sorted(trials, listing, it) and len(it.serials) >= _MIN_SORTED]
+    plain = [
+        example
+        for example in trials.examples
+        if not _is_sorted(trials, listing, example) and len(example.serials) >= _MIN_SORTED
+    ]
     has_age = any(is_creation_clock(name) for name in trials.type.fields)
     has_age |= all(type(value) is int for value in trials.world.relations.values[trials.kind][trials.kind.key[0]])
     for key in trials.sortable()[:12] if plain and not has_age else ():
         option = replace(listing, order=(key,), folds_case=True)
         is_apt = key.place[-1] in vocabulary.LABELS or any(
-            any_clock(it[0]) for place, it in trials.places if place == key.place
+            any_clock(shown[0]) for place, shown in trials.places if place == key.place
         )
         if (
             is_apt
-            and all(trials.score(option, it) >= trials.score(listing, it) for it in trials.examples)
+            and all(trials.score(option, example) >= trials.score(listing, example) for example in trials.examples)
             and all(trials.score(option, example) == EXACT for example in plain)
         ):
             return option
@@ -206,7 +210,9 @@ def _stated_limit(trials: ListTrials) -> int | None:
 
 def _limits(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     unlimited = (
-        it for it in trials.examples if not any(listing.roles[name] == Paging("limit") for name in it.call.parameters)
+        example
+        for example in trials.examples
+        if not any(listing.roles[name] == Paging("limit") for name in example.call.parameters)
     )
     if longest := max((len(example.serials) for example in unlimited), default=0):
         yield replace(listing, limit=longest)
@@ -225,14 +231,18 @@ def _remembering(trials: ListTrials, listing: Listing) -> Listing:
         role = listing.roles[name]
         is_refuted = isinstance(role, Filter) and all(trials.score(listing, example) == 0 for example in examples)
         if (is_refuted or (isinstance(role, Inert) and role.values is not None)) and name not in trials.taken:
-            keys = {dumps(it.call.parameters[name]): _keys(trials, it) for it in reversed(examples)}
+            keys = {dumps(example.call.parameters[name]): _keys(trials, example) for example in reversed(examples)}
             listing = trials.improved(
                 listing, iter([replace(listing, roles=listing.roles | {name: Remembered(keys)})]), name
             )
     plain = [example for example in trials.examples if not _is_sorted(trials, listing, example)]
     if any(trials.score(listing, example) == SAME_ITEMS for example in plain):
         ranking = tuple(
-            dict.fromkeys(key for it in sorted(plain, key=lambda it: -len(it.serials)) for key in _keys(trials, it))
+            dict.fromkeys(
+                key
+                for example in sorted(plain, key=lambda example: -len(example.serials))
+                for key in _keys(trials, example)
+            )
         )
         listing = trials.improved(listing, iter([replace(listing, ranking=ranking)]))
     return listing
@@ -269,7 +279,9 @@ def _judged(trials: ListTrials, listing: Listing) -> Listing:
             roles[name] = replace(role, shown=frozenset((test.places, test.operator) for test in tests))
     born = {entity.serial for entity in trials.world.lifetimes.born}
     is_placed = any(
-        len(it.serials) > 1 and not born.isdisjoint(it.serials) for it in trials.examples if it not in failing
+        len(example.serials) > 1 and not born.isdisjoint(example.serials)
+        for example in trials.examples
+        if example not in failing
     )
     is_guess = any(not example.call.parameters for example in failing) or 2 * len(failing) > len(trials.examples)
     values = dict(trials.places)
@@ -287,8 +299,8 @@ def _judged(trials: ListTrials, listing: Listing) -> Listing:
 def _needs_each(trials: ListTrials, listing: Listing, name: str, role: Filter) -> bool:
     """Whether the examples show that each of a search's fields is searched."""
     examples = [example for example in trials.examples if name in example.call.parameters]
-    narrower = (replace(role, places=tuple(it for it in role.places if it != place)) for place in role.places)
-    options = (replace(listing, roles=listing.roles | {name: it}) for it in narrower if it.places)
+    narrower = (replace(role, places=tuple(kept for kept in role.places if kept != place)) for place in role.places)
+    options = (replace(listing, roles=listing.roles | {name: option}) for option in narrower if option.places)
     return not any(all(trials.score(option, example) == EXACT for example in examples) for option in options)
 
 

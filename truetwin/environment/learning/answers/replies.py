@@ -157,14 +157,14 @@ class _Builder:
             if keys or site.is_list:
                 wanted[at] = keys
         options: list[Expression] = [
-            Name(f"{name}_all" if site.is_list else name) for name, it in self._bound.items() if it is kind
+            Name(f"{name}_all" if site.is_list else name) for name, bound in self._bound.items() if bound is kind
         ]
         for name, bound in self._bound.items():
             references = world.relations.references[bound].items()
             options += [Name(name, (field,), to_rows=True) for field, (named, _) in references if named is kind]
         for name, (named, key) in world.relations.references[kind].items():
             options += [
-                Rows(kind.name, ((name, Name(it, (key,))),)) for it, bound in self._bound.items() if bound is named
+                Rows(kind.name, ((name, Name(root, (key,))),)) for root, bound in self._bound.items() if bound is named
             ]
         keys = next((keys for keys in wanted.values() if keys), [])
         fixed: Expression = Rows(kind.name, ((site.key[0], Constant(keys)),))
@@ -178,11 +178,11 @@ class _Builder:
                 if type(row) is Row
             ]
 
-        exact = (it for it in options if all(keys_given(it, at) == keys for at, keys in wanted.items()))
+        exact = (option for option in options if all(keys_given(option, at) == keys for at, keys in wanted.items()))
         loose = (
-            it
-            for it in options
-            if all(set(texts_of(keys_given(it, at))) == set(texts_of(keys)) for at, keys in wanted.items())
+            option
+            for option in options
+            if all(set(texts_of(keys_given(option, at))) == set(texts_of(keys)) for at, keys in wanted.items())
         )
         best = next(exact, None)
         found = best or next(loose, options[0])
@@ -242,7 +242,7 @@ class _Builder:
     def _receipts(self, name: str, wanted: Wanted) -> Expression | None:
         """A list with an item for each entity that the call made or named, or the number of those."""
         contexts = self._search.contexts
-        for bound in (it for it in ("new", "self") if it in self._bound and not self._listing):
+        for bound in (root for root in ("new", "self") if root in self._bound and not self._listing):
             rows = {at: contexts[at].names.get(f"{bound}_all", []) for at in wanted}
             if max(map(len, rows.values())) < 2:
                 continue
@@ -265,7 +265,9 @@ class _Builder:
             return guess(constant(next(iter(wanted.values()))))
         if any(self._world.timeline.deeds[call].shown for call in self._calls):
             known = {at: value for at, value in known.items() if self._is_reproduced(at)} or known
-        found = next((it for it in self._envelopes[place] if self._fits(it, known)), None)
+        found = next(
+            (known_envelope for known_envelope in self._envelopes[place] if self._fits(known_envelope, known)), None
+        )
         found = found or self._paging(name, known) or self._page_fact(name, known)
         if found and not isinstance(found, (Constant, Absent, Guess)):
             self._envelopes[place].append(found)
@@ -294,20 +296,25 @@ class _Builder:
         given = {at: expression.evaluate(self._search.contexts[at]) for at in wanted}
         is_opaque = any(link.unit == "token" for link in links) or "_token" in str(expression)
         return all(
-            same(given[at], it) or (is_opaque and type(it) is type(given[at]) is str) for at, it in wanted.items()
+            same(given[at], value) or (is_opaque and type(value) is type(given[at]) is str)
+            for at, value in wanted.items()
         )
 
     def _page_fact(self, name: str, wanted: Wanted) -> Expression | None:
         """One that fits, and that the member is named for; failing that, a total that counts rows never seen."""
         search, words = self._search, set(words_of("total" if name == "body" else name))
         filled = {at: value for at, value in wanted.items() if value is not ABSENT}
-        named = [it for it in search.candidates if it.source[0] == "page" and words & set(it.name.split())]
-        named.sort(key=lambda it: (-len(words & set(it.name.split())), it.cost))
+        named = [
+            candidate
+            for candidate in search.candidates
+            if candidate.source[0] == "page" and words & set(candidate.name.split())
+        ]
+        named.sort(key=lambda candidate: (-len(words & set(candidate.name.split())), candidate.cost))
         for candidate in named:
             if search.gives(candidate.expression, wanted):
                 return (
                     self._unseen_move(name, candidate.expression)
-                    if all(it is None for it in wanted.values())
+                    if all(value is None for value in wanted.values())
                     else candidate.expression
                 )
             optional = If(Name("page", (str(candidate.source[1]),)), candidate.expression, Absent())
@@ -318,7 +325,7 @@ class _Builder:
         if (
             words & {"total", "count"}
             and not search.best(name, wanted)
-            and all(type(it) is int for it in wanted.values())
+            and all(type(value) is int for value in wanted.values())
         ):
             pages = {at: search.contexts[at].names["page"] for at in wanted}
             unseen = max(wanted[at] - page["total"] for at, page in pages.items())
@@ -362,15 +369,15 @@ class _Builder:
         assert self._listing is not None
         if name == "link":
             styles = header_styles(self._listing, texts)
-            return next((it for it in styles if self._fits(it, wanted)), Guess(styles[0])) if styles else None
+            return next((style for style in styles if self._fits(style, wanted)), Guess(styles[0])) if styles else None
         to = direction_of(name)
         options = [*link_styles(self._listing, texts[0], to)] if "?" in texts[0] or "://" in texts[0] else []
         if not options and not texts[0].isdecimal() and (to in ("next", "prev") or self._is_sent_back(texts)):
             token = Name("page", ("previous_token" if to == "prev" else "next_token",))
             found: Expression = If(token, token, blank)
             return guess(found, not self._fits(found, wanted))
-        linked = [it if blank == Constant(None) else If(it, it, blank) for it in options]
-        return next((it for it in linked if self._fits(it, wanted)), guess(linked[0]) if linked and to else None)
+        linked = [option if blank == Constant(None) else If(option, option, blank) for option in options]
+        return next((link for link in linked if self._fits(link, wanted)), guess(linked[0]) if linked and to else None)
 
     def _is_sent_back(self, texts: list[str]) -> bool:
         roles = self._listing.roles.values() if self._listing else ()

@@ -58,9 +58,9 @@ def _likely_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator
     if tokens := _tokens(trials, name):
         yield PageToken(tokens)
     yield from (
-        it.roles[name]
-        for it in trials.others
-        if name in it.roles and it.type == trials.kind.name and isinstance(it.roles[name], Filter)
+        other.roles[name]
+        for other in trials.others
+        if name in other.roles and other.type == trials.kind.name and isinstance(other.roles[name], Filter)
     )
     if fields := trials.world.timeline.addresses.fields_named_by(trials.kind, name):
         yield from (Filter(tuple((field,) for field in fields), keeps_order=keeps) for keeps in (False, True))
@@ -86,7 +86,7 @@ def _tokens(trials: ListTrials, name: str) -> dict[str, int]:
     wanted = {value for value in trials.values[name] if type(value) is str and len(value) > 5}
     for call in trials.examples[0].call.endpoint.successes if wanted else ():
         shown = trials.world.timeline.deeds[call].shown
-        beside = [str(text) for place, text in leaves(call.value) if not any(type(it) is int for it in place)]
+        beside = [str(text) for place, text in leaves(call.value) if not any(type(step) is int for step in place)]
         for token in (token for token in wanted if token != call.parameters.get(name)):
             spellings = (token, token.replace("=", "%3D").replace("+", "%2B").replace("/", "%2F"))
             is_key = any(token == text_of(entity.latest.get(trials.kind.key[0])) for entity in shown)
@@ -114,7 +114,7 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
     if not vocabulary.SORT_NAMES.isdisjoint(words_of(name)) or isinstance(listing.roles[name], Sort):
         yield from _aliases(trials, values, listing.roles[name])
     found = filter_named(name, trials.type)
-    ranked = sorted(trials.places, key=lambda it: (-name_gain(name, " ".join(map(str, it[0]))), len(it[0])))
+    ranked = sorted(trials.places, key=lambda pair: (-name_gain(name, " ".join(map(str, pair[0]))), len(pair[0])))
     near = [found[0]] if found else []
     near += [(place,) for place, _ in ranked if name_gain(name, " ".join(map(str, place)))][:8]
     if found and any(type(value) is list for value in values):
@@ -136,7 +136,7 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
 
 def _searched(trials: ListTrials, name: str, listing: Listing) -> list[tuple[Place, ...]]:
     """The texts in which a term is never found in a row that was left out; then each of them alone."""
-    own = [place for place, values in trials.places if any(type(it) in (str, list) for it in values)]
+    own = [place for place, values in trials.places if any(type(value) in (str, list) for value in values)]
     places = [place for place in own if place in trials.type.names.get("*", ())]
     places += [place for place in own if place not in places and _is_label(place)]
     unfiltered = replace(listing, roles=listing.roles | {name: Inert()})

@@ -19,7 +19,7 @@ def learn_views(world: World) -> None:
         own = [layouts[site] for site in kind.sites if site.place]
         for layout in own:
             start = 0 if layout.is_item else len(layout.site.place) - len(layout.root)
-            columns = {name: it for name, it in layout.columns.items() if layout.is_item or name[:1] != "^"}
+            columns = {name: column for name, column in layout.columns.items() if layout.is_item or name[:1] != "^"}
             tree: dict[Json, Json] = {}
             optional, is_whole = _optional_columns(world, layout, own)
             for name, column in (columns | optional).items():
@@ -32,20 +32,26 @@ def learn_views(world: World) -> None:
                 kind.name, _object(tree, inner if is_whole and world.types[kind.name].is_open else None)
             )
         plain = [
-            it
-            for it in own
-            if not it.site.is_part and not it.site.variant and not (it.is_item and it.root != it.site.place)
+            other
+            for other in own
+            if not other.site.is_part
+            and not other.site.variant
+            and not (other.is_item and other.root != other.site.place)
         ]
         if best := max(
-            plain, key=lambda it: (not it.site.outer, not it.site.is_list, len(it.site.members)), default=None
+            plain,
+            key=lambda other: (not other.site.outer, not other.site.is_list, len(other.site.members)),
+            default=None,
         ):
             world.types[kind.name] = replace(world.types[kind.name], view=best.name)
 
 
 def _object(tree: dict[Json, Json], open_at: Place | None) -> Expression:
     members = {
-        name: _object(it, open_at[1:] if open_at and open_at[0] == name else None) if type(it) is dict else it
-        for name, it in tree.items()
+        name: _object(member, open_at[1:] if open_at and open_at[0] == name else None)
+        if type(member) is dict
+        else member
+        for name, member in tree.items()
     }
     return WithRest(Object(members)) if open_at == () else Object(members)
 
@@ -89,6 +95,6 @@ def column_expression(world: World, layout: Layout, name: str, column: Column, r
 
 def _shows_keys(world: World, layout: Layout, name: str) -> bool:
     sightings = (
-        it for entity in world.relations.entities[layout.kind] for it in entity.sightings if it.layout is layout
+        seen for entity in world.relations.entities[layout.kind] for seen in entity.sightings if seen.layout is layout
     )
-    return any(it.fields.get(name, ABSENT) is not ABSENT and not is_blank(it.fields[name]) for it in sightings)
+    return any(seen.fields.get(name, ABSENT) is not ABSENT and not is_blank(seen.fields[name]) for seen in sightings)

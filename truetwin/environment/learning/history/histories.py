@@ -195,7 +195,9 @@ def _differs_by_parameter(pair: tuple[Run, Run]) -> bool:
 def _versions(name: str, layouts: list[Layout], conflicts: LayoutPairs, accords: LayoutPairs) -> list[list[Layout]]:
     groups: list[list[Layout]] = []
     disputed = {layout for pair in conflicts for layout in pair}
-    for layout in sorted((layout for layout in layouts if name in layout.columns), key=lambda it: it not in disputed):
+    for layout in sorted(
+        (layout for layout in layouts if name in layout.columns), key=lambda shown: shown not in disputed
+    ):
         free = [group for group in groups if not any(frozenset((layout, other)) in conflicts for other in group)]
 
         def kinship(group: list[Layout], layout: Layout = layout) -> tuple[bool, bool]:

@@ -20,8 +20,12 @@ class Lifetimes:
     def __init__(self, timeline: Timeline, relations: Relations, histories: Histories) -> None:
         self._timeline, self._relations, self._histories = timeline, relations, histories
         self._writes = [call for call, deed in timeline.deeds.items() if deed.effect != "none"]
-        self.born: dict[ObservedEntity, Recorded] = {it: it.creator for it in timeline.entities if it.creator}
-        self.died: dict[ObservedEntity, Recorded] = {it: it.deleter for it in timeline.entities if it.deleter}
+        self.born: dict[ObservedEntity, Recorded] = {
+            entity: entity.creator for entity in timeline.entities if entity.creator
+        }
+        self.died: dict[ObservedEntity, Recorded] = {
+            entity: entity.deleter for entity in timeline.entities if entity.deleter
+        }
         self.fates: defaultdict[tuple[Kind, str], Counter[str]] = defaultdict(Counter)
         """For each reference, what was seen to become of its holders when what it named was deleted."""
         self.unexplained: set[Kind] = set()

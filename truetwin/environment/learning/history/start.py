@@ -45,7 +45,7 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
     written = {
         entity.kind
         for entity, history in world.histories.of.items()
-        if any(it.route in (NEW, SELF) for it in history.reaches)
+        if any(reach.route in (NEW, SELF) for reach in history.reaches)
     }
     store = Store(rows)
     context = Context(world.types, world.views, store, {})
@@ -91,7 +91,7 @@ def dependences(world: World) -> Iterator[Dependence]:
             fate = shown or ("kept" if seen - {"unseen"} == {"kept"} else "deleted" if is_owned else "unlinked")
             if fate == "unlinked" and name in world.types[kind.name].computed:
                 continue
-            scopes = (it for it in world.types[parent.name].key[1:] if it in world.types[kind.name].fields)
-            match = ((name, Name("self", (key,))), *((it, Name("self", (it,))) for it in scopes))
+            scopes = (scope for scope in world.types[parent.name].key[1:] if scope in world.types[kind.name].fields)
+            match = ((name, Name("self", (key,))), *((scope, Name("self", (scope,))) for scope in scopes))
             is_list = any(type(value) is list for value in world.relations.values[kind][name])
             yield Dependence(parent.name, Rows(kind.name, match), fate, is_guess=shown is None and not is_list)

@@ -83,9 +83,9 @@ class Guards:
         context, text = self._context(target, call), call.response.body.text.lower()
         causes = [*self._causes[target.endpoint], *Causes(self._world, target).shown_by(call, context)]
         holding = [
-            it
-            for it in causes
-            if _holds(it.test, context) and (it.kind == "missing" or not self._is_refuted(target, it.test))
+            cause
+            for cause in causes
+            if _holds(cause.test, context) and (cause.kind == "missing" or not self._is_refuted(target, cause.test))
         ]
 
         def weight(cause: Objection) -> float:
@@ -94,7 +94,9 @@ class Guards:
             cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
                 call.status in _STATUS_CUES.get(cause.kind, ())
             )
-            return 1.5 * is_named + any(it and it.lower() in text for it in quoted) + cues + cause.is_likely / 2
+            return (
+                1.5 * is_named + any(value and value.lower() in text for value in quoted) + cues + cause.is_likely / 2
+            )
 
         ranked = sorted(holding, key=lambda cause: (-weight(cause), GUARD_ORDER.index(cause.kind)))
         if not ranked or (weight(ranked[0]) < 1 and len(ranked) > 1) or call.response.status in (401, 405, 429):
@@ -106,7 +108,9 @@ class Guards:
         cause = ranked[0]
         is_guess = weight(cause) < 2 and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
         others = {
-            it.member: it for it in ranked if it.kind == cause.kind == "required" and names_member(text, it.member)
+            other.member: other
+            for other in ranked
+            if other.kind == cause.kind == "required" and names_member(text, other.member)
         }
         quoted = [value.evaluate(context) for value in cause.values]
         return ErrorExample(call, cause, quoted, is_guess or cause.is_stretched, tuple(others.values()))
@@ -120,7 +124,7 @@ class Guards:
             own, key=lambda lesson: bool(self._world.timeline.deeds[lesson.call].subjects.get("self"))
         ):
             if len(lesson.together) > 1:
-                every = lesson.cause._replace(test=apply("and", *(it.test for it in lesson.together)))
+                every = lesson.cause._replace(test=apply("and", *(other.test for other in lesson.together)))
                 guards[str(every.test)] = guard_like(lesson._replace(together=()), every, lesson.is_guess)
                 for cause in lesson.together:
                     guards.setdefault(str(cause.test), guard_like(lesson, cause, is_guess=True))
@@ -147,7 +151,11 @@ class Guards:
         always = str(apply("given", Name("args")))
         return sorted(
             guards.values(),
-            key=lambda it: (str(it.test) == always, GUARD_ORDER.index(it.kind), it.is_guess and it.kind != "missing"),
+            key=lambda guard: (
+                str(guard.test) == always,
+                GUARD_ORDER.index(guard.kind),
+                guard.is_guess and guard.kind != "missing",
+            ),
         ), doubts
 
     def _donor(self, target: Target, cause: Objection) -> ErrorExample | None:
@@ -165,9 +173,9 @@ class Guards:
                 not self._world.timeline.deeds[lesson.call].subjects.get("self"),
             )
 
-        alike = [it for it in self._every if it.cause.kind == cause.kind]
+        alike = [example for example in self._every if example.cause.kind == cause.kind]
         if not alike and cause.expects == (UNREADABLE,):
-            alike = [it for it in self._every if it.cause.kind in ("enum", "range", "required")]
+            alike = [example for example in self._every if example.cause.kind in ("enum", "range", "required")]
         if not alike:
             return None
         best = max(alike, key=closeness)
@@ -194,7 +202,7 @@ def guard_like(lesson: ErrorExample, cause: Objection, is_guess: bool) -> Guard:
     template = _ErrorTemplate(
         call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing"
     )
-    value = _about_only(call.value, theirs.member, [it.member for it in lesson.together])
+    value = _about_only(call.value, theirs.member, [other.member for other in lesson.together])
     reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
     return Guard(cause.kind, cause.test, reply, is_guess)
 
@@ -210,8 +218,8 @@ def _about_only(value: Json, member: str, others: list[str]) -> Json:
         return names_member(dumps(part), member) or not any(names_member(dumps(part), other) for other in others)
 
     if type(value) is dict:
-        return {name: _about_only(it, member, others) for name, it in value.items() if is_kept([name, it])}
-    return [_about_only(it, member, others) for it in value if is_kept(it)] if type(value) is list else value
+        return {name: _about_only(inner, member, others) for name, inner in value.items() if is_kept([name, inner])}
+    return [_about_only(item, member, others) for item in value if is_kept(item)] if type(value) is list else value
 
 
 def _holds(test: Expression, context: Context) -> bool:
@@ -241,18 +249,18 @@ class _ErrorTemplate:
         self, call: Recorded, quoted: list[tuple[Json, Expression]], words: dict[str, str], renames: bool
     ) -> None:
         self._names = words if renames else {}
-        self._call, self._quoted = call, [(value, it) for value, it in quoted if not is_blank(value)]
+        self._call, self._quoted = call, [(value, source) for value, source in quoted if not is_blank(value)]
         self._parts: dict[str, Expression | str] = {old: new for old, new in words.items() if old}
-        self._parts |= {text: it for value, it in reversed(self._quoted) if (text := text_of(value))}
+        self._parts |= {text: source for value, source in reversed(self._quoted) if (text := text_of(value))}
         alternatives = "|".join(map(re.escape, sorted(self._parts, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile(rf"(?<![A-Za-z0-9])({alternatives})(?![A-Za-z0-9])")
 
     def of(self, value: Json, name: str = "") -> Expression:
         is_status = type(value) is int and value == self._call.response.status
-        if whole := next((it for quoted, it in self._quoted if same(quoted, value) and not is_status), None):
+        if whole := next((source for quoted, source in self._quoted if same(quoted, value) and not is_status), None):
             return whole
         if type(value) is dict:
-            return Object({self._names.get(it) or str(it): self.of(member, it) for it, member in value.items()})
+            return Object({self._names.get(key) or str(key): self.of(member, key) for key, member in value.items()})
         if type(value) is list:
             return Array(tuple(self.of(item, name) for item in value))
         if is_uuid(value):

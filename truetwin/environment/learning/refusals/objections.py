@@ -131,7 +131,7 @@ class Causes:
             )
             is_likely = target.creates and is_never_blank and is_apt
             is_likely &= is_scalar(successes[0].sent[place]) or (
-                len(place) == 2 and any(it[:2] == place for it in fields)
+                len(place) == 2 and any(field[:2] == place for field in fields)
             )
             parent = apply("not", apply("given", Name("args", ("text",))))
             if "self" in target.optional and target.endpoint.tool.method == "POST":
@@ -280,20 +280,21 @@ class Causes:
             )
         size = apply("count", argument) if type(value) is str else argument
         sizes = [
-            len(it) if type(it) is str else it
-            for it in (value, *good)
-            if type(it) is type(value) or (is_number(it) and is_number(value))
+            len(sample) if type(sample) is str else sample
+            for sample in (value, *good)
+            if type(sample) is type(value) or (is_number(sample) and is_number(value))
         ]
         if type(value) is not bool and sizes[1:] and not min(sizes[1:]) <= sizes[0] <= max(sizes[1:]):
             is_low = sizes[0] < min(sizes[1:])
             low, high = (sizes[0], min(sizes[1:])) if is_low else (max(sizes[1:]), sizes[0])
             bound = next(
-                (it for it in stated if low <= it <= high and it != sizes[0]), sizes[0] + (1 if is_low else -1)
+                (bound for bound in stated if low <= bound <= high and bound != sizes[0]),
+                sizes[0] + (1 if is_low else -1),
             )
             beyond = apply("below", size, bound) if is_low else apply("below", bound, size)
             yield Objection("range", apply("and", IsKind(argument, (kind_of(value),)), beyond), member, quoted, kind)
         if type(value) is str and value not in good:
-            known = {it for it in good if type(it) is str}
+            known = {sample for sample in good if type(sample) is str}
             offered = _offered(call, known, value)
             is_set = offered or (
                 known and (len(known) * 2 <= len(good) or not vocabulary.STATE_WORDS.isdisjoint(words_of(member)))

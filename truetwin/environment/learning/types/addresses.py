@@ -176,9 +176,9 @@ class Addresses:
     def _sends_no_key(self, endpoint: Endpoint, kind: Kind) -> bool:
         """Whether a route beside a type's own sends no key that was shown before, and so may be its create."""
         shown = {
-            id_text(it.value.get(kind.key[0])): it.call.index
+            id_text(occurrence.value.get(kind.key[0])): occurrence.call.index
             for site in kind.sites
-            for it in reversed(site.occurrences)
+            for occurrence in reversed(site.occurrences)
         }
         sent = (
             (call, call.sent.get(call.sent_names.get(spelling_of(words_of(kind.key[0])), ())))

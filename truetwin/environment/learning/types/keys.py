@@ -33,13 +33,22 @@ def hand_keys_down(by_endpoint: list[list[Site]]) -> None:
     for sites in by_endpoint:
         for outer in [site for site in sites if site.place == ("body",)]:
             key = next(filter(is_own_key, outer.key_like), None)
-            items = [it for it in listed if it.endpoint.collection == outer.endpoint.collection and key in it.members]
-            inner = (it for it in sites if len(it.place) == 2 and it.variant == outer.variant and it.place[1] != 0)
-            inner = (it for it in inner if key not in it.members or key in it.key_like)
-            shown = (it for it in inner if any(_shows_more(it, outer, item) for item in items))
+            items = [
+                other
+                for other in listed
+                if other.endpoint.collection == outer.endpoint.collection and key in other.members
+            ]
+            inner = (
+                other
+                for other in sites
+                if len(other.place) == 2 and other.variant == outer.variant and other.place[1] != 0
+            )
+            inner = (other for other in inner if key not in other.members or key in other.key_like)
+            shown = (other for other in inner if any(_shows_more(other, outer, item) for item in items))
             if key and (site := next(shown, None)):
                 site.occurrences = [
-                    it._replace(value={key: it.call.value["body"].get(key)} | it.value) for it in site.occurrences
+                    occurrence._replace(value={key: occurrence.call.value["body"].get(key)} | occurrence.value)
+                    for occurrence in site.occurrences
                 ]
                 site.forget("members")
                 sites.remove(outer)
@@ -97,7 +106,7 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
                     : 1
                     if is_minted(site.sample[0][site.echoed[0]])
                     and site.echoed[1:]
-                    and not any(map(is_word_like, (it[site.echoed[0]] for it in site.sample)))
+                    and not any(map(is_word_like, (value[site.echoed[0]] for value in site.sample)))
                     else None
                 ],
             )

@@ -171,9 +171,9 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
     if site.place[1:] and type(around) is dict and len(around) > 2:
         return False
     reads = [
-        it
-        for it in others
-        if not it.endpoint.is_write and not it.outer and it.endpoint.collection == site.endpoint.collection
+        other
+        for other in others
+        if not other.endpoint.is_write and not other.outer and other.endpoint.collection == site.endpoint.collection
     ]
     if any(read.members == site.members for read in reads) and len(site.members) > 2:
         return False
@@ -217,7 +217,7 @@ def _kind_of(group: list[Site]) -> Kind | None:
         if (
             not site.outer
             and not is_word_like(site.sample[0][site.echoed[0]])
-            and all(site.echoed[0] in it.members for it in group)
+            and all(site.echoed[0] in other.members for other in group)
         ):
             votes = Counter([site.echoed[:1]])
 

@@ -103,7 +103,7 @@ class Relations:
             for field in fields:
                 found = len(texts & self.texts(other, field))
                 is_own_copy = other is kind and all(
-                    it.latest.get(name) == it.latest.get(field) for it in self.entities[kind]
+                    entity.latest.get(name) == entity.latest.get(field) for entity in self.entities[kind]
                 )
                 is_sound = found >= _MIN_FOUND * len(texts) and (closeness or is_unmistakable) and not is_own_copy
                 if is_sound and (found or (suffix in vocabulary.OWN_KEYS and field == other.key[0])):

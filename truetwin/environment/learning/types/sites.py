@@ -85,7 +85,7 @@ class Site:
     @cached_property
     def labels(self) -> set[str]:
         """The spellings of what its objects say that they are, as `"type": "books"` does."""
-        name = next((it for it in self.sample[0] if "".join(words_of(it)) in vocabulary.TYPE_NAMES), "")
+        name = next((member for member in self.sample[0] if "".join(words_of(member)) in vocabulary.TYPE_NAMES), "")
         said = {item.get(name) if type(item.get(name)) is str else "" for item in self.sample}
         return {spelling_of(words_of(str(text).rpartition(".")[2])) for text in said}
 

@@ -107,7 +107,7 @@ class Effects:
                 making = {call for call, _ in examples}
                 named = (place for place in examples[0][0].sent if name_gain(kind.name, str(place[-1])))
                 asking = next(
-                    (it for it in named if all((it in call.sent) == (call in making) for call in calls)), None
+                    (place for place in named if all((place in call.sent) == (call in making) for call in calls)), None
                 )
                 once = If(apply("filled", Name("args", asking or ())), Constant([None]), Constant([]))
                 yield _Creation(replace(create, each=once) if asking else create, kind, examples if not number else [])
@@ -159,7 +159,7 @@ class Effects:
     def _is_usual(self, kind: Kind, examples: list[WriteExample], calls: list[Recorded]) -> bool:
         """Not one that only a member of some calls asked for."""
         sent = [value for call, _ in examples for place, value in call.sent.items() if len(place) > 2]
-        asked = any(type(it) is str and it in sent for _, entity in examples for it in entity.latest.values())
+        asked = any(type(held) is str and held in sent for _, entity in examples for held in entity.latest.values())
         return not asked or len(examples) == len(calls)
 
 

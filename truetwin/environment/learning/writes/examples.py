@@ -72,7 +72,9 @@ class Write:
         deeds = self.world.timeline.deeds
         call = max(self._calls, key=lambda call: len(deeds[call].created))
         count = len(deeds[call].created)
-        return next((place for place, it in call.sent.items() if type(it) is list and len(it) == count > 1), None)
+        return next(
+            (place for place, value in call.sent.items() if type(value) is list and len(value) == count > 1), None
+        )
 
     def _make_search(self) -> Search:
         world, contexts = self.world, []

@@ -44,7 +44,11 @@ def arrival(write: Write, name: str, wanted: Wanted) -> SentValue | None:
         is_apt = (
             write.is_main
             and other
-            and (not is_numbered or name_gain(name, str(other[-1])) or any(type(it) is str for it in wanted.values()))
+            and (
+                not is_numbered
+                or name_gain(name, str(other[-1]))
+                or any(type(value) is str for value in wanted.values())
+            )
         )
         given = _given(write, other, wanted) if is_apt else {}
         if given and not _is_kept(write, name, given) and (stored := _converted(write, name, other, given)):
@@ -64,14 +68,14 @@ def _is_kept(write: Write, name: str, wanted: Wanted) -> bool:
 
 def _in_order(write: Write, name: str, stored: Expression, given: Wanted) -> Expression:
     """Sorted, if the field's lists always are."""
-    lists = [it for it in write.world.relations.values[write.kind][name] if type(it) is list and len(it) > 1]
+    lists = [held for held in write.world.relations.values[write.kind][name] if type(held) is list and len(held) > 1]
     is_sorted = len(lists) >= _MIN_SORTED_LISTS and all(
-        are_scalars(it) and PRIMITIVES["sorted"](it) == it for it in lists
+        are_scalars(held) and PRIMITIVES["sorted"](held) == held for held in lists
     )
     ordered = apply("sorted", stored)
     is_new_order = any(
-        not same(Name(write.root, write.places[name]).evaluate(write.search.contexts[at]), it)
-        for at, it in given.items()
+        not same(Name(write.root, write.places[name]).evaluate(write.search.contexts[at]), value)
+        for at, value in given.items()
     )
     return ordered if is_sorted and is_new_order and write.search.gives(ordered, given) else stored
 
@@ -98,7 +102,7 @@ def _stored_alike(write: Write, name: str, place: Place) -> Expression:
 def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expression | None:
     """The field as a function of one argument, and perhaps of what it held."""
     search, source = write.search, (write.root, *place)
-    own = [it for it in search.matches(given) if it.source[: len(source)] == source]
+    own = [match for match in search.matches(given) if match.source[: len(source)] == source]
     is_named = place == write.places.get(name)
     if not is_named:
         # A member of an object is tried by itself, since another call may leave it out.
@@ -124,7 +128,9 @@ def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expressi
         return alike
     for expression in _combinations(write, name, Name(write.root, place), given):
         is_change = write.is_create or not search.gives(Name("self", (name,)), given)
-        is_telling = is_named or (is_change and any(it is not ABSENT and not is_blank(it) for it in given.values()))
+        is_telling = is_named or (
+            is_change and any(value is not ABSENT and not is_blank(value) for value in given.values())
+        )
         if is_telling and search.gives(expression, given):
             return expression
     return None
@@ -173,7 +179,7 @@ def _stored(write: Write, name: str, place: Place, given: Wanted) -> Expression:
     found = search.explain(name, given)
     is_unmoved = isinstance(found, Constant) or (isinstance(found, Guess) and isinstance(found.candidate, Constant))
     is_masked = (len(given) > 1 and isinstance(found, Constant)) or all(
-        it is None or set(str(it)) <= set("*") for it in given.values()
+        value is None or set(str(value)) <= set("*") for value in given.values()
     )
     return (
         guess(found if is_masked else _stored_alike(write, name, place)) if is_unmoved else guess(found, len(given) < 3)

@@ -26,7 +26,9 @@ def create_of(write: Write, bound: str) -> Create:
 
     fields: dict[str, Expression] = {}
     computed = write.world.types[write.kind.name].computed
-    write.search.allows = lambda it: it.source[0] != "self" or (it.source[1] in fields and it.source[1] not in computed)
+    write.search.allows = lambda candidate: (
+        candidate.source[0] != "self" or (candidate.source[1] in fields and candidate.source[1] not in computed)
+    )
     for name in sorted(write.fields, key=rank):
         fields[name] = _setter(write, name, write.outcomes(name)[0])
     fields |= _since_clocks(write, {name: write.outcomes(name) for name in write.fields})
@@ -73,12 +75,13 @@ def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[
     sent, entities = write.taught.sent[write.endpoint], world.relations.entities[write.kind][:200]
     for name in wanted if write.is_main else ():
         clock = next(
-            filter(None, (any_clock(it) for it in world.relations.values[write.kind][name] if it is not ABSENT)), None
+            filter(None, (any_clock(held) for held in world.relations.values[write.kind][name] if held is not ABSENT)),
+            None,
         )
         for field, value in states_of(world, write.kind) if clock else ():
             spoken = value if type(value) is str else field if value else ""
-            shown = [it.latest for it in entities if name in it.latest and field in it.latest]
-            is_tied = all((it[name] not in (None, ABSENT)) == same(it[field], value) for it in shown)
+            shown = [entity.latest for entity in entities if name in entity.latest and field in entity.latest]
+            is_tied = all((fields[name] not in (None, ABSENT)) == same(fields[field], value) for fields in shown)
             if (
                 clock
                 and field in sent
@@ -99,7 +102,7 @@ def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[
                     found[name] = If(apply("eq", Name("self", (field,)), value), now, Constant(None))
                 else:
                     found[name] = If(apply("given", asked), stamped, held)
-    return {name: it for name, it in found.items() if write.places.get(name) not in write.is_sent}
+    return {name: expression for name, expression in found.items() if write.places.get(name) not in write.is_sent}
 
 
 def _rest(write: Write) -> Expression | None:
@@ -112,9 +115,9 @@ def _setter(write: Write, name: str, wanted: Wanted) -> Expression:
     if sent is None:
         return left_out(write, name, wanted)
     source = Name(write.root, sent.place)
-    without = {at: it for at, it in wanted.items() if source.evaluate(write.search.contexts[at]) is ABSENT}
+    without = {at: value for at, value in wanted.items() if source.evaluate(write.search.contexts[at]) is ABSENT}
     allows = write.search.allows
-    write.search.allows = lambda it: allows(it) and it.source[1:] != sent.place
+    write.search.allows = lambda candidate: allows(candidate) and candidate.source[1:] != sent.place
     otherwise = left_out(write, name, without, is_sendable=sent.place in write.is_sent)
     write.search.allows = allows
     if not without and not write.is_create and (is_version(name) or is_stamp(name)) and sent.stored != source:

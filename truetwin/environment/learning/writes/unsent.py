@@ -108,15 +108,15 @@ def _addressed(write: Write, name: str, wanted: Wanted) -> Expression | None:
     if name not in write.kind.key[:1] or write.route != NEW or not write.endpoint.ends_in_key or not wanted:
         return None
     given = Name("args", ("path", list(write.endpoint.slots)[-1]))
-    return next((it for it in (given, apply("parse", given)) if write.search.gives(it, wanted)), None)
+    return next((option for option in (given, apply("parse", given)) if write.search.gives(option, wanted)), None)
 
 
 def _unseen_initial(write: Write, name: str, values: list[Json]) -> Expression | None:
     """For a field that no created entity was seen with: what its name and the other entities suggest."""
     known = [value for value in values if value is not ABSENT and value is not None]
     scopes = {
-        plain_name(name): Name("args", ("path", it))
-        for it, slot in write.endpoint.slots.items()
+        plain_name(name): Name("args", ("path", param))
+        for param, slot in write.endpoint.slots.items()
         if scope_name(slot) == name
     }
     if scopes:
@@ -141,18 +141,22 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
     world, numbers = write.world, list(wanted.values()) or values[:1]
     is_key = name in write.kind.key[:1]
     if not numbers or not all(
-        type(it) is int or (type(it) is str and it.isdecimal() and len(it) < 19) for it in numbers
+        type(number) is int or (type(number) is str and number.isdecimal() and len(number) < 19) for number in numbers
     ):
         return None
     if not is_key and (name in world.relations.references[write.kind] or not wanted or any_clock(numbers[0])):
         return None
-    parents = [it for it in world.relations.values[write.kind] if it[:1] == "@" or it in write.kind.key[1:]]
-    groups = [[], parents, *([it] for it in world.relations.references[write.kind] if it != name and it[:1] != "@")]
+    parents = [field for field in world.relations.values[write.kind] if field[:1] == "@" or field in write.kind.key[1:]]
+    groups = [
+        [],
+        parents,
+        *([field] for field in world.relations.references[write.kind] if field != name and field[:1] != "@"),
+    ]
     scores: list[tuple[int, bool, int, Rows, list[tuple[int, bool]]]] = []
     is_shared = not world.relations.is_identifying(write.kind, name) or bool(is_key and write.kind.key[1:])
     is_lookup = name in world.timeline.addresses.lookup_fields()[write.kind]
     for group in [*groups[1:], []] if is_shared or (is_lookup and not is_key) else groups:
-        rows = Rows(write.kind.name, tuple((it, Name("self", (it,))) for it in group))
+        rows = Rows(write.kind.name, tuple((field, Name("self", (field,))) for field in group))
         steps = [_step(write, rows, name, at, int(value)) for at, value in wanted.items()]
         scores.append(
             (sum(step == 1 for step, _ in steps), all(step > 0 for step, _ in steps), -len(scores), rows, steps)
@@ -168,12 +172,14 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
         wanted
         and is_lookup
         and not exact
-        and any(name_gain(name, it.name) and it.source[:1] == ("args",) for it in write.search.matches(wanted))
+        and any(name_gain(name, match.name) and match.source[:1] == ("args",) for match in write.search.matches(wanted))
     ):
         return None
-    least = min((int(it) for it in (*numbers, *values) if str(it).isdecimal() and len(str(it)) < 19), default=1)
+    least = min(
+        (int(number) for number in (*numbers, *values) if str(number).isdecimal() and len(str(number)) < 19), default=1
+    )
     # Numbers below the first that was handed out may belong to rows that the capture never showed.
-    first = min((int(it) for at, it in wanted.items() if not write.examples[at][0].capture), default=least)
+    first = min((int(number) for at, number in wanted.items() if not write.examples[at][0].capture), default=least)
     counted = Next(rows, name, min(least, 1) if rows.match else first if is_key else least)
     return guess(apply("text", counted) if type(numbers[0]) is str else counted, not is_key and not is_counter)
 
@@ -202,7 +208,7 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
     steps = [apply("add", held, 1), apply("subtract", held, 1)]
     if known and (step := next((step for step in steps if search.gives(step, known)), None)):
         return guess(step, len(known) < 2 and vocabulary.VERSION_WORDS.isdisjoint(words_of(name)))
-    if len({fingerprint(it) for it in known.values()}) > 1 and search.gives(apply("not", held), known):
+    if len({fingerprint(value) for value in known.values()}) > 1 and search.gives(apply("not", held), known):
         return apply("not", held)
     if not write.endpoint.is_write:
         return _transitions(write, name, wanted)
@@ -212,7 +218,7 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
         return renewed
     allows = search.allows
     search.offer(held, 0.5, name, ("self", name), True)
-    search.allows = lambda it: allows(it) and (bool(known) or it.source[:2] != ("self", name))
+    search.allows = lambda candidate: allows(candidate) and (bool(known) or candidate.source[:2] != ("self", name))
     found = search.explain(name, wanted)
     search.allows = allows
     is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
@@ -220,7 +226,7 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
     is_mostly_kept = 2 * sum(search.gives(held, {at: value}) for at, value in known.items()) > len(known)
     if has_arguments and is_mostly_kept and not any(isinstance(part, (Name, Now)) for part in parts_of(found)):
         return guess(held)
-    if is_fixed and not write.is_main and not all(type(it) in (str, bool) for it in wanted.values()):
+    if is_fixed and not write.is_main and not all(type(value) in (str, bool) for value in wanted.values()):
         return guess(held)
     return guess(
         found,
@@ -243,7 +249,9 @@ def by_analogy(write: Write, name: str, wanted: Wanted) -> Expression:
 
 def _renewed(write: Write, name: str) -> Expression | None:
     """Another version token."""
-    texts = list(dict.fromkeys(it for it in write.world.relations.values[write.kind][name] if type(it) is str))[:20]
+    texts = list(dict.fromkeys(held for held in write.world.relations.values[write.kind][name] if type(held) is str))[
+        :20
+    ]
     quote = '"' * all(text.endswith('"') for text in texts)
     fresh = fresh_like(name, texts) if texts else None
     return fresh or (apply("text", quote, Fresh("0123456789abcdef", 8), quote) if texts and "etag" in name else None)
@@ -254,7 +262,7 @@ def list_edit(write: Write, name: str, wanted: Wanted) -> Expression | None:
     search, held, items = write.search, Name("self", (name,)), {}
     for at, value in wanted.items():
         before = held.evaluate(search.contexts[at])
-        new = [it for it in value if type(before) is not list or it not in before] if type(value) is list else []
+        new = [item for item in value if type(before) is not list or item not in before] if type(value) is list else []
         if len(new) != 1:
             return None
         items[at] = new[0]
