@@ -6,7 +6,7 @@ from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, TEMPLATE_RULES
 from truetwin.surface.groups import format_groups
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router
-from truetwin.surface.template_rules import apply_rules
+from truetwin.surface.templates.spelling import apply_rules
 
 TOKEN = "abcdefghijk1"
 UNCHANGED = None

@@ -42,7 +42,7 @@ from truetwin.messages.steps import (
     Translated,
 )
 from truetwin.reports.fold import fold_probe
-from truetwin.surface.own_routes import own_route
+from truetwin.surface.router import own_route
 
 WINDOW = 16
 """How far a probe may run ahead of the oldest unfinished one. It bounds the memory of a run."""

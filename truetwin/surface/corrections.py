@@ -9,15 +9,21 @@ from msgspec.structs import replace
 
 from truetwin.errors import InputError
 from truetwin.messages.corrections import Template, ToolCorrection
-from truetwin.messages.manifest import Parameter, Tool
-from truetwin.surface.groups import Group, Parts, Sample, Slot, template_of
-from truetwin.surface.naming import tool_name
+from truetwin.messages.manifest import Tool
+from truetwin.surface.groups import (
+    Parts,
+    Placeholder,
+    RouteGroup,
+    Sample,
+    declared_tool,
+    merged,
+    parts_of,
+    placeholder_names,
+    template_of,
+)
 from truetwin.values.urls import decode_segment, segments_of
 
-DECLARED = "declared"
-"""The rule of a parameter that a user wrote."""
-
-_PARAMETER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}([^{}]*)")
+_SEGMENT = re.compile(r"\{[A-Za-z_][A-Za-z0-9_-]*\}[^{}]*|[^{}*?\s]*")
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 """What every model provider takes."""
 
@@ -52,54 +58,49 @@ def selected(place: str, selector: str, tools: Sequence[Tool]) -> list[Tool]:
 def parameter_names(selector: str, tool: Tool) -> dict[str, str]:
     """For each of the tool's path parameters, what the selector calls it."""
     path = selector.partition(" ")[2].partition("*")[0]
-    written = {index: match[1] for index, text in enumerate(segments_of(path)) if (match := _PARAMETER.fullmatch(text))}
+    written = placeholder_names(parts_of(path))
     return {parameter.name: written.get(parameter.index, parameter.name) for parameter in tool.params}
 
 
 def parts_in(template: Template) -> Parts:
-    parts: list[str | Slot] = []
     for segment in segments_of(template.path):
-        if match := _PARAMETER.fullmatch(segment):
-            parts.append(Slot(match[1], DECLARED, suffix=match[2]))
-        elif re.search(r"[{}*?\s]", segment):
+        if not _SEGMENT.fullmatch(segment):
             raise InputError(
                 f"{template.place}: {segment!r} is neither a plain segment nor a parameter such as {{id}}."
             )
-        else:
-            parts.append(segment)
-    return tuple(parts)
+    return parts_of(template.path)
 
 
-def _fits(group: Group, sample: Sample, template: Template, parts: Parts) -> bool:
+def _fits(group: RouteGroup, sample: Sample, template: Template, parts: Parts) -> bool:
     if template.method not in (None, group.method) or len(sample.segments) != len(parts):
         return False
     return all(
         segment != part.suffix and segment.endswith(part.suffix)
-        if isinstance(part, Slot)
+        if isinstance(part, Placeholder)
         else decode_segment(segment) == decode_segment(part)
         for segment, part in zip(sample.segments, parts, strict=True)
     )
 
 
-def regrouped(groups: list[Group], templates: Sequence[Template]) -> list[Group]:
+def regrouped(groups: list[RouteGroup], templates: Sequence[Template]) -> list[RouteGroup]:
     """Each call that fits a template moves under it; where it fits several, under the one with the fewest parameters."""
     if not templates:
         return groups
     declared = [(template, parts_in(template)) for template in templates]
-    declared.sort(key=lambda pair: sum(isinstance(part, Slot) for part in pair[1]))
-    merged: dict[tuple[str, Parts], Group] = {}
+    declared.sort(key=lambda pair: len(placeholder_names(pair[1])))
+    moved: list[RouteGroup] = []
     used: set[Template] = set()
     for group in groups:
         for sample in group.samples:
             fitting = [(template, parts) for template, parts in declared if _fits(group, sample, template, parts)]
             used.update(template for template, _ in fitting)
             parts = fitting[0][1] if fitting else group.parts
-            merged.setdefault((group.method, parts), group._replace(parts=parts, samples=[])).samples.append(sample)
+            moved.append(group._replace(parts=parts, samples=[sample]))
     for template in templates:
         if template not in used:
             routes = (template_of(group.parts) for group in groups if template.method in (None, group.method))
             raise unknown(template.place, "recorded call on the route", template.path, routes)
-    return [group._replace(samples=sorted(group.samples)) for group in merged.values()]
+    return merged(moved)
 
 
 def renamed(tools: tuple[Tool, ...], corrections: Iterable[ToolCorrection]) -> tuple[Tool, ...]:
@@ -122,15 +123,12 @@ def _check_name(place: str, name: str, others: Sequence[Tool]) -> None:
 
 def unrecorded_tool(template: Template, name: str | None, query: Iterable[str], others: Sequence[Tool]) -> Tool:
     """The template must have a method."""
-    parts, method = parts_in(template), template.method or ""
-    path = template_of(parts)
+    names = placeholder_names(parts_in(template))
+    tool = declared_tool(template.method or "", template.path, name)
     for other in others:
-        if shape_of(route_of(other)) == shape_of(f"{method} {path}"):
+        if shape_of(route_of(other)) == shape_of(route_of(tool)):
             raise InputError(f"{template.place}: this route is the tool {other.name!r}. Use `replace` and not `add`.")
-    names = {index: part.name for index, part in enumerate(parts) if isinstance(part, Slot)}
     if len(set(names.values())) < len(names):
         raise InputError(f"{template.place}: two parameters have one name. Give each its own.")
-    name = name or tool_name(method, segments_of(path), names)
-    _check_name(template.place, name, others)
-    parameters = tuple(Parameter(index, text, DECLARED) for index, text in names.items())
-    return Tool(name, method, path, path, parameters, tuple(query))
+    _check_name(template.place, tool.name, others)
+    return replace(tool, query_parameter_names=tuple(query))

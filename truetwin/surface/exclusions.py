@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from truetwin.messages.http import REDIRECT_STATUSES, WRITE_METHODS, Exchange, is_json_like
 from truetwin.messages.manifest import ExclusionReason
-from truetwin.surface.groups import Group
+from truetwin.surface.groups import RouteGroup
 from truetwin.values.forms import is_urlencoded
 
 _API_PREFIXES = ("/api/", "/apis/")
@@ -28,7 +28,7 @@ def uploads_of(exchanges: Iterable[Exchange]) -> list[bytes]:
     return [request.body.data for request in requests if not is_urlencoded(request.body.text, request.content_type)]
 
 
-def exclusion_reason(group: Group, primary_origin: str, uploads: Sequence[bytes]) -> ExclusionReason | None:
+def exclusion_reason(group: RouteGroup, primary_origin: str, uploads: Sequence[bytes]) -> ExclusionReason | None:
     """None for a group that becomes a tool."""
     if group.origin != primary_origin:
         return "other-origin"
@@ -44,13 +44,13 @@ def exclusion_reason(group: Group, primary_origin: str, uploads: Sequence[bytes]
     return "ui-page-or-asset" if has_asset_type or path.lower().endswith(_ASSET_ENDINGS) else "non-json"
 
 
-def _gives_back(group: Group, uploads: Sequence[bytes]) -> bool:
+def _gives_back(group: RouteGroup, uploads: Sequence[bytes]) -> bool:
     answers = (sample.exchange.response for sample in group.samples)
     contents = (answer.body.data for answer in answers if answer and answer.ok)
     return any(len(content) >= _MIN_UPLOAD and content in upload for content in contents for upload in uploads)
 
 
-def _is_redirect(group: Group) -> bool:
+def _is_redirect(group: RouteGroup) -> bool:
     """Of a call. A browser that asks for a page or an asset says so in `Accept`, or by the file's name."""
     request = group.samples[0].exchange.request
     answers = [sample.exchange.response for sample in group.samples if sample.exchange.response]
@@ -60,7 +60,7 @@ def _is_redirect(group: Group) -> bool:
     return bool(answers) and redirects and not wants_page
 
 
-def _is_bodiless_write(group: Group) -> bool:
+def _is_bodiless_write(group: RouteGroup) -> bool:
     answers = [sample.exchange.response for sample in group.samples if sample.exchange.response]
     return (
         group.method in WRITE_METHODS

@@ -8,12 +8,6 @@ from truetwin.values.stand_ins import is_stand_in
 
 FORMAT_PARAMETER_NAMES = {"numeric": "id", "uuid": "uuid", "hex": "hash", "iso-date": "date"}
 
-STOP_WORDS = frozenset(
-    {"search", "settings", "errors", "list", "members", "versions"}
-    | {"health", "merged", "usage", "checks", "dto", "markdown"}
-)
-"""Route words that often stand where an id could, and never become a parameter."""
-
 _FORMATS = re.compile(
     r"([0-9]+)"
     r"|([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"

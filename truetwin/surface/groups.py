@@ -1,23 +1,28 @@
 """Requests grouped by method, origin and the shape of their path."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from truetwin.messages.http import Body, Exchange, Recording, UnusableRecord, essence_of, is_json_like
-from truetwin.messages.manifest import ApiSurface, GroupFlags, Parameter, QueryName, SurfaceGroup
+from truetwin.messages.manifest import ApiSurface, GroupFlags, Parameter, QueryName, SurfaceGroup, Tool
 from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
-from truetwin.surface.naming import distinct_names
+from truetwin.surface.naming import distinct_names, tool_name
 from truetwin.values.jsonvalue import is_scalar
 from truetwin.values.urls import path_of, query_pairs, segments_of
 
-MAX_RECEIPT_MEMBERS = 4
+DECLARED = "declared"
+"""The rule of a parameter that a user or a schema wrote."""
+
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}([^{}]*)")
+_MAX_RECEIPT_MEMBERS = 4
 """A collector of events answers with a status, an id, a time and a count at most."""
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class Placeholder:
     """A parameter's place in a path. Two that are spelled alike are equal, whichever rule made them."""
 
     name: str
@@ -27,9 +32,9 @@ class Slot:
     """What follows the value in its segment, such as `.json`."""
 
 
-Parts: TypeAlias = tuple[str | Slot, ...]
+Parts: TypeAlias = tuple[str | Placeholder, ...]
 
-_FORMAT_SLOTS = {rule: Slot(name, rule, is_format=True) for rule, name in FORMAT_PARAMETER_NAMES.items()}
+_FORMAT_PLACEHOLDERS = {rule: Placeholder(name, rule, is_format=True) for rule, name in FORMAT_PARAMETER_NAMES.items()}
 
 
 class Sample(NamedTuple):
@@ -39,7 +44,7 @@ class Sample(NamedTuple):
     segments: list[str]
 
 
-class Group(NamedTuple):
+class RouteGroup(NamedTuple):
     method: str
     origin: str
     parts: Parts
@@ -50,11 +55,11 @@ class Group(NamedTuple):
         return {sample.segments[index] for sample in self.samples}
 
     def parameters(self) -> tuple[Parameter, ...]:
-        slots = [(index, part) for index, part in enumerate(self.parts) if isinstance(part, Slot)]
-        names = distinct_names(slot.name for _, slot in slots)
+        placeholders = [(index, part) for index, part in enumerate(self.parts) if isinstance(part, Placeholder)]
+        names = distinct_names(placeholder.name for _, placeholder in placeholders)
         return tuple(
-            Parameter(index, name, slot.rule, observed_values=tuple(sorted(self.observed(index))))
-            for (index, slot), name in zip(slots, names, strict=True)
+            Parameter(index, name, placeholder.rule, observed_values=tuple(sorted(self.observed(index))))
+            for (index, placeholder), name in zip(placeholders, names, strict=True)
         )
 
     def ordinals(self) -> tuple[int, ...]:
@@ -79,28 +84,68 @@ def answer_type(exchange: Exchange) -> str | None:
 
 
 def format_parts(segments: Iterable[str]) -> Parts:
-    return tuple(_FORMAT_SLOTS[rule] if (rule := format_rule_of(segment)) else segment for segment in segments)
+    return tuple(_FORMAT_PLACEHOLDERS[rule] if (rule := format_rule_of(segment)) else segment for segment in segments)
 
 
 def template_of(parts: Parts) -> str:
     """A format's placeholder is its rule; any other is the parameter's name."""
-    names = iter(distinct_names(part.name for part in parts if isinstance(part, Slot)))
+    names = iter(distinct_names(part.name for part in parts if isinstance(part, Placeholder)))
 
-    def placeholder(slot: Slot) -> str:
+    def spelled(placeholder: Placeholder) -> str:
         name = next(names)
-        return "{" + (slot.rule if slot.is_format else name) + "}" + slot.suffix
+        return "{" + (placeholder.rule if placeholder.is_format else name) + "}" + placeholder.suffix
 
-    return path_of(part if isinstance(part, str) else placeholder(part) for part in parts)
+    return path_of(part if isinstance(part, str) else spelled(part) for part in parts)
 
 
-def format_groups(exchanges: Iterable[Exchange]) -> list[Group]:
+def parts_of(template: str) -> Parts:
+    """Of a template that someone wrote."""
+    return tuple(
+        Placeholder(found[1], DECLARED, suffix=found[2]) if (found := _PLACEHOLDER.fullmatch(segment)) else segment
+        for segment in segments_of(template)
+    )
+
+
+def placeholder_names(parts: Parts) -> dict[int, str]:
+    """By the index of the segment."""
+    return {index: part.name for index, part in enumerate(parts) if isinstance(part, Placeholder)}
+
+
+def declared_tool(method: str, template: str, name: str | None) -> Tool:
+    """One that no call has reached."""
+    names = placeholder_names(parts_of(template))
+    parameters = tuple(Parameter(index, text, DECLARED) for index, text in names.items())
+    return Tool(name or tool_name(method, segments_of(template), names), method, template, template, parameters)
+
+
+def format_groups(exchanges: Iterable[Exchange]) -> list[RouteGroup]:
     """The groups under the format rules alone, in the order of their earliest records."""
     samples: defaultdict[tuple[str, str, Parts], list[Sample]] = defaultdict(list)
     for position, exchange in enumerate(exchanges):
         request = exchange.request
         segments = segments_of(request.path)
         samples[request.method, request.origin, format_parts(segments)].append(Sample(position, exchange, segments))
-    return [Group(*key, members) for key, members in samples.items()]
+    return [RouteGroup(*key, members) for key, members in samples.items()]
+
+
+def merged(groups: Iterable[RouteGroup]) -> list[RouteGroup]:
+    alike: defaultdict[tuple[str, Parts], list[RouteGroup]] = defaultdict(list)
+    for group in groups:
+        alike[group.method, group.parts].append(group)
+    return [members[0] if len(members) == 1 else _union(members) for members in alike.values()]
+
+
+def _union(members: list[RouteGroup]) -> RouteGroup:
+    """Each parameter keeps the earliest rule that found it, rather than one that only shared it."""
+    columns = zip(*(member.parts for member in members), strict=True)
+    return members[0]._replace(
+        parts=tuple(min(column, key=_is_shared) for column in columns),
+        samples=sorted(sample for member in members for sample in member.samples),
+    )
+
+
+def _is_shared(part: str | Placeholder) -> bool:
+    return isinstance(part, Placeholder) and part.rule == "prefix-variance"
 
 
 def primary_origin(exchanges: Iterable[Exchange]) -> str:
@@ -136,7 +181,7 @@ def _shows_data(method: str, body: Body) -> bool:
         return body.kind == "json"
     value = body.peek()
     members = list(value.values()) if type(value) is dict else [value]
-    return len(members) > MAX_RECEIPT_MEMBERS or any(member and not is_scalar(member) for member in members)
+    return len(members) > _MAX_RECEIPT_MEMBERS or any(member and not is_scalar(member) for member in members)
 
 
 def api_surface(recording: Recording) -> ApiSurface:
@@ -151,7 +196,7 @@ def api_surface(recording: Recording) -> ApiSurface:
     )
 
 
-def _surface_group(group: Group) -> SurfaceGroup:
+def _surface_group(group: RouteGroup) -> SurfaceGroup:
     statuses, content_types = group.statuses(), group.content_types()
     return SurfaceGroup(
         method=group.method,

@@ -19,6 +19,7 @@ from truetwin.values.pointers import pointer_of
 from truetwin.values.urls import query_pairs, segments_of, values_by_name
 
 _MAX_ARGUMENT_NAME = 64
+"""What every model provider takes."""
 _PORTABLE = re.compile(rf"[A-Za-z0-9_.-]{{1,{_MAX_ARGUMENT_NAME}}}")
 _RESERVED = re.compile(r"_|model_(config|dump|validate|fields|computed|post_init)")
 """How the names start that a gateway built on pydantic drops, or fails on."""
@@ -121,18 +122,23 @@ def bind(inputs: ToolInputs, request: Request) -> tuple[Call, tuple[str, ...]]:
                 supplied[name].append(value)
             else:
                 ignored.append(name)
-        arguments |= {argument: values if len(values) > 1 else values[0] for argument, values in supplied.items()}
+        arguments |= _single_or_listed(supplied)
         if ignored:
             request = replace(request, query=query_without(request.query, set(ignored)))
     if inputs.body is not None and request.body.kind == "json":
         arguments[inputs.body] = request.body.value
     elif inputs.body is not None and inputs.query_pattern and _is_plain_text(request):
-        fields = values_by_name((it.name, it.value) for it in form_fields(request.body.text, request.content_type))
-        arguments[inputs.body] = {name: it if it[1:] else it[0] for name, it in fields.items()} or request.body.text
+        fields = form_fields(request.body.text, request.content_type)
+        sent = values_by_name((field.name, field.value) for field in fields)
+        arguments[inputs.body] = _single_or_listed(sent) or request.body.text
     for name, argument in inputs.headers:
         if name in (headers := dict(request.headers)):
             arguments[argument] = headers[name]
     return Call(request, inputs.name, arguments), tuple(ignored)
+
+
+def _single_or_listed(given: Mapping[str, list[str]]) -> dict[str, Json]:
+    return {name: values if len(values) > 1 else values[0] for name, values in given.items()}
 
 
 def _is_plain_text(request: Request) -> bool:

@@ -1,6 +1,7 @@
 """From a capture to the tools of its application."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -20,13 +21,21 @@ from truetwin.messages.manifest import (
 )
 from truetwin.messages.schemas import ApiSchema
 from truetwin.surface.corrections import regrouped, renamed
-from truetwin.surface.declared import DeclaredRoutes
 from truetwin.surface.dialects import with_operations, with_tools
-from truetwin.surface.entity_keys import apply_entity_keys
 from truetwin.surface.exclusions import exclusion_reason, uploads_of
-from truetwin.surface.groups import Group, Slot, answer_type, format_groups, format_parts, primary_origin, template_of
+from truetwin.surface.groups import (
+    Placeholder,
+    RouteGroup,
+    answer_type,
+    format_groups,
+    format_parts,
+    primary_origin,
+    template_of,
+)
 from truetwin.surface.naming import MAX_TOOL_NAME, distinct_names, environment_name, tool_name
-from truetwin.surface.template_rules import COMPARING_RULES, MAX_COMPARED_SEGMENTS, apply_rules
+from truetwin.surface.templates.declared import DeclaredRoutes
+from truetwin.surface.templates.keys import apply_entity_keys
+from truetwin.surface.templates.spelling import COMPARING_RULES, MAX_COMPARED_SEGMENTS, apply_rules
 from truetwin.values.jsonvalue import kind_of, well_formed
 
 _UNKNOWNS = (
@@ -52,15 +61,14 @@ def build_manifest(
     origin = primary_origin(exchanges)
     uploads = uploads_of(exchanges) if rules is None else []
     declared = DeclaredRoutes(schema.operations if schema and schema.language == "openapi" else ())
-    kept: list[Group] = []
+    kept: list[RouteGroup] = []
     excluded: dict[ExcludedGroup, bool] = {}
     for group in format_groups(exchanges):
         reason = exclusion_reason(group, origin, uploads)
-        if reason and not (
-            reason == "non-json" and declared.find(group.method, group.samples[0].exchange.request.path)
-        ):
+        is_declared = reason == "non-json" and declared.find(group.method, group.samples[0].exchange.request.path)
+        if reason and not is_declared:
             entry = ExcludedGroup(group.method, group.origin, template_of(group.parts), reason)
-            excluded[entry] = any(isinstance(part, Slot) for part in group.parts)
+            excluded[entry] = any(isinstance(part, Placeholder) for part in group.parts)
         else:
             kept.append(group)
     groups = apply_rules(kept, chosen)
@@ -69,7 +77,7 @@ def build_manifest(
     found = _in_order(declared.named([_tool(group) for group in groups]))
     found, dialects = with_operations(found, exchanges) if rules is None else (found, ())
     if schema and schema.language == "graphql":
-        from truetwin.surface.declared_graph import with_declared_roots
+        from truetwin.surface.dialects.graph_schema import with_declared_roots
 
         found, dialects = with_declared_roots(found, dialects, schema, exchanges)
     tools = renamed(found, corrections.tools)
@@ -82,7 +90,7 @@ def build_manifest(
         template_rules=chosen,
         tools=tools,
         records=tuple(_citation(sample.exchange) for sample in cited),
-        excluded=tuple(sorted(excluded, key=lambda it: (it.origin, it.path_template, it.method, it.reason))),
+        excluded=tuple(sorted(excluded, key=attrgetter("origin", "path_template", "method", "reason"))),
         unknowns=_UNKNOWNS,
         templated_groups=sum(bool(tool.params) for tool in tools) + sum(excluded.values()),
         limitations=tuple(sorted(_limitations(kept, chosen, unusable=len(recording.records) - len(exchanges)))),
@@ -106,7 +114,7 @@ def _in_order(tools: list[Tool]) -> tuple[Tool, ...]:
     return tuple(replace(tool, name=name) for tool, name in zip(tools, names, strict=True))
 
 
-def _tool(group: Group) -> Tool:
+def _tool(group: RouteGroup) -> Tool:
     earliest = group.samples[0]
     parameters = group.parameters()
     return Tool(
@@ -134,7 +142,7 @@ def _citation(exchange: Exchange) -> CitedRecord:
     return CitedRecord(exchange.ordinal, exchange.request.method, exchange.request.path, status, answer_type(exchange))
 
 
-def _limitations(groups: list[Group], rules: Sequence[TemplateRule], *, unusable: int) -> Iterator[str]:
+def _limitations(groups: list[RouteGroup], rules: Sequence[TemplateRule], *, unusable: int) -> Iterator[str]:
     yield "Tools and their parameters are guessed from recorded paths; the application may route differently."
     yield "A tool lists the query names that were seen, not all that it takes or needs."
     if rules:

@@ -7,6 +7,7 @@ from truetwin.surface.formats import is_version
 from truetwin.values.names import singular
 
 MAX_TOOL_NAME = 60
+"""Model providers take 64 characters."""
 
 _SILENT_LITERALS = frozenset({"api", "apis", "namespaces", "default"})
 _SEPARATORS = re.compile(r"[^a-z0-9]+")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,13 +11,15 @@ from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import Request
 from truetwin.messages.manifest import Tool
 from truetwin.surface import dialects
-from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of
+from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of, is_opaque_token
+from truetwin.surface.naming import distinct_names, sibling_parameter_name, tool_name
 from truetwin.values.urls import decode_segment, segments_of
 
 _NEAREST_AMONG = 500
+"""Tools. The nearest route is only a hint, which must stay quick however many there are."""
 
 
-class _Match(NamedTuple):
+class _RouteMatch(NamedTuple):
     """Ordered best first: the fewest parameters, which is the most literals, then the earliest tool."""
 
     parameter_count: int
@@ -24,18 +27,16 @@ class _Match(NamedTuple):
     route: Route
 
 
-class _Node:
+class _TrieNode:
     """A step in the trie of templates."""
 
-    __slots__ = ("literals", "match", "parameters")
-
     def __init__(self) -> None:
-        self.literals: defaultdict[str, _Node] = defaultdict(_Node)
-        self.parameters: defaultdict[str | None, _Node] = defaultdict(_Node)
+        self.literals: defaultdict[str, _TrieNode] = defaultdict(_TrieNode)
+        self.parameters: defaultdict[str | None, _TrieNode] = defaultdict(_TrieNode)
         """By format rule; None for a parameter that takes any segment."""
-        self.match: _Match | None = None
+        self.match: _RouteMatch | None = None
 
-    def children_for(self, segment: str, decoded: str) -> Iterator["_Node"]:
+    def children_for(self, segment: str, decoded: str) -> Iterator["_TrieNode"]:
         if segment in self.literals:
             yield self.literals[segment]
         if decoded != segment and decoded in self.literals:
@@ -51,7 +52,7 @@ class Router:
 
     def __init__(self, tools: Iterable[Tool], spoken: Iterable[Dialect] = ()) -> None:
         self._tools: dict[str, Tool] = {}
-        self._roots: defaultdict[str, _Node] = defaultdict(_Node)
+        self._roots: defaultdict[str, _TrieNode] = defaultdict(_TrieNode)
         for position, tool in enumerate(tools):
             self._tools.setdefault(tool.name, tool)
             if not tool.operation:
@@ -59,12 +60,12 @@ class Router:
         self._dialects = {self._tools[dialect.endpoint].path_template: dialect for dialect in spoken}
 
     def _add(self, position: int, tool: Tool) -> None:
-        formats = {found.index: found.rule if found.rule in FORMAT_PARAMETER_NAMES else None for found in tool.params}
+        formats = _formats(tool)
         node = self._roots[tool.method]
         for index, segment in enumerate(segments_of(tool.path_template)):
             node = node.parameters[formats[index]] if index in formats else node.literals[segment]
         if node.match is None:
-            node.match = _Match(len(formats), position, Route(tool.name, tuple(sorted(formats))))
+            node.match = _RouteMatch(len(formats), position, Route(tool.name, tuple(sorted(formats))))
 
     def route(self, request: Request) -> Route | None:
         """At a URL that has a dialect, the tool of the request's first operation."""
@@ -89,27 +90,50 @@ class Router:
 
     def nearest(self, method: str, path: str) -> str:
         """For a request that no tool matches: the route that shares most with it, and what differs."""
-        segments = segments_of(path)
-
-        def differences(tool: Tool) -> list[str]:
-            template, parameters = segments_of(tool.path_template), {it.index: it.rule for it in tool.params}
-            unlike = [
-                f"segment {index + 1} is not {wanted}"
-                for index, (wanted, given) in enumerate(zip(template, segments, strict=False))
-                if wanted != given
-                and (
-                    index not in parameters
-                    or (parameters[index] in FORMAT_PARAMETER_NAMES and parameters[index] != format_rule_of(given))
-                )
-            ]
-            return (
-                unlike
-                + ["the method differs"] * (tool.method != method)
-                + ["the length differs"] * abs(len(template) - len(segments))
-            )
-
-        best = min(islice(self._tools.values(), _NEAREST_AMONG), key=lambda tool: len(differences(tool)), default=None)
-        return f"{best.method} {best.path_template} ({', '.join(dict.fromkeys(differences(best)))})" if best else ""
+        tools = islice(self._tools.values(), _NEAREST_AMONG)
+        best = min(tools, key=lambda tool: len(list(_differences(tool, method, path))), default=None)
+        if best is None:
+            return ""
+        return f"{best.method} {best.path_template} ({', '.join(dict.fromkeys(_differences(best, method, path)))})"
 
     def tool(self, name: str) -> Tool:
         return self._tools[name]
+
+
+def _formats(tool: Tool) -> dict[int, str | None]:
+    """By the index of each parameter: the format that its segment must have, if any."""
+    return {found.index: found.rule if found.rule in FORMAT_PARAMETER_NAMES else None for found in tool.params}
+
+
+def _differences(tool: Tool, method: str, path: str) -> Iterator[str]:
+    template, segments, formats = segments_of(tool.path_template), segments_of(path), _formats(tool)
+    for index, (wanted, given) in enumerate(zip(template, segments, strict=False)):
+        fills_parameter = index in formats and formats[index] in (None, format_rule_of(given))
+        if wanted != given and not fills_parameter:
+            yield f"segment {index + 1} is not {wanted}"
+    if tool.method != method:
+        yield "the method differs"
+    yield from ["the length differs"] * abs(len(template) - len(segments))
+
+
+def own_route(request: Request, id_segments: tuple[int, ...]) -> Route:
+    """Where there are no tools, as in a diff: named as a manifest would, with a parameter for each id."""
+    parts = segments_of(request.path)
+    for index in id_segments:
+        parts[index] = _parameter_name(
+            parts[index], parts[index - 1] if index and index - 1 not in id_segments else None
+        )
+    return _route(request.method, tuple(parts), id_segments)
+
+
+def _parameter_name(segment: str, previous_literal: str | None) -> str:
+    if rule := format_rule_of(segment):
+        return FORMAT_PARAMETER_NAMES[rule]
+    return "uid" if is_opaque_token(segment) else sibling_parameter_name(previous_literal)
+
+
+@lru_cache(maxsize=1024)
+def _route(method: str, parts: tuple[str, ...], parameters: tuple[int, ...]) -> Route:
+    """`parts` are the segments, with each parameter's name in its place."""
+    names = distinct_names(parts[index] for index in parameters)
+    return Route(tool_name(method, parts, dict(zip(parameters, names, strict=True))), parameters)

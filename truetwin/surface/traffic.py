@@ -26,6 +26,7 @@ _VALIDATORS = ("if-none-match", "if-modified-since")
 _TURNED_AWAY = (408, 429, 503)
 """The statuses which say that the request was not acted on. After a 500, 502 or 504 it may have been."""
 _CLIENT_LEFT = 499
+"""As nginx writes it. From here on, a status says that something broke."""
 
 USUAL_BUSTER = re.compile(r"_|_(t|ts|dc|cb)|_*(nonce|no[_-]?cache|cache[_-]?bust(er)?)", re.IGNORECASE)
 _MADE_UP = re.compile(r"(?=.*[0-9])[\w.:+-]{5,}|[a-z]{16,}", re.ASCII | re.IGNORECASE)
@@ -111,7 +112,7 @@ def _call_key(request: Request, without: frozenset[str]) -> Hashable:
     return request.method, request.origin, request.path, tuple(pairs), request.body_key
 
 
-class _Use(NamedTuple):
+class _QueryUse(NamedTuple):
     """A query name's value in one call."""
 
     value: str
@@ -124,23 +125,23 @@ def cache_busters(exchanges: Sequence[Exchange]) -> frozenset[str]:
 
     Two calls that differ in nothing else must show that, unless the name is a usual one such as `_`.
     """
-    uses: defaultdict[str, list[_Use]] = defaultdict(list)
+    uses: defaultdict[str, list[_QueryUse]] = defaultdict(list)
     writes = 0
     for exchange in exchanges:
         if is_settled(exchange) and not is_preflight(exchange):
             for name, value in query_pairs(exchange.request.query):
-                uses[name].append(_Use(value, exchange, writes))
+                uses[name].append(_QueryUse(value, exchange, writes))
         writes += _may_have_written(exchange)
     return frozenset(name for name in uses if _busts_caches(name, uses[name]))
 
 
-def _busts_caches(name: str, uses: list[_Use]) -> bool:
+def _busts_caches(name: str, uses: list[_QueryUse]) -> bool:
     is_usual = USUAL_BUSTER.fullmatch(name) is not None
     if not all(_MADE_UP.fullmatch(use.value) or (is_usual and use.value.isdigit()) for use in uses):
         return False
     if not is_usual and _may_select(name, uses):
         return False
-    repeats: defaultdict[Hashable, list[_Use]] = defaultdict(list)
+    repeats: defaultdict[Hashable, list[_QueryUse]] = defaultdict(list)
     for use in uses:
         repeats[_call_key(use.exchange.request, frozenset({name}))].append(use)
     pairs = [pair for same_call in repeats.values() for pair in pairwise(same_call)]
@@ -150,14 +151,14 @@ def _busts_caches(name: str, uses: list[_Use]) -> bool:
     return all(first.value != second.value for first, second in pairs) and bool(changes) and not any(changes)
 
 
-def _may_select(name: str, uses: list[_Use]) -> bool:
+def _may_select(name: str, uses: list[_QueryUse]) -> bool:
     """A value that comes back in its answer names something, as an id or a search term does."""
     return not _SELECTING_WORDS.isdisjoint(words_of(name)) or any(
         use.exchange.response and use.value in use.exchange.response.body.text for use in uses
     )
 
 
-def _changes(pairs: list[tuple[_Use, _Use]]) -> Iterator[bool]:
+def _changes(pairs: list[tuple[_QueryUse, _QueryUse]]) -> Iterator[bool]:
     """Whether the answer changed, where a pair can tell. A write explains a change, and any filter may find nothing."""
     for first, second in pairs:
         before, after = first.exchange.response, second.exchange.response

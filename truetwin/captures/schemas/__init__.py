@@ -16,9 +16,9 @@ from truetwin.files import StrPath
 from truetwin.messages.http import NO_BODY, Exchange, Recording
 from truetwin.messages.options import Options
 from truetwin.messages.schemas import ApiSchema
-from truetwin.surface.declared import placed
 from truetwin.surface.dialects import operation_of
 from truetwin.surface.groups import primary_origin
+from truetwin.surface.templates.declared import placed
 from truetwin.values.jsonvalue import Json, member
 
 _FREE_TEXTS = ("description", "default", "example", "enum")

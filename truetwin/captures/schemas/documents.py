@@ -15,25 +15,25 @@ MAX_SCHEMA_BYTES = 64 * 1024**2
 """The largest public ones, such as GitHub's, are under a fifth of this."""
 
 
-class Node(NamedTuple):
+class SchemaNode(NamedTuple):
     """A value, and the file against which its references resolve."""
 
     value: Json
     file: Path
 
-    def __truediv__(self, name: str | int) -> "Node":
+    def __truediv__(self, name: str | int) -> "SchemaNode":
         """A member or an item, whose value is None if there is no such thing."""
         if type(self.value) is list:
-            return Node(
+            return SchemaNode(
                 self.value[int(name)] if str(name).isdecimal() and int(name) < len(self.value) else None, self.file
             )
-        return Node(self.value.get(name) if type(self.value) is dict else None, self.file)
+        return SchemaNode(self.value.get(name) if type(self.value) is dict else None, self.file)
 
-    def members(self) -> list[tuple[str, "Node"]]:
+    def members(self) -> list[tuple[str, "SchemaNode"]]:
         return [(name, self / name) for name in self.value] if type(self.value) is dict else []
 
-    def items(self) -> list["Node"]:
-        return [Node(item, self.file) for item in self.value] if type(self.value) is list else []
+    def items(self) -> list["SchemaNode"]:
+        return [SchemaNode(item, self.file) for item in self.value] if type(self.value) is list else []
 
     @property
     def text(self) -> str:
@@ -44,14 +44,14 @@ class Documents:
     def __init__(self, root: Path, content: Json) -> None:
         self.root = root
         self._loaded = {root: content}
-        self._targets: dict[tuple[Path, str], Node] = {}
+        self._targets: dict[tuple[Path, str], SchemaNode] = {}
 
     def load(self, path: Path) -> Json:
         if path not in self._loaded:
             self._loaded[path] = parsed(file_text(path), path)
         return self._loaded[path]
 
-    def resolved(self, node: Node) -> Node:
+    def resolved(self, node: SchemaNode) -> SchemaNode:
         """What the node refers to, or else itself."""
         seen = set()
         while reference := (node / "$ref").text:
@@ -61,11 +61,11 @@ class Documents:
             node = self.target(node.file, reference)
         return node
 
-    def target(self, file: Path, reference: str) -> Node:
+    def target(self, file: Path, reference: str) -> SchemaNode:
         if (file, reference) not in self._targets:
             address, _, pointer = reference.partition("#")
             path = self._beside(file, address) if address else file
-            node = Node(self.load(path), path)
+            node = SchemaNode(self.load(path), path)
             for token in tokens_of(unquote(pointer)):
                 node /= token
             if node.value is None or pointer[:1] not in ("", "/"):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import graphql
 
-from truetwin.captures.schemas.documents import Documents, Node
+from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.captures.schemas.json_schemas import standalone
 from truetwin.errors import InputError
 from truetwin.messages.schemas import ApiSchema, DeclaredOperation
@@ -52,7 +52,7 @@ def graphql_schema(source: Json, path: Path) -> ApiSchema:
         )
         for method, owner in (("QUERY", built.query_type), ("MUTATION", built.mutation_type))
         for name, field in (owner.fields.items() if owner else ())
-        for body in [standalone(Node(_object(field.args), path), documents)]
+        for body in [standalone(SchemaNode(_object(field.args), path), documents)]
     )
     if not operations:
         raise InputError(f"{path}: declares no field of a query or a mutation. Give the whole schema.")

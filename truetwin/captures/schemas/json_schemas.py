@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import jsonschema_rs
 
-from truetwin.captures.schemas.documents import Documents, Node
+from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.values.json_schemas import types_of
 from truetwin.values.jsonvalue import Json
 
@@ -32,7 +32,7 @@ class _TooLargeError(Exception):
     pass
 
 
-def standalone(node: Node, documents: Documents) -> dict[str, Json]:
+def standalone(node: SchemaNode, documents: Documents) -> dict[str, Json]:
     for depth in _DEPTHS:
         try:
             # One object's own members are always kept, however many.
@@ -46,7 +46,7 @@ class _Inliner:
     def __init__(self, documents: Documents, budget: int) -> None:
         self._documents, self._budget = documents, budget
 
-    def schema(self, node: Node, depth: int, within: tuple[int, ...], compositions: int = 0) -> dict[str, Json]:
+    def schema(self, node: SchemaNode, depth: int, within: tuple[int, ...], compositions: int = 0) -> dict[str, Json]:
         """`within` identifies the schemas around this one. One that holds itself keeps only its type there."""
         self._budget -= 1
         if self._budget < 0:
@@ -67,7 +67,7 @@ class _Inliner:
         is_nullable = node.value.get("nullable") is True or node.value.get("x-nullable") is True
         return nullable(schema) if is_nullable else schema
 
-    def _children(self, node: Node, depth: int, within: tuple[int, ...]) -> Iterator[tuple[str, Json]]:
+    def _children(self, node: SchemaNode, depth: int, within: tuple[int, ...]) -> Iterator[tuple[str, Json]]:
         if not depth:
             return
         if type((node / "properties").value) is dict:

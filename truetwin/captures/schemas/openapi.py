@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from truetwin.captures.schemas.documents import Documents, Node
+from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.captures.schemas.json_schemas import standalone
 from truetwin.errors import InputError
 from truetwin.messages.http import declares_json, essence_of
@@ -20,12 +20,12 @@ _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
 def openapi_schema(documents: Documents) -> ApiSchema:
-    root = Node(documents.load(documents.root), documents.root)
+    root = SchemaNode(documents.load(documents.root), documents.root)
     version = str(root.value.get("openapi", root.value.get("swagger")))
     if version.partition(".")[0] not in ("2", "3"):
         raise InputError(f"{root.file}: is OpenAPI {version[:20]}. Give version 2, 3.0 or 3.1.")
     operations = [
-        _Reader(documents, root, item, item / method).operation(method.upper(), path)
+        _OperationReader(documents, root, item, item / method).operation(method.upper(), path)
         for path, given in (root / "paths").members()
         if path.startswith("/")
         for item in [documents.resolved(given)]
@@ -38,7 +38,7 @@ def openapi_schema(documents: Documents) -> ApiSchema:
     return ApiSchema(root.file.name, "openapi", tuple(operations), bases, (root / "info" / "title").text)
 
 
-def _base_paths(root: Node) -> Iterator[str]:
+def _base_paths(root: SchemaNode) -> Iterator[str]:
     if base := (root / "basePath").text.strip("/"):
         yield f"/{base}"
     for server in (root / "servers").items():
@@ -49,10 +49,10 @@ def _base_paths(root: Node) -> Iterator[str]:
         yield f"/{path}" if path and "{" not in path else ""
 
 
-class _Reader:
+class _OperationReader:
     """Of one operation."""
 
-    def __init__(self, documents: Documents, root: Node, item: Node, operation: Node) -> None:
+    def __init__(self, documents: Documents, root: SchemaNode, item: SchemaNode, operation: SchemaNode) -> None:
         self._documents, self._root, self._operation = documents, root, operation
         given = [documents.resolved(it) for owner in (item, operation) for it in (owner / "parameters").items()]
         self._parameters = {((it / "in").text, (it / "name").text): it for it in given}
@@ -82,7 +82,7 @@ class _Reader:
             return more
         return f"{summary}{'' if summary[-1] in '.!?' else '.'} {more}".rstrip()
 
-    def _parameter(self, parameter: Node) -> dict[str, Json]:
+    def _parameter(self, parameter: SchemaNode) -> dict[str, Json]:
         """In OpenAPI 2 a parameter is its own schema."""
         holder = next((media for _, media in (parameter / "content").members()), parameter)
         schema = standalone(holder / "schema" if (holder / "schema").value else parameter, self._documents)
@@ -121,7 +121,7 @@ class _Reader:
                 answers.setdefault(status, self._answer(self._documents.resolved(given)))
         return answers
 
-    def _answer(self, response: Node) -> Json:
+    def _answer(self, response: SchemaNode) -> Json:
         offered = dict((response / "content").members())
         media = offered.get(_preferred(list(offered))) or next(iter(offered.values()), response)
         if not offered and (response / "schema").value is None:

@@ -23,8 +23,8 @@ from truetwin.messages.dialects import Graph, GraphType
 from truetwin.messages.http import Body, Request, Response
 from truetwin.surface.dialects.documents import (
     TYPE_NAME,
-    Document,
     DocumentError,
+    GraphDocument,
     Selection,
     document_of,
     hash_of,
@@ -99,7 +99,7 @@ class _Resolver:
             self.state = before
             return self._rejected([error.formatted], is_guess=True)
 
-    def _unfit(self, document: Document, errors: list[Json]) -> Answer:
+    def _unfit(self, document: GraphDocument, errors: list[Json]) -> Answer:
         """The application's own error, where the capture shows it for such a call, comes before the schema's."""
         before = self.state
         with suppress(TruetwinError):
@@ -132,7 +132,7 @@ class _Resolver:
         }
         return Answer(replace(recorded, body=Body.of_json(body)), "state", view="rejected", inferred=is_guess)
 
-    def _by_schema(self, text: str, payload: Json, document: Document) -> Answer | None:
+    def _by_schema(self, text: str, payload: Json, document: GraphDocument) -> Answer | None:
         """With the application's schema: the errors of a document, or the answer to an introspection."""
         schema = self._endpoint.schema
         if schema is None:
@@ -157,7 +157,7 @@ class _Resolver:
             )
         return None
 
-    def _executed(self, document: Document) -> Answer:
+    def _executed(self, document: GraphDocument) -> Answer:
         if document.is_mutation and not self._may_write:
             raise _RefusedError(Refusal("A mutation must be sent with POST."))
         owner = GraphType("Mutation" if document.is_mutation else "Query", {})
@@ -196,7 +196,7 @@ class _Resolver:
             answer, response=response, inferred=answer.inferred or bool(guessed), guessed=tuple(dict.fromkeys(guessed))
         )
 
-    def _unknown(self, owner: GraphType, root: Selection, document: Document) -> list[tuple[GraphType, Selection]]:
+    def _unknown(self, owner: GraphType, root: Selection, document: GraphDocument) -> list[tuple[GraphType, Selection]]:
         known = self._graph.roots.get(root.name)
         if root.name == TYPE_NAME:
             return []
@@ -271,7 +271,7 @@ class _Resolver:
         return self._own(None, is_guess=True), None
 
 
-def _placed(error: dict[str, Json], root: Selection, document: Document) -> Json:
+def _placed(error: dict[str, Json], root: Selection, document: GraphDocument) -> Json:
     """A recorded error, at this document's field, or at the variable that it names."""
     variables = document.definition.variable_definitions or ()
     named = (node for node in variables if re.search(rf"\${node.variable.name.value}\b", str(error.get("message"))))

@@ -5,13 +5,15 @@ from itertools import islice
 
 import graphql
 
-from truetwin.surface.dialects.documents import Document, locations_of
+from truetwin.surface.dialects.documents import GraphDocument, locations_of
 from truetwin.values.jsonvalue import Json, dumps
 
 _MAX_ERRORS = 10
 
 
-def unfit_variables(document: Document, given: dict[str, Json], schema: graphql.GraphQLSchema | None) -> list[Json]:
+def unfit_variables(
+    document: GraphDocument, given: dict[str, Json], schema: graphql.GraphQLSchema | None
+) -> list[Json]:
     """Of those that are required and missing, and with a schema, of those whose values it rules out."""
     errors: list[Json] = []
     variables = document.definition.variable_definitions or ()

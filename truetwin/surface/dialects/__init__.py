@@ -42,7 +42,7 @@ def with_operations(
 
     for routes in by_path.values():
         own = [[by_ordinal[ordinal] for ordinal in tool.record_ordinals] for tool in routes]
-        is_main_route = 2 * sum(map(len, own)) > sum(len(tool.record_ordinals) for tool in tools)
+        is_main_route = sum(map(len, own)) > sum(len(tool.record_ordinals) for tool in tools) / 2
         found = None if routes[0].params else _find(routes[0], own, is_main_route, name_tool)
         if found:
             dialects.append(found[0])
@@ -123,9 +123,9 @@ def plain_exchanges(dialect: Dialect, exchanges: Sequence[Exchange]) -> Iterator
     """One for each operation that the exchanges call, with its tool. They share their exchange's ordinal."""
     if isinstance(dialect, Rpc):
         return rpc.plain_exchanges(dialect, exchanges)
-    from truetwin.surface.dialects.graph_records import Records
+    from truetwin.surface.dialects.graph_records import PlainCalls
 
-    return Records(dialect, exchanges).plain()
+    return PlainCalls(dialect, exchanges).plain()
 
 
 def spelled(dialect: Dialect, operation: str, plain: Request) -> Request | Refusal:

@@ -61,7 +61,7 @@ def cursor_styles(seen: Iterable[tuple[Item, str]]) -> dict[str, CursorStyle]:
             votes[order].update(_styles_of(item, cursor))
             counts[order] += 1
     best = {order: found.most_common(1)[0] for order, found in sorted(votes.items()) if found}
-    styles = {order: style for order, (style, count) in best.items() if 2 * count > counts[order]}
+    styles = {order: style for order, (style, count) in best.items() if count > counts[order] / 2}
     # With no order asked for, the application uses one that names no field.
     for order, style in list(styles.items()):
         if "${sorted}" not in style.template:

@@ -14,6 +14,7 @@ from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.urls import query_pairs
 
 MAX_TOKENS = 15_000
+"""Far more than a client writes, and parsed within a moment."""
 MAX_FIELDS = 5_000
 """With its fragments spread. A few nested fragments can stand for millions."""
 MAX_DEPTH = 30
@@ -44,7 +45,7 @@ class Selection(NamedTuple):
     node: ast.FieldNode
 
 
-class Document(NamedTuple):
+class GraphDocument(NamedTuple):
     is_mutation: bool
     roots: tuple[Selection, ...]
     definition: ast.OperationDefinitionNode
@@ -92,7 +93,7 @@ def parse(text: str) -> ast.DocumentNode:
         raise DocumentError("The document is nested too deeply.") from None
 
 
-def document_of(payload: Json, persisted: Mapping[str, str]) -> Document:
+def document_of(payload: Json, persisted: Mapping[str, str]) -> GraphDocument:
     text = payload.get("query") or persisted.get(hash_of(payload) or "")
     if type(text) is not str:
         raise DocumentError("PersistedQueryNotFound" if hash_of(payload) else "Must provide a query.")
@@ -100,11 +101,11 @@ def document_of(payload: Json, persisted: Mapping[str, str]) -> Document:
     definition = graphql.get_operation_ast(parsed, name if type(name) is str and name else None)
     if definition is None or definition.operation is ast.OperationType.SUBSCRIPTION:
         raise DocumentError("Must provide one query or mutation, or the name of one.")
-    roots = _Reader(parsed, definition, variables_of(payload)).selections(definition.selection_set, None, 0)
-    return Document(definition.operation is ast.OperationType.MUTATION, tuple(roots), definition)
+    roots = _SelectionReader(parsed, definition, variables_of(payload)).selections(definition.selection_set, None, 0)
+    return GraphDocument(definition.operation is ast.OperationType.MUTATION, tuple(roots), definition)
 
 
-class _Reader:
+class _SelectionReader:
     def __init__(self, document: ast.DocumentNode, definition: ast.OperationDefinitionNode, given: Json) -> None:
         fragments = (node for node in document.definitions if isinstance(node, ast.FragmentDefinitionNode))
         self._fragments = {fragment.name.value: fragment for fragment in fragments}
@@ -161,7 +162,7 @@ class _Reader:
         return graphql.value_from_ast_untyped(node)
 
 
-def spellings(root: Selection, document: Document) -> Iterator[tuple[Place, str | None]]:
+def spellings(root: Selection, document: GraphDocument) -> Iterator[tuple[Place, str | None]]:
     """The parts of a root field's arguments that are variables, each with its type, and the enums, with None."""
     declared = {
         variable.variable.name.value: graphql.print_ast(variable.type)

@@ -15,7 +15,7 @@ from truetwin.surface.dialects.documents import TYPE_NAME, DocumentError, docume
 from truetwin.surface.dialects.graph_records import (
     ECHOED,
     JSON,
-    Records,
+    PlainCalls,
     Resolved,
     answers_of,
     is_about_the_document,
@@ -50,7 +50,7 @@ def find_graph(
         digest: payload["query"] for payload in payloads if (digest := hash_of(payload)) and payload.get("query")
     }
     resolved = [found for found in resolved_in(exchanges, persisted) if found.value is not ABSENT or found.errors]
-    if 2 * len({found.exchange.ordinal for found in resolved}) <= sum(bool(call.response) for call in exchanges):
+    if len({found.exchange.ordinal for found in resolved}) <= sum(bool(call.response) for call in exchanges) / 2:
         return None
     finder, calls = TypeFinder(), defaultdict[str, list[Resolved]](list)
     for found in resolved:
@@ -82,7 +82,7 @@ def find_graph(
         rejection=rejection,
         variable_status=next((response.status for response in (*unfit, rejection) if response), HTTPStatus.OK.value),
     )
-    records = Records(graph, exchanges)
+    records = PlainCalls(graph, exchanges)
     list(records.plain())
     by_root = {name: list({found.exchange.ordinal: found.exchange for found in calls[name]}.values()) for name in roots}
     return replace(graph, cursors=cursor_styles(records.cursors)), by_root

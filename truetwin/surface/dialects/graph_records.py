@@ -12,7 +12,14 @@ from msgspec.structs import replace
 from truetwin.messages.dialects import Graph, GraphType
 from truetwin.messages.http import Body, Exchange, Request
 from truetwin.surface.dialects.cursors import Item, order_of, sorted_field
-from truetwin.surface.dialects.documents import TYPE_NAME, Document, DocumentError, Selection, document_of, payloads_of
+from truetwin.surface.dialects.documents import (
+    TYPE_NAME,
+    DocumentError,
+    GraphDocument,
+    Selection,
+    document_of,
+    payloads_of,
+)
 from truetwin.surface.dialects.graph_types import is_telling, objects_of, type_name_of
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, member
@@ -29,7 +36,7 @@ class Resolved(NamedTuple):
     """One root field of one recorded document."""
 
     exchange: Exchange
-    document: Document
+    document: GraphDocument
     root: Selection
     answer: dict[str, Json]
     """The whole document's."""
@@ -83,7 +90,7 @@ def plain_request(graph: Graph, arguments: dict[str, Json]) -> Request:
     return Request(graph.method, graph.path, content_type=JSON, body=Body.of_json(arguments))
 
 
-class Records:
+class PlainCalls:
     def __init__(self, graph: Graph, exchanges: Sequence[Exchange]) -> None:
         self._graph = graph
         self._resolved = [found for found in resolved_in(exchanges, graph.persisted) if found.root.name in graph.roots]

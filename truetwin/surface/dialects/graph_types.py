@@ -16,25 +16,26 @@ from truetwin.values.tokens import is_token
 _MAX_OBJECTS = 300
 """Of one place, that are compared with those of another."""
 _MIN_UNMISTAKABLE_KEY = 12
+"""Characters. Entities of two types do not share a random token of this length."""
 _UNNAMED = frozenset({"nodes", "node", "edges", "items", "results", "data", "returning", "record", "entity"})
 
 
-class _Node:
+class _ObjectType:
     """A type. Each place in an answer starts as one, and two that prove to be the same are joined."""
 
     def __init__(self, field: str = "") -> None:
-        self._joined: _Node | None = None
-        self.fields: dict[str, _Node | None] = {}
+        self._joined: _ObjectType | None = None
+        self.fields: dict[str, _ObjectType | None] = {}
         self.plain: set[str] = set()
         """The fields that were selected without arguments."""
         self.name = ""
         self.nouns: Counter[str] = Counter(filter(None, [_noun_of(field)]))
         self.objects: list[dict[str, Json]] = []
         """Their scalars."""
-        self.variants: dict[str, _Node] = {}
+        self.variants: dict[str, _ObjectType] = {}
 
     @property
-    def root(self) -> "_Node":
+    def root(self) -> "_ObjectType":
         return self._joined.root if self._joined else self
 
     @property
@@ -44,19 +45,19 @@ class _Node:
         return next((spelled[name] for name in own if name in spelled), None)
 
     @property
-    def items(self) -> "_Node | None":
+    def items(self) -> "_ObjectType | None":
         edges = self.fields.get("edges")
         found = (edges and edges.root.fields.get("node")) or self.fields.get("nodes")
         return found.root if found and not self.key else None
 
-    def inner(self, field: str) -> "_Node":
-        node = self.fields.get(field) or _Node(field)
+    def inner(self, field: str) -> "_ObjectType":
+        node = self.fields.get(field) or _ObjectType(field)
         if field in _UNNAMED:
             node.nouns |= self.nouns
         self.fields[field] = node
         return node.root
 
-    def join(self, other: "_Node") -> None:
+    def join(self, other: "_ObjectType") -> None:
         ours, theirs = self.root, other.root
         if ours is theirs or (ours.name and theirs.name):
             return
@@ -82,13 +83,13 @@ def _noun_of(field: str) -> str:
 
 class TypeFinder:
     def __init__(self) -> None:
-        self._roots = _Node()
-        self._named: defaultdict[str, _Node] = defaultdict(_Node)
+        self._roots = _ObjectType()
+        self._named: defaultdict[str, _ObjectType] = defaultdict(_ObjectType)
 
     def see(self, root: Selection, value: Json) -> None:
         self._see_object(self._roots, [root], {root.key: value})
 
-    def _see(self, node: _Node, selections: Sequence[Selection], value: Json) -> None:
+    def _see(self, node: _ObjectType, selections: Sequence[Selection], value: Json) -> None:
         objects = list(objects_of(value))
         for shown in objects:
             name = type_name_of(selections, shown)
@@ -99,7 +100,7 @@ class TypeFinder:
         if not objects and not any(selection.condition for selection in selections):
             self._see_object(node, selections, dict.fromkeys(selection.key for selection in selections))
 
-    def _see_object(self, node: _Node, selections: Sequence[Selection], shown: dict[str, Json]) -> None:
+    def _see_object(self, node: _ObjectType, selections: Sequence[Selection], shown: dict[str, Json]) -> None:
         scalars = {}
         for selection in selections:
             if selection.key not in shown or selection.name == TYPE_NAME:
@@ -113,8 +114,8 @@ class TypeFinder:
         if len(node.objects) < _MAX_OBJECTS and any(value is not None for value in scalars.values()):
             node.objects.append(scalars)
 
-    def _nodes(self) -> list[_Node]:
-        found: dict[_Node, None] = {}
+    def _nodes(self) -> list[_ObjectType]:
+        found: dict[_ObjectType, None] = {}
         waiting = [node for node in self._roots.fields.values() if node]
         while waiting:
             node = waiting.pop(0).root
@@ -139,7 +140,7 @@ class TypeFinder:
         nodes = sorted(self._nodes(), key=lambda node: not node.key)
         labels = dict(zip(nodes, distinct_names(map(_label_of, nodes)), strict=True))
 
-        def label(node: _Node | None) -> str | None:
+        def label(node: _ObjectType | None) -> str | None:
             return labels[node.root] if node else None
 
         types = {
@@ -171,12 +172,12 @@ def type_name_of(selections: Sequence[Selection], shown: dict[str, Json]) -> str
         return said
     scalars = [selection for selection in present if not selection.inner] or present
     for name, count in Counter(selection.condition for selection in scalars).most_common(1):
-        if name and name != "Node" and 2 * count > len(scalars):
+        if name and name != "Node" and count > len(scalars) / 2:
             return name
     return ""
 
 
-def _label_of(node: _Node) -> str:
+def _label_of(node: _ObjectType) -> str:
     nouns = sorted(node.nouns, key=lambda noun: (-node.nouns[noun], len(noun)))
     words = words_of(node.name)
     noun = "_".join(words[:-1] if words[1:] and words[-1] in ("type", "node") else words) or next(iter(nouns), "item")
@@ -192,7 +193,7 @@ def is_telling(value: Json) -> bool:
     return type(value) is str and bool(value) and not value.isupper() and not any_clock(value)
 
 
-def _show_one_entity(first: _Node, second: _Node) -> bool:
+def _show_one_entity(first: _ObjectType, second: _ObjectType) -> bool:
     if not first.key:
         first, second = second, first
     key = first.key
@@ -201,7 +202,7 @@ def _show_one_entity(first: _Node, second: _Node) -> bool:
     if not second.key:
         texts = {pair for shown in first.objects for pair in shown.items() if is_telling(pair[1])}
         found = [any(is_telling(pair[1]) and pair in texts for pair in shown.items()) for shown in second.objects]
-        return second.fields.keys() <= first.fields.keys() and 2 * sum(found) > len(found)
+        return second.fields.keys() <= first.fields.keys() and sum(found) > len(found) / 2
     by_key = {id_text(shown.get(key)): shown for shown in reversed(first.objects)}
     votes = 0
     for shown in second.objects:
@@ -213,10 +214,10 @@ def _show_one_entity(first: _Node, second: _Node) -> bool:
     return votes > 0
 
 
-def _are_named_alike(first: _Node, second: _Node) -> bool:
+def _are_named_alike(first: _ObjectType, second: _ObjectType) -> bool:
     """As `deleteIssue { issue { id } }` and `allIssues { nodes { id title } }` are."""
     nouns = [{*node.nouns, "_".join(words_of(node.name))} - {""} for node in (first, second)]
     if nouns[0].isdisjoint(nouns[1]) or first.variants or second.variants or first.items or second.items:
         return False
     small, large = sorted((first.fields.keys(), second.fields.keys()), key=len)
-    return bool(first.key or second.key) and bool(small) and 2 * len(small & large) > len(small)
+    return bool(first.key or second.key) and bool(small) and len(small & large) > len(small) / 2

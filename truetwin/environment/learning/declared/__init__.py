@@ -18,7 +18,7 @@ from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
 from truetwin.messages.schemas import ApiSchema, Contradiction, DeclaredOperation, SchemaCoverage
 from truetwin.surface.corrections import shape_of
-from truetwin.surface.declared import DeclaredRoutes
+from truetwin.surface.templates.declared import DeclaredRoutes
 from truetwin.values.json_schemas import declared_places
 from truetwin.values.jsonvalue import Json, same, well_formed
 from truetwin.values.pointers import leaves

@@ -13,7 +13,14 @@ from truetwin.messages.dialects import Graph
 from truetwin.messages.http import Body, Exchange, Response
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.messages.schemas import ApiSchema, DeclaredOperation, SchemaCoverage
-from truetwin.surface.declared_graph import NamedTypes, Subject, built, contradictions_of, graph_of, subject_of
+from truetwin.surface.dialects.graph_schema import (
+    NamedTypes,
+    RootSubject,
+    built,
+    contradictions_of,
+    graph_of,
+    subject_of,
+)
 from truetwin.values import vocabulary
 from truetwin.values.json_schemas import blank_of
 from truetwin.values.names import noun_of, words_of
@@ -74,7 +81,7 @@ class _Roots:
         case = self._case(kind, kind.view, subject, declared)
         return Operation(tool, root.is_mutation, subjects, cases=(case,), arguments=arguments)
 
-    def _siblings(self, name: str, subject: Subject) -> Iterator[Operation]:
+    def _siblings(self, name: str, subject: RootSubject) -> Iterator[Operation]:
         """The recorded fields that do the same to an entity which they name in another way."""
         ours = self._graph.roots[name]
         for other, root in self._graph.roots.items():
@@ -84,7 +91,7 @@ class _Roots:
             if operation and rows and is_alike and len(rows.match) == len(subject.naming) == 1:
                 yield operation
 
-    def _case(self, kind: Type, view: str, subject: Subject, declared: DeclaredOperation) -> Case:
+    def _case(self, kind: Type, view: str, subject: RootSubject, declared: DeclaredOperation) -> Case:
         verbs, is_mutation = _verbs(declared.name), declared.method == "MUTATION"
         listing, effects, source = None, list[Effect](), Name("self")
         if subject.is_list:

@@ -1,6 +1,5 @@
 """The routes and the names that an OpenAPI schema gives to tools."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,20 +7,29 @@ from msgspec.structs import replace
 
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange
-from truetwin.messages.manifest import Parameter, Tool
+from truetwin.messages.manifest import Tool
 from truetwin.messages.schemas import ApiSchema, DeclaredOperation
-from truetwin.surface.corrections import DECLARED, shape_of
-from truetwin.surface.groups import Group, Parts, Sample, Slot
-from truetwin.surface.naming import MAX_TOOL_NAME, tool_name
+from truetwin.surface.corrections import route_of, shape_of
+from truetwin.surface.groups import (
+    Parts,
+    Placeholder,
+    RouteGroup,
+    Sample,
+    declared_tool,
+    merged,
+    parts_of,
+    placeholder_names,
+)
+from truetwin.surface.naming import MAX_TOOL_NAME
 from truetwin.surface.router import Router
-from truetwin.surface.template_rules import merged
 from truetwin.values.jsonvalue import dumps
 from truetwin.values.names import words_of
 from truetwin.values.urls import decode_segment, path_of, segments_of
 
-_PARAMETER = re.compile(r"\{([^{}]+)\}(.*)")
 _MAX_BASE_SEGMENTS = 4
 """Of what a proxy or a mount point may put before the declared paths."""
+_DECLARED_BASE_WEIGHT = 2
+"""A template such as `/{id}` fits the end of any path, so a base that the schema names counts for more."""
 
 
 class DeclaredRoutes:
@@ -37,40 +45,37 @@ class DeclaredRoutes:
         if route is None:
             return None
         operation = self._operations[int(route.tool)]
-        pairs = zip(_parts(operation), segments_of(path), strict=True)
-        fits = all(segment.endswith(part.suffix) for part, segment in pairs if isinstance(part, Slot))
+        pairs = zip(parts_of(operation.path_template), segments_of(path), strict=True)
+        fits = all(segment.endswith(part.suffix) for part, segment in pairs if isinstance(part, Placeholder))
         return operation if fits else None
 
-    def regrouped(self, groups: list[Group]) -> list[Group]:
+    def regrouped(self, groups: list[RouteGroup]) -> list[RouteGroup]:
         """Each call of a declared operation moves under its template."""
-        varying = {_shape(group.parts[: index + 1]) for group in groups for index in _slots(group.parts)}
+        varying = {_shape(group.parts[: index + 1]) for group in groups for index in placeholder_names(group.parts)}
         return merged(
             group._replace(parts=self._parts_of(group, sample, varying), samples=[sample])
             for group in groups
             for sample in group.samples
         )
 
-    def _parts_of(self, group: Group, sample: Sample, varying: set[tuple[str | None, ...]]) -> Parts:
+    def _parts_of(self, group: RouteGroup, sample: Sample, varying: set[tuple[str | None, ...]]) -> Parts:
         """A word such as `me` or `~` stands where keys do, is answered, and is no key. It keeps a route of its own."""
         operation, response = self.find(group.method, sample.exchange.request.path), sample.exchange.response
         if operation is None:
             return group.parts
-        parts = list(_parts(operation))
-        for index in _slots(parts):
-            learned = group.parts[index]
-            if (
-                isinstance(learned, str)
-                and response
-                and response.ok
-                and (*_shape(group.parts[:index]), None) in varying
-            ):
-                parts[index] = parts[index] if dumps(decode_segment(learned)) in response.body.text else learned
+        parts = list(parts_of(operation.path_template))
+        for index in placeholder_names(tuple(parts)):
+            word = group.parts[index]
+            is_beside_keys = (*_shape(group.parts[:index]), None) in varying
+            if isinstance(word, str) and is_beside_keys and response and response.ok:
+                is_key = dumps(decode_segment(word)) in response.body.text
+                parts[index] = parts[index] if is_key else word
         return tuple(parts)
 
     def named(self, tools: Sequence[Tool]) -> list[Tool]:
         """The tools under their declared names, and one for each operation that no call reached."""
-        declared = {_route(tool): tool for tool in map(_tool, self._operations)}
-        recorded = [replace(tool, name=declared.pop(_route(tool), tool).name) for tool in tools]
+        declared = {shape_of(route_of(tool)): tool for tool in map(_tool, self._operations)}
+        recorded = [replace(tool, name=declared.pop(shape_of(route_of(tool)), tool).name) for tool in tools]
         return [*recorded, *declared.values()]
 
 
@@ -81,11 +86,12 @@ def placed(schema: ApiSchema, exchanges: Iterable[Exchange]) -> ApiSchema:
     votes = Counter(base for method, path in calls for base in _bases(routes, method, path))
     if not votes:
         raise InputError(f"{schema.label}: declares none of the capture's routes. Give this application's schema.")
-    # A template such as `/{id}` fits the end of any path, so a base that the schema names comes first.
-    base = max(votes, key=lambda base: (2 * votes[base] if base in schema.base_paths else votes[base], -len(base)))
+    for base in votes.keys() & schema.base_paths:
+        votes[base] *= _DECLARED_BASE_WEIGHT
+    base = max(votes, key=lambda base: (votes[base], -len(base)))
     operations: dict[tuple[str, tuple[str | None, ...]], DeclaredOperation] = {}
     for operation in sorted(schema.operations, key=lambda operation: len(shape_of(operation.path_template))):
-        operations.setdefault((operation.method, _shape(_parts(operation))), operation)
+        operations.setdefault((operation.method, _shape(parts_of(operation.path_template))), operation)
     whole = (replace(operation, path_template=base + operation.path_template) for operation in operations.values())
     return replace(schema, operations=tuple(whole), base_paths=("",))
 
@@ -94,32 +100,13 @@ def _bases(routes: DeclaredRoutes, method: str, path: str) -> Iterator[str]:
     segments = segments_of(path)
     for length in range(min(len(segments), _MAX_BASE_SEGMENTS + 1)):
         operation = routes.find(method, path_of(segments[length:]))
-        if operation and (not length or any(_shape(_parts(operation)))):
+        if operation and (not length or any(_shape(parts_of(operation.path_template)))):
             yield path_of(segments[:length]) if length else ""
 
 
-def _parts(operation: DeclaredOperation) -> Parts:
-    return tuple(
-        Slot(found[1], DECLARED, suffix=found[2]) if (found := _PARAMETER.fullmatch(segment)) else segment
-        for segment in segments_of(operation.path_template)
-    )
-
-
-def _slots(parts: Sequence[str | Slot]) -> list[int]:
-    return [index for index, part in enumerate(parts) if isinstance(part, Slot)]
-
-
 def _shape(parts: Parts) -> tuple[str | None, ...]:
-    return tuple(None if isinstance(part, Slot) else part for part in parts)
-
-
-def _route(tool: Tool) -> tuple[str, str]:
-    return tool.method, shape_of(tool.path_template)
+    return tuple(None if isinstance(part, Placeholder) else part for part in parts)
 
 
 def _tool(operation: DeclaredOperation) -> Tool:
-    method, path = operation.method, operation.path_template
-    names = {index: part.name for index, part in enumerate(_parts(operation)) if isinstance(part, Slot)}
-    name = "_".join(words_of(operation.name))[:MAX_TOOL_NAME]
-    parameters = tuple(Parameter(index, text, DECLARED) for index, text in names.items())
-    return Tool(name or tool_name(method, segments_of(path), names), method, path, path, parameters)
+    return declared_tool(operation.method, operation.path_template, "_".join(words_of(operation.name))[:MAX_TOOL_NAME])

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from truetwin.surface.formats import FORMAT_PARAMETER_NAMES, format_rule_of, is_opaque_token, is_version
-from truetwin.surface.groups import Group, Parts, Sample, Slot
+from truetwin.surface.groups import Parts, Placeholder, RouteGroup, Sample, merged
 from truetwin.surface.naming import sibling_parameter_name
-from truetwin.surface.template_rules import MAX_COMPARED_SEGMENTS, merged
+from truetwin.surface.templates.spelling import MAX_COMPARED_SEGMENTS
 from truetwin.values.jsonvalue import Json, are_scalars
 from truetwin.values.names import singular, words_of
 from truetwin.values.tokens import looks_like_an_id
@@ -18,10 +18,15 @@ from truetwin.values.vocabulary import NATURAL_KEYS, OWN_KEYS, READ_VERBS, ROUTE
 _SUFFIX = re.compile(r"(?<=.)\.(json|xml|csv|ya?ml|atom|rss)$")
 _NEVER_IN_A_ROUTE = re.compile(r"[^\w.:$~-]|[^\x00-\x7f]|[$:].*\d")
 _SHAPE_DEPTH = 4
+"""Of the members by which two answers are compared. Deeper ones vary with the data."""
 _OWN_DEPTH = 3
 """How deep in its envelope an answer's own entity may lie."""
 _MIN_SHARED_MEMBERS = 0.6
 """Of two answers that are of one kind; the rest may be optional."""
+_SAMPLED_CALLS = 20
+"""For each known value. A few calls show how it is used."""
+_NAMES_NOTHING = frozenset({400, 403, 404, 410, 422})
+"""The statuses with which applications answer a key that they do not have."""
 
 
 class _Path(NamedTuple):
@@ -46,7 +51,7 @@ class _Path(NamedTuple):
         return response.body.value if response and response.ok else None
 
 
-def apply_entity_keys(groups: list[Group]) -> list[Group]:
+def apply_entity_keys(groups: list[RouteGroup]) -> list[RouteGroup]:
     """The routes anew. Of the parameters that were found by spelling, only the names are kept."""
     long = [group for group in groups if len(group.parts) > MAX_COMPARED_SEGMENTS]
     paths = [
@@ -58,7 +63,7 @@ def apply_entity_keys(groups: list[Group]) -> list[Group]:
     paths.sort(key=lambda path: path.sample.position)
     proven = {path.stems[-1] for path in paths if _echoing_field(path, len(path.stems) - 1)}
     routed = (
-        Group(path.method, path.sample.exchange.request.origin, parts, [path.sample])
+        RouteGroup(path.method, path.sample.exchange.request.origin, parts, [path.sample])
         for path, parts in _routes(paths, (), proven)
     )
     return merged([*routed, *long])
@@ -74,15 +79,14 @@ def _routes(paths: list[_Path], prefix: Parts, proven: set[str]) -> Iterator[tup
         else:
             below[path.stems[index]].append(path)
     values = _values_among(below, [path for path in paths if _is_about(path, index)], prefix, proven)
-    branches: defaultdict[str | Slot, list[_Path]] = defaultdict(list)
-    slot = _slot(values, below, prefix)
+    branches: defaultdict[str | Placeholder, list[_Path]] = defaultdict(list)
+    placeholder = _placeholder(values, below, prefix)
     for stem, found in below.items():
         for path in found:
             raw = path.sample.segments[index]
             suffix = decode_segment(raw)[len(stem) :]
-            branches[(Slot(slot.name, "entity-key", suffix=suffix) if suffix else slot) if stem in values else raw] += [
-                path
-            ]
+            suffixed = Placeholder(placeholder.name, "entity-key", suffix=suffix) if suffix else placeholder
+            branches[suffixed if stem in values else raw].append(path)
     for part, found in branches.items():
         yield from _routes(sorted(found, key=lambda path: path.sample.position), (*prefix, part), proven)
 
@@ -108,7 +112,9 @@ def _values_among(below: dict[str, list[_Path]], own: list[_Path], prefix: Parts
             values[stem] = echoed or listed.get(stem, "")
     values |= {stem: "" for stem in _alike_siblings(words, index) if stem not in values}
     if values:
-        routes = [(_route(path, index), _shape(path.answer)) for stem in values for path in below[stem][:20]]
+        routes = [
+            (_route(path, index), _shape(path.answer)) for stem in values for path in below[stem][:_SAMPLED_CALLS]
+        ]
         by_format = all(map(format_rule_of, values))
         values |= {stem: "" for stem in words.keys() - values if _follows(words[stem], index, routes, by_format)}
     return values
@@ -183,7 +189,9 @@ def _alike_siblings(words: dict[str, list[_Path]], index: int) -> set[str]:
     """Segments under which one read gives one shape of object, or one PUT takes it."""
     alike: defaultdict[Hashable, set[str]] = defaultdict(set)
     for stem, paths in words.items():
-        for path in paths if READ_VERBS.isdisjoint(words_of(stem)) else ():
+        if READ_VERBS.intersection(words_of(stem)):
+            continue
+        for path in paths:
             shown = path.answer if path.method == "GET" else path.sample.exchange.request.body.value
             shape = _shape(shown) if path.succeeded and path.method in ("GET", "PUT") else None
             if shape and (not _lists_objects(shown) or _route(path, index)[1]):
@@ -202,7 +210,7 @@ def _follows(
     """Whether a word beside known values is one too: it names nothing, or is used as they are."""
     if not any(path.succeeded for path in paths):
         statuses = {path.sample.exchange.response.status for path in paths if path.sample.exchange.response}
-        return not by_format and statuses <= {400, 403, 404, 410, 422}
+        return not by_format and statuses <= _NAMES_NOTHING
 
     def is_used_alike(path: _Path) -> bool:
         route, shape = _route(path, index), _shape(path.answer)
@@ -216,15 +224,15 @@ def _follows(
     return not by_format and any(is_used_alike(path) for path in paths if path.succeeded)
 
 
-def _slot(values: dict[str, str], below: dict[str, list[_Path]], prefix: Parts) -> Slot:
+def _placeholder(values: dict[str, str], below: dict[str, list[_Path]], prefix: Parts) -> Placeholder:
     rules = {format_rule_of(stem) for stem in values}
     if len(rules) == 1 and (rule := rules.pop()):
-        return Slot(FORMAT_PARAMETER_NAMES[rule], rule, is_format=True)
+        return Placeholder(FORMAT_PARAMETER_NAMES[rule], rule, is_format=True)
     previous = next((part for part in reversed(prefix) if isinstance(part, str)), "")
     if field := next(filter(None, values.values()), ""):
         noun = words_of(singular(previous))
         words = words_of(field) if noun[-1:] == words_of(field)[:1] else (*noun, *words_of(field))
-        return Slot("_".join(words) or "key", "entity-key")
+        return Placeholder("_".join(words) or "key", "entity-key")
     spelled = (below[stem][0].spelled[len(prefix)] for stem in values)
-    named = next((part for part in spelled if isinstance(part, Slot) and not part.is_format), None)
-    return named or Slot(sibling_parameter_name(previous), "entity-key")
+    named = next((part for part in spelled if isinstance(part, Placeholder) and not part.is_format), None)
+    return named or Placeholder(sibling_parameter_name(previous), "entity-key")

@@ -27,7 +27,7 @@ _MAX_KEY_DEPTH = 3
 """As of `body.input.id`. Deeper members are the values to set."""
 
 
-class Subject(NamedTuple):
+class RootSubject(NamedTuple):
     """The entities that a root field is about."""
 
     label: str
@@ -153,7 +153,7 @@ class NamedTypes:
         return label
 
 
-def subject_of(types: dict[str, GraphType], root: RootField, declared: DeclaredOperation) -> Subject | None:
+def subject_of(types: dict[str, GraphType], root: RootField, declared: DeclaredOperation) -> RootSubject | None:
     """None unless the field lists, makes or names entities of a type that the capture shows."""
     words = words_of(declared.name)
     spans = {noun_of("_".join(words[start:end])) for end in range(len(words) + 1) for start in range(end)}
@@ -169,7 +169,7 @@ def subject_of(types: dict[str, GraphType], root: RootField, declared: DeclaredO
     naming = {} if is_list else dict(_naming(types[label], label, declared))
     makes = root.is_mutation and not vocabulary.CREATE_VERBS.isdisjoint(words) and label in named and not is_list
     if makes or naming or (is_list and not root.is_mutation):
-        return Subject(label, places.get(label), is_list, {} if makes else naming)
+        return RootSubject(label, places.get(label), is_list, {} if makes else naming)
     return None
 
 
