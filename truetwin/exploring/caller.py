@@ -1,0 +1,335 @@
+"""Making one call safely: its keys name the right entities, its names are new, and what it makes is noted."""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from random import Random
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from truetwin.exploring.invention import Inventor, is_free_text
+from truetwin.exploring.ledger import KnownEntity, Ledger
+from truetwin.exploring.patterns import CallArguments, CallPattern, KeyOf, members_of, name_at, with_members
+from truetwin.exploring.safety import Safety, is_password
+from truetwin.exploring.wire import Heard
+from truetwin.messages.exploring import ExplorerCommand, Leftover
+from truetwin.values import vocabulary
+from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.names import words_of
+from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.secrets import is_redacted
+from truetwin.values.stand_ins import stand_ins_in
+
+_Result = TypeVar("_Result")
+Steps: TypeAlias = Generator[ExplorerCommand, Any, _Result]
+"""Yields what it wants done, and is sent the result."""
+
+MAX_LEFT = 6
+"""Of a kind that cannot be deleted. So many show what a create does, and the user must remove each by hand."""
+MAX_REFUSALS = 3
+"""After so many, with no success, a create is no longer tried for the sake of another call."""
+
+
+class Made(NamedTuple):
+    """A call that was made."""
+
+    pattern: CallPattern
+    arguments: CallArguments
+    heard: Heard
+    named: dict[Place, KnownEntity]
+    entities: list[KnownEntity]
+    """Those that it listed, made, or was about."""
+
+
+class Caller:
+    """It has a ledger of its own, so a probe uses only the keys that its own answers showed."""
+
+    def __init__(
+        self,
+        patterns: Sequence[CallPattern],
+        safety: Safety,
+        send: Callable[[CallPattern, CallArguments], Steps[Heard]],
+        random: Random,
+    ) -> None:
+        self.patterns, self.safety, self.random, self._send = patterns, safety, random, send
+        self.ledger, self.inventor = Ledger(patterns), Inventor(random)
+        self.successes: Counter[CallPattern] = Counter()
+        self.refusals: Counter[CallPattern] = Counter()
+        self.leftovers: list[Leftover] = []
+        self._searched: set[tuple[CallPattern, tuple[KnownEntity, ...]]] = set()
+        self._wanted: list[str] = []
+
+    def usable(self, effect: str, kind: str) -> list[CallPattern]:
+        """Those that make, list or are about the kind, and that are not known to fail. The recorded come first."""
+        found = (pattern for pattern in self.patterns if pattern.effect == effect and self.works(pattern))
+        return [pattern for pattern in found if about(pattern) == kind]
+
+    def works(self, pattern: CallPattern) -> bool:
+        patience = 1 if pattern.source == "guessed" and pattern.effect != "update" else MAX_REFUSALS
+        return bool(self.successes[pattern] or (pattern.examples and self.refusals[pattern] < patience))
+
+    def lists_of(self, kind: str) -> list[CallPattern]:
+        lists = (pattern for pattern in self.patterns if pattern.view == "list" and pattern.kind == kind)
+        return sorted(filter(self.works, lists), key=lambda pattern: len(members_of(pattern.base)))
+
+    def own(self, kind: str | None = None) -> list[KnownEntity]:
+        return [entity for entity in self.ledger.made if not entity.is_deleted and kind in (None, entity.kind)]
+
+    def can_make(self, kind: str) -> bool:
+        can_remove = self.safety.permissions.can_reset or self.usable("delete", kind)
+        lost = sum(leftover.kind == kind for leftover in self.leftovers)
+        return lost + (0 if can_remove else len(self.own(kind))) < MAX_LEFT
+
+    def call(
+        self,
+        pattern: CallPattern,
+        example: CallArguments | None = None,
+        entity: KnownEntity | None = None,
+        exact: dict[Place, Json] | None = None,
+    ) -> Steps[Made | None]:
+        """None if it cannot be made. `entity` is its target or a key's; the `exact` members are sent as they are."""
+        exact = exact or {}
+        if pattern.effect == "create" and not self.can_make(pattern.kind):
+            return None
+        arguments = with_members(example or pattern.base, {place: ABSENT for place in exact if place[0] != "path" and exact[place] is ABSENT})
+        named = yield from self._named(pattern, arguments, entity, exact)
+        if named is None:
+            return None
+        members = members_of(arguments)
+        keys = {place: ABSENT for place in members if place in pattern.keys and (pattern.effect != "read" or place not in members_of(pattern.base))}
+        keys |= {place: _spelled_like(members[place], found.key(pattern.keys[place]), pattern) for place, found in named.items()}
+        fresh = self._fresh(pattern, members, named.get(pattern.target or ())) if pattern.effect != "read" else {}
+        arguments = with_members(arguments, fresh | keys | {place: value for place, value in exact.items() if value is not ABSENT})
+        if not (yield from self._is_confirmed(pattern, arguments, named)):
+            return None
+        marks = {value for place, value in members_of(arguments).items() if type(value) is str and fresh.get(place) == value}
+        return (yield from self.again(Made(pattern, arguments, Heard(), named, []), marks))
+
+    def again(self, made: Made, marks: set[str]) -> Steps[Made]:
+        """Sends the very same arguments. `marks` are the made-up texts among them."""
+        pattern, arguments, _, named, _ = made
+        heard = yield from self._send(pattern, arguments)
+        self.successes[pattern] += heard.ok
+        self.refusals[pattern] += heard.is_sent and not heard.ok
+        target = named.get(pattern.target or ())
+        parents = {found.kind: found for place, found in named.items() if place[0] == "path"}
+        entities = [target] if target else []
+        if pattern.effect == "create":
+            entities = self._note_create(made._replace(heard=heard), parents, marks)
+        elif heard.ok and pattern.view == "list":
+            entities = self.ledger.note(pattern, heard, parents)
+        elif heard.ok and target:
+            self._note_target(made._replace(heard=heard), target, marks)
+        elif heard.ok and pattern.effect == "read":
+            entities = self.ledger.note(pattern, heard, parents)
+        return made._replace(heard=heard, entities=entities)
+
+    def _named(
+        self, pattern: CallPattern, arguments: CallArguments, given: KnownEntity | None, exact: dict[Place, Json]
+    ) -> Steps[dict[Place, KnownEntity] | None]:
+        """An entity for each key, innermost first, since a parent in the path must be that of its child."""
+        places = [place for place in members_of(arguments) if place in pattern.keys and place not in exact]
+        places.sort(key=lambda place: (place != pattern.target, place[0] != "path", -int(place[1]) if place[0] == "path" else 0))
+        named: dict[Place, KnownEntity] = {}
+        for place in places:
+            wanted = pattern.keys[place]
+            inner = (child.parents.get(wanted.kind) for at, child in named.items() if at[0] == place[0] == "path")
+            found = next(filter(None, inner), None)
+            if found is None and given and given.kind == wanted.kind and given not in named.values():
+                found = given
+            found = found or (yield from self._entity(pattern, place, list(named.values())))
+            if found and self._fits(pattern, place, found):
+                named[place] = found
+            elif place[0] == "path" or place == pattern.target:
+                is_free = pattern.effect == "read" and pattern.source == "recorded" and place[0] != "path" and not given
+                if not is_free:
+                    return None
+        return named
+
+    def _fits(self, pattern: CallPattern, place: Place, entity: KnownEntity) -> bool:
+        """The one test that every entity passes before a call names it."""
+        outer = (wanted.kind for at, wanted in pattern.keys.items() if at[0] == place[0] == "path" and at < place)
+        may_name = pattern.effect == "read" or entity.maker is not None or self.safety.may_refer(pattern, place)
+        return may_name and entity.key(pattern.keys[place]) is not None and set(outer) <= entity.parents.keys() | {entity.kind}
+
+    def _entity(self, pattern: CallPattern, place: Place, others: list[KnownEntity]) -> Steps[KnownEntity | None]:
+        """One that is known, or else listed, or else made."""
+        kind = pattern.keys[place].kind
+
+        def known() -> KnownEntity | None:
+            fitting = [entity for entity in self.ledger.of(kind) if entity not in others and self._fits(pattern, place, entity)]
+            if pattern.effect == "delete" and place == pattern.target:
+                fitting = [entity for entity in fitting if not self.dependants(entity)]
+            return self.random.choice(fitting) if fitting else None
+
+        if (found := known()) or kind in self._wanted:
+            return found
+        self._wanted.append(kind)
+        try:
+            if pattern.effect == "read" or self.safety.may_refer(pattern, place):
+                for listing in self.lists_of(kind)[:2]:
+                    if not found and (listing, ()) not in self._searched:
+                        self._searched.add((listing, ()))
+                        yield from self.call(listing)
+                        found = known()
+            if found is None and (pattern.effect != "read" or place == pattern.target):
+                yield from self.make(kind)
+        finally:
+            self._wanted.pop()
+        return found or known()
+
+    def make(self, kind: str, parent: KnownEntity | None = None) -> Steps[KnownEntity | None]:
+        for pattern in self.usable("create", kind):
+            made = yield from self.call(pattern, self.random.choice(pattern.examples), parent)
+            if made and made.entities:
+                return made.entities[0]
+        return None
+
+    def dependants(self, entity: KnownEntity) -> list[KnownEntity]:
+        return [other for other in self.own() if entity in other.needs]
+
+    def _fresh(self, pattern: CallPattern, members: dict[Place, Json], target: KnownEntity | None) -> dict[Place, Json]:
+        """New names and texts. No credential is ever sent again, and no password is changed unless that was asked for."""
+        fresh: dict[Place, Json] = {}
+        for place, value in members.items():
+            name = name_at(place)
+            if place in pattern.keys or not is_scalar(value):
+                continue
+            if is_password(name) or is_redacted(value) or stand_ins_in(value):
+                may_set = pattern.effect == "create" or self.safety.is_included(pattern) or not is_password(name)
+                fresh[place] = self.inventor.password() if may_set else ABSENT
+            elif target and pattern.target and pattern.target[0] == "path" and self._repeats_key(pattern, place):
+                fresh[place] = target.key(pattern.keys[pattern.target])
+            elif place in pattern.new_keys and type(value) is not str:
+                fresh[place] = self.inventor.number()
+            elif type(value) is str and place not in pattern.choices and (place in pattern.new_keys or _is_label(name, value)):
+                fresh[place] = self.inventor.like(value.replace(" ", "-") if pattern.source == "declared" and _is_key_name(name) else value)
+        return fresh
+
+    def _repeats_key(self, pattern: CallPattern, place: Place) -> bool:
+        """Whether the body says again which entity the path names."""
+        assert pattern.target is not None
+        if pattern.source == "recorded" and place not in pattern.optional:
+            sent = [members for members in map(members_of, pattern.examples) if place in members]
+            return bool(sent) and all(str(members[place]) == members[pattern.target] for members in sent)
+        return name_at(place) in (*pattern.keys[pattern.target].fields[:3], pattern.kind) and place in members_of(pattern.base)
+
+    def _is_confirmed(self, pattern: CallPattern, arguments: CallArguments, named: dict[Place, KnownEntity]) -> Steps[bool]:
+        """A number names another entity under another path, or in another field. So a read must show ours first."""
+        target, path = named.get(pattern.target or ()), pattern.signature
+        if pattern.effect == "read" or target is None or pattern.target is None or self.safety.permissions.can_reset:
+            return True
+        is_number = str(target.key(pattern.keys[pattern.target])).isdecimal()
+        if not is_number or (pattern.target[0] != "path" and target.is_there):
+            return True
+        home = _home(pattern, arguments)
+        if home in target.confirmed and target.is_there:
+            return True
+        for read in self.usable("read", target.kind):
+            if read.view == "item" and read.kind == target.kind and (pattern.target[0] != "path" or read.signature.path.rstrip("/") == path.before(int(pattern.target[1])).path + "/{}"):
+                made = yield from self.call(read, None, target)
+                if made and not made.heard.ok and not target.is_there and made.heard.response and made.heard.response.status < 500:
+                    target.is_deleted = True
+                if made and (made.heard.ok or self.successes[read]):
+                    return made.heard.ok and target.shows_in(made.heard.value)
+        numbers = {str(target.fields[name]) for name in (*vocabulary.OWN_KEYS, "number", "iid") if type(target.fields.get(name)) is int}
+        return target.is_there and len(numbers) < 2 and home.rpartition("/")[0] == target.made_at.rstrip("/")
+
+    def _note_target(self, made: Made, target: KnownEntity, marks: set[str]) -> None:
+        pattern = made.pattern
+        if pattern.effect == "delete":
+            target.is_deleted = True
+            return
+        if pattern.effect == "update":
+            target.marks |= marks
+            target.needs += [other for other in made.named.values() if other is not target and other not in target.needs]
+        shown = self.ledger.shown(pattern, made.heard.value)[:1] if pattern.kind == target.kind else []
+        for fields in shown:
+            if pattern.effect == "update" or target.maker is None or target.shows_in(fields):
+                target.fields = target.fields | fields
+                target.confirmed.add(_home(pattern, made.arguments))
+                self.ledger.index(target)
+        if pattern.effect == "update" and not shown:
+            sent = members_of(made.arguments).items()
+            target.fields |= {name_at(place): value for place, value in sent if value in marks and name_at(place) in target.fields}
+
+    def _note_create(self, made: Made, parents: dict[str, KnownEntity], marks: set[str]) -> list[KnownEntity]:
+        """It is the run's own only if its key is new, and something says that it was made and not just found."""
+        pattern, heard, members = made.pattern, made.heard, members_of(made.arguments)
+        fields = {wanted.fields[0]: members[place] for place, wanted in pattern.new_keys.items() if place in members}
+        fields = {name_at(place): value for place, value in members.items() if type(value) is str and value in marks} | fields
+        fields |= self.ledger.made_by(pattern, heard, marks) if heard.ok else {}
+        path = pattern.signature.filled(made.arguments["path"])
+        entity = KnownEntity(pattern.kind, fields, parents, pattern, path, list(made.named.values()), set(marks))
+        known = self.ledger.find(pattern.kind, fields, parents)
+        if heard.is_sent and (heard.response is None or heard.response.status in (502, 504)):
+            self._lose(entity, "its create got no answer")
+        if not heard.ok or (known and not known.is_deleted and known.is_there):
+            return []
+        has_own_part = any(other.maker for other in entity.needs) or bool(pattern.new_keys.keys() & members.keys())
+        is_new = heard.response is not None and (heard.response.status == 201 or has_own_part or (bool(marks) and entity.shows_in(fields)))
+        if entity.key(self.ledger.key_of(entity.kind)) is None or not is_new:
+            self._lose(entity, "the answer does not show which entity it made")
+            return []
+        if known:
+            known.is_deleted = True  # A delete took it along, and its key is given again.
+        self.ledger.add(entity)
+        self.ledger.made.append(entity)
+        return [entity]
+
+    def _lose(self, entity: KnownEntity, reason: str) -> None:
+        key = entity.key(self.ledger.key_of(entity.kind)) or min(entity.marks, default="")
+        self.leftovers.append(Leftover(entity.kind, str(key), str(entity.maker and entity.maker.signature), reason))
+
+    def remove(self, entity: KnownEntity) -> Steps[bool]:
+        for pattern in self.usable("delete", entity.kind):
+            for example in _most_final_first(pattern):
+                made = None if entity.is_deleted else (yield from self.call(pattern, example, entity))
+                if made and made.heard.response and made.heard.response.status in (404, 410) and self.successes[pattern]:
+                    entity.is_deleted = True
+        return entity.is_deleted
+
+    def missing_key(self, wanted: KeyOf) -> Json:
+        """One that no entity has, in the form of those that some have."""
+        keys = (entity.key(wanted) for entity in self.ledger.of(wanted.kind))
+        key = next(filter(None, keys), None)
+        if key is None or not str(key).isdecimal():
+            return key and self.inventor.like(key)
+        return type(key)(self.inventor.number())
+
+    def unremoved(self) -> list[Leftover]:
+        for entity in self.own():
+            has_delete = self.usable("delete", entity.kind) or any(pattern.effect == "delete" and pattern.source != "guessed" and about(pattern) == entity.kind for pattern in self.patterns)
+            reason = "its delete failed, or was not sent" if has_delete else "no call is known that deletes it"
+            self._lose(entity, reason if entity.is_there else "it may have gone with what it named")
+        return self.leftovers
+
+
+def about(pattern: CallPattern) -> str:
+    return pattern.keys[pattern.target].kind if pattern.target else pattern.kind
+
+
+def _most_final_first(pattern: CallPattern) -> list[CallArguments]:
+    """A delete that is told to force leaves nothing in a bin."""
+    forced = [call for call in pattern.examples if any("force" in words_of(name_at(place)) for place in members_of(call))]
+    return (forced or [pattern.base])[:1]
+
+
+def _home(pattern: CallPattern, arguments: CallArguments) -> str:
+    """The path up to the target's key."""
+    if pattern.target is None or pattern.target[0] != "path":
+        return ""
+    number = int(pattern.target[1])
+    return f"{pattern.signature.before(number).filled(arguments['path'])}/{arguments['path'][number]}"
+
+
+def _is_key_name(name: str) -> bool:
+    return "".join(words_of(name)[-1:]) in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)
+
+
+def _is_label(name: str, text: str) -> bool:
+    last = "".join(words_of(name)[-1:])
+    return is_free_text(text) or (bool(text) and not text.isdecimal() and last in vocabulary.LABELS | vocabulary.PROSE_WORDS)
+
+
+def _spelled_like(example: Json, key: Json, pattern: CallPattern) -> Json:
+    """An application may show as a number what it takes as text."""
+    return str(key) if type(example) is str and pattern.source == "recorded" else key

@@ -1,0 +1,274 @@
+"""The run: read the data, then experiment, learn and predict in rounds, and clean up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from http import HTTPStatus
+from random import Random
+
+from truetwin.exploring.caller import Caller, Steps, about
+from truetwin.exploring.experiments import Experiment, Writes
+from truetwin.exploring.patterns import CallArguments, CallPattern
+from truetwin.exploring.reads import Reads
+from truetwin.exploring.safety import Safety, danger_of
+from truetwin.exploring.wire import Heard, Wire
+from truetwin.messages.exploring import (
+    CallSent,
+    CloseProbe,
+    Ending,
+    Exploration,
+    LearnTwin,
+    Leftover,
+    OpenProbe,
+    Predict,
+    Progress,
+    ResetApplication,
+    SendCall,
+    TwinLearned,
+)
+from truetwin.messages.report import ProbeReport
+
+MAX_UNAUTHORISED, MAX_FAILING, MAX_THROTTLED = 3, 5, 4
+"""In a row. One or two may be a route's own."""
+PROBE_CALLS = 20
+PROBE_SHARE = 0.2
+SURVEY_SHARE, READ_SHARE = 0.25, 0.4
+"""Of the calls: up to where the data is read, and up to where lists are tried, while no write has touched them."""
+ROUNDS = 3
+"""Each learns the twin again, which takes seconds."""
+ESTIMATE_CALLS = 60
+"""So many ordinary calls give the estimate, to within about ten points."""
+_MAX_RUNS = 3
+_KEPT_OF_A_KIND = 3
+"""Between experiments, so that the run's own entities do not crowd the lists."""
+_ORDINARY_FAULTS = 0.1
+"""The share of a client's calls that ask for what is not there, or are refused."""
+
+
+class _StopError(Exception):
+    """No further call may be made in this part of the run."""
+
+
+class Explorer:
+    def __init__(
+        self, patterns: Sequence[CallPattern], safety: Safety, wire: Wire, seed: int, max_calls: int, with_probes: bool
+    ) -> None:
+        allowed = [pattern for pattern in patterns if not safety.objection(pattern)]
+        self._last = [pattern for pattern in allowed if danger_of(pattern) and not pattern.keys and pattern.effect != "create"]
+        self._patterns = [pattern for pattern in allowed if pattern not in self._last]
+        self._safety, self._wire, self._random = safety, wire, Random(seed)
+        self._max_calls, self._with_probes = max_calls, with_probes
+        self._caller = self._new_caller(self._patterns)
+        self._calls, self._end = 0, max_calls
+        self._ending: Ending | None = None
+        self._is_cleaning = False
+        self._streaks: Counter[Ending] = Counter()
+        self._covered: set[CallPattern] = set()
+        self._sent: dict[int, CallPattern] = {}
+        """By ordinal, in the open recording."""
+        self._verdicts: list[bool] = []
+        self._surprises: Counter[CallPattern] = Counter()
+        self._gaps: defaultdict[CallPattern, set[str]] = defaultdict(set)
+        self._leftovers: list[Leftover] = []
+
+    def _new_caller(self, patterns: Sequence[CallPattern]) -> Caller:
+        return Caller(patterns, self._safety, self._send, self._random)
+
+    @property
+    def progress(self) -> Progress:
+        tools = [pattern for pattern in self._patterns if pattern.source != "guessed" or pattern in self._covered]
+        latest = self._verdicts[-ESTIMATE_CALLS:]
+        counts = (len({pattern.signature for pattern in found}) for found in (self._covered - set(self._last), tools))
+        return Progress(self._calls, self._max_calls, *counts, sum(latest), len(latest))
+
+    def _send(self, pattern: CallPattern, arguments: CallArguments) -> Steps[Heard]:
+        """Every call goes through here. Each of the run's own entities keeps calls back, for its removal."""
+        request = self._wire.request(pattern, arguments)
+        if request is None or self._safety.excludes(pattern.signature, pattern.signature.filled(arguments["path"])):
+            return Heard(is_sent=False)
+        while True:
+            kept_back = 0 if self._is_cleaning else self._cleaning_calls() + 2 * (pattern.effect == "create")
+            if (self._ending and not self._is_cleaning) or self._calls + kept_back >= self._end:
+                raise _StopError
+            sent: CallSent = yield SendCall(request, self.progress)
+            if sent.ending == "throttled":
+                self._ending = sent.ending
+                raise _StopError
+            self._calls, self._ending = self._calls + 1, self._ending or sent.ending
+            heard = self._wire.heard(pattern, sent.exchange)
+            self._sent |= {sent.exchange.ordinal: pattern} if sent.exchange else {}
+            self._covered |= {pattern} if heard.ok else set()
+            if self._trouble_in(heard) != "throttled":
+                return heard
+
+    def _trouble_in(self, heard: Heard) -> Ending | None:
+        status = heard.response.status if heard.response else HTTPStatus.BAD_GATEWAY
+        kinds: dict[int, Ending] = {HTTPStatus.UNAUTHORIZED: "unauthorised", HTTPStatus.TOO_MANY_REQUESTS: "throttled"}
+        trouble = kinds.get(status, "failing" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else None)
+        self._streaks = Counter({trouble: self._streaks[trouble] + 1} if trouble else {})
+        if trouble and self._streaks[trouble] >= {"unauthorised": MAX_UNAUTHORISED, "failing": MAX_FAILING}.get(trouble, MAX_THROTTLED):
+            self._ending = trouble
+            self._end = self._calls if self._is_cleaning or trouble == "throttled" else self._end
+        return trouble
+
+    def _cleaning_calls(self) -> int:
+        caller = self._caller
+        removable = [entity for entity in caller.own() if caller.usable("delete", entity.kind)]
+        return 0 if self._safety.permissions.can_reset else sum(1 + (not entity.confirmed or not entity.is_there) for entity in removable)
+
+    def run(self) -> Steps[Exploration]:
+        """Without a reset the probes come first, since the capture may leave entities behind."""
+        yield ResetApplication()
+        if self._with_probes:
+            yield from self._probes()
+        self._caller, self._end, self._sent = self._new_caller(self._patterns), self._max_calls - len(self._last), {}
+        with suppress(_StopError):
+            yield from self._explore()
+        yield from self._clean_up()
+        self._end, self._is_cleaning = self._max_calls, False
+        with suppress(_StopError):
+            for pattern in self._last:
+                yield from self._caller.call(pattern)
+        progress = self.progress
+        return Exploration(
+            ending=self._ending or "max-calls",
+            progress=progress,
+            estimate=progress.agreed / progress.predicted if progress.predicted else None,
+            leftovers=tuple(self._leftovers),
+        )
+
+    def _explore(self) -> Steps[None]:
+        caller, start, budget = self._caller, self._calls, self._end - self._calls
+        reads = [pattern for pattern in self._patterns if pattern.effect == "read"]
+        yield from self._survey(reads, start + int(SURVEY_SHARE * budget))
+        experiments = [found for pattern in reads if caller.works(pattern) for found in Reads(caller).experiments(pattern)]
+        yield from self._experiment(experiments, start + int(READ_SHARE * budget), 1)
+        experiments += self._write_experiments()
+        walks = [min(ESTIMATE_CALLS, budget // 6) // share for share in (*[6] * (ROUNDS - 1), 1)]
+        for number, walk in enumerate(walks):
+            closing = self._cleaning_calls() + len({entity.kind for entity in caller.ledger.made})
+            left = self._end - self._calls - sum(walks[number:]) - closing
+            first = self._calls
+            yield from self._experiment(experiments, self._calls + left // (ROUNDS - number))
+            was_surprised = number == 0 or (yield from self._predict(first - start, False))
+            if self._calls == start:
+                break
+            learned: TwinLearned = yield LearnTwin()
+            self._gaps = defaultdict(set)
+            for ordinal, names in learned.gaps.items():
+                self._gaps[self._sent[ordinal]].update(names)
+            first = self._calls
+            is_spent = not any(self._cost(experiment) is not None for experiment in experiments)
+            is_last = number == ROUNDS - 1 or is_spent or not was_surprised
+            with suppress(_StopError):
+                yield from self._walk(experiments, self._calls + (walks[-1] if is_last else walk))
+            was_surprised |= yield from self._predict(first - start, True)
+            if is_last and number < ROUNDS - 1 and (is_spent or not was_surprised):
+                self._ending = self._ending or ("no-experiments" if was_surprised else "no-surprises")
+            if self._ending:
+                return
+        self._ending = self._ending or (None if self._calls > start else "no-experiments")
+
+    def _write_experiments(self) -> list[Experiment]:
+        writes = Writes(self._caller)
+        return [found for pattern in self._patterns if pattern.effect != "read" for found in writes.experiments(pattern)]
+
+    def _survey(self, patterns: list[CallPattern], end: int) -> Steps[None]:
+        """Lists come before what they name. The tools of a recording come first, and then those that show entities."""
+        reads = Reads(self._caller)
+        for pattern in sorted(patterns, key=lambda pattern: (pattern.source == "declared" and pattern.view == "item", len(pattern.base["path"]), pattern.view == "item", bool(pattern.keys), pattern.source != "recorded")):
+            if self._calls < end and pattern.examples:
+                yield from reads.each_entity(pattern) if pattern.target else reads.survey(pattern)
+        for entity in self._caller.ledger.all():
+            self._caller.inventor.avoid(str(entity.fields))
+
+    def _cost(self, experiment: Experiment) -> float | None:
+        """Lower for one that would teach more. None for one that has nothing more to teach."""
+        pattern = experiment.pattern
+        is_guessed = experiment.member in self._gaps[pattern]
+        doubt = min(self._surprises[pattern], 2) / 2 + is_guessed
+        if experiment.runs >= _MAX_RUNS or (experiment.runs and not doubt) or (pattern.examples and not self._caller.works(pattern)):
+            return None
+        is_unheard = pattern.source == "declared" and any(other.source == "recorded" for other in self._patterns[:1])
+        return experiment.rank + 2 * experiment.runs + is_unheard / 2 - doubt
+
+    def _experiment(self, experiments: list[Experiment], end: int, max_cost: float = 100) -> Steps[None]:
+        """The cheapest first, and among those the tools take turns."""
+        self._random.shuffle(experiments)
+        turns: Counter[CallPattern] = Counter()
+        for _ in range(len(experiments) * _MAX_RUNS):
+            costs = {found: cost for found in experiments if (cost := self._cost(found)) is not None and cost <= max_cost}
+            if self._calls >= end or not costs:
+                return
+            chosen = min(costs, key=lambda found: (costs[found], turns[found.pattern], found.pattern.effect != "create"))
+            chosen.runs, turns[chosen.pattern] = chosen.runs + 1, turns[chosen.pattern] + 1
+            yield from chosen.run()
+            yield from self._tidy(about(chosen.pattern))
+
+    def _tidy(self, kind: str) -> Steps[None]:
+        caller = self._caller
+        spare = [entity for entity in caller.own(kind)[:-_KEPT_OF_A_KIND] if entity.is_there and not caller.dependants(entity)]
+        for entity in spare[-1:]:
+            yield from caller.remove(entity)
+
+    def _walk(self, experiments: list[Experiment], end: int) -> Steps[None]:
+        """Ordinary calls, drawn at random: first a tool, and then what is asked of it."""
+        by_tool = defaultdict(list)
+        for experiment in experiments:
+            if self._caller.works(experiment.pattern) and (experiment.pattern.source != "guessed" or experiment.pattern in self._covered):
+                by_tool[experiment.pattern].append(experiment)
+        tools = list(by_tool)
+        for _ in range(10 * max(end - self._calls, 0) * bool(tools)):
+            if self._calls >= end:
+                return
+            drawn = by_tool[self._random.choice(tools)]
+            is_ordinary = self._random.random() >= _ORDINARY_FAULTS
+            yield from self._random.choice([found for found in drawn if found.is_ordinary == is_ordinary] or drawn).run()
+
+    def _predict(self, first: int, is_ordinary: bool) -> Steps[bool]:
+        """Whether the twin was surprised by any call from that ordinal on. It has seen none of their answers."""
+        report: ProbeReport = yield Predict()
+        results = [result for result in report.results if result.ordinal >= first and result.ordinal in self._sent]
+        results = [result for result in results if result.live_status != HTTPStatus.TOO_MANY_REQUESTS]
+        self._verdicts += [result.equal for result in results if is_ordinary]
+        self._surprises.update(self._sent[result.ordinal] for result in results if not result.equal and result.follows is None)
+        return not all(result.equal for result in results)
+
+    def _clean_up(self) -> Steps[None]:
+        """The latest first, so that children go before their parents. The lists are then read once more."""
+        caller, self._is_cleaning = self._caller, True
+        self._streaks.clear()
+        if self._safety.permissions.can_reset:
+            yield ResetApplication()
+            return
+        with suppress(_StopError):
+            for _ in range(2):  # An entity may be held by an older one that was made to name it.
+                for entity in reversed(caller.own()):
+                    yield from caller.remove(entity)
+            for kind in dict.fromkeys(entity.kind for entity in caller.ledger.made) if self._ending in (None, "no-surprises", "no-experiments") else ():
+                for pattern in [pattern for pattern in caller.lists_of(kind) if not pattern.target][:1]:
+                    yield from caller.call(pattern)
+        self._leftovers += caller.unremoved()
+        self._is_cleaning = False
+
+    def _probes(self) -> Steps[None]:
+        """Each finds its own keys. Without a reset it makes only what it can remove."""
+        safety = self._safety
+        removable = [pattern for pattern in self._patterns if pattern.effect != "create" or pattern.kind in safety.deletable or safety.permissions.can_reset]
+        patterns = [pattern for pattern in removable if pattern.source != "guessed"]
+        size = min(PROBE_CALLS, int(PROBE_SHARE * self._max_calls))
+        for _ in range(int(PROBE_SHARE * self._max_calls) // max(size, 1)):
+            if self._ending:
+                return
+            self._caller, self._end = self._new_caller(patterns), self._calls + size
+            reads = Reads(self._caller)
+            yield OpenProbe()
+            with suppress(_StopError):
+                lists = [pattern for pattern in patterns if pattern.view == "list" and not pattern.keys]
+                for pattern in self._random.sample(lists, min(len(lists), 2)):
+                    yield from self._caller.call(pattern)
+                experiments = [found for pattern in patterns if pattern.effect == "read" for found in reads.experiments(pattern)]
+                yield from self._walk(experiments + self._write_experiments(), self._end)
+            self._end = min(self._max_calls, self._end + size * bool(self._caller.own()))
+            yield from self._clean_up()
+            yield CloseProbe()
