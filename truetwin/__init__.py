@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from truetwin.api.exploring import explore as explore
+    from truetwin.messages.exploring import Exploration as Exploration
     from truetwin.actors.stages import (
         Differ as Differ,
         EnvironmentActor as EnvironmentActor,
@@ -55,6 +57,8 @@ if TYPE_CHECKING:
     from truetwin.messages.verdicts import Difference as Difference
 
 _HOMES = {
+    "api.exploring": ("explore",),
+    "messages.exploring": ("Exploration",),
     "actors.stages": ("Differ", "EnvironmentActor", "IdMapper", "Loader", "Matcher", "Reporter"),
     "adapters.objects": ("FunctionEnvironment", "WsgiEnvironment"),
     "api.comparing": ("compare", "diff", "suggest"),

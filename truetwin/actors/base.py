@@ -42,16 +42,15 @@ def _diagnostics(actor: str) -> Any:
     return structlog.wrap_logger(logger, processors, structlog.stdlib.BoundLogger, actor=actor)  # type: ignore[arg-type]
 
 
-class Actor(pykka.ThreadingActor):
-    """Knows the bus and no other actor. Subclass one of the six and override `handle` to replace it."""
+class Shell(pykka.ThreadingActor):
+    """Knows the bus and no other actor."""
 
     use_daemon_thread = True
     role: ClassVar[str]
     handles: ClassVar[tuple[type, ...]]
 
-    def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
+    def __init__(self, bus: Bus, threads: list[threading.Thread]) -> None:
         super().__init__()
-        self.setup = setup
         self._bus = bus
         self._outbox: list[Frozen] = []
         self._threads = threads
@@ -87,6 +86,14 @@ class Actor(pykka.ThreadingActor):
         event = RunFailed(self.role, well_formed(f"{type(error).__name__}: {error}"), **position)
         where = "".join(f", {name} {number}" for name, number in position.items())
         self._bus.fail(event, failure_of(error, self.role + where))
+
+
+class Actor(Shell):
+    """One of a comparison. Subclass one of the six and override `handle` to replace it."""
+
+    def __init__(self, setup: Setup, bus: Bus, threads: list[threading.Thread]) -> None:
+        super().__init__(bus, threads)
+        self.setup = setup
 
 
 def failure_of(error: BaseException, where: str) -> TruetwinError:

@@ -91,20 +91,30 @@ def explore(
     redactor = Redactor(hidden)
     try:
         if redactor.text(server.origin) != server.origin:
-            raise InputError("the URL holds a --header's value or a sensitive one, so no call could be recorded. Leave that option out.")
+            raise InputError(
+                "the URL holds a --header's value or a sensitive one, so no call could be recorded. Leave that option out."
+            )
         patterns, wire = _patterns(recording, options, server.path)
         permissions = Permissions(allow_writes, reset is not None, _texts(include), _texts(exclude))
         safety, address = Safety(permissions, patterns), redactor.text(server.origin + server.path)
         _check_routes(permissions, patterns)
-        plan = tuple(PlannedCall(str(found.signature), found.effect, found.source, safety.objection(found)) for found in patterns)
+        plan = tuple(
+            PlannedCall(str(found.signature), found.effect, found.source, safety.objection(found)) for found in patterns
+        )
         if output is None or dry_run:
             return Exploration(url=address, plan=plan)
         if all(call.objection for call in plan):
             raise InputError("No call may be made. Give --dry-run to see why.")
         refuse_to_overwrite(output, filter(None, (recording, options.schema)))
         client = PacedClient(server._replace(path=""), tls_context(server.origin), given, timeout, rate)
-        files = _Files(Path(output), Path(probes_to) if probes_to else None, overwrite, replace(options, sensitive_values=hidden))
-        restore = (lambda: run_reset(reset, server.origin + server.path, redactor, "")) if reset else lambda: None
+        files = _Files(
+            Path(output), Path(probes_to) if probes_to else None, overwrite, replace(options, sensitive_values=hidden)
+        )
+        restore = (
+            (lambda: run_reset(reset, server.origin + server.path, redactor, "and the run has ended"))
+            if reset
+            else lambda: None
+        )
         shrinking = int(PROBE_SHARE * max_calls) if reset and probes_to else 0
         explorer = Explorer(patterns, safety, wire, seed, max_calls - shrinking, probes_to is not None)
         with _Run(client, given, files, restore, max_time, on_progress) as run:
@@ -130,11 +140,17 @@ def _patterns(recording: StrPath | None, options: Options, base: str) -> tuple[l
         dialects = {paths[dialect.endpoint]: dialect for dialect in capture.manifest.dialects}
     if options.schema:
         schema = read_schema(options.schema)
-        fitting = (path for path in schema.base_paths if any(found.signature.path.startswith(f"{path}/") for found in patterns))
+        if schema.language == "graphql":
+            raise InputError("A GraphQL schema is not explored yet. Give a recording with --from.")
+        fitting = (
+            path for path in schema.base_paths if any(found.signature.path.startswith(f"{path}/") for found in patterns)
+        )
         patterns = with_declared(patterns, schema, next(fitting, "" if base else schema.base_paths[0]))
     complete(patterns, shown)
     has_base = all(f"{pattern.signature.path}/".startswith(f"{base}/") for pattern in patterns)
-    return [*patterns, *([] if options.schema else guessed_patterns(patterns))], Wire(dialects, "" if has_base else base)
+    return [*patterns, *([] if options.schema else guessed_patterns(patterns))], Wire(
+        dialects, "" if has_base else base
+    )
 
 
 def _check_routes(permissions: Permissions, patterns: list[CallPattern]) -> None:
@@ -144,9 +160,18 @@ def _check_routes(permissions: Permissions, patterns: list[CallPattern]) -> None
             if option == "--include":
                 is_known = any(names(route, pattern.signature) for pattern in patterns)
             else:
-                is_known = any(covers(route, pattern.signature) or covers(pattern.signature.path.replace("{}", "*"), pattern.signature, route.rpartition(" ")[2]) and "{}" in pattern.signature.path for pattern in patterns)
+                is_known = any(
+                    covers(route, pattern.signature)
+                    or (
+                        covers(pattern.signature.path.replace("{}", "*"), pattern.signature, route.rpartition(" ")[2])
+                        and "{}" in pattern.signature.path
+                    )
+                    for pattern in patterns
+                )
             if not is_known:
-                raise InputError(f"{option} {route!r} names no known call, so nothing was sent. Give --dry-run without it to list them.")
+                raise InputError(
+                    f"{option} {route!r} names no known call, so nothing was sent. Give --dry-run without it to list them."
+                )
 
 
 class _Files:
@@ -161,7 +186,14 @@ class _Files:
         options = self.options
         with writing_to(path):
             path.parent.mkdir(parents=path != self.capture, exist_ok=True)
-        return Recorder(path, overwrite=self._overwrite, on_record=on_record, sensitive_values=options.sensitive_values, redact=options.redact, keep_secrets=options.keep_secrets)
+        return Recorder(
+            path,
+            overwrite=self._overwrite,
+            on_record=on_record,
+            sensitive_values=options.sensitive_values,
+            redact=options.redact,
+            keep_secrets=options.keep_secrets,
+        )
 
     def next_probe(self) -> Path:
         assert self.folder is not None
@@ -185,7 +217,7 @@ class _Run(ExitStack):
         self._client, self._files, self._reset, self._on_progress = client, files, reset, on_progress
         self._credentials = tuple(pair for pair in given if is_credential_header(pair[0]))
         self._secrets = SessionSecrets(files.options.keep_secrets, os.environ, foreign=True)
-        self._options = replace(files.options, overrides=None, schema=None, origin=None, format=None)
+        self._options = replace(files.options, overrides=None, origin=None, format=None)
         self._deadline = time.monotonic() + max_time if max_time else None
         self._is_interrupted = False
         self._recorders: list[Recorder] = []
@@ -220,7 +252,10 @@ class _Run(ExitStack):
             self._is_interrupted = True
             self._client.stop.set()
 
-        is_ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        is_ours = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
         with ExitStack() as stack:
             if is_ours:
                 stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, stop))
@@ -252,9 +287,17 @@ class _Run(ExitStack):
             unexplained = self._compared(self._files.capture).causes
             probes = [found for path in self._files.probes for found in self._judged(path)]
             before = len(self._records)
-            if shrinking and not self._client.stop.is_set() and message.ending not in ("unauthorised", "failing", "throttled"):
+            if (
+                shrinking
+                and not self._client.stop.is_set()
+                and message.ending not in ("unauthorised", "failing", "throttled")
+            ):
                 probes += self._shrunk_probes(probes, before + shrinking)
-            progress = replace(message.progress, calls=message.progress.calls + len(self._records) - before, max_calls=message.progress.max_calls + shrinking)
+            progress = replace(
+                message.progress,
+                calls=message.progress.calls + len(self._records) - before,
+                max_calls=message.progress.max_calls + shrinking,
+            )
             return replace(message, unexplained=unexplained, probes=tuple(probes), progress=progress)
 
     def _carry_out(self, command: messages.ExplorerCommand) -> CallSent | messages.TwinLearned | ProbeReport | None:
@@ -263,8 +306,17 @@ class _Run(ExitStack):
                 return self._send(command)
             case messages.LearnTwin():
                 capture = self._learn()
-                gaps = ((operation.tool, gaps_of(capture.model, operation)) for operation in capture.model.operations.values())
-                return messages.TwinLearned({ordinal: tuple(name for gap in found for name in gap.names or ("",)) for tool, found in gaps for ordinal in tool.record_ordinals})
+                gaps = (
+                    (operation.tool, gaps_of(capture.model, operation))
+                    for operation in capture.model.operations.values()
+                )
+                return messages.TwinLearned(
+                    {
+                        ordinal: tuple(name for gap in found for name in gap.names or ("",))
+                        for tool, found in gaps
+                        for ordinal in tool.record_ordinals
+                    }
+                )
             case messages.Predict():
                 return self._compared(self._files.capture)
             case messages.OpenProbe():
@@ -283,7 +335,9 @@ class _Run(ExitStack):
         if self._client.answer(Call(self._secrets.restored(command.request))) is THROTTLED:
             return CallSent(None, "throttled")
         exchange = next((record for record in self._records[before:] if isinstance(record, Exchange)), None)
-        return CallSent(exchange, "interrupted" if self._is_interrupted else "max-time" if self._client.stop.is_set() else None)
+        return CallSent(
+            exchange, "interrupted" if self._is_interrupted else "max-time" if self._client.stop.is_set() else None
+        )
 
     def _learn(self) -> Capture:
         capture = Capture(self._files.capture, self._options)
@@ -349,5 +403,9 @@ class _Run(ExitStack):
             if len(sent) < len(calls.records):
                 return None
             last = self._compared(path).results[-1]
-        is_same = not last.equal and (last.live_status, last.tool, last.categories) == (wrong.live_status, wrong.tool, wrong.categories)
+        is_same = not last.equal and (last.live_status, last.tool, last.categories) == (
+            wrong.live_status,
+            wrong.tool,
+            wrong.categories,
+        )
         return sent if is_same else None

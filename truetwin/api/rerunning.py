@@ -154,7 +154,7 @@ class _Supervisor:
                 self._ids.note(self._current, None)
 
 
-def _reset(command: str, url: str, probe: Path, redactor: Redactor) -> None:
+def run_reset(command: str, url: str, redactor: Redactor, outcome: str) -> None:
     """Its output goes to a file, since a server that it starts would hold a pipe open."""
     with tempfile.TemporaryFile() as said:
         env = os.environ | {"TRUETWIN_URL": url}
@@ -163,8 +163,8 @@ def _reset(command: str, url: str, probe: Path, redactor: Redactor) -> None:
             said.seek(0)
             last = redactor.text(said.read().decode(errors="replace")).strip().rpartition("\n")[2][:200]
             raise InputError(
-                f"the --reset command failed with status {status} before {probe}{last and f' ({last})'}, "
-                "so nothing was recorded. Run it by itself to see why."
+                f"the --reset command failed with status {status}{last and f' ({last})'} {outcome}. "
+                "Run it by itself to see why."
             )
 
 
@@ -209,7 +209,7 @@ def rerun(
         with staged(paths, Path(output) if source.is_dir() else None) as partials:
             for it, path, partial in zip(probes, paths, partials, strict=True):
                 if reset:
-                    _reset(reset, address, it.path, redactor)
+                    run_reset(reset, address, redactor, f"before {it.path}, so nothing was recorded")
                 # `Accept: application/json` is no secret, and removing it would cost every answer its type.
                 hidden = *it.read.secrets, *(secret for secret in secrets if secret not in it.media_types)
                 tally, shown = _Supervisor(it, options.keep_secrets, given), Redactor(hidden).text

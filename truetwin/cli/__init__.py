@@ -10,12 +10,13 @@ from typing import Annotated
 
 import typer
 
-from truetwin.cli import comparing, gating, inspecting, learning, logs, recording, rerunning, serving, tasks
+from truetwin.cli import comparing, exploring, gating, inspecting, learning, logs, recording, rerunning, serving, tasks
 from truetwin.cli.help import Command, CommandGroup
 from truetwin.cli.output import print_text, with_exit_status
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "record": recording.record,
+    "explore": exploring.explore,
     "learn": learning.learn,
     "compare": comparing.compare,
     "diff": comparing.diff,

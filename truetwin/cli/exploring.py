@@ -12,8 +12,10 @@ import typer
 
 import truetwin
 from truetwin.cli import options
-from truetwin.cli.output import CHECK_FAILED, INTERRUPTED, print_json, print_text
-from truetwin.reports.words import counted, percent, printable, some
+from truetwin.cli.output import CHECK_FAILED, INTERRUPTED, show
+from truetwin.reports.terminal.lines import line
+from truetwin.reports.words import counted, percent
+from truetwin.values.names import some
 
 if TYPE_CHECKING:
     from truetwin.messages.exploring import Exploration, Progress
@@ -77,14 +79,15 @@ def _progress_bar() -> Iterator[Callable[["Progress"], None]]:
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("")
 
-        def show(now: "Progress") -> None:
+        def draw(now: "Progress") -> None:
             estimate = f", estimate {percent(now.agreed, now.predicted)}" if now.predicted else ""
             text = f"{now.tools_covered}/{now.tools} tools{estimate}"
             bar.update(task, completed=now.calls, total=now.max_calls, description=text)
 
-        yield show
+        yield draw
 
 
+@options.taking("schema", *options.COMPARING, *options.READING)
 def explore(
     context: typer.Context,
     url: Annotated[str, typer.Argument(metavar="URL", help="The server's origin, with any base path.")],
@@ -92,13 +95,14 @@ def explore(
     recording: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="A recording of the application, to start from.")
     ] = None,
-    schema: options.Schema = None,
     allow_writes: Annotated[
         bool, typer.Option("--allow-writes", help="Make entities too, and change and delete those.")
     ] = False,
     reset: Annotated[
         str | None,
-        typer.Option(metavar="COMMAND", help="A shell command that restores the data, so that any of it may be changed."),
+        typer.Option(
+            metavar="COMMAND", help="A shell command that restores the data, so that any of it may be changed."
+        ),
     ] = None,
     include: Annotated[
         list[str] | None,
@@ -119,22 +123,14 @@ def explore(
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long the server has for each call.")] = 30,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed and answers give the same calls.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
-    format: options.Format = None,
-    max_size: options.MaxSize = None,
-    origin: options.Origin = None,
-    sensitive_values: options.SensitiveValues = None,
-    redact: options.Redact = None,
-    keep_secrets: options.KeepSecrets = None,
-    config: options.Config = None,
     as_json: options.AsJson = False,
-    debug: options.Debug = False,
 ) -> None:
     """Call a running application to write its capture, and estimate how faithful the twin is.
 
     Example:
       truetwin explore http://localhost:8000 --from everyday.har --allow-writes -o capture.har
     """
-    with _progress_bar() as show:
+    with _progress_bar() as draw:
         result = truetwin.explore(
             url,
             output,
@@ -152,12 +148,9 @@ def explore(
             timeout=timeout,
             seed=seed,
             overwrite=force,
-            on_progress=show,
+            on_progress=draw,
             **options.keywords(context),
         )
-    if as_json:
-        print_json(result)
-    else:
-        print_text("".join(f"{printable(line)}\n" for line in (_plan(result) if dry_run else _summary(result, probes_to))))
+    show(as_json, result, map(line, _plan(result) if dry_run else _summary(result, probes_to)))
     if result.ending == "interrupted" or result.ending in _TROUBLES:
         raise typer.Exit(INTERRUPTED if result.ending == "interrupted" else CHECK_FAILED)

@@ -50,6 +50,14 @@ LogPath = Annotated[
     Path | None,
     typer.Option("--log", metavar="FILE", help="Write the event log, for `replay`.", rich_help_panel=OUTPUT),
 ]
+GivenHeaders = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--header",
+        metavar="HEADER",
+        help="Send 'Name: value' or 'Name: env:VARIABLE' with each call, and never record it; repeat for more.",
+    ),
+]
 AsJson = Annotated[
     bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.", rich_help_panel=OUTPUT)
 ]

@@ -49,14 +49,7 @@ def rerun(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="The HAR file to write; a folder if PROBE is one.")
     ],
-    headers: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--header",
-            metavar="HEADER",
-            help="Send 'Name: value' or 'Name: env:VARIABLE' with each call, and never record it; repeat for more.",
-        ),
-    ] = None,
+    headers: options.GivenHeaders = None,
     reset: Annotated[
         str | None, typer.Option(metavar="COMMAND", help="A shell command to run before each probe.")
     ] = None,

@@ -89,18 +89,31 @@ class Caller:
         exact = exact or {}
         if pattern.effect == "create" and not self.can_make(pattern.kind):
             return None
-        arguments = with_members(example or pattern.base, {place: ABSENT for place in exact if place[0] != "path" and exact[place] is ABSENT})
+        arguments = with_members(
+            example or pattern.base, {place: ABSENT for place in exact if place[0] != "path" and exact[place] is ABSENT}
+        )
         named = yield from self._named(pattern, arguments, entity, exact)
         if named is None:
             return None
         members = members_of(arguments)
-        keys = {place: ABSENT for place in members if place in pattern.keys and (pattern.effect != "read" or place not in members_of(pattern.base))}
-        keys |= {place: _spelled_like(members[place], found.key(pattern.keys[place]), pattern) for place, found in named.items()}
+        keys = {
+            place: ABSENT
+            for place in members
+            if place in pattern.keys and (pattern.effect != "read" or place not in members_of(pattern.base))
+        }
+        keys |= {
+            place: _spelled_like(members[place], found.key(pattern.keys[place]), pattern)
+            for place, found in named.items()
+        }
         fresh = self._fresh(pattern, members, named.get(pattern.target or ())) if pattern.effect != "read" else {}
-        arguments = with_members(arguments, fresh | keys | {place: value for place, value in exact.items() if value is not ABSENT})
+        arguments = with_members(
+            arguments, fresh | keys | {place: value for place, value in exact.items() if value is not ABSENT}
+        )
         if not (yield from self._is_confirmed(pattern, arguments, named)):
             return None
-        marks = {value for place, value in members_of(arguments).items() if type(value) is str and fresh.get(place) == value}
+        marks = {
+            value for place, value in members_of(arguments).items() if type(value) is str and fresh.get(place) == value
+        }
         return (yield from self.again(Made(pattern, arguments, Heard(), named, []), marks))
 
     def again(self, made: Made, marks: set[str]) -> Steps[Made]:
@@ -127,7 +140,9 @@ class Caller:
     ) -> Steps[dict[Place, KnownEntity] | None]:
         """An entity for each key, innermost first, since a parent in the path must be that of its child."""
         places = [place for place in members_of(arguments) if place in pattern.keys and place not in exact]
-        places.sort(key=lambda place: (place != pattern.target, place[0] != "path", -int(place[1]) if place[0] == "path" else 0))
+        places.sort(
+            key=lambda place: (place != pattern.target, place[0] != "path", -int(place[1]) if place[0] == "path" else 0)
+        )
         named: dict[Place, KnownEntity] = {}
         for place in places:
             wanted = pattern.keys[place]
@@ -148,14 +163,20 @@ class Caller:
         """The one test that every entity passes before a call names it."""
         outer = (wanted.kind for at, wanted in pattern.keys.items() if at[0] == place[0] == "path" and at < place)
         may_name = pattern.effect == "read" or entity.maker is not None or self.safety.may_refer(pattern, place)
-        return may_name and entity.key(pattern.keys[place]) is not None and set(outer) <= entity.parents.keys() | {entity.kind}
+        return (
+            may_name
+            and entity.key(pattern.keys[place]) is not None
+            and set(outer) <= entity.parents.keys() | {entity.kind}
+        )
 
     def _entity(self, pattern: CallPattern, place: Place, others: list[KnownEntity]) -> Steps[KnownEntity | None]:
         """One that is known, or else listed, or else made."""
         kind = pattern.keys[place].kind
 
         def known() -> KnownEntity | None:
-            fitting = [entity for entity in self.ledger.of(kind) if entity not in others and self._fits(pattern, place, entity)]
+            fitting = [
+                entity for entity in self.ledger.of(kind) if entity not in others and self._fits(pattern, place, entity)
+            ]
             if pattern.effect == "delete" and place == pattern.target:
                 fitting = [entity for entity in fitting if not self.dependants(entity)]
             return self.random.choice(fitting) if fitting else None
@@ -200,8 +221,14 @@ class Caller:
                 fresh[place] = target.key(pattern.keys[pattern.target])
             elif place in pattern.new_keys and type(value) is not str:
                 fresh[place] = self.inventor.number()
-            elif type(value) is str and place not in pattern.choices and (place in pattern.new_keys or _is_label(name, value)):
-                fresh[place] = self.inventor.like(value.replace(" ", "-") if pattern.source == "declared" and _is_key_name(name) else value)
+            elif (
+                type(value) is str
+                and place not in pattern.choices
+                and (place in pattern.new_keys or _is_label(name, value))
+            ):
+                fresh[place] = self.inventor.like(
+                    value.replace(" ", "-") if pattern.source == "declared" and _is_key_name(name) else value
+                )
         return fresh
 
     def _repeats_key(self, pattern: CallPattern, place: Place) -> bool:
@@ -210,9 +237,13 @@ class Caller:
         if pattern.source == "recorded" and place not in pattern.optional:
             sent = [members for members in map(members_of, pattern.examples) if place in members]
             return bool(sent) and all(str(members[place]) == members[pattern.target] for members in sent)
-        return name_at(place) in (*pattern.keys[pattern.target].fields[:3], pattern.kind) and place in members_of(pattern.base)
+        return name_at(place) in (*pattern.keys[pattern.target].fields[:3], pattern.kind) and place in members_of(
+            pattern.base
+        )
 
-    def _is_confirmed(self, pattern: CallPattern, arguments: CallArguments, named: dict[Place, KnownEntity]) -> Steps[bool]:
+    def _is_confirmed(
+        self, pattern: CallPattern, arguments: CallArguments, named: dict[Place, KnownEntity]
+    ) -> Steps[bool]:
         """A number names another entity under another path, or in another field. So a read must show ours first."""
         target, path = named.get(pattern.target or ()), pattern.signature
         if pattern.effect == "read" or target is None or pattern.target is None or self.safety.permissions.can_reset:
@@ -224,13 +255,30 @@ class Caller:
         if home in target.confirmed and target.is_there:
             return True
         for read in self.usable("read", target.kind):
-            if read.view == "item" and read.kind == target.kind and (pattern.target[0] != "path" or read.signature.path.rstrip("/") == path.before(int(pattern.target[1])).path + "/{}"):
+            if (
+                read.view == "item"
+                and read.kind == target.kind
+                and (
+                    pattern.target[0] != "path"
+                    or read.signature.path.rstrip("/") == path.before(int(pattern.target[1])).path + "/{}"
+                )
+            ):
                 made = yield from self.call(read, None, target)
-                if made and not made.heard.ok and not target.is_there and made.heard.response and made.heard.response.status < 500:
+                if (
+                    made
+                    and not made.heard.ok
+                    and not target.is_there
+                    and made.heard.response
+                    and made.heard.response.status < 500
+                ):
                     target.is_deleted = True
                 if made and (made.heard.ok or self.successes[read]):
                     return made.heard.ok and target.shows_in(made.heard.value)
-        numbers = {str(target.fields[name]) for name in (*vocabulary.OWN_KEYS, "number", "iid") if type(target.fields.get(name)) is int}
+        numbers = {
+            str(target.fields[name])
+            for name in (*vocabulary.OWN_KEYS, "number", "iid")
+            if type(target.fields.get(name)) is int
+        }
         return target.is_there and len(numbers) < 2 and home.rpartition("/")[0] == target.made_at.rstrip("/")
 
     def _note_target(self, made: Made, target: KnownEntity, marks: set[str]) -> None:
@@ -240,7 +288,9 @@ class Caller:
             return
         if pattern.effect == "update":
             target.marks |= marks
-            target.needs += [other for other in made.named.values() if other is not target and other not in target.needs]
+            target.needs += [
+                other for other in made.named.values() if other is not target and other not in target.needs
+            ]
         shown = self.ledger.shown(pattern, made.heard.value)[:1] if pattern.kind == target.kind else []
         for fields in shown:
             if pattern.effect == "update" or target.maker is None or target.shows_in(fields):
@@ -249,13 +299,17 @@ class Caller:
                 self.ledger.index(target)
         if pattern.effect == "update" and not shown:
             sent = members_of(made.arguments).items()
-            target.fields |= {name_at(place): value for place, value in sent if value in marks and name_at(place) in target.fields}
+            target.fields |= {
+                name_at(place): value for place, value in sent if value in marks and name_at(place) in target.fields
+            }
 
     def _note_create(self, made: Made, parents: dict[str, KnownEntity], marks: set[str]) -> list[KnownEntity]:
         """It is the run's own only if its key is new, and something says that it was made and not just found."""
         pattern, heard, members = made.pattern, made.heard, members_of(made.arguments)
         fields = {wanted.fields[0]: members[place] for place, wanted in pattern.new_keys.items() if place in members}
-        fields = {name_at(place): value for place, value in members.items() if type(value) is str and value in marks} | fields
+        fields = {
+            name_at(place): value for place, value in members.items() if type(value) is str and value in marks
+        } | fields
         fields |= self.ledger.made_by(pattern, heard, marks) if heard.ok else {}
         path = pattern.signature.filled(made.arguments["path"])
         entity = KnownEntity(pattern.kind, fields, parents, pattern, path, list(made.named.values()), set(marks))
@@ -265,7 +319,9 @@ class Caller:
         if not heard.ok or (known and not known.is_deleted and known.is_there):
             return []
         has_own_part = any(other.maker for other in entity.needs) or bool(pattern.new_keys.keys() & members.keys())
-        is_new = heard.response is not None and (heard.response.status == 201 or has_own_part or (bool(marks) and entity.shows_in(fields)))
+        is_new = heard.response is not None and (
+            heard.response.status == 201 or has_own_part or (bool(marks) and entity.shows_in(fields))
+        )
         if entity.key(self.ledger.key_of(entity.kind)) is None or not is_new:
             self._lose(entity, "the answer does not show which entity it made")
             return []
@@ -283,7 +339,12 @@ class Caller:
         for pattern in self.usable("delete", entity.kind):
             for example in _most_final_first(pattern):
                 made = None if entity.is_deleted else (yield from self.call(pattern, example, entity))
-                if made and made.heard.response and made.heard.response.status in (404, 410) and self.successes[pattern]:
+                if (
+                    made
+                    and made.heard.response
+                    and made.heard.response.status in (404, 410)
+                    and self.successes[pattern]
+                ):
                     entity.is_deleted = True
         return entity.is_deleted
 
@@ -297,7 +358,10 @@ class Caller:
 
     def unremoved(self) -> list[Leftover]:
         for entity in self.own():
-            has_delete = self.usable("delete", entity.kind) or any(pattern.effect == "delete" and pattern.source != "guessed" and about(pattern) == entity.kind for pattern in self.patterns)
+            has_delete = self.usable("delete", entity.kind) or any(
+                pattern.effect == "delete" and pattern.source != "guessed" and about(pattern) == entity.kind
+                for pattern in self.patterns
+            )
             reason = "its delete failed, or was not sent" if has_delete else "no call is known that deletes it"
             self._lose(entity, reason if entity.is_there else "it may have gone with what it named")
         return self.leftovers
@@ -309,7 +373,9 @@ def about(pattern: CallPattern) -> str:
 
 def _most_final_first(pattern: CallPattern) -> list[CallArguments]:
     """A delete that is told to force leaves nothing in a bin."""
-    forced = [call for call in pattern.examples if any("force" in words_of(name_at(place)) for place in members_of(call))]
+    forced = [
+        call for call in pattern.examples if any("force" in words_of(name_at(place)) for place in members_of(call))
+    ]
     return (forced or [pattern.base])[:1]
 
 
@@ -327,7 +393,9 @@ def _is_key_name(name: str) -> bool:
 
 def _is_label(name: str, text: str) -> bool:
     last = "".join(words_of(name)[-1:])
-    return is_free_text(text) or (bool(text) and not text.isdecimal() and last in vocabulary.LABELS | vocabulary.PROSE_WORDS)
+    return is_free_text(text) or (
+        bool(text) and not text.isdecimal() and last in vocabulary.LABELS | vocabulary.PROSE_WORDS
+    )
 
 
 def _spelled_like(example: Json, key: Json, pattern: CallPattern) -> Json:

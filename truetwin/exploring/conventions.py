@@ -50,7 +50,10 @@ def complete(patterns: Sequence[CallPattern], shown: dict[str, str]) -> None:
             pattern.target = max(in_path)
         elif pattern.target is None and pattern.view == "item":
             outer = (place for place in pattern.keys if set(names_of(place)[:-1]) <= {"input", "where"})
-            pattern.target = next((place for place in outer if pattern.keys[place].kind == pattern.kind and int not in map(type, place)), None)
+            pattern.target = next(
+                (place for place in outer if pattern.keys[place].kind == pattern.kind and int not in map(type, place)),
+                None,
+            )
         if pattern.effect == "delete" and pattern.target and not _ends_at_target(pattern):
             pattern.effect = "update"
 
@@ -80,11 +83,22 @@ def _note_key(pattern: CallPattern, place: Place, value: Json, kinds: set[str], 
     is_declared = not is_recorded or place in pattern.optional
     if pattern.effect == "create" and kind == pattern.kind and (is_id or is_natural) and "parent" not in words:
         pattern.new_keys[place] = KeyOf(kind, (name,))
-    elif is_id and (kind in kinds or text in shown or text.isdecimal()) and place not in pattern.choices:
-        pattern.keys[place] = KeyOf(kind, (shown[text],) if text in shown and not text.isdecimal() else key_fields(name, kind))
-    elif kind in kinds and kind != pattern.kind and (text in shown or text.isdecimal() or is_declared) and place not in pattern.choices:
-        pattern.keys[place] = KeyOf(kind, (shown[text],) if text in shown and not text.isdecimal() else key_fields(name, kind))
-    elif kind == pattern.kind and is_natural and pattern.signature.operation and pattern.view == "item" and names_of(place)[:-1] in ((), ("input",)):
+    elif (is_id and (kind in kinds or text in shown or text.isdecimal()) and place not in pattern.choices) or (
+        kind in kinds
+        and kind != pattern.kind
+        and (text in shown or text.isdecimal() or is_declared)
+        and place not in pattern.choices
+    ):
+        pattern.keys[place] = KeyOf(
+            kind, (shown[text],) if text in shown and not text.isdecimal() else key_fields(name, kind)
+        )
+    elif (
+        kind == pattern.kind
+        and is_natural
+        and pattern.signature.operation
+        and pattern.view == "item"
+        and names_of(place)[:-1] in ((), ("input",))
+    ):
         pattern.keys[place] = KeyOf(kind, (name,))
 
 
@@ -132,7 +146,9 @@ def guessed_patterns(known: Sequence[CallPattern]) -> Iterator[CallPattern]:
                 yield _guessed(pattern, spelled, effect, values, keys.get(pattern.kind))
 
 
-def _guessed(like: CallPattern, signature: Signature, effect: CallEffect, values: list[Json], key: KeyOf | None) -> CallPattern:
+def _guessed(
+    like: CallPattern, signature: Signature, effect: CallEffect, values: list[Json], key: KeyOf | None
+) -> CallPattern:
     keys = {place: wanted for place, wanted in like.keys.items() if place[0] == "path" and int(place[1]) < len(values)}
     arguments: dict[str, Json] = {"path": [*values, *[""] * signature.ends_in_key], "query": {}}
     if signature.ends_in_key:

@@ -1,6 +1,7 @@
 """The patterns of a schema, joined to those of a recording."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from truetwin.exploring.conventions import effect_by_name, key_fields
@@ -39,10 +40,15 @@ def with_declared(recorded: Sequence[CallPattern], schema: ApiSchema, base: str)
         patterns += [] if same else [pattern]
     made = {pattern.kind for pattern in patterns if pattern.effect == "create"}
     for pattern in list(patterns):
-        if pattern.source == "declared" and pattern.signature.method == "PUT" and pattern.signature.ends_in_key and pattern.kind not in made:
+        if (
+            pattern.source == "declared"
+            and pattern.signature.method == "PUT"
+            and pattern.signature.ends_in_key
+            and pattern.kind not in made
+        ):
             last = len(pattern.base["path"]) - 1
             new_keys = {("path", last): KeyOf(pattern.kind, key_fields(pattern.base["path"][last], pattern.kind))}
-            patterns.append(CallPattern(**vars(pattern) | {"effect": "create", "keys": {}, "new_keys": new_keys}))
+            patterns.append(replace(pattern, effect="create", keys={}, new_keys=new_keys))
     return patterns
 
 
@@ -55,7 +61,9 @@ def _signature(operation: DeclaredOperation, base: str) -> Signature:
 def _pattern(signature: Signature, operation: DeclaredOperation, paths: set[tuple[str, str]]) -> CallPattern:
     """A path has its parameters' names for values, until keys take their places."""
     parts = operation.arguments.get("properties", {})
-    names = [segment[1:].partition("}")[0] for segment in segments_of(operation.path_template) if segment.startswith("{")]
+    names = [
+        segment[1:].partition("}")[0] for segment in segments_of(operation.path_template) if segment.startswith("{")
+    ]
     example = {"path": names, "query": _example(parts.get("query", {"type": "object"}), "")}
     if "body" in parts:
         example["body"] = _example(parts["body"], "")
@@ -83,8 +91,16 @@ def _first_form(schema: Json) -> dict[str, Json]:
     """With the first of its alternatives."""
     if type(schema) is not dict:
         return {}
-    forms = [form for form in (*schema.get("anyOf", ()), *schema.get("oneOf", ())) if type(form) is dict and types_of(form) != ["null"]]
-    return {name: value for name, value in schema.items() if name not in ("anyOf", "oneOf")} | _first_form(forms[0]) if forms else schema
+    forms = [
+        form
+        for form in (*schema.get("anyOf", ()), *schema.get("oneOf", ()))
+        if type(form) is dict and types_of(form) != ["null"]
+    ]
+    return (
+        {name: value for name, value in schema.items() if name not in ("anyOf", "oneOf")} | _first_form(forms[0])
+        if forms
+        else schema
+    )
 
 
 def _scalars(declared: Json, place: Place) -> Iterator[tuple[Place, dict[str, Json]]]:
@@ -106,7 +122,9 @@ def _example(declared: Json, name: str) -> Json:
     kind = next((kind for kind in types_of(schema) if kind != "null"), "object" if "properties" in schema else "string")
     if kind == "object":
         members = schema.get("properties", {})
-        required = (member for member in schema.get("required", ()) if not _first_form(members.get(member)).get("readOnly"))
+        required = (
+            member for member in schema.get("required", ()) if not _first_form(members.get(member)).get("readOnly")
+        )
         return {member: _example(members.get(member), member) for member in required}
     if kind == "array":
         return [_example(schema.get("items"), name)]

@@ -72,15 +72,33 @@ class Writes:
         for place in (place for place in base if place[0] != "path"):
             yield Experiment(pattern, 1, partial(self.write, pattern, None, {place: ABSENT}), name_at(place))
         for place, value in further.items():
-            yield Experiment(pattern, 2 if place in known else 3, partial(self._with, pattern, {place: value}), name_at(place), place in known)
+            yield Experiment(
+                pattern,
+                2 if place in known else 3,
+                partial(self._with, pattern, {place: value}),
+                name_at(place),
+                place in known,
+            )
         yield from self._faults(pattern, base | known, 2)
 
     def _of_update(self, pattern: CallPattern) -> Iterator[Experiment]:
         further = self._further_members(pattern)
-        sent = {place: value for place, value in pattern.members.items() if place != pattern.target and place[0] != "path"}
+        sent = {
+            place: value for place, value in pattern.members.items() if place != pattern.target and place[0] != "path"
+        }
         for place, value in (sent | further).items():
-            is_usual = place in sent or pattern.source == "guessed" or any(name_at(place) == name_at(other) for create in self._caller.usable("create", pattern.kind) for other in create.members)
-            yield Experiment(pattern, 1 if is_usual else 2, partial(self._with, pattern, {place: value}), name_at(place), is_usual)
+            is_usual = (
+                place in sent
+                or pattern.source == "guessed"
+                or any(
+                    name_at(place) == name_at(other)
+                    for create in self._caller.usable("create", pattern.kind)
+                    for other in create.members
+                )
+            )
+            yield Experiment(
+                pattern, 1 if is_usual else 2, partial(self._with, pattern, {place: value}), name_at(place), is_usual
+            )
             if is_plain_update(pattern) and is_scalar(value) and int not in map(type, place):
                 yield Experiment(pattern, 3, partial(self.write, pattern, None, {place: None}), name_at(place))
         yield from self._faults(pattern, sent, 3)
@@ -96,10 +114,16 @@ class Writes:
                 continue
             wrong: list[Json] = ["many", -1, 10**6] if is_number else ["maybe"] if type(value) is bool else []
             if type(value) is str and not is_number:
-                is_choice = place in pattern.choices or not vocabulary.STATE_WORDS.isdisjoint(words_of(name_at(place))) or (value.isalpha() and len(set(pattern.values_at(place))) < 3)
+                is_choice = (
+                    place in pattern.choices
+                    or not vocabulary.STATE_WORDS.isdisjoint(words_of(name_at(place)))
+                    or (value.isalpha() and len(set(pattern.values_at(place))) < 3)
+                )
                 wrong = ["unheard"] if is_choice or "@" in value else [""] if place in members_of(pattern.base) else []
             for number, fault in enumerate(wrong):
-                yield Experiment(pattern, rank + bool(number), partial(self.write, pattern, None, {place: fault}), name_at(place))
+                yield Experiment(
+                    pattern, rank + bool(number), partial(self.write, pattern, None, {place: fault}), name_at(place)
+                )
 
     def _further_members(self, pattern: CallPattern) -> dict[Place, Json]:
         """Those that its least call lacks: of its other calls, of its kind's other writes, and of entities' fields."""
@@ -108,11 +132,20 @@ class Writes:
         if pattern.effect == "create" or is_plain_update(pattern):
             holder = self._holder(pattern)
             for other in self._caller.patterns:
-                if other.kind == pattern.kind and other is not pattern and (other.effect == "create" or is_plain_update(other)):
+                if (
+                    other.kind == pattern.kind
+                    and other is not pattern
+                    and (other.effect == "create" or is_plain_update(other))
+                ):
                     inner = self._holder(other)
                     for place, value in other.members.items():
                         own = (*holder, *place[len(inner) :])
-                        if place[: len(inner)] == inner and place != other.target and place not in other.new_keys and own not in base:
+                        if (
+                            place[: len(inner)] == inner
+                            and place != other.target
+                            and place not in other.new_keys
+                            and own not in base
+                        ):
                             further.setdefault(own, value)
                             if place in other.keys:
                                 pattern.keys.setdefault(own, other.keys[place])
@@ -125,7 +158,9 @@ class Writes:
         """Where the members of an entity lie in a body, within any wrappers."""
         fields = {name for entity in self._caller.ledger.of(pattern.kind) for name in entity.fields}
         places = [place for place in pattern.members if place[0] == "body" and place != pattern.target]
-        holders = Counter(place[:-1] for place in places if place[-1] in fields) or Counter(place[:-1] for place in places)
+        holders = Counter(place[:-1] for place in places if place[-1] in fields) or Counter(
+            place[:-1] for place in places
+        )
         return min(holders, key=lambda holder: (-holders[holder], len(holder)), default=("body",))
 
     def _plain_fields(self, kind: str) -> dict[str, Json]:
@@ -137,14 +172,28 @@ class Writes:
         return {
             name: value
             for name, value in fields.items()
-            if not (is_identifier_field(name) or is_time_field(name) or looks_like_an_id(str(value)) and type(value) is str or name.startswith("_"))
-            if name not in self._caller.ledger.key_of(kind).fields and any(entity.fields.get(name) != value for entity in entities)
+            if not (
+                is_identifier_field(name)
+                or is_time_field(name)
+                or (looks_like_an_id(str(value)) and type(value) is str)
+                or name.startswith("_")
+            )
+            if name not in self._caller.ledger.key_of(kind).fields
+            and any(entity.fields.get(name) != value for entity in entities)
         }
 
     def _other_value(self, pattern: CallPattern, place: Place, value: Json) -> Json:
         """Any that was sent there, or that an entity holds."""
-        held = [entity.fields.get(name_at(place)) for entity in self._caller.ledger.of(pattern.kind)] if place not in pattern.choices else []
-        alike = [other for other in held if type(other) is type(value) and is_scalar(other) and not (type(other) is str and looks_like_an_id(other))]
+        held = (
+            [entity.fields.get(name_at(place)) for entity in self._caller.ledger.of(pattern.kind)]
+            if place not in pattern.choices
+            else []
+        )
+        alike = [
+            other
+            for other in held
+            if type(other) is type(value) and is_scalar(other) and not (type(other) is str and looks_like_an_id(other))
+        ]
         values = [*pattern.values_at(place), *alike, value, *([not value] if type(value) is bool else [])]
         return self._random.choice(list({repr(other): other for other in values}.values()))
 
@@ -152,8 +201,14 @@ class Writes:
         """The least call, with these members. An update sends only what it always does."""
         chosen = {place: self._other_value(pattern, place, value) for place, value in members.items()}
         base, calls = pattern.base, [members_of(call) for call in pattern.examples]
-        if is_plain_update(pattern) and (len(calls) > 1 or pattern.signature.method == "PATCH") and pattern.source != "declared":
-            seldom = [place for place in members_of(base) if place[0] == "body" and not all(place in call for call in calls)]
+        if (
+            is_plain_update(pattern)
+            and (len(calls) > 1 or pattern.signature.method == "PATCH")
+            and pattern.source != "declared"
+        ):
+            seldom = [
+                place for place in members_of(base) if place[0] == "body" and not all(place in call for call in calls)
+            ]
             base = with_members(base, dict.fromkeys(seldom, ABSENT))
         return (yield from self.write(pattern, with_members(base, chosen)))
 
@@ -175,7 +230,14 @@ class Writes:
         """A tool's first successes are read through every view, and later ones through one."""
         caller, pattern = self._caller, made.pattern
         reads = [read for read in caller.usable("read", entity.kind) if read.target]
-        reads.sort(key=lambda read: (-len(_nouns(read) & _nouns(pattern)), read.view == "list", len(read.signature.last_words), len(read.signature.steps)))
+        reads.sort(
+            key=lambda read: (
+                -len(_nouns(read) & _nouns(pattern)),
+                read.view == "list",
+                len(read.signature.last_words),
+                len(read.signature.steps),
+            )
+        )
         successes, lists = caller.successes[pattern], caller.lists_of(entity.kind)[:1]
         if successes <= 1 and pattern.effect != "delete":
             chosen = [*reads[:_MAX_READS_BACK], *lists]
@@ -183,13 +245,21 @@ class Writes:
             chosen = [*reads[:1], *lists]
         else:
             has_answer = pattern.effect == "delete" or bool(caller.ledger.shown(pattern, made.heard.value))
-            chosen = [] if has_answer and self._random.random() < 0.5 else self._random.choice([reads[:1] or lists] * 2 + [lists])
+            chosen = (
+                []
+                if has_answer and self._random.random() < 0.5
+                else self._random.choice([reads[:1] or lists] * 2 + [lists])
+            )
         for read in chosen:
             parent = entity.parents.get(about(read)) if read.view == "list" else None
             yield from caller.call(read, fullest(read), parent or (entity if read.target else None))
         others = [other for other in (*made.named.values(), *entity.needs) if other is not entity and other.is_there]
         for other in list(dict.fromkeys(others)) if successes <= 1 else ():
-            for read in [read for read in caller.usable("read", other.kind) if read.target and read.kind in (other.kind, entity.kind)][:2]:
+            for read in [
+                read
+                for read in caller.usable("read", other.kind)
+                if read.target and read.kind in (other.kind, entity.kind)
+            ][:2]:
                 yield from caller.call(read, fullest(read), other)
 
     def _twice(self, pattern: CallPattern) -> Steps[None]:
@@ -213,7 +283,11 @@ class Writes:
         entity = yield from caller.make(about(pattern))
         if entity is None:
             return
-        updates = [update for update in caller.usable("update", entity.kind) if update.signature.method != "PUT" and update.signature.verb != "put"]
+        updates = [
+            update
+            for update in caller.usable("update", entity.kind)
+            if update.signature.method != "PUT" and update.signature.verb != "put"
+        ]
         made = yield from self.write(pattern, None, None, entity)
         if made is None or not made.heard.ok:
             return
@@ -238,22 +312,41 @@ class Writes:
             shown = yield from caller.call(read, None, child if read in reads else parent)
             if shown and read in reads and shown.heard.ok and child.shows_in(shown.heard.value):
                 child.needs.remove(parent)
-            elif shown and read in reads and shown.heard.response and shown.heard.response.status < 500 and not child.parents:
+            elif (
+                shown
+                and read in reads
+                and shown.heard.response
+                and shown.heard.response.status < 500
+                and not child.parents
+            ):
                 child.is_deleted = not shown.heard.ok
 
 
 def fullest(read: CallPattern) -> CallArguments:
     """A read that is told which attributes to show is asked for all."""
-    asks_all = (call for call in read.examples if any(str(value).lower() in vocabulary.EVERYTHING for value in members_of(call).values()))
+    asks_all = (
+        call
+        for call in read.examples
+        if any(str(value).lower() in vocabulary.EVERYTHING for value in members_of(call).values())
+    )
     return next(asks_all, read.base) if read.view == "item" else read.base
 
 
 def _nouns(pattern: CallPattern) -> set[str]:
-    return {word.removeprefix("un").removesuffix("s") for word in pattern.signature.last_words} - vocabulary.VERBS - {pattern.kind}
+    return (
+        {word.removeprefix("un").removesuffix("s") for word in pattern.signature.last_words}
+        - vocabulary.VERBS
+        - {pattern.kind}
+    )
 
 
 def _is_harmless(pattern: CallPattern, place: Place) -> bool:
     """Whether a member that the least call lacks keeps a write to its own entity."""
     is_far_reaching = any(not vocabulary.FAR_REACHING_WORDS.isdisjoint(words_of(name)) for name in names_of(place))
     is_recorded = any(place in members_of(call) for call in pattern.examples)
-    return is_recorded or not (is_far_reaching or is_selector(place) or place[0] == "query" or place in pattern.new_keys and pattern.effect != "create")
+    return is_recorded or not (
+        is_far_reaching
+        or is_selector(place)
+        or place[0] == "query"
+        or (place in pattern.new_keys and pattern.effect != "create")
+    )

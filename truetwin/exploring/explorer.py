@@ -54,7 +54,9 @@ class Explorer:
         self, patterns: Sequence[CallPattern], safety: Safety, wire: Wire, seed: int, max_calls: int, with_probes: bool
     ) -> None:
         allowed = [pattern for pattern in patterns if not safety.objection(pattern)]
-        self._last = [pattern for pattern in allowed if danger_of(pattern) and not pattern.keys and pattern.effect != "create"]
+        self._last = [
+            pattern for pattern in allowed if danger_of(pattern) and not pattern.keys and pattern.effect != "create"
+        ]
         self._patterns = [pattern for pattern in allowed if pattern not in self._last]
         self._safety, self._wire, self._random = safety, wire, Random(seed)
         self._max_calls, self._with_probes = max_calls, with_probes
@@ -78,7 +80,8 @@ class Explorer:
     def progress(self) -> Progress:
         tools = [pattern for pattern in self._patterns if pattern.source != "guessed" or pattern in self._covered]
         latest = self._verdicts[-ESTIMATE_CALLS:]
-        counts = (len({pattern.signature for pattern in found}) for found in (self._covered - set(self._last), tools))
+        covered = {pattern.signature for pattern in self._covered if pattern not in self._last}
+        counts = len(covered), len({pattern.signature for pattern in tools})
         return Progress(self._calls, self._max_calls, *counts, sum(latest), len(latest))
 
     def _send(self, pattern: CallPattern, arguments: CallArguments) -> Steps[Heard]:
@@ -106,7 +109,9 @@ class Explorer:
         kinds: dict[int, Ending] = {HTTPStatus.UNAUTHORIZED: "unauthorised", HTTPStatus.TOO_MANY_REQUESTS: "throttled"}
         trouble = kinds.get(status, "failing" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else None)
         self._streaks = Counter({trouble: self._streaks[trouble] + 1} if trouble else {})
-        if trouble and self._streaks[trouble] >= {"unauthorised": MAX_UNAUTHORISED, "failing": MAX_FAILING}.get(trouble, MAX_THROTTLED):
+        if trouble and self._streaks[trouble] >= {"unauthorised": MAX_UNAUTHORISED, "failing": MAX_FAILING}.get(
+            trouble, MAX_THROTTLED
+        ):
             self._ending = trouble
             self._end = self._calls if self._is_cleaning or trouble == "throttled" else self._end
         return trouble
@@ -114,7 +119,11 @@ class Explorer:
     def _cleaning_calls(self) -> int:
         caller = self._caller
         removable = [entity for entity in caller.own() if caller.usable("delete", entity.kind)]
-        return 0 if self._safety.permissions.can_reset else sum(1 + (not entity.confirmed or not entity.is_there) for entity in removable)
+        return (
+            0
+            if self._safety.permissions.can_reset
+            else sum(1 + (not entity.confirmed or not entity.is_there) for entity in removable)
+        )
 
     def run(self) -> Steps[Exploration]:
         """Without a reset the probes come first, since the capture may leave entities behind."""
@@ -141,7 +150,9 @@ class Explorer:
         caller, start, budget = self._caller, self._calls, self._end - self._calls
         reads = [pattern for pattern in self._patterns if pattern.effect == "read"]
         yield from self._survey(reads, start + int(SURVEY_SHARE * budget))
-        experiments = [found for pattern in reads if caller.works(pattern) for found in Reads(caller).experiments(pattern)]
+        experiments = [
+            found for pattern in reads if caller.works(pattern) for found in Reads(caller).experiments(pattern)
+        ]
         yield from self._experiment(experiments, start + int(READ_SHARE * budget), 1)
         experiments += self._write_experiments()
         walks = [min(ESTIMATE_CALLS, budget // 6) // share for share in (*[6] * (ROUNDS - 1), 1)]
@@ -171,12 +182,23 @@ class Explorer:
 
     def _write_experiments(self) -> list[Experiment]:
         writes = Writes(self._caller)
-        return [found for pattern in self._patterns if pattern.effect != "read" for found in writes.experiments(pattern)]
+        return [
+            found for pattern in self._patterns if pattern.effect != "read" for found in writes.experiments(pattern)
+        ]
 
     def _survey(self, patterns: list[CallPattern], end: int) -> Steps[None]:
         """Lists come before what they name. The tools of a recording come first, and then those that show entities."""
         reads = Reads(self._caller)
-        for pattern in sorted(patterns, key=lambda pattern: (pattern.source == "declared" and pattern.view == "item", len(pattern.base["path"]), pattern.view == "item", bool(pattern.keys), pattern.source != "recorded")):
+        for pattern in sorted(
+            patterns,
+            key=lambda pattern: (
+                pattern.source == "declared" and pattern.view == "item",
+                len(pattern.base["path"]),
+                pattern.view == "item",
+                bool(pattern.keys),
+                pattern.source != "recorded",
+            ),
+        ):
             if self._calls < end and pattern.examples:
                 yield from reads.each_entity(pattern) if pattern.target else reads.survey(pattern)
         for entity in self._caller.ledger.all():
@@ -187,7 +209,11 @@ class Explorer:
         pattern = experiment.pattern
         is_guessed = experiment.member in self._gaps[pattern]
         doubt = min(self._surprises[pattern], 2) / 2 + is_guessed
-        if experiment.runs >= _MAX_RUNS or (experiment.runs and not doubt) or (pattern.examples and not self._caller.works(pattern)):
+        if (
+            experiment.runs >= _MAX_RUNS
+            or (experiment.runs and not doubt)
+            or (pattern.examples and not self._caller.works(pattern))
+        ):
             return None
         is_unheard = pattern.source == "declared" and any(other.source == "recorded" for other in self._patterns[:1])
         return experiment.rank + 2 * experiment.runs + is_unheard / 2 - doubt
@@ -197,17 +223,25 @@ class Explorer:
         self._random.shuffle(experiments)
         turns: Counter[CallPattern] = Counter()
         for _ in range(len(experiments) * _MAX_RUNS):
-            costs = {found: cost for found in experiments if (cost := self._cost(found)) is not None and cost <= max_cost}
+            costs = {
+                found: cost for found in experiments if (cost := self._cost(found)) is not None and cost <= max_cost
+            }
             if self._calls >= end or not costs:
                 return
-            chosen = min(costs, key=lambda found: (costs[found], turns[found.pattern], found.pattern.effect != "create"))
+            chosen = min(
+                costs, key=lambda found: (costs[found], turns[found.pattern], found.pattern.effect != "create")
+            )
             chosen.runs, turns[chosen.pattern] = chosen.runs + 1, turns[chosen.pattern] + 1
             yield from chosen.run()
             yield from self._tidy(about(chosen.pattern))
 
     def _tidy(self, kind: str) -> Steps[None]:
         caller = self._caller
-        spare = [entity for entity in caller.own(kind)[:-_KEPT_OF_A_KIND] if entity.is_there and not caller.dependants(entity)]
+        spare = [
+            entity
+            for entity in caller.own(kind)[:-_KEPT_OF_A_KIND]
+            if entity.is_there and not caller.dependants(entity)
+        ]
         for entity in spare[-1:]:
             yield from caller.remove(entity)
 
@@ -215,7 +249,9 @@ class Explorer:
         """Ordinary calls, drawn at random: first a tool, and then what is asked of it."""
         by_tool = defaultdict(list)
         for experiment in experiments:
-            if self._caller.works(experiment.pattern) and (experiment.pattern.source != "guessed" or experiment.pattern in self._covered):
+            if self._caller.works(experiment.pattern) and (
+                experiment.pattern.source != "guessed" or experiment.pattern in self._covered
+            ):
                 by_tool[experiment.pattern].append(experiment)
         tools = list(by_tool)
         for _ in range(10 * max(end - self._calls, 0) * bool(tools)):
@@ -223,7 +259,9 @@ class Explorer:
                 return
             drawn = by_tool[self._random.choice(tools)]
             is_ordinary = self._random.random() >= _ORDINARY_FAULTS
-            yield from self._random.choice([found for found in drawn if found.is_ordinary == is_ordinary] or drawn).run()
+            yield from self._random.choice(
+                [found for found in drawn if found.is_ordinary == is_ordinary] or drawn
+            ).run()
 
     def _predict(self, first: int, is_ordinary: bool) -> Steps[bool]:
         """Whether the twin was surprised by any call from that ordinal on. It has seen none of their answers."""
@@ -231,7 +269,9 @@ class Explorer:
         results = [result for result in report.results if result.ordinal >= first and result.ordinal in self._sent]
         results = [result for result in results if result.live_status != HTTPStatus.TOO_MANY_REQUESTS]
         self._verdicts += [result.equal for result in results if is_ordinary]
-        self._surprises.update(self._sent[result.ordinal] for result in results if not result.equal and result.follows is None)
+        self._surprises.update(
+            self._sent[result.ordinal] for result in results if not result.equal and result.follows is None
+        )
         return not all(result.equal for result in results)
 
     def _clean_up(self) -> Steps[None]:
@@ -245,7 +285,11 @@ class Explorer:
             for _ in range(2):  # An entity may be held by an older one that was made to name it.
                 for entity in reversed(caller.own()):
                     yield from caller.remove(entity)
-            for kind in dict.fromkeys(entity.kind for entity in caller.ledger.made) if self._ending in (None, "no-surprises", "no-experiments") else ():
+            for kind in (
+                dict.fromkeys(entity.kind for entity in caller.ledger.made)
+                if self._ending in (None, "no-surprises", "no-experiments")
+                else ()
+            ):
                 for pattern in [pattern for pattern in caller.lists_of(kind) if not pattern.target][:1]:
                     yield from caller.call(pattern)
         self._leftovers += caller.unremoved()
@@ -254,7 +298,11 @@ class Explorer:
     def _probes(self) -> Steps[None]:
         """Each finds its own keys. Without a reset it makes only what it can remove."""
         safety = self._safety
-        removable = [pattern for pattern in self._patterns if pattern.effect != "create" or pattern.kind in safety.deletable or safety.permissions.can_reset]
+        removable = [
+            pattern
+            for pattern in self._patterns
+            if pattern.effect != "create" or pattern.kind in safety.deletable or safety.permissions.can_reset
+        ]
         patterns = [pattern for pattern in removable if pattern.source != "guessed"]
         size = min(PROBE_CALLS, int(PROBE_SHARE * self._max_calls))
         for _ in range(int(PROBE_SHARE * self._max_calls) // max(size, 1)):
@@ -267,7 +315,9 @@ class Explorer:
                 lists = [pattern for pattern in patterns if pattern.view == "list" and not pattern.keys]
                 for pattern in self._random.sample(lists, min(len(lists), 2)):
                     yield from self._caller.call(pattern)
-                experiments = [found for pattern in patterns if pattern.effect == "read" for found in reads.experiments(pattern)]
+                experiments = [
+                    found for pattern in patterns if pattern.effect == "read" for found in reads.experiments(pattern)
+                ]
                 yield from self._walk(experiments + self._write_experiments(), self._end)
             self._end = min(self._max_calls, self._end + size * bool(self._caller.own()))
             yield from self._clean_up()

@@ -64,7 +64,7 @@ class Inventor:
         ending = _ENDING.search(text)
         words = list(_LETTERS.finditer(text, 0, ending.start() if ending else len(text)))
         digits = sum(map(str.isdecimal, text))
-        if digits > 2 and " " not in text.strip("+0123456789 -") or (digits and not words):
+        if (digits > 2 and " " not in text.strip("+0123456789 -")) or (digits and not words):
             return self._other_digits(text)
         if not words:
             return self.word()

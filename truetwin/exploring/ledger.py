@@ -113,7 +113,9 @@ class Ledger:
         wanted = self.key_of(pattern.kind)
         level: list[tuple[Place, Json]] = [((), value)]
         for _ in range(_MAX_ENVELOPES):
-            keyed = [(place, part) for place, part in level if type(part) is dict and any(self._keys(wanted.kind, part))]
+            keyed = [
+                (place, part) for place, part in level if type(part) is dict and any(self._keys(wanted.kind, part))
+            ]
             if pattern.view == "list":
                 keyed = [(place, part) for place, part in keyed if int in map(type, place)]
                 bare = [part for place, part in level if place and type(place[-1]) is int and id_text(part)]
@@ -135,7 +137,11 @@ class Ledger:
         holders = (part for part in around if type(part) is dict and any(self._keys(pattern.kind, part)))
         if found := next(holders, None) or next(iter(self.shown(pattern, heard.value)), None):
             return found
-        named = (key for name, key in heard.envelope.items() if words_of(name)[-1:] == ("id",) and noun(name[:-2]) == pattern.kind)
+        named = (
+            key
+            for name, key in heard.envelope.items()
+            if words_of(name)[-1:] == ("id",) and noun(name[:-2]) == pattern.kind
+        )
         location = dict(heard.response.headers).get("location", "") if heard.response else ""
         path, _, last = location.partition("?")[0].rstrip("/").rpartition("/")
         located = decode_segment(last) if noun(path.rpartition("/")[2]) == pattern.kind else None

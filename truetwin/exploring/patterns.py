@@ -83,7 +83,9 @@ class Signature:
     def filled(self, values: Iterable[Json]) -> str:
         """Further values are left over."""
         first, *rest = self.path.split(PARAMETER)
-        return first + "".join(encode_segment(as_text(value)) + after for value, after in zip(values, rest, strict=False))
+        return first + "".join(
+            encode_segment(as_text(value)) + after for value, after in zip(values, rest, strict=False)
+        )
 
 
 class KeyOf(NamedTuple):

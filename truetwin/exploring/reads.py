@@ -33,7 +33,9 @@ _DIRECTION = re.compile(r"(?i)(?<![a-z])(asc|desc)(?![a-z])")
 
 def _role(place: Place) -> str | None:
     name = "".join(words_of(name_at(place)))
-    is_cursor = name in vocabulary.AFTER_NAMES or (is_cursor_name(name_at(place)) and name.endswith(("token", "cursor")))
+    is_cursor = name in vocabulary.AFTER_NAMES or (
+        is_cursor_name(name_at(place)) and name.endswith(("token", "cursor"))
+    )
     return next((role for role, names in _ROLES.items() if name in names), "cursor" if is_cursor else None)
 
 
@@ -50,7 +52,12 @@ class Reads:
         caller, given = self._caller, members_of(pattern.base)
         bare = with_members(pattern.base, {place[:2]: ABSENT for place in given if place[0] != "path"})
         made = None
-        if pattern.view == "list" and bare != pattern.base and pattern.source == "recorded" and (not pattern.signature.operation or pattern is caller.lists_of(pattern.kind)[0]):
+        if (
+            pattern.view == "list"
+            and bare != pattern.base
+            and pattern.source == "recorded"
+            and (not pattern.signature.operation or pattern is caller.lists_of(pattern.kind)[0])
+        ):
             made = yield from caller.call(pattern, bare)
             pattern.examples += [bare] if made and made.heard.ok else []
         if not (made and made.heard.ok):
@@ -77,7 +84,11 @@ class Reads:
             if made.heard.ok and pattern.view == "list":
                 yield from self._whole(made)
             is_news = fields != set(entity.fields) or count != len(self._caller.ledger.of(pattern.kind))
-            is_document = pattern.view == "item" and pattern.source == "recorded" and not self._caller.ledger.shown(pattern, made.heard.value)
+            is_document = (
+                pattern.view == "item"
+                and pattern.source == "recorded"
+                and not self._caller.ledger.shown(pattern, made.heard.value)
+            )
             in_vain += not (made.heard.ok and (is_news or is_document))
             if in_vain >= (2 if pattern.view == "item" else 3) or not self._caller.works(pattern):
                 return
@@ -101,11 +112,18 @@ class Reads:
 
     def _of_list(self, pattern: CallPattern) -> Iterator[Experiment]:
         if self._parameter(pattern, "limit"):
-            yield Experiment(pattern, int(self._parameter(pattern, "limit") not in pattern.members), partial(self._pages, pattern), is_ordinary=True)
+            yield Experiment(
+                pattern,
+                int(self._parameter(pattern, "limit") not in pattern.members),
+                partial(self._pages, pattern),
+                is_ordinary=True,
+            )
         for place, rank in self._parameters(pattern).items():
             if _role(place) not in _PAGING:
                 for extra in (0, 1, 1) if _role(place) == "sort" else (0, 1):
-                    yield Experiment(pattern, rank + extra, partial(self._ask, pattern, place), name_at(place), rank < 2)
+                    yield Experiment(
+                        pattern, rank + extra, partial(self._ask, pattern, place), name_at(place), rank < 2
+                    )
         yield Experiment(pattern, 2, partial(self._several, pattern), is_ordinary=True)
         if not pattern.signature.operation and pattern.signature.method == "GET":
             yield Experiment(pattern, 2, partial(self._caller.call, pattern, None, None, {("query", "colour"): "red"}))
@@ -114,7 +132,11 @@ class Reads:
         """The lists that may take the same parameters, itself first. Those of a schema take what it declares."""
         service = pattern.signature.operation.rpartition(".")[0]
         lists = (other for other in self._caller.patterns if other.view == "list" and other is not pattern)
-        alike = [other for other in lists if other.signature.method == pattern.signature.method and other.signature.operation.startswith(service)]
+        alike = [
+            other
+            for other in lists
+            if other.signature.method == pattern.signature.method and other.signature.operation.startswith(service)
+        ]
         return [pattern] if pattern.optional or pattern.source == "declared" else [pattern, *alike]
 
     def _parameter(self, pattern: CallPattern, role: str) -> Place | None:
@@ -124,7 +146,11 @@ class Reads:
     def _parameters(self, pattern: CallPattern) -> dict[Place, int]:
         """With a rank: its own, those of other lists, and a filter for each field where some list has such."""
         own = (place for place in pattern.members if place[0] != "path" and not is_credential_name(name_at(place)))
-        ranks = {place: int(place in pattern.optional) + (place in pattern.optional and not self._field(pattern, place) and not _role(place)) for place in own}
+        ranks = {
+            place: int(place in pattern.optional)
+            + (place in pattern.optional and not self._field(pattern, place) and not _role(place))
+            for place in own
+        }
         for other in self._siblings(pattern)[1:] + [pattern] * (not pattern.optional):
             for place in (place for place in other.members if place[0] != "path"):
                 if _role(place) in ("sort", "search") and (place[0] == "query" or _role(place) == "sort"):
@@ -145,9 +171,20 @@ class Reads:
 
     def _field(self, pattern: CallPattern, place: Place) -> str | None:
         """The field that a parameter's name holds, such as the `year` of `year_gte`. The longest wins."""
-        fields = {name for entity in self._caller.ledger.of(pattern.kind) for name, value in entity.fields.items() if is_scalar(value)}
+        fields = {
+            name
+            for entity in self._caller.ledger.of(pattern.kind)
+            for name, value in entity.fields.items()
+            if is_scalar(value)
+        }
         asked = "_".join(("", *map(singular, words_of("_".join(names_of(place)))), ""))
-        named = [name for name in sorted(fields) if "_".join(("", *(singular(word) for word in words_of(name) if word not in vocabulary.FLAG_PREFIXES), "")) in asked and words_of(name)]
+        named = [
+            name
+            for name in sorted(fields)
+            if "_".join(("", *(singular(word) for word in words_of(name) if word not in vocabulary.FLAG_PREFIXES), ""))
+            in asked
+            and words_of(name)
+        ]
         return max(named, key=lambda name: (name == place[-1], name != "id", len(name)), default=None)
 
     def _value(self, pattern: CallPattern, place: Place) -> Json:
@@ -161,9 +198,16 @@ class Reads:
             return self._other_order(pattern, example)
         if type(example) is bool or example in ("true", "false"):
             return self._random.random() < 0.5
-        is_search = _role(place) == "search" or not {"like", "pattern", "contains", "search"}.isdisjoint(words_of(name_at(place)))
+        is_search = _role(place) == "search" or not {"like", "pattern", "contains", "search"}.isdisjoint(
+            words_of(name_at(place))
+        )
         names = [field] if field else sorted(vocabulary.LABELS) if is_search else []
-        held = [value for entity in entities for name in names if is_scalar(value := entity.fields.get(name)) and value is not None]
+        held = [
+            value
+            for entity in entities
+            for name in names
+            if is_scalar(value := entity.fields.get(name)) and value is not None
+        ]
         if not held:
             return example
         value = self._random.choice(held)
@@ -183,7 +227,13 @@ class Reads:
             field, direction = "_".join(words_of(field)).upper(), direction.upper()
         if found := _DIRECTION.search(example):
             return field + example[found.start() - 1] + direction
-        is_signed = any(str(value).startswith("-") for other in self._siblings(pattern) for place in other.members if _role(place) == "sort" for value in other.values_at(place))
+        is_signed = any(
+            str(value).startswith("-")
+            for other in self._siblings(pattern)
+            for place in other.members
+            if _role(place) == "sort"
+            for value in other.values_at(place)
+        )
         has_direction = sum(_role(place) == "sort" for place in pattern.members) > 1
         return "-" * (is_descending and (is_signed or not has_direction)) + field
 
@@ -197,7 +247,11 @@ class Reads:
         return (yield from self._caller.call(pattern, with_members(base, unpaged | values)))
 
     def _several(self, pattern: CallPattern) -> Steps[None]:
-        places = [place for place, rank in self._parameters(pattern).items() if rank < 2 and _role(place) not in _PAGING and len(place) < 5]
+        places = [
+            place
+            for place, rank in self._parameters(pattern).items()
+            if rank < 2 and _role(place) not in _PAGING and len(place) < 5
+        ]
         if len(places) > 1:
             yield from self._ask(pattern, *self._random.sample(places, 2))
 
@@ -223,7 +277,11 @@ class Reads:
         """By a link, a cursor that the answer gives, an offset, a page's number, or the last key."""
         pattern, envelope = made.pattern, made.heard.envelope
         if query := made.heard.next_query:
-            return {("query", name): value for name, value in query.items() if name in made.arguments["query"] or _role(("query", name)) in _PAGING}
+            return {
+                ("query", name): value
+                for name, value in query.items()
+                if name in made.arguments["query"] or _role(("query", name)) in _PAGING
+            }
         limit, cursor = self._parameter(pattern, "limit") or ("query", ""), self._parameter(pattern, "cursor")
         for name, token in envelope.items():
             if type(token) is str and token and {"next", "end"} & set(words_of(name)):

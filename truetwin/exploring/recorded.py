@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from truetwin.environment.gaps import places_read, type_reached
 from truetwin.environment.language.expressions import Name, Rows
@@ -36,14 +37,18 @@ def shown_keys(recording: Recording) -> dict[str, str]:
     for exchange in recording.exchanges:
         for place, leaf in leaves(exchange.response.body.value if exchange.response and exchange.response.ok else None):
             name, text = last_name(place), id_text(leaf)
-            if text and (name.lower() in vocabulary.OWN_KEYS or (name.lower() in vocabulary.NATURAL_KEYS and text not in found)):
+            if text and (
+                name.lower() in vocabulary.OWN_KEYS or (name.lower() in vocabulary.NATURAL_KEYS and text not in found)
+            ):
                 found[text] = name
             elif text and is_identifier_field(name):
                 found.setdefault(text, "id")
     return found
 
 
-def recorded_patterns(recording: Recording, manifest: Manifest, model: Model, shown: dict[str, str]) -> list[CallPattern]:
+def recorded_patterns(
+    recording: Recording, manifest: Manifest, model: Model, shown: dict[str, str]
+) -> list[CallPattern]:
     patterns: dict[Signature, tuple[CallPattern, Tool]] = {}
     for tool, exchange, headers in _plain_calls(recording, manifest):
         request, response = exchange.request, exchange.response
@@ -128,7 +133,7 @@ def _understood(pattern: CallPattern, tool: Tool, model: Model) -> Iterator[Call
         pattern.effect = "delete"
     elif made or (201 in tool.statuses and not subject):
         if any(isinstance(effect, Update) and _is_self(effect) for effect in effects) and subject == made[:1]:
-            yield CallPattern(**vars(pattern) | {"effect": "update", "keys": dict(pattern.keys), "new_keys": {}})
+            yield replace(pattern, effect="update", keys=dict(pattern.keys), new_keys={})
         if pattern.target and subject == made[:1]:
             pattern.new_keys[pattern.target] = pattern.keys.pop(pattern.target)
         pattern.effect, pattern.target = "create", None
@@ -150,7 +155,9 @@ def _note_keys(pattern: CallPattern, operation: Operation, model: Model) -> None
             if wanted[0] == "path" and wanted[1] in parameters:
                 yield "path", parameters.index(str(wanted[1]))
             elif names_of(wanted):
-                yield from (place for place in pattern.members if (place[0], names_of(place)) == (wanted[0], names_of(wanted)))
+                yield from (
+                    place for place in pattern.members if (place[0], names_of(place)) == (wanted[0], names_of(wanted))
+                )
 
     for case in operation.cases:
         for effect in (effect for effect in case.effects if not isinstance(effect, Delete)):
@@ -158,7 +165,9 @@ def _note_keys(pattern: CallPattern, operation: Operation, model: Model) -> None
             for field, value in effect.fields.items() if name else ():
                 kind = model.types[str(name)]
                 if reference := kind.references.get(field):
-                    pattern.keys |= dict.fromkeys(places(places_read(value)[-1:]), KeyOf(noun(reference.type), (reference.field,)))
+                    pattern.keys |= dict.fromkeys(
+                        places(places_read(value)[-1:]), KeyOf(noun(reference.type), (reference.field,))
+                    )
                 elif isinstance(effect, Create) and effect.name == "new" and field in kind.key:
                     pattern.new_keys |= dict.fromkeys(places(places_read(value)[-1:]), KeyOf(noun(kind.name), (field,)))
     for name, rows in operation.subjects.items():
@@ -180,4 +189,7 @@ def _matched(rows: Rows, model: Model) -> Iterator[tuple[list[Place], KeyOf]]:
 def _changes_others(model: Model, operation: Operation) -> bool:
     effects = (effect for case in operation.cases for effect in case.effects if not isinstance(effect, Create))
     others = [effect for effect in effects if not _is_self(effect)]
-    return any(isinstance(effect, Delete) or any(_KEPT_UP.isdisjoint(words_of(name)) for name in effect.fields) for effect in others)
+    return any(
+        isinstance(effect, Delete) or any(_KEPT_UP.isdisjoint(words_of(name)) for name in effect.fields)
+        for effect in others
+    )

@@ -53,7 +53,9 @@ class Safety:
         self.permissions = permissions
         allowed = [pattern for pattern in patterns if pattern.examples and not self._objection_by_name(pattern)]
         deletes = (pattern for pattern in allowed if pattern.effect == "delete" and pattern.source != "guessed")
-        self.deletable = {pattern.keys[pattern.target].kind for pattern in deletes if pattern.target and not _selects(pattern)}
+        self.deletable = {
+            pattern.keys[pattern.target].kind for pattern in deletes if pattern.target and not _selects(pattern)
+        }
         self.makeable: set[str] = set()
         creates = [pattern for pattern in allowed if pattern.effect == "create"]
         for _ in creates:  # A kind may need another that is found later.
@@ -77,7 +79,9 @@ class Safety:
         if pattern.effect != "create" and _selects(pattern):
             return "selects by a condition, so it could change any entity"
         needed = (place for place in members_of(pattern.base) if place in pattern.keys)
-        if any(pattern.keys[place].kind not in self.makeable and not self.may_refer(pattern, place) for place in needed):
+        if any(
+            pattern.keys[place].kind not in self.makeable and not self.may_refer(pattern, place) for place in needed
+        ):
             return "could change an entity of a type that the run cannot make"
         return None
 
@@ -115,8 +119,14 @@ def is_plain_update(pattern: CallPattern) -> bool:
 
 
 def danger_of(pattern: CallPattern) -> str | None:
-    members = {place: value for call in pattern.examples + pattern.failures for place, value in members_of(call).items()}
-    asked = {as_text(value).lower() for place, value in members.items() if name_at(place).lower() in vocabulary.PROCEDURE_NAMES}
+    members = {
+        place: value for call in pattern.examples + pattern.failures for place, value in members_of(call).items()
+    }
+    asked = {
+        as_text(value).lower()
+        for place, value in members.items()
+        if name_at(place).lower() in vocabulary.PROCEDURE_NAMES
+    }
     asked |= {name_at(place).lower() for place in members if place[0] == "query"}
     for danger, signs in vocabulary.DANGERS_TO_CALL.items():
         if not signs.isdisjoint(pattern.signature.words | asked):

@@ -49,7 +49,9 @@ def fields_of(query: str | None) -> dict[str, Json]:
 def is_success(response: Response, has_dialect: bool) -> bool:
     """Some failures have the status of a success, and in a dialect a missing entity is a null."""
     value = response.body.value
-    is_null = has_dialect and type(value) is dict and any(value.get(name, ABSENT) is None for name in ("data", "result"))
+    is_null = (
+        has_dialect and type(value) is dict and any(value.get(name, ABSENT) is None for name in ("data", "result"))
+    )
     return response.ok and not is_null and not dialects.says_failure(value)
 
 
@@ -70,7 +72,11 @@ class Wire(NamedTuple):
             sent, content_type = Body.of_json(body), pattern.content_type
         path, query = signature.filled(arguments["path"]), query_of(_pairs(arguments["query"]))
         plain = Request(signature.method, path, query, "", (), content_type, sent)
-        spelled = dialects.spelled(self.dialects[signature.path], signature.operation, plain) if signature.operation else plain
+        spelled = (
+            dialects.spelled(self.dialects[signature.path], signature.operation, plain)
+            if signature.operation
+            else plain
+        )
         if not isinstance(spelled, Request):
             return None
         headers = tuple((dict(pattern.headers) | dict(spelled.headers)).items())

@@ -93,6 +93,34 @@ OPERATORS = {
 }
 """The operator that each spelling stands for."""
 
+# What a call may do to someone's server
+
+ACTION_VERBS = _words(
+    "put send cancel close reopen archive restore clear reset start stop pause resume approve reject publish run "
+    "trigger test import sync refresh enable disable join leave invite kick ban merge move retry confirm toggle"
+)
+DANGERS_TO_CALL = {
+    "a logout": _words("logout logoff signout signoff"),
+    "a shutdown": _words("shutdown restart reboot halt poweroff quit exit kill"),
+    "a delete-all": _words("deleteall removeall clearall flushall flush truncate wipe factoryreset"),
+}
+"""A route with one of these words, or with two that join into one, is not called by any method."""
+DANGERS_TO_WRITE = {
+    "a password or key change": _words(
+        "password passwd passphrase credential token apikey key rotate regenerate revoke totp mfa session"
+    ),
+    "a shutdown": _words("deactivate"),
+    "a delete-all": _words("purge prune"),
+}
+SELECTING_WORDS = CONDITION_NAMES | EVERYTHING | _words("condition prefix pattern except exclude")
+"""Of an argument that may choose the entities of a write."""
+FAR_REACHING_WORDS = _words("default primary admin superuser cascade recursive notify force overwrite global")
+"""Of a member that may change more than its own entity."""
+RELATION_WORDS = _words("member members membership memberships follow followers following assignees collaborators")
+"""Of a write that ties entities together, and so changes each."""
+BODY_WRAPPERS = _words("data input attributes fields params where")
+PROSE_WORDS = _words("description body text content note comment message nickname subject summary")
+
 # Headers
 
 ARGUMENT_HEADERS = _words("if-match if-none-match idempotency-key x-idempotency-key prefer range")
