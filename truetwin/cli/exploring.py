@@ -50,7 +50,8 @@ def _summary(result: "Exploration", probes_to: Path | None) -> Iterator[str]:
     if kept_back := sum(bool(call.objection) and call.source != "guessed" for call in result.plan):
         yield f"{counted(kept_back, 'other')} may not be called: --dry-run says why."
     if progress.predicted:
-        yield f"Estimate: {percent(progress.agreed, progress.predicted)}. The twin foresaw {progress.agreed} of {counted(progress.predicted, 'ordinary call')} to those tools."
+        foreseen = f"{progress.agreed} of {counted(progress.predicted, 'ordinary call')}"
+        yield f"Estimate: {percent(progress.agreed, progress.predicted)}. The twin foresaw {foreseen} to those tools."
     yield from ["Still unexplained:"] * bool(result.unexplained)
     for cause in result.unexplained[:_LISTED]:
         yield f"  {cause.title} ({counted(cause.steps, 'call')}){f': {cause.mend}' if cause.mend else ''}"

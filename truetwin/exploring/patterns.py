@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from truetwin.messages.exploring import CallEffect, CallSource
@@ -49,7 +50,7 @@ class Signature:
     def words(self) -> frozenset[str]:
         """With the singular of each, and each pair of neighbours joined."""
         words = words_of(self.operation or self.path)
-        return frozenset((*words, *map(singular, words), *map("".join, zip(words, words[1:], strict=False))))
+        return frozenset((*words, *map(singular, words), *map("".join, pairwise(words))))
 
     @cached_property
     def last_words(self) -> tuple[str, ...]:
