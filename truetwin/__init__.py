@@ -7,8 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from truetwin.api.exploring import explore as explore
-    from truetwin.messages.exploring import Exploration as Exploration
     from truetwin.actors.stages import (
         Differ as Differ,
         EnvironmentActor as EnvironmentActor,
@@ -20,6 +18,7 @@ if TYPE_CHECKING:
     from truetwin.adapters.objects import FunctionEnvironment as FunctionEnvironment, WsgiEnvironment as WsgiEnvironment
     from truetwin.api.comparing import compare as compare, diff as diff, suggest as suggest
     from truetwin.api.embedding import Comparison as Comparison
+    from truetwin.api.exploring import explore as explore
     from truetwin.api.gating import judge as judge
     from truetwin.api.learning import learn as learn, load as load
     from truetwin.api.log_evidence import check_log as check_log, diff_logs as diff_logs
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
         TaskCheck as TaskCheck,
     )
     from truetwin.messages.events import Event as Event, StepCompared as StepCompared
+    from truetwin.messages.exploring import Exploration as Exploration
     from truetwin.messages.gate import Verdict as Verdict
     from truetwin.messages.http import Body as Body, Exchange as Exchange, Request as Request, Response as Response
     from truetwin.messages.log_evidence import LogCheck as LogCheck, LogDiff as LogDiff

@@ -38,12 +38,12 @@ from truetwin.exploring.wire import Wire
 from truetwin.files import StrPath, refuse_to_overwrite, writing_to
 from truetwin.messages import exploring as messages
 from truetwin.messages.calls import Call
-from truetwin.messages.commands import ReadProbe
 from truetwin.messages.exploring import CallSent, CommandDone, Exploration, ExploredProbe, PlannedCall, Progress
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Exchange, Headers, Recording, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.messages.report import ProbeReport, StepResult
+from truetwin.messages.steps import ReadProbe
 from truetwin.values.secrets import is_credential_header
 
 if TYPE_CHECKING:

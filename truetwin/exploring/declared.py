@@ -47,7 +47,9 @@ def with_declared(recorded: Sequence[CallPattern], schema: ApiSchema, base: str)
             and pattern.kind not in made
         ):
             last = len(pattern.base["path"]) - 1
-            new_keys = {("path", last): KeyOf(pattern.kind, key_fields(pattern.base["path"][last], pattern.kind))}
+            new_keys: dict[Place, KeyOf] = {
+                ("path", last): KeyOf(pattern.kind, key_fields(pattern.base["path"][last], pattern.kind))
+            }
             patterns.append(replace(pattern, effect="create", keys={}, new_keys=new_keys))
     return patterns
 
