@@ -26,7 +26,7 @@ from truetwin.captures.loading import CaptureFile
 from truetwin.captures.schemas import read_schema
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.sessions import SessionSecrets
-from truetwin.environment.gaps import gaps_of
+from truetwin.environment.inspection.gaps import gaps_of
 from truetwin.errors import InputError
 from truetwin.exploring.conventions import complete, guessed_patterns
 from truetwin.exploring.declared import with_declared

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from truetwin.environment.gaps import places_read, type_reached
+from truetwin.environment.inspection.gaps import places_read, type_reached
 from truetwin.environment.language.expressions import Name, Rows
 from truetwin.environment.model import Create, Delete, Model, Operation, Update
 from truetwin.exploring.conventions import effect_by_name
