@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
 
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.environment.inspection.coverage import coverage_of
 from truetwin.values.jsonvalue import Json
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import truetwin
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.environment.inspection.coverage import coverage_of
 from truetwin.environment.inspection.explanations import explanation_of
 from truetwin.values.pointers import objects_in

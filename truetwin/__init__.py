@@ -16,16 +16,18 @@ if TYPE_CHECKING:
         Reporter as Reporter,
     )
     from truetwin.adapters.objects import FunctionEnvironment as FunctionEnvironment, WsgiEnvironment as WsgiEnvironment
-    from truetwin.api.comparing import compare as compare, diff as diff, suggest as suggest
-    from truetwin.api.embedding import Comparison as Comparison
+    from truetwin.api.comparing import Comparison as Comparison, compare as compare, diff as diff, suggest as suggest
     from truetwin.api.exploring import explore as explore
     from truetwin.api.gating import judge as judge
     from truetwin.api.learning import learn as learn, load as load
-    from truetwin.api.log_evidence import check_log as check_log, diff_logs as diff_logs
-    from truetwin.api.logs import recompute as recompute, replay as replay
-    from truetwin.api.recording import Recorder as Recorder, record as record
+    from truetwin.api.logs import (
+        check_log as check_log,
+        diff_logs as diff_logs,
+        recompute as recompute,
+        replay as replay,
+    )
+    from truetwin.api.recording import Recorder as Recorder, record as record, scrub as scrub
     from truetwin.api.rerunning import rerun as rerun
-    from truetwin.api.scrubbing import scrub as scrub
     from truetwin.environment.data.entities import Entities as Entities
     from truetwin.environment.seam import Environment as Environment, Session as Session
     from truetwin.episodes.episode import Episode as Episode, Result as Result, Seed as Seed
@@ -61,14 +63,11 @@ _HOMES = {
     "messages.exploring": ("Exploration",),
     "actors.stages": ("Differ", "EnvironmentActor", "IdMapper", "Loader", "Matcher", "Reporter"),
     "adapters.objects": ("FunctionEnvironment", "WsgiEnvironment"),
-    "api.comparing": ("compare", "diff", "suggest"),
-    "api.embedding": ("Comparison",),
-    "api.log_evidence": ("check_log", "diff_logs"),
+    "api.comparing": ("Comparison", "compare", "diff", "suggest"),
     "api.gating": ("judge",),
-    "api.logs": ("recompute", "replay"),
-    "api.recording": ("Recorder", "record"),
+    "api.logs": ("check_log", "diff_logs", "recompute", "replay"),
+    "api.recording": ("Recorder", "record", "scrub"),
     "api.rerunning": ("rerun",),
-    "api.scrubbing": ("scrub",),
     "environment.seam": ("Environment", "Session"),
     "api.learning": ("learn", "load"),
     "environment.data.entities": ("Entities",),

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
@@ -121,6 +121,32 @@ def write_whole(path: StrPath, kind: OutputKind, data: bytes, *, private: bool =
         file.commit()
     finally:
         file.discard()
+
+
+@contextmanager
+def staged(paths: Sequence[Path], folder: Path | None) -> Iterator[list[Path]]:
+    """A hidden file for each path, all named once all are written. A failure leaves nothing, not even a new `folder`."""
+    targets = [path.resolve() for path in paths]
+    partials = [partial_beside(path) for path in targets]
+    made = folder if folder and not folder.exists() else None
+    try:
+        if made:
+            with writing_to(made):
+                made.mkdir(parents=True)
+        for path, partial in zip(paths, partials, strict=True):
+            with writing_to(path):
+                partial.touch(0o600, exist_ok=False)
+        yield partials
+        for target, partial in zip(targets, partials, strict=True):
+            with writing_to(target):
+                partial.replace(target)
+    finally:
+        for partial in partials:
+            with suppress(OSError):
+                partial.unlink()
+        if made:
+            with suppress(OSError):
+                made.rmdir()
 
 
 def refuse_occupied(directory: StrPath) -> None:

@@ -8,7 +8,7 @@ import pytest
 from tests.recordings import call, write_har
 from truetwin.api.building import build
 from truetwin.api.configuration import load_options
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.bundle.layout import default_name
 from truetwin.errors import InputError
 from truetwin.files import write_folder

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from truetwin.api.building import build
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.bundle.wheel import PACKAGE
 
 pytest.importorskip("mcp")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import truetwin
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.captures.loading import CaptureFile
 from truetwin.messages.options import Options
 

@@ -3,7 +3,7 @@ import pytest
 import truetwin
 from tests.recordings import call, write_har
 from truetwin.api.building import build
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 
 PETS = [call(f"GET /pets/{number}", {"id": number}) for number in (1, 2)]
 BEACONS = [call("POST https://metrics.test:8443/collect", {"ok": 1}, sent={"n": number}) for number in range(9)]

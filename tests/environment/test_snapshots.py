@@ -7,7 +7,7 @@ import pytest
 
 from tests.pets import ADA, BOB, LAST_CALL, PETS, REX, created, held
 from tests.recordings import call, write_har
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.environment.data import snapshots
 from truetwin.environment.data.snapshots import SnapshotError, Snapshots
 from truetwin.environment.dispatch import Dispatcher

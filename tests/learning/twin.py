@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.recordings import NOTHING, ORIGIN, write_har
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.environment.dispatch import Dispatcher
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.http import Body, Request

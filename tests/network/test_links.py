@@ -9,7 +9,7 @@ import pytest
 import truetwin
 from tests.network.servers import KEY, episode, mcp_client, serving
 from tests.recordings import ORIGIN, call, write_har
-from truetwin.api.learning import Capture
+from truetwin.api.sources.capture import Capture
 from truetwin.episodes.links import NOWHERE, Mover, own_origins, with_paths_under
 from truetwin.episodes.presentation import served_headers
 from truetwin.messages.http import Body, Response

@@ -7,7 +7,7 @@ import pytest
 import truetwin
 from tests.network.downloads import offering
 from tests.recordings import call, write_har
-from truetwin.api.proxying import record_through_proxy
+from truetwin.api.recording import record_through_proxy
 
 GET = "import os, urllib.request as it; it.urlopen(os.environ['TRUETWIN_URL'] + '/state').read()"
 

@@ -182,7 +182,7 @@ def test_bad_input_exits_2_and_leaves_no_file(app, nowhere, tmp_path, monkeypatc
     assert "cannot be reached" in refused(nowhere.replace("//", "//me:HIDE@"))
     assert "URL cannot be used" in refused("me:HIDE@127.0.0.1")
     assert "no program" in refused(app.url, "--", str(tmp_path / "missing"))
-    monkeypatch.setattr("truetwin.api.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("truetwin.network.find_spec", lambda name: None)
     assert "pip install '.[network]'" in refused(app.url)
 
 

@@ -12,11 +12,11 @@ from msgspec.structs import asdict
 
 from truetwin.adapters.child import ChildEnvironment
 from truetwin.adapters.source_files import environment_files, loaded_files
-from truetwin.api.configuration import Also, Keywords, load_options
+from truetwin.api.configuration import Also, Keywords, load_options, refuse_learning_options
 from truetwin.api.gating import admit
-from truetwin.api.learning import Capture, open_source
-from truetwin.api.source import Source, refuse_learning_options
-from truetwin.api.twin_file import twin_bytes
+from truetwin.api.sources.base import TwinSource
+from truetwin.api.sources.capture import Capture, open_source
+from truetwin.api.sources.twin_file import twin_bytes
 from truetwin.bundle.layout import SmokeTest, bundle_files, checked_name, default_name
 from truetwin.bundle.payload import (
     CONFIG,
@@ -96,7 +96,7 @@ def build(
     )
 
 
-def _payload(given: Source) -> Payload:
+def _payload(given: TwinSource) -> Payload:
     if not isinstance(given, Capture) or given.options.schema:
         return twin_payload(twin_bytes(given), given.options)
     if given.provenance.manifest_evidence_id is None:

@@ -158,3 +158,13 @@ def find_config() -> Path | None:
     if mentions_us and _read_table(project):
         raise InputError(f"{own} and {project} both hold options. Keep them in one, or choose it with --config.")
     return own
+
+
+def refuse_learning_options(options: Options) -> None:
+    """For an environment that is wholly the user's."""
+    if options.replay_only or options.conservative:
+        raise InputError(
+            "--replay-only and --conservative are for the learned environment. Leave them out with --environment."
+        )
+    if options.overrides:
+        raise InputError("Overrides change the learned environment. With --environment, add `--overrides none`.")

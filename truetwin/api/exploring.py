@@ -17,10 +17,9 @@ from truetwin.actors.base import Setup
 from truetwin.actors.explorer import ExplorerActor
 from truetwin.actors.system import ActorSystem
 from truetwin.api.configuration import Keywords, load_options
-from truetwin.api.extras import need_network
-from truetwin.api.learning import Capture
 from truetwin.api.recording import Recorder
 from truetwin.api.rerunning import MAX_TIMEOUT, run_reset
+from truetwin.api.sources.capture import Capture
 from truetwin.bus.bus import Bus
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.schemas import read_schema
@@ -44,6 +43,7 @@ from truetwin.messages.http import Exchange, Headers, Recording, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.messages.report import ProbeReport, StepResult
 from truetwin.messages.steps import ReadProbe
+from truetwin.network import need_network
 from truetwin.values.secrets import is_credential_header
 
 if TYPE_CHECKING:

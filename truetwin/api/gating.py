@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from truetwin.actors.script import read_probe
 from truetwin.adapters.child import DEFAULT_DEADLINE, DEFAULT_MEMORY
-from truetwin.api.configuration import Also, Keywords, load_options, paths_of
-from truetwin.api.learning import open_source
-from truetwin.api.source import Source, refuse_learning_options
-from truetwin.api.stored import decode_document
+from truetwin.api.configuration import Also, Keywords, load_options, paths_of, refuse_learning_options
+from truetwin.api.logs import load_verdict
+from truetwin.api.sources.base import TwinSource
+from truetwin.api.sources.capture import open_source
 from truetwin.captures.folders import capture_files
 from truetwin.errors import CheckError, InputError
-from truetwin.files import OutputFile, OutputKind, StrPath, reading, refuse_to_overwrite
+from truetwin.files import OutputFile, OutputKind, StrPath, refuse_to_overwrite
 from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
 from truetwin.gate.capture_facts import new_steps, reading_tools
 from truetwin.gate.checks import run_checks
@@ -130,7 +130,7 @@ def judge(
 
 
 def _candidate(
-    source: Source, environment: str | None, deadline: float = DEFAULT_DEADLINE, memory: int = DEFAULT_MEMORY
+    source: TwinSource, environment: str | None, deadline: float = DEFAULT_DEADLINE, memory: int = DEFAULT_MEMORY
 ) -> Candidate:
     if environment is None:
         return LearnedCandidate(source.environment(), source.model, source.options)
@@ -141,7 +141,7 @@ def _candidate(
 
 def _digests_of(
     candidate: Candidate,
-    source: Source,
+    source: TwinSource,
     probes: Iterable[ProbeEvidence],
     settings: GateSettings,
     configured: Options,
@@ -159,7 +159,7 @@ def _digests_of(
     )
 
 
-def _held_out(source: Source, files: Sequence[Path], seen: Sequence[Recording]) -> list[ReadProbe]:
+def _held_out(source: TwinSource, files: Sequence[Path], seen: Sequence[Recording]) -> list[ReadProbe]:
     """Those that show something new, so that copies of the seen probes cannot lift the figure."""
     probes = [read_probe(file, source.probe_options) for file in files]
     news = new_steps(source.gate_facts, (probe.recording for probe in probes), seen)
@@ -170,7 +170,7 @@ def _held_out(source: Source, files: Sequence[Path], seen: Sequence[Recording]) 
     return [probe for probe, new in zip(probes, news, strict=True) if new]
 
 
-def _trial(source: Source, files: Iterable[Path], supplied: bool) -> Trial:
+def _trial(source: TwinSource, files: Iterable[Path], supplied: bool) -> Trial:
     setup, reading = source.bare_setup(supplied), reading_tools(source.model)
     for relation in source.options.relations:
         if relation.tool not in reading:
@@ -181,21 +181,19 @@ def _trial(source: Source, files: Iterable[Path], supplied: bool) -> Trial:
     return Trial(setup, source.gate_facts, [read_probe(file, setup.options) for file in files], reading)
 
 
-def load_verdict(path: StrPath) -> Verdict:
-    with reading(path) as file:
-        return decode_document(
-            path, file.read(), Verdict, VERDICT_FORMAT, VERDICT_VERSION, "a file that `gate -o` wrote"
-        )
-
-
-def admit(path: StrPath, source: Source, environment: str | None, name: str | None, config: StrPath | None) -> None:
+def admit(path: StrPath, source: TwinSource, environment: str | None, name: str | None, config: StrPath | None) -> None:
     """Raises CheckError unless the verdict is an earned pass of this very environment, under this name."""
     if objection := _objection(load_verdict(path), Path(path).parent, source, environment, name, config):
         raise CheckError(f"{path}: {objection}. Run `truetwin gate` again for a verified pass.")
 
 
 def _objection(
-    verdict: Verdict, folder: Path, source: Source, environment: str | None, name: str | None, config: StrPath | None
+    verdict: Verdict,
+    folder: Path,
+    source: TwinSource,
+    environment: str | None,
+    name: str | None,
+    config: StrPath | None,
 ) -> str | None:
     target = name or source.manifest.name
     if sealed(verdict) != verdict:

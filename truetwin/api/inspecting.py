@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from google.protobuf.descriptor import Descriptor
 
 from truetwin.api.configuration import Also, paths_of
-from truetwin.api.learning import Capture, open_source
-from truetwin.api.source import Source
+from truetwin.api.sources.base import TwinSource
+from truetwin.api.sources.capture import Capture, open_source
 from truetwin.captures.evidence import inspection_evidence, manifest_evidence, read_manifest
 from truetwin.captures.har.reader import LARGE_FILE
 from truetwin.captures.har.redaction import redacted_entry, with_stand_ins
@@ -152,7 +152,7 @@ class Inspection:
             return shown | {"body": _masked_upload(body) if body.kind == "bytes" else body.content}
         return shown | {"protobuf": self._file.scrubber.value(self._file.redactor.value(decoded))}
 
-    def _source(self) -> Source:
+    def _source(self) -> TwinSource:
         return open_source(self._path if self._is_folder else self._file, self._options, self._evidence, self._also)
 
     def surface(self) -> ApiSurface:

@@ -14,17 +14,15 @@ from msgspec.structs import replace
 from truetwin.actors.system import ActorSystem
 from truetwin.actors.unlearned_ids import UnlearnedIds
 from truetwin.api.configuration import Keywords, load_options
-from truetwin.api.extras import need_network
-from truetwin.api.learning import Capture
 from truetwin.api.recording import Recorder
-from truetwin.api.rerun_outputs import output_paths, staged
-from truetwin.captures.folders import capture_files
+from truetwin.api.sources.capture import Capture
+from truetwin.captures.folders import capture_files, output_paths
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.sessions import SessionSecrets, stand_ins_of, variables_for
 from truetwin.environment.seam import Environment
 from truetwin.errors import InputError
-from truetwin.files import StrPath
+from truetwin.files import StrPath, staged
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.events import CallAnswered, Event, RecordSkipped, StepLoaded
 from truetwin.messages.hints import Survey
@@ -32,6 +30,7 @@ from truetwin.messages.http import Exchange, Headers, Request, Response, Unusabl
 from truetwin.messages.options import Options
 from truetwin.messages.results import ProbeRerun, Rerun, Unsent
 from truetwin.messages.steps import ReadProbe
+from truetwin.network import need_network
 from truetwin.surface.groups import primary_origin
 from truetwin.values.secrets import is_credential_header, unmatched_in_all
 from truetwin.values.stand_ins import PREFIX, REFUSED

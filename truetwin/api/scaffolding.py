@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from truetwin.api.source import Source
+from truetwin.api.sources.base import TwinSource
 from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.inspection.gaps import member_name
 from truetwin.environment.language.context import Context
@@ -66,7 +66,7 @@ class Scaffold:
         if len(self._probes) > MAX_KEPT_PROBES:
             del self._probes[max(self._probes)]
 
-    def write(self, report: Report, source: Source) -> None:
+    def write(self, report: Report, source: TwinSource) -> None:
         twin = source.twin()
         groups: dict[Mend | str, list[Cause]] = {}
         for cause in report.causes:

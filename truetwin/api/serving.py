@@ -6,16 +6,16 @@ from functools import partial
 from typing import NamedTuple, Unpack
 
 from truetwin.adapters.objects import as_environment, import_object
-from truetwin.api.configuration import Also, Keywords, load_options
-from truetwin.api.extras import need_network
+from truetwin.api.configuration import Also, Keywords, load_options, refuse_learning_options
 from truetwin.api.gating import admit
-from truetwin.api.learning import open_source
-from truetwin.api.source import Source, refuse_learning_options
+from truetwin.api.sources.base import TwinSource
+from truetwin.api.sources.capture import open_source
 from truetwin.bundle.layout import opens_data_plane
 from truetwin.episodes.service import Service
 from truetwin.episodes.tasks import load_tasks
 from truetwin.errors import InputError
 from truetwin.files import StrPath
+from truetwin.network import need_network
 from truetwin.values.jsonvalue import Json
 
 
@@ -94,7 +94,7 @@ def serve(
     return Stopped(signal, _summary(source, twin.service, url))
 
 
-def _summary(source: Source, service: Service, url: str | None) -> Json:
+def _summary(source: TwinSource, service: Service, url: str | None) -> Json:
     served = {"served": True, "evidence_id": service.evidence_id}
     reason = "replay-only" if source.options.replay_only else "supplied"
     return {

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.sniffing import FileKind, kind_of_file
 from truetwin.errors import InputError
-from truetwin.files import StrPath, reading
+from truetwin.files import OutputKind, StrPath, reading, refuse_other_kind, refuse_to_overwrite
 from truetwin.values.jsonvalue import well_formed
 
 _SUFFIXES = (".har", ".har.gz", ".har.zip", ".zhar", ".saz", ".mitm", ".flow", ".flows")
@@ -118,3 +118,21 @@ def title_of(capture: Path, secrets: Iterable[str]) -> str | None:
     names = (path.name.lstrip(".").partition(".")[0], *(folder.name for folder in path.parents))
     title = well_formed(next(name for name in names if not _PLAIN_NAME.fullmatch(name)))
     return title if title and Redactor(secrets).text(path.name + title) == path.name + title else None
+
+
+def output_paths(source: Path, probes: Sequence[Path], output: Path, overwrite: bool) -> list[Path]:
+    """Where the recordings go that are made from a file, or from a folder of `probes`."""
+    refuse_to_overwrite(output, [source])
+    if source.is_dir() and output.exists() and not output.is_dir():
+        raise InputError(f"{output}: is a file, and a folder of recordings needs a folder. Choose another name.")
+    if not source.is_dir() and output.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{output}: would hold HAR, which VCR cannot play. Choose a name that ends in .har.")
+    paths = [output / name for name in by_har_name(source, probes)] if source.is_dir() else [output]
+    for path in filter(os.path.lexists, paths):
+        refuse_to_overwrite(path, probes)
+        if not path.is_file():
+            raise InputError(f"{path}: is not a plain file. Name a file to record in.")
+        if not overwrite:
+            raise InputError(f"{path}: exists already. Choose another name, or give --force.")
+        refuse_other_kind(path, OutputKind.RECORDING)
+    return paths

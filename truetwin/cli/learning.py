@@ -43,7 +43,8 @@ def learn(
       truetwin learn capture.har -o app.twin.json
     """
     from truetwin.api.configuration import load_options
-    from truetwin.api.learning import open_source, save_twin
+    from truetwin.api.learning import save_twin
+    from truetwin.api.sources.capture import open_source
 
     saved = save_twin(open_source(capture, load_options(options.keywords(context)), evidence, also or ()), output)
     show(as_json, saved, _lines(saved))

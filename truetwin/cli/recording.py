@@ -61,7 +61,7 @@ def record(
     Example:
       truetwin record http://localhost:8000 -o capture.har -- python walk.py
     """
-    from truetwin.api.proxying import record_through_proxy
+    from truetwin.api.recording import record_through_proxy
 
     summary = record_through_proxy(
         url,

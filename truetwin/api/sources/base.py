@@ -53,7 +53,7 @@ class Provenance(Frozen, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-class Source(ABC):
+class TwinSource(ABC):
     """What is `learned_` has the overrides' corrections, and none of their code."""
 
     provenance: Provenance
@@ -138,13 +138,3 @@ def _load_overrides(options: Options) -> Overrides | None:
         raise InputError(f"{options.overrides}: is not UTF-8 text. Save it as UTF-8.") from None
     path = Path(options.overrides).absolute()
     return Overrides(path.name, source, str(path))
-
-
-def refuse_learning_options(options: Options) -> None:
-    """For an environment that is wholly the user's."""
-    if options.replay_only or options.conservative:
-        raise InputError(
-            "--replay-only and --conservative are for the learned environment. Leave them out with --environment."
-        )
-    if options.overrides:
-        raise InputError("Overrides change the learned environment. With --environment, add `--overrides none`.")

@@ -5,7 +5,7 @@ import json
 
 from msgspec.structs import asdict, astuple, replace
 
-from truetwin.api.source import Provenance, Source
+from truetwin.api.sources.base import Provenance, TwinSource
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.origins import is_named
 from truetwin.captures.schemas import read_schema
@@ -59,7 +59,7 @@ class TwinFile(Frozen, frozen=True):
     gate: GateFacts
 
 
-def twin_bytes(source: Source) -> bytes:
+def twin_bytes(source: TwinSource) -> bytes:
     twin = TwinFile(
         TWIN_FORMAT,
         TWIN_VERSION,
@@ -97,7 +97,7 @@ def read_twin(data: bytes) -> TwinFile:
     return twin
 
 
-class SavedTwin(Source):
+class SavedTwin(TwinSource):
     """An option that would have changed what was learned is refused, since it cannot take effect."""
 
     def __init__(self, file: CaptureFile, options: Options) -> None:
@@ -134,7 +134,7 @@ class SavedTwin(Source):
         return next(iter(others), None)
 
 
-def _learning_options(source: Source) -> LearningOptions:
+def _learning_options(source: TwinSource) -> LearningOptions:
     if isinstance(source, SavedTwin):
         return source.saved.options
     options, corrections = source.probe_options, frozenset(_learning_corrections(source.corrections))
