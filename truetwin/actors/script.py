@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from truetwin.captures.loading import CaptureFile, read_together
 from truetwin.comparison.alignment import CallSequence, align
-from truetwin.comparison.survey import survey_of
+from truetwin.comparison.extended.survey import survey_of
 from truetwin.files import StrPath
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import (

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeAlias
 
-from truetwin.comparison.extended.envelopes import operation_of
-from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, random_words
-from truetwin.comparison.extended.slots import split_suffix
+from truetwin.comparison.extended.reading.envelopes import operation_of
+from truetwin.comparison.extended.reading.shapes import MIN_PREFIXED_LENGTH, random_words
+from truetwin.comparison.extended.reading.slots import split_suffix
 from truetwin.comparison.stand_ins import unnumbered_text
 from truetwin.messages.http import Exchange
 from truetwin.surface.formats import is_id_shaped
@@ -23,6 +23,9 @@ MAX_CELLS = 300_000
 """The most pairs of calls that one pass weighs."""
 
 _MATCH = 16
+"""The weight of one route, and of one operation: more than all the lesser likenesses together."""
+_OUTLINE_LENGTH = 400
+"""Characters. The start of an answer shows its kind, and the rest would only cost time."""
 _LONG_NUMBER = re.compile(r"\d{10}")
 _STRING_ID = re.compile(r'"(?:id|_id|Id|ID|uid|uuid|guid)"\s*:\s*"([^"\\]+)"')
 
@@ -50,7 +53,8 @@ class CallSequence:
 
     @cached_property
     def _strings(self) -> set[str]:
-        return set(chain.from_iterable(it.response.body.text.split('"') for it in self.exchanges if it.response))
+        answers = (call.response.body.text for call in self.exchanges if call.response)
+        return {piece for answer in answers for piece in answer.split('"')}
 
     def id_segments(self, other: "CallSequence") -> list[tuple[int, ...]]:
         """For each call. An id that both recordings show is a chosen name, and stays part of the route."""
@@ -79,14 +83,13 @@ def align(live: CallSequence, other: CallSequence) -> Aligned:
 
     def on_one_route(ours: int, theirs: int) -> bool:
         path, other_path = live.paths[ours], other.paths[theirs]
-        if live.exchanges[ours].request.method != other.exchanges[theirs].request.method or len(path) != len(
-            other_path
-        ):
+        has_one_method = live.exchanges[ours].request.method == other.exchanges[theirs].request.method
+        if not has_one_method or len(path) != len(other_path):
             return False
-        for segment, counterpart in zip(path, other_path, strict=True) if path != other_path else ():
-            if segment != counterpart and not (live.minted(segment, other) and other.minted(counterpart, live)):
-                return False
-        return True
+        return all(
+            segment == counterpart or (live.minted(segment, other) and other.minted(counterpart, live))
+            for segment, counterpart in zip(path, other_path, strict=True)
+        )
 
     def likeness(ours: int, theirs: int) -> int:
         """Zero for another method or route. Among calls on one route, the more alike pair scores higher."""
@@ -167,7 +170,7 @@ _WORDS = re.compile(r'"[^"\d]*"')
 
 def _names_in(text: str) -> list[str]:
     """The start of an answer without its numbers, ids and clocks."""
-    return _WORDS.findall(text[:400])
+    return _WORDS.findall(text[:_OUTLINE_LENGTH])
 
 
 def _best_in_band(rows: int, columns: int, slack: int, likeness: Callable[[int, int], int]) -> Aligned:

@@ -1,10 +1,10 @@
 """One probe's differ: it keeps its own copy of the id map from the events, and gives each step its verdict."""
 
-from truetwin.comparison.context import RunContext
+from truetwin.comparison.context import RunContext, Sides
 from truetwin.comparison.findings import Findings, normalised_of, shortened, shown
 from truetwin.comparison.mapper import new_memory
+from truetwin.comparison.ruleset import Walk
 from truetwin.comparison.stand_ins import Recurrences
-from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.calls import Outcome, Refusal
 from truetwin.messages.events import ProbeOpened, StepCompared
 from truetwin.messages.http import BODILESS_STATUSES, NO_BODY, Body, Response, canonical
@@ -77,20 +77,20 @@ class ProbeJudge:
 
     def _report_lone_call(self, step: Learned, refusal: Refusal, findings: Findings) -> None:
         request = step.loaded.exchange.request
-        sides = [shortened(f"{request.method} {request.path}"), f"({refusal.message})"]
-        findings.remark("request", (), *(reversed(sides) if step.loaded.only_in_other else sides))
+        texts = [shortened(f"{request.method} {request.path}"), f"({refusal.message})"]
+        findings.remark("request", (), *(reversed(texts) if step.loaded.only_in_other else texts))
 
     def _compare_answers(self, step: Learned, findings: Findings) -> None:
-        scene = self._context.scene_of(step)
-        assert scene is not None
-        live, env, method = scene.live, scene.env, scene.live_request.method
+        sides = self._context.sides_of(step)
+        assert sides is not None
+        live, env, method = sides.live, sides.env, sides.live_request.method
         for mismatch in step.learned.mismatches:
             findings.add(mismatch)
         if live.status != env.status:
             findings.remark("status", (), str(live.status), str(env.status))
-        walk = self._memory.walk(findings, scene)
+        walk = self._memory.walk(findings, sides)
         for name in self._context.rules.headers:
-            _compare_header(name, scene, walk)
+            _compare_header(name, sides, walk)
         ours, theirs = effective_body(method, live), effective_body(method, env)
         # Only the live side can excuse a body: an environment's unknown or oversize one is a difference.
         if not ours.is_known:
@@ -100,15 +100,15 @@ class ProbeJudge:
         elif ours.kind == theirs.kind == "json":
             walk.compare(ours.value, theirs.value)
         else:
-            as_text = self._context.rules.name == "extended" or scene.subject.hint.bare_id == () or scene.skips(())
+            as_text = self._context.rules.name == "extended" or sides.subject.hint.bare_id == () or sides.skips(())
             _compare_other_bodies(ours, theirs, walk, as_text)
-        if not findings.total and ours.is_known and not self._memory.has_the_same_errors(scene):
+        if not findings.total and ours.is_known and not self._memory.has_the_same_errors(sides):
             findings.remark("value", (), _described(ours), _described(theirs))
 
 
-def _compare_header(name: str, scene: Scene, walk: Walk) -> None:
+def _compare_header(name: str, sides: Sides, walk: Walk) -> None:
     """A repeated header is one value, joined by commas."""
-    live, env = ([value for key, value in side.headers if key == name] for side in (scene.live, scene.env))
+    live, env = ([value for key, value in side.headers if key == name] for side in (sides.live, sides.env))
     if not live and not env:
         return
     findings = walk.findings

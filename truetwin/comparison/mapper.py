@@ -2,12 +2,11 @@
 
 from collections.abc import Container
 
-from truetwin.comparison.context import RunContext
+from truetwin.comparison.context import RunContext, Sides
 from truetwin.comparison.extended import ExtendedMemory
-from truetwin.comparison.ruleset import Learned, Memory
+from truetwin.comparison.ruleset import Memory, StepLessons
 from truetwin.comparison.standard import StandardMemory
-from truetwin.comparison.translation import path_values
-from truetwin.comparison.walk import Scene
+from truetwin.comparison.standard.translation import path_values
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import CallTranslated, IdsLearned, ProbeOpened
 from truetwin.messages.hints import ToolHint
@@ -31,14 +30,11 @@ class HeldIds:
     def __contains__(self, text: object) -> bool:
         return text in self._initial or text in self.created
 
-    def __bool__(self) -> bool:
-        return bool(self._initial or self.created)
 
-
-def _teaches_ids(step: Answered, scene: Scene, answer: Answer) -> bool:
+def _teaches_ids(step: Answered, sides: Sides, answer: Answer) -> bool:
     """A recording of another call holds other entities, so it teaches nothing. Nor does an error beside a success."""
     if answer.source == "counterpart":
-        return scene.live.ok == scene.env.ok
+        return sides.live.ok == sides.env.ok
     replayed = answer.source == "recording" or answer.view in ("missing", "rejected")
     return not replayed or (answer.same_call and not step.answered.ignored_query)
 
@@ -65,14 +61,14 @@ class ProbeMapper:
         return CallTranslated(probe=step.probe, step=step.step, request=self._memory.translate(step), unmapped=unmapped)
 
     def learn(self, step: Answered) -> IdsLearned:
-        scene, answer = self._context.scene_of(step), step.answered.outcome
-        learned = Learned()
-        if scene and isinstance(answer, Answer):
-            too_large = not self._memory.compares_large_bodies and (scene.live.body.is_large or scene.env.body.is_large)
-            teaches = not too_large and _teaches_ids(step, scene, answer)
-            if teaches and self._context.has_state and (created := _created_id(scene.subject.hint, scene.env.body)):
+        sides, answer = self._context.sides_of(step), step.answered.outcome
+        learned = StepLessons()
+        if sides and isinstance(answer, Answer):
+            too_large = not self._memory.compares_large_bodies and (sides.live.body.is_large or sides.env.body.is_large)
+            teaches = not too_large and _teaches_ids(step, sides, answer)
+            if teaches and self._context.has_state and (created := _created_id(sides.subject.hint, sides.env.body)):
                 self._held.created.add(created)
-            learned = self._memory.learn(step, scene, teaches)
+            learned = self._memory.learn(step, sides, teaches)
         return IdsLearned(
             probe=step.probe,
             step=step.step,

@@ -1,29 +1,26 @@
-"""Which item of one answer is which item of the other."""
+"""Which item of one answer is which item of the other, and which id is which."""
 
-import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
-from itertools import filterfalse
+from collections.abc import Callable, Hashable, Sequence, Sized
+from itertools import chain, filterfalse
 from operator import itemgetter
 from typing import TypeAlias
 
 from truetwin.messages.base import Frozen
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, loads
 from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field, words_of
 from truetwin.values.secrets import REDACTED_MARK
-from truetwin.values.tokens import is_token
+from truetwin.values.tokens import is_token, is_uuid
 
 Pairs: TypeAlias = list[tuple[int, int]]
 """Live index and environment index, in live order."""
-
-_ENV_INDEX = itemgetter(1)
-_ID_SHAPE = re.compile(r"[0-9]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class Pairing(Frozen, frozen=True):
     pairs: Pairs
     reordered: bool = False
+    doubtful: frozenset[int] = frozenset()
+    """Live items that were paired for want of better, and so teach no ids."""
 
 
 def in_step(count: int) -> Pairs:
@@ -35,7 +32,7 @@ def by_position(live: Sequence[Json], env: Sequence[Json]) -> Pairing:
 
 
 def is_reordered(pairs: Pairs) -> bool:
-    return len(pairs) > 1 and pairs != sorted(pairs, key=_ENV_INDEX)
+    return pairs != sorted(pairs, key=itemgetter(1))
 
 
 def in_any_order(pairs: Pairs) -> Pairing:
@@ -44,21 +41,21 @@ def in_any_order(pairs: Pairs) -> Pairing:
 
 def pair_equal(live: Sequence[Hashable], env: Sequence[Hashable]) -> Pairs:
     """Pair equal keys, and duplicates in order."""
-    if live == env:
-        return in_step(len(live))
     waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for index, key in enumerate(env):
         waiting[key].append(index)
     return [(index, waiting[key].popleft()) for index, key in enumerate(live) if waiting.get(key)]
 
 
-def with_leftovers(pairs: Pairs, live: Sequence[Json], env: Sequence[Json]) -> Pairing:
+def unpaired(pairs: Pairs, live: Sized, env: Sized) -> tuple[list[int], list[int]]:
+    """The indexes on each side that no pair has."""
+    ours, theirs = {index for index, _ in pairs}, {index for _, index in pairs}
+    return sorted(set(range(len(live))) - ours), sorted(set(range(len(env))) - theirs)
+
+
+def with_leftovers(pairs: Pairs, live: Sized, env: Sized) -> Pairing:
     """Pair what is left by position. Only the given pairs count toward order."""
-    if len(pairs) == len(live) == len(env):
-        return in_any_order(pairs)
-    live_left = sorted(set(range(len(live))).difference(index for index, _ in pairs))
-    env_left = sorted(set(range(len(env))).difference(index for _, index in pairs))
-    return Pairing(sorted([*pairs, *zip(live_left, env_left, strict=False)]), is_reordered(pairs))
+    return Pairing(sorted([*pairs, *zip(*unpaired(pairs, live, env), strict=False)]), is_reordered(pairs))
 
 
 def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
@@ -73,18 +70,16 @@ def _positions(items: Sequence[Json], field: str) -> dict[str, int] | None:
 
 
 def by_natural_key(
-    live: Sequence[Json], env: Sequence[Json], unfit: Callable[[str], bool] | None = None
+    live: Sequence[Json], env: Sequence[Json], unfit: Callable[[str], bool] = lambda _: False
 ) -> Pairs | None:
     """The pairs under the key with the most matches, or None if the two sides share no candidate key."""
     if not live or not env or type(live[0]) is not dict:
         return None
     best: Pairs | None = None
-    for field in _candidate_keys(tuple(first := live[0])):
-        if type(first[field]) is not str:
-            continue
+    for field in sorted(filterfalse(is_identifier_field, live[0])):
         ours = _positions(live, field)
         theirs = ours and _positions(env, field)
-        if not ours or not theirs or (unfit and unfit(field)):
+        if not ours or not theirs or unfit(field):
             continue
         pairs = [(index, theirs[value]) for value, index in ours.items() if value in theirs]
         if best is None or len(pairs) > len(best):
@@ -94,21 +89,14 @@ def by_natural_key(
     return best
 
 
-@lru_cache(maxsize=256)
-def _candidate_keys(names: tuple[str, ...]) -> list[str]:
-    return sorted(filterfalse(is_identifier_field, names))
-
-
 def _is_id_key(key: str, entry: dict[str, Json]) -> bool:
-    return bool(_ID_SHAPE.fullmatch(key)) or any(id_text(entry.get(field)) == key for field in IDENTITY_FIELDS)
+    is_id_shaped = (key.isascii() and key.isdigit()) or is_uuid(key)
+    return is_id_shaped or any(id_text(entry.get(field)) == key for field in IDENTITY_FIELDS)
 
 
 def pair_keys(live: dict[str, Json], env: dict[str, Json]) -> dict[str, str]:
     """The environment's key for each live key, if these are two objects keyed by ids whose values pair."""
-    for entry in live.values():
-        if type(entry) is not dict:
-            return {}
-    if not all(type(entry) is dict for entry in env.values()):
+    if not all(type(entry) is dict for entry in chain(live.values(), env.values())):
         return {}
     pairs = by_natural_key(list(live.values()), list(env.values()))
     if not pairs:
@@ -124,3 +112,39 @@ def pair_keys(live: dict[str, Json], env: dict[str, Json]) -> dict[str, str]:
     # `owner` against `author`, or `home_town` against `homeTown`, is a changed field and not an id.
     respelled = any(words_of(ours) == words_of(theirs) for ours, theirs in keys.items())
     return keys if all_pair and len(pairs) > 1 and not respelled else {}
+
+
+class OneToOne:
+    """Pairs in which each live id and each environment id appears once. The first pair wins."""
+
+    def __init__(self) -> None:
+        self.forward: dict[str, str] = {}
+        self.backward: dict[str, str] = {}
+
+    def add(self, live: str, env: str) -> bool:
+        """Whether the pair is new and was kept."""
+        if live in self.forward or env in self.backward:
+            return False
+        self.forward[live] = env
+        self.backward[env] = live
+        return True
+
+    def release(self, live: str, env: str) -> None:
+        """Forget whatever either id was paired with."""
+        self.backward.pop(self.forward.pop(live, ""), None)
+        self.forward.pop(self.backward.pop(env, ""), None)
+
+    def contradicts(self, live: str, env: str) -> bool:
+        return self.forward.get(live, env) != env or self.backward.get(env, live) != live
+
+
+def spelled_like(original: Json, text: str) -> Json:
+    """A string stays a string, and a number a number where the new id is one."""
+    if type(original) is not str:
+        try:
+            number = loads(text)
+        except ValueError:
+            return text
+        if type(number) in (int, float):
+            return number
+    return text

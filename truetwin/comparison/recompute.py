@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from truetwin.comparison.context import RunContext
+from truetwin.comparison.extended.survey import survey_of
 from truetwin.comparison.judge import ProbeJudge
 from truetwin.comparison.mapper import ProbeMapper
-from truetwin.comparison.survey import survey_of
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import ProbeEvent, ProbeOpened
 from truetwin.messages.hints import SURVEY_VERSION

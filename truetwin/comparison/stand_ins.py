@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.one_to_one import OneToOne
+from truetwin.comparison.pairing import OneToOne
 from truetwin.messages.http import Body, Request, Response
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import Place

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable
 
-from truetwin.comparison.context import RunContext
-from truetwin.comparison.extended.clocks import SLOWEST_STEP, ClockHistory, ClockRules, Timeline
-from truetwin.comparison.extended.envelopes import count_errors, is_read
-from truetwin.comparison.extended.evidence import Evidence
-from truetwin.comparison.extended.knowledge import ANY_TYPE, Knowledge
+from truetwin.comparison.context import RunContext, Sides, noun_of_collection
 from truetwin.comparison.extended.learner import MapperNotes, StepLearner
-from truetwin.comparison.extended.rules import StepRules
-from truetwin.comparison.extended.slots import split_suffix
+from truetwin.comparison.extended.reading.envelopes import count_errors, is_read
+from truetwin.comparison.extended.reading.slots import split_suffix
+from truetwin.comparison.extended.rules.clocks import SLOWEST_STEP, ClockHistory, ClockRules, Timeframe
+from truetwin.comparison.extended.rules.evidence import Evidence
+from truetwin.comparison.extended.rules.knowledge import ANY_TYPE, Knowledge
+from truetwin.comparison.extended.rules.step import StepRules
 from truetwin.comparison.extended.translation import Translator
 from truetwin.comparison.extended.walk import ExtendedWalk
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.ruleset import Learned, Memory
-from truetwin.comparison.subject import noun_of_collection
-from truetwin.comparison.walk import Scene, Walk
+from truetwin.comparison.ruleset import Memory, StepLessons, Walk
 from truetwin.messages.events import ProbeOpened
 from truetwin.messages.hints import Survey
 from truetwin.messages.http import Request
@@ -53,16 +51,16 @@ class ExtendedMemory(Memory):
         key, types = split_suffix(value)[0], self._evidence.types_named(noun_of_collection(collection))
         return any(self._known.expected(kind, key) or kind in self._evidence.numbered for kind in (*types, ANY_TYPE))
 
-    def has_the_same_errors(self, scene: Scene) -> bool:
-        request = scene.live_request
-        return scene.live.ok == scene.env.ok and count_errors(request, scene.live) == count_errors(request, scene.env)
+    def has_the_same_errors(self, sides: Sides) -> bool:
+        request = sides.live_request
+        return sides.live.ok == sides.env.ok and count_errors(request, sides.live) == count_errors(request, sides.env)
 
-    def learn(self, step: Answered, scene: Scene, teaches: bool) -> Learned:
-        rules = self._rules_for(scene)
+    def learn(self, step: Answered, sides: Sides, teaches: bool) -> StepLessons:
+        rules = self._rules_for(sides)
         if self._context.is_diff and (mismatches := tuple(rules.request_differences())):
-            return Learned(mismatches=mismatches)
-        if not teaches or not self.has_the_same_errors(scene):
-            return Learned()
+            return StepLessons(mismatches=mismatches)
+        if not teaches or not self.has_the_same_errors(sides):
+            return StepLessons()
         return StepLearner(rules, self._notes).learn(self._context.rules.headers)
 
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
@@ -70,40 +68,40 @@ class ExtendedMemory(Memory):
         for lesson in lessons:
             self._known.take(lesson, ordinal)
 
-    def walk(self, findings: Findings, scene: Scene) -> Walk:
-        rules = self._rules_for(scene)
-        timelines = rules.clocks.timelines
-        env_start = self._earliest[0] if self._earliest else timelines[0].now if timelines else None
-        self._history.begin_step(scene.exchange.started, env_start)
+    def walk(self, findings: Findings, sides: Sides) -> Walk:
+        rules = self._rules_for(sides)
+        timeframes = rules.clocks.timeframes
+        env_start = self._earliest[0] if self._earliest else timeframes[0].now if timeframes else None
+        self._history.begin_step(sides.exchange.started, env_start)
         return ExtendedWalk(findings, rules, self._history)
 
-    def _rules_for(self, scene: Scene) -> StepRules:
+    def _rules_for(self, sides: Sides) -> StepRules:
         self._steps += 1
-        started, period = scene.exchange.started, self._live.period
+        started, period = sides.exchange.started, self._live.period
         live = None
         if period and started is not None:
-            live = Timeline(period[0], period[0], started, started + (scene.exchange.elapsed or 0))
+            live = Timeframe(period[0], period[0], started, started + (sides.exchange.elapsed or 0))
         zone = self._live.zone if self._live.zone is not None or self._context.is_diff else self._other.zone
-        is_write = not is_read(scene.live_request)
-        clocks = ClockRules(self._evidence, self._known, live, self._timelines(scene), zone, is_write)
-        return StepRules(scene, self._evidence, self._known, clocks)
+        is_write = not is_read(sides.live_request)
+        clocks = ClockRules(self._evidence, self._known, live, self._timeframes(sides), zone, is_write)
+        return StepRules(sides, self._evidence, self._known, clocks)
 
     def _times_shown(self) -> list[int]:
         return [int(instant) for instant in self._known.fact("now", "")]
 
-    def _timelines(self, scene: Scene) -> list[Timeline]:
+    def _timeframes(self, sides: Sides) -> list[Timeframe]:
         """A second recording says when each call was made. An environment goes on from its capture, or shows its own time."""
         if self._other.period is None:
             return []
         start, end = self._other.period
         if self._context.is_diff:
-            now = scene.env_started
+            now = sides.env_started
             return [
-                Timeline(start, start, start, end)
+                Timeframe(start, start, start, end)
                 if now is None
-                else Timeline(start, start, now, now + (scene.exchange.elapsed or 0))
+                else Timeframe(start, start, now, now + (sides.exchange.elapsed or 0))
             ]
-        timelines = [Timeline(start, end, end, end + self._steps * SECOND)]
+        timeframes = [Timeframe(start, end, end, end + self._steps * SECOND)]
         if shown := self._times_shown():
-            timelines.append(Timeline(shown[0], shown[0], shown[-1], shown[-1] + SLOWEST_STEP))
-        return timelines
+            timeframes.append(Timeframe(shown[0], shown[0], shown[-1], shown[-1] + SLOWEST_STEP))
+        return timeframes

@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import Holder, Spot, global_id_at, linked_key, nouns_of, own_name, self_link
-from truetwin.comparison.extended.envelopes import is_read
-from truetwin.comparison.extended.shapes import digest_of
-from truetwin.comparison.extended.slots import Slot
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.entities import (
+    Leaf,
+    ValueHolder,
+    global_id_at,
+    linked_key,
+    nouns_of,
+    own_name,
+    self_link,
+)
+from truetwin.comparison.extended.reading.envelopes import is_read
+from truetwin.comparison.extended.reading.shapes import digest_of
+from truetwin.comparison.extended.reading.slots import RequestSlot
 from truetwin.messages.hints import EntityType, Reference
 from truetwin.messages.http import Exchange
 from truetwin.values.jsonvalue import is_scalar
@@ -54,7 +62,7 @@ class _Label:
 
 
 @dataclass
-class _Field:
+class _NumberField:
     values: set[str] = field(default_factory=set)
     repeats_the_key: bool = True
     """Whether it only ever equalled its own entity's key, as a first order's quantity may."""
@@ -66,30 +74,32 @@ class Census:
 
     def __init__(self) -> None:
         self._labels: defaultdict[str, _Label] = defaultdict(_Label)
-        self._fields: defaultdict[tuple[str, str], _Field] = defaultdict(_Field)
+        self._fields: defaultdict[tuple[str, str], _NumberField] = defaultdict(_NumberField)
         self._in_paths: defaultdict[str, set[str]] = defaultdict(set)
         self._acted_on: defaultdict[str, set[str | None]] = defaultdict(set)
         self._receipts: dict[str, str] = {}
         self._counters: defaultdict[str, list[int]] = defaultdict(list)
 
-    def see(self, exchange: Exchange, call: Holder, sent: list[tuple[Slot, str]], spots: list[Spot]) -> None:
+    def see(
+        self, exchange: Exchange, call: ValueHolder, sent: list[tuple[RequestSlot, str]], leaves: list[Leaf]
+    ) -> None:
         numbers = [(slot, text) for slot, text in sent if is_number_text(text)]
         for slot, text in numbers:
             self._see_sent(slot, text)
         in_path = [(slot.name, text) for slot, text in numbers if slot.in_path]
-        for spot in spots:
-            if spot.is_key:
-                self._see_entity(spot.holder, exchange, call, in_path)
-            elif (value := id_text(spot.live)) and is_number_text(value):
-                self._see_number(spot.holder.label, spot.name, value, spot.holder.key)
-            elif wrapped := global_id_at(spot):
+        for leaf in leaves:
+            if leaf.is_key:
+                self._see_entity(leaf.holder, exchange, call, in_path)
+            elif (value := id_text(leaf.live)) and is_number_text(value):
+                self._see_number(leaf.holder.label, leaf.name, value, leaf.holder.key)
+            elif wrapped := global_id_at(leaf):
                 self._labels[wrapped.noun].add(wrapped.key)
-            elif spot.parent and spot.parent is not spot.holder.live and spot.live is self_link(spot.parent):
-                self._see_link(spot.live, own_name(spot.parent))
+            elif leaf.parent and leaf.parent is not leaf.holder.live and leaf.live is self_link(leaf.parent):
+                self._see_link(leaf.live, own_name(leaf.parent))
         if not is_read(exchange.request):
-            self._see_receipt(exchange, call, spots, {text for _, text in sent})
+            self._see_receipt(exchange, call, leaves, {text for _, text in sent})
 
-    def _see_sent(self, slot: Slot, text: str) -> None:
+    def _see_sent(self, slot: RequestSlot, text: str) -> None:
         if slot.in_path:
             self._in_paths[slot.name].add(text)
         else:
@@ -107,21 +117,23 @@ class Census:
         if linked := linked_key(link):
             self._labels[linked[0]].add(linked[1], name)
 
-    def _see_receipt(self, exchange: Exchange, call: Holder, spots: list[Spot], sent: set[str]) -> None:
+    def _see_receipt(self, exchange: Exchange, call: ValueHolder, leaves: list[Leaf], sent: set[str]) -> None:
         """A write may answer with no entity, and only say where the new one is, or give a number to ask for it by."""
         assert exchange.response is not None
-        if any(spot.is_key for spot in spots):
+        if any(leaf.is_key for leaf in leaves):
             return
         self._see_link(dict(exchange.response.headers).get("location", ""))
-        for spot in spots:
-            text = id_text(spot.live)
-            if text and text not in sent and (spot.is_whole_answer or words.names_an_id(spot.name)):
-                noun = "".join(words.without_id(spot.name)) or call.label
+        for leaf in leaves:
+            text = id_text(leaf.live)
+            if text and text not in sent and (leaf.is_whole_answer or words.names_an_id(leaf.name)):
+                noun = "".join(words.without_id(leaf.name)) or call.label
                 self._receipts[text] = noun
-                if spot.name and is_number_text(text) and not words.names_a_category(spot.name):
+                if leaf.name and is_number_text(text) and not words.names_a_category(leaf.name):
                     self._counters[noun].append(int(text))
 
-    def _see_entity(self, holder: Holder, exchange: Exchange, call: Holder, in_path: list[tuple[str, str]]) -> None:
+    def _see_entity(
+        self, holder: ValueHolder, exchange: Exchange, call: ValueHolder, in_path: list[tuple[str, str]]
+    ) -> None:
         label, key = self._labels[holder.label], holder.key or ""
         label.add(key, own_name(holder.live))
         label.fields.update(
@@ -210,7 +222,7 @@ class Census:
     def references(self) -> tuple[Reference, ...]:
         keys = {group[0]: set().union(*(self._labels[name].names for name in group)) for group in self._groups}
         type_of = {name: group[0] for group in self._groups for name in group}
-        fields: defaultdict[tuple[str, str], _Field] = defaultdict(_Field)
+        fields: defaultdict[tuple[str, str], _NumberField] = defaultdict(_NumberField)
         for (label, name), seen in self._fields.items():
             joined = fields[type_of.get(label, label), name]
             joined.values |= seen.values
@@ -234,7 +246,7 @@ def _by_key(keys: Mapping[str, Iterable[str]]) -> defaultdict[str, set[str]]:
 
 
 def _reference(
-    holder: str, name: str, seen: _Field, keys: dict[str, set[str]], types_with: defaultdict[str, set[str]]
+    holder: str, name: str, seen: _NumberField, keys: dict[str, set[str]], types_with: defaultdict[str, set[str]]
 ) -> Reference:
     """The types that have the most of the field's values as keys: the smallest first, but a parent's own before all."""
     shared = Counter(chain.from_iterable(types_with[value] for value in seen.values))

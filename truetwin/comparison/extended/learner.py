@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from truetwin.comparison.extended import shapes, words
-from truetwin.comparison.extended.asked import Sent
-from truetwin.comparison.extended.entities import Holder, Spot
-from truetwin.comparison.extended.envelopes import is_deletion, succeeded
-from truetwin.comparison.extended.knowledge import ANY_TYPE, Agreement, is_small_number
-from truetwin.comparison.extended.rules import StepRules
+from truetwin.comparison.extended.reading import shapes, words
+from truetwin.comparison.extended.reading.entities import Leaf, ValueHolder
+from truetwin.comparison.extended.reading.envelopes import is_deletion, succeeded
+from truetwin.comparison.extended.reading.slots import SentPair
+from truetwin.comparison.extended.rules.knowledge import ANY_TYPE, EQUAL, Agreement, is_small_number
+from truetwin.comparison.extended.rules.step import StepRules
 from truetwin.comparison.extended.translation import Carried
 from truetwin.comparison.pairing import pair_equal, pair_keys, with_leftovers
-from truetwin.comparison.ruleset import Learned
+from truetwin.comparison.ruleset import StepLessons
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.clocks import SECOND, Clock, is_padded
 from truetwin.values.jsonvalue import Json, fingerprints, is_scalar, kind_of, well_formed
@@ -36,7 +36,7 @@ class MapperNotes:
 class StepLearner:
     def __init__(self, rules: StepRules, notes: MapperNotes) -> None:
         self._rules = rules
-        self._scene = rules.scene
+        self._sides = rules.sides
         self._known = rules.known
         self._carried = notes.carried
         self._deleted = notes.deleted
@@ -44,37 +44,37 @@ class StepLearner:
         self._lessons: list[IdPair | Lesson] = []
         self._conflicts = 0
 
-    def learn(self, headers: tuple[str, ...]) -> Learned:
+    def learn(self, headers: tuple[str, ...]) -> StepLessons:
         """`headers` are the ones that are compared."""
-        rules, live, env = self._rules, self._scene.live, self._scene.env
-        if rules.succeeded and succeeded(self._scene.env_request, env):
+        rules, live, env = self._rules, self._sides.live, self._sides.env
+        if rules.succeeded and succeeded(self._sides.env_request, env):
             for sent in rules.asked.values:
                 self._from_request(sent)
-        spots: list[Spot] = []
+        leaves: list[Leaf] = []
         if live.body.kind == env.body.kind and live.body.kind in ("json", "text"):
-            spots = list(self._spots(live.body.content, env.body.content, (), rules.call, None))
-        self._from_clocks(spots)
-        for spot in spots:
-            self._from_value(spot)
+            leaves = list(self._leaves(live.body.content, env.body.content, (), rules.call, None))
+        self._from_clocks(leaves)
+        for leaf in leaves:
+            self._from_value(leaf)
         theirs = dict(env.headers)
         for name, value in live.headers:
             if name in theirs and name != "date":
-                spot = Spot(value, theirs[name], (name,), name, rules.call)
-                self._carried.note(spot)
+                leaf = Leaf(value, theirs[name], (name,), name, rules.call)
+                self._carried.note(leaf)
                 if name == "location" or name in headers:
-                    self._take(rules.explain(spot))
+                    self._take(rules.explain(leaf))
         self._note_deletions()
-        return Learned(tuple(self._lessons), self._conflicts)
+        return StepLessons(tuple(self._lessons), self._conflicts)
 
     def _note(self, lesson: IdPair | Lesson) -> None:
-        if self._known.take(lesson, self._scene.ordinal):
+        if self._known.take(lesson, self._sides.ordinal):
             self._lessons.append(lesson)
 
     def _take(self, agreement: Agreement | None) -> None:
-        for lesson in agreement.lessons if agreement else ():
+        for lesson in (agreement or EQUAL).lessons:
             self._note(lesson)
 
-    def _from_request(self, sent: Sent) -> None:
+    def _from_request(self, sent: SentPair) -> None:
         slot, live, env = sent
         if (ours := moment_of(live)) and (theirs := moment_of(env)):
             if not self._carried.has(live):
@@ -94,7 +94,7 @@ class StepLearner:
         if live.instant != env.instant and second == env.instant // SECOND:
             self._note(Lesson("sent-clock", f"{name} {second}", str(env.instant)))
 
-    def _from_sent_number(self, sent: Sent) -> None:
+    def _from_sent_number(self, sent: SentPair) -> None:
         """What a request named must come back, so its ids pair before the answer is read."""
         slot, live, env = sent
         references = self._rules.references
@@ -111,35 +111,37 @@ class StepLearner:
             # Two clients that mean the same entity send a known pair, which shows what the name holds.
             self._note(Lesson("refers", references.site_of(slot.noun, slot.name), "\n".join(types)))
 
-    def _spots(self, live: Json, env: Json, place: Place, holder: Holder, parent: Json) -> Iterator[Spot]:
+    def _leaves(self, live: Json, env: Json, place: Place, holder: ValueHolder, parent: Json) -> Iterator[Leaf]:
         """The values side by side. Keys are learned on the way, since they decide which items and members pair."""
-        if kind_of(live) != kind_of(env) or self._scene.skips(place) or is_redacted(live):
+        if kind_of(live) != kind_of(env) or self._sides.skips(place) or is_redacted(live):
             return
         if is_scalar(live) or moment_of(live):
             if live is not None and type(live) is not bool:
-                yield Spot(live, env, place, holder.name_at(place, parent), holder, parent)
+                yield Leaf(live, env, place, holder.name_at(place, parent), holder, parent)
         elif type(live) is dict:
             yield from self._in_objects(live, env, place, holder)
         else:
             found = self._rules.pair_items(live, env, place, holder)
             for ours, theirs in found.pairs:
                 if ours not in found.doubtful:
-                    yield from self._spots(live[ours], env[theirs], (*place, ours), holder, parent)
+                    yield from self._leaves(live[ours], env[theirs], (*place, ours), holder, parent)
 
-    def _in_objects(self, live: dict[str, Json], env: dict[str, Json], place: Place, outer: Holder) -> Iterator[Spot]:
+    def _in_objects(
+        self, live: dict[str, Json], env: dict[str, Json], place: Place, outer: ValueHolder
+    ) -> Iterator[Leaf]:
         holder = self._rules.holder_of(live, env, place, outer)
         if holder is not outer and holder.key_field:
             name = holder.key_field
-            self._from_key(Spot(live[name], env.get(name), (*place, name), name, holder, live))
+            self._from_key(Leaf(live[name], env.get(name), (*place, name), name, holder, live))
         if live.keys() != env.keys() or all(map(is_small_number, live)):
             self._from_member_keys(live, env, place, holder)
         renamed = self._rules.pair_members(live, env, place, holder)
         for name, value in live.items():
             if (key := renamed.get(name, name)) in env:
-                yield from self._spots(value, env[key], (*place, name), holder, live)
+                yield from self._leaves(value, env[key], (*place, name), holder, live)
 
-    def _from_key(self, spot: Spot) -> None:
-        if is_scalar(spot.env) and (found := self._rules.explain(spot)) and found.lessons:
+    def _from_key(self, leaf: Leaf) -> None:
+        if is_scalar(leaf.env) and (found := self._rules.explain(leaf)) and found.lessons:
             own, *others = found.lessons
             assert isinstance(own, IdPair)
             self._pair_key(own)
@@ -157,19 +159,19 @@ class StepLearner:
             return
         rivals = {live for live in (pair.live, pairs.backward.get(pair.env)) if live in pairs.forward}
         gone = {
-            live for live in rivals if (type_name, live) in self._deleted and self._scene.live_request.method == "POST"
+            live for live in rivals if (type_name, live) in self._deleted and self._sides.live_request.method == "POST"
         }
         guesses = {live: self._known.guessed_at(type_name, live) for live in rivals - gone if live}
         self._conflicts += bool(guesses)
-        if any(at in (None, self._scene.ordinal) for at in guesses.values()):
+        if any(at in (None, self._sides.ordinal) for at in guesses.values()):
             return
         if any((type_name, live) not in self._untranslated for live in guesses):
             # An earlier answer was let pass on this guess, so this one must show the difference.
-            self._note(Lesson("overruled", f"{self._scene.ordinal} {pair.live}"))
+            self._note(Lesson("overruled", f"{self._sides.ordinal} {pair.live}"))
         self._deleted.difference_update((type_name, live) for live in gone)
         self._note(replace(pair, replaces=True))
 
-    def _from_member_keys(self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: Holder) -> None:
+    def _from_member_keys(self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: ValueHolder) -> None:
         """Keys that are ids pair by their entries, and new minted ones by equal entries or else by their order."""
         rules = self._rules
         if not live:
@@ -186,26 +188,26 @@ class StepLearner:
         equal = pair_equal(fingerprints([live[key] for key in new]), fingerprints([env[key] for key in unclaimed]))
         for first, second in with_leftovers(equal, new, unclaimed).pairs:
             if not is_small_number(new[first]):
-                self._take(rules.explain(Spot(new[first], unclaimed[second], (*place, new[first]), "", holder)))
+                self._take(rules.explain(Leaf(new[first], unclaimed[second], (*place, new[first]), "", holder)))
 
-    def _from_clocks(self, spots: list[Spot]) -> None:
+    def _from_clocks(self, leaves: list[Leaf]) -> None:
         times = []
-        for spot in spots:
-            if live := moment_of(spot.live):
+        for leaf in leaves:
+            if live := moment_of(leaf.live):
                 if live.separator:
-                    self._note(Lesson("clock-width", spot.name, "padded" if is_padded(live) else str(live.digits)))
-                if (env := moment_of(spot.env)) and not self._rules.clocks.sent_for(spot.name, live):
+                    self._note(Lesson("clock-width", leaf.name, "padded" if is_padded(live) else str(live.digits)))
+                if (env := moment_of(leaf.env)) and not self._rules.clocks.sent_for(leaf.name, live):
                     times.append(self._rules.clocks.lesson_of_now(live, env))
         if shown := list(filter(None, times)):
             self._note(min(shown, key=lambda lesson: int(lesson.value)))
 
-    def _from_value(self, spot: Spot) -> None:
-        self._carried.note(spot)
-        if spot.is_key or self._rules.clocks_at(spot):
+    def _from_value(self, leaf: Leaf) -> None:
+        self._carried.note(leaf)
+        if leaf.is_key or self._rules.clocks_at(leaf):
             return
-        self._take(self._rules.explain(spot))
+        self._take(self._rules.explain(leaf))
 
     def _note_deletions(self) -> None:
-        if self._rules.succeeded and is_deletion(self._scene.live_request):
+        if self._rules.succeeded and is_deletion(self._sides.live_request):
             for slot, live, _ in self._rules.asked.values:
                 self._deleted.update((kind, live) for kind in self._rules.references.sent_under(slot).types)

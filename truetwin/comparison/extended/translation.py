@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import Spot, call_holder
-from truetwin.comparison.extended.evidence import Evidence
-from truetwin.comparison.extended.knowledge import Knowledge, is_small_number
-from truetwin.comparison.extended.references import References
-from truetwin.comparison.extended.slots import Slot, rewritten, sent_values
-from truetwin.comparison.extended.strings import with_known_ids
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.entities import Leaf, call_holder
+from truetwin.comparison.extended.reading.shapes import LINK_QUERY
+from truetwin.comparison.extended.reading.slots import RequestSlot, rewritten, sent_values
+from truetwin.comparison.extended.rules.evidence import Evidence
+from truetwin.comparison.extended.rules.knowledge import Knowledge, is_small_number
+from truetwin.comparison.extended.rules.references import References
+from truetwin.comparison.extended.rules.strings import with_known_ids
 from truetwin.messages.http import Exchange, Request
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.moments import DATE_ONLY, moment_of
@@ -21,7 +22,6 @@ from truetwin.values.urls import query_pairs
 _MIN_CARRIED_LENGTH = 8
 """A shorter value, such as a version, could be anything, so it is carried only under its own name."""
 _NUMBERS = re.compile(r"\d+(?:\s*,\s*\d+)*")
-_LINK_QUERY = re.compile(r"\?([^\s>#]+)")
 
 
 class _Carry(NamedTuple):
@@ -36,20 +36,20 @@ class Carried:
     def __init__(self) -> None:
         self._values: defaultdict[str, dict[_Carry, None]] = defaultdict(dict)
 
-    def note(self, spot: Spot) -> None:
-        live, env = id_text(spot.live), id_text(spot.env)
+    def note(self, leaf: Leaf) -> None:
+        live, env = id_text(leaf.live), id_text(leaf.env)
         if not live or not env or live == env:
             return
-        for query, other in zip(_LINK_QUERY.findall(live), _LINK_QUERY.findall(env), strict=False):
+        for query, other in zip(LINK_QUERY.findall(live), LINK_QUERY.findall(env), strict=False):
             theirs = dict(query_pairs(other))
             for name, value in query_pairs(well_formed(query)):
                 if name in theirs and not is_small_number(value):
                     self._add(value, _Carry(name, None, theirs[name]))
         clock = moment_of(live)
         is_stamp = clock and clock.separator != DATE_ONLY and moment_of(env)
-        if is_stamp or is_cursor_name(spot.name) or words.names_a_cursor(spot.name):
-            self._add(live, _Carry(spot.name, spot.holder.key, env))
-            self._add(live.strip('"'), _Carry(spot.name, spot.holder.key, env.strip('"')))
+        if is_stamp or is_cursor_name(leaf.name) or words.names_a_cursor(leaf.name):
+            self._add(live, _Carry(leaf.name, leaf.holder.key, env))
+            self._add(live.strip('"'), _Carry(leaf.name, leaf.holder.key, env.strip('"')))
 
     def _add(self, live: str, carry: _Carry) -> None:
         self._values[live].pop(carry, None)
@@ -66,7 +66,11 @@ class Carried:
             for carry in reversed(self._values.get(live, {}))
             if len(live) >= _MIN_CARRIED_LENGTH or word in (words.last_word(carry.name), "match") or not live.isdigit()
         ]
-        best = max(found, key=lambda it: (it.entity in sent_beside, noun_of(it.name) == noun_of(name)), default=None)
+
+        def fit(carry: _Carry) -> tuple[bool, bool]:
+            return carry.entity in sent_beside, noun_of(carry.name) == noun_of(name)
+
+        best = max(found, key=fit, default=None)
         return best.env if best else None
 
 
@@ -86,7 +90,7 @@ class Translator:
         translated = rewritten(request, call, lambda slot, text: self._changed(slot, text, sent))
         return None if translated == request else translated
 
-    def _changed(self, slot: Slot, text: str, sent: Set[str]) -> str:
+    def _changed(self, slot: RequestSlot, text: str, sent: Set[str]) -> str:
         if self._declared.get(noun_of(slot.name)) == "" and not slot.in_path:
             return text
         is_numbers = _NUMBERS.fullmatch(text) is not None
@@ -98,7 +102,7 @@ class Translator:
             return with_known_ids(text, self._known, self._evidence)
         return re.sub(r"\d+", lambda found: self._paired(slot, found[0]), text)
 
-    def _paired(self, slot: Slot, live: str) -> str:
+    def _paired(self, slot: RequestSlot, live: str) -> str:
         declared = self._declared.get(noun_of(slot.name))
         types = (declared,) if declared else self._references.sent_under(slot).types
         paired = (self._known.expected(kind, live) for kind in types)

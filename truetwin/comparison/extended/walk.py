@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable, Mapping
 
-from truetwin.comparison.extended.clocks import ClockHistory
-from truetwin.comparison.extended.durations import are_durations
-from truetwin.comparison.extended.entities import Spot, own_name
-from truetwin.comparison.extended.knowledge import Agreement
-from truetwin.comparison.extended.rules import StepRules
-from truetwin.comparison.extended.unsteady import noise_place
+from truetwin.comparison.extended.reading.entities import Leaf, own_name
+from truetwin.comparison.extended.rules.clocks import ClockHistory
+from truetwin.comparison.extended.rules.durations import are_durations
+from truetwin.comparison.extended.rules.knowledge import Agreement
+from truetwin.comparison.extended.rules.step import StepRules
+from truetwin.comparison.extended.survey import noise_place
 from truetwin.comparison.findings import Findings
 from truetwin.comparison.pairing import Pairing
-from truetwin.comparison.walk import Walk
+from truetwin.comparison.ruleset import Walk
 from truetwin.messages.verdicts import IdPair
 from truetwin.values.clocks import SECOND, Clock
 from truetwin.values.jsonvalue import Json, is_scalar, kind_of, same
@@ -21,7 +21,7 @@ from truetwin.values.secrets import masked_part
 
 class ExtendedWalk(Walk):
     def __init__(self, findings: Findings, rules: StepRules, history: ClockHistory) -> None:
-        super().__init__(findings, rules.scene)
+        super().__init__(findings, rules.sides)
         self._rules = rules
         self._known = rules.known
         self._history = history
@@ -32,11 +32,11 @@ class ExtendedWalk(Walk):
         return self._known.learned_at.get((live, env))
 
     def compare(self, live: Json, env: Json, place: Place = ()) -> None:
-        if not is_scalar(live) and type(live) is type(env) and not self.scene.skips(place):
+        if not is_scalar(live) and type(live) is type(env) and not self.sides.skips(place):
             ours, theirs = moment_of(live), moment_of(env)
             if ours and theirs and _without_clock_parts(live) == _without_clock_parts(env):
-                spot = self._spot(live, env, place)
-                if not self._agree_as_clocks(spot, ours, theirs):
+                leaf = self._leaf(live, env, place)
+                if not self._agree_as_clocks(leaf, ours, theirs):
                     self.findings.differ("value", place, live, env)
                 return
         super().compare(live, env, place)
@@ -47,40 +47,34 @@ class ExtendedWalk(Walk):
         super().compare_objects(live, env, place)
         self._holder, self._parent = outer
 
-    def compare_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> None:
-        for name, value in live.items():
-            if value is not env[name] or not (value is None or type(value) is bool):
-                self.compare(value, env[name], (*place, name))
-
     def pair_members(self, live: dict[str, Json], env: dict[str, Json], place: Place) -> Mapping[str, str]:
         return self._rules.pair_members(live, env, place, self._holder)
 
     def pair_items(self, live: list[Json], env: list[Json], place: Place) -> Pairing:
-        found = self._rules.pair_items(live, env, place, self._holder)
-        return Pairing(found.pairs, found.reordered)
+        return self._rules.pair_items(live, env, place, self._holder)
 
-    def _spot(self, live: Json, env: Json, place: Place) -> Spot:
-        return Spot(live, env, place, self._holder.name_at(place, self._parent), self._holder, self._parent)
+    def _leaf(self, live: Json, env: Json, place: Place) -> Leaf:
+        return Leaf(live, env, place, self._holder.name_at(place, self._parent), self._holder, self._parent)
 
     def compare_scalars(self, live: Json, env: Json, place: Place) -> None:
-        spot = self._spot(live, env, place)
+        leaf = self._leaf(live, env, place)
         if kind_of(live) != kind_of(env):
             self.findings.differ("clock-format" if moment_of(live) and moment_of(env) else "value", place, live, env)
             return
-        if declared := self._rules.declaration_at(place):
+        if declared := self._rules.user_rule_at(place):
             self.findings.matched(declared.kind, [declared.text])
-        if clocks := self._rules.clocks_at(spot):
-            if self._agree_as_clocks(spot, *clocks):
+        if clocks := self._rules.clocks_at(leaf):
+            if self._agree_as_clocks(leaf, *clocks):
                 return
-        elif (agreement := self._rules.explain(spot)) and self._stands(spot, agreement):
-            self._accept(spot, agreement)
+        elif (agreement := self._rules.explain(leaf)) and self._stands(leaf, agreement):
+            self._accept(leaf, agreement)
             return
-        if not (live != env and not declared and self._is_accepted_as_noise(spot)):
+        if live == env or declared or not self._is_accepted_as_noise(leaf):
             self.findings.differ("value", place, live, env)
 
-    def _stands(self, spot: Spot, agreement: Agreement) -> bool:
+    def _stands(self, leaf: Leaf, agreement: Agreement) -> bool:
         """Whether the learner kept the pairs that the agreement rests on. It keeps none from a doubtful answer."""
-        if spot.is_key and self._known.fact("overruled", f"{self.scene.ordinal} {spot.holder.key}"):
+        if leaf.is_key and self._known.fact("overruled", f"{self.sides.ordinal} {leaf.holder.key}"):
             return False
         for pair in agreement.lessons:
             if isinstance(pair, IdPair):
@@ -90,57 +84,57 @@ class ExtendedWalk(Walk):
                     return False
         return True
 
-    def _accept(self, spot: Spot, agreement: Agreement) -> None:
+    def _accept(self, leaf: Leaf, agreement: Agreement) -> None:
         for rule, ours, theirs in agreement.reasons:
-            shown = spot.live, spot.env
-            if type(spot.live) is str:
-                shown = masked_part(ours, spot.live), masked_part(theirs, spot.env)
-            self.findings.accept(rule, spot.place, *shown, self.learned_at(ours, theirs))
+            shown = leaf.live, leaf.env
+            if type(leaf.live) is str:
+                shown = masked_part(ours, leaf.live), masked_part(theirs, leaf.env)
+            self.findings.accept(rule, leaf.place, *shown, self.learned_at(ours, theirs))
 
-    def _agree_as_clocks(self, spot: Spot, live: Clock, env: Clock) -> bool:
+    def _agree_as_clocks(self, leaf: Leaf, live: Clock, env: Clock) -> bool:
         """Whether the two are done with: accepted, or reported for their spelling."""
-        clocks, name = self._rules.clocks, spot.name
-        declared = self._rules.declaration_at(spot.place)
-        if same(spot.live, spot.env):
+        clocks, name = self._rules.clocks, leaf.name
+        declared = self._rules.user_rule_at(leaf.place)
+        if same(leaf.live, leaf.env):
             sent = self._known.fact("sent-clock", f"{name} {live.instant // SECOND}")
             is_right = not sent or str(live.instant // SECOND) in sent
-            return is_right and self._keeps_step(spot, live, env)
+            return is_right and self._keeps_step(leaf, live, env)
         verdict = clocks.by_spelling(name, live, env, True) if declared else clocks.verdict(name, live, env)
         if verdict == "clock-format":
-            self.findings.differ(verdict, spot.place, spot.live, spot.env)
-        elif verdict != "value" and self._keeps_step(spot, live, env):
-            self.findings.accept(f"clock {declared.text}" if declared else verdict, spot.place, spot.live, spot.env)
+            self.findings.differ(verdict, leaf.place, leaf.live, leaf.env)
+        elif verdict != "value" and self._keeps_step(leaf, live, env):
+            self.findings.accept(f"clock {declared.text}" if declared else verdict, leaf.place, leaf.live, leaf.env)
         else:
             return False
         return True
 
-    def _keeps_step(self, spot: Spot, live: Clock, env: Clock) -> bool:
-        clock = self._identity_of(spot)
+    def _keeps_step(self, leaf: Leaf, live: Clock, env: Clock) -> bool:
+        clock = self._identity_of(leaf)
         return clock is None or self._history.keep_step(clock, live, env, self._rules.clocks)
 
-    def _identity_of(self, spot: Spot) -> Hashable:
+    def _identity_of(self, leaf: Leaf) -> Hashable:
         """What makes this the same clock in a later answer: its entity's key or name, or else the call."""
-        holder = spot.holder
-        below = spot.place[len(holder.place) :]
+        holder = leaf.holder
+        below = leaf.place[len(holder.place) :]
         if holder.key_field and all(type(token) is str for token in below):
             return self._rules.evidence.type_of(holder.label), holder.key, below
-        if type(spot.parent) is dict and not holder.key_field and not spot.in_list and (name := own_name(spot.parent)):
-            return holder.label, name, spot.name
-        request = self.scene.live_request
-        is_a_document = request.method != "POST" and int not in map(type, spot.place)
+        if type(leaf.parent) is dict and not holder.key_field and not leaf.in_list and (name := own_name(leaf.parent)):
+            return holder.label, name, leaf.name
+        request = self.sides.live_request
+        is_a_document = request.method != "POST" and int not in map(type, leaf.place)
         return (request.target, below) if is_a_document else None
 
-    def _is_accepted_as_noise(self, spot: Spot) -> bool:
-        evidence, scene = self._rules.evidence, self.scene
-        if spot.is_key or self._rules.references.targets(spot.holder.label, spot.name, spot.in_list).is_sure:
+    def _is_accepted_as_noise(self, leaf: Leaf) -> bool:
+        evidence, sides = self._rules.evidence, self.sides
+        if leaf.is_key or self._rules.references.targets(leaf.holder.label, leaf.name, leaf.in_list).is_sure:
             return False
-        if evidence.noise and noise_place(scene.live_request, spot.place, spot.live) in evidence.noise:
+        if evidence.noise and noise_place(sides.live_request, leaf.place, leaf.live) in evidence.noise:
             rule = "noise"
-        elif are_durations(spot, scene, self._rules.clocks, spot.name in evidence.durations):
+        elif are_durations(leaf, sides, self._rules.clocks, leaf.name in evidence.durations):
             rule = "duration"
         else:
             return False
-        self.findings.accept(rule, spot.place, spot.live, spot.env)
+        self.findings.accept(rule, leaf.place, leaf.live, leaf.env)
         return True
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Container, Iterable
 
-from truetwin.comparison.context import RunContext
+from truetwin.comparison.context import RunContext, Sides, subject_of
 from truetwin.comparison.findings import Findings
-from truetwin.comparison.ruleset import Learned, Memory
-from truetwin.comparison.standard.idmap import IdMap
-from truetwin.comparison.standard.learning import PairFinder
-from truetwin.comparison.standard.sightings import Sightings
+from truetwin.comparison.pairing import spelled_like
+from truetwin.comparison.ruleset import Memory, StepLessons, Walk
+from truetwin.comparison.standard.ids import IdMap, PairFinder
+from truetwin.comparison.standard.requests import ObservedPairs
+from truetwin.comparison.standard.translation import translate_request
 from truetwin.comparison.standard.walk import StandardWalk
-from truetwin.comparison.subject import subject_of
-from truetwin.comparison.translation import spelled_like, translate_request
-from truetwin.comparison.walk import Scene, Walk
 from truetwin.messages.http import Request
 from truetwin.messages.steps import Answered, Matched
 from truetwin.messages.verdicts import IdPair, Lesson
@@ -25,7 +23,7 @@ class StandardMemory(Memory):
         self._context = context
         self._held = held
         self._ids = IdMap()
-        self._sightings = Sightings()
+        self._observed = ObservedPairs()
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -45,27 +43,27 @@ class StandardMemory(Memory):
     def knows(self, collection: str, value: str) -> bool:
         return self._ids.knows(collection, value)
 
-    def learn(self, step: Answered, scene: Scene, teaches: bool) -> Learned:
+    def learn(self, step: Answered, sides: Sides, teaches: bool) -> StepLessons:
         is_diff = self._context.is_diff
-        if is_diff and (mismatches := self._sightings.mismatches(scene, step.matched.route)):
-            return Learned(mismatches=mismatches)
+        if is_diff and (mismatches := tuple(self._observed.mismatches(sides, step.matched.route))):
+            return StepLessons(mismatches=mismatches)
         if not teaches:
-            return Learned()
-        seen = PairFinder(scene, self._held or None).find()
+            return StepLessons()
+        seen = PairFinder(sides, self._held).find()
         lessons = []
         conflicts = 0
         for pair, _ in seen:
             conflicts += self._ids.contradicts(pair.live, pair.env)
-            if self._ids.add(pair, scene.ordinal):
+            if self._ids.add(pair, sides.ordinal):
                 lessons.append(pair)
-        if is_diff and scene.live.ok:
-            self._sightings.note(seen, scene)
-        return Learned(tuple(lessons), conflicts)
+        if is_diff and sides.live.ok:
+            self._observed.note(seen, sides)
+        return StepLessons(tuple(lessons), conflicts)
 
     def recall(self, lessons: Iterable[IdPair | Lesson], ordinal: int) -> None:
         for pair in lessons:
             if isinstance(pair, IdPair):
                 self._ids.add(pair, ordinal)
 
-    def walk(self, findings: Findings, scene: Scene) -> Walk:
-        return StandardWalk(findings, scene, self._ids)
+    def walk(self, findings: Findings, sides: Sides) -> Walk:
+        return StandardWalk(findings, sides, self._ids)

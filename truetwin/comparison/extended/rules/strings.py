@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from truetwin.comparison.extended import shapes, words
-from truetwin.comparison.extended.asked import Asked
-from truetwin.comparison.extended.clocks import ClockRules
-from truetwin.comparison.extended.entities import Spot
-from truetwin.comparison.extended.evidence import Evidence
-from truetwin.comparison.extended.knowledge import (
+from truetwin.comparison.extended.reading import shapes, words
+from truetwin.comparison.extended.reading.entities import Leaf
+from truetwin.comparison.extended.reading.slots import SentValues
+from truetwin.comparison.extended.rules.clocks import ClockRules
+from truetwin.comparison.extended.rules.evidence import Evidence
+from truetwin.comparison.extended.rules.knowledge import (
     ANY_TYPE,
     EQUAL,
     Agreement,
@@ -17,7 +17,7 @@ from truetwin.comparison.extended.knowledge import (
     is_small_number,
     joined,
 )
-from truetwin.comparison.extended.references import References
+from truetwin.comparison.extended.rules.references import References
 from truetwin.messages.verdicts import IdPair
 from truetwin.values.moments import CLOCK_IN_TEXT, moment_of
 from truetwin.values.names import id_text, is_number_text, is_paging_name, singular, words_of
@@ -28,6 +28,8 @@ MAX_TOKEN_LENGTH = 128
 """A longer run of base64 is content, unless its name says that it was issued."""
 _MIN_MINTED_DIGITS = 15
 """A number this long under the name of an id counts nothing."""
+_MAX_TYPE_WORDS = 3
+"""As in `pull request review`."""
 _LOOK_BACK = 24
 """Tokens. Enough to reach a sentence's subject from the id at its end."""
 
@@ -54,7 +56,7 @@ def pieces_of(token: str) -> list[str]:
     return _PIECE.findall(token)
 
 
-class Token(NamedTuple):
+class TokenPair(NamedTuple):
     """A word of the live text, the environment's in its place, and the live text around it."""
 
     live: str
@@ -62,7 +64,7 @@ class Token(NamedTuple):
     before: str = ""
     after: str = ""
 
-    def narrowed(self) -> "Token":
+    def narrowed(self) -> "TokenPair":
         """Without the pieces that both start and end with, as `comment-7` and `comment-9` do."""
         ours, theirs, before, after = pieces_of(self.live), pieces_of(self.env), self.before, self.after
         while len(ours) > 1 and len(theirs) > 1 and ours[0] == theirs[0]:
@@ -71,7 +73,7 @@ class Token(NamedTuple):
         while len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]:
             after = ours.pop() + after
             theirs.pop()
-        return Token("".join(ours), "".join(theirs), before, after)
+        return TokenPair("".join(ours), "".join(theirs), before, after)
 
 
 def types_before(before: str, evidence: Evidence) -> tuple[str, ...]:
@@ -81,8 +83,9 @@ def types_before(before: str, evidence: Evidence) -> tuple[str, ...]:
         return ()
     # Only a bare `id` reaches back through a sentence.
     is_bare_id = found[-1] == "id" and not re.search(r"(?:[a-z]_id|[a-z]I[dD])\W*$", before)
-    for end in range(len(found), 0, -1) if is_bare_id else [len(found)]:
-        name = "_".join(found[max(0, end - 3) : end])
+    ends = range(len(found), 0, -1) if is_bare_id else [len(found)]
+    for end in ends:
+        name = "_".join(found[:end][-_MAX_TYPE_WORDS:])
         if named := evidence.types_named(name) or evidence.types_ending(singular(found[end - 1])):
             return named
     return ()
@@ -110,7 +113,7 @@ def with_known_ids(text: str, known: Knowledge, evidence: Evidence) -> str:
     return "".join(changed)
 
 
-def _is_an_amount(token: Token) -> bool:
+def _is_an_amount(token: TokenPair) -> bool:
     """As in `$3.00`, `total: 3` and `has 3 loans`, and unlike `row 3 is locked`."""
     before, after = token.before, token.after
     if before.rstrip().endswith(_CURRENCIES) or re.search(r"\d[.,:]$", before) or re.match(r"[.,:]\d|%(?!\w\w)", after):
@@ -129,7 +132,9 @@ def _is_an_amount(token: Token) -> bool:
 class StringRules:
     """For one step."""
 
-    def __init__(self, evidence: Evidence, known: Knowledge, clocks: ClockRules, asked: Asked, succeeded: bool) -> None:
+    def __init__(
+        self, evidence: Evidence, known: Knowledge, clocks: ClockRules, asked: SentValues, succeeded: bool
+    ) -> None:
         self._evidence = evidence
         self._known = known
         self._references = References(evidence, known)
@@ -137,41 +142,41 @@ class StringRules:
         self._asked = asked
         self._succeeded = succeeded
 
-    def explain(self, spot: Spot, live: str, env: str) -> Agreement | None:
+    def explain(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
         """Why the two agree, or None if they do not."""
         if live == env:
-            return self._as_equal(spot, live)
+            return self._as_equal(leaf, live)
         if settled := self._settled(live):
-            rule = "id-in-text" if spot.live != live else "reference"
+            rule = "id-in-text" if leaf.live != live else "reference"
             return accepted(rule, live, env) if env in settled else None
-        if self._is_cursor(spot.name, live, env):
+        if self._is_cursor(leaf.name, live, env):
             return accepted("cursor", live, env)
         is_key = live in self._evidence.live.keys and shapes.are_keys_alike(live, env)
-        is_code = spot.name in self._evidence.coded and shapes.are_short_codes_alike(live, env)
-        if is_key or is_code or (words.names_an_id(spot.name) and shapes.are_stamped_alike(live, env)):
-            return self._paired("reference", Token(live, env))
-        if self._are_entity_tags(spot.name, live, env):
-            return self._paired("minted-id", Token(live, env))
+        is_code = leaf.name in self._evidence.coded and shapes.are_short_codes_alike(live, env)
+        if is_key or is_code or (words.names_an_id(leaf.name) and shapes.are_stamped_alike(live, env)):
+            return self._paired("reference", TokenPair(live, env))
+        if self._are_entity_tags(leaf.name, live, env):
+            return self._paired("minted-id", TokenPair(live, env))
         if (ours := shapes.decoded_text(live)) and (theirs := shapes.decoded_text(env)):
-            inner = self._by_tokens(spot, ours, theirs)
+            inner = self._by_tokens(leaf, ours, theirs)
             if inner is None or not inner.reasons:
                 return None
             return accepted("id-in-text", live, env, *inner.lessons, IdPair(live, env))
-        return self._as_link(spot, live, env) or self._by_tokens(spot, live, env) or self._as_base64(spot, live, env)
+        return self._as_link(leaf, live, env) or self._by_tokens(leaf, live, env) or self._as_base64(leaf, live, env)
 
     def _settled(self, live: str) -> set[str]:
         """What the environment must have for a value that is paired, or that the clients chose."""
         expected = self._known.strings.forward.get(live)
         return {expected} if expected else set(self._known.fact("sent", live))
 
-    def _as_equal(self, spot: Spot, text: str) -> Agreement | None:
+    def _as_equal(self, leaf: Leaf, text: str) -> Agreement | None:
         """A text that is the same on both sides is wrong if it holds an id that was renamed."""
         if not _MAY_HOLD_AN_ID.search(text):
             return EQUAL
         if self._is_left_as_it_was(text):
             return None
         if "/" in text:
-            return self._by_tokens(spot, text, text)
+            return self._by_tokens(leaf, text, text)
         return None if any(map(self._is_left_as_it_was, shapes.random_words(text))) else EQUAL
 
     def _is_left_as_it_was(self, text: str) -> bool:
@@ -193,24 +198,24 @@ class StringRules:
             return env in instead
         return all(sent.env != env for sent in self._asked.values)
 
-    def _as_link(self, spot: Spot, live: str, env: str) -> Agreement | None:
+    def _as_link(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
         """Each parameter of a query is judged decoded, and under its own name."""
         ours, theirs = _PARAMETER.findall(live), _PARAMETER.findall(env)
         if not ours or "?" not in live or [found[:2] for found in ours] != [found[:2] for found in theirs]:
             return None
-        agreement = self._by_tokens(spot, _PARAMETER.sub(r"\1", live), _PARAMETER.sub(r"\1", env))
+        agreement = self._by_tokens(leaf, _PARAMETER.sub(r"\1", live), _PARAMETER.sub(r"\1", env))
         for (_, name, value), (_, _, other) in zip(ours, theirs, strict=True):
             if agreement and value != other:
-                inner = self._in_parameter(spot, name, decode_segment(value), decode_segment(other))
+                inner = self._in_parameter(leaf, name, decode_segment(value), decode_segment(other))
                 agreement = agreement.plus(inner) if inner and inner.reasons else None
         return agreement
 
-    def _in_parameter(self, spot: Spot, name: str, live: str, env: str) -> Agreement | None:
+    def _in_parameter(self, leaf: Leaf, name: str, live: str, env: str) -> Agreement | None:
         if is_small_number(live) or moment_of(live):
-            return self._in_token(spot, Token(live, env, f"?{name}="))
-        return self.explain(spot._replace(name=name), live, env)
+            return self._in_token(leaf, TokenPair(live, env, f"?{name}="))
+        return self.explain(leaf._replace(name=name), live, env)
 
-    def _by_tokens(self, spot: Spot, live: str, env: str) -> Agreement | None:
+    def _by_tokens(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
         ours, theirs = tokens_of(live), tokens_of(env)
         if len(ours) != len(theirs):
             return None
@@ -219,16 +224,16 @@ class StringRules:
             if word == other and not word.isdigit() and word not in self._known.strings.forward:
                 continue
             before, after = "".join(ours[max(0, at - _LOOK_BACK) : at]), "".join(ours[at + 1 : at + 3])
-            found = self._in_token(spot, Token(word, other, before, after))
+            found = self._in_token(leaf, TokenPair(word, other, before, after))
             if found is None:
                 return None
             parts.append(found)
         return joined(parts)
 
-    def _as_base64(self, spot: Spot, live: str, env: str) -> Agreement | None:
+    def _as_base64(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
         """Its signs stand at other places in each value, so that the two do not cut into the same tokens."""
         is_encoded = all(_BASE64.fullmatch(side) and shapes.is_random(side) for side in (live, env))
-        return self._minted(spot, Token(live, env)) if is_encoded and not live.islower() else None
+        return self._minted(leaf, TokenPair(live, env)) if is_encoded and not live.islower() else None
 
     def _are_entity_tags(self, name: str, live: str, env: str) -> bool:
         """A tag may also spell its content's length, so two need not be built alike."""
@@ -236,12 +241,12 @@ class StringRules:
         is_weak_alike = live.startswith("W/") == env.startswith("W/")
         return words.last_word(name) == "etag" and are_random and is_weak_alike and not env.startswith(live)
 
-    def _in_token(self, spot: Spot, token: Token) -> Agreement | None:
+    def _in_token(self, leaf: Leaf, token: TokenPair) -> Agreement | None:
         live, env = token.live, token.env
         if live != env and (live, env) == self._evidence.origins:
             return accepted("origin", live, env)
         if is_small_number(live) and not moment_of(live):
-            return self._in_number(spot, token)
+            return self._in_number(leaf, token)
         if live == env:
             return None if self._is_left_as_it_was(live) else EQUAL
         rule = "id-in-text" if token.before or token.after else "reference"
@@ -250,14 +255,14 @@ class StringRules:
         if env in self._asked.instead_of(live):
             return accepted(rule, live, env)
         ours, theirs = moment_of(live), moment_of(env)
-        if ours and theirs and self._clocks.verdict(spot.name, ours, theirs) in ("clock", "trimmed-clock"):
+        if ours and theirs and self._clocks.verdict(leaf.name, ours, theirs) in ("clock", "trimmed-clock"):
             return accepted("clock-in-text", live, env)
         narrow = token.narrowed()
         if narrow != token and (self._settled(narrow.live) or narrow.live.isdigit()):
-            return self._in_token(spot, narrow) or (None if self._settled(narrow.live) else self._minted(spot, token))
-        return self._by_pieces(spot, token) or self._minted(spot, token)
+            return self._in_token(leaf, narrow) or (None if self._settled(narrow.live) else self._minted(leaf, token))
+        return self._by_pieces(leaf, token) or self._minted(leaf, token)
 
-    def _by_pieces(self, spot: Spot, token: Token) -> Agreement | None:
+    def _by_pieces(self, leaf: Leaf, token: TokenPair) -> Agreement | None:
         """Several ids in one word, as in `7-3` or `run_<uuid>_12`. Nothing new is minted here."""
         ours, theirs = pieces_of(token.live), pieces_of(token.env)
         if len(ours) != len(theirs) or len(ours) == 1:
@@ -266,13 +271,13 @@ class StringRules:
         for at, (piece, other) in enumerate(zip(ours, theirs, strict=True)):
             if piece != other:
                 is_known = piece.isdigit() or self._settled(piece)
-                found = is_known and self._in_token(spot, Token(piece, other, token.before + "".join(ours[:at])))
+                found = is_known and self._in_token(leaf, TokenPair(piece, other, token.before + "".join(ours[:at])))
                 if not found:
                     return None
                 agreement = agreement.plus(found)
         return agreement
 
-    def _in_number(self, spot: Spot, token: Token) -> Agreement | None:
+    def _in_number(self, leaf: Leaf, token: TokenPair) -> Agreement | None:
         live, env, before = token.live, token.env, token.before
         in_link = "/" in before.rpartition(" ")[2] or before.startswith("?")
         if _is_an_amount(token) or (live == env and not before.endswith("/")):
@@ -292,23 +297,23 @@ class StringRules:
         if not named and before.endswith("/") and token.after in ("", "/") and self._known.types_with(live, env):
             return accepted("id-in-text", live, env)
         is_own_slug = not before and re.match(r"[-_][a-zA-Z]", token.after)
-        if (in_link or says_id or is_own_slug) and self._is_held_beside(spot, live, env):
+        if (in_link or says_id or is_own_slug) and self._is_held_beside(leaf, live, env):
             return accepted("id-in-text", live, env)
         return None
 
-    def _is_held_beside(self, spot: Spot, live: str, env: str) -> bool:
+    def _is_held_beside(self, leaf: Leaf, live: str, env: str) -> bool:
         """Whether the pair is the key of an entity around the text, or a reference in the same object."""
-        for holder in spot.holder.chain():
+        for holder in leaf.holder.chain():
             if holder.key == live and self._known.expected(self._evidence.type_of(holder.label), live) == env:
                 return True
-        beside = spot.parent.items() if type(spot.parent) is dict else ()
+        beside = leaf.parent.items() if type(leaf.parent) is dict else ()
         names = [name for name, value in beside if id_text(value) == live]
-        types = (kind for name in names for kind in self._references.targets(spot.holder.label, name, False).types)
+        types = (kind for name in names for kind in self._references.targets(leaf.holder.label, name, False).types)
         return any(self._known.expected(kind, live) == env for kind in types)
 
-    def _minted(self, spot: Spot, token: Token) -> Agreement | None:
+    def _minted(self, leaf: Leaf, token: TokenPair) -> Agreement | None:
         """Two values that a generator made, of which neither has been seen before."""
-        evidence, name, core = self._evidence, spot.name, token.narrowed()
+        evidence, name, core = self._evidence, leaf.name, token.narrowed()
         lead = "".join(words_of(token.before)[-1:])
         is_issued = name in evidence.returned or words.names_something_issued(name) or words.names_an_id(lead)
         if token.live.isdigit() and token.env.isdigit():
@@ -336,7 +341,7 @@ class StringRules:
             return found.plus(Agreement((), (IdPair(core.live, core.env, guessed=True),)))
         return found
 
-    def _paired(self, rule: str, token: Token) -> Agreement | None:
+    def _paired(self, rule: str, token: TokenPair) -> Agreement | None:
         """One to one. What an error mints, such as its own id, is never seen again, and so is not kept."""
         live, env, evidence = token.live, token.env, self._evidence
         if env in self._known.strings.backward or self._known.is_renamed(ANY_TYPE, env):

@@ -1,4 +1,4 @@
-"""Rewriting a live request so that it names the environment's entities."""
+"""Rewriting a live request under the standard rules, so that it names the environment's entities."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from truetwin.messages.calls import Route
 from truetwin.messages.http import Body, Request
-from truetwin.values.jsonvalue import Json, loads
+from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_paging_name
 from truetwin.values.pointers import Place
 from truetwin.values.urls import canonical_path, decode_segment, encode_query_part, encode_segment, path_of, segments_of
@@ -45,18 +45,6 @@ def translate_query(query: str | None, rename: Rename) -> str | None:
         if renamed is not None and renamed != value:
             pairs[index] = f"{raw_name}={encode_query_part(renamed)}"
     return "&".join(pairs)
-
-
-def spelled_like(original: Json, text: str) -> Json:
-    """A string stays a string, and a number a number where the new id is one."""
-    if type(original) is not str:
-        try:
-            number = loads(text)
-        except ValueError:
-            return text
-        if type(number) in (int, float):
-            return number
-    return text
 
 
 def map_scalars(value: Json, change: Callable[[Place, Json], Json], place: Place = ()) -> Json:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from truetwin.values import vocabulary
 from truetwin.values.names import OWN_ID_NAMES, is_paging_name, is_time_field, singular, words_of
 
 _CACHED_NAMES = 4096
@@ -26,12 +27,11 @@ KEY_NAMES = (*OWN_ID_NAMES, "pk", "uid", "objectId")
 NAMING_FIELDS = ("login", "username", "slug", "email", "name", "title", "full_name", "label", "subject", "text", "body")
 NUMBER_FIELDS = ("number", "iid", "index", "num")
 """An entity's place in its parent, by which a path may name it in place of its id."""
-PEOPLE = _words("user person people member account customer employee staff contact author profile agent")
+PEOPLE = vocabulary.PEOPLE | {"customer", "contact", "author", "profile"}
 
 _ID_WORDS = _words("id ids uid uids uuid uuids guid guids pk")
-_PERSON_ROLES = _words(
-    "by owner author creator assignee assigned sender recipient receiver reviewer reporter editor lead manager "
-    "approver actor watcher follower participant requester"
+_PERSON_ROLES = vocabulary.PERSON_ROLES | _words(
+    "assigned receiver editor lead approver actor watcher follower participant"
 )
 _RELATIONS = _words("parent child children root related duplicate reply depend blocked blocker successor predecessor")
 _ENDS = _words("from to source target destination")
@@ -41,7 +41,7 @@ _QUANTITIES = _words(
     "score rating points stock votes percent rate per max min limit phone isbn"
 )
 _ORDINALS = _words("number position rank index sequence version revision year month day hour minute age page")
-_ISSUED = _ID_WORDS | _words("arn urn token key secret nonce etag rev revision version ref reference handle sid")
+_ISSUED = _ID_WORDS | vocabulary.VERSION_WORDS | _words("arn urn token key secret nonce ref reference handle sid")
 _HASHES = _words("hash checksum digest md sha crc fingerprint")
 _CURSORS = _words("cursor marker continuation bookmark")
 _DIRECTIONS = _words("next prev previous page after before since start end scroll sync")
@@ -84,7 +84,7 @@ def names_something_issued(name: str) -> bool:
 
 
 def names_a_version(name: str) -> bool:
-    return last_word(name) in ("etag", "version", "rev", "revision")
+    return last_word(name) in vocabulary.VERSION_WORDS
 
 
 def names_a_time(name: str) -> bool:

@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import nouns_of
-from truetwin.comparison.extended.shapes import digest_of
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.entities import nouns_of
+from truetwin.comparison.extended.reading.shapes import digest_of
 from truetwin.messages.hints import EntityType, Reference, Survey
 from truetwin.values.names import is_number_text, noun_of
 
 MIN_VALUES = 2
 """One number equals some id by chance too often. Two different ones that are both keys of one type seldom do."""
+_MIN_JOINED_NOUN = 4
+"""Letters. A shorter noun ends other words by chance, as `tag` ends `etag`."""
 
 
 class Targets(NamedTuple):
@@ -124,7 +126,7 @@ class Evidence:
 
     def types_ending(self, word: str) -> tuple[str, ...]:
         """For two nouns that are written as one, such as `issuecomment`."""
-        nouns = [noun for noun in self._types_by_noun if len(noun) > 3 and word.endswith(noun)]
+        nouns = [noun for noun in self._types_by_noun if len(noun) >= _MIN_JOINED_NOUN and word.endswith(noun)]
         return self.types_named(max(nouns, key=len)) if nouns else ()
 
     def is_shown_by_both(self, text: str) -> bool:

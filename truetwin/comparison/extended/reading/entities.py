@@ -5,10 +5,15 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.envelopes import Envelope, envelopes_of, noun_of_operation, positional_names
-from truetwin.comparison.extended.global_ids import GlobalId, global_id_of, noun_of_type
-from truetwin.comparison.extended.shapes import MIN_PREFIXED_LENGTH, is_random
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.envelopes import Envelope, envelopes_of, noun_of_operation, positional_names
+from truetwin.comparison.extended.reading.shapes import (
+    MIN_PREFIXED_LENGTH,
+    GlobalId,
+    global_id_of,
+    is_random,
+    noun_of_type,
+)
 from truetwin.messages.base import Frozen
 from truetwin.messages.http import Request
 from truetwin.values.jsonvalue import Json, is_scalar, member, same, well_formed
@@ -19,6 +24,8 @@ from truetwin.values.urls import decoded_segments
 _PAYLOADS = ("data", "result", "results", "items")
 _PAIR_KEYS = ("key", "name", "field", "attribute", "property", "Key", "Name")
 _RESOURCE_MEMBERS = frozenset({"type", "id", "attributes", "relationships", "links", "meta"})
+_MAX_ENVELOPE_SCALARS = 2
+"""An id and a status. An object with more is an entity that happens to hold others."""
 _LINKED_KEY = re.compile(r"/([^/]+)/(\d+)(?:\.\w+|/)?$")
 
 CALL_ID = "call number"
@@ -26,7 +33,7 @@ CALL_ID = "call number"
 _RPC_NAMES = {"id": CALL_ID, "result": ""}
 
 
-class Holder(Frozen, frozen=True):
+class ValueHolder(Frozen, frozen=True):
     """The entity that a value is part of, or else the call's answer as a whole."""
 
     label: str
@@ -39,11 +46,11 @@ class Holder(Frozen, frozen=True):
     key: str | None = None
     """Of a global id, the key inside it."""
     place: Place = ()
-    outer: "Holder | None" = None
+    outer: "ValueHolder | None" = None
     aliases: Mapping[str, str] = {}
     positions: tuple[str, ...] | None = None
     """For the answer to a JSON-RPC call: the names of the call's positional parameters."""
-    batch: tuple["Holder", ...] = ()
+    batch: tuple["ValueHolder", ...] = ()
     """For the answer to a batch: one for each call, in the request's order."""
 
     def name_at(self, place: Place, parent: Json) -> str:
@@ -52,22 +59,22 @@ class Holder(Frozen, frozen=True):
         name = name_at(place, parent)
         return self.aliases.get(name, name)
 
-    def chain(self) -> Iterator["Holder"]:
+    def chain(self) -> Iterator["ValueHolder"]:
         """From this one outwards."""
-        holder: Holder | None = self
+        holder: ValueHolder | None = self
         while holder:
             yield holder
             holder = holder.outer
 
 
-class Spot(NamedTuple):
+class Leaf(NamedTuple):
     """A scalar of the live answer, and the environment's in its place."""
 
     live: Json
     env: Json
     place: Place
     name: str
-    holder: Holder
+    holder: ValueHolder
     parent: Json = None
     """The live object that it stands in."""
 
@@ -84,7 +91,7 @@ class Spot(NamedTuple):
         return self.holder.key_field is not None and self.place == (*self.holder.place, self.holder.key_field)
 
 
-def call_holder(request: Request, answer: Json) -> Holder:
+def call_holder(request: Request, answer: Json) -> ValueHolder:
     """Labelled with the last noun of the path. A segment that is the answer's own name or key is no noun."""
     entities = [entity for _, outer in objects_in(answer) for _, entity in objects_in(outer)]
     values = (entity.get(name) for entity in entities for name in (*words.NAMING_FIELDS, *words.KEY_NAMES))
@@ -93,7 +100,7 @@ def call_holder(request: Request, answer: Json) -> Holder:
     label = well_formed(noun_of_path("/".join(segments)) or "-".join(filter(None, segments)))
     envelopes = envelopes_of(request)
     if not envelopes:
-        return Holder(label)
+        return ValueHolder(label)
     if type(request.body.value) is not list:
         return _operation_holder(envelopes[0], answer, (), label)
     answers = answer if type(answer) is list else []
@@ -102,7 +109,7 @@ def call_holder(request: Request, answer: Json) -> Holder:
         _operation_holder(envelope, value_at(answers, place), place, label)
         for envelope, place in zip(envelopes, places, strict=True)
     )
-    return Holder(label, batch=tuple(batch))
+    return ValueHolder(label, batch=tuple(batch))
 
 
 def answer_to(envelope: Envelope, position: int, answers: list[Json]) -> tuple[int]:
@@ -113,8 +120,8 @@ def answer_to(envelope: Envelope, position: int, answers: list[Json]) -> tuple[i
     return (next(found, len(answers)),)
 
 
-def _operation_holder(envelope: Envelope, answer: Json, place: Place, url_label: str) -> Holder:
-    return Holder(
+def _operation_holder(envelope: Envelope, answer: Json, place: Place, url_label: str) -> ValueHolder:
+    return ValueHolder(
         noun_of_operation(envelope.operation) or url_label,
         place=place,
         aliases=envelope.document.aliases if envelope.document else {},
@@ -138,7 +145,7 @@ def nouns_of(label: str) -> list[str]:
     return re.split("[./]", label)
 
 
-def _label_at(entity: dict[str, Json], place: Place, outer: Holder) -> str:
+def _label_at(entity: dict[str, Json], place: Place, outer: ValueHolder) -> str:
     if declared := declared_type(entity, place):
         return declared
     names = [outer.aliases.get(name, name) for name in place[len(outer.place) :] if type(name) is str]
@@ -179,10 +186,10 @@ def _is_an_envelope(root: dict[str, Json]) -> bool:
         root[name][0] if type(root[name]) is list and root[name] else root[name] for name in _PAYLOADS if name in root
     ]
     has_entities = any(type(payload) is dict and _key_field(payload, "") for payload in payloads)
-    return "jsonrpc" in root or (has_entities and sum(map(is_scalar, root.values())) < 3)
+    return "jsonrpc" in root or (has_entities and sum(map(is_scalar, root.values())) <= _MAX_ENVELOPE_SCALARS)
 
 
-def holder_of(live: dict[str, Json], env: Json, place: Place, outer: Holder, has_entities: bool) -> Holder:
+def holder_of(live: dict[str, Json], env: Json, place: Place, outer: ValueHolder, has_entities: bool) -> ValueHolder:
     """The object's own holder if it is an entity, and otherwise the one around it. An error holds no entities."""
     if outer.batch:
         return next((call for call in outer.batch if call.place == place), outer)
@@ -199,7 +206,7 @@ def holder_of(live: dict[str, Json], env: Json, place: Place, outer: Holder, has
         key = wrapped.key
     if key_field not in live:
         key_field = next(name for name in live if aliases.get(name) == key_field)
-    return Holder(label, fields, env, key_field, key, place, outer, aliases)
+    return ValueHolder(label, fields, env, key_field, key, place, outer, aliases)
 
 
 def name_at(place: Place, parent: Json) -> str:
@@ -222,9 +229,9 @@ def linked_key(link: Json) -> tuple[str, str] | None:
     return found and (noun_of(found[1]), found[2])
 
 
-def global_id_at(spot: Spot) -> GlobalId | None:
+def global_id_at(leaf: Leaf) -> GlobalId | None:
     """A cursor may be spelled as one, and hold a position."""
-    return global_id_of(spot.live) if type(spot.live) is str and not words.names_a_cursor(spot.name) else None
+    return global_id_of(leaf.live) if type(leaf.live) is str and not words.names_a_cursor(leaf.name) else None
 
 
 def self_link(entity: dict[str, Json]) -> Json:
@@ -232,14 +239,16 @@ def self_link(entity: dict[str, Json]) -> Json:
     return next((link for link in links if type(link) is str), None)
 
 
-def spots_in(value: Json, holder: Holder, has_entities: bool, place: Place = (), parent: Json = None) -> Iterator[Spot]:
+def leaves_in(
+    value: Json, holder: ValueHolder, has_entities: bool, place: Place = (), parent: Json = None
+) -> Iterator[Leaf]:
     """Each scalar of one answer."""
     if type(value) is dict:
         holder = holder_of(value, None, place, holder, has_entities)
         for name, inner in value.items():
-            yield from spots_in(inner, holder, has_entities, (*place, name), value)
+            yield from leaves_in(inner, holder, has_entities, (*place, name), value)
     elif type(value) is list:
         for index, item in enumerate(value):
-            yield from spots_in(item, holder, has_entities, (*place, index), parent)
+            yield from leaves_in(item, holder, has_entities, (*place, index), parent)
     elif value is not None:
-        yield Spot(value, None, place, holder.name_at(place, parent), holder, parent)
+        yield Leaf(value, None, place, holder.name_at(place, parent), holder, parent)

@@ -33,7 +33,7 @@ class _Held(NamedTuple):
         return {text for entity in self.entities if (text := id_text(entity.get(self.id_field)))}
 
 
-class _Example(NamedTuple):
+class _SuccessfulCall(NamedTuple):
     """A call that succeeded."""
 
     exchange: Exchange
@@ -51,8 +51,8 @@ def hints_of(exchanges: Sequence[Exchange], manifest: Manifest) -> Hints:
     return Hints(tuple(hint for hint in hints if hint != ToolHint(hint.tool)), tuple(sorted(_seeded_ids(by_tool))))
 
 
-def _examples(exchanges: Sequence[Exchange]) -> dict[int, _Example]:
-    examples: dict[int, _Example] = {}
+def _examples(exchanges: Sequence[Exchange]) -> dict[int, _SuccessfulCall]:
+    examples: dict[int, _SuccessfulCall] = {}
     shown: set[str] = set()
     for exchange in exchanges:
         request, response = exchange.request, exchange.response
@@ -62,7 +62,7 @@ def _examples(exchanges: Sequence[Exchange]) -> dict[int, _Example]:
         shown |= _texts(request.body.value)
         new_values = _texts(answer) - shown
         shown |= new_values
-        examples[exchange.ordinal] = _Example(exchange, answer, _held_in(answer, request.path), new_values)
+        examples[exchange.ordinal] = _SuccessfulCall(exchange, answer, _held_in(answer, request.path), new_values)
     return examples
 
 
@@ -89,7 +89,7 @@ def _id_field(entity: dict[str, Json], path: str) -> str | None:
     return next((well_formed(name) for name in (*OWN_ID_NAMES, "uid", *named) if id_text(entity.get(name))), None)
 
 
-def _ids_by_collection(by_tool: list[tuple[Tool, list[_Example]]]) -> dict[str, set[str]]:
+def _ids_by_collection(by_tool: list[tuple[Tool, list[_SuccessfulCall]]]) -> dict[str, set[str]]:
     """For each path with no parameter, the ids that it and the paths of its items have shown."""
     collections: defaultdict[str, set[str]] = defaultdict(set)
     for tool, examples in by_tool:
@@ -101,7 +101,7 @@ def _ids_by_collection(by_tool: list[tuple[Tool, list[_Example]]]) -> dict[str, 
     return collections
 
 
-def _hint(tool: Tool, examples: list[_Example], collections: dict[str, set[str]]) -> ToolHint:
+def _hint(tool: Tool, examples: list[_SuccessfulCall], collections: dict[str, set[str]]) -> ToolHint:
     hint = ToolHint(tool.name)
     if held := next((example.held for example in examples if example.held), None):
         collection = _same_collection(tool, held, collections)
@@ -121,7 +121,7 @@ def _same_collection(tool: Tool, held: _Held, collections: dict[str, set[str]]) 
     return min(homes, key=len, default=None)
 
 
-def _creates(examples: list[_Example], collections: dict[str, set[str]]) -> bool:
+def _creates(examples: list[_SuccessfulCall], collections: dict[str, set[str]]) -> bool:
     """Whether the answers give an id that their requests did not name."""
     first = examples[0]
     if first.held:
@@ -136,7 +136,7 @@ def _bare_id(answer: Json) -> Place | None:
     return tuple(well_formed(name) if type(name) is str else name for name in found[0]) if len(found) == 1 else None
 
 
-def _bulk_ids(tool: Tool, example: _Example, collections: dict[str, set[str]]) -> Place | None:
+def _bulk_ids(tool: Tool, example: _SuccessfulCall, collections: dict[str, set[str]]) -> Place | None:
     """Where the body lists nothing but ids of the route's own collection."""
     body = example.exchange.request.body.value
     own = [ids for path, ids in collections.items() if noun_of_path(path) == noun_of_path(tool.path_template)]
@@ -149,13 +149,13 @@ def _bulk_ids(tool: Tool, example: _Example, collections: dict[str, set[str]]) -
     return None
 
 
-def _generated(examples: list[_Example]) -> tuple[Generated, ...]:
+def _generated(examples: list[_SuccessfulCall]) -> tuple[Generated, ...]:
     """The fields that every recorded call of a write made up in the same way."""
     found = [list(_made_up(example)) for example in examples]
     return tuple(made for made in found[0] if all(made in others for others in found))
 
 
-def _made_up(example: _Example) -> Iterator[Generated]:
+def _made_up(example: _SuccessfulCall) -> Iterator[Generated]:
     if example.held is None:
         return
     entity = example.held.entities[0]
@@ -194,7 +194,7 @@ def _parts(name: str, entity: dict[str, Json], id_field: str) -> tuple[Part, ...
     return parts if len(parts) > 1 and Part(field=id_field) in parts else ()
 
 
-def _seeded_ids(by_tool: list[tuple[Tool, list[_Example]]]) -> set[str]:
+def _seeded_ids(by_tool: list[tuple[Tool, list[_SuccessfulCall]]]) -> set[str]:
     """The ids that a read showed or named, less those that a write was the first to show."""
     read: set[str] = set()
     written: set[str] = set()

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from typing import Literal, NamedTuple, TypeAlias
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.evidence import Evidence
-from truetwin.comparison.extended.knowledge import Knowledge
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.rules.evidence import Evidence
+from truetwin.comparison.extended.rules.knowledge import Knowledge
 from truetwin.messages.verdicts import Lesson
 from truetwin.values.clocks import SECOND, Clock, is_padded, same_instant
 from truetwin.values.moments import DATE_ONLY
@@ -31,10 +31,10 @@ _SEEDING_SHARE = 20
 """A clock far ahead that seeding set may be off by this part of its distance, up to an hour."""
 MAX_TRIMMED_DIGITS = 2
 
-Verdict: TypeAlias = Literal["clock", "trimmed-clock", "clock-format", "value"]
+ClockVerdict: TypeAlias = Literal["clock", "trimmed-clock", "clock-format", "value"]
 
 
-class Timeline(NamedTuple):
+class Timeframe(NamedTuple):
     """One side's time at a step."""
 
     start: int
@@ -72,21 +72,21 @@ def _resolution(*clocks: Clock) -> int:
 
 
 class ClockRules:
-    """For one step. `timelines` are those that the environment may run on: one in a diff, else the capture's and its own."""
+    """For one step. `timeframes` are those that the environment may run on: one in a diff, else the capture's and its own."""
 
     def __init__(
         self,
         evidence: Evidence,
         known: Knowledge,
-        live: Timeline | None,
-        timelines: list[Timeline],
+        live: Timeframe | None,
+        timeframes: list[Timeframe],
         zone: int | None,
         is_write: bool,
     ) -> None:
         self._evidence = evidence
         self._known = known
         self.live = live
-        self.timelines = timelines
+        self.timeframes = timeframes
         self._zone = zone
         self._is_write = is_write
         self._may_run_on_the_wall_clock = not evidence.other_is_judged and not known.fact("now", "")
@@ -94,10 +94,10 @@ class ClockRules:
     def instant_of(self, clock: Clock) -> int:
         return clock.instant - (self._zone or 0) if _is_local(clock) else clock.instant
 
-    def verdict(self, name: str, live: Clock, env: Clock) -> Verdict:
+    def verdict(self, name: str, live: Clock, env: Clock) -> ClockVerdict:
         return self.by_spelling(name, live, env, self._are_related(name, live, env))
 
-    def by_spelling(self, name: str, live: Clock, env: Clock, is_related: bool) -> Verdict:
+    def by_spelling(self, name: str, live: Clock, env: Clock, is_related: bool) -> ClockVerdict:
         if live.is_spelled_like(env):
             return "clock" if is_related else "value"
         if is_related and self._is_trimmed(name, live, env):
@@ -136,18 +136,18 @@ class ClockRules:
             return False
         if live.instant == env.instant:
             return True
-        if self.live is None or not self.timelines:
+        if self.live is None or not self.timeframes:
             return live.separator != DATE_ONLY and (bool(live.separator) or words.names_a_time(name))
         if live.separator == DATE_ONLY:
             is_today = live.instant // DAY == self.live.now // DAY
             return is_today and any(
-                line.now // DAY <= env.instant // DAY <= line.latest // DAY for line in self.timelines
+                line.now // DAY <= env.instant // DAY <= line.latest // DAY for line in self.timeframes
             )
         if is_round(live) and not self._is_during(live) and self._evidence.is_shown_by_both(str(live.instant)):
             return False
         return any(self._keep_their_place(name, live, env, self.live, line) for line in self._possible(name, live, env))
 
-    def _possible(self, name: str, live: Clock, env: Clock) -> list[Timeline]:
+    def _possible(self, name: str, live: Clock, env: Clock) -> list[Timeframe]:
         """Until an environment has shown its time, a stamp, or a span that a write reckons, may be by the wall clock."""
         assert self.live is not None
         distance = self.instant_of(live) - self.live.now
@@ -155,20 +155,20 @@ class ClockRules:
         is_span = self._is_write and live.instant % HOUR != 0 and (distance + JITTER) % MINUTE < 2 * JITTER
         now = self.instant_of(env) - distance
         if self._may_run_on_the_wall_clock and (is_stamp or is_span) and self.could_be_now(now):
-            return [*self.timelines, Timeline(now, now, now, now)]
-        return self.timelines
+            return [*self.timeframes, Timeframe(now, now, now, now)]
+        return self.timeframes
 
     def is_env_time(self, instant: int) -> bool:
         """Whether the environment, or its capture, can have answered at this instant."""
-        is_on_a_timeline = any(line.start - DRIFT <= instant <= line.latest + DRIFT for line in self.timelines)
+        is_in_a_timeframe = any(line.start - DRIFT <= instant <= line.latest + DRIFT for line in self.timeframes)
         return (
-            is_on_a_timeline or not self.timelines or (self._may_run_on_the_wall_clock and self.could_be_now(instant))
+            is_in_a_timeframe or not self.timeframes or (self._may_run_on_the_wall_clock and self.could_be_now(instant))
         )
 
     def could_be_now(self, instant: int) -> bool:
-        return 0 <= instant - self.timelines[0].first + DRIFT <= MAX_WALL_CLOCK_LEAD
+        return 0 <= instant - self.timeframes[0].first + DRIFT <= MAX_WALL_CLOCK_LEAD
 
-    def _keep_their_place(self, name: str, live: Clock, env: Clock, ours: Timeline, theirs: Timeline) -> bool:
+    def _keep_their_place(self, name: str, live: Clock, env: Clock, ours: Timeframe, theirs: Timeframe) -> bool:
         """Each lies on the same side of its call, and about as far from it."""
         at, other, unit = self.instant_of(live), self.instant_of(env), _resolution(live)
         if at > ours.latest + (DRIFT if words.names_bookkeeping(name) else JITTER):
@@ -182,7 +182,7 @@ class ClockRules:
             return other >= theirs.start - DRIFT - unit
         return self._are_equally_old(name, live, env, ours, theirs)
 
-    def _are_equally_ahead(self, name: str, live: Clock, env: Clock, ours: Timeline, theirs: Timeline) -> bool:
+    def _are_equally_ahead(self, name: str, live: Clock, env: Clock, ours: Timeframe, theirs: Timeframe) -> bool:
         at, other = self.instant_of(live), self.instant_of(env)
         if words.names_bookkeeping(name) and self._zone is None and _is_local(live) and at - ours.now <= _MAX_ZONE:
             # A stamp is never ahead, so this one is in a zone east of UTC that no write has shown.
@@ -191,7 +191,7 @@ class ClockRules:
         is_ahead = other > theirs.now or at - ours.latest < 2 * JITTER
         return is_ahead and _is_as_far(other - at, ours, theirs, slack)
 
-    def _are_equally_old(self, name: str, live: Clock, env: Clock, ours: Timeline, theirs: Timeline) -> bool:
+    def _are_equally_old(self, name: str, live: Clock, env: Clock, ours: Timeframe, theirs: Timeframe) -> bool:
         at, other = self.instant_of(live), self.instant_of(env)
         is_as_far, is_stamp = _is_as_far(other - at, ours, theirs, DRIFT), words.names_bookkeeping(name)
         if ours.start - at > YEAR:
@@ -206,23 +206,23 @@ class ClockRules:
 
     def lesson_of_now(self, live: Clock, env: Clock) -> Lesson | None:
         """What a stamp that this write made says of the environment's time."""
-        if self.live is None or not self.timelines or self._evidence.other_is_judged or not self._is_write:
+        if self.live is None or not self.timeframes or self._evidence.other_is_judged or not self._is_write:
             return None
         at, now = self.instant_of(live), self.instant_of(env)
         is_fresh = self.live.now - _resolution(live) < at <= self.live.latest + JITTER and live.separator != DATE_ONLY
         # In a probe's first second, a stamp that seeding made looks as fresh, and the environment's is the capture's.
-        is_next = now >= self.timelines[0].first and (
-            self._may_run_on_the_wall_clock or now <= self.timelines[-1].latest
+        is_next = now >= self.timeframes[0].first and (
+            self._may_run_on_the_wall_clock or now <= self.timeframes[-1].latest
         )
         return Lesson("now", "", str(now)) if is_fresh and is_next and self.could_be_now(now) else None
 
 
-def _is_as_far(shift: int, ours: Timeline, theirs: Timeline, slack: int) -> bool:
+def _is_as_far(shift: int, ours: Timeframe, theirs: Timeframe, slack: int) -> bool:
     """Whether the shift between two clocks is that between some moment of one recording and some moment of the other."""
     return theirs.start - ours.latest - slack <= shift <= theirs.latest - ours.start + slack
 
 
-class _Reading(NamedTuple):
+class _LastShown(NamedTuple):
     live: Clock
     env: Clock
     step: int
@@ -232,7 +232,7 @@ class ClockHistory:
     """Each entity's clocks as they were last shown, so that one can be seen to move or to stand still."""
 
     def __init__(self) -> None:
-        self._readings: dict[Hashable, _Reading] = {}
+        self._readings: dict[Hashable, _LastShown] = {}
         self._starts: list[tuple[int | None, int | None]] = []
 
     def begin_step(self, live_start: int | None, env_start: int | None) -> None:
@@ -250,7 +250,7 @@ class ClockHistory:
                 is_excused = not ours and theirs > 0 and _may_hide_a_write(live, env, live_start, rules)
             if ours != theirs and not is_excused:
                 return False
-        self._readings[clock] = _Reading(live, env, step)
+        self._readings[clock] = _LastShown(live, env, step)
         return True
 
 

@@ -13,7 +13,7 @@ _MAX_TOKENS = 100_000
 """Far above what servers accept. A longer document is read as plain text."""
 
 
-class Use(NamedTuple):
+class ArgumentUse(NamedTuple):
     """Where a value is given."""
 
     field: str
@@ -24,7 +24,7 @@ class Use(NamedTuple):
 class Inline(NamedTuple):
     """An integer or a string that is written in the document."""
 
-    use: Use
+    use: ArgumentUse
     text: str
     is_number: bool
     in_list: bool
@@ -32,46 +32,46 @@ class Inline(NamedTuple):
     end: int
 
 
-class Document(NamedTuple):
+class DocumentValues(NamedTuple):
     inline: list[Inline]
     """In the order of the text."""
-    variables: dict[str, Use]
+    variables: dict[str, ArgumentUse]
     aliases: dict[str, str]
     """The field behind each alias that stands for only one."""
     mutations: list[str | None]
     """Their names."""
 
 
-def document_of(text: Json) -> Document | None:
+def document_of(text: Json) -> DocumentValues | None:
     """None for anything that is no GraphQL, a document with a syntax error included."""
     return _parsed(text) if type(text) is str and _OPENING.match(text) else None
 
 
 @lru_cache(maxsize=1024)
-def _parsed(text: str) -> Document | None:
+def _parsed(text: str) -> DocumentValues | None:
     import graphql  # slow to import
 
     try:
-        return _Reader().read(graphql.parse(text, max_tokens=_MAX_TOKENS))
+        return _ValueCollector().read(graphql.parse(text, max_tokens=_MAX_TOKENS))
     except (graphql.GraphQLError, RecursionError):
         return None
 
 
-class _Reader:
+class _ValueCollector:
     """Nodes are told apart by their `kind`, so that only a recording with GraphQL in it imports their classes."""
 
     def __init__(self) -> None:
         self._inline: list[Inline] = []
-        self._variables: dict[str, Use] = {}
+        self._variables: dict[str, ArgumentUse] = {}
         self._fields: defaultdict[str, set[str]] = defaultdict(set)
 
-    def read(self, document: Any) -> Document:
+    def read(self, document: Any) -> DocumentValues:
         for definition in document.definitions:
             self._read_selections(definition)
         operations = [node for node in document.definitions if node.kind == "operation_definition"]
         for operation in operations:
             self._read_defaults(operation)
-        return Document(
+        return DocumentValues(
             sorted(self._inline, key=lambda inline: inline.start),
             self._variables,
             {key: min(fields) for key, fields in self._fields.items() if len(fields) == 1 and key not in fields},
@@ -82,7 +82,7 @@ class _Reader:
         if node.kind == "field":
             self._fields[(node.alias or node.name).value].add(node.name.value)
             for argument in node.arguments or ():
-                self._read_value(argument.value, Use(node.name.value, (argument.name.value,)))
+                self._read_value(argument.value, ArgumentUse(node.name.value, (argument.name.value,)))
         if selection_set := getattr(node, "selection_set", None):
             for selection in selection_set.selections:
                 self._read_selections(selection)
@@ -93,7 +93,7 @@ class _Reader:
             if use and definition.default_value:
                 self._read_value(definition.default_value, use)
 
-    def _read_value(self, node: Any, use: Use, in_list: bool = False) -> None:
+    def _read_value(self, node: Any, use: ArgumentUse, in_list: bool = False) -> None:
         match node.kind:
             case "int_value" | "string_value":
                 is_number = node.kind == "int_value"
@@ -106,4 +106,4 @@ class _Reader:
                     self._read_value(item, use, in_list=True)
             case "object_value":
                 for member in node.fields:
-                    self._read_value(member.value, Use(use.field, (*use.names, member.name.value)))
+                    self._read_value(member.value, ArgumentUse(use.field, (*use.names, member.name.value)))

@@ -4,35 +4,42 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from truetwin.comparison.extended import shapes, words
-from truetwin.comparison.extended.asked import Asked
-from truetwin.comparison.extended.clocks import ClockRules
-from truetwin.comparison.extended.entities import (
+from truetwin.comparison.context import Sides
+from truetwin.comparison.extended.reading import shapes, words
+from truetwin.comparison.extended.reading.entities import (
     CALL_ID,
-    Holder,
-    Spot,
+    Leaf,
+    ValueHolder,
     answer_to,
     call_holder,
     global_id_at,
     holder_of,
-    spots_in,
+    leaves_in,
 )
-from truetwin.comparison.extended.envelopes import envelopes_of, is_read, succeeded
-from truetwin.comparison.extended.evidence import Evidence
-from truetwin.comparison.extended.global_ids import GlobalId, global_id_of
-from truetwin.comparison.extended.items import ItemPairs, pair_in_place, pair_objects
-from truetwin.comparison.extended.knowledge import ANY_TYPE, EQUAL, Agreement, Knowledge, accepted, is_small_number
-from truetwin.comparison.extended.references import References
-from truetwin.comparison.extended.strings import StringRules, tokens_of, with_known_ids
-from truetwin.comparison.findings import shown
-from truetwin.comparison.pairing import by_position, pair_keys, with_leftovers
-from truetwin.comparison.walk import Scene
+from truetwin.comparison.extended.reading.envelopes import envelopes_of, is_read, succeeded
+from truetwin.comparison.extended.reading.shapes import GlobalId, global_id_of
+from truetwin.comparison.extended.reading.slots import SentValues
+from truetwin.comparison.extended.rules.clocks import ClockRules
+from truetwin.comparison.extended.rules.evidence import Evidence
+from truetwin.comparison.extended.rules.items import pair_in_place, pair_objects
+from truetwin.comparison.extended.rules.knowledge import (
+    ANY_TYPE,
+    EQUAL,
+    Agreement,
+    Knowledge,
+    accepted,
+    is_small_number,
+)
+from truetwin.comparison.extended.rules.references import References
+from truetwin.comparison.extended.rules.strings import StringRules, tokens_of, with_known_ids
+from truetwin.comparison.findings import request_difference
+from truetwin.comparison.pairing import Pairing, by_position, pair_keys, with_leftovers
 from truetwin.messages.verdicts import Difference, IdPair
 from truetwin.values.clocks import Clock
-from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, same, well_formed
+from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, same
 from truetwin.values.moments import moment_of
 from truetwin.values.names import id_text, noun_of
-from truetwin.values.pointers import ABSENT, Place, last_name, pointer_of
+from truetwin.values.pointers import ABSENT, Place, last_name
 
 MIN_VERSION_DIGITS = 3
 """A shorter version counts its entity's own changes, and is data. A longer one is drawn from the whole server's."""
@@ -42,7 +49,7 @@ _OFFSET = re.compile(r'(?:^|["&])(?:arrayconnection|offset|skip|page|natural)"?[
 _NUMBER_LIST = re.compile(r"\d+(?:, ?\d+)+")
 
 
-class Declaration(NamedTuple):
+class UserRule(NamedTuple):
     """What the configuration says that a place holds."""
 
     kind: Literal["id", "clock", "literal"]
@@ -51,88 +58,88 @@ class Declaration(NamedTuple):
 
 
 class StepRules:
-    def __init__(self, scene: Scene, evidence: Evidence, known: Knowledge, clocks: ClockRules) -> None:
-        self.scene = scene
+    def __init__(self, sides: Sides, evidence: Evidence, known: Knowledge, clocks: ClockRules) -> None:
+        self.sides = sides
         self.evidence = evidence
         self.known = known
         self.clocks = clocks
-        self.call = call_holder(scene.live_request, scene.live.body.value)
-        self.asked = Asked(scene.live_request, scene.env_request, self.call)
-        self.succeeded = succeeded(scene.live_request, scene.live)
+        self.call = call_holder(sides.live_request, sides.live.body.value)
+        self.asked = SentValues(sides.live_request, sides.env_request, self.call)
+        self.succeeded = succeeded(sides.live_request, sides.live)
         self.references = References(evidence, known)
         self._strings = StringRules(evidence, known, clocks, self.asked, self.succeeded)
 
-    def holder_of(self, live: dict[str, Json], env: Json, place: Place, outer: Holder) -> Holder:
+    def holder_of(self, live: dict[str, Json], env: Json, place: Place, outer: ValueHolder) -> ValueHolder:
         return holder_of(live, env, place, outer, self.succeeded)
 
-    def declaration_at(self, place: Place) -> Declaration | None:
-        declared = self.scene.declared
+    def user_rule_at(self, place: Place) -> UserRule | None:
+        declared = self.sides.declared
         if not any(declared):
             return None
         for text in declared.literals.matching(place):
-            return Declaration("literal", text)
+            return UserRule("literal", text)
         for text in declared.clocks.matching(place):
-            return Declaration("clock", text)
+            return UserRule("clock", text)
         for text, pattern, type_name in declared.ids:
             if pattern.matches(place):
-                return Declaration("id", text, self.evidence.type_called(type_name))
+                return UserRule("id", text, self.evidence.type_called(type_name))
         return None
 
-    def clocks_at(self, spot: Spot) -> tuple[Clock, Clock] | None:
+    def clocks_at(self, leaf: Leaf) -> tuple[Clock, Clock] | None:
         """The two values as clocks, if they are judged as such. A long number may be an id, and only look like one."""
-        if not (live := moment_of(spot.live)) or not (env := moment_of(spot.env)):
+        if not (live := moment_of(leaf.live)) or not (env := moment_of(leaf.env)):
             return None
-        if declared := self.declaration_at(spot.place):
+        if declared := self.user_rule_at(leaf.place):
             return (live, env) if declared.kind == "clock" else None
-        is_id = spot.is_key or words.names_an_id(spot.name) or id_text(spot.live) in self.known.strings.forward
+        is_id = leaf.is_key or words.names_an_id(leaf.name) or id_text(leaf.live) in self.known.strings.forward
         return None if is_id else (live, env)
 
-    def explain(self, spot: Spot) -> Agreement | None:
+    def explain(self, leaf: Leaf) -> Agreement | None:
         """For two numbers or two strings that are not judged as clocks. None if they differ."""
-        live, env = id_text(spot.live), id_text(spot.env)
+        live, env = id_text(leaf.live), id_text(leaf.env)
         if not live or not env:
-            return EQUAL if spot.live == spot.env else None
-        if declared := self.declaration_at(spot.place):
+            return EQUAL if leaf.live == leaf.env else None
+        if declared := self.user_rule_at(leaf.place):
             rule = f"{declared.kind} {declared.text}"
             if declared.kind == "id":
                 return accepted(rule, live, env, IdPair(live, env, declared.type_name))
-            is_clock = declared.kind == "clock" and re.sub(r"\d+", "0", live) == re.sub(r"\d+", "0", env)
+            is_clock = declared.kind == "clock" and shapes.differ_only_in_numbers(live, env)
             return accepted(rule, live, env) if is_clock or live == env else None
-        if spot.name == CALL_ID and (sent := self._call_id_for(spot.live)) is not ABSENT:
-            return accepted("reference", live, env) if same(spot.env, sent) else None
-        if wrapped := global_id_at(spot):
-            return self._as_global_ids(spot, wrapped, live, env)
-        if spot.is_key:
-            return self._as_keys(spot, live, env)
-        if is_small_number(live) and type(spot.live) is not float:
-            return self._as_numbers(spot, live, env)
-        if _NUMBER_LIST.fullmatch(live) and words.names_an_id(spot.name):
-            return self._as_number_lists(spot, live, env)
-        if type(spot.live) is str or live.isdigit():
-            found = self._strings.explain(spot, live, env)
-            return None if words.names_a_cursor(spot.name) and self._is_a_wrong_cursor(live, env) else found
-        return EQUAL if spot.live == spot.env else None
+        if leaf.name == CALL_ID and (sent := self._call_id_for(leaf.live)) is not ABSENT:
+            return accepted("reference", live, env) if same(leaf.env, sent) else None
+        if wrapped := global_id_at(leaf):
+            return self._as_global_ids(leaf, wrapped, live, env)
+        if leaf.is_key:
+            return self._as_keys(leaf, live, env)
+        if is_small_number(live) and type(leaf.live) is not float:
+            return self._as_numbers(leaf, live, env)
+        if _NUMBER_LIST.fullmatch(live) and words.names_an_id(leaf.name):
+            return self._as_number_lists(leaf, live, env)
+        if type(leaf.live) is str or live.isdigit():
+            found = self._strings.explain(leaf, live, env)
+            return None if words.names_a_cursor(leaf.name) and self._is_a_wrong_cursor(live, env) else found
+        return EQUAL if leaf.live == leaf.env else None
 
     def _call_id_for(self, live: Json) -> Json:
         """The id that the other client gave to the JSON-RPC call with this one."""
-        calls = zip(envelopes_of(self.scene.live_request), envelopes_of(self.scene.env_request), strict=False)
+        calls = zip(envelopes_of(self.sides.live_request), envelopes_of(self.sides.env_request), strict=False)
         return next((theirs.call_id for ours, theirs in calls if same(ours.call_id, live)), ABSENT)
 
-    def _as_global_ids(self, spot: Spot, ours: GlobalId, live: str, env: str) -> Agreement | None:
+    def _as_global_ids(self, leaf: Leaf, ours: GlobalId, live: str, env: str) -> Agreement | None:
         """Both name one type, and the keys inside are judged as they would be alone."""
         theirs = global_id_of(env)
         if theirs is None or not ours.is_built_like(theirs) or (ours.key == theirs.key and live != env):
             return None
-        if spot.is_key:
-            inner = self._as_keys(spot, ours.key, theirs.key)
+        if leaf.is_key:
+            inner = self._as_keys(leaf, ours.key, theirs.key)
         elif not is_small_number(ours.key):
-            inner = self._strings.explain(spot, ours.key, theirs.key)
-        elif ours.key == spot.holder.key and words.restates_the_key(spot.name):
-            inner = self.references.in_field(spot, ours.key, theirs.key)
+            inner = self._strings.explain(leaf, ours.key, theirs.key)
+        elif ours.key == leaf.holder.key and words.restates_the_key(leaf.name):
+            inner = self.references.in_field(leaf, ours.key, theirs.key)
         else:
             types = self.references.types_of_global_id(ours.noun)
             inner = self.references.follows(types, ours.key, theirs.key, "reference")
-        return inner and accepted("id" if spot.is_key else "reference", live, env, *inner.lessons, IdPair(live, env))
+        return inner and accepted("id" if leaf.is_key else "reference", live, env, *inner.lessons, IdPair(live, env))
 
     def _is_a_wrong_cursor(self, live: str, env: str) -> bool:
         """An environment may spell its own. One that is spelled as the live one must hold the same offset or entity."""
@@ -155,7 +162,7 @@ class StepRules:
         """Whether the live value is the key of an entity in this answer, and the environment's is not its pair."""
         if self.known.types_with(live, env):
             return False
-        holders = (spot.holder for spot in spots_in(self.scene.live.body.value, self.call, self.succeeded))
+        holders = (leaf.holder for leaf in leaves_in(self.sides.live.body.value, self.call, self.succeeded))
         return any(holder.key == live for holder in holders)
 
     def request_differences(self) -> Iterator[Difference]:
@@ -166,29 +173,28 @@ class StepRules:
             targets = self.references.sent_under(slot)
             types = targets.types if targets.is_sure else ()
             if self.known.tells_apart(types, live, env):
-                sides = shown(",".join(live), slot.place), shown(",".join(env), slot.place)
-                yield Difference("request", well_formed(pointer_of(slot.place)), *sides)
+                yield request_difference(slot.place, live, env)
 
-    def _as_keys(self, spot: Spot, live: str, env: str) -> Agreement | None:
+    def _as_keys(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
         """An entity's own key pairs, unless a client chose it, or asked for the entity by it."""
-        type_name = self.evidence.type_of(spot.holder.label)
+        type_name = self.evidence.type_of(leaf.holder.label)
         pair = IdPair(live, env, type_name)
-        if self.known.expected(type_name, live) == env and not self._is_not_the_one_asked_for(spot.holder, live, env):
+        if self.known.expected(type_name, live) == env and not self._is_not_the_one_asked_for(leaf.holder, live, env):
             return accepted("id", live, env, pair)
         chosen = self.known.fact("sent", live)
-        if (chosen and env not in chosen) or self._is_not_the_one_asked_for(spot.holder, live, env):
+        if (chosen and env not in chosen) or self._is_not_the_one_asked_for(leaf.holder, live, env):
             return None
         if live == env or chosen or shapes.are_keys_alike(live, env):
-            return None if live != env and self._is_a_bare_category(spot.holder) else accepted("id", live, env, pair)
-        inner = self._strings.explain(spot, live, env)
+            return None if live != env and self._is_a_bare_category(leaf.holder) else accepted("id", live, env, pair)
+        inner = self._strings.explain(leaf, live, env)
         return inner and accepted("id", live, env, pair, *inner.lessons)
 
-    def _is_a_bare_category(self, holder: Holder) -> bool:
+    def _is_a_bare_category(self, holder: ValueHolder) -> bool:
         """`status: {id: 1}` says no more than `status_id: 1` does."""
         is_alone = len(holder.live) == 1 and "." in holder.label and self.evidence.type_of(holder.label) == holder.label
         return is_alone and words.names_a_category(holder.label)
 
-    def _is_not_the_one_asked_for(self, holder: Holder, live: str, env: str) -> bool:
+    def _is_not_the_one_asked_for(self, holder: ValueHolder, live: str, env: str) -> bool:
         instead = self.asked.instead_of(live)
         if not instead or env in instead:
             return False
@@ -203,36 +209,36 @@ class StepRules:
         named = (self.references.sent_under(sent.slot).types for sent in self.asked.values if sent.live == live)
         return any(len(types) == 1 and types[0] in own for types in named)
 
-    def _as_numbers(self, spot: Spot, live: str, env: str) -> Agreement | None:
-        if spot.is_whole_answer and self.succeeded:
+    def _as_numbers(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
+        if leaf.is_whole_answer and self.succeeded:
             # A create may answer with the new id and nothing else.
-            creates = live != env and not is_read(self.scene.live_request)
-            types = self.evidence.types_named(spot.holder.label) if creates else ()
+            creates = live != env and not is_read(self.sides.live_request)
+            types = self.evidence.types_named(leaf.holder.label) if creates else ()
             return self.references.follows(types, live, env, "id")
-        if words.names_an_id(spot.name) and not words.without_id(spot.name) and not spot.in_list:
+        if words.names_an_id(leaf.name) and not words.without_id(leaf.name) and not leaf.in_list:
             # The id of an error or of an envelope is the one that the call sent, or else a code.
             instead = self.asked.instead_of(live)
             if instead or live == env:
                 return accepted("reference", live, env) if env in (instead or {live}) else None
-        if words.names_a_version(spot.name) and spot.name in self.evidence.cursors and len(live) >= MIN_VERSION_DIGITS:
-            return accepted("minted-id", live, env, IdPair(live, env, spot.name))
-        found = self.references.in_field(spot, live, env)
-        if found is None and live != env and env in self.known.fact("sent", f"{noun_of(spot.name)} {live}"):
+        if words.names_a_version(leaf.name) and leaf.name in self.evidence.cursors and len(live) >= MIN_VERSION_DIGITS:
+            return accepted("minted-id", live, env, IdPair(live, env, leaf.name))
+        found = self.references.in_field(leaf, live, env)
+        if found is None and live != env and env in self.known.fact("sent", f"{noun_of(leaf.name)} {live}"):
             return accepted("reference", live, env)
         return found
 
-    def _as_number_lists(self, spot: Spot, live: str, env: str) -> Agreement | None:
-        if re.sub(r"\d+", "0", live) != re.sub(r"\d+", "0", env):
+    def _as_number_lists(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
+        if not shapes.differ_only_in_numbers(live, env):
             return None
         agreement = EQUAL
         for ours, theirs in zip(re.findall(r"\d+", live), re.findall(r"\d+", env), strict=True):
-            if (found := self.references.in_field(spot, ours, theirs)) is None:
+            if (found := self.references.in_field(leaf, ours, theirs)) is None:
                 return None
             agreement = agreement.plus(found)
         return agreement
 
     def pair_members(
-        self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: Holder
+        self, live: dict[str, Json], env: dict[str, Json], place: Place, holder: ValueHolder
     ) -> Mapping[str, str]:
         """The environment's key for each live key that is an id with a known pair."""
         is_numbered = bool(live) and all(map(is_small_number, live))
@@ -250,22 +256,22 @@ class StepRules:
                 return renamed
         return {}
 
-    def _expected_key(self, key: str, env: dict[str, Json], place: Place, holder: Holder) -> str | None:
+    def _expected_key(self, key: str, env: dict[str, Json], place: Place, holder: ValueHolder) -> str | None:
         if expected := self.known.expected(ANY_TYPE, key) or next(iter(self.known.fact("sent", key)), None):
             return expected if expected in env else None
         if key.isalpha() or len(env) > MAX_SEARCHED_KEYS:
             return None
-        explained = ((other, self._strings.explain(Spot(key, other, place, "", holder), key, other)) for other in env)
+        explained = ((other, self._strings.explain(Leaf(key, other, place, "", holder), key, other)) for other in env)
         return next((other for other, found in explained if found and not found.lessons), None)
 
-    def types_of_keys(self, live: dict[str, Json], place: Place, holder: Holder) -> tuple[str, ...]:
+    def types_of_keys(self, live: dict[str, Json], place: Place, holder: ValueHolder) -> tuple[str, ...]:
         """For an object that is keyed by ids: the type of its entries, or the one that its name gives."""
         key, entry = next(iter(live.items()))
         inner = self.holder_of(entry, None, (*place, key), holder) if type(entry) is dict else holder
         own = (self.evidence.type_of(inner.label),) if inner is not holder else ()
         return own + self.evidence.types_named(holder.name_at(place, None) or self.call.label)
 
-    def pair_items(self, live: list[Json], env: list[Json], place: Place, holder: Holder) -> ItemPairs:
+    def pair_items(self, live: list[Json], env: list[Json], place: Place, holder: ValueHolder) -> Pairing:
         if are_scalars(live) and are_scalars(env):
             return self._pair_scalars(live, env, place, holder)
         if holder.batch and not place:
@@ -288,45 +294,39 @@ class StepRules:
 
         def is_unfit(inner: Place, value: Json) -> bool:
             is_code = last_name(inner) in self.evidence.coded
-            return is_code or self.scene.skips(first + inner) or self._may_differ(value)
+            return is_code or self.sides.skips(first + inner) or self._may_differ(value)
 
-        return pair_objects(live, env, (expected_key, key_of), is_unfit)
+        return pair_objects(live, env, expected_key, key_of, is_unfit)
 
-    def _pair_batch(self, live: list[Json], env: list[Json]) -> ItemPairs:
+    def _pair_batch(self, live: list[Json], env: list[Json]) -> Pairing:
         """The answers to one call go together, in whatever order JSON-RPC gives them."""
-        calls = enumerate(zip(self.call.batch, envelopes_of(self.scene.env_request), strict=False))
+        calls = enumerate(zip(self.call.batch, envelopes_of(self.sides.env_request), strict=False))
         places = ((int(ours.place[0]), answer_to(theirs, position, env)[0]) for position, (ours, theirs) in calls)
         found = {theirs: ours for ours, theirs in places if ours < len(live) and theirs < len(env)}
         pairs = {ours: theirs for theirs, ours in found.items()}
-        return ItemPairs(with_leftovers(sorted(pairs.items()), live, env).pairs, False, set())
+        return Pairing(with_leftovers(sorted(pairs.items()), live, env).pairs)
 
     def _may_differ(self, value: Json) -> bool:
         """Whether two items may be one though they differ in this value, or two though they share it."""
-        if type(value) is not str:
-            return moment_of(value) is not None
-        return (
-            moment_of(value) is not None
-            or re.search(r"/\d+\b", value) is not None
-            or shapes.decoded_text(value) is not None
-        )
+        holds_an_id = type(value) is str and (re.search(r"/\d+\b", value) or shapes.decoded_text(value))
+        return bool(holds_an_id or moment_of(value))
 
-    def _pair_scalars(self, live: list[Json], env: list[Json], place: Place, holder: Holder) -> ItemPairs:
+    def _pair_scalars(self, live: list[Json], env: list[Json], place: Place, holder: ValueHolder) -> Pairing:
         name = holder.name_at(place, None)
-        spots = [
-            Spot(ours, theirs, (*place, at), name, holder)
+        leaves = [
+            Leaf(ours, theirs, (*place, at), name, holder)
             for at, (ours, theirs) in enumerate(zip(live, env, strict=False))
         ]
-        if len(live) == len(env) and (len(live) < 2 or all(self._is_settled(spot) for spot in spots)):
-            return ItemPairs(by_position(live, env).pairs, False, set())
-        declared = self.declaration_at((*place, 0))
+        if len(live) == len(env) and (len(live) < 2 or all(self._is_settled(leaf) for leaf in leaves)):
+            return by_position(live, env)
+        declared = self.user_rule_at((*place, 0))
         types = (declared.type_name,) if declared else self.references.targets(holder.label, name, True).types
         theirs = [id_text(item) or fingerprint(item) for item in env]
         tried = (pair_in_place([self._expected_item(item, kind) for item in live], theirs) for kind in types or [None])
-        pairing = with_leftovers(max(tried, key=len), live, env)
-        return ItemPairs(pairing.pairs, pairing.reordered, set())
+        return with_leftovers(max(tried, key=len), live, env)
 
-    def _is_settled(self, spot: Spot) -> bool:
-        found = self.explain(spot) if type(spot.live) is type(spot.env) else None
+    def _is_settled(self, leaf: Leaf) -> bool:
+        found = self.explain(leaf) if type(leaf.live) is type(leaf.env) else None
         return found is not None and not any(isinstance(lesson, IdPair) for lesson in found.lessons)
 
     def _expected_item(self, item: Json, type_name: str | None) -> Hashable:

@@ -2,18 +2,19 @@
 
 import base64
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.documents import Document, Use, document_of
-from truetwin.comparison.extended.entities import Holder, declared_type, name_at
-from truetwin.comparison.extended.envelopes import is_rpc_call
-from truetwin.comparison.extended.global_ids import global_id_of
-from truetwin.comparison.translation import spelled_like
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.documents import ArgumentUse, DocumentValues, document_of
+from truetwin.comparison.extended.reading.entities import ValueHolder, declared_type, name_at
+from truetwin.comparison.extended.reading.envelopes import is_rpc_call
+from truetwin.comparison.extended.reading.shapes import global_id_of
+from truetwin.comparison.pairing import spelled_like
 from truetwin.messages.http import Body, Request
 from truetwin.values.forms import Field, form_fields, is_urlencoded, multipart_fields, query_fields
 from truetwin.values.jsonvalue import Json, dumps, well_formed
@@ -31,7 +32,7 @@ _SUFFIXED = re.compile(r"(\d+|[\w-]{16,})(\.[a-z]{2,5}|:[a-zA-Z]+)")
 _INFIX_OPERATORS = ("=", "==", "!=", "<>", "in", "not in", "eq", "ne", "child_of", "parent_of")
 
 
-class Slot(NamedTuple):
+class RequestSlot(NamedTuple):
     """A place in a request. Two requests that are built alike have the same slots."""
 
     place: Place
@@ -49,7 +50,7 @@ class Slot(NamedTuple):
         return self.place[0] == "path"
 
 
-Change: TypeAlias = Callable[[Slot, str], str]
+Rewrite: TypeAlias = Callable[[RequestSlot, str], str]
 
 
 def split_suffix(segment: str) -> tuple[str, str]:
@@ -58,11 +59,11 @@ def split_suffix(segment: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (segment, "")
 
 
-def sent_values(request: Request, call: Holder) -> list[tuple[Slot, str]]:
+def sent_values(request: Request, call: ValueHolder) -> list[tuple[RequestSlot, str]]:
     """Each value as text, and each item of a list of numbers by itself."""
-    sent: list[tuple[Slot, str]] = []
+    sent: list[tuple[RequestSlot, str]] = []
 
-    def collect(slot: Slot, text: str) -> str:
+    def collect(slot: RequestSlot, text: str) -> str:
         parts = text.split(",") if text.replace(",", "").isdigit() else [text]
         sent.extend((slot, well_formed(part)) for part in parts if part)
         return text
@@ -71,11 +72,11 @@ def sent_values(request: Request, call: Holder) -> list[tuple[Slot, str]]:
     return sent
 
 
-def rewritten(request: Request, call: Holder, change: Change) -> Request:
+def rewritten(request: Request, call: ValueHolder, change: Rewrite) -> Request:
     """The request with each value changed. Only what changes is spelled anew."""
     rewriter = _Rewriter(call, change)
     headers = tuple(
-        (name, change(Slot(("header", name), name, call.label), value) if is_cursor_name(name) else value)
+        (name, change(RequestSlot(("header", name), name, call.label), value) if is_cursor_name(name) else value)
         for name, value in request.headers
     )
     query = request.query and rewriter.in_fields(request.query, list(query_fields(request.query)), "query", True)
@@ -96,7 +97,7 @@ def _name_of(names: Sequence[str]) -> str:
     return "_".join(word for found in telling[-2 if is_bare_id else -1 :] for word in found)
 
 
-def _noun_of_field(use: Use) -> str:
+def _noun_of_field(use: ArgumentUse) -> str:
     """What an `id` is of that is given to `closeIssue`, `issueById` or `issuesByProject`. Its words stay apart."""
     subject = words.without_id(words.selector_of(use.field)) or words_of(words.without_selector(use.field))
     return "_".join(filter(noun_of_path, subject))
@@ -111,7 +112,7 @@ def _spliced(text: str, changes: Sequence[tuple[int, int, str]]) -> str:
 
 
 class _Rewriter:
-    def __init__(self, call: Holder, change: Change) -> None:
+    def __init__(self, call: ValueHolder, change: Rewrite) -> None:
         self._call = call
         self._noun = call.label
         self._change = change
@@ -122,7 +123,7 @@ class _Rewriter:
         for index, segment in enumerate(decoded):
             value, suffix = split_suffix(segment)
             noun = noun_of_path("/".join(decoded[:index]))
-            changed = self._change(Slot(("path", index), noun, self._noun), value)
+            changed = self._change(RequestSlot(("path", index), noun, self._noun), value)
             if changed != value:
                 segments[index] = encode_segment(changed + suffix)
         return path_of(segments)
@@ -157,7 +158,7 @@ class _Rewriter:
                 changes.append((field.start, field.end, encode_query_part(changed) if escaped else changed))
         return _spliced(text, changes)
 
-    def _in_field(self, place: Place, name: str, value: str, document: Document | None) -> str:
+    def _in_field(self, place: Place, name: str, value: str, document: DocumentValues | None) -> str:
         if document and name == "query":
             return self._in_document(value, document, place)
         if value[:1] in ("{", "[") and (body := Body.of_text(value, "application/json")).kind == "json":
@@ -172,17 +173,17 @@ class _Rewriter:
 
     def _in_text(self, place: Place, names: Sequence[str], noun: str, text: str, is_counted: bool = False) -> str:
         def in_comparison(found: re.Match[str]) -> str:
-            slot = Slot((*place, found[1]), _name_of([found[1]]), noun)
+            slot = RequestSlot((*place, found[1]), _name_of([found[1]]), noun)
             return found[1] + found[2] + self._change(slot, found[3])
 
         if names and words.last_word(names[-1]) in _EXPRESSION_NAMES:
             text = _COMPARISON.sub(in_comparison, text)
-        slot = Slot(place, _name_of(names), noun, is_counted)
+        slot = RequestSlot(place, _name_of(names), noun, is_counted)
         changed = self._change(slot, text)
         wrapped = global_id_of(text)
         if wrapped is None or changed != text or is_cursor_name(slot.name):
             return changed
-        key = self._change(Slot((*place, "key"), wrapped.noun, noun, is_wrapped=True), wrapped.key)
+        key = self._change(RequestSlot((*place, "key"), wrapped.noun, noun, is_wrapped=True), wrapped.key)
         return text if key == wrapped.key else wrapped.with_key(key)
 
     def _in_json(self, value: Json, place: Place, names: tuple[str, ...], noun: str) -> Json:
@@ -208,7 +209,7 @@ class _Rewriter:
         for position, (name, inner) in enumerate(value.items()):
             key = name
             if not name.isalpha():
-                key = self._change(Slot((*place, position), _name_of(names), noun), name)
+                key = self._change(RequestSlot((*place, position), _name_of(names), noun), name)
             inner_names = (declared, name) if declared and name == "id" else (*names, name_at((name,), value))
             changed[key] = self._in_json(inner, (*place, name), inner_names, noun)
         return changed if len(changed) == len(value) else value
@@ -224,7 +225,7 @@ class _Rewriter:
             changed["auth"] = self._in_json(rpc["auth"], (*place, "auth"), ("auth",), call.label)
         return changed
 
-    def _in_parameters(self, parameters: Json, place: Place, call: Holder) -> Json:
+    def _in_parameters(self, parameters: Json, place: Place, call: ValueHolder) -> Json:
         if type(parameters) is not list:
             return self._in_json(parameters, place, (), call.label)
         names = chain(call.positions or (), repeat("count"))
@@ -233,13 +234,13 @@ class _Rewriter:
             for position, (parameter, name) in enumerate(zip(parameters, names, strict=False))
         ]
 
-    def _in_graphql(self, body: dict[str, Json], document: Document, place: Place) -> Json:
+    def _in_graphql(self, body: dict[str, Json], document: DocumentValues, place: Place) -> Json:
         changed = body | {"query": self._in_document(body["query"], document, (*place, "query"))}
         if "variables" in body:
             changed["variables"] = self._in_variables(body["variables"], document, (*place, "variables"))
         return changed
 
-    def _in_document(self, text: str, document: Document, place: Place) -> str:
+    def _in_document(self, text: str, document: DocumentValues, place: Place) -> str:
         changes = []
         for position, inline in enumerate(document.inline):
             use, is_counted = inline.use, inline.is_number and not inline.in_list
@@ -250,12 +251,49 @@ class _Rewriter:
                 changes.append((inline.start, inline.end, spelled))
         return _spliced(text, changes)
 
-    def _in_variables(self, variables: Json, document: Document, place: Place) -> Json:
+    def _in_variables(self, variables: Json, document: DocumentValues, place: Place) -> Json:
         """A variable goes by the argument that it is given to, and an `id` by the field that takes it."""
         if type(variables) is not dict:
             return variables
         changed = {}
         for name, value in variables.items():
-            use = document.variables.get(name, Use("", (name,)))
+            use = document.variables.get(name, ArgumentUse("", (name,)))
             changed[name] = self._in_json(value, (*place, name), use.names, _noun_of_field(use))
         return changed
+
+
+class SentPair(NamedTuple):
+    slot: RequestSlot
+    live: str
+    env: str
+
+
+class SentValues:
+    """What the two sides of one step were asked, value by value."""
+
+    def __init__(self, live: Request, env: Request, call: ValueHolder) -> None:
+        ours = sent_values(live, call)
+        others = sent_values(env, call)
+        self._sides = ours, others
+        theirs: defaultdict[object, list[str]] = defaultdict(list)
+        for slot, text in reversed(others):
+            theirs[slot.place].append(text)
+        self.values = [SentPair(slot, text, theirs[slot.place].pop()) for slot, text in ours if theirs[slot.place]]
+        self._instead: defaultdict[str, set[str]] = defaultdict(set)
+        for sent in self.values:
+            self._instead[sent.live].add(sent.env)
+
+    def by_place(self) -> Iterator[tuple[RequestSlot, list[str], list[str]]]:
+        """What both requests have at each place. The items of a list stand together, since their order is free."""
+        places: dict[Place, tuple[RequestSlot, list[str], list[str]]] = {}
+        for side, sent in enumerate(self._sides):
+            for slot, text in sent:
+                is_item = type(slot.place[-1]) is int and not slot.in_path
+                place = slot.place[:-1] if is_item and slot.place[-2] != "params" else slot.place
+                _, *values = places.setdefault((*place, slot.name), (slot._replace(place=place), [], []))
+                values[side].append(text)
+        return (found for found in places.values() if found[1] and found[2])
+
+    def instead_of(self, live: str) -> set[str]:
+        """What the environment's request has wherever the live one has this value. Empty if it has it nowhere."""
+        return self._instead.get(live, set())

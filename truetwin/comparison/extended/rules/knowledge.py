@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from truetwin.comparison.one_to_one import OneToOne
+from truetwin.comparison.pairing import OneToOne
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.names import is_number_text
 
 ANY_TYPE = ""
 """Where the ids go that do not overlap between types: all but small integers."""
 _MAX_SMALL_DIGITS = 12
+"""No table counts this far, so a longer number was drawn for the whole server."""
 
 _NO_FACTS: dict[str, None] = {}
 
 
-class Reason(NamedTuple):
+class AcceptedPart(NamedTuple):
     """A rule, and the two values or pieces of text that it accepts."""
 
     rule: str
@@ -26,7 +27,7 @@ class Reason(NamedTuple):
 class Agreement(NamedTuple):
     """Why two values agree, and what follows for later ones if they do."""
 
-    reasons: tuple[Reason, ...] = ()
+    reasons: tuple[AcceptedPart, ...] = ()
     lessons: tuple[IdPair | Lesson, ...] = ()
 
     def plus(self, other: "Agreement") -> "Agreement":
@@ -37,7 +38,7 @@ EQUAL = Agreement()
 
 
 def accepted(rule: str, live: str, env: str, *lessons: IdPair | Lesson) -> Agreement:
-    return Agreement((Reason(rule, live, env),) if live != env else (), lessons)
+    return Agreement((AcceptedPart(rule, live, env),) if live != env else (), lessons)
 
 
 def joined(parts: list[Agreement]) -> Agreement:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.entities import Spot
-from truetwin.comparison.extended.evidence import Evidence, Targets
-from truetwin.comparison.extended.knowledge import EQUAL, Agreement, Knowledge, accepted, is_small_number
-from truetwin.comparison.extended.slots import Slot
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.entities import Leaf
+from truetwin.comparison.extended.reading.slots import RequestSlot
+from truetwin.comparison.extended.rules.evidence import Evidence, Targets
+from truetwin.comparison.extended.rules.knowledge import EQUAL, Agreement, Knowledge, accepted, is_small_number
 from truetwin.messages.verdicts import IdPair, Lesson
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import noun_of
@@ -31,7 +31,7 @@ class References:
             return Targets()
         return self._evidence.targets(self._evidence.type_of(label), name, in_list)
 
-    def sent_under(self, slot: Slot) -> Targets:
+    def sent_under(self, slot: RequestSlot) -> Targets:
         if slot.is_wrapped:
             return Targets(self.types_of_global_id(slot.name), True, True)
         if not slot.in_path:
@@ -53,13 +53,13 @@ class References:
         kind = parent.get(f"{name[:-2]}type", parent.get(f"{name[:-2]}Type"))
         return self._evidence.types_named(kind) if type(kind) is str else ()
 
-    def in_field(self, spot: Spot, live: str, env: str) -> Agreement | None:
-        if live == spot.holder.key and words.restates_the_key(spot.name):
-            return self.follows([self._evidence.type_of(spot.holder.label)], live, env, "reference")
-        targets = self.targets(spot.holder.label, spot.name, spot.in_list, spot.parent)
+    def in_field(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
+        if live == leaf.holder.key and words.restates_the_key(leaf.name):
+            return self.follows([self._evidence.type_of(leaf.holder.label)], live, env, "reference")
+        targets = self.targets(leaf.holder.label, leaf.name, leaf.in_list, leaf.parent)
         if live == env and not targets.types:
             return EQUAL
-        site = self.site_of(spot.holder.label, spot.name)
+        site = self.site_of(leaf.holder.label, leaf.name)
         if live == env:
             if found := self.follows(targets.types, live, env, "reference"):
                 return found if targets.is_sure else EQUAL
@@ -69,13 +69,13 @@ class References:
             lessons = [Lesson("refers", site, "\n".join(matching))] if narrows else []
             return accepted("reference", live, env, *lessons)
         if targets.is_named:
-            return self.follows(targets.types, live, env, "reference") or self._by_numbering(spot, targets, live, env)
+            return self.follows(targets.types, live, env, "reference") or self._by_numbering(leaf, targets, live, env)
         namesakes = [kind for kind in targets.types if self._evidence.namesake(kind, live) == env]
         return self.follows(namesakes, live, env, "reference")
 
-    def _by_numbering(self, spot: Spot, targets: Targets, live: str, env: str) -> Agreement | None:
+    def _by_numbering(self, leaf: Leaf, targets: Targets, live: str, env: str) -> Agreement | None:
         """A role may name a person whom no answer shows, if the two ids are as far apart as those of one who is shown."""
-        if targets.is_sure or not words.names_a_person(spot.name):
+        if targets.is_sure or not words.names_a_person(leaf.name):
             return None
         numbered = [kind for kind in self._evidence.people if self._fits_the_numbering(kind, live, env)]
         return self.follows(numbered, live, env, "reference")

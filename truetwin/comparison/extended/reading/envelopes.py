@@ -3,20 +3,23 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.documents import Document, document_of
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.documents import DocumentValues, document_of
 from truetwin.messages.http import Request, Response
+from truetwin.values import vocabulary
 from truetwin.values.forms import form_fields
 from truetwin.values.jsonvalue import Json, is_empty, is_scalar, member, same
 from truetwin.values.names import QUERY_SEGMENTS, id_text, noun_of_path, words_of
 from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import query_pairs
 
-_READ_VERBS = QUERY_SEGMENTS | {"get", "describe", "info", "show", "read", "fetch"}
+_READ_VERBS = QUERY_SEGMENTS | vocabulary.READ_VERBS
 _CREATING_VERBS = frozenset({"create", "add", "new", "insert"})
 _DELETING_VERBS = frozenset({"delete", "remove", "destroy", "unlink"})
 _RPC_MEMBERS = frozenset({"method", "params", "id", "auth", "version"})
 _ABOUT_AN_ERROR = frozenset({"error", "errors", "extensions", "meta"})
+_OPENING_LENGTH = 200
+"""Characters. A body that names its own action does so at its start."""
 _MAX_ERROR_MEMBERS = 6
 """The error, and its code, message, time, path and trace."""
 
@@ -26,7 +29,7 @@ class Envelope(NamedTuple):
 
     operation: str = ""
     """Where a header, a parameter or the body names it, and the path does not."""
-    document: Document | None = None
+    document: DocumentValues | None = None
     rpc: Json = None
     """The object of a JSON-RPC call."""
     writes: bool = False
@@ -90,7 +93,7 @@ def _only_reads(envelope: Envelope, path: str) -> bool:
 
 
 def is_deletion(request: Request) -> bool:
-    action = f"{request.path.rpartition('/')[2]} {operation_of(request)} {request.body.text[:200].partition('(')[0]}"
+    action = f"{request.path.rpartition('/')[2]} {operation_of(request)} {request.body.text[:_OPENING_LENGTH].partition('(')[0]}"
     return request.method == "DELETE" or not _DELETING_VERBS.isdisjoint(words_of(action))
 
 

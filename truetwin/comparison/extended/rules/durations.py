@@ -5,10 +5,10 @@ from collections import defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
-from truetwin.comparison.extended import words
-from truetwin.comparison.extended.clocks import ClockRules
-from truetwin.comparison.extended.entities import Spot
-from truetwin.comparison.walk import Scene
+from truetwin.comparison.context import Sides
+from truetwin.comparison.extended.reading import words
+from truetwin.comparison.extended.reading.entities import Leaf
+from truetwin.comparison.extended.rules.clocks import ClockRules
 from truetwin.messages.http import Exchange
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, is_scalar, kind_of
@@ -33,9 +33,9 @@ def _amount(value: Json) -> float | None:
     return float(value) if kind_of(value) == "number" and abs(value) < SECOND**2 else None
 
 
-def _clocks_beside(spot: Spot, answer: Json) -> list[int]:
+def _clocks_beside(leaf: Leaf, answer: Json) -> list[int]:
     """In the value's own object, and in the one around that."""
-    objects = [value_at(answer, spot.place[:-depth]) for depth in (1, 2) if len(spot.place) >= depth]
+    objects = [value_at(answer, leaf.place[:-depth]) for depth in (1, 2) if len(leaf.place) >= depth]
     return _clocks_in(objects)
 
 
@@ -60,10 +60,10 @@ def _fits(amount: float, spans: list[int], slack: int) -> list[_Fit]:
     return fits
 
 
-def _fits_as_an_age(amount: float, spot: Spot, exchange: Exchange) -> list[_Fit]:
+def _fits_as_an_age(amount: float, leaf: Leaf, exchange: Exchange) -> list[_Fit]:
     if exchange.started is None or exchange.response is None:
         return []
-    ages = [exchange.started - instant for instant in _clocks_beside(spot, exchange.response.body.value)]
+    ages = [exchange.started - instant for instant in _clocks_beside(leaf, exchange.response.body.value)]
     return _fits(amount, ages, _LATENCY + (exchange.elapsed or 0))
 
 
@@ -79,17 +79,17 @@ class DurationNames:
         self._not_ages: set[str] = set()
         self._readings: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
 
-    def see(self, spot: Spot, exchange: Exchange) -> None:
-        amount = _amount(spot.live)
+    def see(self, leaf: Leaf, exchange: Exchange) -> None:
+        amount = _amount(leaf.live)
         if not amount or exchange.started is None:
             return
-        if words.names_a_duration(spot.name):
-            self._readings[spot.name].append((exchange.started, amount))
-        fits = [] if spot.name in self._not_ages else _fits_as_an_age(amount, spot, exchange)
+        if words.names_a_duration(leaf.name):
+            self._readings[leaf.name].append((exchange.started, amount))
+        fits = [] if leaf.name in self._not_ages else _fits_as_an_age(amount, leaf, exchange)
         if not fits:
-            self._not_ages.add(spot.name)
+            self._not_ages.add(leaf.name)
         elif any(fit.is_telling for fit in fits):
-            self._ages[spot.name].add(amount)
+            self._ages[leaf.name].add(amount)
 
     def names(self) -> tuple[str, ...]:
         ages = {name for name, seen in self._ages.items() if len(seen) >= MIN_AGES or words.names_a_duration(name)}
@@ -105,18 +105,18 @@ def _runs(readings: list[tuple[int, float]]) -> bool:
     return end - start >= SECOND and last > first and is_one_a_call and keeps_pace
 
 
-def are_durations(spot: Spot, scene: Scene, clocks: ClockRules, is_known: bool) -> bool:
+def are_durations(leaf: Leaf, sides: Sides, clocks: ClockRules, is_known: bool) -> bool:
     """`is_known` says that the recordings show the name to follow the clock throughout."""
-    if type(spot.live) is str and _RECENT.fullmatch(spot.live) and _RECENT.fullmatch(spot.env):
-        return "ago" in f"{spot.name} {spot.live} {spot.env}"
-    ours, theirs = _amount(spot.live), _amount(spot.env)
-    if ours is None or theirs is None or ours * theirs < 0 or not (is_known or words.names_a_duration(spot.name)):
+    if type(leaf.live) is str and _RECENT.fullmatch(leaf.live) and _RECENT.fullmatch(leaf.env):
+        return "ago" in f"{leaf.name} {leaf.live} {leaf.env}"
+    ours, theirs = _amount(leaf.live), _amount(leaf.env)
+    if ours is None or theirs is None or ours * theirs < 0 or not (is_known or words.names_a_duration(leaf.name)):
         return False
-    beside = _clocks_in([spot.holder.env]) + _clocks_beside(spot, scene.env.body.value)
-    as_a_span = _fits_as_a_span(ours, _clocks_beside(spot, scene.live.body.value))
+    beside = _clocks_in([leaf.holder.env]) + _clocks_beside(leaf, sides.env.body.value)
+    as_a_span = _fits_as_a_span(ours, _clocks_beside(leaf, sides.live.body.value))
     if any(fit.is_telling or not ours.is_integer() for fit in as_a_span) and _fits_as_a_span(theirs, beside):
         return True
-    fits = _fits_as_an_age(ours, spot, scene.exchange)
+    fits = _fits_as_an_age(ours, leaf, sides.exchange)
     if not fits:
         return is_known
     units = [fit.unit for fit in fits if fit.is_telling or is_known or not ours.is_integer()]

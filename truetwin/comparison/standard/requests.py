@@ -1,23 +1,21 @@
 """In a diff: whether two aligned requests name entities that are known to be different."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from truetwin.comparison.findings import shown
-from truetwin.comparison.subject import Subject, noun_of_collection
-from truetwin.comparison.walk import Scene
+from truetwin.comparison.context import CallSubject, Sides, noun_of_collection
+from truetwin.comparison.findings import request_difference
+from truetwin.comparison.standard.translation import path_values
 from truetwin.messages.calls import Route
 from truetwin.messages.http import Request
 from truetwin.messages.verdicts import Difference, IdPair
-from truetwin.values.jsonvalue import Json, are_scalars, well_formed
+from truetwin.values.jsonvalue import Json, are_scalars
 from truetwin.values.names import OWN_ID_NAMES, id_text, is_paging_name, noun_of, words_of
-from truetwin.values.pointers import Place, last_name, pointer_of
+from truetwin.values.pointers import Place, last_name
 from truetwin.values.urls import canonical_path, decoded_segments, query_pairs, segments_of
 
 _ANYWHERE = ""
-_OWN_ID_NAMES = frozenset(OWN_ID_NAMES)
 
 _Named: TypeAlias = tuple[Place, Sequence[str], Sequence[str]]
 """A place in two requests, and the values that each has there."""
@@ -29,47 +27,33 @@ class _Seen:
     def __init__(self) -> None:
         self.pairs: defaultdict[str, set[str]] = defaultdict(set)
         self.other: set[str] = set()
-        self.entities: list[tuple[dict[str, Json], str | int]] = []
-        """Each with its id's field, until `_other_keys` has read it."""
-        self._keys: set[str] = set()
-
-    def _other_keys(self) -> set[str]:
+        self.numbers: set[str] = set()
         """The entities' other integers, since a path may name an entity by its number and not its id."""
-        for entity, field in self.entities:
-            self._keys.update(str(value) for name, value in entity.items() if type(value) is int and name != field)
-        self.entities.clear()
-        return self._keys
 
     def knows(self, live: Sequence[str], other: Sequence[str]) -> bool:
         return not (self.pairs.keys().isdisjoint(live) and self.other.isdisjoint(other))
 
     def unmatched(self, live: Sequence[str], other: Sequence[str], place: Place) -> bool:
         """Whether either side names a known entity that the other does not. Order is free."""
-        if len(live) == len(other) == 1 and other[0] in self.pairs.get(live[0], ()):
-            return False
         excused = set(live) & set(other)
-        if excused and _is_named_as_id(place):
-            excused &= self._other_keys()
-        wanted = [self.pairs[it] for it in live if it in self.pairs and it not in excused]
+        if _is_named_as_id(place):
+            excused &= self.numbers
+        wanted = [self.pairs[key] for key in live if key in self.pairs and key not in excused]
         if any(counterparts.isdisjoint(other) for counterparts in wanted):
             return True
         return bool((self.other & set(other)).difference(excused, *wanted))
 
 
-class Sightings:
+class ObservedPairs:
     """Where each id pair was seen. Integers overlap between types, so one is known only where it was seen."""
 
     def __init__(self) -> None:
         self._seen: defaultdict[str, _Seen] = defaultdict(_Seen)
-        self._live_ids: set[str] = set()
-        self._other_ids: set[str] = set()
 
-    def note(self, found: Iterable[tuple[IdPair, Place]], scene: Scene) -> None:
-        subject, body = scene.subject, scene.live.body.value
+    def note(self, found: Iterable[tuple[IdPair, Place]], sides: Sides) -> None:
+        subject, body = sides.subject, sides.live.body.value
         for pair, place in found:
             live, other = pair.live, pair.env
-            self._live_ids.add(live)
-            self._other_ids.add(other)
             named, holder = _nouns_at(place)
             entity = None
             if named is not None:
@@ -78,42 +62,38 @@ class Sightings:
                 scopes = (holder,)
             else:
                 scopes = subject.collection, subject.noun
-            for scope in scopes if live.isdigit() else scopes + (_ANYWHERE,):
+            if not live.isdigit():
+                scopes = (*scopes, _ANYWHERE)
+            members = entity if type(entity) is dict else {}
+            numbers = [str(value) for name, value in members.items() if type(value) is int and name != place[-1]]
+            for scope in scopes:
                 seen = self._seen[scope]
                 seen.pairs[live].add(other)
                 seen.other.add(other)
-                if type(entity) is dict:
-                    seen.entities.append((entity, place[-1]))
+                seen.numbers.update(numbers)
 
-    def mismatches(self, scene: Scene, route: Route | None) -> tuple[Difference, ...]:
-        found: tuple[Difference, ...] = ()
-        for place, ours, theirs in _named_values(scene.live_request, scene.env_request, route) if self._seen else ():
-            if self._live_ids.isdisjoint(ours) and self._other_ids.isdisjoint(theirs):
-                continue
-            for scope in _scopes_of(place, scene.live_request, scene.subject) + (_ANYWHERE,):
-                if (seen := self._seen.get(scope)) and seen.knows(ours, theirs):
-                    if seen.unmatched(ours, theirs, place):
-                        sides = shown(",".join(ours), place), shown(",".join(theirs), place)
-                        found += (Difference("request", well_formed(pointer_of(place)), *sides),)
-                    break
-        return found
+    def mismatches(self, sides: Sides, route: Route | None) -> Iterator[Difference]:
+        for place, ours, theirs in _named_values(sides.live_request, sides.env_request, route):
+            scopes = (*_scopes_of(place, sides.live_request, sides.subject), _ANYWHERE)
+            knowing = (seen for seen in map(self._seen.get, scopes) if seen and seen.knows(ours, theirs))
+            if (nearest := next(knowing, None)) and nearest.unmatched(ours, theirs, place):
+                yield request_difference(place, ours, theirs)
 
 
 _INSIDE_AN_ENTITY = object()
 
 
-@lru_cache(maxsize=1024)
 def _nouns_at(place: Place) -> tuple[str | None, str | None]:
     """What an id's name says that it is of, unless that is a bare `id`; and what the member around it says."""
     names = [token for token in place if isinstance(token, str)]
-    named = noun_of(names[-1]) if names and names[-1] not in _OWN_ID_NAMES else None
+    named = noun_of(names[-1]) if names and names[-1] not in OWN_ID_NAMES else None
     return named, noun_of(names[-2]) if len(names) > 1 else None
 
 
 def _outermost_entity(body: Json, place: Place) -> Json:
     """What holds the id at this place, or `_INSIDE_AN_ENTITY` if an object further out has an id too."""
     for token in place[:-1]:
-        if type(body) is dict and not _OWN_ID_NAMES.isdisjoint(body):
+        if type(body) is dict and not body.keys().isdisjoint(OWN_ID_NAMES):
             return _INSIDE_AN_ENTITY
         body = body[token]
     return body
@@ -123,7 +103,7 @@ def _is_named_as_id(place: Place) -> bool:
     return place[0] == "path" or words_of(last_name(place))[-1:] in (("id",), ("ids",), ("uuid",))
 
 
-def _scopes_of(place: Place, live: Request, subject: Subject) -> tuple[str, ...]:
+def _scopes_of(place: Place, live: Request, subject: CallSubject) -> tuple[str, ...]:
     """Where its values would be ids. A bare `id` is of the member that holds it, or else of the call's collection."""
     if place[0] == "path":
         collection = canonical_path(segments_of(live.path)[: int(place[1])])
@@ -136,20 +116,14 @@ def _scopes_of(place: Place, live: Request, subject: Subject) -> tuple[str, ...]
     return subject.collection, subject.noun
 
 
-def _named_values(live: Request, other: Request, route: Route | None) -> list[_Named]:
-    named: list[_Named] = []
-    if route is None or route.parameters:
-        path, other_path = decoded_segments(live.path), decoded_segments(other.path)
-        for index in route.parameters if route else range(len(path)):
-            named.append((("path", index), (path[index],), (other_path[index],)))
-    if live.query and other.query:
-        theirs = _query_values(other)
-        for name, values in _query_values(live).items():
-            if name in theirs and not is_paging_name(name):
-                named.append((("query", name), values, theirs[name]))
-    if live.body.text or other.body.text:
-        _add_shared_ids(named, live.body.value, other.body.value, ("body",))
-    return named
+def _named_values(live: Request, other: Request, route: Route | None) -> Iterator[_Named]:
+    other_path, other_query = decoded_segments(other.path), _query_values(other)
+    for index, _, value in path_values(live.path, route):
+        yield ("path", index), (value,), (other_path[index],)
+    for name, values in _query_values(live).items():
+        if name in other_query and not is_paging_name(name):
+            yield ("query", name), values, other_query[name]
+    yield from _in_bodies(live.body.value, other.body.value, ("body",))
 
 
 def _query_values(request: Request) -> dict[str, list[str]]:
@@ -159,16 +133,16 @@ def _query_values(request: Request) -> dict[str, list[str]]:
     return values
 
 
-def _add_shared_ids(named: list[_Named], live: Json, other: Json, place: Place) -> None:
+def _in_bodies(live: Json, other: Json, place: Place) -> Iterator[_Named]:
     if type(live) is dict and type(other) is dict:
         for name, value in live.items():
             if name in other:
-                _add_shared_ids(named, value, other[name], place + (name,))
+                yield from _in_bodies(value, other[name], (*place, name))
     elif type(live) is list and type(other) is list and not are_scalars(live + other):
         for index, pair in enumerate(zip(live, other, strict=False)):
-            _add_shared_ids(named, *pair, place + (index,))
+            yield from _in_bodies(*pair, (*place, index))
     else:
-        named.append((place, _id_texts(live), _id_texts(other)))
+        yield place, _id_texts(live), _id_texts(other)
 
 
 def _id_texts(value: Json) -> Sequence[str]:

@@ -1,0 +1,1 @@
+"""When two values agree, given what the recordings and the earlier steps show. No rule changes anything."""
