@@ -20,8 +20,8 @@ from truetwin.captures.origins import of_one_application, refuse_absent
 from truetwin.captures.schemas import schema_of
 from truetwin.captures.secrets.scrubbing import map_strings
 from truetwin.captures.sniffing import is_twin_file
-from truetwin.comparison.standard.hints import hints_of
 from truetwin.comparison.extended.survey import survey_of
+from truetwin.comparison.standard.hints import hints_of
 from truetwin.environment.learning import learn as learn_model
 from truetwin.environment.model import Model
 from truetwin.environment.recorded import RecordedFacts, recorded_facts
