@@ -13,6 +13,7 @@ from tests.learning import tracker
 from tests.learning.twin import rows
 from tests.recordings import call, write_har
 from truetwin.api.building import build
+from truetwin.errors import CheckError
 
 ID = {"type": "integer", "readOnly": True}
 BOOK = {
@@ -22,6 +23,8 @@ BOOK = {
         "id": ID,
         "title": {"type": "string", "maxLength": 20, "description": "As on the cover"},
         "pages": {"type": "integer", "minimum": 1},
+        "weight": {"type": "number", "minimum": 0, "multipleOf": 0.5},
+        "printed": {"type": "string", "format": "date"},
         "cover": {"type": "string", "enum": ["soft", "hard", "none"], "default": "none"},
         "loans": ID,
         "isbn": {"type": "string", "pattern": "^[0-9]+$"},
@@ -53,6 +56,7 @@ API = {
             "post": operation("addBook", BOOK, BOOK, "201", summary="Put a book on the shelf"),
         },
         "/books/{bookId}": {
+            "parameters": [{"in": "path", "name": "bookId", "schema": {"type": "integer"}}],
             "get": operation("readBook", BOOK),
             "patch": operation("editBook", BOOK, BOOK | {"required": []}),
             "delete": operation("dropBook", status="204"),
@@ -134,6 +138,8 @@ def test_a_word_that_stands_where_keys_do_keeps_its_own_route(twin):
     a_bound=({"title": "Eel", "pages": 0}, "pages", "pages must be at least 1"),
     a_length=({"title": "e" * 21, "pages": 1}, "title", "title must have at most 20 characters"),
     an_enum=({"title": "Eel", "pages": 1, "cover": "gold"}, "cover", "cover must be one of soft, hard, none"),
+    a_multiple=({"title": "Eel", "pages": 1, "weight": 0.3}, "weight", "weight must be a multiple of 0.5"),
+    a_format=({"title": "Eel", "pages": 1, "printed": "soon"}, "printed", "printed must be a date"),
     an_item=({"title": "Eel", "pages": 1, "tags": ["a", "longer"]}, "tags", "tags must have at most 5 characters"),
 )
 def test_a_violation_gets_the_application_s_own_kind_of_error(twin, sent, field, message):
@@ -146,6 +152,7 @@ def test_a_violation_gets_the_application_s_own_kind_of_error(twin, sent, field,
 @rows(
     "sent",
     on_the_bounds={"title": "e" * 20, "pages": 1},
+    a_loose_date={"title": "Eel", "pages": 1, "printed": "2026-01-05 09:00", "weight": 1.5},
     a_choice_that_no_call_made={"title": "Eel", "pages": 1, "cover": "none"},
     a_rule_that_the_traffic_breaks={"title": "Eel", "pages": 1, "isbn": "x-y"},
 )
@@ -156,6 +163,51 @@ def test_a_near_miss_succeeds(twin, sent):
 @rows(("limit", "status"), within=(50, 200), beyond=(51, 422), a_word=("some", 422))
 def test_a_query_is_judged_by_what_it_spells(twin, limit, status):
     assert twin.episode().call("list_books", {"limit": limit}).status == status
+
+
+def too_few(place, least, given):
+    return {"at": place, "message": f"Give {least} or more", "least": least, "given": given}
+
+
+def test_a_recorded_error_takes_the_bound_and_the_place_of_the_rule_that_is_broken(tmp_path):
+    api = copy.deepcopy(API)
+    api["paths"]["/books"]["get"]["parameters"][0]["schema"]["minimum"] = 2
+    refused = call("POST /api/books", too_few(["body", "pages"], 1, 0), sent={"title": "Eel", "pages": 0}, status=422)
+    episode = learned(tmp_path, [*SUCCESSES, refused], api).episode()
+
+    def answer(weight):
+        return episode.call("add_book", {"body": {"title": "Eel", "pages": 1, "weight": weight}}).body
+
+    assert answer(-3) == too_few(["body", "weight"], 0, -3)
+    assert answer(0.3)["message"] == "weight must be a multiple of 0.5"
+    assert episode.call("list_books", {"limit": 1}).body == too_few(["query", "limit"], 2, "1")
+
+
+@rows(
+    ("recorded", "status", "is_guess"),
+    with_no_such_call=([], 404, True),
+    where_one_named_nothing=([call("GET /api/books/x1", {"message": "No book x1"}, status=404)], 404, False),
+    where_one_was_invalid=([call("GET /api/books/x1", {"message": "bookId is no number"}, status=400)], 400, True),
+)
+def test_a_key_of_the_wrong_type_is_answered_as_the_traffic_shows(tmp_path, recorded, status, is_guess):
+    episode = learned(tmp_path, SUCCESSES + ERRORS + recorded).episode()
+    wrong, unknown = (episode.call("read_book", {"bookId": key}) for key in ("abc", 77))
+    assert (wrong.status, wrong.is_guess) == (status, is_guess)
+    assert (unknown.status, unknown.body) == (404, {"message": "No book 77"})
+
+
+def test_an_unrecorded_put_resets_to_defaults_and_needs_what_it_refers_to(tmp_path):
+    members = {"id": ID, "book_id": {"type": "integer"}, "reader": {"type": "string"}}
+    loan = {"type": "object", "properties": members | {"days": {"type": "integer", "default": 14}}}
+    put = operation("putLoan", loan, loan)
+    put["responses"] |= operation("", {"type": "object"}, status="400")["responses"]
+    paths = {"/loans": {"post": operation("addLoan", loan, loan)}, "/loans/{id}": {"put": put}}
+    loans = [{"id": 50 + key, "book_id": key, "reader": name, "days": 7} for key, name in ((1, "Ada"), (2, "Bo"))]
+    calls = [call("GET /api/loans", loans), *SUCCESSES]
+    episode = learned(tmp_path, calls, API | {"paths": API["paths"] | paths}).episode()
+    refused, done = (episode.call("put_loan", {"id": 51, "body": {"book_id": key}}) for key in (99, 2))
+    assert (refused.status, refused.body) == (400, {"message": "book_id names nothing"})
+    assert done.body == {"id": 51, "book_id": 2, "reader": "Ada", "days": 14}
 
 
 def test_defaults_apply_and_a_read_only_member_is_passed_over(twin):
@@ -217,12 +269,33 @@ def test_inspect_gives_the_schema_s_coverage_and_what_the_traffic_contradicts(sh
     assert "not declared: get_hours" in text
     assert "add_book: body.isbn must match ^[0-9]+$, but a call that breaks this succeeded  # record 3" in text
     assert "list_books: answer[].isbn breaks its `pattern`" in text
+    assert "errors for rules of the schema: 422 range limit" in text.replace("422 type limit, ", "")
+    assert forked(["inspect", "capture.har", "--schema", "api.json"], shop[0].parent).stdout == text
     assert "api.json" not in forked([*arguments, "--schema", "none"], shop[0].parent).stdout
 
 
 def test_the_schema_of_another_application_is_refused(tmp_path):
     with pytest.raises(truetwin.InputError, match="declares none of the capture's routes"):
         learned(tmp_path, [call("GET /cars", [{"id": 1}])])
+
+
+def test_a_schema_is_never_fetched(shop):
+    with pytest.raises(truetwin.InputError, match="is a URL, and none is fetched"):
+        truetwin.learn(shop[0], schema="http://127.0.0.1/openapi.json")
+
+
+def test_a_verdict_is_bound_to_what_the_schema_taught(tmp_path):
+    capture, schema = files(tmp_path, SUCCESSES + ERRORS)
+    probe = write_har(tmp_path / "probe.har", [call("GET /api/books/2", BOOKS[1]), call("GET /api/books/count", 2)])
+    verdict = tmp_path / "verdict.json"
+    assert truetwin.judge(capture, probe, schema=schema, min_kill=0, output=verdict).verified
+    truetwin.learn(capture, schema=schema, output=tmp_path / "twin.json")
+    build(tmp_path / "twin.json", tmp_path / "from-twin", verdict=verdict)
+    build(capture, tmp_path / "from-capture", schema=schema, verdict=verdict)
+    schema.write_text(json.dumps(API).replace("50", "60"))
+    for other in None, schema:
+        with pytest.raises(CheckError, match="is stale"):
+            build(capture, tmp_path / "refused", schema=other, verdict=verdict)
 
 
 def test_a_schema_loses_the_capture_s_secrets(tmp_path):

@@ -42,7 +42,7 @@ def inspect(
             "--view",
             metavar="VIEW",
             help="records, surface, manifest, state or coverage.",
-            show_default="records; of a twin, coverage",
+            show_default="records; of a twin or with --schema, coverage",
         ),
     ] = None,
     record: Records = None,
@@ -80,7 +80,7 @@ def inspect(
     if also and explain is None and (as_evidence or view == "records"):
         raise InputError("Records and Evidence are of one file. Give --also with another --view, such as coverage.")
     inspection = Inspection(capture, load_options(options.keywords(context)), strict, evidence, also or ())
-    if inspection.is_twin and not is_chosen:
+    if not is_chosen and (inspection.is_twin or context.params["schema"] not in (None, "none")):
         view = "coverage"
     if as_evidence and view == "records":
         print_json(inspection.records_evidence(evidence_generation, record or ()))

@@ -49,6 +49,8 @@ class Guard(Frozen, frozen=True):
     test: Expression
     reply: Reply
     is_guess: bool = False
+    is_declared: bool = False
+    """Whether a schema gave the test."""
 
 
 class Create(Frozen, frozen=True, tag="create", tag_field="effect"):

@@ -23,11 +23,15 @@ from truetwin.values.jsonvalue import Json, member
 
 _FREE_TEXTS = ("description", "default", "example", "enum")
 _OPENAPI_IN_YAML = re.compile(r"""^["']?(openapi|swagger)["']?\s*:""", re.MULTILINE)
+_URL = re.compile(r"(^|/)https?:/")
+"""As a path spells it, perhaps after the configuration's folder."""
 _TEXT_IN_SDL = re.compile(r'''("""|")((?:\\.|(?!\1)[^\\])*)\1''', re.DOTALL)
 
 
 def read_schema(path: StrPath) -> ApiSchema:
     file = Path(path)
+    if _URL.search(file.as_posix()):
+        raise InputError("The schema is a URL, and none is fetched. Save it as a file, and give that.")
     text = file_text(file)
     if not text.lstrip().startswith(("{", "[")) and not _OPENAPI_IN_YAML.search(text):
         return _graphql(text, file)

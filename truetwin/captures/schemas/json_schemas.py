@@ -19,7 +19,7 @@ _TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _NUMBER, _COUNT = (int, float), (int,)
 _KEYWORDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("description", "format", "pattern"), (str,)),
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _NUMBER),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), _NUMBER),
     **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), _COUNT),
     **dict.fromkeys(("readOnly", "writeOnly"), (bool,)),
     **dict.fromkeys(("default", "example"), (str, int, float, bool, list, dict)),
@@ -61,7 +61,8 @@ class _Inliner:
         for part in parts:
             schema = _merged(self.schema(part, depth, within, compositions + 1), schema)
         if choices := (node / "anyOf").items() + (node / "oneOf").items():
-            schema = _merged(_either([self.schema(it, depth, within, compositions + 1) for it in choices]), schema)
+            inlined = [self.schema(choice, depth, within, compositions + 1) for choice in choices]
+            schema = _merged(_either(inlined), schema)
         if "type" not in schema and (implied := "object" * ("properties" in schema) or "array" * ("items" in schema)):
             schema["type"] = implied
         is_nullable = node.value.get("nullable") is True or node.value.get("x-nullable") is True
@@ -71,10 +72,8 @@ class _Inliner:
         if not depth:
             return
         if type((node / "properties").value) is dict:
-            yield (
-                "properties",
-                {name: self.schema(it, depth - 1, within) for name, it in (node / "properties").members()},
-            )
+            members = (node / "properties").members()
+            yield "properties", {name: self.schema(member, depth - 1, within) for name, member in members}
         if required := [item.text for item in (node / "required").items() if item.text]:
             yield "required", list(dict.fromkeys(required))
         if node.value.get("additionalProperties") is False and "patternProperties" not in node.value:
@@ -91,6 +90,8 @@ def _keywords(given: dict[str, Json]) -> dict[str, Json]:
         schema["type"] = types if types[1:] else types[0]
     if "pattern" in schema and not _compiles(schema["pattern"]):
         del schema["pattern"]
+    if schema.get("multipleOf", 1) <= 0:
+        del schema["multipleOf"]
     if "const" in given:
         schema["enum"] = [given["const"]]
     if type(given.get("examples")) is list and given["examples"]:
@@ -143,7 +144,7 @@ def _merged(base: dict[str, Json], own: dict[str, Json]) -> dict[str, Json]:
     schema = base | own
     if "properties" in base and "properties" in own:
         theirs, ours = base["properties"], own["properties"]
-        schema["properties"] = theirs | {name: _merged(theirs.get(name, {}), it) for name, it in ours.items()}
+        schema["properties"] = theirs | {name: _merged(theirs.get(name, {}), inner) for name, inner in ours.items()}
     if "required" in base and "required" in own:
         schema["required"] = list(dict.fromkeys([*base["required"], *own["required"]]))
     return schema

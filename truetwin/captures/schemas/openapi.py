@@ -15,6 +15,8 @@ _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _PARTS = {"path": "path", "query": "query", "header": "headers", "formData": "body"}
 """Where each kind of parameter stands in a call's arguments. Cookies are credentials, and are left out."""
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_WORDED = ("operationId", "summary", "description")
+_STATUS = re.compile(r"[1-5][0-9X]{2}", re.IGNORECASE)
 _JSON = "application/json"
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
@@ -54,8 +56,8 @@ class _OperationReader:
 
     def __init__(self, documents: Documents, root: SchemaNode, item: SchemaNode, operation: SchemaNode) -> None:
         self._documents, self._root, self._operation = documents, root, operation
-        given = [documents.resolved(it) for owner in (item, operation) for it in (owner / "parameters").items()]
-        self._parameters = {((it / "in").text, (it / "name").text): it for it in given}
+        given = map(documents.resolved, (item / "parameters").items() + (operation / "parameters").items())
+        self._parameters = {((node / "in").text, (node / "name").text): node for node in given}
 
     def operation(self, method: str, path: str) -> DeclaredOperation:
         parts: dict[str, Json] = {}
@@ -77,7 +79,7 @@ class _OperationReader:
 
     def _description(self) -> str:
         """A summary that only spells out the operation's id is left out, if there is more to say."""
-        name, summary, more = ((self._operation / it).text.strip() for it in ("operationId", "summary", "description"))
+        name, summary, more = ((self._operation / member).text.strip() for member in _WORDED)
         if not summary or (more and (set(words_of(summary)) <= set(words_of(name)) or more.startswith(summary))):
             return more
         return f"{summary}{'' if summary[-1] in '.!?' else '.'} {more}".rstrip()
@@ -86,14 +88,14 @@ class _OperationReader:
         """In OpenAPI 2 a parameter is its own schema."""
         holder = next((media for _, media in (parameter / "content").members()), parameter)
         schema = standalone(holder / "schema" if (holder / "schema").value else parameter, self._documents)
-        return schema | {name: it.value for name in ("description", "example") if (it := parameter / name).text}
+        return schema | {name: text for name in ("description", "example") if (text := (parameter / name).text)}
 
     def _body(self, form: Json) -> tuple[str, Json, bool]:
         """Its content type, its schema or None, and whether it is required."""
-        consumed = [it.text for it in (self._operation / "consumes").items() or (self._root / "consumes").items()]
+        consumed = [node.text for node in (self._operation / "consumes").items() or (self._root / "consumes").items()]
         if form:
-            return next((it for it in consumed if it in _FORMS), _FORMS[0]), form, "required" in form
-        body = next((it for (location, _), it in self._parameters.items() if location == "body"), None)
+            return next((kind for kind in consumed if kind in _FORMS), _FORMS[0]), form, "required" in form
+        body = next((node for (location, _), node in self._parameters.items() if location == "body"), None)
         if body:
             return _preferred(consumed), self._parameter(body), (body / "required").value is True
         body = self._documents.resolved(self._operation / "requestBody")
@@ -108,17 +110,13 @@ class _OperationReader:
         """A range such as `4XX` stands for its first status. `default` is the success if no other is declared."""
         answers: dict[int, Json] = {}
         for code, given in sorted((self._operation / "responses").members(), key=lambda member: member[0]):
-            status = (
-                200
-                if code == "default"
-                else int(it)
-                if re.fullmatch(r"[1-5]\d\d", it := code.upper().replace("X", "0"))
-                else 0
-            )
-            if code == "default" and any(known < 400 for known in answers):
-                status = 400
-            if status:
-                answers.setdefault(status, self._answer(self._documents.resolved(given)))
+            if _STATUS.fullmatch(code):
+                status = int(code.upper().replace("X", "0"))
+            elif code == "default":
+                status = 400 if any(known < 400 for known in answers) else 200
+            else:
+                continue
+            answers.setdefault(status, self._answer(self._documents.resolved(given)))
         return answers
 
     def _answer(self, response: SchemaNode) -> Json:
@@ -130,8 +128,11 @@ class _OperationReader:
 
 
 def _preferred(content_types: list[str]) -> str:
-    usable = [it for it in content_types if essence_of(it) and "*" not in it and it.isascii() and it.isprintable()]
-    return min(usable, key=lambda it: (essence_of(it) != _JSON, not declares_json(it), it not in _FORMS), default=_JSON)
+    def rank(kind: str) -> tuple[bool, ...]:
+        return essence_of(kind) != _JSON, not declares_json(kind), kind not in _FORMS
+
+    printable = (kind for kind in content_types if kind.isascii() and kind.isprintable())
+    return min((kind for kind in printable if essence_of(kind) and "*" not in kind), key=rank, default=_JSON)
 
 
 def _template(path: str, declared: dict[str, Json]) -> tuple[str, Json]:

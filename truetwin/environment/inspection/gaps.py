@@ -48,6 +48,7 @@ _UNPROVEN = Doubt(
 _REMEMBERED = Doubt("parameter", "parameters with no meaning found", "Record any other value that agents will send.")
 _BORROWED = Doubt("error", "errors borrowed from other calls", "Record a call of this tool that has each fault.")
 _UNCLEAR = Doubt("error", "errors whose reason is unclear", "Record another refused call, with only one fault.")
+_DECLARED = Doubt("error", "errors for rules of the schema", "Record a call that breaks each rule that matters.")
 _UNRECORDED = Doubt("unrecorded", "all that it does, since only the schema has it", "Record a call.")
 _DEPENDANTS = Doubt("dependants", "what becomes of its dependants", "Delete one that has some, and then read them.")
 
@@ -138,14 +139,18 @@ def gaps_of(model: Model, operation: Operation) -> tuple[Gap, ...]:
         return _grouped([(_UNRECORDED, "")])
     cases = (finding for case in operation.cases for finding in _case_findings(model, operation, case))
     guards = (
-        (_BORROWED if is_borrowed(guard, operation) else _UNCLEAR, error_name(guard, operation))
-        for guard in operation.guards
-        if guard.is_guess
+        (_guard_doubt(guard, operation), error_name(guard, operation)) for guard in operation.guards if guard.is_guess
     )
     no_success = (
         [] if operation.cases else [(Doubt("no-success", "no call succeeded", "Record a call that succeeds."), "")]
     )
     return _grouped([*no_success, *cases, *guards])
+
+
+def _guard_doubt(guard: Guard, operation: Operation) -> Doubt:
+    if guard.is_declared:
+        return _DECLARED
+    return _BORROWED if is_borrowed(guard, operation) else _UNCLEAR
 
 
 def _case_findings(model: Model, operation: Operation, case: Case) -> Iterator[NamedDoubt]:

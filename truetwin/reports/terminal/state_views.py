@@ -50,11 +50,15 @@ def _tally(coverage: Coverage) -> Line:
     return line((tools, "bold"), f": {sure:,} with no guess, {len(coverage.tools) - sure:,} with some")
 
 
+def _schema_tally(schema: SchemaCoverage) -> Line:
+    total = counted(len(schema.reached) + len(schema.guessed) + len(schema.unserved), "operation")
+    return line((schema.label, "bold"), f": the capture reaches {len(schema.reached):,} of its {total}")
+
+
 def _schema_lines(schema: SchemaCoverage | None) -> Iterator[Line]:
     if schema is None:
         return
-    total = counted(len(schema.reached) + len(schema.guessed) + len(schema.unserved), "operation")
-    yield line((schema.label, "bold"), f": the capture reaches {len(schema.reached):,} of its {total}")
+    yield _schema_tally(schema)
     lists = {"guessed": schema.guessed, "refused": schema.unserved, "not declared": schema.undeclared}
     yield from (line(f"  {title}: {some(names)}") for title, names in lists.items() if names)
     if schema.contradictions:
@@ -66,6 +70,8 @@ def _schema_lines(schema: SchemaCoverage | None) -> Iterator[Line]:
 def coverage_summary_lines(coverage: Coverage) -> Iterator[Line]:
     """One line for each kind of guess."""
     yield _tally(coverage)
+    if coverage.schema:
+        yield _schema_tally(coverage.schema)
     kinds = Counter(gap.text for tool in coverage.tools for gap in tool.guesses)
     yield from table(((counted(count, "tool"), text) for text, count in kinds.most_common()), "><")
     if kinds:

@@ -10,7 +10,7 @@ from truetwin.environment.language.expressions import Constant, If, guess
 from truetwin.environment.language.listing import Listing, Paging, roles_by_name
 from truetwin.environment.learning.calls import Endpoint
 from truetwin.environment.learning.declared.constraints import constraints_of, reconciled
-from truetwin.environment.learning.declared.errors import Errors
+from truetwin.environment.learning.declared.errors import RecordedErrors
 from truetwin.environment.learning.declared.unrecorded import Analogies
 from truetwin.environment.model import Create, Delete, Effect, Model, Operation
 from truetwin.messages.calls import Encoding
@@ -36,20 +36,22 @@ def with_schema(
 
 
 def _with_openapi(model: Model, recorded: list[Endpoint], manifest: Manifest, schema: ApiSchema) -> Model:
-    routes, dialects = DeclaredRoutes(schema.operations), {dialect.endpoint for dialect in manifest.dialects}
+    routes = DeclaredRoutes(schema.operations)
     endpoints = [*recorded, *(Endpoint(tool) for tool in manifest.tools if not tool.record_ordinals)]
     declared = {
         endpoint: found
         for endpoint in endpoints
         if not endpoint.tool.operation and (found := routes.find(endpoint.tool.method, endpoint.tool.path_template))
     }
-    operations, contradictions, errors = dict(model.operations), list[Contradiction](), Errors()
+    operations, contradictions, errors = dict(model.operations), list[Contradiction](), RecordedErrors()
     for endpoint, found in declared.items():
         arguments, contradicted = reconciled(found, endpoint)
         declared[endpoint] = replace(found, arguments=arguments)
         contradictions += contradicted
         contradictions += _other_defaults(operations[endpoint.tool.name], arguments) if endpoint.calls else ()
-    constraints = {endpoint: list(constraints_of(it.arguments, it.content_type)) for endpoint, it in declared.items()}
+    constraints = {
+        endpoint: list(constraints_of(found.arguments, found.content_type)) for endpoint, found in declared.items()
+    }
     for endpoint in recorded:
         errors.note(endpoint, operations[endpoint.tool.name], constraints.get(endpoint, []))
     analogies = Analogies(model, declared)
@@ -64,32 +66,45 @@ def _with_openapi(model: Model, recorded: list[Endpoint], manifest: Manifest, sc
             doubts=(*operation.doubts, *doubts),
             declared=found.arguments | ({"description": found.description} if found.description else {}),
         )
-    own = {endpoint.tool.name for endpoint in declared}
-    exact = [
-        it.tool for it, found in declared.items() if shape_of(it.tool.path_template) == shape_of(found.path_template)
-    ]
-    coverage = SchemaCoverage(
-        schema.label,
-        reached=tuple(tool.name for tool in exact if tool.record_ordinals),
-        guessed=tuple(tool.name for tool in manifest.tools if not tool.record_ordinals),
-        undeclared=tuple(it.name for it in manifest.tools if it.name not in own | dialects and not it.operation),
-        contradictions=tuple(contradictions),
-    )
+    coverage = _coverage(schema.label, manifest, declared, contradictions)
     # A route that is guessed for a collection which the schema has is now a tool, or is known not to exist.
     collections = {endpoint.collection for endpoint in declared}
-    guessed = {name: it for name, it in model.analogies.items() if Endpoint(it.tool).collection not in collections}
+    guessed = {
+        name: like for name, like in model.analogies.items() if Endpoint(like.tool).collection not in collections
+    }
     in_order = {tool.name: operations[tool.name] for tool in manifest.tools if tool.name in operations}
     return replace(
         model, types=analogies.types, views=analogies.views, operations=in_order, analogies=guessed, schema=coverage
     )
 
 
+def _coverage(
+    label: str, manifest: Manifest, declared: dict[Endpoint, DeclaredOperation], contradictions: list[Contradiction]
+) -> SchemaCoverage:
+    """A word that keeps a route of its own, such as `me`, is declared, and does not count as reaching the template."""
+    templates = {endpoint.tool.name: shape_of(found.path_template) for endpoint, found in declared.items()}
+    dialects = {dialect.endpoint for dialect in manifest.dialects}
+    called = [tool for tool in manifest.tools if tool.record_ordinals and not tool.operation]
+    return SchemaCoverage(
+        label,
+        reached=tuple(tool.name for tool in called if templates.get(tool.name) == shape_of(tool.path_template)),
+        guessed=tuple(tool.name for tool in manifest.tools if not tool.record_ordinals),
+        undeclared=tuple(tool.name for tool in called if tool.name not in templates.keys() | dialects),
+        contradictions=tuple(contradictions),
+    )
+
+
 def _guessed(
-    failing: Operation | None, analogies: Analogies, errors: Errors, endpoint: Endpoint, declared: DeclaredOperation
+    failing: Operation | None,
+    analogies: Analogies,
+    errors: RecordedErrors,
+    endpoint: Endpoint,
+    declared: DeclaredOperation,
 ) -> Operation:
     """For a tool that no call reached, or whose calls all failed. The errors that they got still hold."""
-    operation, taken = analogies.operation(endpoint, declared)
-    guards = operation.guards or tuple(errors.of_entities(operation, taken, declared))
+    unrecorded = analogies.operation(endpoint, declared)
+    operation = unrecorded.operation
+    guards = operation.guards or tuple(errors.of_entities(unrecorded, declared))
     operation = replace(
         operation, guards=guards, usage=replace(operation.usage, encoding=Encoding(declared.content_type))
     )
@@ -103,7 +118,8 @@ def _other_defaults(operation: Operation, arguments: Json) -> Iterator[Contradic
     """Takes out of the schema each default in whose place a create is known to give another value."""
     schemas = dict(declared_places(arguments))
     creates = (effect for case in operation.cases for effect in case.effects if isinstance(effect, Create))
-    for value in (value for create in creates for value in create.fields.values() if isinstance(value, If)):
+    choices = (value for create in creates for value in create.fields.values() if isinstance(value, If))
+    for value in choices:
         place, learned = place_tested(value) or (), value.otherwise
         schema = schemas.get(place, {})
         if isinstance(learned, Constant) and not same(learned.value, schema.get("default", learned.value)):

@@ -27,6 +27,8 @@ _RULES: dict[str, tuple[GuardKind, str]] = {
     "additionalProperties": ("type", "may have no members but {}"),
     "enum": ("enum", "must be one of {}"),
     "pattern": ("enum", "must match {}"),
+    "format": ("enum", "must be a {}"),
+    "multipleOf": ("range", "must be a multiple of {}"),
     "minimum": ("range", "must be at least {}"),
     "maximum": ("range", "must be at most {}"),
     "exclusiveMinimum": ("range", "must be above {}"),
@@ -36,11 +38,15 @@ _RULES: dict[str, tuple[GuardKind, str]] = {
     "minItems": ("range", "must have at least {} items"),
     "maxItems": ("range", "must have at most {} items"),
 }
-"""For each keyword that is enforced: the kind of its error, and its words. A `format` only informs."""
+"""For each keyword that is enforced: the kind of its error, and its words."""
+_FORMATS = {"date": r"^\d{4}", "date-time": r"^\d{4}", "uuid": r"[0-9a-fA-F-]{32}", "email": "@"}
+"""What even a lenient application demands of a format. Any other only informs."""
 _MAX_DEPTH = 5
 """Of a place in the arguments. Each rule becomes a guard, and deeper ones are many and seldom met."""
 _MAX_STATED = 300
+"""Characters of a bound in a message. An enum may list every time zone."""
 _SAMPLED_ANSWERS = 50
+"""For each tool. A contradiction that is worth telling shows early."""
 
 
 class Constraint(NamedTuple):
@@ -78,8 +84,10 @@ def context_of(call: Recorded) -> Context:
 
 
 def constraints_of(arguments: Json, content_type: str) -> Iterator[Constraint]:
-    """Those of the query and the body. A wrong key in the path names nothing, and headers hold credentials."""
+    """Those of the path, the query and the body. Headers hold credentials."""
     parts = arguments["properties"]
+    for name, schema in parts.get("path", {}).get("properties", {}).items():
+        yield from _of_value(schema, Name("args", ("path", name)), ("path", name), is_text=True)
     if "query" in parts:
         found = _of_value(parts["query"], Name("args", ("query",)), ("query",), is_text=True)
         yield from (constraint for constraint in found if not passes_a_credential(constraint.place))
@@ -94,15 +102,12 @@ def constraints_of(arguments: Json, content_type: str) -> Iterator[Constraint]:
 def _of_value(schema: Json, value: Name, place: Place, is_text: bool) -> Iterator[Constraint]:
     """`is_text` in a query or a form, where a list or a flag has many spellings, and any value is a string."""
     types = types_of(schema)
-    if schema.get("readOnly") or len(place) > _MAX_DEPTH or (is_text and {"array", "boolean"} & {*types}):
+    if not schema or schema.get("readOnly") or len(place) > _MAX_DEPTH or (is_text and {"array", "boolean"} & {*types}):
         return
     is_spelled = is_text and bool({"integer", "number"} & {*types}) and "string" not in types
     members = schema.get("properties", {})
-    for keyword in _RULES:
-        if keyword in schema and keyword != "required" and not (is_text and keyword == "type" and not is_spelled):
-            rule, bound = {keyword: schema[keyword]}, schema[keyword]
-            if keyword == "additionalProperties":
-                rule, bound = rule | {"properties": dict.fromkeys(members, True)}, list(members)
+    for keyword, bound, rule in _rules_of(schema):
+        if keyword != "type" or is_spelled or not is_text:
             yield Constraint(place, keyword, bound, Breaks(value, rule, is_spelled), value)
     for name in schema.get("required", ()):
         if not members.get(name, {}).get("readOnly"):
@@ -111,11 +116,22 @@ def _of_value(schema: Json, value: Name, place: Place, is_text: bool) -> Iterato
             yield Constraint((*place, name), "required", None, lacks, member)
     for name, inner in members.items():
         yield from _of_value(inner, Name(value.root, (*value.place, name)), (*place, name), is_text)
-    for constraint in (
-        _of_value(schema.get("items", {}), Name("item"), (*place, 0), is_text) if "items" in schema else ()
-    ):
+    for constraint in _of_value(schema.get("items", {}), Name("item"), (*place, 0), is_text):
         breaking = Where(value, constraint.test)
         yield constraint._replace(test=apply("filled", breaking), value=apply("first", breaking))
+
+
+def _rules_of(schema: Json) -> Iterator[tuple[str, Json, Json]]:
+    """Each keyword that is about the value itself, with its bound, and a schema that tests it alone."""
+    for keyword in filter(schema.__contains__, _RULES):
+        bound = schema[keyword]
+        if keyword == "additionalProperties":
+            members = dict.fromkeys(schema.get("properties", {}), True)
+            yield keyword, list(members), {keyword: bound, "properties": members}
+        elif keyword == "format" and bound in _FORMATS:
+            yield keyword, bound, {"pattern": _FORMATS[bound]}
+        elif keyword not in ("format", "required"):
+            yield keyword, bound, {keyword: bound}
 
 
 def reconciled(declared: DeclaredOperation, endpoint: Endpoint) -> tuple[Json, list[Contradiction]]:
@@ -155,11 +171,8 @@ def _odd_answers(declared: DeclaredOperation, endpoint: Endpoint) -> Iterator[tu
             continue
         for error in validators[status].iter_errors(encodable(body.value)):
             keyword, place = str(error.schema_path[-1]), tuple(error.instance_path)
-            if (
-                error.instance is None
-                or is_stand_in(error.instance)
-                or (keyword == "required" and (call.is_partial or call.parameters))
-            ):
+            may_be_selected = keyword == "required" and (call.is_partial or call.parameters)
+            if error.instance is None or is_stand_in(error.instance) or may_be_selected:
                 continue
             what = f"lacks {error.kind.property}" if keyword == "required" else f"breaks its `{keyword}`"  # type: ignore[attr-defined]
             yield well_formed(f"{_dotted(('answer', *place))} {what}"), call.exchange.ordinal

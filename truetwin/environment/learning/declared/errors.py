@@ -1,16 +1,20 @@
 """Guards for what only a schema rules out. Each answers with the recorded error that is most like its own."""
 
 import copy
+import re
 from collections.abc import Iterator
 from functools import cache
 from http import HTTPStatus
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from truetwin.environment.inspection.gaps import is_borrowed, places_read
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Name, Object, Rows, apply, parts_of
 from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.declared.constraints import Constraint, context_of
+from truetwin.environment.learning.declared.unrecorded import Unrecorded, rewritten
 from truetwin.environment.learning.refusals.guards import GUARD_ORDER, ErrorExample, guard_like, names_member
 from truetwin.environment.learning.refusals.objections import Objection
 from truetwin.environment.learning.types.sites import Kind
@@ -24,6 +28,8 @@ from truetwin.values.pointers import Place, last_name, leaves, replaced
 _ABOUT_A_VALUE = ("required", "type", "enum", "range", "query")
 _INVALID = (HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.BAD_REQUEST)
 _STATUSES: dict[GuardKind, tuple[int, ...]] = {"missing": (HTTPStatus.NOT_FOUND,), "duplicate": (HTTPStatus.CONFLICT,)}
+_MESSAGE = "\0"
+"""Keeps a message's place while the recorded call's values are taken out of an error."""
 
 
 class _RecordedError(NamedTuple):
@@ -33,20 +39,25 @@ class _RecordedError(NamedTuple):
     constraint: Constraint | None = None
 
 
-class Errors:
+class RecordedErrors:
     def __init__(self) -> None:
         self._recorded: list[_RecordedError] = []
         self._malformed: list[Guard] = []
+        self._looks_up_any_key = False
+        """Whether a key of the wrong form was answered as one that names nothing."""
         self._kind = cache(lambda name: Kind([], name=name))
 
     def note(self, endpoint: Endpoint, operation: Operation, constraints: list[Constraint]) -> None:
         """The tool's own errors: those that a constraint explains, and those for which the learner found a reason."""
         calls = {call.exchange.ordinal: call for call in endpoint.calls if not call.ok}
         for call in calls.values():
-            broken = [found for found in constraints if call.status in _INVALID and found.is_broken_by(call)]
+            broken = [found for found in constraints if found.is_broken_by(call)]
             named = [found for found in broken if names_member(call.response.body.text, last_name(found.place))]
-            for constraint in (named or broken)[:1] if len({found.place for found in named or broken}) == 1 else ():
-                self._recorded.append(_RecordedError(call, _cause_of(constraint), constraint.place, constraint))
+            blamed = named or broken
+            if call.status in _INVALID and len({found.place for found in blamed}) == 1:
+                self._recorded.append(_RecordedError(call, _cause_of(blamed[0]), blamed[0].place, blamed[0]))
+            elif call.status == HTTPStatus.NOT_FOUND:
+                self._looks_up_any_key |= any(found.place[0] == "path" for found in broken)
         for guard in operation.guards:
             if calls.keys().isdisjoint(guard.reply.records[:1]) or is_borrowed(guard, operation):
                 continue
@@ -72,40 +83,61 @@ class Errors:
         member = rows.match[0][0].lstrip("@") if rows.match else ""
         return Objection("missing", apply("not", Name(name)), member, values, self._kind(rows.type))
 
-    def of_entities(self, operation: Operation, taken: Rows | None, declared: DeclaredOperation) -> Iterator[Guard]:
+    def of_entities(self, unrecorded: Unrecorded, declared: DeclaredOperation) -> Iterator[Guard]:
         """For an operation that no call reached: an entity that it names is missing, or one that it makes exists."""
-        yield from self._malformed[:1] if "body" in declared.arguments["properties"] else ()
-        needed = {name: rows for name, rows in operation.subjects.items() if name not in operation.optional}
-        causes = [self._missing(name, rows) for name, rows in needed.items()]
-        if taken:
-            field, value = taken.match[0]
-            causes.append(Objection("duplicate", apply("filled", taken), field, (value,), self._kind(taken.type)))
-        for cause in causes:
+        if "body" in declared.arguments["properties"]:
+            yield from self._malformed[:1]
+        for cause, statement in self._objections(unrecorded):
             alike = [error for error in self._recorded if error.cause.kind == cause.kind]
+            ranks = [
+                (error.cause.about is cause.about, len(error.cause.values) <= len(cause.values)) for error in alike
+            ]
             if alike:
-                ranks = [
-                    (error.cause.about is cause.about, len(error.cause.values) <= len(cause.values)) for error in alike
-                ]
                 yield _like(alike[ranks.index(max(ranks))], cause)
-            elif guard := _as_declared(cause, declared, "Not found" if cause.kind == "missing" else "Already exists"):
+            elif guard := _as_declared(cause, declared, statement):
                 yield guard
+
+    def _objections(self, unrecorded: Unrecorded) -> Iterator[tuple[Objection, str]]:
+        """Each with its words, should no recorded error have them."""
+        for name, rows in unrecorded.operation.subjects.items():
+            if name not in unrecorded.operation.optional:
+                yield self._missing(name, rows), "Not found"
+        for field, rows in unrecorded.referred.items():
+            [(_, value)] = rows.match
+            test = apply("and", apply("filled", value), apply("not", apply("filled", rows)))
+            yield Objection("dangling", test, field, (value,), self._kind(rows.type)), f"{field} names nothing"
+        if taken := unrecorded.taken:
+            field, value = taken.match[0]
+            test = apply("filled", taken)
+            yield Objection("duplicate", test, field, (value,), self._kind(taken.type)), "Already exists"
 
     def enforcing(
         self, operation: Operation, constraints: list[Constraint], declared: DeclaredOperation
     ) -> tuple[list[Guard], list[Expression]]:
         """The operation's guards with those of the constraints, and the tests for which no kind of error is known."""
-        guards, doubts = (
-            [guard for guard in operation.guards if not self._is_outdone(guard, operation, constraints)],
-            [],
-        )
+        guards = [guard for guard in operation.guards if not self._is_outdone(guard, operation, constraints)]
+        doubts = []
         for constraint in constraints:
-            if guard := self._guard(constraint, operation.tool.name, declared):
-                guards.append(guard)
+            if constraint.place[0] == "path":
+                guards[:0] = self._key_guards(constraint, operation)
+            elif guard := self._guard(constraint, operation.tool.name, declared):
+                guards.append(replace(guard, is_declared=True))
             else:
                 doubts.append(constraint.test)
         refuses_all = apply("given", Name("args"))
         guards.sort(key=lambda guard: (guard.test == refuses_all, GUARD_ORDER.index(guard.kind)))
         return guards, doubts
+
+    def _key_guards(self, constraint: Constraint, operation: Operation) -> Iterator[Guard]:
+        """Some applications call a key of the wrong form invalid, and others say that it names nothing."""
+        invalid = next((error for error in self._recorded if error.place[:1] == ("path",)), None)
+        if self._looks_up_any_key and invalid is None:
+            return
+        for guard in operation.guards:
+            if guard.kind == "missing":
+                reply = _restated(invalid, constraint).reply if invalid else guard.reply
+                test = apply("and", constraint.test, guard.test)
+                yield Guard(guard.kind, test, reply, is_guess=True, is_declared=True)
 
     def _is_outdone(self, guard: Guard, operation: Operation, constraints: list[Constraint]) -> bool:
         """Whether the learner only guessed at something that the schema states."""
@@ -125,14 +157,10 @@ class Errors:
     def _guard(self, constraint: Constraint, tool: str, declared: DeclaredOperation) -> Guard | None:
         cause = _cause_of(constraint)
 
-        def says_the_same(error: _RecordedError) -> bool:
-            if error.constraint is None:
-                return error.cause.kind == "required" == constraint.keyword
-            return error.constraint.demand == constraint.demand
-
         def closeness(error: _RecordedError) -> tuple[bool, ...]:
             return (
-                says_the_same(error),
+                _says_the_same(error, constraint),
+                error.constraint is not None and error.constraint.keyword == constraint.keyword,
                 error.place[:1] == constraint.place[:1],
                 error.cause.kind == cause.kind,
                 error.cause.member == cause.member,
@@ -140,15 +168,38 @@ class Errors:
                 error.call.endpoint.tool.name == tool,
             )
 
-        best = max(
-            (error for error in self._recorded if error.cause.kind in _ABOUT_A_VALUE), key=closeness, default=None
-        )
-        if best is None:
-            return _as_declared(cause, declared, constraint.statement)
-        if not says_the_same(best):
-            best = best._replace(call=copy.copy(best.call))
-            best.call.value = best.call.value | {"body": _reworded(best.call.value.get("body"), constraint.statement)}
-        return _like(best, cause)
+        about_values = (error for error in self._recorded if error.cause.kind in _ABOUT_A_VALUE)
+        best = max(about_values, key=closeness, default=None)
+        return _restated(best, constraint) if best else _as_declared(cause, declared, constraint.statement)
+
+
+def _says_the_same(error: _RecordedError, constraint: Constraint) -> bool:
+    if error.constraint is None:
+        return error.cause.kind == "required" == constraint.keyword
+    return error.constraint.demand == constraint.demand
+
+
+def _restated(error: _RecordedError, constraint: Constraint) -> Guard:
+    """A recorded error, made to speak of this constraint: of its part of the call, and of its bound or its demand."""
+    theirs, call = error.constraint, copy.copy(error.call)
+    is_same_rule = theirs is not None and theirs.keyword == constraint.keyword and constraint.kind == "range"
+    old_bound = re.compile(rf"(?<![\w.-]){re.escape(str(theirs and theirs.bound))}(?!\.?\w)")
+    states_bound = is_same_rule and old_bound.search(call.response.body.text)
+    if not states_bound and not _says_the_same(error, constraint):
+        call.value = call.value | {"body": _reworded(call.value.get("body"), _MESSAGE)}
+
+    def restate(leaf: Name | Constant) -> Expression:
+        value = leaf.value if isinstance(leaf, Constant) else None
+        if value == _MESSAGE:
+            return Constant(constraint.statement)
+        if error.place[1:] and value == error.place[0]:
+            return Constant(constraint.place[0])
+        if states_bound and old_bound.search(str(value)):
+            return Constant(old_bound.sub(str(constraint.bound), value) if type(value) is str else constraint.bound)
+        return leaf
+
+    guard = _like(error._replace(call=call), _cause_of(constraint))
+    return replace(guard, reply=rewritten(guard.reply, restate))
 
 
 def _cause_of(constraint: Constraint) -> Objection:

@@ -119,7 +119,8 @@ class _Roots:
         named, types = NamedTypes(self._graph, schema), dict(self._model.types)
         for label, kind in self._stored.items():
             declared = getattr(schema.get_type(named.types[label].name), "fields", {})
-            for name in [name for name in declared if name not in named.types[label].fields]:
+            unselected = [name for name in declared if name not in named.types[label].fields]
+            for name in unselected:
                 inner = named.label_for(declared[name].type)
                 other = self._stored.get(named.types[inner].items or inner) if inner else None
                 if inner is None or other is None:
@@ -149,9 +150,9 @@ def _stem(name: str) -> tuple[str, ...]:
 
 def _success_in(schema: dict[str, object]) -> Expression:
     """A flag in a mutation's answer says that it worked."""
-    return Constant(
-        True if "boolean" in str(schema.get("type")) else None if "properties" in schema else blank_of(schema)
-    )
+    if "boolean" in str(schema.get("type")):
+        return Constant(True)
+    return Constant(None if "properties" in schema else blank_of(schema))
 
 
 def _link(name: str, holder: Type, target: Type) -> str | None:

@@ -1,6 +1,6 @@
 """Operations that only a schema declares. Each acts as a route of its form usually does, and all it says is a guess."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
 from typing import Any, NamedTuple, TypeVar
 
@@ -42,7 +42,7 @@ from truetwin.values.names import noun_of, words_of
 from truetwin.values.pointers import Place, last_name
 
 Steps = tuple[str | None, ...]
-Part = TypeVar("Part")
+ModelPart = TypeVar("ModelPart")
 
 _MIN_SHARED_MEMBERS = 0.6
 """Of a declared object and a type's view, for the one to be the other. Either may have some of its own."""
@@ -52,26 +52,39 @@ _MAX_ENVELOPE = 8
 
 class Unrecorded(NamedTuple):
     operation: Operation
+    referred: Mapping[str, Rows]
+    """For each reference that a write is sent: the entity that it names."""
     taken: Rows | None = None
     """For a create: the entities that already have the key which it is sent."""
 
 
-def moved(part: Part, places: Mapping[Place, Place]) -> Part:
-    """A part of a model that reads other arguments: each of these places, and what lies under it, for another."""
+def rewritten(part: ModelPart, change: Callable[[Name | Constant], Expression]) -> ModelPart:
+    """A part of a model, with each name and constant changed."""
     changed: Any = part
-    if isinstance(part, Name) and part.root == "args":
-        old = next((old for old in places if part.place[: len(old)] == old), None)
-        changed = replace(part, place=(*places[old], *part.place[len(old) :])) if old else part
-    elif isinstance(part, msgspec.Struct) and not isinstance(part, Constant):
-        changed = type(part)(**moved(msgspec.structs.asdict(part), places))
+    if isinstance(part, Name | Constant):
+        changed = change(part)
+    elif isinstance(part, msgspec.Struct):
+        changed = type(part)(**rewritten(msgspec.structs.asdict(part), change))
     elif isinstance(part, dict):
-        changed = {name: moved(inner, places) for name, inner in part.items()}
+        changed = {name: rewritten(inner, change) for name, inner in part.items()}
     elif isinstance(part, tuple) and not hasattr(part, "_fields"):
-        changed = tuple(moved(inner, places) for inner in part)
+        changed = tuple(rewritten(inner, change) for inner in part)
     return changed  # type: ignore[no-any-return]
 
 
-def _in_place_of(part: Part, theirs: Tool, ours: Tool) -> Part:
+def moved(part: ModelPart, places: Mapping[Place, Place]) -> ModelPart:
+    """A part of a model that reads other arguments: each of these places, and what lies under it, for another."""
+
+    def move(leaf: Name | Constant) -> Expression:
+        for old, new in places.items():
+            if isinstance(leaf, Name) and leaf.root == "args" and leaf.place[: len(old)] == old:
+                return replace(leaf, place=(*new, *leaf.place[len(old) :]))
+        return leaf
+
+    return rewritten(part, move)
+
+
+def _in_place_of(part: ModelPart, theirs: Tool, ours: Tool) -> ModelPart:
     pairs = zip(theirs.params, ours.params, strict=False)
     return moved(part, {("path", old.name): ("path", new.name) for old, new in pairs})
 
@@ -109,7 +122,7 @@ class Analogies:
     def __init__(self, model: Model, declared: Mapping[Endpoint, DeclaredOperation]) -> None:
         self._model, self.types, self.views = model, dict(model.types), dict(model.views)
         self._declared = {(endpoint.tool.method, endpoint.steps): found for endpoint, found in declared.items()}
-        self._guessed = {(it.tool.method, Endpoint(it.tool).steps): it for it in model.analogies.values()}
+        self._guessed = {(like.tool.method, Endpoint(like.tool).steps): like for like in model.analogies.values()}
         self._named: dict[Steps, tuple[Tool, Rows]] = {}
         """For the steps up to a parameter: a tool that has them, and the entity which they name."""
         self._homes: dict[Steps, str] = {}
@@ -118,9 +131,8 @@ class Analogies:
             self._note(operation)
         clocks = (part.format for part in parts_of(model.operations) if isinstance(part, Now))
         self._clock = next((clock for clock in clocks if clock.separator == "T"), ClockFormat("T", 0, "Z"))
-        for endpoint in sorted(
-            declared, key=lambda endpoint: (endpoint.tool.method != "GET", not endpoint.ends_in_key)
-        ):
+        # A read by key shows a type best.
+        for endpoint in sorted(declared, key=lambda found: (found.tool.method != "GET", not found.ends_in_key)):
             self._find_home(endpoint, declared[endpoint])
 
     def _note(self, operation: Operation) -> None:
@@ -131,10 +143,12 @@ class Analogies:
                 slot = endpoint.slots[str(values[0].place[1])]  # type: ignore[attr-defined]
                 self._named.setdefault(slot, (operation.tool, rows))
                 self._homes.setdefault(slot[:-1], rows.type)
-        for case in operation.cases if not endpoint.ends_in_key else ():
+        if endpoint.ends_in_key:
+            return
+        for case in operation.cases:
             made = [effect.type for effect in case.effects if isinstance(effect, Create) and effect.name == "new"]
-            for name in [case.listing.type] if case.listing else made[:1]:
-                self._homes.setdefault(endpoint.steps, name)
+            if case.listing or made:
+                self._homes.setdefault(endpoint.steps, case.listing.type if case.listing else made[0])
 
     def _find_home(self, endpoint: Endpoint, declared: DeclaredOperation) -> None:
         """A collection has a read by key, or a create and a list."""
@@ -209,21 +223,18 @@ class Analogies:
         tool, (status, answer) = endpoint.tool, _success(declared)
         sibling = self._guessed.get((tool.method, endpoint.steps))
         if sibling and (sibling.cases[-1].reply.form.status == status or not declared.answers):
-            return Unrecorded(replace(_in_place_of(sibling, sibling.tool, tool), tool=tool))
+            return Unrecorded(replace(_in_place_of(sibling, sibling.tool, tool), tool=tool), {})
         named = self._subjects(endpoint)
         last = tool.params[-1].name if tool.params else ""
         listed = self._listed_type(endpoint, answer)
         scope = self._scope(endpoint, listed, named, len(endpoint.steps)) if listed else {}
-        if (
-            listed
-            and last
-            and not any(last in value.place[1:] or value.root == f"parent_{last}" for value in scope.values())
-        ):
+        lies_under_last = any(last in value.place[1:] or value.root == f"parent_{last}" for value in scope.values())
+        if last and not lies_under_last:
             listed = None
         is_about_last = last in named and listed is None
         subjects = {"self" if is_about_last and name == last else f"parent_{name}": named[name] for name in named}
         kind = listed or (self.types[named[last].type] if is_about_last else None)
-        operation = Operation(tool, endpoint.is_write, subjects, arguments=dict(_query_taken(endpoint, declared)))
+        operation = Operation(tool, endpoint.is_write, subjects, arguments=_query_taken(endpoint, declared))
         listing, effects, source = None, list[Effect](), Name("self")
         if listed and not endpoint.is_write:
             listing, source = self.listing(listed, scope), Name("page", ("items",))
@@ -241,9 +252,11 @@ class Analogies:
             create = replace(self.create(kind, dict(named[last].match), declared), name="self")
             cases.insert(0, replace(cases[0], when=apply("not", Name("self")), effects=(create,)))
             operation = replace(operation, optional=frozenset({"self"}))
-        sent_key = _sent(listed, declared).get(listed.key[0]) if listed and effects else None
-        taken = Rows(listed.name, ((listed.key[0], sent_key), *scope.items())) if listed and sent_key else None
-        return Unrecorded(replace(operation, cases=tuple(cases)), taken)
+        sent = _sent(kind, declared) if kind and effects else {}
+        key = sent.get(listed.key[0]) if listed else None
+        taken = Rows(listed.name, ((listed.key[0], key), *scope.items())) if listed and key else None
+        referred = dict(_referred(kind, sent, declared)) if kind else {}
+        return Unrecorded(replace(operation, cases=tuple(cases)), referred, taken)
 
     def _listed_type(self, endpoint: Endpoint, answer: Json) -> Type | None:
         """That which a read lists, or to whose collection a write adds."""
@@ -294,9 +307,11 @@ class Analogies:
 
     def update(self, kind: Type, declared: DeclaredOperation) -> Update:
         sent = {field: value for field, value in _sent(kind, declared).items() if field not in kind.key}
-        fields: dict[str, Expression] = {
-            field: If(apply("given", value), guess(value), Name("self", (field,))) for field, value in sent.items()
-        }
+        schemas, fields = dict(declared_places(declared.arguments)), dict[str, Expression]()
+        for field, value in sent.items():
+            is_reset = declared.method == "PUT" and "default" in schemas[value.place]
+            unsent = guess(Constant(schemas[value.place]["default"])) if is_reset else Name("self", (field,))
+            fields[field] = If(apply("given", value), guess(value), unsent)
         for _, members in _objects(_success(declared)[1]):
             clocks = (name for name, schema in members.items() if schema.get("format") == "date-time")
             fields |= {name: guess(Now(self._clock)) for name in clocks if name in kind.fields and is_stamp(name)}
@@ -350,8 +365,16 @@ def _sent(kind: Type, declared: DeclaredOperation) -> dict[str, Name]:
     return max(options, key=len, default={})
 
 
-def _query_taken(endpoint: Endpoint, declared: DeclaredOperation) -> Iterator[tuple[Place, Argument]]:
+def _referred(kind: Type, sent: Mapping[str, Name], declared: DeclaredOperation) -> Iterator[tuple[str, Rows]]:
+    schemas = dict(declared_places(declared.arguments))
+    for field, value in sent.items():
+        reference = kind.references.get(field)
+        if reference and {"array", "object"}.isdisjoint(types_of(schemas[value.place])):
+            yield last_name(value.place), Rows(reference.type, ((reference.field, value),))
+
+
+def _query_taken(endpoint: Endpoint, declared: DeclaredOperation) -> dict[Place, Argument]:
     """An optional parameter of a write may choose what it changes, so a call that has one is refused."""
     query = member(declared.arguments, "properties", "query") or {}
-    for name in query.get("required", ()) if endpoint.is_write else query.get("properties", ()):
-        yield ("query", name), Argument(frozenset({"string"}))
+    names = query.get("required" if endpoint.is_write else "properties", ())
+    return {("query", name): Argument(frozenset({"string"})) for name in names}
