@@ -24,20 +24,7 @@ def test_the_entities_of_a_state_are_a_seed_that_gives_them_back(name):
     state = twin.episode().state
     entities = {kind: state[kind] for kind, shape in twin.shapes.items() if not is_document(shape.kind)}
     seeded = twin.episode({"base": "empty", "add": entities}).state
-
-    def stored(kind, found):
-        """Gitea counts comments that its capture never shows."""
-        return [entity | {"comments": None} if (name, kind) == ("gitea", "issues") else entity for entity in found]
-
-    assert {kind: stored(kind, seeded[kind]) for kind in entities} == {
-        kind: stored(kind, found) for kind, found in entities.items()
-    }
-
-
-def test_a_count_forgets_the_entities_that_were_never_shown_once_their_type_is_emptied():
-    twin = twin_of("gitea")
-    assert any(row.fields.get("+comments") for row in twin.learned.model.rows)
-    assert {issue["comments"] for issue in twin.episode({"remove": {"comments": "all"}}).state["issues"]} == {0}
+    assert {kind: seeded[kind] for kind in entities} == entities
 
 
 def test_an_entity_that_was_read_and_edited_is_taken_whole():
@@ -62,3 +49,38 @@ def test_a_snapshot_of_a_dialect_is_edited(name, kind, field):
     changes = episode.changes()
     assert [(change.type, change.field, change.after) for change in changes.changed] == [(kind, field, "Ours")]
     assert not changes.created and not changes.deleted
+
+
+def test_a_count_follows_where_the_parent_of_what_it_counts_is_computed():
+    episode, issue = twin_of("gitea").episode(), "/api/v1/repos/acme/storefront/issues/3"
+    episode.request("POST", f"{issue}/comments", {"body": "Me too."})
+    assert episode.request("GET", issue).body["comments"] == 2
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        {"base": "empty", "add": {"parameters": [{"Name": "/ours", "Value": "1"}]}},
+        {"remove": {"parameters": ["/billing/retry-limit"]}},
+    ],
+)
+def test_a_guess_that_was_taken_from_an_entity_goes_with_it(seed):
+    twin = twin_of("moto")
+    assert "retry-limit" in dumps(twin.episode().state["parameters"][0])
+    assert "retry-limit" not in dumps(twin.episode(seed).state["parameters"])
+
+
+def test_a_copy_that_was_not_learned_as_one_is_a_guess_once_its_original_is_changed():
+    twin = twin_of("localstripe")
+    subscription = twin.episode().state["subscriptions"][0]
+    seeds = [None, {"change": {"plans": [{"id": subscription["plan"], "nickname": "Ours"}]}}]
+    plain, seeded = (twin.episode(seed).request("GET", f"/v1/subscriptions/{subscription['id']}") for seed in seeds)
+    assert seeded.body["plan"]["nickname"] == "Ours"
+    assert set(seeded.guessed) - set(plain.guessed) == {"/items/data"}
+
+
+def test_a_soft_delete_is_a_change_and_what_only_a_hard_one_shows_is_no_field():
+    episode = twin_of("moto").episode()
+    episode.call("secretsmanager_delete_secret", {"body": {"SecretId": "shop/prod/database"}})
+    assert "DeletionDate" in [change.field for change in episode.changes().changed]
+    assert "deleted" not in twin_of("localstripe").episode().state["customers"][0]

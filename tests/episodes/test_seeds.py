@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from tests.episodes.desk import TITLES, desk_twin
 from tests.learning.twin import rows
 from truetwin import InputError
+from truetwin.environment.data.seeds import seeded
+from truetwin.messages.episodes import SeedDocument
 
 SEED = {
     "base": "empty",
@@ -79,6 +82,12 @@ def test_equal_inputs_give_equal_episodes(desk):
     a_dangling_reference=({"add": {"notes": [{"ticket_id": 77, "text": "A"}]}}, "ticket_id names tickets '77'"),
     a_removal_that_leaves_one=({"remove": {"tickets": "all"}}, "Change or remove it too"),
     a_missing_entity=({"change": {"tickets": [{"id": 77, "title": "A"}]}}, "tickets has no entity"),
+    a_reference_without_its_key=(
+        {"add": {"notes": [{"ticket_id": {"title": "A"}}]}},
+        "takes the 'id' of one of tickets",
+    ),
+    a_key_that_is_an_object=({"add": {"tickets": [{"id": {"a": 1}, "title": "A"}]}}, "as a text or a number"),
+    two_keys_as_one=({"remove": {"notes": [[1, 3]]}}, "is no key of notes"),
     no_key=({"change": {"tickets": [{"title": "A"}]}}, "by its 'id'"),
     a_taken_key=({"add": {"tickets": [{"id": 1, "title": "A"}]}}, "already has"),
     entities_at_the_top=({"tickets": [{"title": "A"}]}, "go under add"),
@@ -126,3 +135,13 @@ def test_a_count_that_a_change_states_stays_only_if_it_differs(desk, stated, aft
     episode = desk.episode({"change": {"tickets": [{"id": 1, "notes": stated}]}})
     episode.request("POST", "/notes", {"ticket_id": 1, "text": "More"})
     assert episode.state.find("tickets", 1)["notes"] == after
+
+
+@rows("ticket, kept", its_notes_change=(1, None), other_notes_change=(2, 9))
+def test_a_recorded_count_that_breaks_the_rule_follows_it_once_the_seed_moves_it(desk, ticket, kept):
+    model = desk.learned.model
+    odd = next(row for row in model.rows if row.type == "tickets" and row.fields["id"] == 1)
+    rows = tuple(replace(row, fields=row.fields | {"notes": 9}) if row is odd else row for row in model.rows)
+    seed = SeedDocument(add={"notes": [{"ticket_id": ticket, "text": "More"}]})
+    [row] = (row for row in seeded(replace(model, rows=rows), desk.shapes, seed).rows if row.serial == odd.serial)
+    assert row.fields.get("notes") == kept

@@ -142,6 +142,8 @@ class Episode:
         return session
 
     def call(self, tool: str, arguments: Mapping[str, Json] | None = None) -> Result:
+        if not isinstance(arguments, Mapping | None):
+            raise InputError(f"the arguments of {tool} must be a mapping. Parse a model's JSON text first.")
         service = self.twin.service
         request = service.request_of(tool, service.links.inward(NOWHERE).value(dict(arguments or {})))
         if isinstance(request, Refusal):

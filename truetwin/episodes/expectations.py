@@ -45,14 +45,13 @@ class Pattern:
         if type(given) is not dict:
             raise InputError(f"{shown(given)} is no table of fields. Write it as {{id = 3}}.")
         self.wanted: list[tuple[str, Json]] = []
-        for name, value in given.items():
-            for field, stored in self.shape.fields_of({name: value}).items():
-                reference = self.shape.kind.references.get(field)
-                inner = _inside(given, self.shape.name_of(field), value)
-                is_pattern = reference is not None and type(inner) is dict
-                self.wanted.append(
-                    (field, Pattern(shapes, reference.type, inner) if reference and is_pattern else stored)
-                )
+        for member, value in self.shape.given_fields(given):
+            field = self.shape.source_of(member)
+            reference = self.shape.kind.references.get(field)
+            if reference and type(value) is dict:
+                self.wanted.append((field, Pattern(shapes, reference.type, value)))
+            else:
+                self.wanted.append((field, self.shape.held(field, value)))
 
     def __str__(self) -> str:
         return f"{self.shape.kind.name} where {shown(self.given)}"
@@ -79,15 +78,6 @@ class Pattern:
         doubt, key = context.doubt, self.shape.key_of(row, context)
         context.doubt = doubt
         return _entity(row.type, key)
-
-
-def _inside(given: Json, dotted: str, otherwise: Json) -> Json:
-    """What was given for a nested field."""
-    for name in dotted.split("."):
-        if type(given) is not dict or name not in given:
-            return otherwise
-        given = given[name]
-    return given
 
 
 class Exists(NamedTuple):

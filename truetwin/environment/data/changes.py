@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from truetwin.environment.data.shapes import Shapes, plain_json
+from truetwin.environment.inspection.gaps import type_reached
 from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Now, parts_of
@@ -23,13 +24,15 @@ class ChangeFinder:
         self._model, self._shapes = model, shapes
         self._offsets: defaultdict[str, set[int]] = defaultdict(set)
         """By field: the seconds from now at which some write stamps it."""
-        self._revisions: set[str] = set()
-        """Fields that an update moves whatever it is sent."""
-        for effect in _writes(model):
+        moved: set[tuple[str | None, str]] = set()
+        sent: set[tuple[str | None, str]] = set()
+        for type_name, effect in writes_of(model):
             for field, value in effect.fields.items():
                 self._offsets[field].update(part.offset for part in parts_of(value) if isinstance(part, Now))
-                if isinstance(effect, Update) and is_version(field) and not _reads_arguments(value):
-                    self._revisions.add(field)
+                if isinstance(effect, Update) and is_version(field):
+                    (sent if _reads_arguments(value) else moved).add((type_name, field))
+        self._revisions = moved - sent
+        """By type: the fields that updates move, and that no call can set."""
 
     def between(self, before: Store, after: Store, start: int) -> Changes:
         """`start` is the instant at which the episode began."""
@@ -57,8 +60,9 @@ class ChangeFinder:
             before, after = old.fields.get(field), new.fields.get(field)
             is_hidden = field not in shape.places and not shape.is_extra(field)
             # A first stamp, such as `deleted_at`, may be all that a call did, so it counts.
-            is_restamped = self._is_now(field, after, span) and (is_stamp(field) or not is_blank(before))
-            if not (is_hidden or is_restamped or field in self._revisions or same(before, after)):
+            was_stamped = field not in old.guessed and not is_blank(before)
+            is_restamped = self._is_now(field, after, span) and (is_stamp(field) or was_stamped)
+            if not (is_hidden or is_restamped or (new.type, field) in self._revisions or same(before, after)):
                 yield field, [before, after]
 
     def _is_now(self, field: str, value: Json, span: range) -> bool:
@@ -67,9 +71,15 @@ class ChangeFinder:
         return bool(clock and any(clock.instant - offset * SECOND in span for offset in self._offsets.get(field, ())))
 
 
-def _writes(model: Model) -> Iterator[Create | Update]:
-    cases = (case for operation in (model.operations | model.analogies).values() for case in operation.cases)
-    return (effect for case in cases for effect in case.effects if isinstance(effect, (Create, Update)))
+def writes_of(model: Model) -> Iterator[tuple[str | None, Create | Update]]:
+    """Each with the type that it writes."""
+    for operation in (model.operations | model.analogies).values():
+        for case in operation.cases:
+            for effect in case.effects:
+                if isinstance(effect, Create):
+                    yield effect.type, effect
+                elif isinstance(effect, Update):
+                    yield type_reached(model, operation, case, effect.rows), effect
 
 
 def _reads_arguments(value: Expression) -> bool:

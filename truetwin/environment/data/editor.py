@@ -87,8 +87,9 @@ class Editor:
 
     def _refuse_duplicate(self, shape: EntityShape, row: Row) -> None:
         key = [(field, self.context.read(row, field)) for field in shape.key]
-        if lacking := [field for field, value in key if value is ABSENT or value is None]:
-            raise InputError(f"An entity of {row.type} needs {shape.name_of(lacking[0])!r}, which is of its key.")
+        if lacking := [field for field, value in key if value in (ABSENT, None) or type(value) in (dict, list)]:
+            name = shape.name_of(lacking[0])
+            raise InputError(f"An entity of {row.type} needs {name!r}, which is of its key, as a text or a number.")
         scope = [(field, value) for field, value in row.fields.items() if field[:1] == "@" and texts_of(value)]
         if self.context.find(row.type, key + scope)[1:]:
             raise InputError(f"{row.type} already has the entity {shape.key_of(row, self.context)!r}.")

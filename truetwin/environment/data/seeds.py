@@ -1,34 +1,22 @@
 """The data with which an episode starts: the capture's or none, with entities removed, added and changed."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from truetwin.environment.data.editor import Editor
 from truetwin.environment.data.shapes import EntityShape, Shapes, context_of, is_document, shape_named
-from truetwin.environment.language.context import Context, Expression, Type
-from truetwin.environment.language.expressions import Constant, Guess, Rows, guess, parts_of
-from truetwin.environment.language.store import Row, Store, texts_of
-from truetwin.environment.model import Create, Guard, Model, Operation
+from truetwin.environment.data.traces import Traces
+from truetwin.environment.language.context import Context, Type
+from truetwin.environment.language.expressions import Rows, parts_of
+from truetwin.environment.language.store import Row, texts_of
+from truetwin.environment.model import Model
 from truetwin.environment.state import State
 from truetwin.errors import InputError
 from truetwin.messages.episodes import SeedDocument
-from truetwin.values.jsonvalue import Json, same
+from truetwin.values.jsonvalue import Json
 from truetwin.values.names import nearest_name
-from truetwin.values.pointers import leaves
-
-Part = TypeVar("Part")
-
-_MIN_TELLING_TEXT = 4
-"""A shorter text, such as a country's code, is as likely a part of any other."""
-_MAX_PIECES = 24
-"""The words of the longest text that is looked for inside another. A longer one is found only whole."""
-_PIECE = re.compile(r"\w+")
 
 
 def seeded(model: Model, shapes: Shapes, seed: SeedDocument) -> Model:
@@ -43,12 +31,14 @@ def seeded(model: Model, shapes: Shapes, seed: SeedDocument) -> Model:
         elif unseen := row.fields.keys() & unseen_counts[row.type]:
             state.put(replace(row, fields=row.fields | dict.fromkeys(unseen, 0)))
     _edit(Editor(model, context_of(model, state)), shapes, seed)
-    _refuse_dangling(shapes, context_of(model, captured), context_of(model, state))
+    before, after = context_of(model, captured), context_of(model, state)
+    _drop_stale_exceptions(before, after)
+    _refuse_dangling(shapes, before, after)
     types = {
         name: replace(kind, whole=frozenset({()})) if name in emptied else kind for name, kind in model.types.items()
     }
-    traces = _Traces(model, captured, state)
-    rows = (traces.row(row) if row is captured.current(row) else row for row in state)
+    traces = Traces(model, captured, state)
+    rows = map(traces.row, state)
     return replace(
         model,
         types=traces.without(types),
@@ -96,6 +86,19 @@ def _edit(editor: Editor, shapes: Shapes, seed: SeedDocument) -> None:
                 key = _key_in(members, shape)
                 editor.change_plain(shape, key, {member: members[member] for member in members if member not in key})
     editor.finish()
+
+
+def _drop_stale_exceptions(before: Context, after: Context) -> None:
+    """A captured row may hold a count or a copy that its rule does not give. It follows the rule once a seed moves that."""
+    for old in before.store:
+        computed = before.types[old.type].computed
+        for field in old.fields.keys() & computed.keys():
+            row = after.store.current(old)
+            if row is None or row.fields.get(field) is not old.fields[field]:
+                continue
+            if before.within("self", old, computed[field]) != after.within("self", row, computed[field]):
+                fields = {name: value for name, value in row.fields.items() if name != field}
+                after.store.put(replace(row, fields=fields, guessed=row.guessed | {field}))
 
 
 def _key_in(members: dict[str, Json], shape: EntityShape) -> dict[str, Json]:
@@ -151,110 +154,3 @@ def _refuse_dangling(shapes: Shapes, before: Context, after: Context) -> None:
             f"{row.type} {shape.key_of(row, after)!r}: {shape.name_of(field)} names {target} {key!r}, "
             f"which the seed lacks.{advice}"
         )
-
-
-class _Traces:
-    """What a model holds of entities that are gone: in guesses, in recorded errors, and in answers that have no key."""
-
-    def __init__(self, model: Model, captured: Store, state: Store) -> None:
-        self._types = model.types
-        entities = [row for row in captured if not is_document(model.types[row.type])]
-        gone = [row for row in entities if state.current(row) is not row]
-        staying = {text for row in state if not is_document(model.types[row.type]) for text in _texts(row.fields)}
-        # A value that a field has again and again, such as a status, is the application's and no entity's own.
-        uses = Counter(
-            (row.type, field, text) for row in entities for field in row.fields for text in _texts(row.fields[field])
-        )
-        texts = {
-            text
-            for row in gone
-            for field in row.fields
-            for text in _texts(row.fields[field])
-            if uses[row.type, field, text] == 1
-        }
-        self._texts = {text for text in texts - staying if len(text) >= _MIN_TELLING_TEXT}
-        self._keys = {
-            (row.type, field, text)
-            for row in gone
-            for field, value in row.fields.items()
-            for text in texts_of(value)
-            if not state.holding(row.type, field, text)
-        }
-        self._has_lost = any(state.current(row) is None for row in gone)
-        self._differs = self._has_lost or any(captured.current(row) is not row for row in state)
-
-    def _found(self, text: str) -> Iterator[str]:
-        """The telling texts that stand in this one as whole words."""
-        pieces = list(_PIECE.finditer(text))
-        for at, first in enumerate(pieces):
-            for last in pieces[at : at + _MAX_PIECES]:
-                for start in (first.start(), max(first.start() - 1, 0)):  # A sign, as in `@ann`, may be a part.
-                    if text[start : last.end()] in self._texts:
-                        yield text[start : last.end()]
-        if text in self._texts:
-            yield text
-
-    def _is_traced(self, value: Json) -> bool:
-        return any(next(self._found(text), None) for text in _texts(value))
-
-    def _cleaned(self, value: Json) -> Json:
-        if type(value) is list:
-            return [item for item in value if not self._is_traced(item)]
-        if type(value) is dict:
-            return {name: self._cleaned(member) for name, member in value.items() if name not in self._texts}
-        if type(value) is str:
-            for text in sorted(self._found(value), key=len, reverse=True):
-                value = value.replace(text, "")
-        return value
-
-    def row(self, row: Row) -> Row | None:
-        """A document's totals and lists were taken of the capture's data, so they are guesses of any other."""
-        kind = self._types[row.type]
-        if not is_document(kind) or not self._differs:
-            return row
-        if any(
-            self._is_traced(row.fields.get(field)) or self._names_gone(row.type, field, row.fields.get(field))
-            for field in kind.key
-        ):
-            return None
-        fields = {name: self._cleaned(value) for name, value in row.fields.items()}
-        doubted = (
-            name for name, value in row.fields.items() if type(value) in (int, float, list) or fields[name] != value
-        )
-        return replace(row, fields=fields, guessed=row.guessed.union(doubted))
-
-    def _names_gone(self, type_name: str, field: str, value: Json) -> bool:
-        reference = self._types[type_name].references.get(field)
-        return bool(reference and any((*reference, text) in self._keys for text in texts_of(value)))
-
-    def without(self, part: Part) -> Part:
-        return self._rewritten(part) if self._texts or self._has_lost else part
-
-    def _rewritten(self, part: Json) -> Json:
-        match part:
-            case Constant(value):
-                cleaned = self._cleaned(value)
-                return part if same(cleaned, value) else Guess(Constant(cleaned))
-            case Guard():
-                # A test is never shown, and a blank in its place would match other calls.
-                return replace(part, reply=self._rewritten(part.reply))
-            case Operation():
-                return replace(part, guards=self._rewritten(part.guards), cases=self._rewritten(part.cases))
-            case Create():
-                fields = {name: self._unless_gone(part.type, name, value) for name, value in part.fields.items()}
-                return replace(part, fields=self._rewritten(fields))
-            case msgspec.Struct():
-                members = {name: getattr(part, name) for name in part.__struct_fields__ if name not in ("test", "when")}
-                return replace(part, **{name: self._rewritten(member) for name, member in members.items()})
-            case dict():
-                return {name: self._rewritten(member) for name, member in part.items()}
-        return tuple(map(self._rewritten, part)) if type(part) is tuple else part
-
-    def _unless_gone(self, type_name: str, field: str, value: Expression) -> Expression:
-        """A default that names a removed entity, such as the caller, is a guess."""
-        constants = (part.value for part in parts_of(value) if isinstance(part, Constant))
-        return guess(value, any(self._names_gone(type_name, field, key) for key in constants))
-
-
-def _texts(value: Json) -> Iterable[str]:
-    return {leaf for _, leaf in leaves(value) if type(leaf) is str}

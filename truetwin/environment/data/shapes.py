@@ -12,7 +12,7 @@ from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context, Expression, Type
 from truetwin.environment.language.expressions import Array, Guess, If, Name, Object, Show, WithRest, parts_of
 from truetwin.environment.language.store import Row, texts_of
-from truetwin.environment.model import Delete, Model
+from truetwin.environment.model import Delete, Model, Operation
 from truetwin.environment.overriding.parts import PythonField
 from truetwin.environment.state import State
 from truetwin.errors import InputError
@@ -109,6 +109,12 @@ def is_document(kind: Type) -> bool:
     return all(part.startswith("@") for part in kind.key)
 
 
+def _always_deletes(operation: Operation | None) -> bool:
+    return operation is not None and all(
+        any(isinstance(effect, Delete) for effect in case.effects) for case in operation.cases
+    )
+
+
 class EntityShape:
     """Where each field of a type stands in an entity."""
 
@@ -145,14 +151,10 @@ class EntityShape:
         return max(versions, key=known) if versions[1:] else next(iter(versions), stem)
 
     def _is_of_deletion(self, field: str) -> bool:
-        """Whether only the answer to a delete shows it, as with `deleted: true`."""
+        """Whether only the answer to a delete that leaves no row shows it, as with `deleted: true`."""
         tools = {layout.tool for layout in self.layouts for shown in layout.fields if shown.field == field}
-        operations = [self._model.operations.get(tool) for tool in tools]
-        deletes = (
-            operation and any(isinstance(effect, Delete) for case in operation.cases for effect in case.effects)
-            for operation in operations
-        )
-        return bool(tools) and all(deletes) and not any(field in row.fields for row in self.captured)
+        is_known = any(field in row.fields and field not in row.guessed for row in self.captured)
+        return bool(tools) and not is_known and all(_always_deletes(self._model.operations.get(tool)) for tool in tools)
 
     @cached_property
     def captured(self) -> list[Row]:
@@ -219,27 +221,29 @@ class EntityShape:
 
     def fields_of(self, values: Mapping[str, Json]) -> dict[str, Json]:
         """What a plain entity's members stand for. One that only repeats another sets that one, unless both are given."""
-        given = {field: self.held(field, value) for field, value in self._named(values, ())}
-        repeats = {self._source_of(field): value for field, value in given.items()}
+        given = {field: self.held(field, value) for field, value in self.given_fields(values)}
+        repeats = {self.source_of(field): value for field, value in given.items()}
         return repeats | {field: value for field, value in given.items() if field in repeats}
 
-    def _named(self, values: Mapping[str, Json], outer: Place) -> Iterator[tuple[str, Json]]:
+    def given_fields(self, values: Mapping[str, Json], outer: Place = ()) -> Iterator[tuple[str, Json]]:
+        """Each field that the members name, with its value as it is given."""
         by_name = self._by_name
         for member, value in values.items():
             name = dotted((*outer, member))
             if name in by_name:
                 yield by_name[name], value
             elif type(value) is dict and any(other.startswith(f"{name}.") for other in by_name):
-                yield from self._named(value, (*outer, member))
+                yield from self.given_fields(value, (*outer, member))
             elif self.kind.is_open and not outer and not difflib.get_close_matches(name, by_name, 1, _MISSPELLING):
                 yield name, value
             else:
                 raise InputError(f"{self.kind.name} has no field {name!r}.{nearest_name(name, by_name)}")
 
-    def _source_of(self, field: str) -> str:
+    def source_of(self, field: str) -> str:
+        """The field that this one only repeats, or else itself."""
         match self.kind.computed.get(field):
             case Name("self", (str(source),)):
-                return self._source_of(source)
+                return self.source_of(source)
         return field
 
     def held(self, field: str, value: Json, view: str | None = None) -> Json:
@@ -252,7 +256,9 @@ class EntityShape:
         if type(value) is not dict:
             return value
         if view is None:
-            return value.get(reference.field)
+            if reference.field not in value:
+                raise InputError(f"{self.name_of(field)} takes the {reference.field!r} of one of {reference.type}.")
+            return value[reference.field]
         layout = self.all_layouts[view]
         place = next((shown.place for shown in layout.fields if shown.field == reference.field), (reference.field,))
         return None if (key := value_at(layout.members_of(value), place)) is ABSENT else key
@@ -262,7 +268,10 @@ class EntityShape:
         if isinstance(key, Mapping):
             wanted = list(self.fields_of(plain_json(key)).items())
         else:
-            wanted = list(zip(self.key, key if type(key) in (tuple, list) else [key], strict=False))
+            parts = key if type(key) in (tuple, list) else [key]
+            if len(parts) > max(len(self.key), 1):
+                raise InputError(f"{key!r} is no key of {self.kind.name}. Their key is {', '.join(self.key)}.")
+            wanted = list(zip(self.key, parts, strict=False))
         # The store finds by keys, and neither a flag nor a null is one.
         rows = context.find(self.kind.name, [(field, value) for field, value in wanted if texts_of(value)])
         others = [(field, value) for field, value in wanted if not texts_of(value)]

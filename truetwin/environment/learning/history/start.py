@@ -17,6 +17,21 @@ from truetwin.values.pointers import ABSENT
 _FATES: tuple[Fate, ...] = ("kept", "unlinked", "deleted")
 
 
+def _with_unseen_recounted(world: World, rows: list[Row]) -> list[Row]:
+    """What a count seemed to miss while it was learned may be among the rows, now that their parents are computed."""
+    context = Context(world.types, world.views, Store(rows), {})
+
+    def recounted(row: Row) -> Row:
+        unseen = {}
+        for name, count in world.types[row.type].computed.items():
+            if row.fields.get(f"+{name}") and type(row.fields.get(name)) is int:
+                excess = context.within("self", row, count) - row.fields[name]
+                unseen[f"+{name}"] = max(row.fields[f"+{name}"] - excess, 0)
+        return replace(row, fields=row.fields | unseen)
+
+    return list(map(recounted, rows))
+
+
 def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
     """What no answer showed of an entity is guessed from its siblings; what can be computed is left out."""
     entities = {entity.serial: entity for entity in world.timeline.entities}
@@ -47,6 +62,7 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
         for entity, history in world.histories.of.items()
         if any(reach.route in (NEW, SELF) for reach in history.reaches)
     }
+    rows = _with_unseen_recounted(world, rows)
     store = Store(rows)
     context = Context(world.types, world.views, store, {})
 
