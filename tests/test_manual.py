@@ -62,6 +62,14 @@ def test_each_link_leads_somewhere():
     assert broken == []
 
 
+@pytest.mark.parametrize("page", ["architecture.md", "contributing.md"])
+def test_each_source_file_that_is_named_exists(page):
+    paths = [path for folder in ("truetwin", "tests", "docs", "benchmarks") for path in (ROOT / folder).rglob("*")]
+    ends = {"/".join(path.parts[-length:]) for path in paths for length in range(1, 5)}
+    named = re.findall(r"`([\w/]+\.py|[\w/]+(?=/`))", (ROOT / "docs" / page).read_text())
+    assert set(named) - ends - {path.name for path in ROOT.iterdir()} == set()
+
+
 def test_the_index_has_each_page():
     index = ROOT / "docs" / "README.md"
     assert set(PAGES[1:]) - {index} - {target for target, _ in links(index)} == set()
