@@ -29,8 +29,8 @@ _CHUNK = 64 * 1024
 _LONGEST_WAIT = 3600
 """In seconds. A selector overflows on a very distant deadline."""
 _PROGRAM = (
-    "import sys; lifeline, *sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
-    "from truetwin.adapters.child_main import main; main(int(lifeline))"
+    "import sys; parent_pipe, *sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
+    "from truetwin.adapters.child_main import main; main(int(parent_pipe))"
 )
 _INHERITED = ("PATH", "HOME", "LANG", "TZ", "TMPDIR", "PYTHONHOME", "PYTHONUTF8", "LD_LIBRARY_PATH")
 """With `LC_*`, all that the child gets of our variables: any other may say where the probes are."""
@@ -47,11 +47,11 @@ def _inherited_variables() -> dict[str, str]:
 
 
 class _ChildProcess:
-    """It leads a process group of its own, which ends when this object's lifeline to it closes."""
+    """It leads a process group of its own, which ends when its pipe from this object closes."""
 
     def __init__(self, folder: Path | None) -> None:
         theirs, ours = os.pipe()
-        self._lifeline = os.fdopen(ours, "wb")
+        self._parent_pipe = os.fdopen(ours, "wb")
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _PROGRAM, str(theirs), *map(os.path.abspath, sys.path)],
@@ -64,7 +64,7 @@ class _ChildProcess:
                 start_new_session=True,
             )
         except BaseException:
-            self._lifeline.close()
+            self._parent_pipe.close()
             raise
         finally:
             os.close(theirs)
@@ -123,7 +123,7 @@ class _ChildProcess:
     def close(self) -> None:
         self.kill()
         self._process.wait()
-        for pipe in (self._orders, self._replies, self._lifeline):
+        for pipe in (self._orders, self._replies, self._parent_pipe):
             pipe.close()
 
 

@@ -74,22 +74,22 @@ def _take_channel() -> tuple[BinaryIO, BinaryIO]:
     return orders, replies
 
 
-def _end_with_parent(lifeline: int) -> None:
+def _end_with_parent(parent_pipe: int) -> None:
     """Kill this process group when the pipe closes. Only the parent holds its other end, and never writes to it."""
 
     def end_if_closed(patience: float | None) -> None:
         with suppress(OSError):
             watch = select.poll()
-            watch.register(lifeline, select.POLLIN)
+            watch.register(parent_pipe, select.POLLIN)
             if watch.poll(patience):
                 os.killpg(0, signal.SIGKILL)
 
     if sys.platform == "linux":  # The kernel sends the signal, so it works even in a loop that holds the GIL.
         import fcntl
 
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        fcntl.fcntl(parent_pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(parent_pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent_pipe, fcntl.F_SETFL, os.O_ASYNC)
         end_if_closed(0)
     else:
         import threading
@@ -121,7 +121,7 @@ class _Host:
 
     _session: Session
 
-    def obey(self, order: Order) -> ChildReply:
+    def execute(self, order: Order) -> ChildReply:
         match order:
             case Perform():
                 return self._answer(order.call)
@@ -158,7 +158,7 @@ class _Host:
 
 def _reply(host: _Host, line: bytes) -> bytes:
     try:
-        return msgspec.json.encode(host.obey(msgspec.json.decode(line, type=Order)))
+        return msgspec.json.encode(host.execute(msgspec.json.decode(line, type=Order)))
     except MemoryError:
         return _OUT_OF_MEMORY
     except SystemExit as error:
@@ -170,9 +170,9 @@ def _reply(host: _Host, line: bytes) -> bytes:
     return msgspec.json.encode(Failed(well_formed(cause[:_LONGEST_CAUSE]), fatal))
 
 
-def main(lifeline: int) -> None:
+def main(parent_pipe: int) -> None:
     orders, replies = _take_channel()
-    _end_with_parent(lifeline)
+    _end_with_parent(parent_pipe)
     host = _Host()
     for line in orders:
         replies.write(_reply(host, line) + b"\n")

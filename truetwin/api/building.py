@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
 from msgspec.structs import asdict
 
@@ -27,16 +27,38 @@ from truetwin.bundle.payload import (
     with_environment,
     with_overrides,
 )
-from truetwin.bundle.summary import Build, BundleFile
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.environment.inspection.coverage import coverage_of
 from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading, refuse_occupied, write_folder
+from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Refusal
 from truetwin.messages.options import Options
 from truetwin.messages.state import Coverage
+
+
+class BundleFile(Frozen, frozen=True):
+    path: str
+    bytes: int
+
+
+class Build(Frozen, frozen=True):
+    status: Literal["built", "planned"]
+    directory: str
+    name: str
+    tool_count: int
+    evidence_id: str | None
+    """Of the input, as is `manifest_evidence_id`."""
+    manifest_evidence_id: str | None
+    coverage: Coverage | None
+    """None if every call is replayed, or the user's `environment` answers."""
+    environment: str | None
+    files: tuple[BundleFile, ...]
+    warnings: tuple[str, ...]
+    next: str
+    """The command that deploys the bundle."""
 
 
 def build(

@@ -106,10 +106,11 @@ def _checked(table: dict[str, Any], where: str) -> Options:
     for text in (*options.ignore, *options.unordered, *options.ids, *options.clocks, *options.literals):
         if text != well_formed(text):
             raise InputError(f"{where}the path {text!r} is not UTF-8 text. Write `*` for that part of the name.")
-    for it in options.relations:
-        needs = {"field": it.kind == "sorted" or it.bound, "parameter": it.kind == "subset"}
-        for key in (key for key, needed in needs.items() if needed and not getattr(it, key)):
-            raise InputError(f"{where}the {it.kind} relation of {it.tool!r} needs a {key}.")
+    for relation in options.relations:
+        needs = {"field": relation.kind == "sorted" or relation.bound, "parameter": relation.kind == "subset"}
+        for key, is_needed in needs.items():
+            if is_needed and not getattr(relation, key):
+                raise InputError(f"{where}the {relation.kind} relation of {relation.tool!r} needs a {key}.")
     for name in options.comparison_rules.headers:
         if not _HEADER_NAME.fullmatch(name) or is_credential_header(name):
             raise InputError(

@@ -17,11 +17,10 @@ from truetwin.api.sources.capture import open_source
 from truetwin.captures.folders import capture_files
 from truetwin.errors import CheckError, InputError
 from truetwin.files import OutputFile, OutputKind, StrPath, refuse_to_overwrite
-from truetwin.gate.candidates import Candidate, LearnedCandidate, PythonCandidate
-from truetwin.gate.capture_facts import new_steps, reading_tools
+from truetwin.gate.candidates import GateCandidate, LearnedCandidate, PythonCandidate
 from truetwin.gate.checks import run_checks
-from truetwin.gate.digests import configuration_digest, digest, recording_digest, sealed
-from truetwin.gate.trial import Trial
+from truetwin.gate.evidence import configuration_digest, digest, new_steps, reading_tools, recording_digest, sealed
+from truetwin.gate.suite import Suite
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Digests, GateSettings, ProbeEvidence, Verdict
 from truetwin.messages.http import Recording
 from truetwin.messages.options import Options
@@ -81,8 +80,8 @@ def judge(
     candidate = _candidate(source, environment, deadline, max_memory)
     for path in filter(None, (output, log)):
         refuse_to_overwrite(path, candidate.sources())
-    trial = _trial(source, files, environment is not None)
-    recordings = [it.recording for it in trial.probes]
+    suite = _suite(source, files, environment is not None)
+    recordings = [probe.recording for probe in suite.probes]
     independent = new_steps(source.gate_facts, recordings)
     held_out = _held_out(source, held_files, recordings)
     folder = Path(output).parent if output else Path()
@@ -106,9 +105,9 @@ def judge(
     with ExitStack() as stack:
         file = OutputFile(output, OutputKind.VERDICT, private=False) if output else None
         stack.callback(file.discard if file else lambda: None)
-        checks = run_checks(candidate, trial, independent, held_out, settings, log)
+        checks = run_checks(candidate, suite, independent, held_out, settings, log)
         verified = checks[0].verified
-        passed = all(it.status != "failed" for it in checks) and (verified or not require_verified)
+        passed = all(check.status != "failed" for check in checks) and (verified or not require_verified)
         verdict = Verdict(
             format=VERDICT_FORMAT,
             version=VERDICT_VERSION,
@@ -131,7 +130,7 @@ def judge(
 
 def _candidate(
     source: TwinSource, environment: str | None, deadline: float = DEFAULT_DEADLINE, memory: int = DEFAULT_MEMORY
-) -> Candidate:
+) -> GateCandidate:
     if environment is None:
         return LearnedCandidate(source.environment(), source.model, source.options)
     if not isinstance(environment, str) or "://" in environment:
@@ -140,7 +139,7 @@ def _candidate(
 
 
 def _digests_of(
-    candidate: Candidate,
+    candidate: GateCandidate,
     source: TwinSource,
     probes: Iterable[ProbeEvidence],
     settings: GateSettings,
@@ -151,7 +150,7 @@ def _digests_of(
         candidate=candidate.digest(),
         tools=digest(source.manifest.tools),
         capture=source.gate_facts.digest,
-        probes=digest([it.digest for it in probes]),
+        probes=digest([probe.digest for probe in probes]),
         rules=digest(settings),
         configuration=configuration_digest(configured),
         target=digest(target),
@@ -170,7 +169,7 @@ def _held_out(source: TwinSource, files: Sequence[Path], seen: Sequence[Recordin
     return [probe for probe, new in zip(probes, news, strict=True) if new]
 
 
-def _trial(source: TwinSource, files: Iterable[Path], supplied: bool) -> Trial:
+def _suite(source: TwinSource, files: Iterable[Path], supplied: bool) -> Suite:
     setup, reading = source.bare_setup(supplied), reading_tools(source.model)
     for relation in source.options.relations:
         if relation.tool not in reading:
@@ -178,7 +177,7 @@ def _trial(source: TwinSource, files: Iterable[Path], supplied: bool) -> Trial:
                 f"A relation names {relation.tool!r}, which is no read of the capture. "
                 "`truetwin inspect --view manifest` lists the tools."
             )
-    return Trial(setup, source.gate_facts, [read_probe(file, setup.options) for file in files], reading)
+    return Suite(setup, source.gate_facts, [read_probe(file, setup.options) for file in files], reading)
 
 
 def admit(path: StrPath, source: TwinSource, environment: str | None, name: str | None, config: StrPath | None) -> None:

@@ -98,7 +98,9 @@ class Inspection:
     def _check(self, strict: bool) -> None:
         parsed = self._file.parsed
         checked = parsed.format == "har" and (strict or self._file.size <= LARGE_FILE) and not parsed.partial
-        self._breaches = [self._file.redactor.text(it) for it in har_breaches(self._file.data)] if checked else []
+        self._breaches = (
+            [self._file.redactor.text(breach) for breach in har_breaches(self._file.data)] if checked else []
+        )
         with self._file.explained():
             if strict and parsed.partial:
                 raise InputError(parsed.unfit)
@@ -123,12 +125,12 @@ class Inspection:
         """Chosen records are shown whole."""
         parsed, rows = self._file.parsed, []
         chosen = self._chosen(ordinals)
-        schema = protobuf.schema() if ordinals and any(isinstance(it, Exchange) for it in chosen) else None
+        schema = protobuf.schema() if ordinals and any(isinstance(record, Exchange) for record in chosen) else None
         for record in chosen:
             details = parsed.details.get(record.ordinal)
             if ordinals and isinstance(record, Exchange):
                 sides = {"request": record.request, "response": record.response}
-                shown = {name: self._message(it, protobuf.framing, schema) for name, it in sides.items() if it}
+                shown = {name: self._message(side, protobuf.framing, schema) for name, side in sides.items() if side}
                 details = (details or {}) | shown
             rows.append(_row(record, masked(details)))
         warnings = [*parsed.warnings, *([self._breach_summary()] if self._breaches else [])]

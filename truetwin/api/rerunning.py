@@ -38,6 +38,8 @@ from truetwin.values.urls import Url
 
 READ_METHODS = ("GET", "HEAD", "OPTIONS")
 MAX_TIMEOUT = 24 * 3600
+_LONGEST_QUOTE = 200
+"""Of a failed command's last line."""
 
 
 def _needed_in(request: Request, recorded: Response | None) -> list[str]:
@@ -64,7 +66,7 @@ class _Probe:
                 f"{path}: writes ({', '.join(writes)}), so nothing was sent. Give --allow-writes if the server's data may change."
             )
         self._check_variables()
-        self.media_types = {essence_of(it.response.content_type) for it in exchanges if it.response}
+        self.media_types = {essence_of(call.response.content_type) for call in exchanges if call.response}
         self._capture = Capture(file, replace(options, overrides=None, schema=None))
         _ = self._capture.model
 
@@ -76,7 +78,8 @@ class _Probe:
             for name in _needed_in(call.request, call.response):
                 if name not in shown and not given.value_of(name):
                     missing.setdefault(name, call)
-            shown.update(set(stand_ins_of(call.response)).difference(sent) if call.response else ())
+            if call.response:
+                shown.update(set(stand_ins_of(call.response)).difference(sent))
         if missing:
             wanted = (f"{variables_for(name)[0]} (record {call.ordinal})" for name, call in missing.items())
             raise InputError(
@@ -100,7 +103,7 @@ class _Probe:
             system.submit(self.read).result()
 
 
-class _Supervisor:
+class _ProbeSupervisor:
     """Follows one probe's events. It holds back the calls that are unsafe, and tallies what became of each record."""
 
     def __init__(self, probe: _Probe, keep: Iterable[str], given: Headers) -> None:
@@ -160,7 +163,7 @@ def run_reset(command: str, url: str, redactor: Redactor, outcome: str) -> None:
         status = subprocess.call(command, shell=True, stdin=subprocess.DEVNULL, stdout=said, stderr=said, env=env)
         if status:
             said.seek(0)
-            last = redactor.text(said.read().decode(errors="replace")).strip().rpartition("\n")[2][:200]
+            last = redactor.text(said.read().decode(errors="replace")).strip().rpartition("\n")[2][:_LONGEST_QUOTE]
             raise InputError(
                 f"the --reset command failed with status {status}{last and f' ({last})'} {outcome}. "
                 "Run it by itself to see why."
@@ -206,25 +209,27 @@ def rerun(
         probes = [_Probe(file, options, allow_writes) for file in files]
         warnings = unmatched_in_all(probe.read.recording.warnings for probe in probes)
         with staged(paths, Path(output) if source.is_dir() else None) as partials:
-            for it, path, partial in zip(probes, paths, partials, strict=True):
+            for current, path, partial in zip(probes, paths, partials, strict=True):
                 if reset:
-                    run_reset(reset, address, redactor, f"before {it.path}, so nothing was recorded")
+                    run_reset(reset, address, redactor, f"before {current.path}, so nothing was recorded")
                 # `Accept: application/json` is no secret, and removing it would cost every answer its type.
-                hidden = *it.read.secrets, *(secret for secret in secrets if secret not in it.media_types)
-                tally, shown = _Supervisor(it, options.keep_secrets, given), Redactor(hidden).text
-                it.run(LiveEnvironment(it.on(server), tls, given, timeout, tally), server.origin, tally.see)
+                hidden = *current.read.secrets, *(secret for secret in secrets if secret not in current.media_types)
+                supervisor, shown = _ProbeSupervisor(current, options.keep_secrets, given), Redactor(hidden).text
+                live = LiveEnvironment(current.on(server), tls, given, timeout, supervisor)
+                current.run(live, server.origin, supervisor.see)
                 with Recorder(
                     partial,
                     overwrite=True,
-                    on_record=tally.recorded,
+                    on_record=supervisor.recorded,
                     sensitive_values=hidden,
-                    redact=it.paths,
+                    redact=current.paths,
                     keep_secrets=options.keep_secrets,
                 ) as recorder:
-                    for exchange in tally.exchanges():
+                    for exchange in supervisor.exchanges():
                         recorder.add(exchange)
-                names, ended = (shown(str(it.path)), shown(str(path))), tally.ended and shown(tally.ended)
-                results.append(ProbeRerun(*names, tally.sent, tuple(tally.unsent), ended, tally.hidden))
+                names = shown(str(current.path)), shown(str(path))
+                ended = supervisor.ended and shown(supervisor.ended)
+                results.append(ProbeRerun(*names, supervisor.sent, tuple(supervisor.unsent), ended, supervisor.hidden))
     except InputError as error:
         raise InputError(redactor.text(str(error))) from None
     command = shlex.join(["truetwin", "diff", str(probe), str(output), "--rules", options.rules])

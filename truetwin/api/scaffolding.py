@@ -35,6 +35,8 @@ MAX_KEPT_PROBES = 500
 """Of those that differ. The costliest causes of a larger run show in so many too."""
 _MAX_ENTITIES = 4
 _MAX_DIFFERENCES = 5
+_MIN_SHARED_MEMBERS = 0.5
+"""An object that has less in common with an entity is of another type, which happens to share a key."""
 
 
 class _Step(NamedTuple):
@@ -144,10 +146,8 @@ def _call_example(step: _Step, twin: Twin) -> StubExample:
 def _reply(response: Response | None) -> Json:
     if response is None:
         return None
-    return response.status, masked(response.body.content) if response.body.kind in (
-        "json",
-        "text",
-    ) and response.body.text else None
+    is_shown = response.body.kind in ("json", "text") and response.body.text
+    return response.status, masked(response.body.content) if is_shown else None
 
 
 def _named_entities(texts: set[str], episode: Episode) -> dict[str, Json]:
@@ -184,7 +184,9 @@ def _field_example(mend: Mend, step: _Step, twin: Twin) -> StubExample:
     episode, twins = _episode_after(step.so_far, twin), value_at(shown, tuple(names))
     entity = None if key is ABSENT else _found(episode, type_name, key)
     # A cause joins the fields of one name, whatever their types.
-    if entity is None or value_at(entity, tuple(names)) != twins or len(entity.keys() & shown.keys()) * 2 < len(shown):
+    if entity is None or value_at(entity, tuple(names)) != twins:
+        return _call_example(step, twin)
+    if len(entity.keys() & shown.keys()) < _MIN_SHARED_MEMBERS * len(shown):
         return _call_example(step, twin)
     values = _around(entity, mend, episode) | _masked_as(field, {"twin": twins, "wanted": wanted})
     return StubExample(f"{step.id}: {step.result.method} {decode_segment(step.result.path)}", values)

@@ -2,21 +2,44 @@
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from truetwin.cli import options
 from truetwin.cli.help import OUTPUT
 from truetwin.cli.output import print_text, say, show
+from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
+from truetwin.reports.terminal.state_views import coverage_summary_lines
+from truetwin.reports.words import counted
 from truetwin.values.jsonvalue import Json
+
+if TYPE_CHECKING:
+    from truetwin.api.building import Build
 
 _SIGNALLED = 128
 _OwnEnvironment = Annotated[
     str | None,
     typer.Option(metavar="MODULE:OBJECT", help="A Python object that answers in place of the learned environment."),
 ]
+
+
+def _build_lines(build: "Build") -> Iterator[Line]:
+    verb = "Built" if build.status == "built" else "Would build"
+    yield line(f"{verb} ", (build.name, "bold"), f", with {counted(build.tool_count, 'tool')}, in {build.directory}")
+    yield from table(((f"{file.bytes:,}", file.path) for file in build.files), "><")
+    yield BLANK
+    if build.coverage:
+        yield from coverage_summary_lines(build.coverage)
+    else:
+        yield line(f"{build.environment} answers every call." if build.environment else "Every call is replayed.")
+    if build.warnings:
+        yield from heading("Warnings")
+        yield from (line("  ", (warning, "yellow")) for warning in build.warnings)
+    yield BLANK
+    yield line(f"Next: {build.next}" if build.status == "built" else "Nothing was written.")
 
 
 def _announce(started: dict[str, Json]) -> None:
@@ -153,7 +176,6 @@ def build(
       truetwin build capture.har bundle/ --name shop
     """
     from truetwin.api import building
-    from truetwin.bundle.summary import build_lines
 
     keywords = options.keywords(context)
     result = building.build(
@@ -167,4 +189,4 @@ def build(
         dry_run=dry_run,
         **keywords,
     )
-    show(as_json, result, build_lines(result))
+    show(as_json, result, _build_lines(result))

@@ -1,4 +1,4 @@
-"""The two kinds of candidate: how each is started, sabotaged and hashed."""
+"""The two kinds of candidate: how each is started, mutated and hashed."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ from truetwin.environment.seam import Environment
 from truetwin.environment.state import State
 from truetwin.errors import InputError
 from truetwin.files import reading
-from truetwin.gate.digests import digest
+from truetwin.gate.evidence import digest
 from truetwin.gate.model_mutants import ModelMutant, model_mutants
 from truetwin.gate.source_mutants import SourceMutant, source_mutants
 from truetwin.messages.calls import Call, Outcome
@@ -36,7 +36,7 @@ class Mutant(NamedTuple):
     """The one tool that it changes, if that is known."""
 
 
-class Candidate(ABC):
+class GateCandidate(ABC):
     name: str
 
     @abstractmethod
@@ -57,7 +57,7 @@ class Candidate(ABC):
         return None
 
 
-class _Forgetful(OverriddenEnvironment):
+class _SkippedWrite(OverriddenEnvironment):
     tool: str | None = None
 
     def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
@@ -65,7 +65,7 @@ class _Forgetful(OverriddenEnvironment):
         return outcome, state if call.tool == self.tool else after
 
 
-class LearnedCandidate(Candidate):
+class LearnedCandidate(GateCandidate):
     name = "learned"
 
     def __init__(self, environment: LearnedEnvironment | ReplayEnvironment, model: Model, options: Options) -> None:
@@ -75,7 +75,7 @@ class LearnedCandidate(Candidate):
         return nullcontext(self._environment)
 
     def _start_mutant(self, mutant: ModelMutant, recorded: RecordedFacts) -> AbstractContextManager[Environment]:
-        environment = _Forgetful(mutant.model, recorded, self._options.conservative)
+        environment = _SkippedWrite(mutant.model, recorded, self._options.conservative)
         environment.tool = mutant.tool if mutant.skips_the_write else None
         return nullcontext(environment)
 
@@ -95,7 +95,7 @@ class LearnedCandidate(Candidate):
         return digest([self.name, model_digest(self._model), self._options.replay_only, self._options.conservative])
 
 
-class PythonCandidate(Candidate):
+class PythonCandidate(GateCandidate):
     """Its code never runs in the judge's process."""
 
     def __init__(self, name: str, deadline: float, memory: int) -> None:
@@ -124,10 +124,10 @@ class PythonCandidate(Candidate):
     def mutants(self) -> list[Mutant]:
         return [
             Mutant(
-                f"{it.place}: {it.change}. Record a call whose answer depends on this part of {it.function or 'the module'}.",
-                partial(self.start, it),
+                f"{mutant.place}: {mutant.change}. Record a call whose answer depends on this part of {mutant.function}.",
+                partial(self.start, mutant),
             )
-            for it in source_mutants(self._files, loaded_files(self.name, self._files))
+            for mutant in source_mutants(self._files, loaded_files(self.name, self._files))
         ]
 
     def digest(self) -> str:

@@ -8,8 +8,8 @@ from typing import get_args
 from msgspec.structs import replace
 
 from truetwin.files import StrPath
-from truetwin.gate.candidates import Candidate, Mutant
-from truetwin.gate.trial import Key, Mark, Trial, tools_that_always_fail
+from truetwin.gate.candidates import GateCandidate, Mutant
+from truetwin.gate.suite import Assertion, AssertionKey, Suite, tools_that_always_fail
 from truetwin.messages.gate import CheckName, GateCheck, GateSettings
 from truetwin.messages.report import Report
 from truetwin.messages.steps import ReadProbe
@@ -18,6 +18,7 @@ from truetwin.reports.words import cost_of, counted, percent
 from truetwin.values.jsonvalue import well_formed
 
 MAX_MUTANTS = 200
+"""Each costs a run of the probes, and a sample of this size gives the share to within a few points."""
 MAX_FINDINGS = 200
 
 
@@ -31,7 +32,8 @@ def _check(
 def _replay(report: Report, independent: Sequence[set[int]], minimum: float) -> GateCheck:
     """Only independent probes count, so that copies of the capture cannot lift the figure."""
     own = [probe for probe, counts in zip(report.probes, independent, strict=True) if counts and probe.steps]
-    equal, steps = (sum(getattr(it, name) for it in own or report.probes) for name in ("equal", "steps"))
+    counting = own or report.probes
+    equal, steps = sum(probe.equal for probe in counting), sum(probe.steps for probe in counting)
     findings = [
         f"{probe.label} is not independent evidence: it repeats the capture or another probe"
         for probe, counts in zip(report.probes, independent, strict=True)
@@ -40,22 +42,24 @@ def _replay(report: Report, independent: Sequence[set[int]], minimum: float) -> 
     if not steps:
         return _check("replay", True, "no probe has a step to compare")
     passed = reaches(equal, steps, minimum)
-    findings += [f"{it.title}: {cost_of(it)} ({it.example} {it.detail})" for it in report.causes if not passed]
+    if not passed:
+        findings += [f"{cause.title}: {cost_of(cause)} ({cause.example} {cause.detail})" for cause in report.causes]
     summary = f"{percent(equal, steps)} of {counted(steps, 'step')} agree; {minimum * 100:.10g}% must"
     pairs = zip(report.probes, independent, strict=True)
-    verified = any(it.equal and it.ordinal in new for probe, new in pairs for it in probe.results)
-    summary += "" if verified else "; none that the capture lacks does" if own else "; no probe is independent"
+    verified = any(step.equal and step.ordinal in new for probe, new in pairs for step in probe.results)
+    if not verified:
+        summary += "; none that the capture lacks does" if own else "; no probe is independent"
     return replace(_check("replay", passed, summary, equal, steps, findings), verified=verified)
 
 
 def _hold_out(
-    candidate: Candidate, trial: Trial, probes: Sequence[ReadProbe], seen: GateCheck, drop: float
+    candidate: GateCandidate, suite: Suite, probes: Sequence[ReadProbe], seen: GateCheck, drop: float
 ) -> GateCheck:
     """Only totals leave this function, so that nobody can tune to these probes."""
-    with candidate.start() as environment, trial.sitting(environment) as sitting:
+    with candidate.start() as environment, suite.runner(environment) as runner:
         for probe in probes:
-            sitting.run(probe)
-        totals = sitting.report().summary
+            runner.run(probe)
+        totals = runner.report().summary
     if not totals.steps or not seen.checked:
         return _check("hold-out", False, f"no {'held-out' if seen.checked else 'seen'} probe has a step to compare")
     fall = Fraction(seen.held, seen.checked) - Fraction(totals.equal, totals.steps)
@@ -66,32 +70,34 @@ def _hold_out(
     return _check("hold-out", passed, summary, totals.equal, totals.steps)
 
 
-def _marked(name: CheckName, marks: Iterable[Mark], noun: str, verb: str, others: Sequence[str] = ()) -> GateCheck:
-    own = [mark for mark in marks if mark.key[0] == name]
-    problems = [mark.problem for mark in own if mark.problem]
+def _tallied(
+    name: CheckName, assertions: Iterable[Assertion], noun: str, verb: str, others: Sequence[str] = ()
+) -> GateCheck:
+    own = [assertion for assertion in assertions if assertion.key.check == name]
+    problems = [assertion.problem for assertion in own if assertion.problem]
     held = len(own) - len(problems)
     summary = f"{held:,} of {counted(len(own), noun)} {verb}" if own else f"the recordings give no {noun} to judge"
     summary += f"; {counted(len(others), 'tool fails', 'tools fail')} on every call" if others else ""
     return _check(name, not problems and not others, summary, held, len(own), [*others, *problems])
 
 
-def _marks_of(mutant: Mutant, trial: Trial) -> Generator[Mark, None, None]:
+def _assertions_of(mutant: Mutant, suite: Suite) -> Generator[Assertion, None, None]:
     """The cheaper evidence first, since the caller may stop at any failure."""
-    probes = [index for index, tools in enumerate(trial.tools_called) if mutant.tool in (None, *tools)]
+    probes = [index for index, tools in enumerate(suite.tools_called) if mutant.tool in (None, *tools)]
     if probes:
-        with mutant.start() as environment, trial.sitting(environment) as sitting:
+        with mutant.start() as environment, suite.runner(environment) as runner:
             for index in probes:
-                yield from trial.replayed(index, sitting.run(trial.probes[index]))
+                yield from suite.replayed(index, runner.run(suite.probes[index]))
             for index in probes:
-                yield from trial.questioned(index, sitting)
+                yield from suite.questioned(index, runner)
 
 
-def _is_killed(mutant: Mutant, trial: Trial, passed: set[Key]) -> bool:
-    with closing(_marks_of(mutant, trial)) as marks:
-        return any(mark.problem and mark.key in passed for mark in marks)
+def _is_killed(mutant: Mutant, suite: Suite, passed: set[AssertionKey]) -> bool:
+    with closing(_assertions_of(mutant, suite)) as assertions:
+        return any(assertion.problem and assertion.key in passed for assertion in assertions)
 
 
-def _mutation(candidate: Candidate, trial: Trial, marks: Iterable[Mark], minimum: float) -> GateCheck:
+def _mutation(candidate: GateCandidate, suite: Suite, assertions: Iterable[Assertion], minimum: float) -> GateCheck:
     try:
         mutants = candidate.mutants()
     except SyntaxError as error:
@@ -101,9 +107,9 @@ def _mutation(candidate: Candidate, trial: Trial, marks: Iterable[Mark], minimum
     count = min(len(mutants), MAX_MUTANTS)
     sample = [mutants[index * len(mutants) // count] for index in range(count)]
     # What the candidate passes only now and then would kill mutants by chance.
-    unsteady = {mark.key for mark in _marks_of(Mutant("", candidate.start), trial) if mark.problem}
-    passed = {mark.key for mark in marks if not mark.problem} - unsteady
-    survivors = [it.description for it in sample if not _is_killed(it, trial, passed)]
+    unsteady = {assertion.key for assertion in _assertions_of(Mutant("", candidate.start), suite) if assertion.problem}
+    passed = {assertion.key for assertion in assertions if not assertion.problem} - unsteady
+    survivors = [mutant.description for mutant in sample if not _is_killed(mutant, suite, passed)]
     killed = count - len(survivors)
     summary = f"{percent(killed, count)} of {counted(count, 'mutant')} killed; {minimum * 100:.10g}% must be"
     enough = reaches(killed, count, minimum)
@@ -112,40 +118,40 @@ def _mutation(candidate: Candidate, trial: Trial, marks: Iterable[Mark], minimum
 
 
 def _in_order(
-    candidate: Candidate, trial: Trial, independent: Sequence[set[int]], settings: GateSettings, log: StrPath | None
+    candidate: GateCandidate, suite: Suite, independent: Sequence[set[int]], settings: GateSettings, log: StrPath | None
 ) -> Generator[GateCheck, None, None]:
     problem = candidate.problem()
     with candidate.start() as environment:
-        with trial.sitting(environment, log) as sitting:
-            runs = [sitting.run(probe) for probe in trial.probes]
-            replay = _replay(sitting.report(), independent, settings.min_agreement)
+        with suite.runner(environment, log) as runner:
+            runs = [runner.run(probe) for probe in suite.probes]
+            replay = _replay(runner.report(), independent, settings.min_agreement)
         yield _check("replay", False, "the candidate does not start", findings=[problem]) if problem else replay
-        marks = [mark for index, steps in enumerate(runs) for mark in trial.replayed(index, steps)]
-        with trial.sitting(environment) as sitting:
-            marks += [mark for index in range(len(runs)) for mark in trial.questioned(index, sitting)]
-    failing = [f"{it} fails on every call" for it in tools_that_always_fail([step for run in runs for step in run])]
-    yield (schema := _marked("schema", marks, "answer", "fit", failing))
-    yield (relations := _marked("relations", marks, "question", "hold"))
+        assertions = [assertion for index, steps in enumerate(runs) for assertion in suite.replayed(index, steps)]
+        with suite.runner(environment) as runner:
+            assertions += [assertion for index in range(len(runs)) for assertion in suite.questioned(index, runner)]
+    failing = [f"{tool} fails on every call" for tool in tools_that_always_fail([step for run in runs for step in run])]
+    yield (schema := _tallied("schema", assertions, "answer", "fit", failing))
+    yield (relations := _tallied("relations", assertions, "question", "hold"))
     if replay.verified or schema.verified or relations.verified:
-        yield _mutation(candidate, trial, marks, settings.min_kill)
+        yield _mutation(candidate, suite, assertions, settings.min_kill)
     else:
         yield GateCheck("mutation", "skipped", False, "no other check verified anything")
 
 
 def run_checks(
-    candidate: Candidate,
-    trial: Trial,
+    candidate: GateCandidate,
+    suite: Suite,
     independent: Sequence[set[int]],
     held_out: Sequence[ReadProbe],
     settings: GateSettings,
     log: StrPath | None,
 ) -> tuple[GateCheck, ...]:
     done: list[GateCheck] = []
-    with closing(_in_order(candidate, trial, independent, settings, log)) as checks:
+    with closing(_in_order(candidate, suite, independent, settings, log)) as checks:
         for check in checks:
             done.append(check)
             if check.name == "replay" and settings.max_drop is not None:
-                done.append(_hold_out(candidate, trial, held_out, check, settings.max_drop))
+                done.append(_hold_out(candidate, suite, held_out, check, settings.max_drop))
             if any(earlier.status == "failed" for earlier in done):
                 break
     names = get_args(CheckName)

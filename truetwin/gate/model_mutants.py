@@ -1,4 +1,4 @@
-"""A learned model, sabotaged in one place at a time. What it only guesses is left alone: it claims nothing there."""
+"""A learned model, changed in one place at a time. What it only guesses is left alone: it claims nothing there."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class ModelMutant(NamedTuple):
     skips_the_write: bool = False
 
 
-class _Sabotaged(Role, frozen=True, tag="sabotaged"):
+class _MutatedRole(Role, frozen=True, tag="sabotaged"):
     original: Role
 
     def apply(self, value: Json, query: Query) -> bool:
@@ -77,12 +77,12 @@ def _listing_mutants(listing: Listing) -> Iterator[tuple[str, str, Listing]]:
     for name, role in listing.roles.items():
         if name in listing.unproven:
             continue
-        roles = listing.roles | {name: _Sabotaged(role)}
+        roles = listing.roles | {name: _MutatedRole(role)}
         if isinstance(role, Filter | Stated):
             change, data = f"drop the filter {name}", "that leaves something out"
         elif isinstance(role, Sort):
             change, data = f"reverse the sort {name}", "that lists two or more"
-            roles |= {other: _Sabotaged(it) for other, it in listing.roles.items() if isinstance(it, Direction)}
+            roles |= {other: _MutatedRole(turn) for other, turn in listing.roles.items() if isinstance(turn, Direction)}
         elif isinstance(role, Paging):
             change, data = f"shift {name} by one", "on a list longer than the page"
         else:
@@ -108,8 +108,9 @@ def _last_field(model: Model, case: Case) -> str | None:
 
 
 def _case_mutants(model: Model, operation: Operation, case: Case) -> Iterator[tuple[str, str, Case]]:
-    for change, advice, listing in _listing_mutants(case.listing) if case.listing else ():
-        yield change, advice, replace(case, listing=listing)
+    if case.listing:
+        for change, advice, listing in _listing_mutants(case.listing):
+            yield change, advice, replace(case, listing=listing)
     if not operation.is_write and (lost := _last_field(model, case)):
         reply = replace(case.reply, value=_Without(case.reply.value, lost))
         yield f"lose the field {lost}", "Record this read.", replace(case, reply=reply)

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import permutations
+from itertools import chain, permutations
 from typing import NamedTuple
 
-from truetwin.gate.evidence import LiveCall
-from truetwin.gate.readings import Reading, id_field_of, is_sorted, items_at, keys_of, list_place
+from truetwin.gate.live_calls import LiveCall, LiveRead, id_field_of, is_sorted, items_at, keys_of, list_place
 from truetwin.messages.base import Frozen
 from truetwin.messages.gate import Relation
 from truetwin.values.jsonvalue import Json, kind_of
@@ -17,7 +16,8 @@ from truetwin.values.urls import encode_segment, query_of
 _LONGEST_SPAN = 200
 """Reads are compared in pairs, so a longer stretch without a write is looked at in parts."""
 
-Sighting = tuple[Relation, bool]
+RelationExample = tuple[Relation, bool]
+"""With whether it held there."""
 
 
 def item_path(list_path: str, key: object) -> str | None:
@@ -50,7 +50,7 @@ class Lists(Frozen, frozen=True):
     """The values of each numeric field, in order."""
     bounded: tuple[Bounded, ...] = ()
 
-    def joined(self, reading: Reading) -> "Lists":
+    def joined(self, reading: LiveRead) -> "Lists":
         items, found = reading.items or [], defaultdict(list)
         for item in items:
             for field, value in item.items():
@@ -67,7 +67,7 @@ class ReadFacts(Frozen, frozen=True):
     places: dict[str, Place] = {}  # noqa: RUF012
     """Where each tool's answer holds its list."""
     lists: dict[str, Lists] = {}  # noqa: RUF012
-    sightings: tuple[Sighting, ...] = ()
+    sightings: tuple[RelationExample, ...] = ()
 
 
 class LiveReads:
@@ -77,12 +77,13 @@ class LiveReads:
         self, recordings: Sequence[Sequence[LiveCall]], reading_tools: Collection[str], earlier: ReadFacts
     ) -> None:
         self.places, self.lists, self._tools = dict(earlier.places), dict(earlier.lists), reading_tools
-        for call in (it for calls in recordings for it in calls if it.tool in reading_tools and it.response.ok):
-            if (place := list_place(call.response.body.value)) is not None:
+        for call in chain.from_iterable(recordings):
+            is_good_read = call.tool in reading_tools and call.response.ok
+            if is_good_read and (place := list_place(call.response.body.value)) is not None:
                 self.places.setdefault(call.tool, place)
         self.sightings = dict.fromkeys(earlier.sightings)
-        for span in (span for calls in recordings for span in self._spans(calls)):
-            self.sightings |= dict.fromkeys(_sightings(span))
+        for span in chain.from_iterable(map(self._spans, recordings)):
+            self.sightings |= dict.fromkeys(_examples(span))
             for reading in span:
                 if reading.items is not None:
                     self.lists[reading.tool] = self.lists.get(reading.tool, Lists()).joined(reading)
@@ -90,28 +91,29 @@ class LiveReads:
     def facts(self) -> ReadFacts:
         return ReadFacts(self.places, self.lists, tuple(self.sightings))
 
-    def _spans(self, calls: Iterable[LiveCall]) -> list[list[Reading]]:
+    def _spans(self, calls: Iterable[LiveCall]) -> list[list[LiveRead]]:
         """The reads that no write interrupts."""
-        spans: list[list[Reading]] = [[]]
+        spans: list[list[LiveRead]] = [[]]
         for call in calls:
             reading = self.reading(call)
             if len(spans[-1]) >= _LONGEST_SPAN or (not reading and call.exchange.request.method != "GET"):
                 spans.append([])
-            spans[-1] += [reading] if reading else []
+            if reading:
+                spans[-1].append(reading)
         return spans
 
-    def reading(self, call: LiveCall) -> Reading | None:
+    def reading(self, call: LiveCall) -> LiveRead | None:
         if call.tool not in self._tools or not call.response.body.is_known:
             return None
         items = items_at(call.response.body.value, self.places.get(call.tool)) if call.response.ok else None
-        return Reading(call.tool, call.exchange, call.response.status, items)
+        return LiveRead(call.tool, call.exchange, call.response.status, items)
 
     def numbers(self, tool: str, field: str) -> tuple[Json, ...]:
         return self.lists.get(tool, Lists()).numbers.get(field, ())
 
 
-def _repeatable(span: Sequence[Reading]) -> Iterator[Sighting]:
-    last: dict[object, Reading] = {}
+def _repeatable(span: Sequence[LiveRead]) -> Iterator[RelationExample]:
+    last: dict[object, LiveRead] = {}
     for reading in span:
         key = reading.exchange.request.target, reading.exchange.request.body.text
         if earlier := last.get(key):
@@ -121,7 +123,7 @@ def _repeatable(span: Sequence[Reading]) -> Iterator[Sighting]:
         last[key] = reading
 
 
-def _of_one_list(reading: Reading) -> Iterator[Sighting]:
+def _of_one_list(reading: LiveRead) -> Iterator[RelationExample]:
     items = reading.items or []
     if len(items) > 1:
         yield Relation("distinct", reading.tool), len(set(keys_of(items))) == len(items)
@@ -129,14 +131,15 @@ def _of_one_list(reading: Reading) -> Iterator[Sighting]:
         return
     # Only a field that the call names: a short list is in the order of many fields by chance.
     first_keys = {words_of(value.split(",")[0]) for _, value in reading.ordering}
-    for field in (it for it in items[0] if any(words_of(it) in (key, key[:-1]) for key in first_keys if key)):
-        query = query_of(sorted(reading.ordering)) or ""
+    named = [field for field in items[0] if any(words_of(field) in (key, key[:-1]) for key in first_keys if key)]
+    query = query_of(sorted(reading.ordering)) or ""
+    for field in named:
         for descending in (False, True):
             if (holds := is_sorted(items, field, descending)) is not None:
                 yield Relation("sorted", reading.tool, query, field, descending), holds
 
 
-def _between_two(first: Reading, second: Reading) -> Iterator[Sighting]:
+def _between_two(first: LiveRead, second: LiveRead) -> Iterator[RelationExample]:
     path, other_path = first.exchange.request.path, second.exchange.request.path
     if not first.items:
         return
@@ -146,17 +149,18 @@ def _between_two(first: Reading, second: Reading) -> Iterator[Sighting]:
             yield Relation("subset", first.tool, parameter=name, values=(value,)), holds
     field, answer = id_field_of(first.items), second.exchange.response
     if field and answer and other_path.rstrip("/").rpartition("/")[0] == path.rstrip("/"):
-        shown = [it[field] for _, it in objects_in(answer.body.value) if field in it and answer.ok][:1]
+        shown = [entity[field] for _, entity in objects_in(answer.body.value) if field in entity and answer.ok][:1]
         if shown and item_path(path, shown[0]) != other_path:
             yield Relation("present", first.tool), False  # The path names its entity by something else.
-        elif any(item_path(path, it[field]) == other_path for it in first.items):
+        elif any(item_path(path, item[field]) == other_path for item in first.items):
             yield Relation("present", first.tool), bool(shown)
 
 
-def _bounded(reading: Reading, numbers: Mapping[str, Sequence[Json]]) -> Iterator[Bounded]:
+def _bounded(reading: LiveRead, numbers: Mapping[str, Sequence[Json]]) -> Iterator[Bounded]:
     if not reading.items:
         return
-    fields = [it for it in reading.items[0] if it in numbers and it not in OWN_ID_NAMES and not is_identifier_field(it)]
+    numeric = [field for field in reading.items[0] if field in numbers]
+    fields = [field for field in numeric if field not in OWN_ID_NAMES and not is_identifier_field(field)]
     for name, value in sorted(reading.filters):
         limit = number_in(value)
         for field in fields:
@@ -164,7 +168,7 @@ def _bounded(reading: Reading, numbers: Mapping[str, Sequence[Json]]) -> Iterato
                 yield Bounded(name, limit, field, float(min(numbers[field])), float(max(numbers[field])))
 
 
-def _bounds(tool: str, lists: Lists) -> Iterator[Sighting]:
+def _bounds(tool: str, lists: Lists) -> Iterator[RelationExample]:
     """A bound shows in a list that keeps to it, where other lists have items beyond it."""
     for name, limit, field, *ends in lists.bounded:
         for bound, sign in (("lower", 1), ("upper", -1)):
@@ -174,7 +178,7 @@ def _bounds(tool: str, lists: Lists) -> Iterator[Sighting]:
                 yield Relation("subset", tool, field=field, parameter=name, bound=bound), min(inside) >= 0  # type: ignore[arg-type]
 
 
-def _sightings(span: Sequence[Reading]) -> Iterator[Sighting]:
+def _examples(span: Sequence[LiveRead]) -> Iterator[RelationExample]:
     yield from _repeatable(span)
     for reading in span:
         yield from _of_one_list(reading)
@@ -199,7 +203,7 @@ def _widened(verdicts: dict[Relation, bool]) -> Iterable[Relation]:
 
 def shown_relations(live: LiveReads) -> list[Relation]:
     verdicts: dict[Relation, bool] = {}
-    bounds = (sighting for tool, lists in live.lists.items() for sighting in _bounds(tool, lists))
+    bounds = (example for tool, lists in live.lists.items() for example in _bounds(tool, lists))
     for relation, holds in (*live.sightings, *bounds):
         verdicts[relation] = verdicts.get(relation, True) and holds
     return list(_widened(verdicts))

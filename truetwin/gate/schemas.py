@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import jsonschema_rs
 
 from truetwin.comparison.judge import effective_body
-from truetwin.gate.evidence import LiveCall
+from truetwin.gate.live_calls import LiveCall
 from truetwin.messages.http import BodyKind, Response
 from truetwin.values.jsonvalue import Json, fingerprint, kind_of, well_formed
 from truetwin.values.pointers import pointer_of
@@ -27,7 +28,7 @@ def _plain(value: Json) -> Json:
     return {"string": "", "number": 0}.get(kind_of(value), value)
 
 
-class _Latitude:
+class _Variation:
     """What the answers about one kind of thing show of each member, under any tool. One tool's few answers do not show all."""
 
     def __init__(self) -> None:
@@ -47,30 +48,30 @@ class _Latitude:
     def always_has(self, holder: str, name: str) -> bool:
         """At the root, an object with members that never go with this one is another thing, such as an envelope."""
         outlines = self._outlines[holder]
-        kin = frozenset().union(*(it for it in outlines if name in it))
-        return all(name in it for it in outlines if holder or it <= kin)
+        companions = frozenset().union(*(outline for outline in outlines if name in outline))
+        return all(name in outline for outline in outlines if holder or outline <= companions)
 
 
-def inferred(values: Sequence[Json], latitude: _Latitude, holder: str = "") -> Json:
+def _inferred(values: Sequence[Json], variation: _Variation, holder: str = "") -> Json:
     kinds = set(map(kind_of, values))
     if kinds <= {"null"} or any(map(is_redacted, values)):
         return {}
-    schema: Json = {"type": sorted(kinds | latitude.kinds.get(holder, set()))}
+    schema: Json = {"type": sorted(kinds | variation.kinds.get(holder, set()))}
     if items := [item for value in values if type(value) is list for item in value]:
-        schema["items"] = inferred(items, latitude, holder) | {"type": sorted(set(map(kind_of, items)))}
+        schema["items"] = _inferred(items, variation, holder) | {"type": sorted(set(map(kind_of, items)))}
     objects = [value for value in values if type(value) is dict]
     members = defaultdict(list)
-    for name, member in (pair for value in objects for pair in value.items()):
+    for name, member in chain.from_iterable(value.items() for value in objects):
         if not _DATA_KEY.fullmatch(name) and name == well_formed(name):
             members[name].append(member)
     if members:
         always = (name for name, found in members.items() if len(found) == len(objects))
-        schema["properties"] = {name: inferred(found, latitude, name) for name, found in members.items()}
-        schema["required"] = [name for name in always if latitude.always_has(holder, name)]
+        schema["properties"] = {name: _inferred(found, variation, name) for name, found in members.items()}
+        schema["required"] = [name for name in always if variation.always_has(holder, name)]
     return schema
 
 
-class Shape(NamedTuple):
+class AnswerShape(NamedTuple):
     """All that a schema takes from a live answer."""
 
     tool: str
@@ -89,29 +90,29 @@ def _outline(value: Json) -> Json:
     return REDACTED_MARK if is_redacted(value) else {"string": "", "number": 0, "boolean": True}.get(kind_of(value))
 
 
-def shapes_of(calls: Iterable[LiveCall]) -> tuple[Shape, ...]:
+def shapes_of(calls: Iterable[LiveCall]) -> tuple[AnswerShape, ...]:
     """Each once."""
-    shapes: dict[Hashable, Shape] = {}
+    shapes: dict[Hashable, AnswerShape] = {}
     for call in calls:
         body = effective_body(call.exchange.request.method, call.response)
         if call.tool and body.is_known:
-            shape = Shape(call.tool, call.response.status, call.noun, body.kind, _outline(body.value))
+            shape = AnswerShape(call.tool, call.response.status, call.noun, body.kind, _outline(body.value))
             shapes.setdefault(shape._replace(outline=fingerprint(shape.outline)), shape)
     return tuple(shapes.values())
 
 
 class Schemas:
-    def __init__(self, shapes: Iterable[Shape]) -> None:
-        self._bodies: defaultdict[tuple[str, int], list[Shape]] = defaultdict(list)
-        by_noun: defaultdict[tuple[str, bool], _Latitude] = defaultdict(_Latitude)
-        latitudes: dict[tuple[str, int], _Latitude] = {}
+    def __init__(self, shapes: Iterable[AnswerShape]) -> None:
+        self._bodies: defaultdict[tuple[str, int], list[AnswerShape]] = defaultdict(list)
+        by_noun: defaultdict[tuple[str, bool], _Variation] = defaultdict(_Variation)
+        variations: dict[tuple[str, int], _Variation] = {}
         for shape in shapes:
             key = shape.tool, shape.status
             self._bodies[key].append(shape)
-            latitudes.setdefault(key, by_noun[shape.noun, Response(shape.status).ok]).take(shape.outline)
+            variations.setdefault(key, by_noun[shape.noun, Response(shape.status).ok]).take(shape.outline)
         self._validators = {
             key: jsonschema_rs.Draft202012Validator(
-                inferred([it.outline for it in bodies if it.kind == "json"], latitudes[key])
+                _inferred([body.outline for body in bodies if body.kind == "json"], variations[key])
             )
             for key, bodies in self._bodies.items()
         }
@@ -121,10 +122,12 @@ class Schemas:
         key, body = (tool, response.status), effective_body(method, response)
         if key not in self._bodies:
             return None
-        kinds = sorted({it.kind for it in self._bodies[key]})
+        kinds = sorted({shape.kind for shape in self._bodies[key]})
         if body.kind not in kinds:
             return f"the body is {body.kind}, and live it is {' or '.join(kinds)}"
-        for error in self._validators[key].iter_errors(_plain(body.value)) if body.kind == "json" else ():
+        if body.kind != "json":
+            return ""
+        for error in self._validators[key].iter_errors(_plain(body.value)):
             wrong_type = error.schema_path[-1] == "type"
             problem = f"is {kind_of(error.instance)}, which it never is live" if wrong_type else error.message
             return f"{pointer_of(error.instance_path) or 'the body'}: {problem}"

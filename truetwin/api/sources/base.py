@@ -23,7 +23,7 @@ from truetwin.episodes.service import Service, Traffic
 from truetwin.episodes.twin import Twin
 from truetwin.errors import InputError
 from truetwin.files import decoded_text, reading
-from truetwin.gate.capture_facts import GateFacts
+from truetwin.gate.evidence import GateFacts
 from truetwin.messages.base import Frozen
 from truetwin.messages.corrections import NO_CORRECTIONS
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, OverridesInfo, RunOpened

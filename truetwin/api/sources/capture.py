@@ -28,7 +28,7 @@ from truetwin.environment.recorded import RecordedFacts, recorded_facts
 from truetwin.episodes.service import Traffic, traffic_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath
-from truetwin.gate.capture_facts import GateFacts, gate_facts, reading_tools
+from truetwin.gate.evidence import GateFacts, gate_facts, reading_tools
 from truetwin.messages.hints import Hints
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
 from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
@@ -113,14 +113,13 @@ class Capture(TwinSource):
             )
         paths = {exchange.ordinal: exchange.request.path for exchange in self.recording.exchanges}
 
-        def held(tool: Tool) -> tuple[int, ...]:
-            return tuple(
-                it for it in tool.record_ordinals if paths.get(it, "").count("/") == tool.path_template.count("/")
-            )
+        def with_own_records(tool: Tool) -> Tool:
+            depth = tool.path_template.count("/")
+            own = (ordinal for ordinal in tool.record_ordinals if paths.get(ordinal, "").count("/") == depth)
+            return replace(tool, record_ordinals=tuple(own))
 
-        return replace(
-            manifest, tools=tuple(replace(it, record_ordinals=held(it)) for it in manifest.tools if held(it))
-        ), own_id
+        tools = map(with_own_records, manifest.tools)
+        return replace(manifest, tools=tuple(tool for tool in tools if tool.record_ordinals)), own_id
 
     def refuse_secrets_in_manifest(self) -> None:
         """One that was given repeats paths and names, and cannot lose them and stay the same manifest."""

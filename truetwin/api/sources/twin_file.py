@@ -15,7 +15,7 @@ from truetwin.environment.recorded import RecordedFacts
 from truetwin.episodes.service import Traffic
 from truetwin.errors import InputError
 from truetwin.files import decoded_text
-from truetwin.gate.capture_facts import GateFacts
+from truetwin.gate.evidence import GateFacts
 from truetwin.messages.base import Frozen
 from truetwin.messages.corrections import Corrections, ToolCorrection
 from truetwin.messages.hints import Hints
