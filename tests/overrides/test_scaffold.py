@@ -1,4 +1,5 @@
 import ast
+import re
 
 import pytest
 
@@ -43,3 +44,17 @@ def test_it_never_replaces_a_file(blog, tmp_path):
     with pytest.raises(truetwin.InputError, match="never replaces"):
         truetwin.compare(blog, write_har(tmp_path / "probe.har", PROBE), scaffold=path)
     assert path.read_text() == "mine"
+
+
+def test_an_operation_of_graphql_is_shown_as_its_function_gets_and_answers_it(tmp_path):
+    def asked(number, name):
+        sent = {"query": "query($n: Int!) { user(id: $n) { id name } }", "variables": {"n": number}}
+        return call("POST /graphql", {"data": {"user": {"id": number, "name": name}}}, sent=sent)
+
+    capture = write_har(tmp_path / "capture.har", [asked(1, "Ann"), asked(2, "Bo"), asked(3, "Cy")])
+    probe, path = write_har(tmp_path / "probe.har", [asked(1, "Ann"), asked(7, "Di")]), tmp_path / "start.py"
+    assert truetwin.compare(capture, probe, scaffold=path).summary.agreement < 1
+    text = path.read_text()
+    body, wanted = (re.search(f"#   {label} = (.*)", text)[1] for label in ("call.body", "wanted"))
+    path.write_text(text.replace("    ...\n", f"    return {wanted} if call.body == {body} else call.learned()\n"))
+    assert truetwin.compare(capture, probe, overrides=path).summary.agreement == 1

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from truetwin.api.sources.base import TwinSource
 from truetwin.environment.dialects.http import arguments_of
 from truetwin.environment.inspection.gaps import member_name
@@ -17,12 +19,13 @@ from truetwin.errors import InputError
 from truetwin.files import CREATE_NEW, StrPath, writing_to
 from truetwin.messages.calls import Answer
 from truetwin.messages.events import Event, ProbeEvent
-from truetwin.messages.http import Response
+from truetwin.messages.http import Exchange, Response
 from truetwin.messages.manifest import Tool
 from truetwin.messages.report import Cause, Mend, Report, StepResult
 from truetwin.messages.steps import Compared, finished_steps, segment_collector
 from truetwin.reports.scaffold import Stub, StubExample, scaffold_text
 from truetwin.reports.words import described, named, step_id
+from truetwin.surface.dialects import plain_exchanges
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import singular
 from truetwin.values.pointers import ABSENT, leaves, objects_in, tokens_of, value_at
@@ -131,16 +134,32 @@ def _call_example(step: _Step, twin: Twin) -> StubExample:
     last = step.so_far[-1]
     request, outcome, name = last.sent, last.answered.outcome, last.answered.tool
     tool = twin.service.router.tool(name) if name else Tool("", request.method, request.path, request.path)
-    arguments = arguments_of(request, tool, frozenset())
-    values = {f"call.{part}": arguments[part] for part in ("path", "query", "body") if arguments.get(part)}
+    wanted = replace(last.loaded.exchange, request=request)
+    given = replace(wanted, response=outcome.response if isinstance(outcome, Answer) else None)
+    plain_wanted, plain_given = (_as_overridden(exchange, tool, twin) for exchange in (wanted, given))
+    plain = plain_wanted or plain_given
+    arguments = arguments_of((plain or wanted).request, tool, frozenset())
+    holder = "call." if plain else "the whole request's "
+    values = {f"{holder}{part}": arguments[part] for part in ("path", "query", "body") if arguments.get(part)}
     sent = {*decoded_segments(request.path), *(text for _, leaf in leaves(arguments) for text in texts_of(leaf))}
     if name:
         values |= _named_entities(sent, _episode_after(step.so_far[:-1], twin))
-    values["twin"] = _reply(outcome.response) if isinstance(outcome, Answer) else "no answer"
-    values["wanted"] = _reply(last.loaded.exchange.response)
+    for label, whole, own in (("twin", given, plain_given), ("wanted", wanted, plain_wanted)):
+        if whole.response is None:
+            values[label] = "no answer"
+        else:
+            values[label if own else f"{label}, as the client gets it"] = _reply((own or whole).response)
     if step.result.env_status == step.result.live_status:
         values["differences"] = tuple(map(described, step.result.differences[:_MAX_DIFFERENCES]))
     return StubExample(f"{step.id}: {request.method} {decode_segment(request.path)}", values)
+
+
+def _as_overridden(exchange: Exchange, tool: Tool, twin: Twin) -> Exchange | None:
+    """An override of a dialect's operation gets its arguments and gives its result, without the dialect's envelope."""
+    if not tool.operation:
+        return exchange
+    dialect = next(dialect for dialect in twin.learned.model.dialects if dialect.endpoint == tool.endpoint)
+    return next((plain for name, plain in plain_exchanges(dialect, [exchange]) if name == tool.name), None)
 
 
 def _reply(response: Response | None) -> Json:

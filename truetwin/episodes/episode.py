@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 NOT_ANSWERED = 501
 _JSON = "application/json"
+_REASONS = {"no-tool": "The capture has no such call.", "not-served": "The twin does not offer this tool."}
+"""For the refusals that carry no message."""
 _URL_SIGNS = "%/:=&?~+!$,;'@()*[]"
 
 
@@ -114,7 +116,7 @@ class Result:
         """Why there is no answer. It speaks of the capture, so it is not for the agent."""
         if isinstance(self.outcome, Answer):
             return None
-        return "The capture has no such call." if self.outcome.category == "no-tool" else self.outcome.message
+        return _REASONS.get(self.outcome.category, self.outcome.message)
 
 
 class Episode:
