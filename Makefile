@@ -26,13 +26,16 @@ test: lint pytest
 pytest: $(VENV)/installed
 	$(BIN)/pytest -q -n auto --dist loadfile --ignore tests/integration
 
-# OpenEnv gets an environment of its own, since it needs an older mcp than the network extra does.
+# OpenEnv and AgentEnv each get an environment of their own, since they need an older mcp than the network extra does.
 integration: $(VENV)/installed
 	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --editable '.[dev,integration]'
 	$(BIN)/pytest -q tests/integration
 	$(PYTHON) -m venv $(VENV)/openenv
 	$(VENV)/openenv/bin/pip install --quiet --disable-pip-version-check --editable '.[openenv]' hypothesis pytest
 	$(VENV)/openenv/bin/pytest -q tests/integration/test_openenv.py
+	$(PYTHON) -m venv $(VENV)/agentenv
+	$(VENV)/agentenv/bin/pip install --quiet --disable-pip-version-check --editable . agentenv-framework hypothesis pytest
+	LITELLM_LOCAL_MODEL_COST_MAP=True $(VENV)/agentenv/bin/pytest -q tests/integration/test_agentenv.py
 
 schemas: $(VENV)/installed
 	$(BIN)/python docs/schemas/generate.py

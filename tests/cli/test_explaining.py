@@ -103,6 +103,19 @@ def test_the_state_says_whether_a_type_is_complete(inspection, calls, is_complet
     assert [gap.kind for gap in kind.guesses] == ["incomplete"] * (not is_complete)
 
 
+@pytest.mark.parametrize(
+    ("sent", "ending"),
+    [
+        pytest.param({"query": "{ all: allTrees { id } }"}, "/api  allTrees", id="a GraphQL field"),
+        pytest.param({"jsonrpc": "2.0", "method": "tree.get", "id": 1}, "/api  tree.get", id="a procedure"),
+        pytest.param({"method": "graft"}, "/api", id="a member that is only called method"),
+    ],
+)
+def test_the_list_of_records_names_the_operation_at_a_shared_url(cli, tmp_path, sent, ending):
+    write_har(tmp_path / "c.har", [call("POST /api", {}, sent=sent)])
+    assert any(line.rstrip().endswith(ending) for line in cli("inspect", "c.har").stdout.splitlines())
+
+
 def test_the_command(cli, tmp_path):
     write_har(tmp_path / "c.har", ORCHARD)
     shown = cli("inspect", "c.har", "--explain", "post_trees").stdout

@@ -30,6 +30,7 @@ from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.options import Options
 from truetwin.messages.results import RecordRow, RecordsView
 from truetwin.messages.state import Coverage, Explanation, StateView
+from truetwin.surface.dialects import operation_of
 from truetwin.surface.groups import api_surface
 from truetwin.values.forms import multipart_fields
 from truetwin.values.jsonvalue import Json
@@ -66,6 +67,7 @@ def _row(record: Exchange | UnusableRecord, details: Json) -> RecordRow:
         response_body=response.body.kind if response else None,
         notes=record.notes,
         details=details,
+        operation=operation_of(request),
     )
 
 

@@ -17,6 +17,8 @@ class RecordRow(Frozen, frozen=True):
     unusable: Unusable | None = None
     notes: tuple[str, ...] = ()
     details: Json = None
+    operation: str | None = None
+    """The GraphQL field or the remote procedure that it calls, where the request alone shows one."""
 
 
 class RecordsView(Frozen, frozen=True):

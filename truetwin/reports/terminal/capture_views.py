@@ -19,12 +19,13 @@ def _listed(values: Iterable[object]) -> str:
 
 def _record_cells(row: RecordRow) -> tuple[str, ...]:
     kind = "(not recorded)" if row.response_body == "unrecorded" else essence_of(row.content_type) or ""
+    target = f"{row.url}  {row.operation}" if row.operation else row.url
     return (
         str(row.ordinal),
         row.method or "",
         str(row.status or "-"),
         kind,
-        row.url or f"({', '.join(row.notes) or row.unusable})",
+        target or f"({', '.join(row.notes) or row.unusable})",
     )
 
 
