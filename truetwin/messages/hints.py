@@ -39,7 +39,7 @@ def compose(parts: Iterable[Part], fields: Mapping[str, Json]) -> str | None:
     return None if None in spelled else "".join(filter(None, spelled))
 
 
-SURVEY_VERSION = 2
+SURVEY_VERSION = 3
 
 GeneratedKind: TypeAlias = Literal["uuid", "long-integer", "token", "trimmed-clock", "composed"]
 
@@ -102,6 +102,8 @@ class Reference(Frozen, frozen=True, omit_defaults=True):
     """How many different ones it holds."""
     keys: int
     """How many of those are keys of each of the types."""
+    repeats_the_key: bool = False
+    """Whether it always equals its own entity's key, and no client sent it."""
 
 
 class Survey(Frozen, frozen=True, omit_defaults=True):

@@ -52,7 +52,8 @@ def _mentions(exchange: Exchange) -> Iterator[object]:
 
 
 def _own_ids(exchange: Exchange) -> Iterator[str]:
-    for _, entity in objects_in(exchange.response.body.value if exchange.response else None):
+    answer = exchange.response.body.value if exchange.response else None
+    for _, entity in objects_in(answer):
         ids = (entity.get(name) for name in OWN_ID_NAMES)
         yield from (key for key in ids if type(key) is str and len(key) >= _SHORTEST_TELLING_ID)
 

@@ -24,7 +24,7 @@ from truetwin.values.secrets import masked_text
 
 Fault: TypeAlias = tuple[int | None, str | None, str]
 """A line, a row id and a message."""
-Findings: TypeAlias = Iterator[Fault | None]
+CheckResults: TypeAlias = Iterator[Fault | None]
 
 
 class _IndexedLog:
@@ -77,13 +77,13 @@ def _tag(kind: type[events.Event]) -> str:
     return str(kind.__struct_config__.tag)
 
 
-def _readable(log: _IndexedLog) -> Findings:
+def _readable(log: _IndexedLog) -> CheckResults:
     yield _unless(log.lines, None, None, "the file is empty")
     for line in log.lines:
         yield _unless(line.event, line.number, None, f"the line {masked_text(line.problem)[:200]}")
 
 
-def _run_closure(log: _IndexedLog) -> Findings:
+def _run_closure(log: _IndexedLog) -> CheckResults:
     opened = log.lines and isinstance(log.lines[0].event, events.RunOpened)
     yield _unless(opened, 1 if log.lines else None, None, "the first line does not open a run")
     ended = False
@@ -104,7 +104,7 @@ def _run_closure(log: _IndexedLog) -> Findings:
     yield _unless(ended, None, None, "the run is never closed: the closing line and its digest are missing")
 
 
-def _closure(log: _IndexedLog) -> Findings:
+def _closure(log: _IndexedLog) -> CheckResults:
     yield from _run_closure(log)
     for probe, segment in log.probes.items():
         start, name = segment[0][0], log.id_of(segment[0][1])
@@ -122,7 +122,7 @@ def _closure(log: _IndexedLog) -> Findings:
         yield _unless(not missing, start, log.id_of(first), f"the step lacks {', '.join(missing)}")
 
 
-def _pairing(log: _IndexedLog) -> Findings:
+def _pairing(log: _IndexedLog) -> CheckResults:
     paired = False
     for step in log.steps.values():
         calls = [number for number, event in step if isinstance(event, events.CallTranslated)]
@@ -138,7 +138,7 @@ def _pairing(log: _IndexedLog) -> Findings:
     yield _unless(paired, None, None, "the log has no steps to check: it holds no call")
 
 
-def _no_duplicates(log: _IndexedLog) -> Findings:
+def _no_duplicates(log: _IndexedLog) -> CheckResults:
     seen: dict[Hashable, int] = {}
     for number, event in log.events:
         row_id = log.id_of(event)
@@ -170,19 +170,19 @@ def _survives(line: LogLine) -> bool:
         return False
 
 
-def _stable(log: _IndexedLog) -> Findings:
+def _stable(log: _IndexedLog) -> CheckResults:
     for line in log.lines:
         if line.event:
             changed = "the event changes when it is read and written again"
             yield _unless(_survives(line), line.number, log.id_of(line.event), changed)
 
 
-def _expected(log: _IndexedLog, ids: Iterable[str]) -> Findings:
+def _expected(log: _IndexedLog, ids: Iterable[str]) -> CheckResults:
     rows = log.row_lines()
     return (_unless(row_id in rows, None, row_id, "the log has no such row") for row_id in set(ids))
 
 
-def _forbidden(log: _IndexedLog, ids: Iterable[str]) -> Findings:
+def _forbidden(log: _IndexedLog, ids: Iterable[str]) -> CheckResults:
     rows = log.row_lines()
     return (_unless(row_id not in rows, rows.get(row_id), row_id, "the log has this row") for row_id in set(ids))
 
@@ -191,7 +191,7 @@ def judge_log(
     lines: Sequence[LogLine], checks: Sequence[LogCheckName], expected: Iterable[str], forbidden: Iterable[str]
 ) -> LogCheck:
     """Whichever checks are named, each line must be readable."""
-    table: dict[LogCheckName | Literal["readable"], Callable[[_IndexedLog], Findings]] = {
+    table: dict[LogCheckName | Literal["readable"], Callable[[_IndexedLog], CheckResults]] = {
         "readable": _readable,
         "closure": _closure,
         "pairing": _pairing,

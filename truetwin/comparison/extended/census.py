@@ -67,6 +67,7 @@ class _NumberField:
     repeats_the_key: bool = True
     """Whether it only ever equalled its own entity's key, as a first order's quantity may."""
     is_named_as_id: bool = False
+    is_sent: bool = False
 
 
 class Census:
@@ -78,6 +79,8 @@ class Census:
         self._in_paths: defaultdict[str, set[str]] = defaultdict(set)
         self._acted_on: defaultdict[str, set[str | None]] = defaultdict(set)
         self._receipts: dict[str, str] = {}
+        self._listed: defaultdict[str, set[str]] = defaultdict(set)
+        """The labels of the calls that answered with a number in a bare list. It is a key once a client uses it as one."""
         self._counters: defaultdict[str, list[int]] = defaultdict(list)
 
     def see(
@@ -98,6 +101,9 @@ class Census:
                 self._see_link(leaf.live, own_name(leaf.parent))
         if not is_read(exchange.request):
             self._see_receipt(exchange, call, leaves, {text for _, text in sent})
+        for leaf in leaves:
+            if leaf.holder.keys_at == leaf.place[:-1]:
+                self._listed[str(leaf.live)].add(leaf.holder.label)
 
     def _see_sent(self, slot: RequestSlot, text: str) -> None:
         if slot.in_path:
@@ -106,12 +112,15 @@ class Census:
             self._see_number(slot.noun, slot.name, text, None)
         if text in self._receipts and (slot.in_path or words.names_an_id(slot.name)):
             self._labels[self._receipts[text]].add(text)
+        for label in self._listed[text].intersection(words.nouns_ending(slot.name) or [slot.noun]):
+            self._labels[label].add(text)
 
     def _see_number(self, label: str, name: str, text: str, own_key: str | None) -> None:
         seen = self._fields[label, noun_of(name)]
         seen.values.add(text)
         seen.is_named_as_id |= words.names_an_id(name)
         seen.repeats_the_key &= own_key in (None, text)
+        seen.is_sent |= own_key is None
 
     def _see_link(self, link: str, name: str = "") -> None:
         if linked := linked_key(link):
@@ -227,6 +236,7 @@ class Census:
             joined = fields[type_of.get(label, label), name]
             joined.values |= seen.values
             joined.is_named_as_id |= seen.is_named_as_id
+            joined.is_sent |= seen.is_sent
             joined.repeats_the_key &= seen.repeats_the_key
         types_with = _by_key(keys)
         return tuple(_reference(*site, seen, keys, types_with) for site, seen in sorted(fields.items()))
@@ -256,4 +266,5 @@ def _reference(
     most = max(shared.values(), default=0)
     best = [kind for kind, count in shared.items() if count == most]
     best.sort(key=lambda kind: (kind != holder or not words.names_a_relative(name), len(keys[kind]), kind))
-    return Reference(holder, name, tuple(best[:_MAX_CANDIDATES]), len(seen.values), most)
+    repeats_the_key = seen.repeats_the_key and not seen.is_sent
+    return Reference(holder, name, tuple(best[:_MAX_CANDIDATES]), len(seen.values), most, repeats_the_key)

@@ -20,7 +20,8 @@ Rename: TypeAlias = Callable[[str, str], str | None]
 def path_values(path: str, route: Route | None) -> Iterator[tuple[int, str, str]]:
     """The index, collection and decoded value of each parameter. With no route, any segment may be one."""
     segments = segments_of(path)
-    for index in route.parameters if route else range(len(segments)):
+    indexes = route.parameters if route else range(len(segments))
+    for index in indexes:
         yield index, canonical_path(segments[:index]), decode_segment(segments[index])
 
 

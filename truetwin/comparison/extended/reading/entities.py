@@ -6,7 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from truetwin.comparison.extended.reading import words
-from truetwin.comparison.extended.reading.envelopes import Envelope, envelopes_of, noun_of_operation, positional_names
+from truetwin.comparison.extended.reading.envelopes import (
+    Envelope,
+    envelopes_of,
+    may_list_keys,
+    noun_of_operation,
+    positional_names,
+)
 from truetwin.comparison.extended.reading.shapes import (
     MIN_PREFIXED_LENGTH,
     GlobalId,
@@ -52,8 +58,12 @@ class ValueHolder(Frozen, frozen=True):
     """For the answer to a JSON-RPC call: the names of the call's positional parameters."""
     batch: tuple["ValueHolder", ...] = ()
     """For the answer to a batch: one for each call, in the request's order."""
+    keys_at: Place | None = None
+    """Where the answer to a create or a search is nothing but a list of integers."""
 
     def name_at(self, place: Place, parent: Json) -> str:
+        if self.keys_at in (place, place[:-1]):
+            return "ids"
         if self.positions is not None and len(place) == len(self.place) + 1 and place[-1] in _RPC_NAMES:
             return _RPC_NAMES[str(place[-1])]
         name = name_at(place, parent)
@@ -100,7 +110,7 @@ def call_holder(request: Request, answer: Json) -> ValueHolder:
     label = well_formed(noun_of_path("/".join(segments)) or "-".join(filter(None, segments)))
     envelopes = envelopes_of(request)
     if not envelopes:
-        return ValueHolder(label)
+        return ValueHolder(label, keys_at=() if _are_keys(answer, request.path) else None)
     if type(request.body.value) is not list:
         return _operation_holder(envelopes[0], answer, (), label)
     answers = answer if type(answer) is list else []
@@ -126,7 +136,13 @@ def _operation_holder(envelope: Envelope, answer: Json, place: Place, url_label:
         place=place,
         aliases=envelope.document.aliases if envelope.document else {},
         positions=positional_names(envelope, answer) if envelope.rpc else None,
+        keys_at=(*place, "result") if _are_keys(member(answer, "result"), envelope.operation) else None,
     )
+
+
+def _are_keys(result: Json, action: str) -> bool:
+    is_integers = type(result) is list and all(type(item) is int for item in result)
+    return is_integers and len(set(result)) == len(result) and may_list_keys(action)
 
 
 def _is_minted(segment: str) -> bool:

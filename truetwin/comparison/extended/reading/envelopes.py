@@ -14,6 +14,8 @@ from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import query_pairs
 
 _READ_VERBS = QUERY_SEGMENTS | vocabulary.READ_VERBS
+_COUNTING_VERBS = frozenset({"count", "aggregate", "stats"})
+_FINDING_VERBS = QUERY_SEGMENTS - _COUNTING_VERBS
 _CREATING_VERBS = frozenset({"create", "add", "new", "insert"})
 _DELETING_VERBS = frozenset({"delete", "remove", "destroy", "unlink"})
 _RPC_MEMBERS = frozenset({"method", "params", "id", "auth", "version"})
@@ -98,13 +100,20 @@ def is_deletion(request: Request) -> bool:
 
 
 def noun_of_operation(operation: str) -> str:
-    """`Shop.GetBook`, `renameBook`, `book-get` and `book.rename` are all about a book."""
+    """`Shop.GetBook`, `renameBook`, `book-get`, `book.rename` and `book.search_read` are all about a book."""
     namespace, _, name = operation.replace("/", ".").rpartition(".")
     parts = words_of(words.without_selector(name))
-    if len(parts) == 1 and namespace:
+    is_all_verbs = all(part in vocabulary.PROCEDURE_VERBS for part in parts)
+    if namespace and (len(parts) == 1 or is_all_verbs):
         return noun_of_path(namespace.replace(".", "/"))
     has_a_known_verb = not all(map(noun_of_path, parts))
     return noun_of_path("_".join(parts if has_a_known_verb else parts[1:] or parts))
+
+
+def may_list_keys(action: str) -> bool:
+    """Whether bare numbers in the answer may be the keys of what it made or found, and no counts or measures."""
+    verbs = _verbs_of(action)
+    return bool(verbs) and verbs[0] in _CREATING_VERBS | _FINDING_VERBS and _COUNTING_VERBS.isdisjoint(verbs)
 
 
 def positional_names(envelope: Envelope, answer: Json) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from truetwin.comparison.extended.reading.envelopes import is_rpc_call
 from truetwin.comparison.extended.reading.shapes import global_id_of
 from truetwin.comparison.pairing import spelled_like
 from truetwin.messages.http import Body, Request
+from truetwin.values import vocabulary
 from truetwin.values.forms import Field, form_fields, is_urlencoded, multipart_fields, query_fields
 from truetwin.values.jsonvalue import Json, dumps, well_formed
 from truetwin.values.names import id_text, is_cursor_name, is_paging_name, noun_of_path, words_of
@@ -29,7 +30,7 @@ _COMPARISON = re.compile(
 )
 _OPERAND = re.compile(r"((?:not\.)?(?:eq|neq?|in)[.:]\(?)(\d+(?:,\d+)*)(\)?)")
 _SUFFIXED = re.compile(r"(\d+|[\w-]{16,})(\.[a-z]{2,5}|:[a-zA-Z]+)")
-_INFIX_OPERATORS = ("=", "==", "!=", "<>", "in", "not in", "eq", "ne", "child_of", "parent_of")
+_INFIX_OPERATORS = (*vocabulary.OPERATORS, "not in", "child_of", "parent_of")
 
 
 class RequestSlot(NamedTuple):

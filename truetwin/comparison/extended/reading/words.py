@@ -100,6 +100,11 @@ def restates_the_key(name: str) -> bool:
     return "".join(word for word in without_id(name) if word not in ("admin", "api")) in _OWN_KEYS
 
 
+def names_a_serial(name: str) -> bool:
+    """What an application may number its records by, for people to quote."""
+    return words_of(name) in (("code",), ("ref",), ("reference",))
+
+
 def selector_of(operation: str) -> str:
     """What `booksByAuthorId` selects by."""
     found = _SELECTOR.search(operation)
@@ -158,6 +163,6 @@ def nouns_ending(name: str) -> tuple[str, ...]:
     """The longest first. A collection such as `boxes` or `statuses` is known by its name less the last letter."""
     words = without_id(name)
     endings = ["".join(words[start:]) for start in range(len(words))]
-    nouns = tuple(noun for ending in endings for noun in (singular(ending), f"{ending}e", ending))
+    nouns = tuple(noun for ending in endings for noun in (singular(ending), f"{ending}e", ending, ending.removesuffix("es")))
     # `hostid` and `hostids` are two words that are written as one.
     return nouns + tuple(noun[:-2] for noun in nouns if noun.endswith("id"))

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
+from operator import sub
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.entities import nouns_of
@@ -46,7 +49,7 @@ class _Side:
         for found in survey.references:
             holder = renamed.get(found.holder) or type_of.get(found.holder, found.holder)
             types = tuple(dict.fromkeys(renamed[name] for name in found.types))
-            self.fields[found.name][holder] = Reference(holder, found.name, types, found.values, found.keys)
+            self.fields[found.name][holder] = replace(found, holder=holder, types=types)
 
     def field(self, holder: str, name: str) -> Reference | None:
         """A request may use a name under another noun than the answers do."""
@@ -139,9 +142,20 @@ class Evidence:
         return self.other.only_key_named(type_name, name) if self.live.only_key_named(type_name, name) else None
 
     def _offsets(self, type_name: str) -> set[int]:
-        """How far apart the two recordings' keys are, for the entities of a type that both show by name."""
+        """How far apart the two recordings' keys are: those of namesakes, or else all, if one shift gives them all."""
         pairs = ((live, self.namesake(type_name, live) or "") for live in self.live.names[type_name])
-        return {int(env) - int(live) for live, env in pairs if is_number_text(live) and is_number_text(env)}
+        offsets = {int(env) - int(live) for live, env in pairs if is_number_text(live) and is_number_text(env)}
+        ours, theirs = (sorted(map(int, filter(is_number_text, side.names[type_name]))) for side in (self.live, self.other))
+        shifts = set(map(sub, theirs, ours))
+        is_shifted = self.other_is_judged and len(ours) == len(theirs) >= MIN_VALUES and len(shifts) == 1
+        return offsets or (shifts if is_shifted else set())
+
+    def spells_the_key(self, holder: str, name: str, text: str) -> bool:
+        """Whether the field is a serial number that the server spells from its own entity's key."""
+        trusted = [self.live] if self.other_is_judged else [self.live, self.other]
+        fields = [field for side in trusted if (field := side.fields[noun_of(name)].get(holder))]
+        is_more_than_chance = len(text) > 1 or any(field.values >= MIN_VALUES for field in fields)
+        return words.names_a_serial(name) and is_more_than_chance and all(field.repeats_the_key for field in fields)
 
     def has_other_namesake(self, type_name: str, live: str, env: str) -> bool:
         """Whether the names show either key to be another entity's."""

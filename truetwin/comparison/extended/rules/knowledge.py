@@ -87,7 +87,8 @@ class Knowledge:
         return any(ours not in matched_live and theirs not in matched_env for ours, theirs in shown)
 
     def _counterparts(self, types: Sequence[str], text: str, backward: bool = False) -> Iterator[str]:
-        for scope in types if is_small_number(text) else [ANY_TYPE]:
+        scopes = types if is_small_number(text) else [ANY_TYPE]
+        for scope in scopes:
             pairs = self._pairs[scope]
             other = (pairs.backward if backward else pairs.forward).get(text)
             if other and (scope, other if backward else text) not in self._guessed:

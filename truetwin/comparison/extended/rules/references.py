@@ -54,7 +54,7 @@ class References:
         return self._evidence.types_named(kind) if type(kind) is str else ()
 
     def in_field(self, leaf: Leaf, live: str, env: str) -> Agreement | None:
-        if live == leaf.holder.key and words.restates_the_key(leaf.name):
+        if live == leaf.holder.key and self._restates_the_key(leaf, live, env):
             return self.follows([self._evidence.type_of(leaf.holder.label)], live, env, "reference")
         targets = self.targets(leaf.holder.label, leaf.name, leaf.in_list, leaf.parent)
         if live == env and not targets.types:
@@ -72,6 +72,13 @@ class References:
             return self.follows(targets.types, live, env, "reference") or self._by_numbering(leaf, targets, live, env)
         namesakes = [kind for kind in targets.types if self._evidence.namesake(kind, live) == env]
         return self.follows(namesakes, live, env, "reference")
+
+    def _restates_the_key(self, leaf: Leaf, live: str, env: str) -> bool:
+        """A serial number may also be counted apart from the key, and so stay as it is."""
+        if words.restates_the_key(leaf.name):
+            return True
+        own_type = self._evidence.type_of(leaf.holder.label)
+        return type(leaf.live) is str and live != env and self._evidence.spells_the_key(own_type, leaf.name, live)
 
     def _by_numbering(self, leaf: Leaf, targets: Targets, live: str, env: str) -> Agreement | None:
         """A role may name a person whom no answer shows, if the two ids are as far apart as those of one who is shown."""
