@@ -69,6 +69,15 @@ def by_rest(s):
     return [call("GET /books", books(s)), call("GET /authors", authors(s))]
 
 
+def dashed(method, arguments, answer, tag=1):
+    sent = {"method": method, "arguments": arguments, "tag": tag}
+    return call("POST /rpc", {"result": "success", "arguments": answer, "tag": tag}, sent=sent)
+
+
+def by_dashed(s):
+    return [dashed("book-get", {}, {"books": books(s)}), dashed("author-get", {}, {"authors": authors(s)})]
+
+
 def asks(name, opening, request):
     return pytest.param(lambda s: [*opening(s), request(s)], id=name)
 
@@ -98,6 +107,14 @@ REQUESTS = [
     asks("a list of keys", by_rpc, lambda s: rpc("deleteAuthors", [[s.n(1), s.n(2)]], True)),
     asks("keys under one word", by_rpc, lambda s: rpc("loan.get", {"bookids": [str(book(s))]}, [])),
     asks("nested conditions", by_rpc, lambda s: rpc("book.search", [[["author_id", "in", [s.n(1)]], ["year", "=", 1]]], [])),
+    asks("a bound on a number stays", by_rpc, lambda s: rpc("book.search", [[["copies", ">", 1], ["id", "!=", book(s)]], 0, 2], [])),
+    asks("two verbs are no noun", lambda s: [rpc("shop.book.search_read", [[]], books(s))], lambda s: rpc("shop.book.write", [[book(s)], {"copies": 1}], None)),
+    asks("keys that a create lists", lambda s: [rpc("book.create", [[{}, {}]], [book(s), book(s, 2)])], lambda s: rpc("book.delete", [[book(s, 2)]], None)),
+    asks("keys that a search lists", lambda s: [rpc("book.search", [[]], [book(s)])], lambda s: rpc("loan.search", [[["book", "=", book(s)]]], [])),
+    asks("orders on a relation", by_rpc, lambda s: rpc("book.write", [[book(s)], {"authors": [["add", [s.n(1)]], ["remove", [s.n(2)]]]}], None)),
+    asks("a noun before its verb", by_dashed, lambda s: dashed("author-set-name", {"ids": [s.n(1)]}, {})),
+    asks("a noun before an unknown verb", by_dashed, lambda s: dashed("author-honour", {"ids": [s.n(1)]}, {})),
+    asks("a noun after an unknown verb", by_dashed, lambda s: dashed("lend-book", {"ids": [book(s)]}, {})),
     asks("version 1", by_rpc, lambda s: call("POST /rpc", {"id": 1, "result": True, "error": None}, sent={"id": 1, "method": "getAuthor", "params": [s.n(1)]})),
     asks("an RPC batch", by_rpc, lambda s: call("POST /rpc", [], sent=[rpc_call("getBook", [book(s)], 1), rpc_call("getAuthor", [s.n(1)], 2)])),
     asks("a nested form", by_rest,
@@ -193,6 +210,18 @@ ANSWERS = [
     row("a header's operations are scopes", "/id",
         lambda s: [target("ListBooks", books(s)), target("ListAuthors", authors(s)), target("PickBook", {"id": s.fault(book(s), s.n(1))})]),
     row("a new key as the result", "/result/id", lambda s: [rpc("book.create", {"title": "Dune"}, book(s)), rpc("book.get", [book(s)], {"id": wrong_book(s)})]),
+    row("keys that a search lists", "/result/0", after(by_rpc, lambda s: rpc("book.search", [[]], [wrong_book(s)]))),
+    row("the order of such keys", "/result", after(by_rpc, lambda s: rpc("book.search", [[]], s.fault([book(s), book(s, 2)], [book(s, 2), book(s)])))),
+    row("such a key that was left as it was", "/result/0", after(by_rpc, lambda s: rpc("book.search", [[]], [s.fault(book(s), 1)]))),
+    row("such keys under a path", "/0", after(by_rest, lambda s: call("GET /books/search", [wrong_book(s)]))),
+    row("keys that a create lists", "/result/0/id",
+        lambda s: [rpc("book.create", [[{}]], [book(s)]), rpc("book.read", [[book(s)], ["id"]], [{"id": wrong_book(s)}])]),
+    row("listed counts are no keys", "/result/0", after(by_rpc, lambda s: rpc("book.search_count", [[]], [s.fault(1, book(s))]))),
+    row("listed measures are no keys", "/result/0", after(by_rpc, lambda s: rpc("book.histogram", [], [s.fault(1, book(s))]))),
+    row("listed numbers that no call uses are no keys", "/result/0", lambda s: [rpc("listYears", [], [s.fault(1965, 1815)])]),
+    row("the entity that a call names is the one in its answer", "/arguments/id",
+        after(by_dashed, lambda s: dashed("book-rename-cover", {"ids": [book(s)]}, {"id": s.fault(book(s), 9), "cover": "front"}))),
+    row("the tag of a call is echoed", "/tag", lambda s: [dashed("ping", {}, {}, s.n(1)) | {"response": dashed("ping", {}, {}, s.fault(s.n(1), 1))["response"]}]),
     row("a key in one word", "/result/0/hostid", lambda s: [rpc("host.get", {}, [{"hostid": str(key), "name": "db"}]) for key in (s.n(1), s.fault(s.n(1), 9))]),
     row("a batch, in any order", "/0/result/id", after(by_rpc, batch)),
     row("a request for another book, inline", "/body/query/id",
@@ -206,6 +235,14 @@ ANSWERS = [
 def test_a_twin_agrees_and_a_fault_does_not(diff, dialogue, pointer):
     assert not any(found_against(diff, TWIN, dialogue))
     assert found_against(diff, FAULTY, dialogue)[-1] == [pointer]
+
+
+def test_listed_measures_are_no_keys_though_a_client_sends_them_back(diff):
+    def dialogue(s):
+        year = s.fault(1965, 1815)
+        return [rpc("listYears", [], [year]), rpc("book.search", {"year": year}, [])]
+
+    assert found_against(diff, FAULTY, dialogue)[0] == ["/result/0"]
 
 
 def test_an_environment_may_spell_its_own_cursors(diff):

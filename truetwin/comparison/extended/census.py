@@ -112,6 +112,8 @@ class Census:
             self._see_number(slot.noun, slot.name, text, None)
         if text in self._receipts and (slot.in_path or words.names_an_id(slot.name)):
             self._labels[self._receipts[text]].add(text)
+        if words.holds_no_reference(slot.name, in_list=True) or words.names_a_category(slot.name):
+            return
         for label in self._listed[text].intersection(words.nouns_ending(slot.name) or [slot.noun]):
             self._labels[label].add(text)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Mapping
 
+from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.entities import Leaf, own_name
-from truetwin.comparison.extended.rules.clocks import ClockHistory
+from truetwin.comparison.extended.rules.clocks import JITTER, ClockHistory
 from truetwin.comparison.extended.rules.durations import are_durations
 from truetwin.comparison.extended.rules.knowledge import Agreement
 from truetwin.comparison.extended.rules.step import StepRules
@@ -12,7 +13,7 @@ from truetwin.comparison.findings import Findings
 from truetwin.comparison.pairing import Pairing
 from truetwin.comparison.ruleset import Walk
 from truetwin.messages.verdicts import IdPair
-from truetwin.values.clocks import SECOND, Clock
+from truetwin.values.clocks import SECOND, Clock, mail_clock
 from truetwin.values.jsonvalue import Json, is_scalar, kind_of, same
 from truetwin.values.moments import is_clock_part, moment_of
 from truetwin.values.pointers import Place
@@ -34,7 +35,7 @@ class ExtendedWalk(Walk):
     def compare(self, live: Json, env: Json, place: Place = ()) -> None:
         if not is_scalar(live) and type(live) is type(env) and not self.sides.skips(place):
             ours, theirs = moment_of(live), moment_of(env)
-            if ours and theirs and _without_clock_parts(live) == _without_clock_parts(env):
+            if ours and theirs and _frame_of(live) == _frame_of(env):
                 leaf = self._leaf(live, env, place)
                 if not self._agree_as_clocks(leaf, ours, theirs):
                     self.findings.differ("value", place, live, env)
@@ -102,11 +103,27 @@ class ExtendedWalk(Walk):
         verdict = clocks.by_spelling(name, live, env, True) if declared else clocks.verdict(name, live, env)
         if verdict == "clock-format":
             self.findings.differ(verdict, leaf.place, leaf.live, leaf.env)
-        elif verdict != "value" and self._keeps_step(leaf, live, env):
+        elif (
+            verdict != "value"
+            and not self._is_stamped_after_its_answer(leaf, live, env)
+            and self._keeps_step(leaf, live, env)
+        ):
             self.findings.accept(f"clock {declared.text}" if declared else verdict, leaf.place, leaf.live, leaf.env)
         else:
             return False
         return True
+
+    def _is_stamped_after_its_answer(self, leaf: Leaf, live: Clock, env: Clock) -> bool:
+        """A recorded `Date` is by the server's own clock, so it bounds a stamp closer than the recorder's time does."""
+        if not self._rules.evidence.other_is_judged or not words.names_bookkeeping(leaf.name):
+            return False
+        ours, theirs = (
+            mail_clock(dict(answer.headers).get("date", "")) for answer in (self.sides.live, self.sides.env)
+        )
+        if ours is None or theirs is None:
+            return False
+        instant_of = self._rules.clocks.instant_of
+        return instant_of(live) < ours.instant + SECOND and instant_of(env) > theirs.instant + SECOND + JITTER
 
     def _keeps_step(self, leaf: Leaf, live: Clock, env: Clock) -> bool:
         clock = self._identity_of(leaf)
@@ -138,7 +155,8 @@ class ExtendedWalk(Walk):
         return True
 
 
-def _without_clock_parts(value: Json) -> Json:
-    if type(value) is list:
+def _frame_of(clock: Json) -> Json:
+    """A clock in parts, with each part's type in place of its value."""
+    if type(clock) is list:
         return None
-    return {name: None if is_clock_part(name) else inner for name, inner in value.items()}
+    return {name: kind_of(part) if is_clock_part(name) else part for name, part in clock.items()}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.envelopes import (
+    RPC_CALL_IDS,
     Envelope,
     envelopes_of,
     may_list_keys,
@@ -36,7 +37,7 @@ _LINKED_KEY = re.compile(r"/([^/]+)/(\d+)(?:\.\w+|/)?$")
 
 CALL_ID = "call number"
 """The name under which an answer gives back the id of a JSON-RPC call, which is no entity's."""
-_RPC_NAMES = {"id": CALL_ID, "result": ""}
+_RPC_NAMES = dict.fromkeys(RPC_CALL_IDS, CALL_ID) | {"result": ""}
 
 
 class ValueHolder(Frozen, frozen=True):

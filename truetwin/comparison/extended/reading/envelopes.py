@@ -18,7 +18,9 @@ _COUNTING_VERBS = frozenset({"count", "aggregate", "stats"})
 _FINDING_VERBS = QUERY_SEGMENTS - _COUNTING_VERBS
 _CREATING_VERBS = frozenset({"create", "add", "new", "insert"})
 _DELETING_VERBS = frozenset({"delete", "remove", "destroy", "unlink"})
-_RPC_MEMBERS = frozenset({"method", "params", "id", "auth", "version"})
+RPC_ARGUMENTS = ("params", "arguments")
+RPC_CALL_IDS = ("id", "tag")
+_RPC_MEMBERS = frozenset({"method", *RPC_ARGUMENTS, *RPC_CALL_IDS, "auth", "version"})
 _ABOUT_AN_ERROR = frozenset({"error", "errors", "extensions", "meta"})
 _OPENING_LENGTH = 200
 """Characters. A body that names its own action does so at its start."""
@@ -39,12 +41,19 @@ class Envelope(NamedTuple):
 
     @property
     def call_id(self) -> Json:
-        return self.rpc.get("id", ABSENT) if self.rpc else ABSENT
+        return _first_member(self.rpc, RPC_CALL_IDS)
+
+
+def _first_member(value: Json, names: tuple[str, ...]) -> Json:
+    return next((value[name] for name in names if type(value) is dict and name in value), ABSENT)
 
 
 def is_rpc_call(value: Json) -> bool:
-    """Version 1 of JSON-RPC has no `jsonrpc` member."""
-    return type(value) is dict and ("jsonrpc" in value or {"method", "params", "id"} <= value.keys() <= _RPC_MEMBERS)
+    """Version 1 of JSON-RPC and its kin have no `jsonrpc` member. A payment may have a `method` and `params` too."""
+    if type(value) is not dict:
+        return False
+    has_the_members = value.keys() >= {"method", "params", "id"} or value.keys() >= {"method", "arguments"}
+    return "jsonrpc" in value or (has_the_members and value.keys() <= _RPC_MEMBERS)
 
 
 def _envelope_of(value: Json) -> Envelope | None:
@@ -91,7 +100,10 @@ def is_read(request: Request) -> bool:
 def _only_reads(envelope: Envelope, path: str) -> bool:
     if envelope.document:
         return not envelope.writes
-    return not _READ_VERBS.isdisjoint(_verbs_of(envelope.operation or path)[:1])
+    verbs = _verbs_of(envelope.operation or path)
+    if "-" in envelope.operation:  # Its verb may follow its noun, as in `book-get`.
+        verbs = tuple(word for word in verbs if word in vocabulary.PROCEDURE_VERBS)
+    return not _READ_VERBS.isdisjoint(verbs[:1])
 
 
 def is_deletion(request: Request) -> bool:
@@ -100,14 +112,24 @@ def is_deletion(request: Request) -> bool:
 
 
 def noun_of_operation(operation: str) -> str:
-    """`Shop.GetBook`, `renameBook`, `book-get`, `book.rename` and `book.search_read` are all about a book."""
+    """`Shop.GetBook`, `renameBook`, `book-set-title`, `book.rename` and `book.search_read` are all about a book."""
     namespace, _, name = operation.replace("/", ".").rpartition(".")
     parts = words_of(words.without_selector(name))
     is_all_verbs = all(part in vocabulary.PROCEDURE_VERBS for part in parts)
     if namespace and (len(parts) == 1 or is_all_verbs):
         return noun_of_path(namespace.replace(".", "/"))
+    if "-" in name and len(parts) > 1:
+        return _noun_of_dashed(parts)
     has_a_known_verb = not all(map(noun_of_path, parts))
     return noun_of_path("_".join(parts if has_a_known_verb else parts[1:] or parts))
+
+
+def _noun_of_dashed(parts: tuple[str, ...]) -> str:
+    """The noun may come first. `book-lend` and `lend-book` keep both words, and the types that are shown decide."""
+    for position, part in enumerate(parts):
+        if part in vocabulary.PROCEDURE_VERBS:
+            return noun_of_path("_".join(parts[:position] or parts[1:]))
+    return f"{parts[0]}/{noun_of_path('_'.join(parts[1:]))}"
 
 
 def may_list_keys(action: str) -> bool:

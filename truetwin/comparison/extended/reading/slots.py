@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.documents import ArgumentUse, DocumentValues, document_of
 from truetwin.comparison.extended.reading.entities import ValueHolder, declared_type, name_at
-from truetwin.comparison.extended.reading.envelopes import is_rpc_call
+from truetwin.comparison.extended.reading.envelopes import RPC_ARGUMENTS, is_rpc_call
 from truetwin.comparison.extended.reading.shapes import global_id_of
 from truetwin.comparison.pairing import spelled_like
 from truetwin.messages.http import Body, Request
@@ -220,8 +220,8 @@ class _Rewriter:
         in_batch = self._call.batch[place[1] :] if len(place) == 2 and type(place[1]) is int else ()
         call = in_batch[0] if in_batch else self._call
         changed = dict(rpc)
-        if "params" in rpc:
-            changed["params"] = self._in_parameters(rpc["params"], (*place, "params"), call)
+        for name in filter(rpc.__contains__, RPC_ARGUMENTS):
+            changed[name] = self._in_parameters(rpc[name], (*place, name), call)
         if "auth" in rpc:
             changed["auth"] = self._in_json(rpc["auth"], (*place, "auth"), ("auth",), call.label)
         return changed
@@ -290,7 +290,7 @@ class SentValues:
         for side, sent in enumerate(self._sides):
             for slot, text in sent:
                 is_item = type(slot.place[-1]) is int and not slot.in_path
-                place = slot.place[:-1] if is_item and slot.place[-2] != "params" else slot.place
+                place = slot.place[:-1] if is_item and slot.place[-2] not in RPC_ARGUMENTS else slot.place
                 _, *values = places.setdefault((*place, slot.name), (slot._replace(place=place), [], []))
                 values[side].append(text)
         return (found for found in places.values() if found[1] and found[2])

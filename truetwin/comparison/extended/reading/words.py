@@ -16,7 +16,7 @@ def _words(text: str) -> frozenset[str]:
 
 ENVELOPES = _words(
     "data item result record row value content list entry object doc document hit node edge element embedded body "
-    "response payload resource attribute source relationship included chunk"
+    "response payload resource attribute source relationship included chunk argument"
 )
 """Members that wrap entities, and do not say of which type."""
 OPERATORS = _words(
@@ -163,6 +163,8 @@ def nouns_ending(name: str) -> tuple[str, ...]:
     """The longest first. A collection such as `boxes` or `statuses` is known by its name less the last letter."""
     words = without_id(name)
     endings = ["".join(words[start:]) for start in range(len(words))]
-    nouns = tuple(noun for ending in endings for noun in (singular(ending), f"{ending}e", ending, ending.removesuffix("es")))
+    nouns = tuple(
+        noun for ending in endings for noun in (singular(ending), f"{ending}e", ending, ending.removesuffix("es"))
+    )
     # `hostid` and `hostids` are two words that are written as one.
     return nouns + tuple(noun[:-2] for noun in nouns if noun.endswith("id"))

@@ -1,5 +1,6 @@
 """What the surveys of the recordings say together. It is fixed before the first step."""
 
+from truetwin.values.jsonvalue import Json
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -123,6 +124,10 @@ class Evidence:
         nouns = (noun for noun in words.nouns_ending(name) if noun in self._types_by_noun)
         return tuple(dict.fromkeys(self._types_by_noun.get(next(nouns, "?"), ())))
 
+    def _types_in(self, label: str) -> tuple[str, ...]:
+        """For the label of a call whose noun may come before its verb."""
+        return self.types_named(label) or self.types_named(nouns_of(label)[0])
+
     def type_called(self, name: str) -> str:
         """A type that the configuration names: one that the recordings show, or else a new one."""
         return next(iter(self.types_named(name)), noun_of(name) or name)
@@ -141,21 +146,37 @@ class Evidence:
         name = self.live.names[type_name].get(live)
         return self.other.only_key_named(type_name, name) if self.live.only_key_named(type_name, name) else None
 
-    def _offsets(self, type_name: str) -> set[int]:
-        """How far apart the two recordings' keys are: those of namesakes, or else all, if one shift gives them all."""
-        pairs = ((live, self.namesake(type_name, live) or "") for live in self.live.names[type_name])
-        offsets = {int(env) - int(live) for live, env in pairs if is_number_text(live) and is_number_text(env)}
-        ours, theirs = (sorted(map(int, filter(is_number_text, side.names[type_name]))) for side in (self.live, self.other))
-        shifts = set(map(sub, theirs, ours))
-        is_shifted = self.other_is_judged and len(ours) == len(theirs) >= MIN_VALUES and len(shifts) == 1
-        return offsets or (shifts if is_shifted else set())
+    def _offsets(self, type_name: str) -> dict[int, range]:
+        """How far apart the two recordings' keys are, each distance with the span of the live keys that have it."""
+        namesakes = ((live, self.namesake(type_name, live) or "") for live in self.live.names[type_name])
+        pairs = [(int(live), int(env)) for live, env in namesakes if is_number_text(live) and is_number_text(env)]
+        keys: defaultdict[int, list[int]] = defaultdict(list)
+        for live, env in pairs or self._shifted_keys(type_name):
+            keys[env - live].append(live)
+        return {offset: range(min(found), max(found) + 1) for offset, found in keys.items()}
 
-    def spells_the_key(self, holder: str, name: str, text: str) -> bool:
+    def _shifted_keys(self, type_name: str) -> list[tuple[int, int]]:
+        """For entities with no names: all the keys of two recordings of one script, if one shift pairs them."""
+        ours, theirs = (
+            sorted(map(int, filter(is_number_text, side.names[type_name]))) for side in (self.live, self.other)
+        )
+        is_shifted = len(ours) == len(theirs) >= MIN_VALUES and len(set(map(sub, theirs, ours))) == 1
+        return list(zip(ours, theirs, strict=True)) if self.other_is_judged and is_shifted else []
+
+    def lies_among_shifted_keys(self, type_name: str, live: str) -> bool:
+        """Serial keys are given out in order, so one between two that moved alike has moved with them."""
+        spans = self.offsets(type_name) if self.other_is_judged and is_number_text(live) else {}
+        offsets = {offset for offset, span in spans.items() if int(live) in span}
+        return bool(offsets) and 0 not in offsets
+
+    def spells_the_key(self, holder: str, name: str, value: Json) -> bool:
         """Whether the field is a serial number that the server spells from its own entity's key."""
+        if type(value) is not str or not words.names_a_serial(name):
+            return False
         trusted = [self.live] if self.other_is_judged else [self.live, self.other]
         fields = [field for side in trusted if (field := side.fields[noun_of(name)].get(holder))]
-        is_more_than_chance = len(text) > 1 or any(field.values >= MIN_VALUES for field in fields)
-        return words.names_a_serial(name) and is_more_than_chance and all(field.repeats_the_key for field in fields)
+        is_more_than_chance = any(len(value) > 1 or field.values >= MIN_VALUES for field in fields)
+        return is_more_than_chance and all(field.repeats_the_key for field in fields)
 
     def has_other_namesake(self, type_name: str, live: str, env: str) -> bool:
         """Whether the names show either key to be another entity's."""
@@ -167,7 +188,7 @@ class Evidence:
         if words.holds_no_reference(name, in_list):
             return Targets()
         if not words.without_id(name):
-            own = (holder,) if holder in self._type_of else self.types_named(holder)
+            own = (holder,) if holder in self._type_of else self._types_in(holder)
             return Targets(own, True, True) if own and name else Targets()
         named = self.types_named(name)
         by_values, is_proven = self._by_values(holder, noun_of(name))

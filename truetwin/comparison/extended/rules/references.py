@@ -78,7 +78,7 @@ class References:
         if words.restates_the_key(leaf.name):
             return True
         own_type = self._evidence.type_of(leaf.holder.label)
-        return type(leaf.live) is str and live != env and self._evidence.spells_the_key(own_type, leaf.name, live)
+        return live != env and self._evidence.spells_the_key(own_type, leaf.name, leaf.live)
 
     def _by_numbering(self, leaf: Leaf, targets: Targets, live: str, env: str) -> Agreement | None:
         """A role may name a person whom no answer shows, if the two ids are as far apart as those of one who is shown."""
@@ -110,7 +110,7 @@ class References:
     def _is_another_entity(self, type_name: str, both: str) -> bool:
         """Whether an id that is not paired yet names one entity in the live application, and another in the environment."""
         if both not in self._evidence.live.names[type_name]:
-            return False
+            return self._evidence.lies_among_shifted_keys(type_name, both)
         is_taken = both in self._known.pairs(type_name, both).backward
         return is_taken or (self._evidence.other_is_judged and self._evidence.has_other_namesake(type_name, both, both))
 

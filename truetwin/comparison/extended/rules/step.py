@@ -292,8 +292,11 @@ class StepRules:
             expected = self.known.expected(type_name, key) or (None if is_small_number(key) else key)
             return expected and (type_name, expected)
 
+        item_type, _ = key_of(next(iter(live), None)) or ("", "")
+
         def is_unfit(inner: Place, value: Json) -> bool:
-            is_code = last_name(inner) in self.evidence.coded
+            name = last_name(inner)
+            is_code = name in self.evidence.coded or self.evidence.spells_the_key(item_type, name, value)
             return is_code or self.sides.skips(first + inner) or self._may_differ(value)
 
         return pair_objects(live, env, expected_key, key_of, is_unfit)
