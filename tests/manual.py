@@ -5,22 +5,36 @@ import math
 import os
 import re
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
+
+import pytest
 
 from tests.commands import forked
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if re.search(r"(?m)^```(console|pycon)", page.read_text())]
+ON_THE_CORPUS = [
+    page
+    for page in WITH_EXAMPLES
+    if page.parent.name == "guides" and re.search(r"(?m)(^\$ .*|run in `)benchmarks/corpus", page.read_text())
+]
 NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
 MARK = "=== exit status "
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "PYTHONPATH": str(ROOT),
 }
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page):
@@ -113,3 +127,14 @@ def faults(page):
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     runner.run(doctest.DocTestParser().get_doctest(session, {}, "page", None, 0), out=report.append)
     yield from report
+
+
+def check(page, folder):
+    """Fails unless the page's examples, run in a copy of the checkout at `folder`, print what it shows."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    for name in ("benchmarks", "tests"):
+        (folder / name).symlink_to(ROOT / name)
+    stated = re.search(r"commands here run in `(.*?)`", page.read_text())
+    with chdir(folder / stated[1] if stated else folder):
+        if found := list(faults(page.read_text())):
+            pytest.fail("\n\n".join(found), pytrace=False)

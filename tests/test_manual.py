@@ -1,30 +1,16 @@
 """The manual is true: its examples print what it shows, and its links and flags exist."""
 
 import re
-import shutil
 
 import pytest
 
-from tests.manual import ROOT, blocks, faults, shows
+from tests.manual import ON_THE_CORPUS, PAGES, ROOT, WITH_EXAMPLES, blocks, check, name_of, shows
 from tests.test_public_api import commands
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-WITH_EXAMPLES = [page for page in PAGES if re.search(r"(?m)^```(console|pycon)", page.read_text())]
 
-
-def name_of(page):
-    return str(page.relative_to(ROOT))
-
-
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
-def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for name in ("benchmarks", "tests"):
-        (tmp_path / name).symlink_to(ROOT / name)
-    stated = re.search(r"commands here run in `(.*?)`", page.read_text())
-    monkeypatch.chdir(tmp_path / stated[1] if stated else tmp_path)
-    if found := list(faults(page.read_text())):
-        pytest.fail("\n\n".join(found), pytrace=False)
+@pytest.mark.parametrize("page", [page for page in WITH_EXAMPLES if page not in ON_THE_CORPUS], ids=name_of)
+def test_the_examples_print_what_the_page_shows(page, tmp_path):
+    check(page, tmp_path)
 
 
 @pytest.mark.parametrize(
