@@ -210,6 +210,15 @@ def test_an_unrecorded_put_resets_to_defaults_and_needs_what_it_refers_to(tmp_pa
     assert done.body == {"id": 51, "book_id": 2, "reader": "Ada", "days": 14}
 
 
+def test_past_the_limit_on_nested_rules_a_violation_is_only_a_guess(tmp_path):
+    sizes = {"type": "object", "properties": {f"s{number}": {"minimum": 1} for number in range(51)}}
+    api = copy.deepcopy(API)
+    api["paths"]["/books/{bookId}/dust"]["post"] = operation("dustBook", None, {"properties": {"sizes": sizes}}, "204")
+    episode = learned(tmp_path, SUCCESSES + ERRORS, api).episode()
+    last, beyond = (episode.call("dust_book", {"bookId": 1, "body": {"sizes": {name: 0}}}) for name in ("s49", "s50"))
+    assert (last.status, beyond.status, beyond.is_guess) == (422, 204, True)
+
+
 def test_defaults_apply_and_a_read_only_member_is_passed_over(twin):
     episode = twin.episode()
     made = [episode.call("add_book", {"body": {"title": title, "pages": 1, "loans": 7}}).body for title in "ABC"]

@@ -56,7 +56,8 @@ def _query_pairs(inputs: ToolInputs, arguments: dict[str, Json]) -> Iterator[tup
     name_of = {argument: name for name, argument in inputs.query}
     for argument, given in arguments.items():
         if argument not in elsewhere and given is not None:
-            for value in given if type(given) is list and are_scalars(given) else [given]:
+            values = given if type(given) is list and are_scalars(given) else [given]
+            for value in values:
                 yield name_of.get(argument, argument), _text(value)
 
 

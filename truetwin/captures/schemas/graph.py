@@ -51,7 +51,8 @@ def graphql_schema(source: Json, path: Path) -> ApiSchema:
             answers={200: _answer(field.type)},
         )
         for method, owner in (("QUERY", built.query_type), ("MUTATION", built.mutation_type))
-        for name, field in (owner.fields.items() if owner else ())
+        if owner
+        for name, field in owner.fields.items()
         for body in [standalone(SchemaNode(_object(field.args), path), documents)]
     )
     if not operations:

@@ -57,7 +57,8 @@ def cursor_styles(seen: Iterable[tuple[Item, str]]) -> dict[str, CursorStyle]:
     votes: defaultdict[str, Counter[CursorStyle]] = defaultdict(Counter)
     counts: Counter[str] = Counter()
     for item, cursor in seen:
-        for order in {item.order, _ANY_ORDER if item.sorted_by is not None else item.order}:
+        orders = {item.order} if item.sorted_by is None else {item.order, _ANY_ORDER}
+        for order in orders:
             votes[order].update(_styles_of(item, cursor))
             counts[order] += 1
     best = {order: found.most_common(1)[0] for order, found in sorted(votes.items()) if found}

@@ -28,6 +28,8 @@ from truetwin.values.pointers import Place, last_name, leaves, replaced
 _ABOUT_A_VALUE = ("required", "type", "enum", "range", "query")
 _INVALID = (HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.BAD_REQUEST)
 _STATUSES: dict[GuardKind, tuple[int, ...]] = {"missing": (HTTPStatus.NOT_FOUND,), "duplicate": (HTTPStatus.CONFLICT,)}
+_MAX_NESTED_GUARDS = 50
+"""For one tool, of rules below the body's own members. A filter may have hundreds, and each guard holds an answer."""
 _MESSAGE = "\0"
 """Keeps a message's place while the recorded call's values are taken out of an error."""
 
@@ -114,12 +116,16 @@ class RecordedErrors:
     def enforcing(
         self, operation: Operation, constraints: list[Constraint], declared: DeclaredOperation
     ) -> tuple[list[Guard], list[Expression]]:
-        """The operation's guards with those of the constraints, and the tests for which no kind of error is known."""
+        """The operation's guards with those of the constraints, and the tests that only make a success a guess."""
         guards = [guard for guard in operation.guards if not self._is_outdone(guard, operation, constraints)]
+        nested = sorted((found for found in constraints if found.place[2:]), key=lambda found: len(found.place))
+        surplus = {(found.place, found.keyword) for found in nested[_MAX_NESTED_GUARDS:]}
         doubts = []
         for constraint in constraints:
             if constraint.place[0] == "path":
                 guards[:0] = self._key_guards(constraint, operation)
+            elif (constraint.place, constraint.keyword) in surplus:
+                doubts.append(constraint.test)
             elif guard := self._guard(constraint, operation.tool.name, declared):
                 guards.append(replace(guard, is_declared=True))
             else:

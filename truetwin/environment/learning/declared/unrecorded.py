@@ -352,16 +352,14 @@ def _sent(kind: Type, declared: DeclaredOperation) -> dict[str, Name]:
     body = member(declared.arguments, "properties", "body")
     links = {noun_of(field): field for field in kind.references}
     objects = ((place, schema["properties"]) for place, schema in declared_places(body) if "properties" in schema)
-    options = [
-        {
-            field: Name("args", ("body", *place, name))
-            for name, schema in members.items()
-            for field in [name if name in kind.fields else links.get(noun_of(name), "")]
-            if field and field not in kind.computed and not schema.get("readOnly")
-        }
-        for place, members in objects
-        if 0 not in place
-    ]
+
+    def setters(place: Place, members: dict[str, Json]) -> Iterator[tuple[str, Name]]:
+        for name, schema in members.items():
+            field = name if name in kind.fields else links.get(noun_of(name))
+            if field and field not in kind.computed and not schema.get("readOnly"):
+                yield field, Name("args", ("body", *place, name))
+
+    options = (dict(setters(place, members)) for place, members in objects if 0 not in place)
     return max(options, key=len, default={})
 
 
