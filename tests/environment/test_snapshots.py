@@ -9,7 +9,8 @@ from tests.pets import ADA, BOB, LAST_CALL, PETS, REX, created, held
 from tests.recordings import call, write_har
 from truetwin.api.sources.capture import Capture
 from truetwin.environment.data import snapshots
-from truetwin.environment.data.snapshots import SnapshotError, Snapshots
+from truetwin.environment.data.snapshot_format import SnapshotError
+from truetwin.environment.data.snapshots import Snapshots
 from truetwin.environment.dispatch import Dispatcher
 from truetwin.messages.calls import Answer
 from truetwin.messages.http import Body, Request

@@ -219,7 +219,7 @@ def test_a_tool_is_renamed_described_or_hidden(episode):
     assert tools["publish"] == "Publish a post." and not {"post_posts", "get_posts_by_id"} & tools.keys()
     assert played.call("publish", {"body": {"text": "a"}}).status == 201
     assert [played.request(method, "/posts/1").status for method in ("GET", "DELETE")] == [501, 501]
-    assert "does not offer" in played.calls[-1].refusal
+    assert "does not offer" in played.calls[-2].refusal
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,17 @@
 """One agent's own copy of the application."""
 
 import copy
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
+from truetwin.captures.har.journal import with_paths
+from truetwin.captures.har.writer import har_bytes
+from truetwin.captures.secrets.redaction import Redactor, shareable_paths
+from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.environment.data.entities import Entities
 from truetwin.environment.data.shapes import plain_json
 from truetwin.environment.dispatch import Dispatched
@@ -16,12 +21,11 @@ from truetwin.environment.seam import Environment, Session
 from truetwin.episodes.http import EpisodeApplication
 from truetwin.episodes.links import NOWHERE, Mover
 from truetwin.episodes.presentation import headers_of, observation_of, problem_of
-from truetwin.episodes.probes import save_probe
 from truetwin.errors import InputError
-from truetwin.files import StrPath
+from truetwin.files import OutputKind, StrPath, write_whole
 from truetwin.messages.calls import Answer, Refusal, Route
 from truetwin.messages.episodes import Changes, SeedDocument
-from truetwin.messages.http import NO_BODY, Body, Exchange, Request, Response
+from truetwin.messages.http import NO_BODY, Body, Exchange, Recording, Request, Response
 from truetwin.values.jsonvalue import Json, loads
 
 if TYPE_CHECKING:
@@ -198,16 +202,25 @@ class Episode:
         return 0
 
     def save_probe(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write its calls and their answers as a HAR file, for `rerun` and `diff`."""
-        origin, exchanges = self.twin.service.origin, []
+        """Write its calls and their answers as a HAR file, for `rerun` and `diff`. It holds no secret."""
+        exchanges, options = list(self._exchanges()), self.twin.options
+        if not exchanges:
+            raise InputError("the episode has sent no request, so there is no probe to save.")
+        if os.path.lexists(path) and not overwrite:
+            raise InputError(f"{path}: exists already. Choose another name, or give overwrite=True.")
+        redactor = Redactor(options.sensitive_values, options.redact).following(exchanges, {})
+        records = Scrubber(options.keep_secrets).records(redactor.records(exchanges) if redactor else exchanges)
+        har = har_bytes(Recording("", "", "har", tuple(records)))
+        write_whole(path, OutputKind.RECORDING, with_paths(har, shareable_paths(options)))
+
+    def _exchanges(self) -> Iterator[Exchange]:
         started = self._started
         for ordinal, result in enumerate(self.calls):
             if result.request is not None:
                 # A refusal stays, and will differ.
                 response = result.outcome.response if isinstance(result.outcome, Answer) else result.response
-                exchanges.append(Exchange(ordinal, replace(result.request, origin=origin), response, started, 0))
+                yield Exchange(ordinal, replace(result.request, origin=self.twin.service.origin), response, started, 0)
             started = result._ended
-        save_probe(exchanges, path, self.twin.options, overwrite)
 
     def _with_state(self) -> tuple[LearnedEnvironment, StateSession]:
         environment = self.seed.environment

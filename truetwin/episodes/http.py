@@ -41,7 +41,7 @@ _MAX_OWN_HEADER = 1024
 """Some proxies take no more than 4 KiB of headers in all."""
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: list[tuple[str, str]]
     body: bytes = b""
@@ -55,11 +55,11 @@ class Reply(NamedTuple):
         await send({"type": "http.response.body", "body": self.body})
 
 
-def json_reply(status: int, document: Json, headers: Iterable[tuple[str, str]] = ()) -> Reply:
+def json_reply(status: int, document: Json, headers: Iterable[tuple[str, str]] = ()) -> HttpReply:
     """An answer that is ours, and not the application's. `document` may be its bytes."""
     body = document if type(document) is bytes else dumps(document).encode()
     own = {"content-length": str(len(body)), "content-type": "application/json", "truetwin-source": "none"}
-    return Reply(status, [*own.items(), *_INERT.items(), *headers], body)
+    return HttpReply(status, [*own.items(), *_INERT.items(), *headers], body)
 
 
 def refusal_header(reason: str) -> tuple[str, str]:
@@ -76,7 +76,7 @@ def request_of(method: str, path: bytes, query: bytes, headers: RawHeaders, data
     return Request(method, *target, headers=cleaned, content_type=content_type, body=body)
 
 
-def reply_to(episode: "Episode", request: Request, address: str) -> Reply:
+def reply_to(episode: "Episode", request: Request, address: str) -> HttpReply:
     """`address` is the URL by which the client knows the application's root. Every link stays under it."""
     result = episode.send(request, address)
     response, router = result.response, episode.twin.service.router
@@ -93,7 +93,7 @@ def reply_to(episode: "Episode", request: Request, address: str) -> Reply:
         nearest = result.outcome.category == "no-tool" and router.nearest(request.method, request.path)
         advice = f" The nearest route is {nearest}." if nearest else ""
         headers += [("truetwin-source", "none"), refusal_header(f"{result.refusal}{advice}")]
-    return Reply(response.status, headers, b"" if request.method == "HEAD" else data)
+    return HttpReply(response.status, headers, b"" if request.method == "HEAD" else data)
 
 
 def _framing(response: Response, method: str, data: bytes) -> list[tuple[str, str]]:
@@ -168,7 +168,7 @@ class EpisodeApplication:
         elif (body := await read_body(receive)) is not None:
             await (json_reply(413, TOO_LARGE) if len(body) > MAX_REQUEST else self._reply(scope, body)).send(send)
 
-    def _reply(self, scope: Message, body: bytes) -> Reply:
+    def _reply(self, scope: Message, body: bytes) -> HttpReply:
         base = quote(scope.get("root_path", "").rstrip("/"))
         path = scope.get("raw_path") or quote(scope["path"]).encode()
         if (path + b"/").startswith(f"{base}/".encode()):

@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from truetwin.environment.data.shapes import plain_json
-from truetwin.environment.interpreter import now_of
+from truetwin.environment.data.shapes import context_of, plain_json
 from truetwin.environment.language.context import Context
 from truetwin.episodes.episode import Episode, Result
 from truetwin.episodes.expectations import ANYTHING, Allowance, Expectation, expectation_of, refuse_unknown, shown
 from truetwin.episodes.twin import GivenSeed, Twin, read_document
-from truetwin.errors import InputError
+from truetwin.errors import InputError, error_place
 from truetwin.files import StrPath
 from truetwin.messages.episodes import TASKS_VERSION, Failure, Grade, TaskCheck
 from truetwin.values.jsonvalue import Json
@@ -28,14 +26,6 @@ GivenCall: TypeAlias = Mapping[str, Any] | tuple[str, Mapping[str, Any]]
 _MEMBERS = ("name", "prompt", "seed", "reference", "expect", "may_change")
 _EARLIER_ANSWER = re.compile(r"\{\{([0-9]{1,6})(/.*)\}\}")
 """`{{1/data/id}}`: a value in the answer to the first reference call."""
-
-
-@contextmanager
-def _place(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _listed(given: Any, member: str) -> list[Any]:
@@ -70,7 +60,7 @@ class Task:
         may_change: Iterable[str] | None = None,
     ) -> None:
         self.twin, self.name, self.prompt = twin, name, prompt
-        with _place(f"task {name!r}"):
+        with error_place(f"task {name!r}"):
             for member, text in (("name", name), ("prompt", prompt)):
                 if not isinstance(text, str) or not text.strip():
                     raise InputError(f"needs a {member}, as text.")
@@ -81,7 +71,7 @@ class Task:
             self._take(_listed(expect, "expect"))
             if may_change is None:
                 may_change = () if self._expectations else (ANYTHING,)
-            with _place("may_change"):
+            with error_place("may_change"):
                 self._allowance = Allowance(list(map(str, _listed(may_change, "it"))), twin.shapes)
 
     def __repr__(self) -> str:
@@ -90,7 +80,7 @@ class Task:
     def _calls(self, given: list[Any]) -> Iterator[ReferenceCall]:
         tools = [tool.name for tool in self.twin.tools]
         for number, call in enumerate(given, 1):
-            with _place(f"reference call {number}"):
+            with error_place(f"reference call {number}"):
                 call = plain_json(dict(zip(ReferenceCall._fields, call, strict=False)) if type(call) is tuple else call)
                 if type(call) is not dict or type(call.get("arguments", {})) is not dict:
                     raise InputError('must be a table, such as {tool = "get_books", arguments = {q = "Salt"}}.')
@@ -110,7 +100,7 @@ class Task:
             if callable(given):
                 self._judges[number] = given
                 continue
-            with _place(f"expectation {number}"):
+            with error_place(f"expectation {number}"):
                 self._expectations[number] = expectation_of(given, self.twin.shapes, start)
 
     def episode(self, *, random_seed: int | str | None = None) -> Episode:
@@ -155,7 +145,7 @@ class Task:
             return
         results: list[Result] = []
         for number, (tool, arguments) in enumerate(self.reference, 1):
-            with _place(f"reference call {number}"):
+            with error_place(f"reference call {number}"):
                 results.append(episode.call(tool, _filled(arguments, results)))
 
     def check(self) -> TaskCheck:
@@ -181,12 +171,7 @@ class Task:
 def _contexts(episode: Episode) -> tuple[Context, Context]:
     """For reading the data at its start, and now."""
     environment, session = episode._with_state()
-    model = environment.model
-    start, end = (
-        Context(model.types, model.views, store, {}, now_of(model, store))
-        for store in (environment.initial, session.state)
-    )
-    return start, end
+    return context_of(environment.model, environment.initial), context_of(environment.model, session.state)
 
 
 def _numbered(episode: Episode) -> Iterator[tuple[str, Result]]:
@@ -238,7 +223,7 @@ def task_of(twin: Twin, given: Json, folder: Path | None = None) -> Task:
     """From plain values. A seed may be a file's name only where there is a `folder` to look in."""
     if type(given) is not dict:
         raise InputError(f"a task must be a table, with any of {', '.join(_MEMBERS)}.")
-    with _place(f"task {given.get('name', 'task')!r}"):
+    with error_place(f"task {given.get('name', 'task')!r}"):
         refuse_unknown(given, _MEMBERS)
         seed = given.get("seed")
         if type(seed) is str:
@@ -254,7 +239,7 @@ def task_of(twin: Twin, given: Json, folder: Path | None = None) -> Task:
 def load_tasks(twin: Twin, path: StrPath) -> dict[str, Task]:
     """The tasks of a TOML or JSON file, by name."""
     document = read_document(path)
-    with _place(str(path)):
+    with error_place(path):
         if type(document) is not dict or type(document.get("version")) is not int:
             raise InputError(f"is no file of tasks, which starts with `version = {TASKS_VERSION}`.")
         if document["version"] > TASKS_VERSION:

@@ -19,7 +19,7 @@ from truetwin.environment.learned import LearnedEnvironment
 from truetwin.episodes.episode import Episode, Seed
 from truetwin.episodes.service import Service
 from truetwin.episodes.tools import ToolDescription, tools_of
-from truetwin.errors import InputError
+from truetwin.errors import InputError, error_place
 from truetwin.files import StrPath, decoded_text, reading
 from truetwin.messages.episodes import SEED_VERSION, SeedDocument
 from truetwin.messages.options import Options
@@ -61,11 +61,9 @@ class Twin:
             return given
         is_file = isinstance(given, (str, os.PathLike))
         content = read_document(given) if isinstance(given, (str, os.PathLike)) else given
-        try:
+        with error_place(given if is_file else "the seed"):
             document = content.document if isinstance(content, Seed) else _checked(content)
             return self._built(document if start is None else replace(document, start=plain_json(start)))
-        except InputError as error:
-            raise InputError(f"{given if is_file else 'the seed'}: {error}") from None
 
     def _built(self, document: SeedDocument) -> Seed:
         learned = self.learned

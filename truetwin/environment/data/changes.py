@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from truetwin.environment.data.editor import writes_of
 from truetwin.environment.data.shapes import Shapes, plain_json
-from truetwin.environment.inspection.gaps import type_reached
 from truetwin.environment.interpreter import now_of
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Now, parts_of
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.learning.writes.examples import is_stamp, is_version
-from truetwin.environment.model import Create, Model, Update
+from truetwin.environment.model import Model, Update
 from truetwin.messages.episodes import Changes, Entity, FieldChange
 from truetwin.values.clocks import SECOND, any_clock
 from truetwin.values.jsonvalue import Json, is_blank, same
@@ -26,7 +26,7 @@ class ChangeFinder:
         """By field: the seconds from now at which some write stamps it."""
         moved: set[tuple[str | None, str]] = set()
         sent: set[tuple[str | None, str]] = set()
-        for type_name, effect in writes_of(model):
+        for type_name, _, _, effect in writes_of(model):
             for field, value in effect.fields.items():
                 self._offsets[field].update(part.offset for part in parts_of(value) if isinstance(part, Now))
                 if isinstance(effect, Update) and is_version(field):
@@ -69,17 +69,6 @@ class ChangeFinder:
         """A time that the call itself gave is no stamp, though the field may have one by default."""
         clock = any_clock(value) if value is not ABSENT else None
         return bool(clock and any(clock.instant - offset * SECOND in span for offset in self._offsets.get(field, ())))
-
-
-def writes_of(model: Model) -> Iterator[tuple[str | None, Create | Update]]:
-    """Each with the type that it writes."""
-    for operation in (model.operations | model.analogies).values():
-        for case in operation.cases:
-            for effect in case.effects:
-                if isinstance(effect, Create):
-                    yield effect.type, effect
-                elif isinstance(effect, Update):
-                    yield type_reached(model, operation, case, effect.rows), effect
 
 
 def _reads_arguments(value: Expression) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeGuard
 from msgspec.structs import replace
 
 from truetwin.environment.data.shapes import EntityShape, put, stem_of
+from truetwin.environment.inspection.gaps import type_reached
 from truetwin.environment.language.context import Context, Expression, Reference
 from truetwin.environment.language.expressions import Constant, Fresh, Guess, Name, Next, Now, Rows, parts_of
 from truetwin.environment.language.store import Row, texts_of
@@ -23,6 +24,17 @@ class _Creation(NamedTuple):
     operation: Operation
     case: Case
     effect: Create
+
+
+def writes_of(model: Model) -> Iterator[tuple[str | None, Operation, Case, Create | Update]]:
+    """Each way in which the application makes or changes entities, after their type."""
+    for operation in (model.operations | model.analogies).values():
+        for case in operation.cases:
+            for effect in case.effects:
+                if isinstance(effect, Create):
+                    yield effect.type, operation, case, effect
+                elif isinstance(effect, Update):
+                    yield type_reached(model, operation, case, effect.rows), operation, case, effect
 
 
 class Editor:
@@ -143,10 +155,8 @@ class Editor:
         if type_name not in self._creations:
             found = (
                 _Creation(operation, case, effect)
-                for operation in (self._model.operations | self._model.analogies).values()
-                for case in operation.cases
-                for effect in case.effects
-                if isinstance(effect, Create) and effect.type == type_name
+                for written, operation, case, effect in writes_of(self._model)
+                if written == type_name and isinstance(effect, Create)
             )
             self._creations[type_name] = sorted(
                 found, key=lambda way: (way.effect.name != "new", bool(way.effect.each))

@@ -1,7 +1,6 @@
 """The data with which an episode starts: the capture's or none, with entities removed, added and changed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -13,7 +12,7 @@ from truetwin.environment.language.expressions import Rows, parts_of
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.model import Model
 from truetwin.environment.state import State
-from truetwin.errors import InputError
+from truetwin.errors import InputError, error_place
 from truetwin.messages.episodes import SeedDocument
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import nearest_name
@@ -71,18 +70,18 @@ def _edit(editor: Editor, shapes: Shapes, seed: SeedDocument) -> None:
     for name, keys in seed.remove.items():
         shape = shape_named(shapes, name)
         for index, key in enumerate([] if keys == "all" else keys):
-            with _at("remove", name, index):
+            with error_place(f"remove.{name}[{index}]"):
                 removed.append(shape.find_one(key, editor.context))
     for row in removed:
         editor.remove(row)
     for shape in _parents_first([shape_named(shapes, name) for name in seed.add]):
         for index, members in enumerate(seed.add[shape.kind.name]):
-            with _at("add", shape.kind.name, index):
+            with error_place(f"add.{shape.kind.name}[{index}]"):
                 editor.add(shape, shape.fields_of(members))
     for name, changes in seed.change.items():
         shape = shape_named(shapes, name)
         for index, members in enumerate(changes):
-            with _at("change", name, index):
+            with error_place(f"change.{name}[{index}]"):
                 key = _key_in(members, shape)
                 editor.change_plain(shape, key, {member: members[member] for member in members if member not in key})
     editor.finish()
@@ -107,14 +106,6 @@ def _key_in(members: dict[str, Json], shape: EntityShape) -> dict[str, Json]:
     if names and not key:
         raise InputError(f"Say which entity is meant, by its {names[0]!r}.")
     return key
-
-
-@contextmanager
-def _at(edit: str, type_name: str, index: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{edit}.{type_name}[{index}]: {error}") from None
 
 
 def _parents_first(shapes: list[EntityShape]) -> Iterator[EntityShape]:

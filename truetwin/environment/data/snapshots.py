@@ -1,18 +1,12 @@
-"""A state as an `rea-state/v1` document, and back.
-
-`rea_state` shows the entities as the application does. What that cannot hold, such as guess marks and counters, stands
-beside it in `truetwin`, which a document may lack.
-"""
+"""A state as an `rea-state/v1` document, and back."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from truetwin.environment.data.paths import EntityRoute, EntityRoutes, fits, is_placeholder
 from truetwin.environment.data.shapes import (
     EntityShape,
     Shapes,
@@ -24,6 +18,20 @@ from truetwin.environment.data.shapes import (
     shown_fields,
 )
 from truetwin.environment.data.snapshot_edits import SnapshotEdits
+from truetwin.environment.data.snapshot_format import (
+    DOCUMENT,
+    ENTITY,
+    ROOT,
+    STATE,
+    TYPE,
+    VERSION,
+    VIEW_FIELDS,
+    WRAPPER,
+    SnapshotError,
+    SnapshotNotes,
+    notes_of,
+)
+from truetwin.environment.data.snapshot_paths import EntityRoute, EntityRoutes, fits, is_placeholder
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import key_text
 from truetwin.environment.language.store import Row, texts_of
@@ -32,84 +40,12 @@ from truetwin.environment.learned import LearnedEnvironment
 from truetwin.environment.model import Operation
 from truetwin.environment.model_digest import model_digest
 from truetwin.environment.state import MAX_STATE_BYTES, State
-from truetwin.errors import InputError
-from truetwin.messages.base import Frozen
 from truetwin.messages.calls import Answer, Call
 from truetwin.messages.http import Request
-from truetwin.values.jsonvalue import Json, dumps, kind_of, loads, same
+from truetwin.values.jsonvalue import Json, dumps, loads, same
 from truetwin.values.names import id_text
-from truetwin.values.pointers import Place, pointer_of, value_at
+from truetwin.values.pointers import Place, value_at
 from truetwin.values.urls import path_of, trimmed_segments
-
-VERSION = 1
-FORMAT = f"rea-state/v{VERSION}"
-
-_ROOT: Place = ("rea_state",)
-
-
-class SnapshotError(InputError):
-    """A document cannot be loaded. The message quotes none of its values."""
-
-    def __init__(self, place: Place, problem: str) -> None:
-        self.pointer = pointer_of(place)
-        super().__init__(f"{self.pointer or 'The document'} {problem}")
-
-
-class _Members(NamedTuple):
-    """The members of an object, each with the JSON types that it may have; none means any."""
-
-    required: Mapping[str, str]
-    optional: Mapping[str, str]
-
-    def check(self, value: Json, place: Place) -> None:
-        if type(value) is not dict:
-            raise SnapshotError(place, "must be an object")
-        for name in self.required:
-            if name not in value:
-                raise SnapshotError((*place, name), "is required")
-        for name, member in value.items():
-            kinds = self.required.get(name, self.optional.get(name))
-            if kinds is None:
-                raise SnapshotError((*place, name), f"is not part of {FORMAT}")
-            if kinds and kind_of(member) not in kinds.split(" or "):
-                raise SnapshotError((*place, name), f"must be of type {kinds}")
-
-    def each(self, parent: Json, name: str, place: Place) -> Iterator[tuple[Json, Place]]:
-        for index, item in enumerate(parent.get(name, ())):
-            self.check(item, (*place, name, index))
-            yield item, (*place, name, index)
-
-
-_WRAPPER = _Members({"rea_state": "object"}, {"truetwin": "object"})
-_STATE = _Members(
-    {"version": "number", "entities": "array", "documents": "array"}, {"state_evidence_id": "string", "types": "array"}
-)
-_TYPE = _Members(
-    {"collection_template": "string", "id_field": "string"},
-    {"id_basis": "string", "init_before_ordinal": "number or null", "volatile_fields": "array"},
-)
-_ENTITY = _Members(
-    {"type": "string", "collection": "string", "id": "string", "fields": "object"},
-    {"view_fields": "array", "record_ordinals": "array"},
-)
-_VIEW_FIELDS = _Members({"tool": "string", "fields": "object"}, {})
-_DOCUMENT = _Members({"tool": "string", "path": "string", "value": ""}, {"record_ordinal": "number or null"})
-
-
-class _Notes(Frozen, frozen=True, omit_defaults=True):
-    """How a state differs from the one with which an episode starts."""
-
-    version: int
-    model: str
-    """The digest of the model to whose rows the serials refer."""
-    rows: tuple[Row, ...] = ()
-    removed: tuple[int, ...] = ()
-    writes: Annotated[int, msgspec.Meta(ge=0, le=10**9)] = 0
-    salt: str = ""
-    highest: dict[str, int] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    doubted: tuple[str, ...] = ()
-    deleted: tuple[tuple[str, str], ...] = ()
-    answered: tuple[tuple[tuple[str, str], Answer], ...] = ()
 
 
 class Snapshots:
@@ -201,7 +137,7 @@ class Snapshots:
 
     def _notes_json(self, state: State) -> Json:
         initial = self._environment.initial
-        notes = _Notes(
+        notes = SnapshotNotes(
             VERSION,
             self._digest,
             removed=tuple(sorted(row.serial for row in initial if not state.current(row))),
@@ -218,13 +154,13 @@ class Snapshots:
 
     def load(self, document: Json) -> State:
         """A new state, or SnapshotError."""
-        _WRAPPER.check(document, ())
+        WRAPPER.check(document, ())
         given = document["rea_state"]
         # The version comes first: another one may have any other members.
         if not same(given.get("version"), VERSION):
-            raise SnapshotError((*_ROOT, "version"), f"must be {VERSION}, the only version that this release reads")
-        _STATE.check(given, _ROOT)
-        notes = _notes_of(document)
+            raise SnapshotError((*ROOT, "version"), f"must be {VERSION}, the only version that this release reads")
+        STATE.check(given, ROOT)
+        notes = notes_of(document)
         is_exact = notes is not None and notes.model == self._digest
         known = self._known(notes, is_exact)
         if is_exact and same(self.save(known)["rea_state"], given):
@@ -232,10 +168,10 @@ class Snapshots:
         else:
             state = self._edited(known, given, is_exact)
         if state.size > MAX_STATE_BYTES:
-            raise SnapshotError(_ROOT, f"is larger than {MAX_STATE_BYTES >> 20} MiB")
+            raise SnapshotError(ROOT, f"is larger than {MAX_STATE_BYTES >> 20} MiB")
         return state
 
-    def _known(self, notes: _Notes | None, is_exact: bool) -> State:
+    def _known(self, notes: SnapshotNotes | None, is_exact: bool) -> State:
         """The state from which the document was written, as far as this model can tell."""
         initial = self._environment.initial
         if notes is None:
@@ -267,10 +203,8 @@ class Snapshots:
                 yield replace(row, serial=serial, fields=fields)
 
     def _edited(self, known: State, given: Json, is_exact: bool) -> State:
-        id_fields = {item["collection_template"]: item["id_field"] for item, _ in _TYPE.each(given, "types", _ROOT)}
-        entities = [
-            (item, place, self._route_of(item, place)) for item, place in _ENTITY.each(given, "entities", _ROOT)
-        ]
+        id_fields = {item["collection_template"]: item["id_field"] for item, _ in TYPE.each(given, "types", ROOT)}
+        entities = [(item, place, self._route_of(item, place)) for item, place in ENTITY.each(given, "entities", ROOT)]
         replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
         rows = [row for name in replaced for row in self._named_rows(name, context_of(self._model, known))]
         if not is_exact and any(item.get("record_ordinals") for item, _, _ in entities):
@@ -300,7 +234,7 @@ class Snapshots:
         if "types" not in given:
             return set(homes if is_exact else filter(self._routes.is_addressed, homes))
         replaced: set[str] = set()
-        for item, place in _TYPE.each(given, "types", _ROOT):
+        for item, place in TYPE.each(given, "types", ROOT):
             template = item["collection_template"]
             replaced.update(route.rows.type for route in self._routes.collection_at(template)[:1])
             steps = trimmed_segments(template)
@@ -344,7 +278,7 @@ class Snapshots:
         reads = [operation.tool for operation in self._model.operations.values() if operation.tool.method == "GET"]
         reads.sort(key=lambda tool: len(tool.params))
         derived, paths = [], set()
-        for item, place in _DOCUMENT.each(given, "documents", _ROOT):
+        for item, place in DOCUMENT.each(given, "documents", ROOT):
             path = item["path"]
             fitting = [tool.name for tool in reads if fits(path, trimmed_segments(tool.path_template))]
             if not fitting:
@@ -383,7 +317,7 @@ def _view_fields(entity: Json, entity_place: Place, shape: EntityShape) -> dict[
     readers = {layout.tool for layout in shape.layouts}
     key = shape.id_field.place
     by_tool: dict[str, Json] = {}
-    for item, place in _VIEW_FIELDS.each(entity, "view_fields", entity_place):
+    for item, place in VIEW_FIELDS.each(entity, "view_fields", entity_place):
         tool, fields = item["tool"], item["fields"]
         if tool not in readers:
             raise SnapshotError((*place, "tool"), "is not a tool that reads this type")
@@ -393,14 +327,3 @@ def _view_fields(entity: Json, entity_place: Place, shape: EntityShape) -> dict[
             raise SnapshotError((*place, "fields", *key), "may not change the entity's id")
         by_tool[tool] = fields
     return by_tool
-
-
-def _notes_of(document: Json) -> _Notes | None:
-    if "truetwin" not in document:
-        return None
-    if not same(document["truetwin"].get("version"), VERSION):
-        raise SnapshotError(("truetwin", "version"), f"must be {VERSION}, the only version that this release reads")
-    try:
-        return msgspec.convert(document["truetwin"], _Notes)
-    except (msgspec.ValidationError, UnicodeError):
-        raise SnapshotError(("truetwin",), "is not as data/get wrote it; leave it out") from None

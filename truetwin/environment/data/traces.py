@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from truetwin.environment.data.changes import writes_of
+from truetwin.environment.data.editor import writes_of
 from truetwin.environment.data.shapes import is_document
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Guess, guess, parts_of
@@ -154,7 +154,7 @@ class Traces:
 def _defaults_of(model: Model) -> dict[tuple[str, str], list[Json]]:
     """By type and field, the constants that a create may give. Whatever else it gives comes of the seed's own values."""
     defaults: dict[tuple[str, str], list[Json]] = {}
-    for _, effect in writes_of(model):
+    for *_, effect in writes_of(model):
         if isinstance(effect, Create):
             for field, value in effect.fields.items():
                 constants = (part.value for part in parts_of(value) if isinstance(part, Constant))

@@ -3,7 +3,8 @@
 import copy
 from typing import cast
 
-from truetwin.environment.data.snapshots import FORMAT, SnapshotError, Snapshots
+from truetwin.environment.data.snapshot_format import FORMAT, SnapshotError
+from truetwin.environment.data.snapshots import Snapshots
 from truetwin.environment.learned import LearnedEnvironment, StateSession
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.episodes.episode import Seed

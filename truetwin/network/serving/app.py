@@ -12,7 +12,7 @@ from truetwin.episodes.http import (
     CHALLENGE,
     MAX_REQUEST,
     TOO_LARGE,
-    Reply,
+    HttpReply,
     json_reply,
     origin_of,
     read_body,
@@ -73,7 +73,7 @@ class Application:
         else:
             await self._route({**scope, _BODY: body}, receive, send)
 
-    def _refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> Reply | None:
+    def _refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> HttpReply | None:
         host = headers.get(b"host", b"").decode("latin-1")
         # A browser needs a listed name even so: a page can point its own name at this server, and send no `Origin`.
         takes_any = ANY_HOST in self._names and not headers.get(b"user-agent", b"").startswith(b"Mozilla/")
@@ -118,7 +118,7 @@ class Application:
             reply = await self._agentenv_reply(scope, hosted, is_card=path == CARD_PATH.encode())
         return await reply.send(send)
 
-    async def _agentenv_reply(self, scope: Scope, hosted: Hosted, *, is_card: bool) -> Reply:
+    async def _agentenv_reply(self, scope: Scope, hosted: Hosted, *, is_card: bool) -> HttpReply:
         plane = self._data_plane
         may_use = (plane.is_open and hosted is self._episodes.shared) or self._has_key(scope)
         if is_card:
@@ -131,12 +131,12 @@ class Application:
         return self._key.is_in(dict(scope["headers"]).get(b"authorization", b""))
 
 
-def _unauthorized(reason: str) -> Reply:
+def _unauthorized(reason: str) -> HttpReply:
     headers = [("www-authenticate", CHALLENGE), refusal_header(reason)]
     return json_reply(401, problem("invalid_request", "key", "This address needs a key."), headers)
 
 
-def _too_large(path: str) -> Reply:
+def _too_large(path: str) -> HttpReply:
     return json_reply(413, rpc_error(TOO_LARGE["message"]) if path.endswith(DATA_PLANE_PATH) else TOO_LARGE)
 
 

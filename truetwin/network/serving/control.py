@@ -9,7 +9,7 @@ from typing import NamedTuple
 from starlette.types import Scope
 
 from truetwin.episodes.episode import Episode, Result
-from truetwin.episodes.http import Reply, json_reply, origin_of
+from truetwin.episodes.http import HttpReply, json_reply, origin_of
 from truetwin.episodes.presentation import problem
 from truetwin.episodes.tasks import Task, task_of
 from truetwin.errors import InputError
@@ -50,7 +50,7 @@ class Control:
 
     def __init__(self, episodes: Episodes, tasks: Mapping[str, Task]) -> None:
         self._episodes, self._twin, self._tasks = episodes, episodes.twin, tasks
-        self._routes: dict[str, dict[str, Callable[[_Asked], Reply]]] = {
+        self._routes: dict[str, dict[str, Callable[[_Asked], HttpReply]]] = {
             "/tasks": {"GET": self._list_tasks},
             "/episodes": {"GET": self._list, "POST": self._open},
             "/episodes/ID": {"GET": self._show, "DELETE": self._end},
@@ -61,7 +61,7 @@ class Control:
             "/episodes/ID/reset": {"POST": self._reset},
         }
 
-    def reply(self, scope: Scope, body: bytes) -> Reply:
+    def reply(self, scope: Scope, body: bytes) -> HttpReply:
         path = scope["path"].removeprefix(CONTROL_PATH)
         named, handlers = _EPISODE_ID.search(path), self._routes.get(_EPISODE_ID.sub("ID", path))
         if handlers is None:
@@ -79,13 +79,13 @@ class Control:
             code = "resource_constraint" if is_full else "invalid_request"
             return json_reply(error.status, problem(code, "episode", str(error), retryable=is_full))
 
-    def _list_tasks(self, _asked: _Asked) -> Reply:
+    def _list_tasks(self, _asked: _Asked) -> HttpReply:
         return json_reply(200, [{"name": task.name, "prompt": task.prompt} for task in self._tasks.values()])
 
-    def _list(self, asked: _Asked) -> Reply:
+    def _list(self, asked: _Asked) -> HttpReply:
         return json_reply(200, [_summary(hosted, asked.origin) for hosted in self._episodes])
 
-    def _open(self, asked: _Asked) -> Reply:
+    def _open(self, asked: _Asked) -> HttpReply:
         hosted = self._episodes.open(*self._start(asked.members(*_START_MEMBERS)))
         return json_reply(201, _summary(hosted, asked.origin))
 
@@ -109,14 +109,14 @@ class Control:
             raise InputError(f"There is no task {given!r}.{advice}")
         return self._tasks[given]
 
-    def _show(self, asked: _Asked) -> Reply:
+    def _show(self, asked: _Asked) -> HttpReply:
         return json_reply(200, _summary(self._episodes.find(asked.episode_id), asked.origin))
 
-    def _end(self, asked: _Asked) -> Reply:
+    def _end(self, asked: _Asked) -> HttpReply:
         self._episodes.end(self._episodes.find(asked.episode_id))
-        return Reply(204, [])
+        return HttpReply(204, [])
 
-    def _reset(self, asked: _Asked) -> Reply:
+    def _reset(self, asked: _Asked) -> HttpReply:
         hosted = self._episodes.find(asked.episode_id)
         given = asked.members(*_START_MEMBERS)
         if not given:
@@ -130,16 +130,16 @@ class Control:
             hosted.restart(self._twin.episode(seed, random_seed=given.get("random_seed")))
         return json_reply(200, _summary(hosted, asked.origin))
 
-    def _state(self, asked: _Asked) -> Reply:
+    def _state(self, asked: _Asked) -> HttpReply:
         return json_reply(200, dict(self._episodes.find(asked.episode_id).episode.state))
 
-    def _changes(self, asked: _Asked) -> Reply:
+    def _changes(self, asked: _Asked) -> HttpReply:
         return json_reply(200, self._episodes.find(asked.episode_id).episode.changes())
 
-    def _calls(self, asked: _Asked) -> Reply:
+    def _calls(self, asked: _Asked) -> HttpReply:
         return json_reply(200, [_call_json(result) for result in self._with_calls(asked).episode.calls])
 
-    def _grade(self, asked: _Asked) -> Reply:
+    def _grade(self, asked: _Asked) -> HttpReply:
         hosted, given = self._with_calls(asked), asked.members("task")
         if type(given.get("task")) is dict:
             given["task"].setdefault("seed", hosted.episode.seed)
