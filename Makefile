@@ -30,6 +30,7 @@ pytest: $(VENV)/installed
 integration: $(VENV)/installed
 	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --editable '.[dev,integration]'
 	$(BIN)/pytest -q tests/integration
+	$(BIN)/pytest -q -n auto -m hypothesis --hypothesis-profile thorough --ignore tests/integration
 	$(PYTHON) -m venv $(VENV)/openenv
 	$(VENV)/openenv/bin/pip install --quiet --disable-pip-version-check --editable '.[openenv]' hypothesis pytest
 	$(VENV)/openenv/bin/pytest -q tests/integration/test_openenv.py

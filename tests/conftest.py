@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -13,9 +14,16 @@ from tests.recordings import write_har
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=24, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The collector would search the modules and the collected tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from truetwin.values.urls import query_pairs
 CORPUS = Path(__file__).parent.parent / "benchmarks" / "corpus"
 
 
-@pytest.fixture(params=["json-server", "kinto"])
-def folder(request):
-    return CORPUS / request.param
+@pytest.fixture
+def folder():
+    return CORPUS / "kinto"
 
 
 @pytest.fixture

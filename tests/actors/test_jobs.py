@@ -17,12 +17,12 @@ def test_any_number_of_jobs_gives_the_same_bytes(cli, example, tmp_path):
         assert (tmp_path / f"1.{suffix}").read_bytes() == (tmp_path / f"2.{suffix}").read_bytes()
 
 
-@pytest.mark.parametrize("jobs", [1, 5])
-def test_an_executor_gives_the_same_bytes(example, tmp_path, jobs):
+@pytest.mark.parametrize(("jobs", "rules"), [(1, "standard"), (5, "extended")])
+def test_an_executor_gives_the_same_bytes(example, tmp_path, jobs, rules):
     sides, alone, spread = (example / "probes", example / "twins"), tmp_path / "alone", tmp_path / "spread"
     with ThreadPoolExecutor(3) as executor:
-        report = truetwin.diff(*sides, rules="extended", log=spread, executor=executor, jobs=jobs)
-    assert report == truetwin.diff(*sides, rules="extended", log=alone)
+        report = truetwin.diff(*sides, rules=rules, log=spread, executor=executor, jobs=jobs)
+    assert report == truetwin.diff(*sides, rules=rules, log=alone)
     assert spread.read_bytes() == alone.read_bytes()
 
 
@@ -31,7 +31,7 @@ def test_a_bad_probe_is_the_input_s_fault_and_leaves_no_log(example, tmp_path):
     with ThreadPoolExecutor(2) as executor, pytest.raises(truetwin.InputError, match=r"bad\.har"):
         truetwin.compare(
             example / "twins" / "crud.har",
-            [example / "probes", tmp_path / "bad.har"],
+            [example / "probes" / "crud.har", tmp_path / "bad.har"],
             log=tmp_path / "log",
             executor=executor,
         )
@@ -40,9 +40,10 @@ def test_a_bad_probe_is_the_input_s_fault_and_leaves_no_log(example, tmp_path):
 
 def test_a_worker_that_dies_fails_the_run(example, tmp_path):
     os.mkfifo(tmp_path / "never.har")
+    of_other_tests = set(multiprocessing.active_children())
 
     def kill_the_workers(event):
-        for worker in multiprocessing.active_children():
+        for worker in set(multiprocessing.active_children()) - of_other_tests:
             worker.kill()
 
     probes = [example / "probes" / "crud.har", tmp_path / "never.har"]
@@ -52,4 +53,4 @@ def test_a_worker_that_dies_fails_the_run(example, tmp_path):
         )
     with pytest.raises(truetwin.InputError, match="the run failed in the worker"):
         truetwin.replay(tmp_path / "log")
-    assert multiprocessing.active_children() == []
+    assert set(multiprocessing.active_children()) <= of_other_tests

@@ -18,6 +18,8 @@ SMALL_CAPTURE = "twins/crud.har"
 
 
 def run(example, job, **options):
+    """Under the quicker rules, since no verdict matters here."""
+    options["rules"] = "standard"
     if job == "compare":
         return truetwin.compare(example / SMALL_CAPTURE, example / "probes", **options)
     return truetwin.diff(example / "probes", example / "twins", **options)
@@ -50,7 +52,7 @@ def test_each_step_passes_through_the_actors_on_their_own_threads(example):
         if event.probe == 0 and getattr(event, "step", None) == 1:
             seen.append((type(event).__name__, threading.current_thread().name.partition("-")[0]))
 
-    run(example, "compare", on_event=note)
+    truetwin.compare(example / SMALL_CAPTURE, example / "probes" / "reads.har", on_event=note)
     assert seen == [
         ("StepLoaded", "Loader"),
         ("StepMatched", "Matcher"),
@@ -109,9 +111,9 @@ def test_a_failure_after_the_last_step_still_fails_the_run(example, monkeypatch,
         truetwin.compare(example / SMALL_CAPTURE, example / "probes" / "reads.har")
 
 
-def test_more_probes_than_the_window_come_back_in_argument_order(example):
-    files = sorted((example / "probes").iterdir(), reverse=True) * 4
-    report = truetwin.compare(example / SMALL_CAPTURE, files)
+def test_more_probes_than_the_window_come_back_in_argument_order(tmp_path):
+    files = [write_har(tmp_path / f"{length}.har", held(REX, ADA)[:1] * length) for length in range(6, 0, -1)] * 4
+    report = truetwin.compare(files[0], files)
     assert [probe.label for probe in report.probes] == [file.name for file in files]
     assert report.probes[:6] == report.probes[18:]
 

@@ -224,7 +224,7 @@ def mutations(document):
     return st.builds(replaced, st.just(document), st.sampled_from(list(places)), ODD)
 
 
-@settings(max_examples=600)
+@settings(max_examples=10 * settings().max_examples)
 @given(st.one_of(*map(mutations, DOCUMENTS)), st.booleans())
 def test_any_mutation_gives_a_result_or_a_refusal(document, is_signed):
     with contextlib.suppress(ValueError):
@@ -234,7 +234,7 @@ def test_any_mutation_gives_a_result_or_a_refusal(document, is_signed):
             reader(document)
 
 
-@settings(max_examples=200)
+@settings(max_examples=4 * settings().max_examples)
 @given(mutations(WRITE))
 def test_any_entry_is_written_and_reads_back(odd):
     assert len(read(json.loads(json.dumps(inspection(odd), allow_nan=False))).records) == 1

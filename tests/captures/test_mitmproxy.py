@@ -195,7 +195,7 @@ def test_any_value_in_any_field_gives_a_record(sent, received, members):
     assert len(read(flow(sent, received, **members)).records) == 1
 
 
-@settings(max_examples=300)
+@settings(max_examples=6 * settings().max_examples)
 @given(st.binary(), st.integers(0, 2 * len(flow())), st.integers(0, 8), st.binary(max_size=8))
 def test_any_bytes_and_any_mutation_give_records_or_an_input_error(noise, at, dropped, patch):
     valid = flow() * 2

@@ -175,14 +175,14 @@ def test_credentials_do_not_pass(tmp_path):
     assert "hunter2" not in repr(exchange)
 
 
-@settings(max_examples=300)
+@settings(max_examples=6 * settings().max_examples)
 @given(st.sampled_from(list(SESSION)), st.integers(0, 80), st.integers(0, 200), st.binary(max_size=40))
 def test_any_change_to_a_member_gives_a_record(part, at, dropped, patch):
     changed = SESSION | {part: SESSION[part][:at] + patch + SESSION[part][at + dropped :]}
     assert len(read(pack({f"raw/1_{name}": data for name, data in changed.items()})).records) == 1
 
 
-@settings(max_examples=300)
+@settings(max_examples=6 * settings().max_examples)
 @given(st.binary(), st.integers(0, 800), st.binary(min_size=1, max_size=4))
 def test_any_bytes_and_any_mutation_give_records_or_an_input_error(noise, at, patch):
     valid = pack({f"raw/1_{name}": data for name, data in SESSION.items()})

@@ -13,7 +13,7 @@ from tests.learning.application import WRITES, Application, Design, Step, create
 from tests.recordings import START, write_har
 
 # Each example learns an application, which is too slow to shrink, and a design is small enough to read as it is.
-quick = settings(max_examples=5, phases=[Phase.explicit, Phase.generate])
+quick = settings(max_examples=settings().max_examples // 8, phases=[Phase.explicit, Phase.generate])
 randoms = st.integers(0, 2**32).map(Random)
 LATER = START + timedelta(hours=1)
 PREDICTABLE_KEYS = ("serial", "name")
@@ -138,7 +138,7 @@ def test_more_calls_never_make_it_worse(design, random):
     assert_no_worse(differing(design, everyday(design) + more), design)
 
 
-@settings(quick, max_examples=8)
+@settings(quick, max_examples=2 * quick.max_examples)
 @given(designs(), randoms)
 def test_whatever_is_sure_agrees_however_thin_the_recording(design, random):
     some_writes = list(chain.from_iterable(random.sample(errands(design), random.randint(1, 5))))

@@ -1,21 +1,17 @@
 """The real server, in a process of its own on a free loopback port, and real clients for it."""
 
 import json
-import multiprocessing
-import os
-import subprocess
 import sys
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import httpx
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from truetwin.cli import app
+from tests.commands import in_background
 
 ROOT = Path(__file__).parent.parent.parent
 LIBRARY = ROOT / "benchmarks" / "corpus" / "json-server" / "capture.har"
@@ -58,47 +54,20 @@ def rpc(server, method, **params):
 
 
 @contextmanager
-def started(capture, *flags, env=None, command="serve"):
+def started(capture, *flags, env=None, command="serve", folder=ROOT):
     """The process, and the URL that it announced."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    line = [*TRUETWIN, command, *map(str, (capture, *flags))]
-    with subprocess.Popen(
-        line, cwd=ROOT, env={**os.environ, "TRUETWIN_KEY": KEY, **(env or {})}, text=True, **pipes
-    ) as process:
-        try:
-            said = process.stderr.readline()
-            assert "MCP transport listening" in said, said
-            yield process, json.loads(said)["url"]
-        finally:
-            process.kill()
-
-
-def _serve(words, folder, variables, announcements):
-    os.environ.update(variables)
-    os.chdir(folder)
-    with patch("truetwin.cli.serving.say", announcements.send):
-        app(words)
+    with in_background([command, capture, *flags], folder, {"TRUETWIN_KEY": KEY, **(env or {})}) as process:
+        said = process.stderr.readline()
+        assert "MCP transport listening" in said, said
+        yield process, json.loads(said)["url"]
 
 
 @contextmanager
 def serving(capture, *flags, env=None, key=KEY, folder=ROOT):
-    """Forked from a process that has imported the packages once, since that takes longer than all the rest."""
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([__name__, "truetwin.api.serving", "truetwin.network.serving.app"])
-    heard, said = processes.Pipe(duplex=False)
-    words = ["serve", *map(str, (capture, *flags))]
-    process = processes.Process(target=_serve, args=(words, folder, {"TRUETWIN_KEY": KEY, **(env or {})}, said))
-    process.start()
-    try:
-        with heard:
-            said.close()
-            url = json.loads(heard.recv())["url"]
+    with started(capture, *flags, env=env, folder=folder) as (_, url):
         base = url.removesuffix("/mcp")
         with client_at(base, key and {"authorization": f"Bearer {key}"}) as http:
             yield Running(url, base, http)
-    finally:
-        process.kill()
-        process.join()
 
 
 @asynccontextmanager

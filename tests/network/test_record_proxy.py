@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import re
 import signal
 import socket
@@ -17,13 +16,12 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
+from tests.commands import in_background
 from tests.network.recorded_app import ZIPPED, application, recorded
 from truetwin.captures.loading import CaptureFile
-from truetwin.cli import app as cli
+from truetwin.cli import app as commands
 from truetwin.messages.options import Options
 from truetwin.network.exchanges import BODY_LIMIT
-
-RECORD = sys.executable, "-m", "truetwin", "record"
 
 
 @pytest.fixture(scope="module")
@@ -42,14 +40,10 @@ def nowhere():
 
 @contextmanager
 def recording(url, har, **env):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*RECORD, url, "-o", har], env=os.environ | env, **pipes) as process:
-        try:
-            address = re.search(r" at (\S+)", process.stderr.readline())[1]
-            with httpx.Client(base_url=address, trust_env=False) as client:
-                yield SimpleNamespace(process=process, client=client, url=address, har=har)
-        finally:
-            process.kill()
+    with in_background(["record", url, "-o", har], har.parent, env) as process:
+        address = re.search(r" at (\S+)", process.stderr.readline())[1]
+        with httpx.Client(base_url=address, trust_env=False) as client:
+            yield SimpleNamespace(process=process, client=client, url=address, har=har)
 
 
 @pytest.fixture(scope="module")
@@ -141,10 +135,10 @@ def test_an_application_that_goes_away_and_ctrl_c(tmp_path):
         response = proxy.client.get("/pets?token=HIDE")
         assert (response.status_code, "cannot be reached" in response.text) == (502, True)
         proxy.process.send_signal(signal.SIGINT)
-        out, err = proxy.process.communicate(timeout=20)
+        status, out, err = proxy.process.wait(), proxy.process.stdout.read(), proxy.process.stderr.read()
         stream.close()
         own.go_on.release()
-    assert (proxy.process.returncode, "Recorded 2 exchanges" in out, "with no guess" in out) == (0, True, True)
+    assert (status, "Recorded 2 exchanges" in out, "with no guess" in out) == (0, True, True)
     assert re.fullmatch(r"200 GET /pets\n502: .* cannot be reached .*\n200 GET /stream \(cut\)\n", err)
 
 
@@ -161,11 +155,11 @@ def test_a_kill_loses_no_finished_exchange(app, tmp_path):
     assert held[: len(finished)] == finished
 
 
-def test_a_command_gets_the_address_and_gives_the_status(app, nowhere, tmp_path):
+def test_a_command_gets_the_address_and_gives_the_status(app, nowhere, cli, monkeypatch):
     script = "import os, urllib.request as r; print(r.urlopen(os.environ['TRUETWIN_URL'] + '/pets').status); exit(7)"
     url = app.url.replace("//", "//me:HIDE@") + "/v1/"
-    words = [*RECORD, url, "-o", tmp_path / "out.har", "--json", "--", sys.executable, "-c", script]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"http_proxy": nowhere}, check=False)
+    monkeypatch.setenv("http_proxy", nowhere)
+    done = cli("record", url, "-o", "out.har", "--json", "--", sys.executable, "-c", script)
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["command_status"], summary["exchanges"]) == (7, 7, 1)
     assert summary["coverage"]["tools"]
@@ -175,7 +169,7 @@ def test_a_command_gets_the_address_and_gives_the_status(app, nowhere, tmp_path)
 
 def test_bad_input_exits_2_and_leaves_no_file(app, nowhere, tmp_path, monkeypatch):
     def refused(*words):
-        result = CliRunner().invoke(cli, ["record", "-o", str(tmp_path / "out.har"), *words])
+        result = CliRunner().invoke(commands, ["record", "-o", str(tmp_path / "out.har"), *words])
         assert (result.exit_code, list(tmp_path.iterdir()), "HIDE" in result.output) == (2, [], False)
         return result.output
 
@@ -186,6 +180,6 @@ def test_bad_input_exits_2_and_leaves_no_file(app, nowhere, tmp_path, monkeypatc
     assert "pip install '.[network]'" in refused(app.url)
 
 
-def test_httpx_is_imported_only_to_record():
-    script = "import sys, truetwin.cli; truetwin.Recorder, truetwin.record; assert 'httpx' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_a_recorder_needs_no_extra(tmp_path):
+    script = "import sys; sys.modules['httpx'] = None; import truetwin; truetwin.Recorder('out.har').__enter__()"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -85,7 +85,7 @@ def test_a_passed_deadline_or_a_death_costs_that_probe_and_not_the_run():
         late = comparison.submit(CRUD).result()
         server.send_signal(signal.SIGCONT)
         following = comparison.submit(CRUD).result()
-        after_the_third_step(comparison, lambda: (server.kill(), server.wait()))
+        after_the_third_step(comparison, server.kill)
         broken, unreached = comparison.submit(CRUD).result(), comparison.submit(CRUD).result()
     assert late.results[:3] == broken.results[:3] == expected.results[:3]
     assert_refused(late.results[3:], "deadline of 1 s")

@@ -23,15 +23,14 @@ def test_a_signal_stops_the_server_though_a_client_is_connected(shop_capture, co
         assert url.startswith("http://127.0.0.1:")
         assert http.get("/api/pets").status_code == 200
         process.send_signal(number)
-        output, errors = process.communicate(timeout=10)
-    assert (process.returncode, errors) == (status, "")
-    summary = json.loads(output)
+        assert (process.wait(timeout=10), process.stderr.read()) == (status, "")
+        summary = json.loads(process.stdout.read())
     assert (summary["status"], summary["url"], summary["state"]["served"]) == ("stopped", url, True)
 
 
 def test_a_signal_stops_stdio_though_its_input_is_open(shop_capture):
     with started(shop_capture, "--stdio") as (process, _):
-        process.terminate()
+        process.send_signal(signal.SIGTERM)
         assert process.wait(timeout=10) == 143
         assert process.stdout.read() == ""
         assert json.loads(process.stderr.read())["status"] == "stopped"

@@ -137,7 +137,7 @@ def outcome(job, *paths):
         return None
 
 
-@settings(max_examples=200)
+@settings(max_examples=4 * settings().max_examples)
 @given(st.data())
 def test_any_damage_gives_findings_or_a_clear_error(whole, tmp_path, data):
     lines, events = whole.splitlines(keepends=True), events_of(whole)
