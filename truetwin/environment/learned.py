@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Hashable
 from functools import partial
+from http import HTTPStatus
 from typing import Self, TypeAlias
 
 from msgspec.structs import replace
@@ -49,7 +50,9 @@ class LearnedEnvironment(Environment):
         self._dialects = _dialects_of(model)
         self._operations = model.operations | model.analogies
         self.analogies = Router(operation.tool for operation in model.analogies.values())
-        self.revalidates = any(304 in operation.tool.statuses for operation in model.operations.values())
+        self.revalidates = any(
+            HTTPStatus.NOT_MODIFIED in operation.tool.statuses for operation in model.operations.values()
+        )
 
     def ignores(self, tool: str, query_name: str) -> bool:
         if query_name in self.model.ignored:
@@ -137,7 +140,11 @@ class StateSession(Session):
     def answer(self, call: Call) -> Outcome:
         outcome, self.state = self._environment.answer(call, self.state)
         if self._environment.revalidates and isinstance(outcome, Answer) and self._is_unchanged(call, outcome.response):
-            return replace(outcome, response=replace(outcome.response, status=304, body=NO_BODY), guessed=())
+            return replace(
+                outcome,
+                response=replace(outcome.response, status=HTTPStatus.NOT_MODIFIED.value, body=NO_BODY),
+                guessed=(),
+            )
         return outcome
 
     def answer_without_tool(self, request: Request) -> Outcome | None:
@@ -148,7 +155,7 @@ class StateSession(Session):
     def _is_unchanged(self, call: Call, response: Response) -> bool:
         """A learned validator may stay as it was while the body changes, so the bodies must be the same too."""
         request = call.request
-        if request.method not in ("GET", "HEAD") or response.status != 200:
+        if request.method not in ("GET", "HEAD") or response.status != HTTPStatus.OK:
             return False
         if len(self._first_bodies) >= _MAX_VALIDATORS:
             self._first_bodies.clear()

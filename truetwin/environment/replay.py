@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from http import HTTPStatus
 
 from truetwin.environment.seam import Environment, Session
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
@@ -85,7 +86,7 @@ class Recordings:
                 holders["segment", index, segment][position] = None
                 if (decoded := decode_segment(segment)) != segment:
                     holders["decoded", index, decoded][position] = None
-            if exchange.response and exchange.response.status < 400:
+            if exchange.response and exchange.response.status < HTTPStatus.BAD_REQUEST:
                 holders["success"][position] = None
             if places := _open_places(exchange.request):
                 holders[_key_without(exchange.request, places)][position] = None

@@ -8,7 +8,7 @@ from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Rows
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.model import Create, Delete, Effect, Model, Update
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, as_list, list_at
 from truetwin.values.pointers import ABSENT
 
 
@@ -25,11 +25,11 @@ class Writer:
         context = self._context
         if isinstance(effect, Create):
             items = effect.each.evaluate(context) if effect.each else [None]
-            made = [self._create(effect, item) for item in (items if type(items) is list else [])]
+            made = [self._create(effect, item) for item in list_at(items)]
             context.names |= {effect.name: next(iter(made), None), f"{effect.name}_all": made}
             return made
         doubt, found = context.doubt, effect.rows.evaluate(context)
-        rows = [row for row in (found if type(found) is list else [found]) if type(row) is Row]
+        rows = [row for row in as_list(found) if type(row) is Row]
         is_guess, context.doubt = context.doubt and not doubt, context.doubt
         for row in rows:
             if isinstance(effect, Delete) and not effect.cascades:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Constant, Name, Rows, Show, parts_of
-from truetwin.environment.language.listing import Direction, Filter, Listing, Paging, Query, Role, Sort, Stated
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.roles import Direction, Filter, Paging, Query, Role, Sort, Stated
 from truetwin.environment.model import Case, Create, Model, Operation, Update
 from truetwin.environment.overriding.parts import PythonField, hooks_of, is_hidden, is_replaced
 from truetwin.values.jsonvalue import Json

@@ -117,6 +117,11 @@ def children(value: Json) -> Iterable[tuple[Any, Json]]:
     return value.items() if type(value) is dict else enumerate(list_at(value))
 
 
+def as_list(value: Json) -> list[Json]:
+    """A list as it is, and anything else as a list of one."""
+    return value if type(value) is list else [value]
+
+
 def kind_of(value: Json) -> str:
     """The JSON type's name: null, boolean, number, string, array or object."""
     return _KINDS[type(value)]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from truetwin.environment.descriptions.words import is_plain
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Apply, Constant, Guess, If, Name, Rows, parts_of
-from truetwin.environment.language.listing import Role
-from truetwin.environment.learning.calls import spoken
+from truetwin.environment.language.roles import Role
+from truetwin.environment.learning.recording.calls import spoken
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.model import Create, Delete, Model, Operation
 from truetwin.values import vocabulary
@@ -28,6 +28,8 @@ _MAX_CHOICES = 12
 """More values than this are data, whatever the field is called."""
 _CHOICE = re.compile(r"[A-Za-z][\w.-]{0,29}", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MAX_NAME_WORDS = 3
+"""A token falls into more runs of letters and digits than a name has words."""
 
 
 class TypeField(NamedTuple):
@@ -140,7 +142,9 @@ class Fields:
 
     def is_member(self, name: str) -> bool:
         """Whether the name in a free-form object is part of its layout, and not the key of some entity."""
-        return is_plain(name) and name not in self._keys and not (is_token(name) and len(words_of(name)) > 3)
+        return (
+            is_plain(name) and name not in self._keys and not (is_token(name) and len(words_of(name)) > _MAX_NAME_WORDS)
+        )
 
     def schema(self, field: TypeField) -> dict[str, Json]:
         """Its type, and its format or its choices. Empty if no row shows a value."""

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from truetwin.environment.descriptions.fields import Fields, TypeField
 from truetwin.environment.descriptions.words import field_name, is_plain, listed, noun, series, several
 from truetwin.environment.language.expressions import Apply, Constant, Name, parts_of
-from truetwin.environment.language.listing import (
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.roles import (
     After,
     Direction,
     Filter,
-    Listing,
     PageToken,
     Paging,
     Role,

@@ -103,7 +103,8 @@ class _Signature:
         for guard in operation.guards:
             if about := [place for place in arguments_in(guard.test) if place[0] in ("body", "query") and place[1:]]:
                 deepest = [place for place in about if len(place) == max(map(len, about))]
-                for place in deepest if guard.kind == "required" else about[:1]:
+                concerned = deepest if guard.kind == "required" else about[:1]
+                for place in concerned:
                     self._guards[place].append(guard)
         self._members: defaultdict[Place, dict[str | int, None]] = defaultdict(dict)
         self._declared = dict(declared_places(operation.declared)) if operation.declared else {}
@@ -247,7 +248,9 @@ class _Signature:
         """The other tools' arguments that stand for the same field, or for the same part of one."""
         for depth in range(len(place), 1, -1):
             setter = self._setters.get(place[:depth])
-            for sender, theirs in self._fields.senders.get(setter.field, ()) if setter else ():
+            if setter is None:
+                continue
+            for sender, theirs in self._fields.senders.get(setter.field, ()):
                 if (*theirs, *place[depth:]) in sender.arguments:
                     yield sender, (*theirs, *place[depth:])
 

@@ -124,7 +124,7 @@ def _write(operation: Operation, case: Case, model: Model, scope: str) -> str:
     kept = [value for value in setters if isinstance(value.otherwise, Name) and value.otherwise.root == "self"]
     if not setters:
         return f"Changes {which}{scope}."
-    if 2 * len(kept) < len(setters):
+    if len(kept) < len(setters) / 2:
         return f"Replaces {which}{scope}. Members that are left out are not kept."
     return f"Changes {which}{scope}. Members that are left out stay as they are."
 

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from truetwin.environment.dialects.http import parameters_of
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.expressions import Name
-from truetwin.environment.language.listing import Listing, Paging, UnknownEffectError, roles_by_name
+from truetwin.environment.language.listing import Listing, UnknownEffectError
+from truetwin.environment.language.roles import Paging, roles_by_name
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.model import Model
 from truetwin.messages.dialects import Graph, GraphType
@@ -85,7 +86,8 @@ class Types:
             return
         for possible in [self.graph.types[label] for label in kind.variants] or [kind]:
             is_named = bool(possible.name or kind.variants)
-            for inner in self.applying(possible, selection.inner) if is_named else selection.inner:
+            selected = self.applying(possible, selection.inner) if is_named else selection.inner
+            for inner in selected:
                 if self.has(possible, inner.name):
                     yield from self.unknown(self.inner(possible, inner.name), inner)
                 elif not kind.variants or inner.condition:

@@ -17,7 +17,8 @@ from truetwin.environment.language.expressions import (
     WithRest,
     parts_of,
 )
-from truetwin.environment.language.listing import Listing, Remembered
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.roles import Remembered
 from truetwin.environment.language.store import Row
 from truetwin.environment.model import Case, Create, Delete, Guard, Model, Operation
 from truetwin.environment.overriding.parts import is_replaced

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from truetwin.environment.language.store import Row, Store, texts_of
 from truetwin.messages.base import Frozen
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, as_list
 from truetwin.values.pointers import ABSENT, Place
 
 MAX_NESTING = 12
@@ -140,7 +140,7 @@ class Context:
             named = (item["value"] for item in items if place[0] in (item.get("key"), item.get("name")))
             return next(named, ABSENT)
         found = (self.walk(item, place, to_rows) for item in items)
-        return [part for value in found for part in (value if type(value) is list else [value]) if part is not ABSENT]
+        return [part for value in found for part in as_list(value) if part is not ABSENT]
 
     def follow(self, reference: Reference, value: Json, holder: Row) -> Json:
         """The row that a key names, or the rows that a list of keys names."""

@@ -4,7 +4,7 @@ from typing import Literal
 from urllib.parse import urlencode
 
 from truetwin.environment.language.context import Context, Expression
-from truetwin.environment.language.listing import token_of
+from truetwin.environment.language.roles import token_of
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import query_of

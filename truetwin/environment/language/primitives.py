@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat, any_clock
-from truetwin.values.jsonvalue import Json, dumps, fingerprint, is_blank, is_scalar, loads, same, well_formed
+from truetwin.values.jsonvalue import Json, dumps, fingerprint, is_blank, is_scalar, list_at, loads, same, well_formed
 from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import slug
@@ -18,7 +18,7 @@ _LIGATURES = str.maketrans(
     {"ø": "o", "æ": "ae", "œ": "oe", "ß": "ss", "đ": "d", "ð": "d", "ł": "l", "þ": "th", "'": ""}
 )
 """What Unicode does not take apart."""
-_LARGEST_NUMBER = 10**30
+LARGEST_NUMBER = 10**30
 """Arithmetic stops here, so that a call cannot make the server multiply without end."""
 
 
@@ -49,7 +49,7 @@ def _on_text(function: Callable[[str], Json]) -> Callable[[Json], Json]:
 
 def _arithmetic(function: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Json, Json], Json]:
     def apply(left: Json, right: Json) -> Json:
-        if not all(is_number(side) and abs(side) < _LARGEST_NUMBER for side in (left, right)):
+        if not all(is_number(side) and abs(side) < LARGEST_NUMBER for side in (left, right)):
             return ABSENT
         result = function(Decimal(str(left)), Decimal(str(right)))
         return int(result) if type(left) is type(right) is int else float(result)
@@ -59,8 +59,8 @@ def _arithmetic(function: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Js
 
 def _sum(values: Json) -> Json:
     total: Json = 0
-    for value in values if type(values) is list else ():
-        total = PRIMITIVES["add"](total, value) if is_number(value) else total
+    for number in filter(is_number, list_at(values)):
+        total = PRIMITIVES["add"](total, number)
     return total
 
 

@@ -23,7 +23,8 @@ def selection_of(value: Json) -> MemberTree:
     outer = [root]
     for name, mark in re.findall(r"([^,()]*)([,()]|$)", ",".join(texts_of(value))):
         branch = outer[-1]
-        for step in name.strip().split(".")[:MAX_SELECTION_DEPTH] if name.strip() else ():
+        steps = name.strip().split(".") if name.strip() else []
+        for step in steps[:MAX_SELECTION_DEPTH]:
             branch = branch.setdefault(step, {})
         if mark == "(" and len(outer) < MAX_SELECTION_DEPTH:
             outer.append(branch)

@@ -218,7 +218,7 @@ def sort_keys(value: Json, kind: Type) -> list[SortKey] | None:
         words, descending = words_of(term), term.startswith("-")
         places = places_named(term, kind)
         for index, word in enumerate(words):
-            if not places and len(word) > 2 and word in DESCENDING | ASCENDING:
+            if not places and len(word) >= len("asc") and word in DESCENDING | ASCENDING:
                 places = places_named("_".join(words[:index] or words[1:]), kind)
                 descending = word in DESCENDING
         if not places:

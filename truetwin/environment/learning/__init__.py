@@ -3,15 +3,17 @@
 from msgspec.structs import replace
 
 from truetwin.environment.learning.answers.views import learn_views
-from truetwin.environment.learning.calls import Recorded, recorded_calls
 from truetwin.environment.learning.computed import Computed
 from truetwin.environment.learning.declared import with_schema
-from truetwin.environment.learning.history.histories import NEW, part_versions
+from truetwin.environment.learning.history.histories import NEW
 from truetwin.environment.learning.history.start import dependences, initial_rows
 from truetwin.environment.learning.history.timeline import Timeline
+from truetwin.environment.learning.history.versions import part_versions
 from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.operations import Operations
-from truetwin.environment.learning.procedures import endpoint_of
+from truetwin.environment.learning.recording.calls import Recorded
+from truetwin.environment.learning.recording.procedures import endpoint_of
+from truetwin.environment.learning.recording.reading import recorded_calls
 from truetwin.environment.learning.types.addresses import Addresses
 from truetwin.environment.learning.types.corrections import KindCorrections, correct_references
 from truetwin.environment.learning.types.kinds import find_kinds, name_kinds
@@ -29,6 +31,8 @@ from truetwin.values.clocks import SECOND
 from truetwin.values.pointers import ABSENT
 
 _START_WITHOUT_CLOCKS = 1_700_000_000 * SECOND
+_MIN_STAYING_ABSENT = 0.75
+"""Of the members that creates left out, in a type with no fixed members. Even that may default a few."""
 
 
 def learn(
@@ -98,13 +102,14 @@ def _is_open(world: World, kind: Kind) -> bool:
         for entity, histories in created
         for name, runs in histories.items()
         if entity.creator and plain_name(name) in sent and plain_name(name) not in entity.creator.sent_names
-        if runs[0].cause and runs[0].cause.route == NEW and name not in kind.key
+        if runs[0].cause and runs[0].cause.approach == NEW and name not in kind.key
     ]
     shapes = {
         frozenset(name for name, value in entity.latest.items() if value is not ABSENT and name[:1] not in "@^")
         for entity, _ in created
     }
-    return kind.is_document or (len(shapes) > 1 and bool(left_out) and 4 * left_out.count(ABSENT) >= 3 * len(left_out))
+    stays_absent = bool(left_out) and left_out.count(ABSENT) >= _MIN_STAYING_ABSENT * len(left_out)
+    return kind.is_document or (len(shapes) > 1 and stays_absent)
 
 
 def _unwatched(world: World, kind: Kind) -> frozenset[str]:

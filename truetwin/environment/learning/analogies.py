@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Absent, Array, If, Name, Object, Rows, Show, parts_of
 from truetwin.environment.language.listing import Listing
-from truetwin.environment.learning.calls import Endpoint
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.learning.refusals.guards import respelled
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.types.sites import Kind

@@ -7,104 +7,44 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import (
-    At,
     Constant,
     Fresh,
     Guess,
     If,
     Name,
     Rows,
-    Where,
     apply,
     constant,
     parts_of,
 )
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Recorded
-from truetwin.environment.learning.evidence import MIN_EVIDENCE, evidence, name_gain
+from truetwin.environment.learning.evidence import MIN_EVIDENCE, MIN_FORMULA_EXAMPLES, WORD_BITS, evidence, name_gain
 from truetwin.environment.learning.generated import fresh_like
 from truetwin.environment.learning.history.histories import NEW, SELF
-from truetwin.environment.learning.history.timeline import Observation, ObservedEntity
+from truetwin.environment.learning.history.timeline import SAMPLED_ENTITIES, Observation, ObservedEntity
 from truetwin.environment.learning.history.world import World
-from truetwin.environment.learning.search import Candidate, Search, Wanted
+from truetwin.environment.learning.offers import SAMPLED_VALUES, offer_aggregates, offer_row
+from truetwin.environment.learning.pool import Candidate, Wanted
+from truetwin.environment.learning.recording.calls import Recorded
+from truetwin.environment.learning.search import Search
 from truetwin.environment.learning.types.layout import QUERY_FIELD, plain_name
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
+from truetwin.values.jsonvalue import Json, fingerprint, is_blank, same
 from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT
 
 _MAX_EXAMPLES = 40
 _MIN_HITS, _MIN_NEARLY = 0.85, 10
-_MAX_STATES = 6
-"""The values that a field may have, and still be taken for a state by which children are counted."""
 QualifiedName = tuple[str, str]
-
-
-def offer_row(
-    search: Search, world: World, kind: Kind, root: str, cost: float, follows: bool = True, is_copied: bool = False
-) -> None:
-    """The fields of a bound row, and those of the rows that it names."""
-    relations, lookups = world.relations, world.timeline.addresses.lookup_fields()[kind]
-    for name in relations.values[kind]:
-        is_specific = is_copied or name in kind.key or name[:1] == "@" or relations.is_identifying(kind, name)
-        search.offer(
-            Name(root, (name,)),
-            cost - 0.1 * (name in kind.key) - 0.2 * (name in lookups),
-            name,
-            (root, name),
-            is_specific,
-        )
-    for name, (other, key) in relations.references[kind].items() if follows else ():
-        for inner in (inner for inner in relations.values[other] if inner != key):
-            is_specific = inner[:1] == "@" or relations.is_identifying(other, inner)
-            spoken = inner if name[:1] == "@" else f"{name.removesuffix('_id')}_{inner}"
-            search.offer(Name(root, (name, inner)), cost + 1, spoken, (root, name, inner), is_specific)
-
-
-def states_of(world: World, kind: Kind) -> Iterator[tuple[str, Json]]:
-    """Each flag and each state of a type, with a value that it takes."""
-    for name, values in world.relations.values[kind].items():
-        runs = (
-            run
-            for entity in world.relations.entities[kind][:200]
-            for run in world.histories.of[entity].runs.get(name, ())
-        )
-        distinct = {fingerprint(run.value): run.value for run in runs if run.value is not ABSENT}
-        is_state = all(type(value) is str and value.replace("_", "").isalpha() for value in distinct.values())
-        is_state &= len(distinct) < len(values) or not vocabulary.STATE_WORDS.isdisjoint(words_of(name))
-        if distinct and all(type(value) is bool for value in distinct.values()):
-            yield from ((name, True), (name, False))
-        elif is_state and len(distinct) <= _MAX_STATES and name[:1] != "@" and name not in kind.key:
-            yield from ((name, value) for value in distinct.values())
-
-
-def offer_aggregates(search: Search, world: World, kind: Kind, rows: Expression, cost: float) -> None:
-    """Counts, sums and lists over some rows of a type."""
-    source = (kind.name,)
-    search.offer(apply("count", rows), cost, f"{kind.name} count", source)
-    search.offer(apply("filled", rows), cost + 1, f"has {kind.name}", source)
-    for name, value in states_of(world, kind):
-        spoken = value if type(value) is str else name if value else f"un{name} not"
-        counted = Where(rows, apply("eq", Name("item", (name,)), value))
-        search.offer(apply("count", counted), cost + 0.5, f"{spoken} {kind.name}", (*source, name))
-        if kind.key:
-            search.offer(At(counted, kind.key[:1]), cost + 1, kind.name, (*source, name))
-        if value in vocabulary.END_STATES:
-            others = Where(rows, apply("not", counted.test))
-            search.offer(apply("count", others), cost + 0.6, f"open {kind.name}", (*source, name))
-    for name, values in world.relations.values[kind].items():
-        known = [value for value in values[:20] if value is not ABSENT and value is not None]
-        column, spoken = At(rows, (name,)), f"{kind.name} {name}"
-        if name in kind.key[:1] or name in vocabulary.LABELS:
-            for expression in (column, apply("reversed", column), apply("sorted", column)):
-                search.offer(expression, cost + 0.1 * (expression is not column), kind.name, (*source, name))
-        elif known and all(map(is_number, known)) and name not in world.relations.references[kind]:
-            search.offer(apply("sum", column), cost + 1, spoken, (*source, name))
-        if known and all(type(value) is list and all(map(is_scalar, value)) for value in known):
-            search.offer(apply("sorted", apply("distinct", column)), cost + 1, spoken, (*source, name))
+_DERIVATIONS: dict[type, tuple[str, ...]] = {
+    str: ("tail", "md5", "escape", "upper", "lower", "parse"),
+    list: ("count", "filled", "first"),
+    int: ("text",),
+}
+"""What another field may be of one that holds such a value."""
 
 
 class Computed:
@@ -128,7 +68,7 @@ class Computed:
         return {
             (entity.kind, name)
             for entity, name, run in self._world.histories.changes()
-            if run.cause and run.cause.route in (NEW, SELF) and plain_name(name) in run.cause.call.sent_names
+            if run.cause and run.cause.approach in (NEW, SELF) and plain_name(name) in run.cause.call.sent_names
             if name not in self._world.relations.references[entity.kind] or not _sends_objects(run.cause.call, name)
         }
 
@@ -142,13 +82,10 @@ class Computed:
         offer_row(search, world, kind, "self", 2)
         for name, values in world.relations.values[kind].items():
             first = next((value for value in values if value is not ABSENT and value), None)
-            functions = ("tail", "md5", "escape", "upper", "lower", "parse") if type(first) is str else ()
-            for function in (
-                ("count", "filled", "first") if type(first) is list else ("text",) if type(first) is int else functions
-            ):
+            for function in _DERIVATIONS.get(type(first), ()):
                 search.offer(apply(function, Name("self", (name,))), 3, name, ("self", name), name in kind.key)
             if type(first) is dict:
-                for member in list(first)[:20]:
+                for member in list(first)[:SAMPLED_VALUES]:
                     search.offer(Name("self", (name, member)), 3, member, ("self", name))
         for other, name, key in world.relations.may_name(kind):
             scopes = [
@@ -163,8 +100,9 @@ class Computed:
             offer_aggregates(
                 search, world, other, Rows(other.name, match), 2.5 + (name not in world.relations.references[other])
             )
-        for other in world.relations.values if kind.is_document and kind.key in ((), (QUERY_FIELD,)) else ():
-            if other.key and QUERY_FIELD not in other.key:
+        is_summary = kind.is_document and kind.key in ((), (QUERY_FIELD,))
+        for other in world.relations.values:
+            if is_summary and other.key and QUERY_FIELD not in other.key:
                 offer_aggregates(search, world, other, Rows(other.name), 2.5)
         return search, examples
 
@@ -224,7 +162,9 @@ class Computed:
             # Through a reference, only where some entity was never seen under a parent.
             depth = 3 if any(name not in entity.latest for entity in self._world.relations.entities[kind]) else 2
             likely = [
-                match for match in matches if match.source[0] == "self" and (bits >= 2 or name_gain(name, match.name))
+                match
+                for match in matches
+                if match.source[0] == "self" and (bits >= WORD_BITS or name_gain(name, match.name))
             ]
             likely = [match for match in likely if len(match.source) <= depth]
             return (
@@ -233,7 +173,8 @@ class Computed:
         matches = [match for match in matches if not str(match.expression).startswith("tail(")]
         references = self._world.relations.references[kind]
         # `expand.owner` is `owner` again, and `owner` is `ownerId`.
-        for other in (name.partition(".")[2], f"{name}Id", f"{name}_id") if name in references else ():
+        aliases = (name.partition(".")[2], f"{name}Id", f"{name}_id") if name in references else ()
+        for other in aliases:
             is_stored = other != name and other not in self.fields[kind]
             if (
                 is_stored
@@ -269,7 +210,7 @@ class Computed:
             return best[1] if not is_constant or is_copy or name_gain(spoken, str(best[1])) else None
         found = None if matches else search.find(spoken, wanted)
         if not matches and not found and all(type(value) is str and "/" in value for value in wanted.values()):
-            found = search.conditional(spoken, wanted) if len(distinct) > 3 else None
+            found = search.conditional(spoken, wanted) if len(distinct) > MIN_FORMULA_EXAMPLES else None
             found = found.candidate if isinstance(found, Guess) else found
         parts = list(parts_of(found))
         has_guess = any(isinstance(part, Guess) and isinstance(part.candidate, (Constant, If)) for part in parts)
@@ -288,13 +229,15 @@ class Computed:
     def _label(self, kind: Kind, name: str, search: Search) -> Expression | None:
         """What stands beside a state in one object and follows from it, as a label does from a choice."""
         record, entities = name.rpartition(".")[0], self._world.relations.entities[kind]
-        for candidate in filter(search.allows, search.candidates) if record else ():
+        if not record:
+            return None
+        for candidate in filter(search.allows, search.candidates):
             other = str(candidate.source[-1])
             if candidate.expression != Name("self", (other,)) or other != f"{record}.value" or other == name:
                 continue
             shown = (
                 seen.fields
-                for entity in entities[:200]
+                for entity in entities[:SAMPLED_ENTITIES]
                 for seen in entity.sightings
                 if name in seen.fields and other in seen.fields
             )

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-from truetwin.environment.language.primitives import is_number
+from truetwin.environment.language.primitives import LARGEST_NUMBER, is_number
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.types.sites import is_minted
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank
@@ -14,6 +14,14 @@ from truetwin.values.pointers import ABSENT
 SAME_NAME_GAIN, SHARED_WORD_GAIN = 3, 1
 MIN_EVIDENCE = 4.0
 """In bits: what values must tell before a match with something of another name is taken for more than chance."""
+MIN_EXAMPLES = 2
+"""Before a value or a rule is sure: one example fits anything."""
+MIN_FORMULA_EXAMPLES = 3
+"""The same for what is picked from many candidates, as a sum or a condition is."""
+_RARE_BITS, _FRACTION_BITS, WORD_BITS = 4, 3, 2
+_MAX_WORD_LENGTH = 11
+MAX_STATE_WORD = 19
+"""Characters of a text that may be one of a fixed set."""
 
 
 def evidence(values: Iterable[Json]) -> float:
@@ -31,10 +39,12 @@ def rarity(value: Json) -> float:
     if value is ABSENT or type(value) is bool or is_blank(value):
         return 0
     if is_number(value):
-        return min(math.log2(abs(value) + 1), 4) if value == value // 1 and abs(value) < 10**30 else 3
+        is_whole = abs(value) < LARGEST_NUMBER and value == value // 1
+        return min(math.log2(abs(value) + 1), _RARE_BITS) if is_whole else _FRACTION_BITS
     if type(value) is str and value.isdecimal():
-        return min(len(value) * 1.5, 4)
-    return 2 if type(value) is str and value.isalpha() and value.islower() and len(value) < 12 else 4
+        return min(len(value) * 1.5, _RARE_BITS)
+    is_word = type(value) is str and value.isalpha() and value.islower() and len(value) <= _MAX_WORD_LENGTH
+    return WORD_BITS if is_word else _RARE_BITS
 
 
 def is_telling(value: Json) -> bool:

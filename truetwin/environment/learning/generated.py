@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Fresh, Now, apply, guess
-from truetwin.environment.learning.calls import Recorded
+from truetwin.environment.learning.recording.calls import Recorded
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ISO_PATTERN, SECOND, Clock, ClockFormat, any_clock
 from truetwin.values.jsonvalue import Json
@@ -25,6 +25,12 @@ _GLOBAL_ID = re.compile(r"(.*\w[:/])[0-9]+")
 _ALPHABETS = (string.digits, "0123456789abcdef", "0123456789ABCDEF")
 _CLASSES = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
 _TOKEN_WORDS = frozenset({*vocabulary.OWN_KEYS, *vocabulary.VERSION_WORDS, "token", "key", "secret", "hash", "code"})
+_MAX_LENGTH_GAP = 2
+"""Between tokens of one shape."""
+_MIN_CHANGES = 0.3
+"""Of neighbouring characters, between digits, small letters and capitals. Words change far less often."""
+_MIN_LONE_TOKEN = 16
+"""Characters, where neither a name nor a second example says that a text is random."""
 
 
 def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | None:
@@ -54,7 +60,7 @@ def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | N
     if max(offsets) - min(offsets) > _MAX_SKEW or not is_shown:
         return None
     moved = Now(now.format, 0 if is_near else offsets[0])
-    return guess(moved if spelled is now else apply("text", moved), len(examples) < 2)
+    return guess(moved if spelled is now else apply("text", moved), len(examples) == 1)
 
 
 def _format(clocks: list[Clock], is_fraction: bool = False) -> ClockFormat:
@@ -87,7 +93,9 @@ def fresh_like(name: str, values: list[Json], siblings: list[Json] | None = None
     numbered = [_GLOBAL_ID.fullmatch(base64_text(value) or "") for value in values]
     if all(numbered) and len(stems := {found[1] for found in numbered if found}) == 1:
         return apply("base64", apply("text", stems.pop(), Fresh(string.digits[1:], _MIN_RANDOM)))
-    others = [value for value in siblings or () if type(value) is str and abs(len(value) - len(values[0])) < 3]
+    others = [
+        value for value in siblings or () if type(value) is str and abs(len(value) - len(values[0])) <= _MAX_LENGTH_GAP
+    ]
     texts = list(dict.fromkeys([*values, *others]))
     if pieces := _pieces(name, texts):
         return guess(apply("text", *pieces), not _is_named(name))
@@ -134,7 +142,7 @@ def _pieces(name: str, texts: list[str]) -> list[str | Fresh] | None:
     """Tokens with the same marks between their parts, as `2-9f3a…` and `1-c07e…`. A short part stays as the first's."""
     parts = [re.split(r"([^A-Za-z0-9]+)", text) for text in texts]
     if (
-        len(parts[0]) < 3
+        len(parts[0]) == 1
         or any(other[1::2] != parts[0][1::2] for other in parts)
         or any(is_uuid(text[-36:]) for text in texts)
     ):
@@ -154,7 +162,7 @@ def _seem_random(name: str, texts: list[str]) -> bool:
     joined = "".join(texts)
     changes = sum(_class_of(a) != _class_of(b) for a, b in pairwise(joined)) / len(joined)
     is_named = _is_named(name)
-    return (changes > 0.3 and (is_named or len(texts) > 1 or len(joined) >= 16)) or (
+    return (changes > _MIN_CHANGES and (is_named or len(texts) > 1 or len(joined) >= _MIN_LONE_TOKEN)) or (
         is_named and len(texts) > 1 and len(set(map(len, texts))) == 1
     )
 

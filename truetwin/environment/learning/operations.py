@@ -8,18 +8,20 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import At, Name, Rows, apply, parts_of
-from truetwin.environment.language.listing import Inert, Listing, UnknownEffectError
+from truetwin.environment.language.listing import Listing, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
+from truetwin.environment.language.roles import Inert
 from truetwin.environment.language.shaping import Shaping, selection_of
 from truetwin.environment.language.store import Row
 from truetwin.environment.learning.analogies import Analogy, analogies, listing_like, reply_like
 from truetwin.environment.learning.answers.lists import ListLearner
 from truetwin.environment.learning.answers.replies import Replies
-from truetwin.environment.learning.calls import Endpoint, Recorded
+from truetwin.environment.learning.evidence import MAX_STATE_WORD
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, empty_list_in
 from truetwin.environment.learning.refusals.guards import Guards
 from truetwin.environment.learning.refusals.objections import Target
-from truetwin.environment.learning.types.addresses import Address, empty_list_in
+from truetwin.environment.learning.types.addresses import Address
 from truetwin.environment.learning.types.layout import QUERY_FIELD
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.environment.learning.writes.effects import Effects
@@ -36,6 +38,9 @@ _LONG_TEXT = 60
 _SHORT_TEXT = 3
 _ROOM_ABOVE = 10
 """How many times the largest recorded number a number may be, and still be covered."""
+_MIN_REPEATS = 3
+"""How often, on average, each text must come before they are taken for a fixed set."""
+_SAMPLED_CALLS = 1000
 
 
 class Operations:
@@ -224,10 +229,14 @@ class Operations:
 
     def _shapings(self, endpoint: Endpoint, kind: Kind | None) -> Iterator[Shaping]:
         place, found = self._shown_at(endpoint), {}
-        for call in endpoint.successes if place and kind else ():
-            shown = value_at(call.value, place or ())
+        if not place or not kind:
+            return iter(())
+        for call in endpoint.successes:
+            shown = value_at(call.value, place)
             first = shown[0] if type(shown) is list and shown else shown
-            for name, value in call.parameters.items() if type(first) is dict else ():
+            if type(first) is not dict:
+                continue
+            for name, value in call.parameters.items():
                 word, asked = "".join(words_of(name)[:1]), selection_of(value)
                 if word in vocabulary.OMIT_NAMES and call.is_partial and first.keys().isdisjoint(asked):
                     found[name] = Shaping(name, "leave out")
@@ -243,7 +252,7 @@ class Operations:
                     found[name] = Shaping(name, "expand", under=name, is_guess=True)
                 elif name in dict(call.variant) and all(type(first.get(member)) in (dict, list) for member in asked):
                     found.setdefault(name, Shaping(name, "expand", is_guess=True))
-        return (replace(shaping, type=kind.name, place=place) for shaping in found.values() if kind and place)
+        return (replace(shaping, type=kind.name, place=place) for shaping in found.values())
 
     def _pooled(self, endpoint: Endpoint, case: Case, shapings: dict[str, Shaping]) -> Case:
         """With what the other reads teach, as guesses."""
@@ -297,7 +306,7 @@ class Operations:
     def _arguments(self, target: Target, operation: Operation) -> Iterator[tuple[Place, Argument]]:
         calls = target.endpoint.successes
         given: defaultdict[Place, list[Json]] = defaultdict(list)
-        for call in calls[:1000]:
+        for call in calls[:_SAMPLED_CALLS]:
             for place, value in call.sent.items():
                 given[place].append(value)
                 if type(value) is list:
@@ -318,7 +327,9 @@ class Operations:
             )
             argument = Argument(
                 frozenset(map(kind_of, values)),
-                len(values) == min(len(calls), 1000) and place[-1] != 0 and target.endpoint.tool.method != "PATCH",
+                len(values) == min(len(calls), _SAMPLED_CALLS)
+                and place[-1] != 0
+                and target.endpoint.tool.method != "PATCH",
             )
             if place[0] == "query" and len(place) == 2 and place not in used and not is_asked and not is_made_up:
                 argument = replace(argument, values=frozenset(map(dumps, values)))
@@ -335,8 +346,8 @@ def _limited(argument: Argument, name: str, values: list[Json]) -> Argument:
     if any(is_stand_in(str(value)) for value in values):
         return argument
     if values and all(type(value) is str for value in values):
-        is_set = not vocabulary.STATE_WORDS.isdisjoint(words_of(name)) or 3 * len(set(values)) <= len(values)
-        if is_set and all(len(value) < 20 and " " not in value for value in values):
+        is_set = not vocabulary.STATE_WORDS.isdisjoint(words_of(name)) or _MIN_REPEATS * len(set(values)) <= len(values)
+        if is_set and all(len(value) <= MAX_STATE_WORD and " " not in value for value in values):
             return replace(argument, values=frozenset(map(dumps, values)))
         formats = {format_of(value) for value in values if value}
         argument = replace(argument, format=formats.pop() if len(formats) == 1 else None)

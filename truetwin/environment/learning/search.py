@@ -1,8 +1,7 @@
 """The one search: the cheapest expression that gives the wanted value in every example."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator
 
 from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import (
@@ -19,114 +18,49 @@ from truetwin.environment.language.expressions import (
     parts_of,
 )
 from truetwin.environment.language.primitives import PRIMITIVES, is_number, text_of
-from truetwin.environment.language.store import Row
-from truetwin.environment.learning.calls import Recorded, members_of
-from truetwin.environment.learning.evidence import MIN_EVIDENCE, SAME_NAME_GAIN, evidence, is_telling, name_gain, rarity
-from truetwin.environment.learning.generated import clock_in, fresh_like, now_like, random_ending
+from truetwin.environment.learning.evidence import (
+    MAX_STATE_WORD,
+    MIN_EVIDENCE,
+    MIN_EXAMPLES,
+    MIN_FORMULA_EXAMPLES,
+    SAME_NAME_GAIN,
+    WORD_BITS,
+    evidence,
+    is_telling,
+    name_gain,
+    rarity,
+)
+from truetwin.environment.learning.generated import clock_in, fresh_like, now_like
+from truetwin.environment.learning.pool import (
+    CONSTANT_COST,
+    CONVERTED_COST,
+    DERIVED_COST,
+    SENT_COST,
+    Candidate,
+    CandidatePool,
+    Wanted,
+)
+from truetwin.environment.learning.texts import cover
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import Json, fingerprint, is_blank, is_scalar, same
 from truetwin.values.names import words_of
-from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.pointers import ABSENT
 from truetwin.values.tokens import base64_text, is_uuid
 
-Wanted = dict[int, Json]
-"""By the number of the example. One that does not show the value is left out."""
-
-CONSTANT_COST = 3.5
 _MAX_DEPTH = 6
 _MAX_MEMBERS = 60
 _MAX_TEXT = 2000
 _MAX_CONDITIONS = 12
 _MAX_OPERANDS = 16
-_CONVERSIONS: dict[type, tuple[str, ...]] = {
-    str: ("trim", "lower", "upper", "title", "slug", "bare", "parse", "tail", "escape", "base64", "md5", "list"),
-    int: ("text", "list"),
-    float: ("text",),
-    bool: ("not", "text"),
-    list: ("sorted", "count", "first", "distinct", "json"),
-    dict: ("json", "list"),
-}
 
 
-@dataclass(eq=False)
-class Candidate:
-    expression: Expression
-    cost: float
-    name: str
-    """Of what it is made from."""
-    source: Place = ()
-    """The argument, or `self` and the field, that it reads."""
-    is_specific: bool = False
-    """Whether its value stands for one thing, so that even one match means something."""
-    values: dict[int, Json] = field(default_factory=dict)
-
-
-class Search:
-    """Candidates are evaluated only as far as a wanted value needs."""
-
-    def __init__(self, contexts: list[Context], calls: list[Recorded] | None = None) -> None:
-        """With `calls`, one for each context, values may also be made up: clocks and tokens."""
-        self.contexts, self.calls = contexts, calls
-        self.candidates: list[Candidate] = []
-        self.allows: Callable[[Candidate], bool] = lambda candidate: True
-        self._indexes: dict[int, tuple[int, defaultdict[object, list[Candidate]]]] = {}
-
-    def offer(
-        self, expression: Expression, cost: float, name: str, source: Place = (), is_specific: bool = False
-    ) -> None:
-        self.candidates.append(Candidate(expression, cost, name, source, is_specific))
-
-    def withdraw(self, sources: Container[Place]) -> None:
-        self.candidates = [candidate for candidate in self.candidates if candidate.source not in sources]
-
-    def offer_value(self, root: str) -> None:
-        """Each part of a bound JSON value, as it is and converted."""
-        kinds: defaultdict[Place, set[type]] = defaultdict(set)
-        texts: defaultdict[Place, list[str]] = defaultdict(list)
-        for context in self.contexts:
-            for place, value in ((), context.names.get(root)), *members_of(context.names.get(root)):
-                kinds[place].add(type(value))
-                texts[place] += [value] if type(value) is str else []
-        for place, found in kinds.items():
-            if root == "args" and (not place or (place[1:] == () and place[0] not in ("body", "text"))):
-                continue
-            name, source = next((token for token in reversed(place) if type(token) is str), ""), (root, *place)
-            self.offer(Name(root, place), 1, name, source, True)
-            for function in dict.fromkeys(
-                name for kind in _CONVERSIONS if kind in found for name in _CONVERSIONS[kind]
-            ):
-                self.offer(apply(function, Name(root, place)), 2, name, source, True)
-            if any("@" in text for text in texts[place]):
-                for part in ("first", "last"):
-                    self.offer(apply(part, apply("split", Name(root, place), "@")), 2, name, source, True)
-            if 0 in place:
-                self.offer(Name(root, tuple(token for token in place if token != 0)), 2, name, source, True)
-
-    def value(self, candidate: Candidate, example: int) -> Json:
-        if example not in candidate.values:
-            candidate.values[example] = candidate.expression.evaluate(self.contexts[example])
-        return candidate.values[example]
-
-    def gives(self, expression: Expression, wanted: Wanted) -> bool:
-        return all(same(expression.evaluate(self.contexts[example]), value) for example, value in wanted.items())
-
-    def matches(self, wanted: Wanted) -> list[Candidate]:
-        pivot = next((example for example, value in wanted.items() if rarity(value)), next(iter(wanted)))
-        indexed, index = self._indexes.get(pivot) or (0, defaultdict(list))
-        for candidate in self.candidates[indexed:]:
-            index[_bucket(self.value(candidate, pivot))].append(candidate)
-        self._indexes[pivot] = len(self.candidates), index
-        return [
-            candidate
-            for candidate in index.get(_bucket(wanted[pivot]), ())
-            if self.allows(candidate) and all(same(self.value(candidate, at), value) for at, value in wanted.items())
-        ]
-
+class Search(CandidatePool):
     def best(self, name: str, wanted: Wanted, among: list[Candidate] | None = None) -> tuple[float, Expression] | None:
         """The cheapest match that is likely to be more than chance, with its cost."""
         bits, is_constant = evidence(wanted.values()), _is_constant(wanted)
         ranked: list[tuple[float, int, Expression]] = []
-        for candidate in self.matches(wanted) if among is None else among:
+        candidates = self.matches(wanted) if among is None else among
+        for candidate in candidates:
             gain = name_gain(name, candidate.name)
             is_sent = candidate.source[:1] in (("args",), ("item",))
             if is_constant:
@@ -184,7 +118,11 @@ class Search:
         tables: list[tuple[int, int, int, dict[str, Json], Expression]] = []
         for candidate in filter(self.allows, self.candidates):
             pairs = [(self.value(candidate, at), value) for at, value in wanted.items()]
-            if candidate.source[0] == "args" and candidate.cost <= 1 and all(type(sent) is str for sent, _ in pairs):
+            if (
+                candidate.source[0] == "args"
+                and candidate.cost <= SENT_COST
+                and all(type(sent) is str for sent, _ in pairs)
+            ):
                 table = dict(pairs)
                 if all(same(table[sent], value) for sent, value in pairs):
                     tables.append((len(table), -sum(map(len, table)), len(tables), table, candidate.expression))
@@ -201,17 +139,15 @@ class Search:
         options = [
             (sum(same(self.value(candidate, at), value) for at, value in wanted.items()), candidate.expression)
             for candidate in self.candidates
-            if candidate.cost <= 1 and self.allows(candidate) and name_gain(name, candidate.name) == SAME_NAME_GAIN
+            if candidate.cost <= SENT_COST
+            and self.allows(candidate)
+            and name_gain(name, candidate.name) == SAME_NAME_GAIN
         ]
         timed = [
             now for at, value in wanted.items() if self.calls and (now := now_like(name, [(self.calls[at], value)]))
         ]
         options = [*((len(timed), now) for now in timed[:1]), *(option for option in options if option[0])]
         return max([*options, (counts[fingerprint(usual)], constant(usual))], key=lambda option: option[0])[1]
-
-    def _plain(self, example: int, wants: Callable[[Json], bool]) -> list[Candidate]:
-        found = (candidate for candidate in self.candidates if self.allows(candidate))
-        return [candidate for candidate in found if wants(self.value(candidate, example))]
 
     def _clock(self, wanted: Wanted) -> Expression | None:
         """A clock that was sent, spelled anew."""
@@ -222,7 +158,7 @@ class Search:
             return None
         for candidate in self._plain(example, lambda value: type(value) in (str, int)):
             expression = apply("clock", candidate.expression, clock.separator, clock.digits, clock.zone)
-            if candidate.source[:1] == ("args",) and candidate.cost <= 1 and self.gives(expression, wanted):
+            if candidate.source[:1] == ("args",) and candidate.cost <= SENT_COST and self.gives(expression, wanted):
                 return expression
         return None
 
@@ -239,15 +175,17 @@ class Search:
         for candidate in self._plain(examples[0], lies_within):
             spelled = [text_of(self.value(candidate, example)) or "" for example in examples]
             is_everywhere = all(part and part in text for part, text in zip(spelled, texts, strict=True))
-            if is_everywhere and (len(set(spelled)) > 1 or (candidate.is_specific and candidate.cost <= 2)):
+            if is_everywhere and (
+                len(set(spelled)) > 1 or (candidate.is_specific and candidate.cost <= CONVERTED_COST)
+            ):
                 parts.append((spelled, candidate.cost, candidate.expression))
         if self.calls and (timed := clock_in(texts, [self.calls[example] for example in examples])):
             parts.append((timed[0], 0, timed[1]))
         parts.sort(key=lambda part: (-len(set(part[0])), -sum(map(len, part[0])), part[1]))
-        pieces = _cover(texts, [(spelled, expression) for spelled, _, expression in parts[:20]])
+        pieces = cover(texts, [(spelled, expression) for spelled, _, expression in parts[:20]])
         if not pieces or len(pieces) < 2 or all(type(piece) is str for piece in pieces):
             return None
-        return guess(apply("text", *pieces), len(set(texts)) < 2)
+        return guess(apply("text", *pieces), len(set(texts)) < MIN_EXAMPLES)
 
     def _encoded(self, wanted: Wanted) -> Expression | None:
         """Such a text in base64, as a global id is."""
@@ -295,7 +233,7 @@ class Search:
         for source in (
             candidate
             for candidate in sources
-            if candidate.source[:1] == ("args",) and candidate.cost <= 1 and name_gain(name, candidate.name)
+            if candidate.source[:1] == ("args",) and candidate.cost <= SENT_COST and name_gain(name, candidate.name)
         ):
             lists = {example: self.value(source, example) for example in wanted}
             if any(type(items) is not list or len(items) != len(wanted[at]) for at, items in lists.items()):
@@ -321,7 +259,7 @@ class Search:
         numbers = [
             candidate
             for candidate in self._plain(pivot, lambda value: is_number(value) and value != 0)
-            if candidate.cost <= 3 and not _is_key_name(candidate.name)
+            if candidate.cost <= DERIVED_COST and not _is_key_name(candidate.name)
         ][:_MAX_OPERANDS]
         for function in ("multiply", "add", "subtract"):
             for left, right in ((a, b) for a in numbers for b in numbers if a is not b):
@@ -329,7 +267,7 @@ class Search:
                     continue
                 expression = apply(function, left.expression, right.expression)
                 if self.gives(expression, wanted):
-                    return guess(expression, len(wanted) < 3)
+                    return guess(expression, len(wanted) < MIN_FORMULA_EXAMPLES)
         return None
 
     def _optional(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
@@ -348,13 +286,13 @@ class Search:
 
     def conditional(self, name: str, wanted: Wanted, depth: int = 0) -> Expression | None:
         """One expression where a flag or a state has one value, and another elsewhere."""
-        if depth > 1 or len(wanted) < 2:
+        if depth > 1 or len(wanted) < MIN_EXAMPLES:
             return None
         for test, inside in self._conditions(name, wanted):
             sides = [{at: value for at, value in wanted.items() if (at in inside) == side} for side in (True, False)]
             then, otherwise = (self.find(name, side, _MAX_DEPTH - 1) for side in sides)
             if then and otherwise:
-                return guess(If(test, then, otherwise), min(map(len, sides)) < 2)
+                return guess(If(test, then, otherwise), min(map(len, sides)) < MIN_EXAMPLES)
         return None
 
     def _conditions(self, name: str, wanted: Wanted) -> Iterator[tuple[Expression, set[int]]]:
@@ -362,14 +300,16 @@ class Search:
         plain = [
             candidate
             for candidate in self.candidates
-            if candidate.cost <= 2 and isinstance(candidate.expression, Name) and self.allows(candidate)
+            if candidate.cost <= CONVERTED_COST and isinstance(candidate.expression, Name) and self.allows(candidate)
         ]
         for candidate in sorted(plain, key=lambda option: (-_shares_stem(name, option, self, wanted), option.cost)):
             values = {at: self.value(candidate, at) for at in wanted}
             is_name = candidate.is_specific and candidate.source[:1] not in (("args",), ("item",))
             is_name |= candidate.source[:2] == ("args", "path")
             for value in dict.fromkeys(
-                value for value in values.values() if type(value) in (bool, str) and rarity(value) <= 2 and not is_name
+                value
+                for value in values.values()
+                if type(value) in (bool, str) and rarity(value) <= WORD_BITS and not is_name
             ):
                 inside = frozenset(at for at, other in values.items() if same(other, value))
                 tests.setdefault(inside, apply("eq", candidate.expression, value))
@@ -385,7 +325,7 @@ def _shares_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted
     values = [search.value(candidate, example) for example in wanted]
     texts = [
         candidate.name,
-        *(value for value in (*values, *wanted.values()) if type(value) is str and len(value) < 20),
+        *(value for value in (*values, *wanted.values()) if type(value) is str and len(value) <= MAX_STATE_WORD),
     ]
     return any(
         name_gain(name, text) or (name_gain(candidate.name, text) and text != candidate.name and text not in values)
@@ -401,49 +341,6 @@ def _is_key_name(name: str) -> bool:
     return words_of(name)[-1:] in (("id",), ("pk",))
 
 
-def _bucket(value: Json) -> object:
-    if type(value) is Row:
-        return Row, value.serial
-    return (type(value), len(value)) if not is_scalar(value) else value
-
-
 def _is_constant(wanted: Wanted) -> bool:
     first = next(iter(wanted.values()))
     return all(same(value, first) for value in wanted.values())
-
-
-def _cover(texts: list[str], parts: list[tuple[list[str], Expression]]) -> list[str | Expression] | None:
-    """The texts as one sequence of literals and parts, taking a part wherever one fits between word boundaries."""
-    pieces: list[str | Expression] = []
-    positions = [0] * len(texts)
-
-    def fits(spelled: list[str]) -> bool:
-        is_constant = len(set(spelled)) == 1
-        for text, at, part in zip(texts, positions, spelled, strict=True):
-            before, after = text[at - 1 : at], text[at + len(part) : at + len(part) + 1]
-            is_within = (before.isalnum() and part[0].isalnum()) or (after.isalnum() and part[-1].isalnum())
-            is_in_host = is_constant and "://" in text[:at] and text[:at].count("/") < 3
-            is_joined = is_constant and part.isdigit() and (before in (".", "-") or after == ".")
-            if (
-                not text.startswith(part, at)
-                or is_in_host
-                or is_joined
-                or (is_within and (is_constant or before.isdigit()))
-            ):
-                return False
-        return True
-
-    while any(at < len(text) for text, at in zip(texts, positions, strict=True)):
-        if found := next((part for part in parts if fits(part[0])), None):
-            pieces.append(found[1])
-            positions = [at + len(part) for at, part in zip(positions, found[0], strict=True)]
-            continue
-        letters = {text[at : at + 1] for text, at in zip(texts, positions, strict=True)}
-        if len(letters) > 1:
-            tails = [text[at:] for text, at in zip(texts, positions, strict=True)]
-            fresh = random_ending(tails) if len(pieces) > 1 and str(pieces[-1])[-1:] in "-_." else None
-            return [*pieces, fresh] if fresh else None
-        literal = pieces.pop() if pieces and type(pieces[-1]) is str else ""
-        pieces.append(f"{literal}{letters.pop()}")
-        positions = [at + 1 for at in positions]
-    return pieces

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Type
-from truetwin.environment.language.listing import Direction, Sort, Stated
+from truetwin.environment.language.roles import Direction, Sort, Stated
 from truetwin.environment.language.syntax import filter_named, places_named, sort_keys, spelling_of
-from truetwin.environment.learning.calls import Endpoint
+from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.model import Model, Operation, Usage
 from truetwin.messages.calls import Encoding
 from truetwin.messages.http import Request, declares_json, essence_of
@@ -47,7 +47,8 @@ def _usage(model: Model, operation: Operation, endpoint: Endpoint) -> Usage:
     for call in calls:
         for name in syntaxes.keys() & call.parameters.keys():
             given = call.parameters[name]
-            for value in given if type(given) is list and are_scalars(given) else [given]:
+            values = given if type(given) is list and are_scalars(given) else [given]
+            for value in values:
                 example = without_data(value, syntaxes[name], model)
                 if example != PLACEHOLDER and len(example) <= _MAX_EXAMPLE_LENGTH:
                     examples.setdefault(name, {})[example] = None

@@ -6,7 +6,8 @@ from itertools import product
 from typing import get_args
 
 from truetwin.environment.language.links import Link, Links, Unit, Way
-from truetwin.environment.language.listing import Listing, PageToken, Paging
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.roles import PageToken, Paging
 from truetwin.values.names import words_of
 from truetwin.values.urls import query_pairs, split_url
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import Listing, UnknownEffectError
 from truetwin.environment.language.syntax import SortKey
-from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.history.timeline import is_creation_clock
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.recording.calls import Recorded
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json, as_list, is_scalar
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place
 
@@ -21,6 +21,10 @@ _MAX_WORK = 150_000
 """Rows that the search for one list may look at, over all its candidates."""
 _ROWS_PER_TRY, _MAX_ROWS_COUNTED = 50, 200
 EXACT, SAME_ITEMS = 4, 2
+_TRIED_FIRST = 3
+_MIN_GAIN = 0.5
+"""In score. A smaller one may come from a few rows that overlap by chance."""
+_MAX_SORT_DEPTH = 2
 
 
 class ListExample(NamedTuple):
@@ -30,12 +34,16 @@ class ListExample(NamedTuple):
     """Of the rows that it listed."""
 
     def envelope(self) -> list[tuple[Place, Json]]:
-        def outside(value: Json, place: Place) -> Iterator[tuple[Place, Json]]:
-            for name, member in value.items() if type(value) is dict else ():
-                yield from outside(member, (*place, name)) if type(member) is dict else [((*place, name), member)]
-
-        found = outside(self.call.value, ())
+        found = _outside_lists(self.call.value, ())
         return [(place, int(leaf) if place[0] == "headers" and leaf.isdecimal() else leaf) for place, leaf in found]
+
+
+def _outside_lists(value: dict[str, Json], place: Place) -> Iterator[tuple[Place, Json]]:
+    for name, member in value.items():
+        if type(member) is dict:
+            yield from _outside_lists(member, (*place, name))
+        else:
+            yield (*place, name), member
 
 
 class ListTrials:
@@ -53,7 +61,7 @@ class ListTrials:
         self.places = [
             (place, values)
             for place, values in world.places(kind)
-            if any(is_scalar(item) for value in values for item in (value if type(value) is list else [value]))
+            if any(is_scalar(item) for value in values for item in as_list(value))
         ]
         self._work = 0
 
@@ -76,13 +84,15 @@ class ListTrials:
         examples = [example for example in self.examples if name is None or name in example.call.parameters]
         scores = [self.score(listing, example) for example in examples]
         failing = [at for at, score in enumerate(scores) if score < EXACT]
-        for option in options if failing else ():
+        if not failing:
+            return listing
+        for option in options:
             if self._work > _MAX_WORK or not failing:
                 break
             # An option is tried on all the examples only if it lifts one that fails by a whole grade.
-            if any(int(self.score(option, examples[at])) > max(int(scores[at]), 0) for at in failing[:3]):
+            if any(int(self.score(option, examples[at])) > max(int(scores[at]), 0) for at in failing[:_TRIED_FIRST]):
                 new = [self.score(option, example) for example in examples]
-                if sum(new) > sum(scores) + 0.5:
+                if sum(new) > sum(scores) + _MIN_GAIN:
                     listing, scores, failing = option, new, [at for at, score in enumerate(new) if score < EXACT]
         return listing
 
@@ -98,18 +108,16 @@ class ListTrials:
             if is_minted(values[0]) or len(place) > 1:
                 return 4
             is_change = not vocabulary.CHANGE_WORDS.isdisjoint(words_of(name))
-            return (
-                0
-                if is_creation_clock(name)
-                else 1
-                if name in vocabulary.LABELS or is_change
-                else 2
-                if any_clock(values[0])
-                else 3
-            )
+            if is_creation_clock(name):
+                return 0
+            if name in vocabulary.LABELS or is_change:
+                return 1
+            return 2 if any_clock(values[0]) else 3
 
         places = [
-            (rank(place, values), place) for place, values in self.places if is_scalar(values[0]) and len(place) < 3
+            (rank(place, values), place)
+            for place, values in self.places
+            if is_scalar(values[0]) and len(place) <= _MAX_SORT_DEPTH
         ]
         ranked = [place for _, place in sorted(places, key=lambda pair: pair[0]) if str(place[0])[:1] != "@"]
         return [SortKey(place, descending) for place in ranked for descending in (False, True)]

@@ -8,26 +8,16 @@ from msgspec.structs import replace
 from truetwin.environment.language.conditions import Test, tests_in
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Name, Rows
-from truetwin.environment.language.listing import (
-    Filter,
-    Inert,
-    Listing,
-    Paging,
-    Query,
-    Remembered,
-    Role,
-    Sort,
-    Stated,
-    key_text,
-)
+from truetwin.environment.language.listing import Listing, key_text
 from truetwin.environment.language.primitives import text_of
+from truetwin.environment.language.roles import Filter, Inert, Paging, Query, Remembered, Role, Sort, Stated
 from truetwin.environment.language.store import Row
+from truetwin.environment.learning.answers.likely_roles import roles_for
 from truetwin.environment.learning.answers.list_trials import EXACT, SAME_ITEMS, ListExample, ListTrials
-from truetwin.environment.learning.answers.roles import roles_for
-from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.computed import states_of
 from truetwin.environment.learning.history.timeline import is_creation_clock
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.offers import states_of
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.learning.types.layout import plain_name, scope_name
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
@@ -39,6 +29,8 @@ _ROUNDS = 3
 _USUAL_PAGE_SIZES = (10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000)
 _MIN_SORTED = 4
 """Items that must stand in the order of a name before that is taken for more than chance."""
+_LIKELY_SORT_KEYS = 12
+"""The first six fields, each both ways."""
 
 
 class ListLearner:
@@ -61,7 +53,7 @@ class ListLearner:
         trials = ListTrials(world, kind, examples, self.learned, taken)
         listing = searched_listing(trials)
         self.learned.append(listing)
-        for example in examples if isinstance(listing.source, Rows) else ():
+        for example in examples:
             if example.call.capture == 0 and (part := whole_part(trials, listing, example)) is not None:
                 self.whole[kind].add(part)
         return listing
@@ -141,7 +133,9 @@ def _first_order(trials: ListTrials, listing: Listing) -> Listing:
     ]
     has_age = any(is_creation_clock(name) for name in trials.type.fields)
     has_age |= all(type(value) is int for value in trials.world.relations.values[trials.kind][trials.kind.key[0]])
-    for key in trials.sortable()[:12] if plain and not has_age else ():
+    if has_age or not plain:
+        return listing
+    for key in trials.sortable()[:_LIKELY_SORT_KEYS]:
         option = replace(listing, order=(key,), folds_case=True)
         is_apt = key.place[-1] in vocabulary.LABELS or any(
             any_clock(shown[0]) for place, shown in trials.places if place == key.place
@@ -173,7 +167,10 @@ def _orders(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
             yield replace(listing, order=(key,), nulls_last=not listing.nulls_last, newest_first=key.descending)
     states = {name for name, _ in states_of(trials.world, trials.kind)}
     for first in (key for key in keys if key.place[0] in states and len(key.place) == 1):
-        yield from (replace(listing, order=(first, second), newest_first=second.descending) for second in keys[:12])
+        yield from (
+            replace(listing, order=(first, second), newest_first=second.descending)
+            for second in keys[:_LIKELY_SORT_KEYS]
+        )
 
 
 def _defaults(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
@@ -283,7 +280,7 @@ def _judged(trials: ListTrials, listing: Listing) -> Listing:
         for example in trials.examples
         if example not in failing
     )
-    is_guess = any(not example.call.parameters for example in failing) or 2 * len(failing) > len(trials.examples)
+    is_guess = any(not example.call.parameters for example in failing) or len(failing) > len(trials.examples) / 2
     values = dict(trials.places)
     is_guess |= any(is_minted(values[key.place][0]) for key in listing.order[:1] if key.place in values)
     is_guess |= any(test.operator == "nin" for test in listing.unless_asked)
@@ -307,7 +304,7 @@ def _needs_each(trials: ListTrials, listing: Listing, name: str, role: Filter) -
 def whole_part(trials: ListTrials, listing: Listing, example: ListExample) -> tuple[tuple[str, str], ...] | None:
     """The fields and values of which this example shows that every row is known."""
     page = trials.page(listing, example)
-    if page is None or trials.score(listing, example) < SAME_ITEMS or not isinstance(listing.source, Rows):
+    if page is None or not isinstance(listing.source, Rows) or trials.score(listing, example) < SAME_ITEMS:
         return None
     query = listing.query(example.call.parameters, trials.type)
     tests = [test for condition in listing.conditions(query) for test in tests_in(condition)]

@@ -23,19 +23,22 @@ from truetwin.environment.language.expressions import (
     parts_of,
 )
 from truetwin.environment.language.links import Link, Unit
-from truetwin.environment.language.listing import Listing, PageToken, Paging, UnknownEffectError
+from truetwin.environment.language.listing import Listing, UnknownEffectError
 from truetwin.environment.language.primitives import is_number
+from truetwin.environment.language.roles import PageToken, Paging
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.learning.answers.link_styles import DIRECTIONS, direction_of, header_styles, link_styles
 from truetwin.environment.learning.answers.views import column_expression
-from truetwin.environment.learning.calls import Recorded, members_of
-from truetwin.environment.learning.computed import offer_aggregates, offer_row
+from truetwin.environment.learning.evidence import MIN_EXAMPLES
 from truetwin.environment.learning.history.world import World
-from truetwin.environment.learning.search import Search, Wanted, with_names
+from truetwin.environment.learning.offers import offer_aggregates, offer_row
+from truetwin.environment.learning.pool import Wanted
+from truetwin.environment.learning.recording.calls import Recorded, members_of
+from truetwin.environment.learning.search import Search, with_names
 from truetwin.environment.learning.types.layout import Layout
 from truetwin.environment.learning.types.sites import Kind, Site
 from truetwin.environment.model import Reply
-from truetwin.values.jsonvalue import Json, same
+from truetwin.values.jsonvalue import Json, as_list, same
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 
@@ -140,7 +143,9 @@ class _Builder:
         if site.place:
             place = layout.root[:-1] if layout.is_item and site.is_list else site.place
             self._fixed[place] = Show(source, layout.name)
-        for name, column in layout.columns.items() if not layout.root else ():
+        if layout.root:
+            return
+        for name, column in layout.columns.items():
             if name[:1] == "^" or not site.place:
                 read = column_expression(
                     self._world, layout, name, column, source.root if isinstance(source, Name) else "self"
@@ -172,11 +177,7 @@ class _Builder:
 
         def keys_given(option: Expression, at: int) -> list[Json]:
             found, context = option.evaluate(self._search.contexts[at]), self._search.contexts[at]
-            return [
-                context.read(row, site.key[0])
-                for row in (found if type(found) is list else [found])
-                if type(row) is Row
-            ]
+            return [context.read(row, site.key[0]) for row in as_list(found) if type(row) is Row]
 
         exact = (option for option in options if all(keys_given(option, at) == keys for at, keys in wanted.items()))
         loose = (
@@ -195,7 +196,7 @@ class _Builder:
         present = {at: value for at, value in wanted.items() if value is not ABSENT}
         if found := self._fixed.get(place):
             is_list = any(type(value) is list for value in values)
-            if not is_list and isinstance(found, Show) and 2 * len(present) < len(wanted):
+            if not is_list and isinstance(found, Show) and len(present) < len(wanted) / 2:
                 return Guess(Absent())
             blank = self._empty_list(place, values)
             if is_list and isinstance(found, Show) and blank != Constant([]):
@@ -223,7 +224,7 @@ class _Builder:
             return self._about_page(place, name, wanted)
         found = self._search.explain(name, wanted)
         is_telling = any(is_number(value) and value not in (0, 1, 200, 201) for value in values)
-        return guess(found, isinstance(found, Constant) and len(wanted) < 2 and is_telling)
+        return guess(found, isinstance(found, Constant) and len(wanted) < MIN_EXAMPLES and is_telling)
 
     def _empty_list(self, place: Place, values: list[Json]) -> Expression:
         """What stands for a list of no entities."""
@@ -265,9 +266,7 @@ class _Builder:
             return guess(constant(next(iter(wanted.values()))))
         if any(self._world.timeline.deeds[call].shown for call in self._calls):
             known = {at: value for at, value in known.items() if self._is_reproduced(at)} or known
-        found = next(
-            (known_envelope for known_envelope in self._envelopes[place] if self._fits(known_envelope, known)), None
-        )
+        found = next((other for other in self._envelopes[place] if self._fits(other, known)), None)
         found = found or self._paging(name, known) or self._page_fact(name, known)
         if found and not isinstance(found, (Constant, Absent, Guess)):
             self._envelopes[place].append(found)

@@ -4,12 +4,11 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression, View
 from truetwin.environment.language.expressions import Name, Object, Show, WithRest
+from truetwin.environment.learning.history.timeline import SAMPLED_ENTITIES
 from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.types.layout import Column, Layout
 from truetwin.values.jsonvalue import Json, is_blank
 from truetwin.values.pointers import ABSENT, Place
-
-_SAMPLED_ENTITIES = 200
 
 
 def learn_views(world: World) -> None:
@@ -73,9 +72,11 @@ def _optional_columns(world: World, layout: Layout, layouts: list[Layout]) -> tu
         and not other.site.variant
         and not other.site.is_part
     }
+    if not others:
+        return {}, True
     hidden: set[str] = set()
     optional: set[str] = set()
-    for entity in world.relations.entities[kind][:_SAMPLED_ENTITIES] if others else ():
+    for entity in world.relations.entities[kind][:SAMPLED_ENTITIES]:
         held: dict[str, Json] = {}
         for sighting in entity.sightings:
             held |= sighting.fields

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from truetwin.environment.inspection.gaps import has_guess, place_tested
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, If, guess
-from truetwin.environment.language.listing import Listing, Paging, roles_by_name
-from truetwin.environment.learning.calls import Endpoint
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.roles import Paging, roles_by_name
 from truetwin.environment.learning.declared.constraints import constraints_of, reconciled
 from truetwin.environment.learning.declared.errors import RecordedErrors
 from truetwin.environment.learning.declared.unrecorded import Analogies
+from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.model import Create, Delete, Effect, Model, Operation
 from truetwin.messages.calls import Encoding
 from truetwin.messages.http import Recording

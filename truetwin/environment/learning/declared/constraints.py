@@ -10,7 +10,7 @@ from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import IsKind, Name, Where, apply, holds
 from truetwin.environment.language.rules import Breaks
 from truetwin.environment.language.store import Store
-from truetwin.environment.learning.calls import Endpoint, Recorded
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.model import GuardKind
 from truetwin.messages.http import declares_json
 from truetwin.messages.schemas import Contradiction, DeclaredOperation

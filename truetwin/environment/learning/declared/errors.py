@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from truetwin.environment.inspection.gaps import is_borrowed, places_read
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Name, Object, Rows, apply, parts_of
-from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.declared.constraints import Constraint, context_of
 from truetwin.environment.learning.declared.unrecorded import Unrecorded, rewritten
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.learning.refusals.guards import GUARD_ORDER, ErrorExample, guard_like, names_member
 from truetwin.environment.learning.refusals.objections import Objection
 from truetwin.environment.learning.types.sites import Kind

@@ -26,7 +26,7 @@ from truetwin.environment.language.expressions import (
     parts_of,
 )
 from truetwin.environment.language.listing import Listing
-from truetwin.environment.learning.calls import Endpoint
+from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.writes.examples import is_stamp
 from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Update

@@ -5,15 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.history.histories import SELF, Histories
 from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline, is_creation_clock
+from truetwin.environment.learning.recording.calls import Recorded
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import fingerprint, is_blank, same
 from truetwin.values.pointers import ABSENT
+
+_RECENT_WRITES = 50
+"""How far back the write that made or deleted an entity is looked for."""
 
 
 class Lifetimes:
@@ -42,7 +45,7 @@ class Lifetimes:
 
     def _last_write(self, after: int, until: int) -> list[Recorded]:
         start, end = (bisect_right(self._writes, at, key=lambda call: call.index) for at in (after, until))
-        return self._writes[max(start, end - 50) : end][::-1]
+        return self._writes[max(start, end - _RECENT_WRITES) : end][::-1]
 
     def _compare_lists(self) -> None:
         """One read that lists more, or fewer, than it did shows entities coming or going."""
@@ -71,7 +74,7 @@ class Lifetimes:
             return entity.first
         named = self._relations.named_by(entity, entity.first)
         parents = [parent for name, found in named if type(entity.latest.get(name)) is not list for parent in found]
-        is_edited = any(reach.route == SELF for reach in self._histories.of[entity].between(-1, entity.first.index))
+        is_edited = any(reach.approach == SELF for reach in self._histories.of[entity].between(-1, entity.first.index))
         if entity in self._arrived and not is_edited:
             reaching = {reach.call for parent in parents for reach in self._histories.of[parent].reaches}
             found = next((call for call in writes if call in reaching), next(iter(writes), None))
@@ -96,7 +99,7 @@ class Lifetimes:
         waiting = list(self.died)
         for entity, until in gone.items():
             history, since = self._histories.of[entity], entity.sightings[-1].call.index
-            own = [reach.call for reach in history.between(since - 1, until) if reach.route == SELF]
+            own = [reach.call for reach in history.between(since - 1, until) if reach.approach == SELF]
             if entity not in self.died and own and entity.missed:
                 self.died[entity], self._timeline.deeds[own[-1]].effect = own[-1], "delete"
                 waiting.append(entity)
@@ -120,7 +123,9 @@ class Lifetimes:
         deleter = self.died[parent]
         for kind, references in self._relations.references.items():
             for name, (named, field) in references.items():
-                for child in self._holders(parent, kind, name, field) if named is parent.kind else ():
+                if named is not parent.kind:
+                    continue
+                for child in self._holders(parent, kind, name, field):
                     is_alive = child not in self.died and self.born.get(child, child.first).index <= deleter.index
                     if is_alive and child is not parent:
                         yield child, name
@@ -136,7 +141,7 @@ class Lifetimes:
             lost = self._lost[kind, name] = defaultdict(list)
             for entity in self._relations.entities[kind]:
                 for before, after in pairwise(self._histories.of[entity].runs.get(name, ())):
-                    if after.value is None and not (after.cause and after.cause.route == SELF):
+                    if after.value is None and not (after.cause and after.cause.approach == SELF):
                         lost[fingerprint(before.value)].append(entity)
         return self._lost[kind, name]
 

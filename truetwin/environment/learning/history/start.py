@@ -49,7 +49,7 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
             unknown = [name for name in unknown if name[:1] in "@^/"]
         # Only a parent that most entities lie under is guessed.
         known = world.relations.values[entity.kind]
-        unknown = [name for name in unknown if name[:1] != "@" or 2 * len(known[name]) >= len(known[kind.key[0]])]
+        unknown = [name for name in unknown if name[:1] != "@" or len(known[name]) >= len(known[kind.key[0]]) / 2]
         filled = {name: value for name in unknown if (value := usual[entity.kind, name][0]) is not ABSENT}
         guessed = row.guessed.union(
             set(unsure) - set(unknown), (name for name in unknown if not usual[entity.kind, name][1])
@@ -60,7 +60,7 @@ def initial_rows(world: World, computed: Computed) -> tuple[Row, ...]:
     written = {
         entity.kind
         for entity, history in world.histories.of.items()
-        if any(reach.route in (NEW, SELF) for reach in history.reaches)
+        if any(reach.approach in (NEW, SELF) for reach in history.reaches)
     }
     rows = _with_unseen_recounted(world, rows)
     store = Store(rows)

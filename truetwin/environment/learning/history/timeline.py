@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant
 from truetwin.environment.learning.types.addresses import Address, Addresses
 from truetwin.environment.learning.types.layout import QUERY_FIELD, Layout, Layouts, plain_name, scope_name
 from truetwin.environment.learning.types.sites import Kind, Occurrence, Site, is_word_like
@@ -19,7 +20,14 @@ from truetwin.values.pointers import ABSENT, Place, last_name, leaves, value_at
 from truetwin.values.urls import decode_segment
 
 MISSING_STATUSES = (400, 403, 404, 410)
+SAMPLED_ENTITIES = 200
+"""Of one type, where a rule is tested on each. More cost time, and seldom refute what these let stand."""
 _MAX_RECEIPT_DEPTH = 6
+_MAX_KEY_DIGITS = 29
+_MIN_AGREEMENT = 0.9
+"""Of the fields of two objects with one key under different parents, for them to be one entity."""
+_MIN_ECHOED = 0.5
+"""Of what a create sent, in the entity that it is taken to have made. The application may respell the rest."""
 
 
 class Observation(NamedTuple):
@@ -181,13 +189,15 @@ class Timeline:
         """A path holds text, where the field may hold a number."""
         shown = next((site.sample[0][name] for site in kind.sites if name in site.sample[0]), "")
         text = id_text(value) or ""
-        return int(text) if type(shown) is int and text.isdecimal() and len(text) < 30 else text
+        return int(text) if type(shown) is int and text.isdecimal() and len(text) <= _MAX_KEY_DIGITS else text
 
     def _known(
         self, call: Recorded, kind: Kind, fields: dict[str, Json], layout: Layout | None
     ) -> ObservedEntity | None:
         names = [name for name in (*kind.key[:1], *sorted(self._lookups[kind])) if id_text(fields.get(name))]
-        for name in dict.fromkeys(names) if kind.key else [""]:
+        if not kind.key:
+            names = [""]
+        for name in dict.fromkeys(names):
             found = [
                 entity
                 for entity in self._holding.get((call.capture, kind, name, id_text(fields.get(name))), ())
@@ -205,7 +215,9 @@ class Timeline:
             return True
         if any(name in kind.key or name == by or name in self.scoped[kind] for name in differing):
             return False
-        if by in kind.key[:1] and (not is_word_like(fields[by]) or (layout and _agreement(latest, fields) > 0.9)):
+        if by in kind.key[:1] and (
+            not is_word_like(fields[by]) or (layout and _agreement(latest, fields) > _MIN_AGREEMENT)
+        ):
             return True
         if by in kind.key[:1] and layout and any(sighting.layout for sighting in entity.sightings[-3:]):
             self.scoped[kind].update(differing)
@@ -228,9 +240,12 @@ class Timeline:
             deed.subjects[address.name] = found
             is_read = not call.endpoint.is_write and not call.exchange.request.query
             if address is addresses[-1] and (call.status in (404, 410) or is_read):
-                self._absent.update((call.capture, address.kind, id_text(next(iter(it.values()), ""))) for it in named)
-                for entity in found if call.status in MISSING_STATUSES and address.name == "self" else ():
-                    entity.missed = entity.missed or call
+                self._absent.update(
+                    (call.capture, address.kind, id_text(next(iter(keys.values()), ""))) for keys in named
+                )
+                if call.status in MISSING_STATUSES and address.name == "self":
+                    for entity in found:
+                        entity.missed = entity.missed or call
 
     def _would_create(self, call: Recorded) -> bool:
         endpoint = call.endpoint
@@ -243,9 +258,11 @@ class Timeline:
         endpoint, named = call.endpoint, deed.subjects.get("self", [])
         new = [entity for entity in deed.shown if entity.first is call and entity not in named]
         is_bulk = any(type(value) is list and len(value) == len(new) for value in call.sent.values())
-        if endpoint.deletes:
-            deed.effect = "update" if self.addresses.unlinks(endpoint) else "delete"
-            for entity in named if deed.effect == "delete" else ():
+        if endpoint.deletes and self.addresses.unlinks(endpoint):
+            deed.effect = "update"
+        elif endpoint.deletes:
+            deed.effect = "delete"
+            for entity in named:
                 entity.deleter = entity.deleter or call
         elif new and endpoint.tool.method != "PATCH" and (len(deed.shown) == 1 or is_bulk):
             deed.created = new if endpoint.tool.method == "POST" or endpoint.slots or is_bulk else []
@@ -264,12 +281,12 @@ class Timeline:
         if not self._would_create(call) or (entity.kind.is_document and not entity.kind.key):
             return False
         key = id_text(next((value for named in own.values(call) for value in named.values()), ""))
-        if call.response.status == 201 or (call.capture, entity.kind, key) in self._absent:
+        if call.response.status == HTTPStatus.CREATED or (call.capture, entity.kind, key) in self._absent:
             return True
         born = (any_clock(value) for name, value in entity.latest.items() if is_creation_clock(name))
         if clock := next(filter(None, born), None):
             return call.happened_at(clock)
-        if any(other.response.status == 201 for other in call.endpoint.successes):
+        if any(other.response.status == HTTPStatus.CREATED for other in call.endpoint.successes):
             return False
         has_create = entity.kind in self.addresses.creates.values()
         return (call.capture, entity.kind) in self._listed or not has_create or bool(call.endpoint.verbs)
@@ -280,7 +297,7 @@ class Timeline:
         for place, value in _keys_announced(call, self._key_names):
             kind, item = (
                 self.addresses.kind_announced(call.endpoint, place, value),
-                tuple(it for it in place if type(it) is int),
+                tuple(step for step in place if type(step) is int),
             )
             if kind is None or item in made:
                 continue
@@ -300,13 +317,15 @@ class Timeline:
             if deed.effect == "create" and not deed.created:
                 for text in {value for value in call.sent.values() if type(value) is str and value}:
                     waiting[call.capture, self.addresses.creates[call.endpoint], text].append(call)
-        for entity in self.entities if waiting else ():
+        if not waiting:
+            return
+        for entity in self.entities:
             fields = entity.sightings[0].fields
             texts = {value for value in fields.values() if type(value) is str}
             calls = [call for text in texts for call in waiting.get((entity.capture, entity.kind, text), ())]
             calls = [call for call in calls if call.index < entity.first.index and not self.deeds[call].created]
             best = max(calls, key=lambda call: (_echoes(call, fields), -call.index), default=None)
-            if best and not entity.creator and _echoes(best, fields) > 0.5:
+            if best and not entity.creator and _echoes(best, fields) > _MIN_ECHOED:
                 entity.creator, self.deeds[best].created = best, [entity]
                 entity.sightings.insert(0, Observation(best, None, self._scope(best, entity.kind, None)))
 

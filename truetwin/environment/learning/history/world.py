@@ -11,15 +11,15 @@ from truetwin.environment.language.conditions import comparable
 from truetwin.environment.language.context import Context, Reference, Type, View
 from truetwin.environment.language.store import Row, Store
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, varied
 from truetwin.environment.learning.history.histories import NEW, Histories, Run
 from truetwin.environment.learning.history.lifetimes import Lifetimes
 from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline, is_creation_clock
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, varied
 from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import Json, fingerprint, is_blank
+from truetwin.values.jsonvalue import Json, as_list, fingerprint, is_blank
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place
 
@@ -41,7 +41,9 @@ class World:
             endpoint: varied(endpoint.successes, MAX_WRITES if endpoint.is_write else MAX_READS)
             for endpoint in endpoints
         }
-        self.errors = {it: varied([call for call in it.calls if not call.ok], MAX_ERRORS) for it in endpoints}
+        self.errors = {
+            endpoint: varied([call for call in endpoint.calls if not call.ok], MAX_ERRORS) for endpoint in endpoints
+        }
         self.before: dict[Recorded, Store] = {}
         self.after: dict[Recorded, Store] = {}
         self.initial: list[Row] = []
@@ -74,7 +76,7 @@ class World:
     def blank_text(self) -> Json:
         """What the application's texts mostly are when they have no value: null, or empty."""
         columns = (values[:_SAMPLED_VALUES] for fields in self.relations.values.values() for values in fields.values())
-        texts = [values for values in columns if any(type(it) is str and not any_clock(it) for it in values)]
+        texts = [values for values in columns if any(type(value) is str and not any_clock(value) for value in values)]
         return None if sum(None in values for values in texts) > sum("" in values for values in texts) else ""
 
     def row(self, entity: ObservedEntity, store: Store) -> Row | None:
@@ -93,7 +95,10 @@ class World:
         born, serial = self.lifetimes.born, 0
         for kind, entities in self.relations.entities.items():
             old = self._by_age(kind, [entity for entity in entities if entity not in born])
-            for entity in [*old, *sorted((it for it in entities if it in born), key=lambda it: born[it].index)]:
+            for entity in [
+                *old,
+                *sorted((made for made in entities if made in born), key=lambda made: born[made].index),
+            ]:
                 entity.serial = serial = serial + 1
 
     def _by_age(self, kind: Kind, entities: list[ObservedEntity]) -> list[ObservedEntity]:
@@ -106,11 +111,17 @@ class World:
         entities = list(dict.fromkeys([*listed, *entities]))
         longest = [entity for entity in deeds[unsorted[0]].shown if entity in known] if unsorted else []
         for name in (*kind.key[:1], *filter(is_creation_clock, self.relations.values[kind])):
-            ages = {it: comparable(it.latest[name]) for it in entities if it.latest.get(name, ABSENT) is not ABSENT}
+            ages = {
+                entity: comparable(entity.latest[name])
+                for entity in entities
+                if entity.latest.get(name, ABSENT) is not ABSENT
+            }
             if ages and all(rank < 2 for rank, _ in ages.values()):
                 shown = [ages[entity] for entity in longest if entity in ages]
                 is_newest_first = bool(shown) and shown[0] > shown[-1]
-                return sorted(entities[::-1] if is_newest_first else entities, key=lambda it: ages.get(it, (3, 0)))
+                return sorted(
+                    entities[::-1] if is_newest_first else entities, key=lambda entity: ages.get(entity, (3, 0))
+                )
         return entities
 
     def _replay(self, sampled: set[Recorded]) -> None:
@@ -118,7 +129,7 @@ class World:
         changes: defaultdict[Recorded, list[tuple[ObservedEntity, str, Json]]] = defaultdict(list)
         for entity, name, run in self.histories.changes():
             is_first = run is self.histories.of[entity].runs[name][0]
-            if not is_first or (run.cause and run.cause.route != NEW):
+            if not is_first or (run.cause and run.cause.approach != NEW):
                 changes[run.cause.call if run.cause else run.first].append((entity, name, run.value))
             if is_first:
                 rows[entity] = self._started(rows[entity], entity, name, run)
@@ -129,7 +140,7 @@ class World:
         for events, moments in ((births, self.lifetimes.born), (deaths, self.lifetimes.died)):
             for entity, call in moments.items():
                 events[call].append(entity)
-        old = sorted((it for it in rows if it not in self.lifetimes.born), key=lambda it: it.serial)
+        old = sorted((entity for entity in rows if entity not in self.lifetimes.born), key=lambda entity: entity.serial)
         # The first capture gives the data. A type of which it shows nothing starts as in the next that does.
         sources = {entity.kind: entity.capture for entity in reversed(self.timeline.entities)}
         sources |= {
@@ -164,7 +175,7 @@ class World:
 
     def _started(self, row: Row, entity: ObservedEntity, name: str, run: Run) -> Row:
         """With the field's first value. If a write gave the first that was seen, what was there before is a guess."""
-        value, is_guess = run.value, run.cause is not None and run.cause.route != NEW
+        value, is_guess = run.value, run.cause is not None and run.cause.approach != NEW
         if is_guess and type(value) is bool:
             value = not value
         elif is_guess and (earlier := self._earlier(entity.kind, name, value)) is not ABSENT:
@@ -230,7 +241,7 @@ class World:
                     (*place, field) for field in self.relations.values[named[0]] if field in vocabulary.LABELS
                 )
                 aliases.setdefault(spelling_of([*words, "id"]), meant)
-            elif any(type(item) is dict for value in values for item in (value if type(value) is list else [value])):
+            elif any(type(item) is dict for value in values for item in as_list(value)):
                 inner = [found for found, _ in _inner_places(place, values, 2) if len(found) > len(place)]
                 meant = (
                     tuple(found for found in inner if str(found[-1]).lower() in vocabulary.LABELS | {"address"})
@@ -268,8 +279,10 @@ def _shorter(words: list[str], is_nested: bool, is_own: bool) -> Iterator[list[s
 
 def _inner_places(place: Place, values: list[Json], depth: int) -> Iterator[tuple[Place, list[Json]]]:
     yield place, values
+    if depth <= 1:
+        return
     members: defaultdict[Json, list[Json]] = defaultdict(list)
-    for item in (item for value in values for item in (value if type(value) is list else [value])) if depth > 1 else ():
+    for item in (item for value in values for item in as_list(value)):
         if type(item) is dict:
             is_pair = "value" in item and type(item.get("key", item.get("name"))) is str
             for name, member in [

@@ -11,10 +11,10 @@ from truetwin.environment.language.context import Context, Expression
 from truetwin.environment.language.expressions import Array, Constant, Fresh, Name, Object, apply, holds
 from truetwin.environment.language.listing import UnknownEffectError
 from truetwin.environment.language.primitives import text_of
-from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.generated import now_like
 from truetwin.environment.learning.history.world import World
-from truetwin.environment.learning.refusals.objections import UNREADABLE, Causes, Objection, Target
+from truetwin.environment.learning.recording.calls import Recorded
+from truetwin.environment.learning.refusals.objections import UNREADABLE, Objection, Objections, Target
 from truetwin.environment.model import Guard, GuardKind, Reply
 from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import singular, words_of
@@ -45,6 +45,8 @@ _STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {
     "stale": (409, 412),
     "page": (404, 416),
 }
+_SURE_WEIGHT = 2
+"""Two signs, such as the member's name and a cue in the message; or a status that says it all."""
 
 
 class ErrorExample(NamedTuple):
@@ -63,12 +65,12 @@ class Guards:
             target.endpoint: [self._context(target, call) for call in world.examples[target.endpoint]]
             for target in targets
         }
-        self._causes = {target.endpoint: list(Causes(world, target).general()) for target in targets}
-        self._lessons = {
-            target.endpoint: [self._lesson(target, call) for call in world.errors[target.endpoint]]
+        self._causes = {target.endpoint: list(Objections(world, target).general()) for target in targets}
+        self._errors = {
+            target.endpoint: [self._explained(target, call) for call in world.errors[target.endpoint]]
             for target in targets
         }
-        self._every = [lesson for lessons in self._lessons.values() for lesson in lessons]
+        self._every = [error for errors in self._errors.values() for error in errors]
 
     def _context(self, target: Target, call: Recorded) -> Context:
         context = self._world.context(call, is_done=False)
@@ -79,9 +81,9 @@ class Guards:
     def _is_refuted(self, target: Target, test: Expression) -> bool:
         return any(_holds(test, context) for context in self._successes[target.endpoint])
 
-    def _lesson(self, target: Target, call: Recorded) -> ErrorExample:
+    def _explained(self, target: Target, call: Recorded) -> ErrorExample:
         context, text = self._context(target, call), call.response.body.text.lower()
-        causes = [*self._causes[target.endpoint], *Causes(self._world, target).shown_by(call, context)]
+        causes = [*self._causes[target.endpoint], *Objections(self._world, target).shown_by(call, context)]
         holding = [
             cause
             for cause in causes
@@ -106,7 +108,7 @@ class Guards:
                 call, Objection("same-call", test), [], self._is_refuted(target, is_same) or test != is_same
             )
         cause = ranked[0]
-        is_guess = weight(cause) < 2 and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
+        is_guess = weight(cause) < _SURE_WEIGHT and (len(ranked) > 1 or cause.kind in ("enum", "range", "state"))
         others = {
             other.member: other
             for other in ranked
@@ -118,18 +120,16 @@ class Guards:
     def of(self, target: Target) -> tuple[list[Guard], list[Expression]]:
         """The guards, and the tests of calls that may be refused in a way that no record shows."""
         guards: dict[str, Guard] = {}
-        doubts, own = [], self._lessons[target.endpoint]
+        doubts, own = [], self._errors[target.endpoint]
         # What an application says of a deleted entity may not be what it says of one that never was.
-        for lesson in sorted(
-            own, key=lambda lesson: bool(self._world.timeline.deeds[lesson.call].subjects.get("self"))
-        ):
-            if len(lesson.together) > 1:
-                every = lesson.cause._replace(test=apply("and", *(other.test for other in lesson.together)))
-                guards[str(every.test)] = guard_like(lesson._replace(together=()), every, lesson.is_guess)
-                for cause in lesson.together:
-                    guards.setdefault(str(cause.test), guard_like(lesson, cause, is_guess=True))
-            elif lesson.cause.kind != "same-call" or not self._is_refuted(target, lesson.cause.test):
-                guard = guard_like(lesson, lesson.cause, lesson.is_guess)
+        for error in sorted(own, key=lambda error: bool(self._world.timeline.deeds[error.call].subjects.get("self"))):
+            if len(error.together) > 1:
+                every = error.cause._replace(test=apply("and", *(other.test for other in error.together)))
+                guards[str(every.test)] = guard_like(error._replace(together=()), every, error.is_guess)
+                for cause in error.together:
+                    guards.setdefault(str(cause.test), guard_like(error, cause, is_guess=True))
+            elif error.cause.kind != "same-call" or not self._is_refuted(target, error.cause.test):
+                guard = guard_like(error, error.cause, error.is_guess)
                 first = guards.setdefault(str(guard.test), guard)
                 # Two errors for one test show that it is not the whole reason.
                 if (first.reply.form.status, first.reply.value) != (guard.reply.form.status, guard.reply.value):
@@ -141,13 +141,13 @@ class Guards:
                 guards[str(cause.test)] = guard_like(donor, cause, is_guess=True)
             elif cause.kind in ("duplicate", "dangling", "stale"):
                 doubts.append(cause.test)
-        for lesson in self._every if target.sent else ():
-            cause, is_known = lesson.cause, str(lesson.cause.test) in guards
+        for error in self._every:
+            cause, is_known = error.cause, str(error.cause.test) in guards
             is_about_a_value = (
-                cause.kind in ("enum", "range") and cause.about is target.kind and lesson.call.endpoint.is_write
+                cause.kind in ("enum", "range") and cause.about is target.kind and error.call.endpoint.is_write
             )
-            if is_about_a_value and not is_known and not self._is_refuted(target, cause.test):
-                guards[str(cause.test)] = guard_like(lesson, cause, is_guess=True)
+            if target.sent and is_about_a_value and not is_known and not self._is_refuted(target, cause.test):
+                guards[str(cause.test)] = guard_like(error, cause, is_guess=True)
         always = str(apply("given", Name("args")))
         return sorted(
             guards.values(),
@@ -161,8 +161,8 @@ class Guards:
     def _donor(self, target: Target, cause: Objection) -> ErrorExample | None:
         """The recorded error that is most like the one which this cause would give."""
 
-        def closeness(lesson: ErrorExample) -> tuple[bool, ...]:
-            endpoint, theirs = lesson.call.endpoint, lesson.cause
+        def closeness(error: ErrorExample) -> tuple[bool, ...]:
+            endpoint, theirs = error.call.endpoint, error.cause
             return (
                 theirs.about is cause.about and theirs.member == cause.member,
                 theirs.expects == cause.expects,
@@ -170,7 +170,7 @@ class Guards:
                 endpoint is target.endpoint,
                 len(theirs.values) == len(cause.values),
                 endpoint.tool.method == target.endpoint.tool.method,
-                not self._world.timeline.deeds[lesson.call].subjects.get("self"),
+                not self._world.timeline.deeds[error.call].subjects.get("self"),
             )
 
         alike = [example for example in self._every if example.cause.kind == cause.kind]
@@ -187,10 +187,10 @@ class Guards:
         )
 
 
-def guard_like(lesson: ErrorExample, cause: Objection, is_guess: bool) -> Guard:
-    """One that answers this cause as the application answered the lesson's."""
-    call, theirs = lesson.call, lesson.cause
-    quoted = [(value, ours) for value, ours in zip(lesson.quoted, cause.values, strict=False) if value is not ABSENT]
+def guard_like(error: ErrorExample, cause: Objection, is_guess: bool) -> Guard:
+    """One that answers this cause as the application answered the example's."""
+    call, theirs = error.call, error.cause
+    quoted = [(value, ours) for value, ours in zip(error.quoted, cause.values, strict=False) if value is not ABSENT]
     wholes = [(call.arguments[part], Name("args", (part,))) for part in ("body", "text") if call.arguments.get(part)]
     wholes.append((call.exchange.request.path, Name("request", ("path",))))
     spellings = (str, str.capitalize, lambda name: "".join(map(str.title, words_of(name))))
@@ -202,7 +202,7 @@ def guard_like(lesson: ErrorExample, cause: Objection, is_guess: bool) -> Guard:
     template = _ErrorTemplate(
         call, [*quoted, *wholes] if cause.kind != "same-call" else [], words, cause.kind != "missing"
     )
-    value = _about_only(call.value, theirs.member, [other.member for other in lesson.together])
+    value = _about_only(call.value, theirs.member, [other.member for other in error.together])
     reply = Reply(form_of(call.response), template.of(value), (call.exchange.ordinal,))
     return Guard(cause.kind, cause.test, reply, is_guess)
 

@@ -17,11 +17,12 @@ from truetwin.environment.language.expressions import (
     apply,
     parts_of,
 )
-from truetwin.environment.language.listing import Listing, Paging, Sort, Stated, Unreadable
+from truetwin.environment.language.listing import Listing
 from truetwin.environment.language.primitives import is_number
-from truetwin.environment.learning.calls import Endpoint, Recorded
-from truetwin.environment.learning.computed import states_of
+from truetwin.environment.language.roles import Paging, Sort, Stated, Unreadable
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.offers import states_of
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.learning.writes.examples import SentValue
@@ -64,7 +65,7 @@ class Target(NamedTuple):
     listing: Listing | None
 
 
-class Causes:
+class Objections:
     def __init__(self, world: World, target: Target) -> None:
         self._world, self._target = world, target
         self._successes = world.examples[target.endpoint]
@@ -86,8 +87,8 @@ class Causes:
             yield from self._without_consent(target.kind)
         yield from self._required()
         yield from self._of_query(target.listing) if target.listing else ()
-        for field, sent in target.sent.items() if target.kind else ():
-            if sent.place[:1] in (("body",), ("query",)):
+        for field, sent in target.sent.items():
+            if target.kind and sent.place[:1] in (("body",), ("query",)):
                 yield from self._of_member(field, sent)
         if target.kind and "self" in target.subjects and target.endpoint.is_write:
             yield from self._stale_header(target.kind)
@@ -297,7 +298,7 @@ class Causes:
             known = {sample for sample in good if type(sample) is str}
             offered = _offered(call, known, value)
             is_set = offered or (
-                known and (len(known) * 2 <= len(good) or not vocabulary.STATE_WORDS.isdisjoint(words_of(member)))
+                known and (len(known) <= len(good) / 2 or not vocabulary.STATE_WORDS.isdisjoint(words_of(member)))
             )
             is_set = is_set and not is_stand_in(value)
             is_other = apply("not", apply("among", argument, [None, *sorted(known | offered)]))
@@ -316,7 +317,9 @@ class Causes:
             yield Objection(
                 "state", apply("eq", Name(bound, (field,)), value), value if type(value) is str else field, key, kind
             )
-        for other, references in self._world.relations.references.items() if call.endpoint.deletes else ():
+        if not call.endpoint.deletes:
+            return
+        for other, references in self._world.relations.references.items():
             for field, (named, by) in references.items():
                 if named is kind:
                     yield Objection(

@@ -5,15 +5,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, members_of
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant, empty_list_in, members_of
 from truetwin.environment.learning.types.arguments import Naming, Namings
 from truetwin.environment.learning.types.layout import QUERY_FIELD, document_kind, scope_name
-from truetwin.environment.learning.types.sites import Kind, Occurrence, Site, is_minted, key_of
+from truetwin.environment.learning.types.sites import (
+    Kind,
+    Occurrence,
+    Site,
+    is_minted,
+    is_new_each_time,
+    made_at,
+    shows_only_known,
+)
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, are_scalars, fingerprint, is_scalar
+from truetwin.values.jsonvalue import Json, are_scalars, as_list, fingerprint, is_scalar
 from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import ABSENT, Place, last_name, value_at
 
+_MIN_KNOWN_SHARE = 0.5
+"""Of a parameter's values, among the keys of a type that the route is not named for."""
 RoutePrefix = tuple[str | None, ...]
 
 
@@ -39,7 +49,7 @@ class Address(NamedTuple):
             return [dict(self.fixed)]
         options = (
             {self.other_key: key} if self.other_key and id_text(key) in self.other_texts else named | {first: key}
-            for key in _as_list(named[first])
+            for key in as_list(named[first])
         )
         return [option for option in options if all(map(id_text, option.values()))]
 
@@ -144,7 +154,7 @@ class Addresses:
             for name in dict.fromkeys((*kind.key[:1], *(name for site in kind.sites for name in site.key_like))):
                 is_key = name == kind.key[0]
                 share = len(texts & self.shown_values(kind, name)) / (len(texts) or 1) if is_home or is_key else 0
-                if (is_home and (share or is_key)) or (share > 0.5 and not any(map(str.isdigit, texts))):
+                if (is_home and (share or is_key)) or (share > _MIN_KNOWN_SHARE and not any(map(str.isdigit, texts))):
                     yield (is_home, share, is_key), kind, name
 
         best = max((claim for kind in self._kinds for claim in claims(kind)), key=lambda claim: claim[0], default=None)
@@ -171,7 +181,7 @@ class Addresses:
         names_known = (
             not site and any(self._names_known(kind, call) for call in endpoint.successes[:1]) if kind else False
         )
-        return None if names_known or self._holds_list(endpoint) or (site and _shows_only_known(site)) else kind
+        return None if names_known or self._holds_list(endpoint) or (site and shows_only_known(site)) else kind
 
     def _sends_no_key(self, endpoint: Endpoint, kind: Kind) -> bool:
         """Whether a route beside a type's own sends no key that was shown before, and so may be its create."""
@@ -206,7 +216,7 @@ class Addresses:
             for inner in kind.sites
             if inner.outer and inner.outer.kind is holder[0] and spelling_of(words_of(inner.name)) == endpoint.nouns[0]
         ]
-        return any(endpoint.collection != home for site in held if site.kind for home in _made_at(site.kind))
+        return any(endpoint.collection != home for site in held if site.kind for home in made_at(site.kind))
 
     def unlinks(self, endpoint: Endpoint) -> bool:
         """Whether a delete takes an entity out of another's list, and leaves it be."""
@@ -294,7 +304,7 @@ class Addresses:
             return site.echo_of(address.fields[0][1]) is not None
         if endpoint.is_write:
             return endpoint not in self.creates and (
-                not site or site.is_list or not _is_new_each_time(site) or site.kind is not address.kind
+                not site or site.is_list or not is_new_each_time(site) or site.kind is not address.kind
             )
         return endpoint in self.parts
 
@@ -316,7 +326,7 @@ class Addresses:
             return None
         found = (self._sent_key(endpoint, kind, calls) for kind in self._kinds if not kind.is_document)
         best = max(filter(None, found), key=lambda claim: claim[0], default=None)
-        if best and site and not site.is_list and (site.kind is not best[1].kind) and _is_new_each_time(site):
+        if best and site and not site.is_list and (site.kind is not best[1].kind) and is_new_each_time(site):
             return None
         if best is None and endpoint.named_steps:
             naming = self._namings.of_sent(endpoint)
@@ -370,7 +380,7 @@ class Addresses:
             if not (place := next(usable, None)):
                 return None
             fields.append((name, place))
-        sent = [key for call in calls for key in _as_list(call.sent[fields[0][1]])]
+        sent = [key for call in calls for key in as_list(call.sent[fields[0][1]])]
         known = [key for key in sent if id_text(key) in self.shown_values(kind, kind.key[0])]
         if not is_home and not (known and all(map(is_minted, known))):
             return None
@@ -397,44 +407,6 @@ def _is_unshown(argument: Place, site: Site) -> bool:
     return not any(id_text(held) == id_text(call.sent[argument]) for call, held in shown)
 
 
-def _made_at(kind: Kind) -> set[RoutePrefix]:
-    """The collections under which its entities are read or made one at a time."""
-    return {site.endpoint.collection for site in kind.sites if not site.outer and not site.is_list}
-
-
-def _shows_only_known(site: Site) -> bool:
-    """Whether each entity in a write's answers had been shown before."""
-    assert site.kind is not None
-    first: dict[Json, int] = {}
-    for call, _, value in (occurrence for other in site.kind.sites for occurrence in other.occurrences):
-        key = call.capture, key_of(value, site.key)
-        first[key] = min(first.get(key, call.index), call.index)
-    return all(first[call.capture, key_of(value, site.key)] < call.index for call, _, value in site.occurrences)
-
-
-def _is_new_each_time(site: Site) -> bool:
-    keys = {id_text(occurrence.value.get(site.key[0])) for occurrence in site.occurrences}
-    is_made = not site.endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS) or not site.endpoint.verbs
-    return (
-        len(keys) == len(site.occurrences)
-        and site.endpoint.tool.method == "POST"
-        and is_made
-        and not _shows_only_known(site)
-    )
-
-
-def _as_list(value: Json) -> list[Json]:
-    return value if type(value) is list else [value]
-
-
 def _holds_keys(call: Recorded, place: Place) -> bool:
     value = call.sent.get(place, ABSENT)
     return value is not ABSENT and (is_scalar(value) or (type(value) is list and are_scalars(value)))
-
-
-def empty_list_in(call: Recorded) -> Place | None:
-    body = call.value.get("body")
-    if body == []:
-        return ("body",)
-    members = body.items() if type(body) is dict else ()
-    return next((("body", name) for name, member in members if member == []), None)

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import name_gain
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.learning.types.sites import Kind, Site, is_minted, key_of, key_preference
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json
+from truetwin.values.jsonvalue import Json, as_list
 from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import Place, last_name
 
@@ -66,22 +66,22 @@ class Namings:
             sent = calls[0].sent if calls else {}
             for place in [place for place in sent if _is_key_argument(place) or _is_named_for(place, kind)]:
                 fields = [self._fields_holding(kind, call, place) for call in calls]
-                is_number = any(str(key).isdigit() for call in calls for key in _listed(call.sent.get(place)))
+                is_number = any(str(key).isdigit() for call in calls for key in as_list(call.sent.get(place)))
                 is_home = not kind.nouns.isdisjoint(endpoint.nouns) or _is_named_for(place, kind)
                 if is_number:
                     fields = [found & {kind.key[0]} if is_home else set() for found in fields]
-                if 2 * sum(map(bool, fields)) > len(fields):
+                if sum(map(bool, fields)) > len(fields) / 2:
                     return _naming(kind, place, list(filter(None, fields)))
         return None
 
     def with_other(self, kind: Kind, key: str, place: Place, calls: list[Recorded]) -> Naming | None:
         """An argument that mostly holds a key, and at times a token that names the entity too."""
-        sent = (value for call in calls for value in _listed(call.sent.get(place)) if is_minted(value))
+        sent = (value for call in calls for value in as_list(call.sent.get(place)) if is_minted(value))
         fields = {name for value in sent for name in self._unique[kind] if (kind, name, value) in self._holders}
         return Naming(kind, place, (key, *sorted(fields - {key})[:1])) if fields - {key} else None
 
     def _fields_holding(self, kind: Kind, call: Recorded, place: Place) -> set[str]:
-        texts = [text for key in _listed(call.sent.get(place)) if (text := id_text(key))]
+        texts = [text for key in as_list(call.sent.get(place)) if (text := id_text(key))]
         return {name for name in self._unique[kind] if any((kind, name, text) in self._holders for text in texts)}
 
     def texts(self, kind: Kind, field: str) -> frozenset[str]:
@@ -90,10 +90,6 @@ class Namings:
 
 def _only(value: Json) -> Json:
     return value[0] if type(value) is list and len(value) == 1 else value
-
-
-def _listed(value: Json) -> list[Json]:
-    return value if type(value) is list else [value]
 
 
 def _is_named_for(place: Place, kind: Kind) -> bool:

@@ -4,11 +4,12 @@ from itertools import combinations
 
 from truetwin.environment.language.maps import BareKeys
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Variant
+from truetwin.environment.learning.recording.calls import Variant
 from truetwin.environment.learning.types.sites import (
     ECHOED,
     ID_LIKE,
     IN_PATHS,
+    MIN_MEMBERS,
     MIN_OVERLAP,
     NAMED,
     NATURAL,
@@ -84,7 +85,7 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
             return OWN
         stem = spelling_of(words[:-1])
         if words[-1] in vocabulary.OWN_KEYS and stem and not site.outer and any(noun.endswith(stem) for noun in nouns):
-            return NAMED if is_listed or len(site.members) > 2 else None
+            return NAMED if is_listed or len(site.members) >= MIN_MEMBERS else None
         if any(isinstance(keyed, BareKeys) and keyed.key == name for keyed in site.endpoint.maps):
             return NAMED
         if not is_listed or any(site.echo_of(("path", parameter)) == name for parameter in site.endpoint.slots):
@@ -99,18 +100,10 @@ def _choose_key(site: Site, in_paths: set[str]) -> None:
         (found, (name,)) for name in site.key_like if (found := rank(name)) is not None
     ]
     if not site.outer and site.echoed and not site.is_list:
-        ranked.append(
-            (
-                ECHOED,
-                site.echoed[
-                    : 1
-                    if is_minted(site.sample[0][site.echoed[0]])
-                    and site.echoed[1:]
-                    and not any(map(is_word_like, (value[site.echoed[0]] for value in site.sample)))
-                    else None
-                ],
-            )
-        )
+        first = [value[site.echoed[0]] for value in site.sample]
+        # A token needs no other part to name its entity.
+        is_token = is_minted(first[0]) and not any(map(is_word_like, first))
+        ranked.append((ECHOED, site.echoed[:1] if is_token else site.echoed))
     ranked.sort(key=lambda pair: (pair[0], key_preference(pair[1][0])))
     site.rank, site.key = next((pair for pair in ranked if site.is_unique(pair[1])), (UNIQUE, ()))
     if is_listed and site.rank == UNIQUE and not site.key:
@@ -140,7 +133,7 @@ def set_outer(sites: list[Site], in_paths: set[str] | None = None) -> None:
 def key_by_later_paths(sites: list[Site], in_paths: set[str]) -> None:
     """What is only ever created, and then named in a path, has that name for a key."""
     for site in sites:
-        if site.endpoint.tool.method == "POST" and len(site.members) > 2 and is_home(site):
+        if site.endpoint.tool.method == "POST" and len(site.members) >= MIN_MEMBERS and is_home(site):
             used = (name for name in site.key_like if any(item[name] in in_paths for item in site.sample))
             own = [
                 name for name in used if site.sample[0][name] not in site.occurrences[0].call.arguments["path"].values()

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from itertools import permutations
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint
+from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.learning.types.keys import hand_keys_down, key_by_later_paths, set_outer
 from truetwin.environment.learning.types.sites import (
     ID_LIKE,
+    MIN_MEMBERS,
     MIN_OVERLAP,
     OWN,
     Kind,
@@ -41,7 +42,7 @@ def _show_the_same(keyed: Site, other: Site, index: ObjectsByKey) -> bool:
         return False
     pairs = [(index[key], item) for item in other.sample if (key := key_of(item, keyed.key)) in index]
     agreeing = sum(are_one_entity(first, second, keyed.key) for first, second in pairs)
-    return 2 * agreeing >= len(pairs) > 0 and other.is_consistent(keyed.key)
+    return agreeing >= len(pairs) / 2 > 0 and other.is_consistent(keyed.key)
 
 
 def _are_alike(keyed: Site, other: Site) -> bool:
@@ -168,14 +169,14 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
     if not site.endpoint.is_write or site.outer or site.declared or len(site.members) > _MAX_RECEIPT:
         return False
     around = value_at(site.occurrences[0].call.value, site.occurrences[0].place[:-1])
-    if site.place[1:] and type(around) is dict and len(around) > 2:
+    if site.place[1:] and type(around) is dict and len(around) >= MIN_MEMBERS:
         return False
     reads = [
         other
         for other in others
         if not other.endpoint.is_write and not other.outer and other.endpoint.collection == site.endpoint.collection
     ]
-    if any(read.members == site.members for read in reads) and len(site.members) > 2:
+    if any(read.members == site.members for read in reads) and len(site.members) >= MIN_MEMBERS:
         return False
     return bool(reads) and not any(
         read.members.issuperset(site.key) and read.overlap(site) > MIN_OVERLAP
@@ -187,7 +188,7 @@ def _is_receipt(site: Site, others: list[Site]) -> bool:
 def _host_of(site: Site, keyed: list[Site], indexes: dict[Site, ObjectsByKey]) -> Site | None:
     """The keyed site whose entities this one shows too."""
     if len(site.members) < 2 or (
-        not site.outer and site.endpoint.is_write and len(site.members) < 3 and not site.is_list
+        not site.outer and site.endpoint.is_write and len(site.members) < MIN_MEMBERS and not site.is_list
     ):
         hosts = [other for other in keyed if not site.outer and other.members == site.members]
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, spoken
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant, spoken
 from truetwin.environment.learning.types.sites import HIDDEN_MARKS, Kind, Occurrence, Site, general, key_of
 from truetwin.values.jsonvalue import Json, fingerprint
 from truetwin.values.names import words_of
@@ -71,7 +71,7 @@ def plain_name(field_name: str) -> str:
 
 def _mostly_alike(site: Site, shapes: set[frozenset[str]]) -> bool:
     """Whether an operation's objects share most of their members, as settings with a few optional ones do."""
-    whole = [shape for shape in shapes if 2 * len(shape) > max(map(len, shapes))]
+    whole = [shape for shape in shapes if len(shape) > max(map(len, shapes)) / 2]
     return (
         site.is_part and bool(site.endpoint.named_steps) and len(frozenset.intersection(*whole)) >= _MIN_SHARED_MEMBERS
     )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from truetwin.environment.language.store import texts_of
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Recorded
 from truetwin.environment.learning.history.timeline import ObservedEntity, Timeline
+from truetwin.environment.learning.recording.calls import Recorded
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.values import vocabulary

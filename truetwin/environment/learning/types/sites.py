@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.calls import Endpoint, Recorded, Variant, members_of
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant, members_of
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import Json, is_blank, is_scalar, same
+from truetwin.values.jsonvalue import Json, children, is_blank, is_scalar, same
 from truetwin.values.names import id_text, words_of
 from truetwin.values.pointers import Place
 from truetwin.values.tokens import is_token
@@ -22,6 +22,12 @@ _SAMPLED = 60
 """Objects of one site that are compared with those of another."""
 MIN_OVERLAP = 0.5
 """Of the members of the smaller of two views of one type, where the route or the values also speak for it."""
+
+MIN_MEMBERS = 3
+"""Of an object that shows an entity. A smaller one may be a key with a message."""
+_MIN_MINTED_LENGTH = 12
+_MIN_WORD_LENGTH = 6
+"""A run of so many letters is seldom part of a random token."""
 
 _NUMBERS = ("number", "index", "iid")
 """Where one of these happens to equal the id, a path holds it and not the id: that is what it is for."""
@@ -99,8 +105,10 @@ class Site:
         """The objects that stand in one array, for each array."""
         start = self.outer.extent if self.outer else 0
         cut = max((depth for depth, token in enumerate(self.place) if token == 0 and depth >= start), default=0)
+        if not cut:
+            return []
         arrays = defaultdict(list)
-        for occurrence in self.occurrences if cut else ():
+        for occurrence in self.occurrences:
             arrays[occurrence.call, occurrence.place[:cut]].append(occurrence.value)
         return list(arrays.values())
 
@@ -167,7 +175,7 @@ class Site:
         ]
         if not names and place[0] == "path" and not self.is_repeated and all(echoes):
             # A path may take either of two keys, such as an id or a slug.
-            names = [name for name in self.key_like if 2 * sum(name in found for found in echoes) > len(echoes)]
+            names = [name for name in self.key_like if sum(name in found for found in echoes) > len(echoes) / 2]
             others = [found for found in echoes if found.isdisjoint(names)]
             self.other_key = min(set.intersection(*others), key=key_preference, default=None) if names else None
             names = names if self.other_key else []
@@ -238,12 +246,12 @@ def key_of(value: dict[str, Json], names: tuple[str, ...]) -> tuple[str | None, 
 
 def is_minted(value: Json) -> bool:
     """Whether it is so unlikely a value that two places which hold it mean one thing."""
-    return type(value) is str and len(value) >= 12 and is_token(value[1:]) and any_clock(value) is None
+    return type(value) is str and len(value) >= _MIN_MINTED_LENGTH and is_token(value[1:]) and any_clock(value) is None
 
 
 def is_word_like(value: Json) -> bool:
     return not is_minted(value) or any(
-        len(word) > 5 and word.isalpha() for word in str(value).replace("-", "_").split("_")
+        len(word) >= _MIN_WORD_LENGTH and word.isalpha() for word in str(value).replace("-", "_").split("_")
     )
 
 
@@ -267,7 +275,7 @@ def _objects(value: Json, place: Place) -> Iterator[tuple[Place, dict[str, Json]
     if type(value) is dict:
         yield place, value
     if len(place) < MAX_DEPTH:
-        for token, member in value.items() if type(value) is dict else enumerate(value):
+        for token, member in children(value):
             if member and not is_scalar(member):
                 yield from _objects(member, (*place, token))
 
@@ -297,6 +305,33 @@ def are_one_entity(first: dict[str, Json], second: dict[str, Json], key: tuple[s
         same(first[name], second[name]) for name in shared if not is_blank(first[name]) and first[name] is not True
     ]
     if is_minted(first[key[0]]):
-        return is_own_key(key[0]) or (len(shared) > 0 and 2 * sum(telling) >= len(telling))
+        return is_own_key(key[0]) or (len(shared) > 0 and sum(telling) >= len(telling) / 2)
     texts = [name for name in shared if type(first[name]) is str and first[name] and not any_clock(first[name])]
-    return 2 * sum(telling) > len(telling) and 2 * sum(first[name] == second[name] for name in texts) >= len(texts)
+    equal_texts = sum(first[name] == second[name] for name in texts)
+    return sum(telling) > len(telling) / 2 and equal_texts >= len(texts) / 2
+
+
+def made_at(kind: Kind) -> set[tuple[str | None, ...]]:
+    """The collections under which its entities are read or made one at a time."""
+    return {site.endpoint.collection for site in kind.sites if not site.outer and not site.is_list}
+
+
+def shows_only_known(site: Site) -> bool:
+    """Whether each entity in a write's answers had been shown before."""
+    assert site.kind is not None
+    first: dict[Json, int] = {}
+    for call, _, value in (occurrence for other in site.kind.sites for occurrence in other.occurrences):
+        key = call.capture, key_of(value, site.key)
+        first[key] = min(first.get(key, call.index), call.index)
+    return all(first[call.capture, key_of(value, site.key)] < call.index for call, _, value in site.occurrences)
+
+
+def is_new_each_time(site: Site) -> bool:
+    keys = {id_text(occurrence.value.get(site.key[0])) for occurrence in site.occurrences}
+    is_made = not site.endpoint.verbs.isdisjoint(vocabulary.CREATE_VERBS) or not site.endpoint.verbs
+    return (
+        len(keys) == len(site.occurrences)
+        and site.endpoint.tool.method == "POST"
+        and is_made
+        and not shows_only_known(site)
+    )

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, If, Name, apply, parts_of
-from truetwin.environment.learning.calls import Endpoint, Recorded
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.history.histories import CHILD, NEW, SELF, Approach
 from truetwin.environment.learning.history.timeline import ObservedEntity
 from truetwin.environment.learning.history.world import World
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.learning.writes.examples import Taught, Write, WriteExample
@@ -52,24 +52,28 @@ class Effects:
         effects += [creation.effect for creation in creations]
         for creation in creations:
             effects += self._links(creation, creations)
-        routes: defaultdict[Approach, list[WriteExample]] = defaultdict(
+        approaches: defaultdict[Approach, list[WriteExample]] = defaultdict(
             list, {SELF: []} if kind and effect != "create" else {}
         )
         for call in calls:
             subjects = {SELF: world.timeline.deeds[call].subjects.get("self", [])} if effect == "none" else {}
-            for route, entities in (world.histories.reached.get(call) or subjects).items():
-                routes[route] += [(call, entity) for entity in entities[:3] if world.row(entity, world.before[call])]
-        for route, examples in routes.items():
+            for approach, entities in (world.histories.reached.get(call) or subjects).items():
+                approaches[approach] += [
+                    (call, entity) for entity in entities[:3] if world.row(entity, world.before[call])
+                ]
+        for approach, examples in approaches.items():
             reached = (
                 kind
-                if route == SELF and effect != "create"
+                if approach == SELF and effect != "create"
                 else examples[0][1].kind
-                if examples and route != NEW
+                if examples and approach != NEW
                 else None
             )
-            target = rows if route == SELF else Name(route.root, (route.through,) if route.through else (), True)
+            target = (
+                rows if approach == SELF else Name(approach.root, (approach.through,) if approach.through else (), True)
+            )
             examples = [example for example in examples if example[1].kind is reached]
-            if reached and (update := update_of(Write(self.taught, world, reached, route, calls, examples), target)):
+            if reached and (update := update_of(Write(self.taught, world, reached, approach, calls, examples), target)):
                 effects.append(update)
         return [*effects, Delete(rows)] if kind and effect == "delete" else effects
 

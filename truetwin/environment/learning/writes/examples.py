@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Name, Show
-from truetwin.environment.learning.calls import Endpoint, Recorded, members_of, spoken
-from truetwin.environment.learning.computed import offer_row
 from truetwin.environment.learning.history.histories import NEW, SELF, Approach
 from truetwin.environment.learning.history.timeline import ObservedEntity
 from truetwin.environment.learning.history.world import World
-from truetwin.environment.learning.search import Search, Wanted, with_names
+from truetwin.environment.learning.offers import offer_row
+from truetwin.environment.learning.pool import Wanted
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, members_of, spoken
+from truetwin.environment.learning.search import Search, with_names
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.sites import Kind, is_minted, is_own_key
 from truetwin.values import vocabulary
@@ -51,17 +52,20 @@ class Write:
         taught: Taught,
         world: World,
         kind: Kind,
-        route: Approach,
+        approach: Approach,
         calls: list[Recorded],
         examples: list[WriteExample],
         each: Place | None = None,
         endpoint: Endpoint | None = None,
     ) -> None:
-        self.taught, self.world, self.kind, self.route, self.examples = taught, world, kind, route, examples
+        self.taught, self.world, self.kind, self.approach, self.examples = taught, world, kind, approach, examples
         self._calls, self.endpoint = calls, endpoint or calls[0].endpoint
-        self.is_create, self.is_main = route.root in ("new", "child") and not route.through, route in (NEW, SELF)
+        self.is_create, self.is_main = (
+            approach.root in ("new", "child") and not approach.through,
+            approach in (NEW, SELF),
+        )
         self.fields = [name for name in world.relations.values[kind] if name not in world.types[kind.name].computed]
-        self.each = self._bulk_place() if route == NEW else each
+        self.each = self._bulk_place() if approach == NEW else each
         self.is_main |= each is not None
         self.root = "item" if self.each else "args"
         self.search = self._make_search()
@@ -97,14 +101,14 @@ class Write:
                     search, world, address.kind, address.name, 2, follows=False, is_copied=address.kind is self.kind
                 )
         made_kinds = [entity.kind for call in self._calls for entity in world.timeline.deeds[call].created]
-        if made_kinds and self.route != NEW:
+        if made_kinds and self.approach != NEW:
             offer_row(search, world, made_kinds[0], "new", 2, follows=False)
             _offer_copies(search, world, made_kinds[0], "new")
             # What names a child gets its value from the child, and not the other way round.
             references = world.relations.references[made_kinds[0]].items()
             links = {("new", name) for name, (named, _) in references if named is self.kind and self.is_create}
             search.withdraw(links)
-        if self.route == NEW:
+        if self.approach == NEW:
             # A child is made after its parent, which can take nothing from it but its key.
             born = {
                 entity.kind
@@ -138,18 +142,18 @@ class Write:
         votes = Counter(
             {place: count for place, count in votes.items() if 0 not in place or count >= _MIN_MEMBERS_IN_A_LIST}
         )
-        self.envelope = (
-            max(votes, key=lambda place: (0 not in place, votes[place]))
-            if votes
-            else ()
-            if self.each
-            else ("body",)
-            if has_object
-            else None
-        )
+        self.envelope: Place | None = None
+        if votes:
+            self.envelope = max(votes, key=lambda place: (0 not in place, votes[place]))
+        elif self.each:
+            self.envelope = ()
+        elif has_object:
+            self.envelope = ("body",)
         self.is_sent = set(sent)
+        if not self.is_main:
+            return {}
         places = {}
-        for name in self.fields if self.is_main else ():
+        for name in self.fields:
             found = by_name.get(plain_name(name), [])
             own = (
                 (*self.envelope, *columns[name][: -1 if name.endswith(".value") else None])
@@ -182,7 +186,7 @@ class Write:
             runs = self.world.histories.of[entity].runs.get(name, [])
             run = (
                 self.world.histories.outcome(entity, name, call)
-                if self.route.root != "child"
+                if self.approach.root != "child"
                 else next(iter(runs), None)
             )
             if run:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import At, Constant, Guess, Name, Rows, apply, guess
 from truetwin.environment.language.primitives import PRIMITIVES
-from truetwin.environment.learning.evidence import name_gain
+from truetwin.environment.learning.evidence import MIN_FORMULA_EXAMPLES, name_gain
 from truetwin.environment.learning.generated import now_like
-from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.pool import Wanted
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.sites import is_own_key
 from truetwin.environment.learning.writes.examples import SentValue, Write, is_stamp, is_version
@@ -150,8 +151,8 @@ def _combinations(write: Write, name: str, argument: Name, given: Wanted) -> Ite
         yield from (apply("sorted", form) for form in forms[1:])
     if write.is_create:
         return
-    for form in forms if type(sample) is list else ():
-        for function in ("union", "append", "without"):
+    if type(sample) is list:
+        for form, function in product(forms, ("union", "append", "without")):
             yield apply(function, held, form)
             yield apply("sorted", apply(function, held, form))
     members = next(
@@ -182,5 +183,7 @@ def _stored(write: Write, name: str, place: Place, given: Wanted) -> Expression:
         value is None or set(str(value)) <= set("*") for value in given.values()
     )
     return (
-        guess(found if is_masked else _stored_alike(write, name, place)) if is_unmoved else guess(found, len(given) < 3)
+        guess(found if is_masked else _stored_alike(write, name, place))
+        if is_unmoved
+        else guess(found, len(given) < MIN_FORMULA_EXAMPLES)
     )

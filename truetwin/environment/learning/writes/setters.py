@@ -2,10 +2,11 @@
 
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Fresh, If, Name, Next, Now, apply, guess, parts_of
-from truetwin.environment.learning.computed import states_of
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.history.histories import NEW
-from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.history.timeline import SAMPLED_ENTITIES
+from truetwin.environment.learning.offers import states_of
+from truetwin.environment.learning.pool import Wanted
 from truetwin.environment.learning.writes.examples import SentValue, Write, is_stamp, is_version
 from truetwin.environment.learning.writes.sent import arrival
 from truetwin.environment.learning.writes.unsent import by_analogy, left_out
@@ -55,7 +56,9 @@ def update_of(write: Write, rows: Expression) -> Update | None:
 def _is_kept_unsent(write: Write, name: str, wanted: Wanted) -> bool:
     """Whether a filled field that a client may set outlasted a call that left it out."""
     known = write.taught.known.get((write.kind, name))
-    for at, value in wanted.items() if known and name in write.places and name not in write.kind.key else ():
+    if not known or name not in write.places or name in write.kind.key:
+        return False
+    for at, value in wanted.items():
         context = write.search.contexts[at]
         before = context.read(context.names["self"], name)
         if (
@@ -71,20 +74,23 @@ def _is_kept_unsent(write: Write, name: str, wanted: Wanted) -> bool:
 
 def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[str, Expression]:
     """A clock that is set just while a state holds, as `closed_at` is, follows what the call sends for that state."""
+    if not write.is_main:
+        return {}
     world, found = write.world, {}
-    sent, entities = write.taught.sent[write.endpoint], world.relations.entities[write.kind][:200]
-    for name in wanted if write.is_main else ():
+    sent, entities = write.taught.sent[write.endpoint], world.relations.entities[write.kind][:SAMPLED_ENTITIES]
+    for name in wanted:
         clock = next(
             filter(None, (any_clock(held) for held in world.relations.values[write.kind][name] if held is not ABSENT)),
             None,
         )
-        for field, value in states_of(world, write.kind) if clock else ():
+        if clock is None:
+            continue
+        for field, value in states_of(world, write.kind):
             spoken = value if type(value) is str else field if value else ""
             shown = [entity.latest for entity in entities if name in entity.latest and field in entity.latest]
             is_tied = all((fields[name] not in (None, ABSENT)) == same(fields[field], value) for fields in shown)
             if (
-                clock
-                and field in sent
+                field in sent
                 and is_tied
                 and name_gain(name, spoken)
                 and sent[field].place in write.places.values()
@@ -134,6 +140,6 @@ def _setter(write: Write, name: str, wanted: Wanted) -> Expression:
         write.taught.known.setdefault((write.kind, name), SentValue(sent.place, sent.stored, write.envelope))
     if write.is_main and not write.each:
         write.taught.sent[write.endpoint][name] = sent
-    if write.route == NEW:
+    if write.approach == NEW:
         write.taught.defaults.setdefault((write.kind, name), otherwise)
     return otherwise if sent.stored == otherwise else If(apply("given", source), sent.stored, otherwise)

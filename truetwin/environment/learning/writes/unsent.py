@@ -16,11 +16,11 @@ from truetwin.environment.language.expressions import (
 )
 from truetwin.environment.language.primitives import is_number
 from truetwin.environment.language.store import texts_of
-from truetwin.environment.learning.evidence import name_gain
+from truetwin.environment.learning.evidence import MIN_EXAMPLES, name_gain
 from truetwin.environment.learning.generated import fresh_like, now_like
 from truetwin.environment.learning.history.histories import NEW, SELF
 from truetwin.environment.learning.history.timeline import is_creation_clock
-from truetwin.environment.learning.search import Wanted
+from truetwin.environment.learning.pool import Wanted
 from truetwin.environment.learning.types.layout import plain_name, scope_name
 from truetwin.environment.learning.writes.examples import Write, is_stamp, is_version
 from truetwin.values import vocabulary
@@ -30,6 +30,9 @@ from truetwin.values.names import singular, words_of
 from truetwin.values.pointers import ABSENT
 
 _MIN_KEY_LENGTH = 5
+_MAX_COUNTER_DIGITS = 18
+"""What fits into 64 bits."""
+_SAMPLED_TOKENS = 20
 
 
 def _is_free_text(write: Write, name: str) -> bool:
@@ -78,7 +81,7 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
     is_made = is_unique and name not in world.relations.references[write.kind]
     found = search.explain(name, wanted)
     is_explained = any(isinstance(part, (Name, Now)) for part in parts_of(found))
-    if is_made and not is_explained and (fresh := fresh_like(name, list(wanted.values()), values[:20])):
+    if is_made and not is_explained and (fresh := fresh_like(name, list(wanted.values()), values[:_SAMPLED_TOKENS])):
         return fresh
     if name in write.kind.key[:1] and not is_explained and not write.kind.is_document:
         used = "".join(sorted(set(filter(str.isalnum, "".join(map(str, values[:50])))))) or "abcdef"
@@ -90,7 +93,12 @@ def _initial(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Expr
     is_blank_default = isinstance(found, Constant) and (is_blank(found.value) or found.value == 0)
     is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
     return guess(
-        found, is_fixed and len(wanted) < 2 and not is_shared and not is_blank_default and found != constant(ABSENT)
+        found,
+        is_fixed
+        and len(wanted) < MIN_EXAMPLES
+        and not is_shared
+        and not is_blank_default
+        and found != constant(ABSENT),
     )
 
 
@@ -105,7 +113,7 @@ def _addressed(write: Write, name: str, wanted: Wanted) -> Expression | None:
     parent = write.world.timeline.addresses.parents.get(write.endpoint)
     if parent and name == f"@{parent.name}":
         return Name(parent.name, parent.kind.key[:1])
-    if name not in write.kind.key[:1] or write.route != NEW or not write.endpoint.ends_in_key or not wanted:
+    if name not in write.kind.key[:1] or write.approach != NEW or not write.endpoint.ends_in_key or not wanted:
         return None
     given = Name("args", ("path", list(write.endpoint.slots)[-1]))
     return next((option for option in (given, apply("parse", given)) if write.search.gives(option, wanted)), None)
@@ -132,7 +140,7 @@ def _unseen_initial(write: Write, name: str, values: list[Json]) -> Expression |
         write.world.relations.is_identifying(write.kind, name)
         and name not in write.world.relations.references[write.kind]
     )
-    fresh = fresh_like(name, known[:20]) if known and is_unique else None
+    fresh = fresh_like(name, known[:_SAMPLED_TOKENS]) if known and is_unique else None
     return fresh and guess(fresh, name not in write.kind.key)
 
 
@@ -141,7 +149,8 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
     world, numbers = write.world, list(wanted.values()) or values[:1]
     is_key = name in write.kind.key[:1]
     if not numbers or not all(
-        type(number) is int or (type(number) is str and number.isdecimal() and len(number) < 19) for number in numbers
+        type(number) is int or (type(number) is str and number.isdecimal() and len(number) <= _MAX_COUNTER_DIGITS)
+        for number in numbers
     ):
         return None
     if not is_key and (name in world.relations.references[write.kind] or not wanted or any_clock(numbers[0])):
@@ -155,7 +164,9 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
     scores: list[tuple[int, bool, int, Rows, list[tuple[int, bool]]]] = []
     is_shared = not world.relations.is_identifying(write.kind, name) or bool(is_key and write.kind.key[1:])
     is_lookup = name in world.timeline.addresses.lookup_fields()[write.kind]
-    for group in [*groups[1:], []] if is_shared or (is_lookup and not is_key) else groups:
+    if is_shared or (is_lookup and not is_key):
+        groups = [*groups[1:], []]
+    for group in groups:
         rows = Rows(write.kind.name, tuple((field, Name("self", (field,))) for field in group))
         steps = [_step(write, rows, name, at, int(value)) for at, value in wanted.items()]
         scores.append(
@@ -176,7 +187,12 @@ def _next(write: Write, name: str, wanted: Wanted, values: list[Json]) -> Expres
     ):
         return None
     least = min(
-        (int(number) for number in (*numbers, *values) if str(number).isdecimal() and len(str(number)) < 19), default=1
+        (
+            int(number)
+            for number in (*numbers, *values)
+            if str(number).isdecimal() and len(str(number)) <= _MAX_COUNTER_DIGITS
+        ),
+        default=1,
     )
     # Numbers below the first that was handed out may belong to rows that the capture never showed.
     first = min((int(number) for at, number in wanted.items() if not write.examples[at][0].capture), default=least)
@@ -207,7 +223,7 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
         return by_analogy(write, name, wanted)
     steps = [apply("add", held, 1), apply("subtract", held, 1)]
     if known and (step := next((step for step in steps if search.gives(step, known)), None)):
-        return guess(step, len(known) < 2 and vocabulary.VERSION_WORDS.isdisjoint(words_of(name)))
+        return guess(step, len(known) < MIN_EXAMPLES and vocabulary.VERSION_WORDS.isdisjoint(words_of(name)))
     if len({fingerprint(value) for value in known.values()}) > 1 and search.gives(apply("not", held), known):
         return apply("not", held)
     if not write.endpoint.is_write:
@@ -223,7 +239,7 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
     search.allows = allows
     is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
     has_arguments = any(len(place) > 1 for place in write.is_sent) and write.endpoint.tool.method in ("PUT", "PATCH")
-    is_mostly_kept = 2 * sum(search.gives(held, {at: value}) for at, value in known.items()) > len(known)
+    is_mostly_kept = sum(search.gives(held, {at: value}) for at, value in known.items()) > len(known) / 2
     if has_arguments and is_mostly_kept and not any(isinstance(part, (Name, Now)) for part in parts_of(found)):
         return guess(held)
     if is_fixed and not write.is_main and not all(type(value) in (str, bool) for value in wanted.values()):
@@ -231,7 +247,7 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
     return guess(
         found,
         is_fixed
-        and len(wanted) < 2
+        and len(wanted) < MIN_EXAMPLES
         and (has_arguments or not write.is_main or type(found) is not Constant or not _is_word(found.value)),
     )
 
@@ -240,7 +256,7 @@ def by_analogy(write: Write, name: str, wanted: Wanted) -> Expression:
     """No example shows a change. If none could have, the clock of the last change moves all the same."""
     held, values = Name("self", (name,)), write.world.relations.values[write.kind][name]
     clock = next((any_clock(value) for value in values if value is not ABSENT and value), None)
-    is_update = write.route == SELF and write.endpoint.is_write and (bool(wanted) or not write.endpoint.deletes)
+    is_update = write.approach == SELF and write.endpoint.is_write and (bool(wanted) or not write.endpoint.deletes)
     stamp = wanted and now_like(name, [(write.examples[at][0], value) for at, value in wanted.items()])
     if is_update and clock and is_stamp(name) and (stamp or not wanted):
         return stamp or guess(Now(ClockFormat.of(clock)))
@@ -250,7 +266,7 @@ def by_analogy(write: Write, name: str, wanted: Wanted) -> Expression:
 def _renewed(write: Write, name: str) -> Expression | None:
     """Another version token."""
     texts = list(dict.fromkeys(held for held in write.world.relations.values[write.kind][name] if type(held) is str))[
-        :20
+        :_SAMPLED_TOKENS
     ]
     quote = '"' * all(text.endswith('"') for text in texts)
     fresh = fresh_like(name, texts) if texts else None
@@ -277,7 +293,7 @@ def list_edit(write: Write, name: str, wanted: Wanted) -> Expression | None:
     edit = apply("put", held, item, labels[0]) if labels else apply("union", held, item)
     for expression in (edit, apply("sorted", edit, *labels[:1])):
         if search.gives(expression, wanted):
-            return guess(expression, len(wanted) < 2)
+            return guess(expression, len(wanted) < MIN_EXAMPLES)
     return guess(edit)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from truetwin.environment.language.conditions import Test
-from truetwin.environment.language.listing import (
+from truetwin.environment.language.listing import Listing
+from truetwin.environment.language.primitives import text_of
+from truetwin.environment.language.roles import (
     After,
     Direction,
     Filter,
     Inert,
-    Listing,
     PageToken,
     Paging,
     Query,
@@ -20,16 +21,17 @@ from truetwin.environment.language.listing import (
     Stated,
     roles_by_name,
 )
-from truetwin.environment.language.primitives import text_of
 from truetwin.environment.language.syntax import filter_named
 from truetwin.environment.learning.answers.list_trials import ListTrials
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, are_scalars, dumps
+from truetwin.values.jsonvalue import Json, are_scalars, as_list, dumps
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place, leaves
 
 _OPERATORS = ("eq", "contains", "ieq", "starts", "gte", "lte", "gt", "lt", "in", "ne", "set", "null", "truthy")
+_MIN_TOKEN_LENGTH = 6
+"""A shorter value could stand in an earlier answer by chance."""
 
 
 def _is_label(place: Place) -> bool:
@@ -83,8 +85,10 @@ def _may_be_condition(value: Json, marks: str) -> bool:
 def _tokens(trials: ListTrials, name: str) -> dict[str, int]:
     """Values that an earlier page handed out, each with the number of items up to there."""
     offsets: dict[str, int] = {}
-    wanted = {value for value in trials.values[name] if type(value) is str and len(value) > 5}
-    for call in trials.examples[0].call.endpoint.successes if wanted else ():
+    wanted = {value for value in trials.values[name] if type(value) is str and len(value) >= _MIN_TOKEN_LENGTH}
+    if not wanted:
+        return {}
+    for call in trials.examples[0].call.endpoint.successes:
         shown = trials.world.timeline.deeds[call].shown
         beside = [str(text) for place, text in leaves(call.value) if not any(type(step) is int for step in place)]
         for token in (token for token in wanted if token != call.parameters.get(name)):
@@ -96,7 +100,7 @@ def _tokens(trials: ListTrials, name: str) -> dict[str, int]:
 
 
 def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listing) -> Iterator[Role]:
-    texts = [text_of(item) or "" for value in values for item in (value if type(value) is list else [value])]
+    texts = [text_of(item) or "" for value in values for item in as_list(value)]
     searched = _searched(trials, name, listing)
     if all(text.isdecimal() for text in texts):
         roles = (
@@ -125,7 +129,7 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
         yield Filter(places, "eq", "all")
     yield from (Filter(places, operator) for places in searched for operator in ("contains", "words"))
     for place, held in ranked:
-        shown = {text_of(item) for value in held for item in (value if type(value) is list else [value])}
+        shown = {text_of(item) for value in held for item in as_list(value)}
         if not shown.isdisjoint(texts):
             yield Filter((place,))
         elif len(place) == 1 and all(any(text and (other or "").startswith(text) for other in shown) for text in texts):

@@ -41,9 +41,11 @@ def _keyed(place: Place, pairs: list[tuple[str, Json]]) -> KeyedMap | None:
 
 
 def _envelopes(value: Json, place: Place) -> Iterator[tuple[Place, dict[str, Json]]]:
-    if type(value) is dict:
-        yield place, value
-        for name, member in value.items() if len(place) < _MAX_DEPTH and "id" not in value else ():
+    if type(value) is not dict:
+        return
+    yield place, value
+    if len(place) < _MAX_DEPTH and "id" not in value:
+        for name, member in value.items():
             yield from _envelopes(member, (*place, name))
 
 

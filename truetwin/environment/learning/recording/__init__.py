@@ -1,0 +1,1 @@
+"""A recording as the learner reads it."""
