@@ -1,6 +1,5 @@
 """What the surveys of the recordings say together. It is fixed before the first step."""
 
-from truetwin.values.jsonvalue import Json
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -13,6 +12,7 @@ from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.entities import nouns_of
 from truetwin.comparison.extended.reading.shapes import digest_of
 from truetwin.messages.hints import EntityType, Reference, Survey
+from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_number_text, noun_of
 
 MIN_VALUES = 2
