@@ -48,7 +48,6 @@ if TYPE_CHECKING:
     from truetwin.messages.exploring import Exploration as Exploration
     from truetwin.messages.gate import Verdict as Verdict
     from truetwin.messages.http import Body as Body, Exchange as Exchange, Request as Request, Response as Response
-    from truetwin.messages.log_evidence import LogCheck as LogCheck, LogDiff as LogDiff
     from truetwin.messages.report import (
         ProbeReport as ProbeReport,
         Recomputation as Recomputation,
@@ -56,6 +55,7 @@ if TYPE_CHECKING:
         StepResult as StepResult,
         Suggestion as Suggestion,
     )
+    from truetwin.messages.results import LogCheck as LogCheck, LogDiff as LogDiff
     from truetwin.messages.verdicts import Difference as Difference
 
 _HOMES = {
@@ -81,7 +81,7 @@ _HOMES = {
     "messages.events": ("Event", "StepCompared"),
     "messages.gate": ("Verdict",),
     "messages.http": ("Body", "Exchange", "Request", "Response"),
-    "messages.log_evidence": ("LogCheck", "LogDiff"),
+    "messages.results": ("LogCheck", "LogDiff"),
     "messages.report": ("ProbeReport", "Recomputation", "Report", "StepResult", "Suggestion"),
     "messages.verdicts": ("Difference",),
 }

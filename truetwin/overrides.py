@@ -23,7 +23,7 @@ from truetwin.environment.overriding.calls import RejectedError, ToolCall, ToolR
 from truetwin.environment.overriding.declarations import Declaration, Hook, NewTool, NewType, loading
 from truetwin.errors import InputError
 from truetwin.messages.calls import OverrideKind
-from truetwin.messages.corrections import Key, ReferenceCorrection, Template, ToolCorrection, TypeName
+from truetwin.messages.options import KeyCorrection, ReferenceCorrection, Template, ToolCorrection, TypeName
 from truetwin.values.pointers import ABSENT
 
 __all__ = [
@@ -123,7 +123,7 @@ def new_type(name: str, key: str | Iterable[str] = "id", fields: Iterable[str] =
 
 def key(type: str, *fields: str) -> None:
     """Say which members tell a type's entities apart."""
-    _declare(Key(_place(), type, _key(fields)))
+    _declare(KeyCorrection(_place(), type, _key(fields)))
 
 
 def reference(type: str, field: str, to: str | None, *, by: str | None = None) -> None:

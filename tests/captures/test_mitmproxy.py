@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from truetwin.captures.loading import CaptureFile
-from truetwin.captures.mitmproxy import looks_like_flows, read_flows
+from truetwin.captures.proxies.mitmproxy import looks_like_flows, read_flows
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange

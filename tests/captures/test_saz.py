@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from truetwin.captures.loading import CaptureFile
-from truetwin.captures.saz import is_saz, read_saz
+from truetwin.captures.proxies.saz import is_saz, read_saz
 from truetwin.captures.unpacking import Archive, Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import NO_BODY, UNRECORDED, Body

@@ -13,7 +13,7 @@ from tests.learning.twin import rows
 from tests.network.servers import serving
 from tests.recordings import call, write_har
 from truetwin import InputError
-from truetwin.values.sealed_json import sealed_bytes
+from truetwin.api.sources.sealed_json import sealed_bytes
 
 CAPTURE, PROBES, OVERRIDES = (LIBRARY / name for name in ("capture.har", "probes", "overrides.py"))
 CORPUS = LIBRARY.parents[1] / "benchmarks" / "corpus"

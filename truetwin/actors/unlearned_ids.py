@@ -10,17 +10,13 @@ from truetwin.messages.http import Exchange, Request, Response
 from truetwin.values.forms import form_fields, place_of
 from truetwin.values.json_text import document_in
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import PAGING_PARAMETERS, id_text, is_number_text, noun_of, noun_of_path, singular, words_of
+from truetwin.values.names import id_text, is_number_text, noun_of, noun_of_path, singular, words_of
 from truetwin.values.pointers import Place, last_name, leaves
 from truetwin.values.tokens import is_token
 from truetwin.values.urls import decoded_segments, query_pairs, split_url
+from truetwin.values.vocabulary import EQUALITY_OPERATORS, ID_HOLDERS, ID_WORDS, PAGING_PARAMETERS, PATH_KEY_NAMES
 
-_ID_WORDS = frozenset({"id", "ids", "uid", "uuid", "uuids", "guid", "gid", "iid", "pk", "sid", "arn", "keys"})
-_KEY_NAMES = frozenset({"number", "key", "slug", "name", "code", "index", "sha", "handle", "ref"})
-"""Further names under which an answer may give what a later path names its entity by."""
-_ENVELOPES = frozenset({"", "data", "result", "item", "record", "node", "edge", "filter", "where", "variable", "input"})
-_OPERATORS = frozenset({"eq", "in"})
-_NAMELESS = _ID_WORDS | _KEY_NAMES | _ENVELOPES | _OPERATORS
+_NAMELESS = ID_WORDS | PATH_KEY_NAMES | ID_HOLDERS | EQUALITY_OPERATORS
 _SEPARATORS = re.compile(r"[\s,;:=.()\[\]{}\"'/?&]+")
 _ANY_NOUN = ""
 
@@ -31,7 +27,7 @@ class _Id(NamedTuple):
 
 
 def _is_id_name(name: str) -> bool:
-    return not _ID_WORDS.isdisjoint(words_of(name))
+    return not ID_WORDS.isdisjoint(words_of(name))
 
 
 def _noun_at(place: Place, own: str) -> str:
@@ -51,7 +47,7 @@ def _ids_in_answer(request: Request, response: Response | None) -> Iterator[_Id]
     own = noun_of_path(request.path)
     for place, value in leaves(response.body.content if response.body.kind in ("json", "text") else None):
         name, text = last_name(place), id_text(value)
-        if text and (_is_id_name(name) or name.lower() in _KEY_NAMES | _ENVELOPES):
+        if text and (_is_id_name(name) or name.lower() in PATH_KEY_NAMES | ID_HOLDERS):
             yield _Id(_noun_at(place, own), text.strip())
     if location := header(response.headers, "location"):
         url = split_url(location)
@@ -118,8 +114,8 @@ class UnlearnedIds:
         own = noun_of_path(request.path)
         for place, value in _sent_values(request):
             name, noun, text = last_name(place), _noun_at(place, own), id_text(value) or ""
-            is_named = _is_id_name(name) or noun_of(name) in self._collections or name.lower() in _ENVELOPES
-            is_reference = is_named or noun_of(name) in _OPERATORS or name.lower() == "parent"
+            is_named = _is_id_name(name) or noun_of(name) in self._collections or name.lower() in ID_HOLDERS
+            is_reference = is_named or noun_of(name) in EQUALITY_OPERATORS or name.lower() == "parent"
             is_link_or_filter = text.startswith(("/", "http")) or _is_id_name(text)
             for part in (text, *_SEPARATORS.split(text)):
                 if is_reference or is_token(part) or (is_link_or_filter and is_number_text(part)):

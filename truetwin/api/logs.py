@@ -15,8 +15,8 @@ from truetwin.files import StrPath, decoded_text, reading
 from truetwin.messages.base import Heading
 from truetwin.messages.events import LOG_FORMAT, Event, ProbeOpened
 from truetwin.messages.gate import VERDICT_FORMAT, VERDICT_VERSION, Verdict
-from truetwin.messages.log_evidence import CHECK_NAMES, LogCheck, LogCheckName, LogDiff
 from truetwin.messages.report import REPORT_FORMAT, REPORT_VERSION, ChangedStep, Recomputation, Report
+from truetwin.messages.results import CHECK_NAMES, LogCheck, LogCheckName, LogDiff
 from truetwin.reports.fold import fold_probe, merge, step_result
 from truetwin.reports.log_checks import judge_log
 from truetwin.reports.log_rows import LogRow, diff_rows, rows_of

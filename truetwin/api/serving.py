@@ -58,7 +58,7 @@ def serve(
     from truetwin.network.serving.agentenv import MCP_PATH, DataPlane
     from truetwin.network.serving.app import Application
     from truetwin.network.serving.control import Control
-    from truetwin.network.serving.hosting import Episodes, Key
+    from truetwin.network.serving.hosting import ControlKey, Episodes
     from truetwin.network.serving.mcp_tools import mcp_server, run_stdio
     from truetwin.network.serving.parts import PartReader
 
@@ -66,7 +66,7 @@ def serve(
         raise InputError("the environment's name is blank. Give ENVIRONMENT_NAME a value, or unset it.")
     if stdio and tasks is not None:
         raise InputError("--stdio opens no port, so nothing could grade a task. Leave out --tasks or --stdio.")
-    own_key = Key(key)
+    own_key = ControlKey(key)
     names = frozenset[str]() if stdio else allowed_names(host, allow_hosts)
     options = load_options(keywords)
     if environment is not None:

@@ -26,7 +26,7 @@ from truetwin.messages.events import (
     RunOpened,
     SegmentEvent,
 )
-from truetwin.messages.log_evidence import LogLine
+from truetwin.messages.results import LogLine
 from truetwin.messages.steps import STAGES
 
 _BETWEEN_STEPS = (events.RecordSkipped, events.StepLoaded, events.ProbeClosed)

@@ -1,5 +1,6 @@
 """JSON as it is really saved, and a HAR's entries one at a time, so that a large file is never parsed whole."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from truetwin.values.jsonvalue import Json
 _JSONP = re.compile(rb"\s*[A-Za-z_$][\w$.]*\s*\(\s*(?=\{)")
 _ENTRIES = re.compile(r'"entries"\s*:\s*\[\s*')
 _BETWEEN_ENTRIES = re.compile(r"\s*(?:(,)\s*|(?=\]))")
+_LONGEST_CUT_TOKEN = len("\\u0000")
+"""The parser stops at the start of a word or an escape that the end of the file has cut."""
 TOO_DEEP = "is nested more deeply than the limit of some 500 levels. Remove the deep member, or export it again."
 
 
@@ -34,7 +37,7 @@ def as_utf8(data: bytes) -> bytes:
     """Without a byte order mark or a JSONP call around it, and recoded if it is UTF-16 or UTF-32."""
     encoding = json.detect_encoding(data)
     if encoding == "utf-8-sig":
-        data = data[3:]
+        data = data.removeprefix(codecs.BOM_UTF8)
     elif encoding != "utf-8":
         try:
             data = data.decode(encoding, "surrogatepass").encode("utf-8", "backslashreplace")
@@ -69,7 +72,7 @@ def _explained(error: json.JSONDecodeError) -> InputError:
             "is not a capture: it does not start as JSON, a VCR cassette, a flow file or an archive does. Remove any text before the first `{`, or export it as HAR."
         )
     if error.msg.startswith("Unterminated") or (
-        len(rest) < 7 and error.msg != "Extra data" and not set(rest) & set("]}")
+        len(rest) <= _LONGEST_CUT_TOKEN and error.msg != "Extra data" and not set(rest) & set("]}")
     ):
         return CutOffError(f"is cut off at {place}. Export or copy it again.")
     return InputError(f"is not valid JSON at {place} ({error.msg}). Export it again.")

@@ -14,11 +14,11 @@ from truetwin.captures.cassettes import is_cassette, read_cassette, read_yaml_ca
 from truetwin.captures.evidence import is_evidence, read_evidence
 from truetwin.captures.har.journal import is_bounded, mended, paths_in
 from truetwin.captures.har.reader import LARGE_FILE, read_har
-from truetwin.captures.mitmproxy import looks_like_flows, read_flows
 from truetwin.captures.origins import narrowed
 from truetwin.captures.parsed import Parsed, warnings_of
+from truetwin.captures.proxies.mitmproxy import looks_like_flows, read_flows
+from truetwin.captures.proxies.saz import is_saz, read_saz
 from truetwin.captures.qlog import is_qlog, read_qlog
-from truetwin.captures.saz import is_saz, read_saz
 from truetwin.captures.secrets.redaction import Redactor
 from truetwin.captures.secrets.scrubbing import Scrubber
 from truetwin.captures.sniffing import is_twin_file, is_yaml_cassette, polly_name

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from truetwin.messages.http import Exchange, Headers, UnusableRecord
-from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.jsonvalue import Json, utf8_text, well_formed
 from truetwin.values.names import some
 from truetwin.values.secrets import is_credential_header
 from truetwin.values.urls import without_userinfo
@@ -31,6 +31,11 @@ class Parsed(NamedTuple):
     unfit_as_probe: str | None = None
     lacks_request_bodies: bool = False
     """Whether the recorder was told to keep none."""
+
+
+def head_text(data: bytes) -> str:
+    """A part of a message's head, which is UTF-8 or else Latin-1."""
+    return utf8_text(data) or data.decode("latin-1")
 
 
 def clean_headers(recorded: Iterable[tuple[str, str]]) -> Headers:

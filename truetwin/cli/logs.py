@@ -9,7 +9,7 @@ import typer
 import truetwin
 from truetwin.cli import options, reporting
 from truetwin.cli.output import CHECK_FAILED, show
-from truetwin.messages.log_evidence import CHECK_NAMES
+from truetwin.messages.results import CHECK_NAMES
 from truetwin.reports.terminal.outcomes import check_lines, diff_lines
 from truetwin.reports.terminal.report import recomputation_lines
 

@@ -13,10 +13,11 @@ from truetwin.messages.hints import Generated, ToolHint
 from truetwin.messages.http import Exchange, Request, Response
 from truetwin.messages.steps import Answered
 from truetwin.surface.traffic import unconditional
-from truetwin.values.names import IDENTITY_FIELDS, is_identifier_field, noun_of_path
+from truetwin.values.names import is_identifier_field, noun_of_path
 from truetwin.values.patterns import PathPattern, typed_pattern
 from truetwin.values.pointers import Place
 from truetwin.values.urls import canonical_path, trimmed_segments
+from truetwin.values.vocabulary import IDENTITY_FIELDS
 
 
 class Patterns(tuple[PathPattern, ...]):

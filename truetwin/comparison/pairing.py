@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json, loads
-from truetwin.values.names import IDENTITY_FIELDS, id_text, is_identifier_field, words_of
+from truetwin.values.names import id_text, is_identifier_field, words_of
 from truetwin.values.secrets import REDACTED_MARK
 from truetwin.values.tokens import is_token, is_uuid
+from truetwin.values.vocabulary import IDENTITY_FIELDS
 
 Pairs: TypeAlias = list[tuple[int, int]]
 """Live index and environment index, in live order."""

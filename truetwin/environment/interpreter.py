@@ -8,7 +8,7 @@ from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.language.store import Row, Store, texts_of
 from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Guard, Model, Operation, Reply, Update
 from truetwin.environment.writer import Writer
-from truetwin.messages.calls import Answer, Outcome, Refusal, View
+from truetwin.messages.calls import Answer, AnswerView, Outcome, Refusal
 from truetwin.messages.http import Request
 from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, dumps, kind_of, well_formed
@@ -17,7 +17,7 @@ from truetwin.values.tokens import format_of, is_token
 
 _FRACTION = 123_456_789
 """Added to each instant, so that a clock has every digit that its format allows."""
-_VIEWS: dict[type, View] = {Create: "create", Update: "update", Delete: "delete"}
+_VIEWS: dict[type, AnswerView] = {Create: "create", Update: "update", Delete: "delete"}
 
 _VALIDATORS = {"etag", "last-modified"}
 
@@ -172,7 +172,7 @@ class _Execution:
         part = "body" if "body" in arguments else "text"
         return part in arguments and _is_beyond(arguments[part], (part,), known)
 
-    def _answer(self, reply: Reply, view: View, shaped: list[tuple[Shaping, Json]] | None = None) -> Answer:
+    def _answer(self, reply: Reply, view: AnswerView, shaped: list[tuple[Shaping, Json]] | None = None) -> Answer:
         context = self._context
         context.guessed.clear()
         value = reply.value.evaluate(context)
@@ -206,7 +206,7 @@ class _Execution:
         return tuple(dict.fromkeys(pointers))
 
 
-def _view_of(case: Case, is_write: bool) -> View:
+def _view_of(case: Case, is_write: bool) -> AnswerView:
     if Delete in map(type, case.effects):
         return "delete"
     if is_write and case.effects:

@@ -13,7 +13,7 @@ from truetwin.messages.calls import Encoding
 from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import Response
 from truetwin.messages.manifest import Tool
-from truetwin.messages.schemas import SchemaCoverage
+from truetwin.messages.state import SchemaCoverage
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import Place
 

@@ -13,8 +13,8 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.calls import ToolInputs
 from truetwin.surface.inputs import encodable
 from truetwin.values.jsonvalue import Json, dumps
-from truetwin.values.names import QUERY_SEGMENTS
 from truetwin.values.urls import segments_of
+from truetwin.values.vocabulary import QUERY_SEGMENTS
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from truetwin.exploring.conventions import effect_by_name, key_fields
 from truetwin.exploring.patterns import PARAMETER, CallPattern, KeyOf, Signature
-from truetwin.messages.schemas import ApiSchema, DeclaredOperation
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation
 from truetwin.values.json_schemas import types_of
 from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import singular, words_of

@@ -8,9 +8,10 @@ from truetwin.surface.groups import primary_origin
 from truetwin.surface.router import Router
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, fingerprint, kind_of
-from truetwin.values.names import OWN_ID_NAMES, PAGING_PARAMETERS, is_cursor_name, noun_of_path, words_of
+from truetwin.values.names import is_cursor_name, noun_of_path, words_of
 from truetwin.values.pointers import Place, value_at
 from truetwin.values.urls import path_of, query_pairs, segments_of
+from truetwin.values.vocabulary import OWN_ID_NAMES, PAGING_PARAMETERS
 
 Parameters = frozenset[tuple[str, str]]
 Items = list[dict[str, Json]]

@@ -9,9 +9,10 @@ from truetwin.gate.live_calls import LiveCall, LiveRead, id_field_of, is_sorted,
 from truetwin.messages.base import Frozen
 from truetwin.messages.gate import Relation
 from truetwin.values.jsonvalue import Json, kind_of
-from truetwin.values.names import OWN_ID_NAMES, id_text, is_identifier_field, words_of
+from truetwin.values.names import id_text, is_identifier_field, words_of
 from truetwin.values.pointers import Place, objects_in
 from truetwin.values.urls import encode_segment, query_of
+from truetwin.values.vocabulary import OWN_ID_NAMES
 
 _LONGEST_SPAN = 200
 """Reads are compared in pairs, so a longer stretch without a write is looked at in parts."""

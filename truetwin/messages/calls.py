@@ -8,7 +8,7 @@ from truetwin.values.jsonvalue import Json
 
 Source: TypeAlias = Literal["state", "recording", "counterpart", "environment"]
 
-View: TypeAlias = Literal[
+AnswerView: TypeAlias = Literal[
     "item", "list", "document", "missing", "rejected", "create", "update", "delete", "document-write"
 ]
 
@@ -89,7 +89,7 @@ class Answer(Frozen, frozen=True, omit_defaults=True, tag="answer", tag_field="o
     """Whether that record is of this very call: the same request line and body."""
     request: Request | None = None
     """The request that a counterpart answered."""
-    view: View | None = None
+    view: AnswerView | None = None
     """What the state did, if it answered."""
     reason: str | None = None
     """Why a recording answered, where there is a state."""

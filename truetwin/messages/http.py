@@ -22,6 +22,8 @@ Unusable: TypeAlias = Literal[
 ]
 
 BODY_METHODS = ("POST", "PUT", "PATCH")
+_MAX_BYTES_PER_CHARACTER = 4
+STATUSES = range(100, 1000)
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 BODILESS_STATUSES = (204, 205, 304)
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -115,7 +117,7 @@ class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
 
     @property
     def is_large(self) -> bool:
-        return len(self.text) * 4 > REPLAY_LIMIT and len(self.data) > REPLAY_LIMIT
+        return len(self.text) * _MAX_BYTES_PER_CHARACTER > REPLAY_LIMIT and len(self.data) > REPLAY_LIMIT
 
     def same_as(self, other: "Body") -> bool:
         """Whether both are known and hold the same content, JSON spelling aside."""

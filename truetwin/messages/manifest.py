@@ -1,10 +1,11 @@
-"""The requests of a capture, grouped: the API surface, and the manifest of tools that is made from it."""
+"""An application's operations: as a capture shows them, as its schema declares them, and as a manifest of tools."""
 
 from typing import Literal, TypeAlias, get_args
 
 from truetwin.messages.base import Frozen
 from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import UnusableRecord
+from truetwin.values.jsonvalue import Json
 
 TemplateRule: TypeAlias = Literal[
     "after-uid-literal", "opaque-token", "sibling-pair-variance", "sibling-variance", "prefix-variance"
@@ -132,3 +133,33 @@ class ApiSurface(Frozen, frozen=True):
     """By origin, template, then method."""
     templated_groups: int
     excluded: tuple[UnusableRecord, ...]
+
+
+class DeclaredOperation(Frozen, frozen=True, omit_defaults=True):
+    """Its JSON Schemas stand alone, with no `$ref` or `allOf`. Where one would nest without end, it is cut short."""
+
+    name: str
+    """Empty if the schema gives none."""
+    method: str
+    """For a root field of GraphQL, `QUERY` or `MUTATION`. Its arguments are its `body`, and it has no path."""
+    path_template: str
+    """Without a base path. A segment has one `{name}` at most, at its start."""
+    arguments: Json
+    """The schema of an object with `path`, `query`, `headers` and `body`, where the operation takes them."""
+    description: str = ""
+    content_type: str = "application/json"
+    """Of the body."""
+    answers: dict[int, Json] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    """The schema of each status's body: None if it has none, and `{}` if it may be anything."""
+
+
+class ApiSchema(Frozen, frozen=True):
+    label: str
+    """The file's base name."""
+    language: Literal["openapi", "graphql"]
+    operations: tuple[DeclaredOperation, ...]
+    base_paths: tuple[str, ...] = ("",)
+    """What may stand before each template, likeliest first. None ends in a slash."""
+    title: str = ""
+    sdl: str = ""
+    """A GraphQL schema, whole."""

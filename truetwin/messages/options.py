@@ -1,4 +1,4 @@
-"""The options of a job. In a configuration file, each key is named as its flag is."""
+"""What a user tells a job: its options, each named in a file as its flag is, and corrections of the learner."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -48,3 +48,56 @@ class Options(Frozen, frozen=True, rename="kebab"):
         headers = (name.lower() for name in self.compare_headers)
         lists = self.ignore, self.unordered, headers, self.ids, self.clocks, self.literals
         return Rules(self.rules, *(tuple(dict.fromkeys(texts)) for texts in lists))
+
+
+class Template(Frozen, frozen=True):
+    """A route, whose parameters are written `{name}`."""
+
+    place: str
+    method: str | None
+    """None for every method."""
+    path: str
+
+
+class ToolCorrection(Frozen, frozen=True):
+    place: str
+    tool: str
+    """Its name, or its route."""
+    name: str | None = None
+    description: str | None = None
+    is_hidden: bool = False
+
+
+class TypeName(Frozen, frozen=True):
+    place: str
+    learned: str
+    name: str
+
+
+class KeyCorrection(Frozen, frozen=True):
+    place: str
+    type: str
+    fields: tuple[str, ...]
+
+
+class ReferenceCorrection(Frozen, frozen=True):
+    place: str
+    type: str
+    field: str
+    target: str | None
+    """None for a field that names nothing."""
+    target_field: str | None = None
+    """None for the target's key."""
+
+
+class Corrections(Frozen, frozen=True):
+    """Where the learner guessed wrong. Each `place` is the file and line that said so."""
+
+    templates: tuple[Template, ...] = ()
+    tools: tuple[ToolCorrection, ...] = ()
+    type_names: tuple[TypeName, ...] = ()
+    keys: tuple[KeyCorrection, ...] = ()
+    references: tuple[ReferenceCorrection, ...] = ()
+
+
+NO_CORRECTIONS = Corrections()

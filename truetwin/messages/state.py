@@ -3,7 +3,6 @@
 from typing import Literal, TypeAlias
 
 from truetwin.messages.base import Frozen
-from truetwin.messages.schemas import SchemaCoverage
 from truetwin.values.jsonvalue import Json
 
 VIEW_VERSION = 2
@@ -87,6 +86,27 @@ class TypeCoverage(Frozen, frozen=True):
     type: str
     entities: int
     guesses: tuple[Gap, ...]
+
+
+class Contradiction(Frozen, frozen=True):
+    """Something that the capture shows and the schema rules out. The model follows the capture."""
+
+    tool: str
+    statement: str
+    record_ordinal: int
+
+
+class SchemaCoverage(Frozen, frozen=True):
+    label: str
+    reached: tuple[str, ...]
+    """The tools of the declared operations that the capture calls."""
+    guessed: tuple[str, ...]
+    """Those of the others, which are served by analogy."""
+    undeclared: tuple[str, ...]
+    """The recorded tools that the schema lacks."""
+    contradictions: tuple[Contradiction, ...]
+    unserved: tuple[str, ...] = ()
+    """The names of the root fields that are about no type which the capture shows. They are refused."""
 
 
 class Coverage(Frozen, frozen=True):

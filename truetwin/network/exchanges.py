@@ -6,8 +6,7 @@ import httpx
 
 from truetwin.captures.bodies import body_of_bytes, unguarded
 from truetwin.captures.har.bodies import CUT
-from truetwin.captures.http_messages import text_of
-from truetwin.captures.parsed import header
+from truetwin.captures.parsed import head_text, header
 from truetwin.captures.unpacking import Budget, DamagedStreamError, decompress
 from truetwin.errors import InputError
 from truetwin.messages.http import NO_BODY, Body, Exchange, Headers, Request, Response
@@ -53,7 +52,7 @@ def exchange_of(
     `started` counts from the epoch. Without a response it is a call with no answer. Credentials are still in it.
     """
     target = request.extensions.get("target", request.url.raw_path)
-    path, mark, query = text_of(target).partition("?")
+    path, mark, query = head_text(target).partition("?")
     origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
     url = split_url(origin)
     headers, content_type, body = _decoded(request.headers.raw, request_body)
@@ -69,7 +68,7 @@ def exchange_of(
 def _decoded(raw: Iterable[tuple[bytes, bytes]], data: bytes | None) -> tuple[Headers, str | None, Body]:
     """The headers that describe an encoding go with it."""
     headers = tuple(
-        (text_of(name).lower(), text_of(value)) for name, value in raw if name.lower() != b"transfer-encoding"
+        (head_text(name).lower(), head_text(value)) for name, value in raw if name.lower() != b"transfer-encoding"
     )
     content_type = header(headers, "content-type")
     if data is None or len(data) > BODY_LIMIT:

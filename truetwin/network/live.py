@@ -96,7 +96,7 @@ class _LiveSession(Session):
         if self._ended:
             return Refusal("after-the-end")
         headers = self._own_headers(request)
-        texts = unquote(request.target), request.body.text, unquote(request.body.text), *(it for _, it in headers)
+        texts = unquote(request.target), request.body.text, unquote(request.body.text), *(value for _, value in headers)
         if any(map(is_redacted, texts)):
             return Refusal("holds-a-redacted-value")
         if objection := self._supervisor.objection(request):
@@ -127,7 +127,7 @@ class _LiveSession(Session):
         return Answer(replace(answer, headers=clean_headers(answer.headers)))
 
     def _without_given(self, message: Message) -> Message:
-        return replace(message, headers=tuple(it for it in message.headers if it[0] not in self._given_names))
+        return replace(message, headers=tuple(pair for pair in message.headers if pair[0] not in self._given_names))
 
     def _own_headers(self, request: Request) -> Headers:
         stale = (
@@ -160,11 +160,12 @@ class _LiveSession(Session):
             extensions={"target": target.encode(), "timeout": httpx.Timeout(self._timeout).as_dict()},
         )
         self._cookies.set_cookie_header(built)
-        kept = [it for it in built.headers.get("cookie", "").split("; ") if it]
-        given = [it.strip() for name, value in self._given if name == "cookie" for it in value.split(";")]
-        renewed = {it.partition("=")[0] for it in kept}
+        issued = [cookie for cookie in built.headers.get("cookie", "").split("; ") if cookie]
+        given = [cookie.strip() for name, value in self._given if name == "cookie" for cookie in value.split(";")]
+        renewed = {cookie.partition("=")[0] for cookie in issued}
         if given:
-            built.headers["cookie"] = "; ".join([it for it in given if it.partition("=")[0] not in renewed] + kept)
+            standing = [cookie for cookie in given if cookie.partition("=")[0] not in renewed]
+            built.headers["cookie"] = "; ".join(standing + issued)
         return built
 
     def _send(self, request: httpx.Request) -> tuple[httpx.Response, bytes | None]:
@@ -215,7 +216,7 @@ def _header(text: str, which: str) -> tuple[str, str]:
         raise InputError(f"{which} is no header. Write it as 'Name: value' or 'Name: env:VARIABLE'.")
     if name.lower() in _FRAMING:
         raise InputError(f"{which} gives the length of a body, which differs for each call. Leave it out.")
-    if value.startswith("env:") and not (value := os.environ.get(value[4:].strip(), "").strip()):
+    if value.startswith("env:") and not (value := os.environ.get(value.removeprefix("env:").strip(), "").strip()):
         raise InputError(f"{which} names an environment variable that is not set, or is empty. Export it.")
     if not _VALUE.fullmatch(value):
         raise InputError(f"{which} has no value, or one that is not a line of ASCII. Check it.")
@@ -224,7 +225,7 @@ def _header(text: str, which: str) -> tuple[str, str]:
 
 def secrets_in(headers: Headers) -> list[str]:
     """What a server may echo. A very short text cannot be told from data, so it is not searched for."""
-    return [it for name, value in headers for it in _parts(name, value) if len(it) >= MIN_FOLLOWED_LENGTH]
+    return [part for name, value in headers for part in _parts(name, value) if len(part) >= MIN_FOLLOWED_LENGTH]
 
 
 def _parts(name: str, value: str) -> Iterator[str]:

@@ -20,12 +20,12 @@ from truetwin.environment.learned import is_api_key
 from truetwin.environment.seam import Environment, Session
 from truetwin.episodes.links import NOWHERE, OwnOrigins
 from truetwin.errors import InputError, TruetwinError
-from truetwin.messages.calls import Answer, Call, Outcome, Refusal, ToolInputs, View
+from truetwin.messages.calls import Answer, AnswerView, Call, Outcome, Refusal, ToolInputs
 from truetwin.messages.dialects import Rpc
 from truetwin.messages.http import UNRECORDED, Body, Request, Response, declares_json, essence_of
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.network.serving.agentenv import DATA_PLANE_PATH, MCP_PATH
-from truetwin.network.serving.hosting import KEY_VARIABLE, Key
+from truetwin.network.serving.hosting import KEY_VARIABLE, ControlKey
 from truetwin.surface.inputs import inputs_of
 from truetwin.surface.traffic import USUAL_BUSTER
 from truetwin.values.jsonvalue import Json, dumps, loads, member
@@ -236,7 +236,7 @@ class _Client:
         """It is sent only to a server that asks for one."""
         if "authorization" in self._http.headers or not os.environ.get(KEY_VARIABLE):
             raise RemoteError(f"it needs its key. Set {KEY_VARIABLE} to the one that the server printed or was given")
-        self._http.headers["authorization"] = f"Bearer {Key(os.environ[KEY_VARIABLE]).text}"
+        self._http.headers["authorization"] = f"Bearer {ControlKey(os.environ[KEY_VARIABLE]).text}"
 
     @asynccontextmanager
     async def _post(self, url: str, message: Json, headers: dict[str, str]) -> AsyncIterator[httpx.Response]:
@@ -299,7 +299,7 @@ def _inputs(tool: Tool, schema: Json, naming: Iterable[str]) -> ToolInputs:
     headers = [name for name in sorted({*ARGUMENT_HEADERS, *naming}) if name.replace("-", "_") in declared]
     inputs = inputs_of(tool, body_schema={}, headers=headers if is_open else (), is_open=is_open)
     # Of a name's spellings, one that the server declares is sent, or else the name itself.
-    spellings = dict(reversed(inputs.query)) | {name: it for name, it in inputs.query if it in declared}
+    spellings = dict(reversed(inputs.query)) | {name: spelled for name, spelled in inputs.query if spelled in declared}
     inputs = replace(inputs, query=tuple(spellings.items()))
     if is_open:
         return replace(inputs, endpoint=tool.endpoint)
@@ -327,7 +327,7 @@ def _outcome_of(result: Json, request: Request) -> Outcome:
         state["source"] if state.get("source") in ("state", "environment") else "recording",
         replay.get("record_ordinal"),
         _is_same_call(replay, request),
-        view=state.get("view") if state.get("view") in get_args(View) else None,
+        view=state.get("view") if state.get("view") in get_args(AnswerView) else None,
         reason=state.get("reason"),
         inferred=bool(state.get("inferred") or state.get("guessed")),
         guessed=tuple(pointer for pointer in state.get("guessed") or () if type(pointer) is str),

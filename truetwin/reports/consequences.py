@@ -12,9 +12,10 @@ from truetwin.messages.http import WRITE_METHODS, Exchange
 from truetwin.messages.report import StepResult
 from truetwin.messages.steps import Compared
 from truetwin.reports.causes import StepReason, field_of
-from truetwin.values.names import OWN_ID_NAMES, QUERY_SEGMENTS, noun_of, noun_of_path
+from truetwin.values.names import noun_of, noun_of_path
 from truetwin.values.pointers import leaves, objects_in, tokens_of
 from truetwin.values.urls import query_pairs, trimmed_segments
+from truetwin.values.vocabulary import OWN_ID_NAMES, QUERY_SEGMENTS
 
 _STANDS_ALONE = ("withheld", "no-tool", "request")
 """Such a step would differ whatever came before it."""

@@ -8,7 +8,7 @@ import msgspec
 
 from truetwin.messages import events
 from truetwin.messages.events import LogEvent, ProbeEvent, StepEvent
-from truetwin.messages.log_evidence import (
+from truetwin.messages.results import (
     LOG_CHECK_FORMAT,
     LOG_CHECK_VERSION,
     LogCheck,

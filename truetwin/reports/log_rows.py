@@ -8,7 +8,7 @@ from typing import TypeAlias
 from msgspec.structs import asdict
 
 from truetwin.messages.events import ProbeEvent, ProbeOpened, RecordSkipped, RunOpened, StepLoaded
-from truetwin.messages.log_evidence import LOG_DIFF_FORMAT, LOG_DIFF_VERSION, Divergence, LogDiff
+from truetwin.messages.results import LOG_DIFF_FORMAT, LOG_DIFF_VERSION, Divergence, LogDiff
 from truetwin.messages.steps import Compared, finished_steps
 from truetwin.reports.fold import step_result
 from truetwin.reports.words import probe_names, step_id

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from truetwin.errors import InputError
-from truetwin.messages.corrections import Template, ToolCorrection
 from truetwin.messages.manifest import Tool
+from truetwin.messages.options import Template, ToolCorrection
 from truetwin.surface.groups import (
     Parts,
     Placeholder,

@@ -6,11 +6,11 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from truetwin.errors import InputError
-from truetwin.messages.corrections import NO_CORRECTIONS, Corrections
 from truetwin.messages.http import BODY_METHODS, Exchange, Recording, Request, declares_json
 from truetwin.messages.manifest import (
     DEFAULT_TEMPLATE_RULES,
     TEMPLATE_RULES,
+    ApiSchema,
     BodyShape,
     CitedRecord,
     ExcludedGroup,
@@ -19,7 +19,7 @@ from truetwin.messages.manifest import (
     Tool,
     Unknown,
 )
-from truetwin.messages.schemas import ApiSchema
+from truetwin.messages.options import NO_CORRECTIONS, Corrections
 from truetwin.surface.corrections import regrouped, renamed
 from truetwin.surface.dialects import with_operations, with_tools
 from truetwin.surface.exclusions import exclusion_reason, uploads_of

@@ -22,7 +22,10 @@ _MAIL_DATE = re.compile(MAIL_DATE_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 CLOCK_LENGTHS = range(10, 65)
 """From a date, or an epoch in seconds, to the longest spelling with a zone's name."""
+_EPOCH_SECONDS = range(10**9, 10**10)
+"""From 2001 to 2286. Other numbers are far more often counts or ids."""
 _MAX_EPOCH_DIGITS = 19
+"""Those of nanoseconds."""
 
 
 class Clock(msgspec.Struct, frozen=True, gc=False):
@@ -96,13 +99,13 @@ def iso_clock(text: str) -> Clock | None:
 
 def epoch_clock(number: int, finer: bool = False) -> Clock | None:
     """Seconds or milliseconds; with `finer`, microseconds and nanoseconds too."""
-    if 10**9 <= number < 10**10:
-        return Clock(number * SECOND, "", 0, "")
-    if 10**12 <= number < 10**13:
-        return Clock(number * 10**6, "", 3, "")
-    if finer and 10**15 <= number < 10**16:
-        return Clock(number * 10**3, "", 6, "")
-    return Clock(number, "", 9, "") if finer and 10**18 <= number < 10**19 else None
+    if number < _EPOCH_SECONDS.start:
+        return None
+    precisions = (0, 3, 6, 9) if finer else (0, 3)
+    for digits in precisions:
+        if number // 10**digits in _EPOCH_SECONDS:
+            return Clock(number * 10 ** (9 - digits), "", digits, "")
+    return None
 
 
 def clock_of(value: Json, field: str) -> Clock | None:
@@ -135,8 +138,8 @@ def any_clock(value: Json) -> Clock | None:
         is_epoch = value.isascii() and value.isdigit() and len(value) <= _MAX_EPOCH_DIGITS
         return epoch_clock(int(value), True) if is_epoch else mail_clock(value)
     if type(value) is int:
-        return epoch_clock(value, True) if value >= 10**9 else None
-    if type(value) not in (float, Decimal) or not 10**9 <= value < 10**19:
+        return epoch_clock(value, True)
+    if type(value) not in (float, Decimal) or not 0 < value < 10**_MAX_EPOCH_DIGITS:
         return None
     whole = epoch_clock(int(value), True)
     return whole and Clock(whole.instant + int(value % 1 * 10 ** (9 - whole.digits)), "", whole.digits, "")

@@ -6,41 +6,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from truetwin.values.jsonvalue import Json, well_formed
+from truetwin.values.vocabulary import CURSOR_WORDS, IDENTITY_FIELDS, NOUNLESS_WORDS, PAGING_NAMES, TIME_WORDS
 
-IDENTITY_FIELDS = ("id", "uuid", "guid")
-OWN_ID_NAMES = (*IDENTITY_FIELDS, "ID", "Id", "_id")
-ID_LIST_FIELDS = ("ids", "uuids", "guids")
-
-PAGING_PARAMETERS = frozenset(
-    {"limit", "offset", "page", "per_page", "perpage", "page_size", "pagesize", "size"}
-    | {"start", "_start", "_end", "maxsize", "max_results", "maxresults"}
-)
-"""Query names, in lower case, whose values count items and never name one."""
-
-_PAGING_WORDS = frozenset(name.replace("_", "") for name in PAGING_PARAMETERS) | frozenset(
-    {"take", "skip", "top", "count", "first", "last", "rows", "max", "maxitems", "maxcount", "startindex", "startat"}
-    | {"itemsperpage", "hitsperpage", "resultsperpage", "batchsize"}
-)
-
-QUERY_SEGMENTS = frozenset(
-    {"search", "query", "list", "find", "fuzzy", "lookup", "count", "aggregate", "stats", "filter", "paginate"}
-    | {"_search", "_count", "_msearch"}
-)
-"""Path segments that ask about a collection, and change nothing."""
-
-_ROUTE_VERBS = frozenset(
-    {"get", "create", "update", "delete", "add", "new", "edit", "remove", "show", "info", "all", "json"}
-)
-_CURSOR_WORDS = frozenset(
-    {"cursor", "token", "after", "before", "since", "marker", "continuation", "bookmark", "next", "prev", "previous"}
-    | {"etag", "version", "rev", "revision", "if"}
-)
-_TIME_WORDS = ("at", "time", "date", "timestamp", "created", "updated", "modified")
 _TIME_NAME = re.compile(
-    rf"(?i:(?:^|[_-])(?:{'|'.join(_TIME_WORDS)}))\Z|[a-z0-9](?:{'|'.join(map(str.title, _TIME_WORDS))})\Z"
+    rf"(?i:(?:^|[_-])(?:{'|'.join(TIME_WORDS)}))\Z|[a-z0-9](?:{'|'.join(map(str.title, TIME_WORDS))})\Z"
 )
-
-
 _MAX_NUMBER_DIGITS = 39
 """Those of 128 bits, which is the widest that ids are."""
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -58,7 +28,7 @@ def is_paging_name(name: str) -> bool:
     if not words or words[-1] in ("id", "ids", "uuid"):
         return False
     is_nested = words[0] in ("page", "paging", "pagination") and len(words) > 1
-    return is_nested or "".join(words) in _PAGING_WORDS or words[-1] in ("limit", "offset")
+    return is_nested or "".join(words) in PAGING_NAMES or words[-1] in ("limit", "offset")
 
 
 @lru_cache(maxsize=4096)
@@ -86,7 +56,7 @@ def id_text(value: Json) -> str | None:
 @lru_cache(maxsize=4096)
 def singular(word: str) -> str:
     if word.endswith("ies"):
-        return word[:-3] + "y"
+        return word.removesuffix("ies") + "y"
     return word[:-1] if word.endswith("s") and not word.endswith("ss") else word
 
 
@@ -101,7 +71,7 @@ def noun_of(name: str) -> str:
 def noun_of_path(path: str) -> str:
     """The kind of thing that a path is about: its last segment that is no id, without any verb."""
     for segment in reversed(path.split("/")):
-        words = [word for word in words_of(segment) if word not in QUERY_SEGMENTS and word not in _ROUTE_VERBS]
+        words = [word for word in words_of(segment) if word not in NOUNLESS_WORDS]
         if words and not any(word.isdigit() for word in words):
             return noun_of("_".join(words))
     return ""
@@ -114,7 +84,7 @@ def is_number_text(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_cursor_name(name: str) -> bool:
     """A name under which an application hands out a position or a version, for the client to send back."""
-    return not _CURSOR_WORDS.isdisjoint(words_of(name))
+    return not CURSOR_WORDS.isdisjoint(words_of(name))
 
 
 def nearest_name(name: str, names: Iterable[str]) -> str:

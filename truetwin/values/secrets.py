@@ -18,7 +18,6 @@ REDACTED = f"{REDACTED_MARK}declared]"
 """Stands for a value that was removed. Browser scenarios mark theirs in the same form."""
 UNMATCHED_PATH = "matches nothing, so it removed nothing; check its spelling"
 """How the warning of such a `--redact` path ends."""
-_ESCAPED_CAPITAL_OR_SIGN = re.compile(r"\\u00(?:[45]|3[aA])")
 
 _CREDENTIAL_ENDING = re.compile(
     r"(?:pass(?:word|wd|phrase|code)|secret|jwt|authorization|cookie|(?:secret|private|api|access)key"
@@ -38,7 +37,7 @@ _FORM_WORDS = frozenset(
     {"confirmation", "confirm", "repeat", "again", "hash", "digest", "value", "plain", "text", "string", "raw", "pem"}
 )
 """After a credential's name, these say which copy or form of it this is."""
-_PAGING_WORDS = frozenset(
+_CONTINUATION_WORDS = frozenset(
     {"page", "paging", "pagination", "next", "prev", "previous", "continuation", "continue", "cursor", "marker"}
     | {"sync", "delta", "skip", "scroll", "batch", "resume", "start", "starting", "forward", "backward"}
 )
@@ -73,9 +72,9 @@ def _stem(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def is_paging_name(name: str) -> bool:
+def is_continuation_name(name: str) -> bool:
     """`_token` is one, since a leading `_` marks a framework's own parameter."""
-    return name == "_token" or not _PAGING_WORDS.isdisjoint(words_of(name))
+    return name == "_token" or not _CONTINUATION_WORDS.isdisjoint(words_of(name))
 
 
 @lru_cache(maxsize=4096)
@@ -88,7 +87,7 @@ def is_credential_name(name: str) -> bool:
 def may_be_a_credential_name(name: str) -> bool:
     """For a name such as `invite_token`, whose value is a credential if it looks made up."""
     stem = _stem(name)
-    if is_paging_name(name) or (stem.endswith("token") and not _BOOKKEEPING_WORDS.isdisjoint(words_of(name))):
+    if is_continuation_name(name) or (stem.endswith("token") and not _BOOKKEEPING_WORDS.isdisjoint(words_of(name))):
         return False
     return _POSSIBLE_ENDING.search(stem) is not None and not stem.endswith(("pagetoken", "nexttoken", "skiptoken"))
 
@@ -120,11 +119,6 @@ def without_unmatched(warnings: Iterable[str]) -> tuple[str, ...]:
     return tuple(warning for warning in warnings if not warning.endswith(UNMATCHED_PATH))
 
 
-def may_hold_a_mark(json_text: str) -> bool:
-    """A quick test for a redacted value, of which JSON may escape any character."""
-    return REDACTED_MARK in json_text or ("\\" in json_text and _ESCAPED_CAPITAL_OR_SIGN.search(json_text) is not None)
-
-
 def is_redacted(value: Json) -> bool:
     return type(value) is str and REDACTED_MARK in value
 
@@ -134,7 +128,7 @@ def is_credential_header(name: str) -> bool:
     """For a header name in lower case."""
     if is_credential_name(name):
         return True
-    is_public = is_paging_name(name) or not _PUBLIC_KEY_WORDS.isdisjoint(words_of(name))
+    is_public = is_continuation_name(name) or not _PUBLIC_KEY_WORDS.isdisjoint(words_of(name))
     return _stem(name).endswith(_CREDENTIAL_HEADER_ENDINGS) and not is_public
 
 

@@ -11,10 +11,12 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
 _LONG_INTEGER = re.compile(r"[1-9][0-9]{9,19}")
 _BASE64 = re.compile(r"(?=.{4})[A-Za-z0-9+/]{2,2000}={0,2}")
 _TOKEN = re.compile(r"(?=.*[0-9])[A-Za-z0-9_.:+/=-]{8,}")
+_MIN_ID_DIGITS = 3
+"""Words such as `oauth2` and `base64` have fewer."""
 
 
 def is_uuid(value: Json) -> bool:
-    return type(value) is str and len(value) == 36 and _UUID.fullmatch(value) is not None
+    return type(value) is str and _UUID.fullmatch(value) is not None
 
 
 def is_long_integer(value: Json) -> bool:
@@ -28,8 +30,8 @@ def is_token(value: Json) -> bool:
 
 
 def looks_like_an_id(text: str) -> bool:
-    """A key or a segment of a path that is a number, or a token with three or more digits."""
-    return text.isdigit() or (is_token(text) and sum(map(str.isdigit, text)) > 2)
+    """A key or a segment of a path that is a number, or a token with several digits."""
+    return text.isdigit() or (is_token(text) and sum(map(str.isdigit, text)) >= _MIN_ID_DIGITS)
 
 
 def character_classes(text: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Words of English and of API fashion. A word only makes a reading cheaper; the recordings decide."""
+"""Words of English and of API fashion. For the learner a word only makes a reading cheaper; the recordings decide."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -144,3 +144,34 @@ END_STATES = _words("closed done resolved completed")
 """What is in any other state may be counted as open."""
 FREE_MAPS = _words("metadata meta labels annotations tags conf extra headers variables")
 """Of an object whose names are the user's own, and so are data."""
+
+# What a name says where nothing is learned: in a comparison, the gate and a rerun. A change here moves verdicts.
+
+IDENTITY_FIELDS = ("id", "uuid", "guid")
+OWN_ID_NAMES = (*IDENTITY_FIELDS, "ID", "Id", "_id")
+ID_LIST_FIELDS = ("ids", "uuids", "guids")
+ID_WORDS = _words("id ids uid uuid uuids guid gid iid pk sid arn keys")
+PATH_KEY_NAMES = _words("number key slug name code index sha handle ref")
+"""Further names under which an answer may give what a later path names its entity by."""
+ID_HOLDERS = _words("data result item record node edge filter where variable input") | {""}
+"""Of a member that does not say what the id in it is of."""
+EQUALITY_OPERATORS = _words("eq in")
+PAGING_PARAMETERS = _words(
+    "limit offset page per_page perpage page_size pagesize size start _start _end maxsize max_results maxresults"
+)
+"""Query names, in lower case, whose values count items and never name one."""
+PAGING_NAMES = frozenset(name.replace("_", "") for name in PAGING_PARAMETERS) | _words(
+    "take skip top count first last rows max maxitems maxcount startindex startat "
+    "itemsperpage hitsperpage resultsperpage batchsize"
+)
+"""The same in any spelling, with a name's words joined."""
+QUERY_SEGMENTS = _words(
+    "search query list find fuzzy lookup count aggregate stats filter paginate _search _count _msearch"
+)
+"""Path segments that ask about a collection, and change nothing."""
+NOUNLESS_WORDS = QUERY_SEGMENTS | _words("get create update delete add new edit remove show info all json")
+"""In a path, these do not say what it is about."""
+CURSOR_WORDS = _words(
+    "cursor token after before since marker continuation bookmark next prev previous etag version rev revision if"
+)
+TIME_WORDS = ("at", "time", "date", "timestamp", "created", "updated", "modified")

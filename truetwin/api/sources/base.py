@@ -25,12 +25,11 @@ from truetwin.errors import InputError
 from truetwin.files import decoded_text, reading
 from truetwin.gate.evidence import GateFacts
 from truetwin.messages.base import Frozen
-from truetwin.messages.corrections import NO_CORRECTIONS
 from truetwin.messages.events import LOG_FORMAT, LOG_VERSION, EnvironmentInfo, OverridesInfo, RunOpened
 from truetwin.messages.hints import Hints
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
-from truetwin.messages.options import Options
+from truetwin.messages.options import NO_CORRECTIONS, Options
 from truetwin.surface.router import Router
 
 

@@ -31,9 +31,8 @@ from truetwin.files import StrPath
 from truetwin.gate.evidence import GateFacts, gate_facts, reading_tools
 from truetwin.messages.hints import Hints
 from truetwin.messages.http import Exchange, Recording, UnusableRecord
-from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, Manifest, Tool
+from truetwin.messages.manifest import DEFAULT_TEMPLATE_RULES, ApiSchema, Manifest, Tool
 from truetwin.messages.options import Options
-from truetwin.messages.schemas import ApiSchema
 from truetwin.surface.groups import primary_origin
 from truetwin.surface.manifest import build_manifest
 from truetwin.surface.router import Router

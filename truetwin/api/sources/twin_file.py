@@ -6,6 +6,8 @@ import json
 from msgspec.structs import asdict, astuple, replace
 
 from truetwin.api.sources.base import Provenance, TwinSource
+from truetwin.api.sources.sealed_json import damaged_part, sealed_bytes, unsealed
+from truetwin.api.sources.typed_json import from_json, to_json
 from truetwin.captures.loading import CaptureFile
 from truetwin.captures.origins import is_named
 from truetwin.captures.schemas import read_schema
@@ -17,15 +19,12 @@ from truetwin.errors import InputError
 from truetwin.files import decoded_text
 from truetwin.gate.evidence import GateFacts
 from truetwin.messages.base import Frozen
-from truetwin.messages.corrections import Corrections, ToolCorrection
 from truetwin.messages.hints import Hints
 from truetwin.messages.http import Recording
 from truetwin.messages.manifest import Manifest
-from truetwin.messages.options import Options
+from truetwin.messages.options import Corrections, Options, ToolCorrection
 from truetwin.values.jsonvalue import dumps, member
 from truetwin.values.pointers import leaves, pointer_of
-from truetwin.values.sealed_json import damaged_part, sealed_bytes, unsealed
-from truetwin.values.typed_json import from_json, to_json
 
 TWIN_FORMAT = "truetwin-twin"
 TWIN_VERSION = 1

@@ -17,6 +17,7 @@ from truetwin.messages.http import (
     BODILESS_STATUSES,
     NO_BODY,
     REDIRECT_STATUSES,
+    STATUSES,
     UNRECORDED,
     Exchange,
     Headers,
@@ -108,7 +109,7 @@ class _EntryReader:
 
     def _response(self, entry: Json, response: Json, method: str) -> Response | None:
         status = number(member(response, "status"))
-        if status is None or not 100 <= status <= 999:
+        if status is None or status not in STATUSES:
             return None
         headers, content = self._headers(response), response.get("content")
         if (

@@ -6,7 +6,7 @@ from urllib.parse import unquote_plus
 from truetwin.captures.har.bodies import BodyReader, named_items
 from truetwin.captures.parsed import clean_headers, header
 from truetwin.captures.secrets.redaction import Paths, Redactor, covers_field
-from truetwin.captures.secrets.scrubbing import Scrubber, text_of
+from truetwin.captures.secrets.scrubbing import Scrubber, body_text
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Request, Response, UnusableRecord
@@ -84,7 +84,7 @@ def _content_with_stand_ins(content: Json, message: Request | Response | None, s
         is_encoded = content.get("encoding") or content.get("_base64") or content.get("_isBinary")
         withheld = {"mimeType": content.get("mimeType"), "size": -1}
         return withheld if is_encoded and scrubber.originals else scrubber.value(content)
-    if not stand_ins_in_text(text_of(message.body)):
+    if not stand_ins_in_text(body_text(message.body)):
         return content
     body, prefix = message.body, message.prefix if isinstance(message, Response) else ""
     encoding = {"encoding": "base64"} if body.kind == "bytes" else {}

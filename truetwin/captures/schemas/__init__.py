@@ -14,8 +14,8 @@ from truetwin.captures.secrets.scrubbing import map_strings
 from truetwin.errors import InputError
 from truetwin.files import StrPath
 from truetwin.messages.http import NO_BODY, Exchange, Recording
+from truetwin.messages.manifest import ApiSchema
 from truetwin.messages.options import Options
-from truetwin.messages.schemas import ApiSchema
 from truetwin.surface.dialects import operation_of
 from truetwin.surface.groups import primary_origin
 from truetwin.surface.templates.declared import placed

@@ -7,7 +7,7 @@ import graphql
 from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.captures.schemas.json_schemas import standalone
 from truetwin.errors import InputError
-from truetwin.messages.schemas import ApiSchema, DeclaredOperation
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json
 
@@ -42,22 +42,21 @@ def graphql_schema(source: Json, path: Path) -> ApiSchema:
     inputs = [kind for kind in built.type_map.values() if isinstance(kind, graphql.GraphQLInputObjectType)]
     documents = Documents(path, {kind.name: _object(kind.fields) for kind in inputs})
     operations = tuple(
-        DeclaredOperation(
-            name,
-            method,
-            "",
-            {"type": "object", "properties": {"body": body}} | ({"required": ["body"]} if "required" in body else {}),
-            field.description or "",
-            answers={200: _answer(field.type)},
-        )
+        _operation(name, method, field, standalone(SchemaNode(_object(field.args), path), documents))
         for method, owner in (("QUERY", built.query_type), ("MUTATION", built.mutation_type))
         if owner
         for name, field in owner.fields.items()
-        for body in [standalone(SchemaNode(_object(field.args), path), documents)]
     )
     if not operations:
         raise InputError(f"{path}: declares no field of a query or a mutation. Give the whole schema.")
     return ApiSchema(path.name, "graphql", operations, sdl=sdl)
+
+
+def _operation(name: str, method: str, field: graphql.GraphQLField, body: Json) -> DeclaredOperation:
+    arguments = {"type": "object", "properties": {"body": body}} | (
+        {"required": ["body"]} if "required" in body else {}
+    )
+    return DeclaredOperation(name, method, "", arguments, field.description or "", answers={200: _answer(field.type)})
 
 
 def _object(members: dict[str, Json]) -> Json:

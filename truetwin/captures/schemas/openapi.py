@@ -7,7 +7,7 @@ from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.captures.schemas.json_schemas import standalone
 from truetwin.errors import InputError
 from truetwin.messages.http import declares_json, essence_of
-from truetwin.messages.schemas import ApiSchema, DeclaredOperation
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
 

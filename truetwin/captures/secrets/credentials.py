@@ -14,8 +14,8 @@ from truetwin.values.pointers import Place, last_name
 from truetwin.values.secrets import (
     CREDENTIAL_HINTS,
     REDACTED_MARK,
+    is_continuation_name,
     is_credential_name,
-    is_paging_name,
     may_be_a_credential_name,
     may_name_a_credential,
 )
@@ -105,7 +105,7 @@ _remembered_hint = lru_cache(maxsize=8192)(_has_hint)
 def _is_of_note(name: str) -> bool:
     """Whether any rule for a member's value goes by this name."""
     words = words_of(name)
-    if is_credential_name(name) or may_be_a_credential_name(name) or is_paging_name(name) or "[" in name:
+    if is_credential_name(name) or may_be_a_credential_name(name) or is_continuation_name(name) or "[" in name:
         return True
     return _PART_WORDS.issuperset(words) or not _REPEAT_WORDS.isdisjoint(words)
 
@@ -133,7 +133,7 @@ def _naming(place: Place) -> str:
 
 
 def _is_about_paging(place: Place) -> bool:
-    return any(type(token) is str and is_paging_name(token) for token in place)
+    return any(type(token) is str and is_continuation_name(token) for token in place)
 
 
 def _is_about_errors(place: Place) -> bool:
@@ -190,7 +190,7 @@ class Finder:
             return str(self._table.replacement(text, name))
         if self._table.knows(text) and not _REPEAT_WORDS.isdisjoint(words_of(own_name)):
             return str(self._table.replacement(text, own_name))
-        if is_paging_name(own_name) and not _LINK.fullmatch(text):
+        if is_continuation_name(own_name) and not _LINK.fullmatch(text):
             self._table.note_cursor(text)
         return self.text(text, place)
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote_plus
 
 from msgspec.structs import replace
 
-from truetwin.captures.secrets.scrubbing import MIN_FOLLOWED_LENGTH, messages_of, text_of
+from truetwin.captures.secrets.scrubbing import MIN_FOLLOWED_LENGTH, body_text, messages_of
 from truetwin.captures.secrets.spellings import SecretSpellings
 from truetwin.errors import InputError
 from truetwin.messages.http import UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
@@ -80,7 +80,7 @@ def _removed_from(record: Exchange, details: Json, paths: Paths) -> Iterator[Jso
             yield from _removed_from_value(message.body.value, paths)
         elif message.body.kind != "none":
             yield from _removed_from_value(None, paths)
-            yield from _removed_from_text(text_of(message.body), message.content_type, paths)
+            yield from _removed_from_text(body_text(message.body), message.content_type, paths)
     for sent in details.get("websocket_messages", ()):
         for text in _texts_of(sent).values():
             yield from _removed_from_text(text, None, paths)
@@ -174,7 +174,7 @@ class Redactor:
             return body if value == body.value and self.text(body.text) == body.text else Body.of_json(value)
         if body.kind == "none":
             return body
-        text = text_of(body)
+        text = body_text(body)
         if _covers(paths, ()) and not is_urlencoded(text, content_type):
             return UNRECORDED
         cleaned = self._without_paths(text, content_type, paths)

@@ -91,14 +91,14 @@ def map_strings(value: Json, change: Callable[[str], str]) -> Json:
     return change(value) if type(value) is str else value
 
 
-def text_of(body: Body) -> str:
+def body_text(body: Body) -> str:
     return body.data.decode("utf-8", "surrogateescape") if body.kind == "bytes" else body.text
 
 
 def searchable(message: Request | Response) -> str:
     """All its text, for a quick test."""
     line = message.target if isinstance(message, Request) else ""
-    return "\n".join([line, *(value for _, value in message.headers), text_of(message.body)])
+    return "\n".join([line, *(value for _, value in message.headers), body_text(message.body)])
 
 
 def messages_of(exchange: Exchange) -> list[Request | Response]:
@@ -114,7 +114,7 @@ def with_body(message: AnyMessage, body: Body) -> AnyMessage:
 
 def _with_text(message: AnyMessage, change: Callable[[str], str]) -> AnyMessage:
     """For a body that is not JSON. Bytes of an unknown format would not survive a change, and are withheld."""
-    text = text_of(message.body)
+    text = body_text(message.body)
     changed = change(text)
     if changed == text:
         return message
@@ -260,7 +260,7 @@ class Scrubber:
             value = body.peek()
             changed = finder.value(value)
             return message if changed is value else with_body(message, Body.of_json(changed))
-        if essence_of(message.content_type) == _FORM_TYPE and is_urlencoded(text_of(body), _FORM_TYPE):
+        if essence_of(message.content_type) == _FORM_TYPE and is_urlencoded(body_text(body), _FORM_TYPE):
             return _with_text(message, finder.form)
         return _with_text(message, finder.text) if body.kind == "text" or _is_form(message) else message
 

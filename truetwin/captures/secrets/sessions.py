@@ -8,7 +8,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from truetwin.captures.secrets.credentials import is_opaque
-from truetwin.captures.secrets.scrubbing import Scrubber, searchable, text_of, with_body
+from truetwin.captures.secrets.scrubbing import Scrubber, body_text, searchable, with_body
 from truetwin.messages.http import Body, Exchange, Request, Response
 from truetwin.values.forms import is_urlencoded, multipart_fields, query_fields
 from truetwin.values.json_text import edited
@@ -142,7 +142,7 @@ class _Restorer:
         return self._text(value) if type(value) is str else value
 
     def _body(self, body: Body, content_type: str | None) -> Body:
-        text = text_of(body)
+        text = body_text(body)
         if not may_hold_a_stand_in(text):
             return body
         if body.kind == "json":

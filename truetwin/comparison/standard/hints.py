@@ -12,10 +12,11 @@ from truetwin.messages.http import Exchange
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.values.clocks import is_padded, iso_clock
 from truetwin.values.jsonvalue import Json, is_scalar, well_formed
-from truetwin.values.names import OWN_ID_NAMES, id_text, is_identifier_field, noun_of, noun_of_path
+from truetwin.values.names import id_text, is_identifier_field, noun_of, noun_of_path
 from truetwin.values.pointers import Place, leaves, value_at
 from truetwin.values.tokens import is_long_integer, is_token, is_uuid, slug
 from truetwin.values.urls import decoded_segments, trimmed_segments
+from truetwin.values.vocabulary import OWN_ID_NAMES
 
 MAX_ENVELOPE_DEPTH = 3
 """`{"data": {"pets": {"nodes": [...]}}}` is the deepest wrapping in common use."""

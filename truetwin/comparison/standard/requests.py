@@ -11,9 +11,10 @@ from truetwin.messages.calls import Route
 from truetwin.messages.http import Request
 from truetwin.messages.verdicts import Difference, IdPair
 from truetwin.values.jsonvalue import Json, are_scalars
-from truetwin.values.names import OWN_ID_NAMES, id_text, is_paging_name, noun_of, words_of
+from truetwin.values.names import id_text, is_paging_name, noun_of, words_of
 from truetwin.values.pointers import Place, last_name
 from truetwin.values.urls import canonical_path, decoded_segments, query_pairs, segments_of
+from truetwin.values.vocabulary import OWN_ID_NAMES
 
 _ANYWHERE = ""
 

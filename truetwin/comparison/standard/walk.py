@@ -23,9 +23,10 @@ from truetwin.messages.base import Frozen
 from truetwin.messages.hints import Generated, ToolHint, compose
 from truetwin.values.clocks import ISO_PATTERN, MAIL_DATE_PATTERN, any_clock, clock_of
 from truetwin.values.jsonvalue import Json, are_scalars, fingerprints, kind_of, same
-from truetwin.values.names import ID_LIST_FIELDS, id_text, is_identifier_field
+from truetwin.values.names import id_text, is_identifier_field
 from truetwin.values.pointers import Place, value_at
 from truetwin.values.tokens import character_classes, is_long_integer, is_uuid
+from truetwin.values.vocabulary import ID_LIST_FIELDS
 
 MIN_TOKEN_LENGTH = 8
 """A shorter string with a digit in it is as often a name as a token."""

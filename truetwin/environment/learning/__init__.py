@@ -22,10 +22,9 @@ from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.learning.usage import with_usage
 from truetwin.environment.model import Model
-from truetwin.messages.corrections import NO_CORRECTIONS, Corrections
 from truetwin.messages.http import Recording
-from truetwin.messages.manifest import Manifest
-from truetwin.messages.schemas import ApiSchema
+from truetwin.messages.manifest import ApiSchema, Manifest
+from truetwin.messages.options import NO_CORRECTIONS, Corrections
 from truetwin.surface.traffic import cache_busters
 from truetwin.values.clocks import SECOND
 from truetwin.values.pointers import ABSENT

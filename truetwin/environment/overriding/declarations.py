@@ -11,7 +11,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from truetwin.errors import InputError
 from truetwin.messages.calls import Override, OverrideKind
-from truetwin.messages.corrections import Corrections, Key, ReferenceCorrection, Template, ToolCorrection, TypeName
+from truetwin.messages.options import (
+    Corrections,
+    KeyCorrection,
+    ReferenceCorrection,
+    Template,
+    ToolCorrection,
+    TypeName,
+)
 from truetwin.values.jsonvalue import Json, well_formed
 
 _LONGEST_ERROR = 300
@@ -53,7 +60,9 @@ class NewType(NamedTuple):
     fields: tuple[str, ...]
 
 
-Declaration: TypeAlias = Hook | NewTool | NewType | Template | ToolCorrection | TypeName | Key | ReferenceCorrection
+Declaration: TypeAlias = (
+    Hook | NewTool | NewType | Template | ToolCorrection | TypeName | KeyCorrection | ReferenceCorrection
+)
 
 loading: ContextVar["Overrides | None"] = ContextVar("loading", default=None)
 """The file that is being run. When it is imported in any other way, as by its own tests, it declares nothing."""
@@ -71,7 +80,9 @@ class Overrides:
         self.hooks: tuple[Hook, ...] = self._all(Hook)
         self.new_tools: tuple[NewTool, ...] = self._all(NewTool)
         self.new_types: tuple[NewType, ...] = self._all(NewType)
-        self.corrections = Corrections(*map(self._all, (Template, ToolCorrection, TypeName, Key, ReferenceCorrection)))
+        self.corrections = Corrections(
+            *map(self._all, (Template, ToolCorrection, TypeName, KeyCorrection, ReferenceCorrection))
+        )
 
     def __reduce__(self) -> tuple[type["Overrides"], tuple[str, str, str]]:
         return Overrides, (self.name, self.source, self._path)

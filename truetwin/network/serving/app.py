@@ -24,7 +24,7 @@ from truetwin.episodes.presentation import problem
 from truetwin.network.listening import ANY_HOST, HttpServer, allows, allows_origin, name_in, stopping
 from truetwin.network.serving.agentenv import CARD_PATH, DATA_PLANE_PATH, MCP_PATH, DataPlane, card_of, rpc_error
 from truetwin.network.serving.control import CONTROL_PATH, Control
-from truetwin.network.serving.hosting import EPISODE_PATH, KEY_VARIABLE, Episodes, Hosted, HostingError, Key
+from truetwin.network.serving.hosting import EPISODE_PATH, KEY_VARIABLE, ControlKey, Episodes, Hosted, HostingError
 from truetwin.network.serving.mcp_tools import HOSTED, mcp_server
 
 _GRACE_SECONDS = 3
@@ -40,7 +40,7 @@ class Application:
     """Without the key, a request reaches the tools and routes of the episode whose address it has, and no more."""
 
     def __init__(
-        self, episodes: Episodes, control: Control, data_plane: DataPlane, key: Key, names: frozenset[str]
+        self, episodes: Episodes, control: Control, data_plane: DataPlane, key: ControlKey, names: frozenset[str]
     ) -> None:
         """`names` are the allowed hosts."""
         self._episodes, self._data_plane, self._key, self._names = episodes, data_plane, key, names

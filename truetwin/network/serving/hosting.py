@@ -32,7 +32,7 @@ class HostingError(TruetwinError):
         self.status = status
 
 
-class Key:
+class ControlKey:
     def __init__(self, given: str | None = None) -> None:
         if given is not None and not _KEY.fullmatch(given):
             raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truetwin.messages.gate import GateCheck, Verdict
-from truetwin.messages.log_evidence import LogCheck, LogDiff
+from truetwin.messages.results import LogCheck, LogDiff
 from truetwin.reports.terminal.lines import BLANK, Line, line, table
 from truetwin.reports.words import counted
 

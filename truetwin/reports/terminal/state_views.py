@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from truetwin.messages.schemas import SchemaCoverage
-from truetwin.messages.state import Coverage, Explanation, Gap, StateView, TypeView
+from truetwin.messages.state import Coverage, Explanation, Gap, SchemaCoverage, StateView, TypeView
 from truetwin.reports.terminal.lines import BLANK, Line, heading, line, table
 from truetwin.reports.words import counted
 from truetwin.values.names import some

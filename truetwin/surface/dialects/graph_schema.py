@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from truetwin.errors import InputError
 from truetwin.messages.dialects import Dialect, Graph, GraphType, RootField
 from truetwin.messages.http import Exchange
-from truetwin.messages.manifest import Tool
-from truetwin.messages.schemas import ApiSchema, Contradiction, DeclaredOperation
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation, Tool
+from truetwin.messages.state import Contradiction
 from truetwin.surface.dialects import operation_tool_name
 from truetwin.surface.dialects.documents import parse
 from truetwin.surface.dialects.graph_records import LOOKUP, resolved_in

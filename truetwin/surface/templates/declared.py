@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange
-from truetwin.messages.manifest import Tool
-from truetwin.messages.schemas import ApiSchema, DeclaredOperation
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation, Tool
 from truetwin.surface.corrections import route_of, shape_of
 from truetwin.surface.groups import (
     Parts,

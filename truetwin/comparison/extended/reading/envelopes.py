@@ -9,9 +9,10 @@ from truetwin.messages.http import Request, Response
 from truetwin.values import vocabulary
 from truetwin.values.forms import form_fields
 from truetwin.values.jsonvalue import Json, is_empty, is_scalar, member, same
-from truetwin.values.names import QUERY_SEGMENTS, id_text, noun_of_path, words_of
+from truetwin.values.names import id_text, noun_of_path, words_of
 from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import query_pairs
+from truetwin.values.vocabulary import QUERY_SEGMENTS
 
 _READ_VERBS = QUERY_SEGMENTS | vocabulary.READ_VERBS
 _COUNTING_VERBS = frozenset({"count", "aggregate", "stats"})

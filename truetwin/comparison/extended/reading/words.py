@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from truetwin.values import vocabulary
-from truetwin.values.names import OWN_ID_NAMES, is_paging_name, is_time_field, singular, words_of
+from truetwin.values.names import is_paging_name, is_time_field, singular, words_of
+from truetwin.values.vocabulary import OWN_ID_NAMES
 
 _CACHED_NAMES = 4096
 

@@ -16,8 +16,8 @@ from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.model import Create, Delete, Effect, Model, Operation
 from truetwin.messages.calls import Encoding
 from truetwin.messages.http import Recording
-from truetwin.messages.manifest import Manifest
-from truetwin.messages.schemas import ApiSchema, Contradiction, DeclaredOperation, SchemaCoverage
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation, Manifest
+from truetwin.messages.state import Contradiction, SchemaCoverage
 from truetwin.surface.corrections import shape_of
 from truetwin.surface.templates.declared import DeclaredRoutes
 from truetwin.values.json_schemas import declared_places

@@ -13,7 +13,8 @@ from truetwin.environment.language.store import Store
 from truetwin.environment.learning.recording.calls import Endpoint, Recorded
 from truetwin.environment.model import GuardKind
 from truetwin.messages.http import declares_json
-from truetwin.messages.schemas import Contradiction, DeclaredOperation
+from truetwin.messages.manifest import DeclaredOperation
+from truetwin.messages.state import Contradiction
 from truetwin.surface.inputs import encodable
 from truetwin.values.json_schemas import declared_places, types_of
 from truetwin.values.jsonvalue import Json, dumps, well_formed

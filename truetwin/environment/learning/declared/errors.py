@@ -20,7 +20,7 @@ from truetwin.environment.learning.refusals.objections import Objection
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.model import Guard, GuardKind, Operation, Reply
 from truetwin.messages.http import Body, Response
-from truetwin.messages.schemas import DeclaredOperation
+from truetwin.messages.manifest import DeclaredOperation
 from truetwin.values.json_schemas import blank_of
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import Place, last_name, leaves, replaced

@@ -11,8 +11,8 @@ from truetwin.environment.learning.declared.unrecorded import Analogies, moved
 from truetwin.environment.model import Argument, Case, Delete, Effect, Model, Operation, Reply
 from truetwin.messages.dialects import Graph
 from truetwin.messages.http import Body, Exchange, Response
-from truetwin.messages.manifest import Manifest, Tool
-from truetwin.messages.schemas import ApiSchema, DeclaredOperation, SchemaCoverage
+from truetwin.messages.manifest import ApiSchema, DeclaredOperation, Manifest, Tool
+from truetwin.messages.state import SchemaCoverage
 from truetwin.surface.dialects.graph_schema import (
     NamedTypes,
     RootSubject,

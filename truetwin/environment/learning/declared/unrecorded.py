@@ -31,8 +31,7 @@ from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.writes.examples import is_stamp
 from truetwin.environment.model import Argument, Case, Create, Delete, Effect, Model, Operation, Reply, Update
 from truetwin.messages.http import NO_BODY, Body, Response
-from truetwin.messages.manifest import Tool
-from truetwin.messages.schemas import DeclaredOperation
+from truetwin.messages.manifest import DeclaredOperation, Tool
 from truetwin.surface.naming import distinct_names
 from truetwin.values import vocabulary
 from truetwin.values.clocks import ClockFormat

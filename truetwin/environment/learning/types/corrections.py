@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.errors import InputError
-from truetwin.messages.corrections import Corrections, Key, ReferenceCorrection, TypeName
+from truetwin.messages.options import Corrections, KeyCorrection, ReferenceCorrection, TypeName
 from truetwin.surface.corrections import unknown
 
 
@@ -77,7 +77,7 @@ def _join(kind: Kind, other: Kind) -> None:
         site.kind = kind
 
 
-def _set_key(kind: Kind, key: Key) -> None:
+def _set_key(kind: Kind, key: KeyCorrection) -> None:
     members = sorted({member for site in kind.sites for member in site.members})
     for field in key.fields:
         if field not in members:

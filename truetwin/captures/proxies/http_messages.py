@@ -7,9 +7,19 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from truetwin.captures.bodies import body_of_bytes, unguarded
-from truetwin.captures.parsed import header, plain_headers
+from truetwin.captures.parsed import head_text, header, plain_headers
 from truetwin.captures.unpacking import Budget
-from truetwin.messages.http import NO_BODY, UNRECORDED, Body, Exchange, Headers, Request, Response, UnusableRecord
+from truetwin.messages.http import (
+    NO_BODY,
+    STATUSES,
+    UNRECORDED,
+    Body,
+    Exchange,
+    Headers,
+    Request,
+    Response,
+    UnusableRecord,
+)
 from truetwin.values.jsonvalue import Json, utf8_text
 from truetwin.values.secrets import masked_text
 from truetwin.values.urls import Url, split_url, without_userinfo
@@ -41,12 +51,8 @@ class StoredCall(NamedTuple):
     response: StoredMessage | None
 
 
-def text_of(data: bytes) -> str:
-    return utf8_text(data) or data.decode("latin-1")
-
-
 def headers_of(fields: Sequence[tuple[bytes, bytes]]) -> Headers:
-    return plain_headers(_field(text_of(name).strip(), text_of(value)) for name, value in fields)
+    return plain_headers(_field(head_text(name).strip(), head_text(value)) for name, value in fields)
 
 
 def _field(name: str, value: str) -> tuple[str, str]:
@@ -98,7 +104,7 @@ def _response(call: StoredCall, budget: Budget, notes: list[str]) -> Response | 
     status, message = call.status, call.response
     if message is None:
         return None
-    if status is None or not 100 <= status <= 999:
+    if status is None or status not in STATUSES:
         notes.append("the response has no usable status, so the request counts as unanswered")
         return None
     bodiless = call.method.upper() == "HEAD" or status < 200 or status in (204, 304)

@@ -3,16 +3,15 @@
 import re
 from typing import NamedTuple
 
-from truetwin.captures.http_messages import (
+from truetwin.captures.parsed import Parsed, head_text, header
+from truetwin.captures.proxies.http_messages import (
     StoredCall,
     StoredMessage,
     record_of,
     split_message,
-    text_of,
     url_of,
     websocket_message,
 )
-from truetwin.captures.parsed import Parsed, header
 from truetwin.captures.unpacking import Archive, Budget, DamagedMemberError
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, UnusableRecord
@@ -97,7 +96,7 @@ def _record(ordinal: int, parts: dict[str, bytes], budget: Budget, notes: list[s
 def _request_line(line: bytes) -> tuple[str, bytes]:
     method, _, rest = line.partition(b" ")
     target, _, version = rest.rpartition(b" ")
-    return text_of(method) if rest else "", (target if version.upper().startswith(b"HTTP/") else rest).strip()
+    return head_text(method) if rest else "", (target if version.upper().startswith(b"HTTP/") else rest).strip()
 
 
 def _url(target: bytes, request: StoredMessage, metadata: _Metadata, notes: list[str]) -> Url | None:

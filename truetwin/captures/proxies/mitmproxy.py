@@ -3,18 +3,17 @@
 import re
 from typing import TypeAlias
 
-from truetwin.captures import tnetstring
-from truetwin.captures.http_messages import (
+from truetwin.captures.parsed import Parsed, head_text, header
+from truetwin.captures.proxies import tnetstring
+from truetwin.captures.proxies.http_messages import (
     StoredCall,
     StoredMessage,
     headers_of,
     record_of,
-    text_of,
     url_of,
     websocket_message,
 )
-from truetwin.captures.parsed import Parsed, header
-from truetwin.captures.tnetstring import NetValue
+from truetwin.captures.proxies.tnetstring import NetValue
 from truetwin.captures.unpacking import Budget
 from truetwin.errors import InputError
 from truetwin.messages.http import Exchange, Headers, UnusableRecord
@@ -144,7 +143,7 @@ def _items(value: NetValue) -> list[NetValue]:
 
 
 def _text(value: NetValue) -> str:
-    return text_of(value) if isinstance(value, bytes) else ""
+    return head_text(value) if isinstance(value, bytes) else ""
 
 
 def _integer(value: NetValue) -> int | None:

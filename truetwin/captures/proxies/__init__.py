@@ -1,0 +1,1 @@
+"""The files in which mitmproxy and Fiddler keep messages as bytes."""
