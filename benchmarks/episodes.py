@@ -91,7 +91,7 @@ APPLICATIONS = {
     "gitea": Application(
         ROOT / "benchmarks/corpus/gitea/capture.har",
         gitea,
-        {"issues": ("id", "number", "url", "html_url", "comments", "+comments"), "labels": ("id", "url")},
+        {"issues": ("id", "number", "url", "html_url", "comments"), "labels": ("id", "url")},
     ),
 }
 

@@ -84,3 +84,12 @@ def test_a_soft_delete_is_a_change_and_what_only_a_hard_one_shows_is_no_field():
     episode.call("secretsmanager_delete_secret", {"body": {"SecretId": "shop/prod/database"}})
     assert "DeletionDate" in [change.field for change in episode.changes().changed]
     assert "deleted" not in twin_of("localstripe").episode().state["customers"][0]
+
+
+@pytest.mark.parametrize(("issue", "passed"), [(1, True), ("1", True), (2, False)])
+def test_a_task_names_a_parent_in_a_path_by_its_number(issue, passed):
+    expect = {"exists": "comments", "where": {"body": "Me too.", "@issues": issue}}
+    task = truetwin.Task(twin_of("gitea"), prompt="Agree with the first issue.", expect=expect)
+    episode = task.episode()
+    episode.request("POST", "/api/v1/repos/acme/storefront/issues/1/comments", {"body": "Me too."})
+    assert task.grade(episode).passed == passed

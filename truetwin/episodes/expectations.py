@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from truetwin.environment.data.shapes import Shapes, plain_json, shape_named
 from truetwin.environment.language.context import Context
-from truetwin.environment.language.store import Row, Store
+from truetwin.environment.language.store import Row, Store, texts_of
 from truetwin.errors import InputError
 from truetwin.messages.episodes import Changes
 from truetwin.values.jsonvalue import Json, dumps, same
@@ -62,6 +62,8 @@ class Pattern:
             if isinstance(wanted, Pattern):
                 named = context.follow(self.shape.kind.references[field], value, row)
                 fits, wanted = type(named) is Row and wanted.fits(named, context), wanted.given
+            elif field[0] == "@":
+                fits = texts_of(value) == texts_of(wanted)  # A path gives its values as text.
             else:
                 fits = same(None if value is ABSENT else value, wanted)
             if not fits:
