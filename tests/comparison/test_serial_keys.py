@@ -53,3 +53,16 @@ ROWS = [
 def test_a_twin_agrees_and_a_fault_does_not(diff, dialogue, pointer):
     assert not any(found_against(diff, TWIN, dialogue))
     assert pointer in found_against(diff, FAULTY, dialogue)[0]
+
+
+@pytest.mark.parametrize("label", ["name", "city"])
+@pytest.mark.parametrize("wrong", ["reference", "key"])
+def test_where_a_reference_and_a_later_key_disagree_the_one_off_the_numbering_differs(diff, label, wrong):
+    def dialogue(s):
+        second = {"reference": s.n(11), "key": s.n(11), wrong: s.fault(s.n(11), 1)}
+        keys = {"Graz": s.n(10), "Linz": second["key"], "Wels": s.n(12), "Wien": s.n(13)}
+        listed = [{"id": key, label: town} for town, key in keys.items()]
+        return [customer(addresses=[second["reference"]]), call("GET /addresses", listed)]
+
+    assert found_against(diff, TWIN, dialogue) == [[], []]
+    assert found_against(diff, FAULTY, dialogue) == {"reference": [["/addresses/0"], []], "key": [[], ["/1/id"]]}[wrong]

@@ -1,6 +1,6 @@
 """What the surveys of the recordings say together. It is fixed before the first step."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 from operator import sub
@@ -17,6 +17,8 @@ from truetwin.values.names import is_number_text, noun_of
 
 MIN_VALUES = 2
 """One number equals some id by chance too often. Two different ones that are both keys of one type seldom do."""
+_SHIFTS_TRIED = 3
+"""One wrong key puts the sorted keys out of step, so the commonest shift need not be the right one."""
 _MIN_JOINED_NOUN = 4
 """Letters. A shorter noun ends other words by chance, as `tag` ends `etag`."""
 
@@ -156,12 +158,16 @@ class Evidence:
         return {offset: range(min(found), max(found) + 1) for offset, found in keys.items()}
 
     def _shifted_keys(self, type_name: str) -> list[tuple[int, int]]:
-        """For entities with no names: all the keys of two recordings of one script, if one shift pairs them."""
+        """For entities with no names, in two recordings of one script: the shift that pairs all keys, or all but one."""
         ours, theirs = (
-            sorted(map(int, filter(is_number_text, side.names[type_name]))) for side in (self.live, self.other)
+            set(map(int, filter(is_number_text, side.names[type_name]))) for side in (self.live, self.other)
         )
-        is_shifted = len(ours) == len(theirs) >= MIN_VALUES and len(set(map(sub, theirs, ours))) == 1
-        return list(zip(ours, theirs, strict=True)) if self.other_is_judged and is_shifted else []
+        if not self.other_is_judged or len(ours) != len(theirs):
+            return []
+        shifts = Counter(map(sub, sorted(theirs), sorted(ours))).most_common(_SHIFTS_TRIED)
+        tried = ([(key, key + shift) for key in ours if key + shift in theirs] for shift, _ in shifts)
+        pairs = max(tried, key=len, default=[])
+        return pairs if len(pairs) >= max(MIN_VALUES, len(ours) - 1) else []
 
     def lies_among_shifted_keys(self, type_name: str, live: str) -> bool:
         """Serial keys are given out in order, so one between two that moved alike has moved with them."""

@@ -122,8 +122,11 @@ class References:
         if not self._known.has_own_ids and evidence.has_other_namesake(type_name, live, env):
             return False
         is_shown, is_shown_there = live in evidence.live.names[type_name], env in evidence.other.names[type_name]
-        if evidence.other_is_judged and (is_shown or is_shown_there):
-            return is_shown and is_shown_there
+        if evidence.other_is_judged and is_shown and not is_shown_there:
+            # If the reference is right, the entity's own key is wrong, and the step that shows that one differs.
+            return self._fits_the_numbering(type_name, live, env)
+        if evidence.other_is_judged and is_shown_there:
+            return is_shown
         return is_shown or is_shown_there or self._fits_the_numbering(type_name, live, env)
 
     def _fits_the_numbering(self, type_name: str, live: str, env: str) -> bool:
