@@ -13,12 +13,12 @@ import msgspec
 from truetwin.errors import InputError
 from truetwin.files import StrPath, decoded_text, reading
 from truetwin.messages.events import RuleSet
+from truetwin.messages.http import HEADER_NAME
 from truetwin.messages.options import CONFIG_VERSION, Format, Options
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.patterns import PathPattern, typed_pattern
 from truetwin.values.secrets import is_credential_header
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+")
 _DEFAULTS = Options()
 _KEYS = {
     field.name: field.encode_name for field in msgspec.structs.fields(Options) if field.name != "known_credentials"
@@ -112,7 +112,7 @@ def _checked(table: dict[str, Any], where: str) -> Options:
             if is_needed and not getattr(relation, key):
                 raise InputError(f"{where}the {relation.kind} relation of {relation.tool!r} needs a {key}.")
     for name in options.comparison_rules.headers:
-        if not _HEADER_NAME.fullmatch(name) or is_credential_header(name):
+        if not HEADER_NAME.fullmatch(name) or is_credential_header(name):
             raise InputError(
                 f"{where}the header {name!r} cannot be compared: it holds credentials, or is no header's name."
             )

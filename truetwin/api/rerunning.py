@@ -26,7 +26,7 @@ from truetwin.files import StrPath, staged
 from truetwin.messages.calls import Answer, Refusal
 from truetwin.messages.events import CallAnswered, Event, RecordSkipped, StepLoaded
 from truetwin.messages.hints import Survey
-from truetwin.messages.http import Exchange, Headers, Request, Response, UnusableRecord, essence_of
+from truetwin.messages.http import READ_METHODS, Exchange, Headers, Request, Response, UnusableRecord, essence_of
 from truetwin.messages.options import Options
 from truetwin.messages.results import ProbeRerun, Rerun, Unsent
 from truetwin.messages.steps import ReadProbe
@@ -36,7 +36,6 @@ from truetwin.values.secrets import is_credential_header, unmatched_in_all
 from truetwin.values.stand_ins import PREFIX, REFUSED
 from truetwin.values.urls import Url
 
-READ_METHODS = ("GET", "HEAD", "OPTIONS")
 MAX_TIMEOUT = 24 * 3600
 _LONGEST_QUOTE = 200
 """Of a failed command's last line."""

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from truetwin.cli import comparing, exploring, gating, inspecting, learning, logs, recording, rerunning, serving, tasks
+from truetwin.cli import comparing, exploring, gating, inspecting, learning, logs, recording, rerunning, serving
 from truetwin.cli.help import Command, CommandGroup
 from truetwin.cli.output import print_text, with_exit_status
 
@@ -27,7 +27,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "gate": gating.gate,
     "rerun": rerunning.rerun,
     "scrub": recording.scrub,
-    "tasks check": tasks.check,
+    "tasks check": learning.check_tasks,
     "log check": logs.check,
     "log diff": logs.diff,
 }

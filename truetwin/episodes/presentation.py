@@ -7,7 +7,7 @@ from urllib.parse import quote
 from truetwin.environment.learned import ANSWER_TOO_LARGE, STATE_TOO_LARGE
 from truetwin.episodes.links import stays_at
 from truetwin.messages.calls import Refusal
-from truetwin.messages.http import REPLAY_LIMIT, Body, Headers, Request, Response
+from truetwin.messages.http import HEADER_NAME, REPLAY_LIMIT, Body, Headers, Request, Response
 from truetwin.values.jsonvalue import Json
 from truetwin.values.secrets import is_credential_header
 from truetwin.values.urls import values_by_name
@@ -37,7 +37,6 @@ _WITHHELD = re.compile(
     # They are ours.
     r"|truetwin-.*|mcp-.*"
 )
-_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _LINK = re.compile(r'<([^<>]*)>(?:[^,"<]|"[^"]*")*')
 _URL = re.compile(r"[a-z]{2,16}://[^\s\"'<>,;]*", re.IGNORECASE)
@@ -98,7 +97,7 @@ def served_headers(response: Response, address: str) -> Headers:
 
 @lru_cache(maxsize=1024)
 def _is_served(name: str) -> bool:
-    return bool(_NAME.fullmatch(name)) and not _WITHHELD.fullmatch(name) and not is_credential_header(name)
+    return bool(HEADER_NAME.fullmatch(name)) and not _WITHHELD.fullmatch(name) and not is_credential_header(name)
 
 
 def _staying(name: str, recorded: str, address: str) -> Headers:

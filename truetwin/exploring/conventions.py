@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from truetwin.exploring.patterns import PARAMETER, CallPattern, KeyOf, Signature, name_at, names_of, noun
 from truetwin.messages.exploring import CallEffect
+from truetwin.messages.http import READ_METHODS
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import id_text, is_cursor_name, singular, words_of
@@ -18,7 +19,7 @@ def effect_by_name(signature: Signature) -> CallEffect:
     verb, words = signature.verb, signature.last_words
     if signature.method == "DELETE" or verb in vocabulary.DELETE_VERBS:
         return "delete"
-    if signature.method in ("GET", "HEAD", "OPTIONS"):
+    if signature.method in READ_METHODS:
         is_noun = bool(words[1:]) and words[-1] != singular(words[-1]) and not signature.operation
         return "read" if verb is None or verb in vocabulary.READ_VERBS or is_noun else "update"
     if signature.method == "POST" and verb in vocabulary.READ_VERBS and words[-1] != "read":

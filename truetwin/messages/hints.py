@@ -92,7 +92,7 @@ class EntityType(Frozen, frozen=True, omit_defaults=True):
     """Whether paths name them by a number that is not their key. None if the recording cannot tell."""
 
 
-class Reference(Frozen, frozen=True, omit_defaults=True):
+class ReferenceHint(Frozen, frozen=True, omit_defaults=True):
     """A field that holds integers, and the types that have the most of them as keys."""
 
     holder: str
@@ -120,7 +120,7 @@ class Survey(Frozen, frozen=True, omit_defaults=True):
     zone: int | None = None
     """How far the server's clocks that name no zone are ahead of UTC, in nanoseconds."""
     types: tuple[EntityType, ...] = ()
-    references: tuple[Reference, ...] = ()
+    references: tuple[ReferenceHint, ...] = ()
     shown: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """By name, the digests of the random-looking words and the round clocks in its answers."""
     issued: tuple[str, ...] = ()

@@ -21,14 +21,17 @@ Unusable: TypeAlias = Literal[
     "url-redacted", "url-unparseable", "request-unavailable", "method-unavailable", "not-http", "other-origin"
 ]
 
+READ_METHODS = ("GET", "HEAD", "OPTIONS")
 BODY_METHODS = ("POST", "PUT", "PATCH")
-_MAX_BYTES_PER_CHARACTER = 4
-STATUSES = range(100, 1000)
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
+STATUSES = range(100, 1000)
 BODILESS_STATUSES = (204, 205, 304)
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""
+URLENCODED = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 _JSON_TYPE = re.compile(r"application/(?:.*\+json|json(?:-rpc)?|x-[a-z]+-json(?:-[0-9.]+)?)")
 
@@ -117,7 +120,7 @@ class Body(Frozen, frozen=True, dict=True, omit_defaults=True):
 
     @property
     def is_large(self) -> bool:
-        return len(self.text) * _MAX_BYTES_PER_CHARACTER > REPLAY_LIMIT and len(self.data) > REPLAY_LIMIT
+        return len(self.data) > REPLAY_LIMIT
 
     def same_as(self, other: "Body") -> bool:
         """Whether both are known and hold the same content, JSON spelling aside."""
@@ -134,7 +137,7 @@ def canonical(body: Body, content_type: str | None) -> Body:
     """A form with its fields in one order, and a multipart body with one boundary."""
     if body.kind != "text" or not content_type:
         return body
-    if essence_of(content_type) == "application/x-www-form-urlencoded":
+    if essence_of(content_type) == URLENCODED:
         return Body("text", canonical_query(body.text))
     boundary = content_type.partition("boundary=")[2].partition(";")[0].strip('" ')
     return Body("text", body.text.replace(f"--{boundary}", "--")) if boundary else body

@@ -21,14 +21,13 @@ from truetwin.captures.unpacking import is_compressed
 from truetwin.environment.seam import Environment, Session
 from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
-from truetwin.messages.http import Exchange, Headers, Request, Response
+from truetwin.messages.http import HEADER_NAME, Exchange, Headers, Request, Response
 from truetwin.network.exchanges import BODY_LIMIT, Collected, exchange_of
 from truetwin.values.secrets import is_redacted
 from truetwin.values.urls import Url, split_url
 
 Message = TypeVar("Message", Request, Response)
 
-_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _VALUE = re.compile(r"[\t -~]+")
 _FRAMING = ("content-length", "transfer-encoding")
 _STALE = frozenset(
@@ -212,7 +211,7 @@ def given_headers(texts: Iterable[str]) -> Headers:
 
 def _header(text: str, which: str) -> tuple[str, str]:
     name, colon, value = (part.strip() for part in text.partition(":"))
-    if not colon or not _NAME.fullmatch(name):
+    if not colon or not HEADER_NAME.fullmatch(name):
         raise InputError(f"{which} is no header. Write it as 'Name: value' or 'Name: env:VARIABLE'.")
     if name.lower() in _FRAMING:
         raise InputError(f"{which} gives the length of a body, which differs for each call. Leave it out.")

@@ -5,12 +5,9 @@ import re
 from collections.abc import Iterator
 
 from truetwin.messages.calls import Encoding, Refusal, ToolInputs
-from truetwin.messages.http import NO_BODY, Body, Request, declares_json, essence_of
+from truetwin.messages.http import MULTIPART, NO_BODY, URLENCODED, Body, Request, declares_json, essence_of
 from truetwin.values.jsonvalue import MAX_DEPTH, Json, are_scalars, dumps, well_formed
 from truetwin.values.urls import encode_segment, path_of, query_of, segments_of
-
-URLENCODED = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
 
 _UNFIT_FOR_A_SEGMENT = re.compile(r"[/?#]|[^!-~]")
 _UNFIT_FOR_A_HEADER = re.compile(r"[^ -~]")

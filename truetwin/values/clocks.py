@@ -24,7 +24,7 @@ CLOCK_LENGTHS = range(10, 65)
 """From a date, or an epoch in seconds, to the longest spelling with a zone's name."""
 _EPOCH_SECONDS = range(10**9, 10**10)
 """From 2001 to 2286. Other numbers are far more often counts or ids."""
-_MAX_EPOCH_DIGITS = 19
+MAX_EPOCH_DIGITS = 19
 """Those of nanoseconds."""
 
 
@@ -135,11 +135,11 @@ def any_clock(value: Json) -> Clock | None:
             return None
         if value[4] == "-":
             return iso_clock(value)
-        is_epoch = value.isascii() and value.isdigit() and len(value) <= _MAX_EPOCH_DIGITS
+        is_epoch = value.isascii() and value.isdigit() and len(value) <= MAX_EPOCH_DIGITS
         return epoch_clock(int(value), True) if is_epoch else mail_clock(value)
     if type(value) is int:
         return epoch_clock(value, True)
-    if type(value) not in (float, Decimal) or not 0 < value < 10**_MAX_EPOCH_DIGITS:
+    if type(value) not in (float, Decimal) or not 0 < value < 10**MAX_EPOCH_DIGITS:
         return None
     whole = epoch_clock(int(value), True)
     return whole and Clock(whole.instant + int(value % 1 * 10 ** (9 - whole.digits)), "", whole.digits, "")

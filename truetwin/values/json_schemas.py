@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import Place
 
+SCHEMA_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+
 
 def types_of(schema: dict[str, Json]) -> list[str]:
     types = schema.get("type", [])

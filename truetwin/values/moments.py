@@ -10,6 +10,7 @@ from truetwin.values.clocks import (
     CLOCK_LENGTHS,
     ISO_PATTERN,
     MAIL_DATE_PATTERN,
+    MAX_EPOCH_DIGITS,
     SECOND,
     Clock,
     any_clock,
@@ -84,7 +85,9 @@ def _of_parts(value: dict[str, Json]) -> Clock | None:
     if not 1 < len(value) <= _MAX_MEMBERS:
         return None
     parts = {_part_named(name): number for name, number in value.items() if type(number) in (int, str)}
-    numbers = {name: int(part) for name, part in parts.items() if str(part).isdecimal() and len(str(part)) < 20}
+    numbers = {
+        name: int(part) for name, part in parts.items() if str(part).isdecimal() and len(str(part)) <= MAX_EPOCH_DIGITS
+    }
     fraction = sum(numbers.get(name, 0) * unit for name, unit in _SUBSECONDS.items()) % SECOND
     if len(numbers) == len(value) == 2 and not numbers.keys().isdisjoint(_SUBSECONDS):
         whole = epoch_clock(numbers.get("second", 0))

@@ -25,6 +25,9 @@ _STATUS_LINE = re.compile(rb"HTTP/\S+\s+([0-9]{1,3})(?:\s+(.*))?", re.IGNORECASE
 _INTERIM = re.compile(rb"(?>(?:HTTP/\S+ 10[023]\b[^\n]*+\n(?>(?:[^\r\n][^\n]*+\n)*)\r?\n(?=HTTP/))*)")
 _FRAME_HEAD = re.compile(rb"\s*+(Request|Response)-Length: ?([0-9]{1,12})\r?\n(?>(?:[^\r\n]++\r?\n)*)\r?\n")
 
+_LONG_FRAME_HEADS = {126: 4, 127: 10}
+"""In a WebSocket frame, the lengths that say that a longer one follows, and where that ends."""
+
 _HTTPS = 0x1
 _RESPONSE_BODY_DROPPED = 0x20000
 _REQUEST_BODY_DROPPED = 0x100000
@@ -157,8 +160,8 @@ def _frame(from_client: bool, frame: bytes) -> Json:
     if len(frame) < 2:
         return websocket_message(from_client, None, b"")
     length = frame[1] & 0x7F
-    key_start = {126: 4, 127: 10}.get(length, 2)
-    if length >= 126:
+    key_start = _LONG_FRAME_HEADS.get(length, 2)
+    if length in _LONG_FRAME_HEADS:
         length = int.from_bytes(frame[2:key_start])
     start = key_start + (4 if frame[1] & 0x80 else 0)
     payload = _unmasked(frame[start:], frame[key_start:start])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import jsonschema_rs
 
 from truetwin.captures.schemas.documents import Documents, SchemaNode
-from truetwin.values.json_schemas import types_of
+from truetwin.values.json_schemas import SCHEMA_TYPES, types_of
 from truetwin.values.jsonvalue import Json
 
 MAX_NODES = 600
@@ -15,7 +15,6 @@ _DEPTHS = (8, 5, 3, 2, 1)
 _MAX_COMPOSITIONS = 20
 """Of `$ref`, `allOf` and the like within each other, for one value."""
 
-_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _NUMBER, _COUNT = (int, float), (int,)
 _KEYWORDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("description", "format", "pattern"), (str,)),
@@ -86,7 +85,7 @@ def _keywords(given: dict[str, Json]) -> dict[str, Json]:
     schema = {name: value for name, value in given.items() if type(value) in _KEYWORDS.get(name, ()) and value != []}
     schema = {name: value for name, value in schema.items() if _KEYWORDS[name] != _COUNT or value >= 0}
     named = given["type"] if type(given.get("type")) is list else [given.get("type")]
-    if types := [name for name in _TYPES if name in named or (name == "string" and "file" in named)]:
+    if types := [name for name in SCHEMA_TYPES if name in named or (name == "string" and "file" in named)]:
         schema["type"] = types if types[1:] else types[0]
     if "pattern" in schema and not _compiles(schema["pattern"]):
         del schema["pattern"]
@@ -130,7 +129,7 @@ def _either(choices: list[dict[str, Json]]) -> dict[str, Json]:
     if len(others) == 1:
         schema = others[0]
     else:
-        types = [name for name in _TYPES if any(name in types_of(choice) for choice in others)]
+        types = [name for name in SCHEMA_TYPES if any(name in types_of(choice) for choice in others)]
         schema = {"type": types if types[1:] else types[0]} if all(map(types_of, others)) else {}
         if all("enum" in choice for choice in others):
             schema["enum"] = [value for choice in others for value in choice["enum"]]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.captures.schemas.json_schemas import standalone
 from truetwin.errors import InputError
-from truetwin.messages.http import declares_json, essence_of
+from truetwin.messages.http import MULTIPART, URLENCODED, declares_json, essence_of
 from truetwin.messages.manifest import ApiSchema, DeclaredOperation
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
@@ -17,8 +17,10 @@ _PARTS = {"path": "path", "query": "query", "header": "headers", "formData": "bo
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _WORDED = ("operationId", "summary", "description")
 _STATUS = re.compile(r"[1-5][0-9X]{2}", re.IGNORECASE)
+_MAX_NAME_LENGTH = 50
+"""Of a parameter, which leaves room for a number within the 64 characters that models' APIs take."""
 _JSON = "application/json"
-_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+_FORMS = (URLENCODED, MULTIPART)
 
 
 def openapi_schema(documents: Documents) -> ApiSchema:
@@ -141,7 +143,7 @@ def _template(path: str, declared: dict[str, Json]) -> tuple[str, Json]:
     for segment in re.split(r"[?#]", path)[0].split("/"):
         if names := _PLACEHOLDER.findall(segment):
             is_plain = len(names) == 1 and segment.startswith("{")
-            name = re.sub(r"[^A-Za-z0-9_-]+", "_", "_".join(names)).strip("_-")[:50] or "key"
+            name = re.sub(r"[^A-Za-z0-9_-]+", "_", "_".join(names)).strip("_-")[:_MAX_NAME_LENGTH] or "key"
             name += f"_{len(properties) + 1}" * (name in properties)
             properties[name] = declared.get(names[0], {}) if is_plain else {"type": "string"}
             segment = f"{{{name}}}{segment.rpartition('}')[2]}"

@@ -14,6 +14,7 @@ from truetwin.captures.secrets.credentials import Finder, is_opaque, may_hold_a_
 from truetwin.captures.secrets.spellings import Occurrences
 from truetwin.messages.http import (
     UNRECORDED,
+    URLENCODED,
     AnyMessage,
     Body,
     Exchange,
@@ -48,7 +49,6 @@ MIN_UNCOMMON_WORD_LENGTH = 14
 MIN_COOKIE_TOKEN_LENGTH = 20
 """A shorter cookie whose name says nothing is mostly a preference."""
 
-_FORM_TYPE = "application/x-www-form-urlencoded"
 _SESSION_COOKIE = re.compile(r"sess|sid|token|auth|[cx]srf|jwt|secret|remember|key", re.IGNORECASE)
 _USERINFO = re.compile(r"(?<=://)[^/?#\s>]*@")
 _PATH_SESSION = re.compile(r";jsessionid=[^/?#;\s>]*", re.IGNORECASE)
@@ -260,7 +260,7 @@ class Scrubber:
             value = body.peek()
             changed = finder.value(value)
             return message if changed is value else with_body(message, Body.of_json(changed))
-        if essence_of(message.content_type) == _FORM_TYPE and is_urlencoded(body_text(body), _FORM_TYPE):
+        if essence_of(message.content_type) == URLENCODED and is_urlencoded(body_text(body), URLENCODED):
             return _with_text(message, finder.form)
         return _with_text(message, finder.text) if body.kind == "text" or _is_form(message) else message
 

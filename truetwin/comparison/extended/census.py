@@ -19,7 +19,7 @@ from truetwin.comparison.extended.reading.entities import (
 from truetwin.comparison.extended.reading.envelopes import is_read
 from truetwin.comparison.extended.reading.shapes import digest_of
 from truetwin.comparison.extended.reading.slots import RequestSlot
-from truetwin.messages.hints import EntityType, Reference
+from truetwin.messages.hints import EntityType, ReferenceHint
 from truetwin.messages.http import Exchange
 from truetwin.values.jsonvalue import is_scalar
 from truetwin.values.names import id_text, is_number_text, noun_of
@@ -230,7 +230,7 @@ class Census:
         is_numbered = False if False in numbered else True if True in numbered else None
         return EntityType(tuple(group), tuple(sorted(names.items())), is_numbered)
 
-    def references(self) -> tuple[Reference, ...]:
+    def references(self) -> tuple[ReferenceHint, ...]:
         keys = {group[0]: set().union(*(self._labels[name].names for name in group)) for group in self._groups}
         type_of = {name: group[0] for group in self._groups for name in group}
         fields: defaultdict[tuple[str, str], _NumberField] = defaultdict(_NumberField)
@@ -259,7 +259,7 @@ def _by_key(keys: Mapping[str, Iterable[str]]) -> defaultdict[str, set[str]]:
 
 def _reference(
     holder: str, name: str, seen: _NumberField, keys: dict[str, set[str]], types_with: defaultdict[str, set[str]]
-) -> Reference:
+) -> ReferenceHint:
     """The types that have the most of the field's values as keys: the smallest first, but a parent's own before all."""
     shared = Counter(chain.from_iterable(types_with[value] for value in seen.values))
     may_name_itself = words.names_a_relative(name) or (seen.is_named_as_id and len(seen.values) > 1)
@@ -269,4 +269,4 @@ def _reference(
     best = [kind for kind, count in shared.items() if count == most]
     best.sort(key=lambda kind: (kind != holder or not words.names_a_relative(name), len(keys[kind]), kind))
     repeats_the_key = seen.repeats_the_key and not seen.is_sent
-    return Reference(holder, name, tuple(best[:_MAX_CANDIDATES]), len(seen.values), most, repeats_the_key)
+    return ReferenceHint(holder, name, tuple(best[:_MAX_CANDIDATES]), len(seen.values), most, repeats_the_key)

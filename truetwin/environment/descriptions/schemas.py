@@ -17,13 +17,12 @@ from truetwin.messages.calls import ToolInputs
 from truetwin.messages.http import BODY_METHODS, declares_json
 from truetwin.surface.inputs import inputs_of
 from truetwin.values import vocabulary
-from truetwin.values.json_schemas import declared_places, types_of
+from truetwin.values.json_schemas import SCHEMA_TYPES, declared_places, types_of
 from truetwin.values.jsonvalue import Json, member
 from truetwin.values.pointers import Place
 from truetwin.values.secrets import passes_a_credential
 from truetwin.values.stand_ins import may_hold_a_stand_in
 
-_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _MIN_CALLS_TO_REQUIRE = 3
 """With fewer, a member that every call sent may well be optional."""
 _UNSHOWN = ("properties", "required", "additionalProperties", "items", "anyOf", "example", "readOnly", "writeOnly")
@@ -242,7 +241,7 @@ class _Signature:
         if kinds <= {"null"}:
             members = self._members[place]
             kinds |= {"array" if 0 in members else "object" if members or place == ("body",) else "string"}
-        return [name for name in _TYPES if name in kinds]
+        return [name for name in SCHEMA_TYPES if name in kinds]
 
     def _senders(self, place: Place) -> Iterator[tuple[Operation, Place]]:
         """The other tools' arguments that stand for the same field, or for the same part of one."""

@@ -12,8 +12,7 @@ from truetwin.environment.language.syntax import filter_named, places_named, sor
 from truetwin.environment.learning.recording.calls import Endpoint
 from truetwin.environment.model import Model, Operation, Usage
 from truetwin.messages.calls import Encoding
-from truetwin.messages.http import Request, declares_json, essence_of
-from truetwin.surface.arguments import MULTIPART, URLENCODED
+from truetwin.messages.http import MULTIPART, URLENCODED, Request, declares_json, essence_of
 from truetwin.values import vocabulary
 from truetwin.values.forms import form_fields
 from truetwin.values.jsonvalue import Json, are_scalars, dumps

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.documents import DocumentValues, document_of
-from truetwin.messages.http import Request, Response
+from truetwin.messages.http import READ_METHODS, Request, Response
 from truetwin.values import vocabulary
 from truetwin.values.forms import form_fields
 from truetwin.values.jsonvalue import Json, is_empty, is_scalar, member, same
@@ -94,7 +94,7 @@ def _verbs_of(action: str) -> tuple[str, ...]:
 
 def is_read(request: Request) -> bool:
     if request.method != "POST":
-        return request.method in ("GET", "HEAD", "OPTIONS")
+        return request.method in READ_METHODS
     return all(_only_reads(envelope, request.path) for envelope in envelopes_of(request) or [Envelope()])
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from truetwin.comparison.extended.reading import words
 from truetwin.comparison.extended.reading.entities import nouns_of
 from truetwin.comparison.extended.reading.shapes import digest_of
-from truetwin.messages.hints import EntityType, Reference, Survey
+from truetwin.messages.hints import EntityType, ReferenceHint, Survey
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import is_number_text, noun_of
 
@@ -48,13 +48,13 @@ class _Side:
             for key, name in keys.items():
                 self.keys_named[type_name, name].append(key)
         renamed = {label: _common_name(kind.labels, type_of) for kind in survey.types for label in kind.labels}
-        self.fields: defaultdict[str, dict[str, Reference]] = defaultdict(dict)
+        self.fields: defaultdict[str, dict[str, ReferenceHint]] = defaultdict(dict)
         for found in survey.references:
             holder = renamed.get(found.holder) or type_of.get(found.holder, found.holder)
             types = tuple(dict.fromkeys(renamed[name] for name in found.types))
             self.fields[found.name][holder] = replace(found, holder=holder, types=types)
 
-    def field(self, holder: str, name: str) -> Reference | None:
+    def field(self, holder: str, name: str) -> ReferenceHint | None:
         """A request may use a name under another noun than the answers do."""
         fields = self.fields.get(name, {})
         return fields.get(holder) or max(fields.values(), key=lambda found: found.values, default=None)
