@@ -35,7 +35,7 @@ integration: $(VENV)/installed
 	$(VENV)/openenv/bin/pip install --quiet --disable-pip-version-check --editable '.[openenv]' hypothesis pytest
 	$(VENV)/openenv/bin/pytest -q tests/integration/test_openenv.py
 	$(PYTHON) -m venv $(VENV)/agentenv
-	$(VENV)/agentenv/bin/pip install --quiet --disable-pip-version-check --editable . agentenv-framework hypothesis pytest
+	$(VENV)/agentenv/bin/pip install --quiet --disable-pip-version-check --editable . agentenv-framework psycopg2-binary hypothesis pytest
 	LITELLM_LOCAL_MODEL_COST_MAP=True $(VENV)/agentenv/bin/pytest -q tests/integration/test_agentenv.py
 
 schemas: $(VENV)/installed
