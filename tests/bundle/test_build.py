@@ -22,6 +22,14 @@ def pets(tmp_path):
     return write_har(tmp_path / "pets.har", PETS)
 
 
+@pytest.fixture
+def zoo(tmp_path):
+    """Its keepers have one route by the data, and one each by spelling."""
+    keepers = [{"login": login, "age": age} for login, age in (("ann", 31), ("bob", 47))]
+    reads = [call(f"GET /keepers/{keeper['login']}", keeper) for keeper in keepers]
+    return write_har(tmp_path / "zoo.har", [*PETS, call("GET /keepers", keepers), *reads])
+
+
 def contents(folder):
     return {it.relative_to(folder).as_posix(): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
 
@@ -61,18 +69,17 @@ def test_a_bundle_carries_its_version(pets, tmp_path):
 
 
 @pytest.mark.parametrize("keywords", [{}, {"template_rules": []}, {"replay_only": True}, {"conservative": True}])
-def test_the_bundle_gives_the_same_tools(example, tmp_path, keywords):
-    original = Capture(example / "capture.har", load_options(keywords))
-    result = build(example / "capture.har", tmp_path / "out", **keywords)
+def test_the_bundle_gives_the_same_tools(zoo, tmp_path, keywords):
+    original = Capture(zoo, load_options(keywords))
+    result = build(zoo, tmp_path / "out", **keywords)
     served = bundled(tmp_path / "out")
     assert (served.options, served.environment().tools) == (original.options, original.environment().tools)
     assert (result.coverage is None) == original.options.replay_only
 
 
-def test_evidence_and_manifests_keep_their_tools(cli, example, tmp_path):
-    har = tmp_path / "library.har"
-    har.write_bytes((example / "capture.har").read_bytes())
-    evidence, manifest = as_evidence(cli, har, "--template-rule", "none")
+def test_evidence_and_manifests_keep_their_tools(cli, zoo, tmp_path):
+    evidence, manifest = as_evidence(cli, zoo, "--template-rule", "none")
+    assert len({len(source.manifest.tools) for source in (Capture(zoo), Capture(evidence))}) == 2
     build(evidence, tmp_path / "a")
     build(manifest, tmp_path / "b", evidence=evidence)
     assert bundled(tmp_path / "a").environment().tools == Capture(evidence).environment().tools
