@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from truetwin.environment.data.shapes import Shapes, plain_json, shape_named
+from truetwin.environment.data.shapes import Shapes, plain_json, shape_named, stem_of
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.store import Row, Store, texts_of
 from truetwin.errors import InputError
@@ -58,7 +58,7 @@ class Pattern:
 
     def misfits(self, row: Row, context: Context) -> Iterator[str]:
         for field, wanted in self.wanted:
-            value = context.read(row, field)
+            value = context.read(row, self.shape.version_in(row, field))
             if isinstance(wanted, Pattern):
                 named = context.follow(self.shape.kind.references[field], value, row)
                 fits, wanted = type(named) is Row and wanted.fits(named, context), wanted.given
@@ -121,14 +121,13 @@ class Changed(NamedTuple):
     to: Pattern
 
     def settle(self, start: Context, end: Context, expected: Store) -> None:
-        fields = {field for field, _ in self.to.wanted}
+        stems = {stem_of(field) for field, _ in self.to.wanted}
         for row in self.where.rows(start):
             old, new = expected.current(row), end.store.current(row)
             if old and new:
-                kept = {field: value for field, value in old.fields.items() if field not in fields}
-                expected.put(
-                    replace(old, fields=kept | {field: new.fields[field] for field in fields & new.fields.keys()})
-                )
+                kept = {field: value for field, value in old.fields.items() if stem_of(field) not in stems}
+                taken = {field: value for field, value in new.fields.items() if stem_of(field) in stems}
+                expected.put(replace(old, fields=kept | taken))
 
     def failures(self, start: Context, end: Context, expected: Store) -> Iterator[str]:
         for row in self.where.rows(start):

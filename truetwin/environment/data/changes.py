@@ -56,8 +56,8 @@ class ChangeFinder:
 
     def _differences(self, old: Row, new: Row, span: range) -> Iterator[tuple[str, list[Json]]]:
         shape = self._shapes[new.type]
-        for field in old.fields | new.fields:
-            before, after = old.fields.get(field), new.fields.get(field)
+        for field in old.fields | new.fields | shape.places:
+            before, after = (row.fields.get(shape.version_in(row, field)) for row in (old, new))
             is_hidden = field not in shape.places and not shape.is_extra(field)
             # A first stamp, such as `deleted_at`, may be all that a call did, so it counts.
             was_stamped = field not in old.guessed and not is_blank(before)

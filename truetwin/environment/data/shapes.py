@@ -141,14 +141,28 @@ class EntityShape:
                 yield field, place if dotted(place) == name and 0 not in place else (name,)
 
     def _best_version(self, stem: str) -> str:
-        """Of those that direct reads show, the one that is known of the most entities."""
+        """Of those that direct reads show, the one that the most entities hold. A computed one would hide what writes store."""
 
-        def known(field: str) -> int:
-            is_computed = field in self.kind.computed
-            return sum(is_computed or (field in row.fields and field not in row.guessed) for row in self.captured)
+        def known(field: str) -> tuple[int, bool]:
+            held = sum(field in row.fields and field not in row.guessed for row in self.captured)
+            return held, field in self.kind.computed
 
         versions = [field for field in self.kind.fields if field in self._main and stem_of(field) == stem]
         return max(versions, key=known) if versions[1:] else next(iter(versions), stem)
+
+    def version_in(self, row: Row, field: str) -> str:
+        """The field; or, for an entity that only other answers showed, the version of it that those gave."""
+        known = (version for version in self._versions.get(field, ()) if version in row.fields.keys() - row.guessed)
+        return next(known, field)
+
+    @cached_property
+    def _versions(self) -> dict[str, list[str]]:
+        """For each stored field of a plain entity that has several: itself, and then the others."""
+        others = {
+            field: [other for other in self.kind.fields if other != field and stem_of(other) == stem_of(field)]
+            for field in self.places
+        }
+        return {field: [field, *found] for field, found in others.items() if found and field not in self.kind.computed}
 
     def _is_of_deletion(self, field: str) -> bool:
         """Whether only the answer to a delete that leaves no row shows it, as with `deleted: true`."""
@@ -200,7 +214,7 @@ class EntityShape:
         """A reference is a key."""
         entity: dict[str, Json] = {}
         for field in (*self._plain_fields, *filter(self.is_extra, row.fields)):
-            value = context.read(row, field)
+            value = context.read(row, self.version_in(row, field))
             if value is not ABSENT and field not in without:
                 put(entity, self.places.get(field, (field,)), copy.deepcopy(value))
         return entity
@@ -315,11 +329,12 @@ def plain_json(values: Json) -> Json:
 
 
 def put(tree: dict[str, Json], place: Place, value: Json) -> None:
-    """Nothing is put in a list, or below a value that is no object."""
+    """Nothing is put in a list, or below a value that is no object. An object keeps the members that were put before it."""
     if any(type(token) is int for token in place):
         return
     for token in place[:-1]:
         tree = tree.setdefault(str(token), {})
         if type(tree) is not dict:
             return
-    tree[str(place[-1])] = value
+    earlier = tree.get(str(place[-1]))
+    tree[str(place[-1])] = value | earlier if type(value) is dict and type(earlier) is dict else value
