@@ -34,7 +34,8 @@ def signing_proxy(url):
         def do_POST(self):
             service = AWS_SERVICES[self.headers["x-amz-target"].partition(".")[0]]
             scope = f"testing/20260101/eu-west-1/{service}/aws4_request"
-            headers = {**self.headers, "authorization": f"AWS4-HMAC-SHA256 Credential={scope}, Signature=dummy"}
+            sent = {name: value for name, value in self.headers.items() if name.lower() != "host"}
+            headers = {**sent, "authorization": f"AWS4-HMAC-SHA256 Credential={scope}, Signature=dummy"}
             answer = client.post(
                 self.path, headers=headers, content=self.rfile.read(int(self.headers["content-length"]))
             )

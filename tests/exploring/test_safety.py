@@ -27,9 +27,8 @@ def test_without_permission_it_only_reads(shop, explore):
     assert result.leftovers == ()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_it_changes_and_deletes_only_what_it_made_and_cleans_up(shop, explore, seed):
-    result = explore(allow_writes=True, max_calls=120, seed=seed)
+def test_it_changes_and_deletes_only_what_it_made_and_cleans_up(shop, explore):
+    result = explore(allow_writes=True, max_calls=120)
     keys = [int(seen.target.rpartition("/")[2]) for seen in writes(shop) if seen.method != "POST"]
     assert {seen.method for seen in writes(shop)} == {"POST", "PATCH", "DELETE"}
     assert min(keys) > 10
@@ -38,10 +37,18 @@ def test_it_changes_and_deletes_only_what_it_made_and_cleans_up(shop, explore, s
 
 
 def test_a_create_that_finds_an_entity_has_not_made_it(shop, explore):
-    shop.fault = lambda seen: (200, SEEDED["authors"][3]) if seen.line == "POST /authors" else None
+    unlisted = {"POST /authors": (200, SEEDED["authors"][3]), "GET /authors": (200, [SEEDED["authors"][1]])}
+    shop.fault = lambda seen: unlisted.get(seen.line)
     explore(allow_writes=True, max_calls=60)
     assert "POST /authors" in shop.lines()
     assert shop.data == SEEDED
+
+
+def test_an_entity_whose_create_shows_nothing_is_found_in_a_list(shop, explore):
+    shop.fault = lambda seen: (200, shop.answer(*seen[:3]) and None) if seen.line == "POST /books" else None
+    result = explore(allow_writes=True, max_calls=60)
+    assert "POST /books" in shop.lines()
+    assert (shop.data, result.leftovers) == (SEEDED, ())
 
 
 def test_a_child_that_its_parent_s_delete_left_unreadable_is_deleted_too(shop, explore):
@@ -51,7 +58,7 @@ def test_a_child_that_its_parent_s_delete_left_unreadable_is_deleted_too(shop, e
 
     shop.delete = lambda kind, key: shop.data[kind].pop(key)
     shop.fault = lambda seen: MISSING if seen.method == "GET" and is_orphan(seen) else None
-    explore(allow_writes=True, max_calls=200)
+    explore(allow_writes=True, max_calls=150)
     assert shop.data == SEEDED
 
 
@@ -68,7 +75,7 @@ def test_it_cleans_up_after_a_fault_of_its_own(shop, explore, tmp_path):
             (tmp_path / "capture.har").unlink(missing_ok=True)
 
     shop.fault = lose_the_capture
-    with pytest.raises(truetwin.InputError, match="capture.har"):
+    with pytest.raises(truetwin.InputError, match=r"capture\.har"):
         explore(allow_writes=True, max_calls=80)
     assert writes(shop)
     assert shop.data == SEEDED

@@ -43,7 +43,7 @@ def _plan(result: "Exploration") -> Iterator[str]:
     yield from (f"  {call.call}: {call.objection}" for call in kept_back)
 
 
-def _summary(result: "Exploration", probes_to: Path | None) -> Iterator[str]:
+def _summary(result: "Exploration", probes_to: Path | None, schema: str | None) -> Iterator[str]:
     progress = result.progress
     yield f"{counted(progress.calls, 'call')} sent to {result.url}; {_ENDINGS[str(result.ending)]}."
     yield f"{progress.tools_covered} of {counted(progress.tools, 'tool')} succeeded."
@@ -66,7 +66,7 @@ def _summary(result: "Exploration", probes_to: Path | None) -> Iterator[str]:
     yield from (f"  {kind} {some(keys, len(keys))}: {reason}" for (kind, reason), keys in left.items())
     if result.output and progress.tools_covered:
         command = ["compare", result.output, "--probe", str(probes_to)] if result.probes else ["serve", result.output]
-        yield f"Next: truetwin {shlex.join(command)}"
+        yield f"Next: truetwin {shlex.join([*command, '--schema', schema] if schema else command)}"
 
 
 @contextmanager
@@ -152,6 +152,8 @@ def explore(
             on_progress=draw,
             **options.keywords(context),
         )
-    show(as_json, result, map(line, _plan(result) if dry_run else _summary(result, probes_to)))
+    show(
+        as_json, result, map(line, _plan(result) if dry_run else _summary(result, probes_to, context.params["schema"]))
+    )
     if result.ending == "interrupted" or result.ending in _TROUBLES:
         raise typer.Exit(INTERRUPTED if result.ending == "interrupted" else CHECK_FAILED)

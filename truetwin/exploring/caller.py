@@ -2,21 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
+from http import HTTPStatus
 from random import Random
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from truetwin.exploring.invention import Inventor, is_free_text
+from truetwin.exploring.invention import Inventor
 from truetwin.exploring.ledger import KnownEntity, Ledger
-from truetwin.exploring.patterns import CallArguments, CallPattern, KeyOf, members_of, name_at, with_members
-from truetwin.exploring.safety import Safety, is_password
+from truetwin.exploring.patterns import PARAMETER, CallArguments, CallPattern, KeyOf, members_of, name_at, with_members
+from truetwin.exploring.safety import Safety
 from truetwin.exploring.wire import Heard
 from truetwin.messages.exploring import ExplorerCommand, Leftover
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
-from truetwin.values.pointers import ABSENT, Place
-from truetwin.values.secrets import is_redacted
-from truetwin.values.stand_ins import stand_ins_in
+from truetwin.values.pointers import ABSENT, Place, leaves
 
 _Result = TypeVar("_Result")
 Steps: TypeAlias = Generator[ExplorerCommand, Any, _Result]
@@ -37,6 +36,8 @@ class Made(NamedTuple):
     named: dict[Place, KnownEntity]
     entities: list[KnownEntity]
     """Those that it listed, made, or was about."""
+    marks: set[str]
+    """The made-up texts among its arguments."""
 
 
 class Caller:
@@ -56,6 +57,7 @@ class Caller:
         self.leftovers: list[Leftover] = []
         self._searched: set[tuple[CallPattern, tuple[KnownEntity, ...]]] = set()
         self._wanted: list[str] = []
+        self._first_failed: dict[CallPattern, bool] = {}
 
     def usable(self, effect: str, kind: str) -> list[CallPattern]:
         """Those that make, list or are about the kind, and that are not known to fail. The recorded come first."""
@@ -105,7 +107,7 @@ class Caller:
             place: _spelled_like(members[place], found.key(pattern.keys[place]), pattern)
             for place, found in named.items()
         }
-        fresh = self._fresh(pattern, members, named.get(pattern.target or ())) if pattern.effect != "read" else {}
+        fresh = self._fresh(pattern, members, named) if pattern.effect != "read" else {}
         arguments = with_members(
             arguments, fresh | keys | {place: value for place, value in exact.items() if value is not ABSENT}
         )
@@ -114,19 +116,20 @@ class Caller:
         marks = {
             value for place, value in members_of(arguments).items() if type(value) is str and fresh.get(place) == value
         }
-        return (yield from self.again(Made(pattern, arguments, Heard(), named, []), marks))
+        return (yield from self.again(Made(pattern, arguments, Heard(), named, [], marks)))
 
-    def again(self, made: Made, marks: set[str]) -> Steps[Made]:
-        """Sends the very same arguments. `marks` are the made-up texts among them."""
-        pattern, arguments, _, named, _ = made
+    def again(self, made: Made) -> Steps[Made]:
+        """Sends the very same arguments."""
+        pattern, arguments, _, named, _, marks = made
         heard = yield from self._send(pattern, arguments)
         self.successes[pattern] += heard.ok
         self.refusals[pattern] += heard.is_sent and not heard.ok
+        self._first_failed.setdefault(pattern, not heard.ok)
         target = named.get(pattern.target or ())
         parents = {found.kind: found for place, found in named.items() if place[0] == "path"}
         entities = [target] if target else []
         if pattern.effect == "create":
-            entities = self._note_create(made._replace(heard=heard), parents, marks)
+            entities = yield from self._note_create(made._replace(heard=heard), parents, marks)
         elif heard.ok and pattern.view == "list":
             entities = self.ledger.note(pattern, heard, parents)
         elif heard.ok and target:
@@ -150,6 +153,8 @@ class Caller:
             found = next(filter(None, inner), None)
             if found is None and given and given.kind == wanted.kind and given not in named.values():
                 found = given
+            if pattern.repeats_target(place):
+                found = named.get(pattern.target or ())
             found = found or (yield from self._entity(pattern, place, list(named.values())))
             if found and self._fits(pattern, place, found):
                 named[place] = found
@@ -179,6 +184,8 @@ class Caller:
             ]
             if pattern.effect == "delete" and place == pattern.target:
                 fitting = [entity for entity in fitting if not self.dependants(entity)]
+            if fitting and pattern.effect == "create" and self._first_failed.get(pattern):
+                return max(fitting, key=lambda entity: len({other.kind for other in self.dependants(entity)}))
             return self.random.choice(fitting) if fitting else None
 
         if (found := known()) or kind in self._wanted:
@@ -207,39 +214,17 @@ class Caller:
     def dependants(self, entity: KnownEntity) -> list[KnownEntity]:
         return [other for other in self.own() if entity in other.needs]
 
-    def _fresh(self, pattern: CallPattern, members: dict[Place, Json], target: KnownEntity | None) -> dict[Place, Json]:
-        """New names and texts. No credential is ever sent again, and no password is changed unless that was asked for."""
-        fresh: dict[Place, Json] = {}
-        for place, value in members.items():
-            name = name_at(place)
-            if place in pattern.keys or not is_scalar(value):
-                continue
-            if is_password(name) or is_redacted(value) or stand_ins_in(value):
-                may_set = pattern.effect == "create" or self.safety.is_included(pattern) or not is_password(name)
-                fresh[place] = self.inventor.password() if may_set else ABSENT
-            elif target and pattern.target and pattern.target[0] == "path" and self._repeats_key(pattern, place):
-                fresh[place] = target.key(pattern.keys[pattern.target])
-            elif place in pattern.new_keys and type(value) is not str:
-                fresh[place] = self.inventor.number()
-            elif (
-                type(value) is str
-                and place not in pattern.choices
-                and (place in pattern.new_keys or _is_label(name, value))
-            ):
-                fresh[place] = self.inventor.like(
-                    value.replace(" ", "-") if pattern.source == "declared" and _is_key_name(name) else value
-                )
+    def _fresh(
+        self, pattern: CallPattern, members: dict[Place, Json], named: dict[Place, KnownEntity]
+    ) -> dict[Place, Json]:
+        """What is made under the run's own entity can overwrite nothing, so it may keep the keys that were recorded."""
+        is_own_child = pattern.effect == "create" and any(place[0] == "path" and named[place].maker for place in named)
+        is_literal = is_own_child and self._first_failed.get(pattern, False)
+        fresh = self.inventor.members(pattern, members, self.safety.is_included(pattern), not is_literal)
+        if pattern.target in named:
+            key = named[pattern.target].key(pattern.keys[pattern.target])
+            fresh |= {place: key for place in members if pattern.repeats_target(place)}
         return fresh
-
-    def _repeats_key(self, pattern: CallPattern, place: Place) -> bool:
-        """Whether the body says again which entity the path names."""
-        assert pattern.target is not None
-        if pattern.source == "recorded" and place not in pattern.optional:
-            sent = [members for members in map(members_of, pattern.examples) if place in members]
-            return bool(sent) and all(str(members[place]) == members[pattern.target] for members in sent)
-        return name_at(place) in (*pattern.keys[pattern.target].fields[:3], pattern.kind) and place in members_of(
-            pattern.base
-        )
 
     def _is_confirmed(
         self, pattern: CallPattern, arguments: CallArguments, named: dict[Place, KnownEntity]
@@ -254,26 +239,19 @@ class Caller:
         home = _home(pattern, arguments)
         if home in target.confirmed and target.is_there:
             return True
+        item_path = None if pattern.target[0] != "path" else f"{path.before(int(pattern.target[1])).path}/{PARAMETER}"
         for read in self.usable("read", target.kind):
             if (
-                read.view == "item"
-                and read.kind == target.kind
-                and (
-                    pattern.target[0] != "path"
-                    or read.signature.path.rstrip("/") == path.before(int(pattern.target[1])).path + "/{}"
-                )
+                read.view != "item"
+                or read.kind != target.kind
+                or item_path not in (None, read.signature.path.rstrip("/"))
             ):
-                made = yield from self.call(read, None, target)
-                if (
-                    made
-                    and not made.heard.ok
-                    and not target.is_there
-                    and made.heard.response
-                    and made.heard.response.status < 500
-                ):
-                    target.is_deleted = True
-                if made and (made.heard.ok or self.successes[read]):
-                    return made.heard.ok and target.shows_in(made.heard.value)
+                continue
+            made = yield from self.call(read, None, target)
+            if made and made.heard.ok:
+                return target.shows_in(made.heard.value)
+            if made and made.heard.is_refusal and self.successes[read]:
+                return pattern.effect == "delete"  # The key is nobody else's, and ours may be there but unreadable.
         numbers = {
             str(target.fields[name])
             for name in (*vocabulary.OWN_KEYS, "number", "iid")
@@ -303,14 +281,19 @@ class Caller:
                 name_at(place): value for place, value in sent if value in marks and name_at(place) in target.fields
             }
 
-    def _note_create(self, made: Made, parents: dict[str, KnownEntity], marks: set[str]) -> list[KnownEntity]:
+    def _note_create(self, made: Made, parents: dict[str, KnownEntity], marks: set[str]) -> Steps[list[KnownEntity]]:
         """It is the run's own only if its key is new, and something says that it was made and not just found."""
         pattern, heard, members = made.pattern, made.heard, members_of(made.arguments)
-        fields = {wanted.fields[0]: members[place] for place, wanted in pattern.new_keys.items() if place in members}
-        fields = {
-            name_at(place): value for place, value in members.items() if type(value) is str and value in marks
-        } | fields
-        fields |= self.ledger.made_by(pattern, heard, marks) if heard.ok else {}
+        fields = {name_at(place): value for place, value in members.items() if type(value) is str and value in marks}
+        fields |= {wanted.fields[0]: members[place] for place, wanted in pattern.new_keys.items() if place in members}
+        shown = self.ledger.made_by(pattern, heard, marks) if heard.ok else {}
+        is_named = not pattern.new_keys.keys().isdisjoint(members)
+        has_id = any("id" in entity.fields for entity in self.ledger.of(pattern.kind))
+        if heard.ok and marks and not shown and (has_id or not is_named):
+            shown = yield from self._listed_with(pattern.kind, parents, marks)
+        echoes = [str(shown[name]).lower() == str(value).lower() for name, value in fields.items() if name in shown]
+        is_as_sent = bool(fields) and (any(echoes) or not echoes)
+        fields |= shown
         path = pattern.signature.filled(made.arguments["path"])
         entity = KnownEntity(pattern.kind, fields, parents, pattern, path, list(made.named.values()), set(marks))
         known = self.ledger.find(pattern.kind, fields, parents)
@@ -318,18 +301,35 @@ class Caller:
             self._lose(entity, "its create got no answer")
         if not heard.ok or (known and not known.is_deleted and known.is_there):
             return []
-        has_own_part = any(other.maker for other in entity.needs) or bool(pattern.new_keys.keys() & members.keys())
-        is_new = heard.response is not None and (
-            heard.response.status == 201 or has_own_part or (bool(marks) and entity.shows_in(fields))
+        is_new = (
+            (heard.response and heard.response.status == HTTPStatus.CREATED)
+            or is_as_sent
+            or any(other.maker for other in entity.needs)
+            or self.ledger.is_later(entity)
         )
         if entity.key(self.ledger.key_of(entity.kind)) is None or not is_new:
             self._lose(entity, "the answer does not show which entity it made")
             return []
         if known:
             known.is_deleted = True  # A delete took it along, and its key is given again.
+        if not any(other.kind == entity.kind for other in self.ledger.made):
+            self.refusals -= Counter(
+                other for other in self.refusals if other.source == "recorded"
+            )  # They may need one.
         self.ledger.add(entity)
         self.ledger.made.append(entity)
         return [entity]
+
+    def _listed_with(self, kind: str, parents: dict[str, KnownEntity], marks: set[str]) -> Steps[dict[str, Json]]:
+        """The new entity that holds a made-up text, where the answer to its create did not show it."""
+        for listing in self.lists_of(kind)[:1]:
+            named = yield from self._named(listing, listing.base, parents.get(about(listing)), {})
+            keys = {place: found.key(listing.keys[place]) for place, found in (named or {}).items()}
+            heard = yield from self._send(listing, with_members(listing.base, keys))
+            for fields in self.ledger.shown(listing, heard.value):
+                if any(leaf in marks for _, leaf in leaves(fields)) and not self.ledger.find(kind, fields, parents):
+                    return fields
+        return {}
 
     def _lose(self, entity: KnownEntity, reason: str) -> None:
         key = entity.key(self.ledger.key_of(entity.kind)) or min(entity.marks, default="")
@@ -339,13 +339,8 @@ class Caller:
         for pattern in self.usable("delete", entity.kind):
             for example in _most_final_first(pattern):
                 made = None if entity.is_deleted else (yield from self.call(pattern, example, entity))
-                if (
-                    made
-                    and made.heard.response
-                    and made.heard.response.status in (404, 410)
-                    and self.successes[pattern]
-                ):
-                    entity.is_deleted = True
+                if made and made.heard.is_refusal and self.successes[pattern]:
+                    entity.is_deleted = made.heard.says_missing or not entity.is_there
         return entity.is_deleted
 
     def missing_key(self, wanted: KeyOf) -> Json:
@@ -385,17 +380,6 @@ def _home(pattern: CallPattern, arguments: CallArguments) -> str:
         return ""
     number = int(pattern.target[1])
     return f"{pattern.signature.before(number).filled(arguments['path'])}/{arguments['path'][number]}"
-
-
-def _is_key_name(name: str) -> bool:
-    return "".join(words_of(name)[-1:]) in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)
-
-
-def _is_label(name: str, text: str) -> bool:
-    last = "".join(words_of(name)[-1:])
-    return is_free_text(text) or (
-        bool(text) and not text.isdecimal() and last in vocabulary.LABELS | vocabulary.PROSE_WORDS
-    )
 
 
 def _spelled_like(example: Json, key: Json, pattern: CallPattern) -> Json:

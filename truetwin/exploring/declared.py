@@ -33,7 +33,7 @@ def with_declared(recorded: Sequence[CallPattern], schema: ApiSchema, base: str)
     patterns = list(recorded)
     for signature, operation in declared:
         pattern = _pattern(signature, operation, paths)
-        same = [known for known in recorded if known.signature == signature]
+        same = [known for known in recorded if str(known.signature) == str(signature)]
         for known in same:
             known.optional = {place: value for place, value in pattern.members.items() if place not in known.members}
             known.choices = pattern.choices
@@ -55,6 +55,8 @@ def with_declared(recorded: Sequence[CallPattern], schema: ApiSchema, base: str)
 
 
 def _signature(operation: DeclaredOperation, base: str) -> Signature:
+    if not operation.path_template:
+        return Signature("POST", base, operation.name)
     segments = segments_of(operation.path_template)
     plain = (PARAMETER + segment.partition("}")[2] if segment.startswith("{") else segment for segment in segments)
     return Signature(operation.method, base + path_of(plain))
@@ -79,6 +81,12 @@ def _pattern(signature: Signature, operation: DeclaredOperation, paths: set[tupl
         pattern.effect = "create"
     if pattern.effect == "read" and (is_collection or signature.method == "POST"):
         pattern.view = "list"
+    if signature.operation:
+        answer = operation.answers[200]
+        is_list = "items" in answer or not {"nodes", "edges"}.isdisjoint(answer.get("properties", ()))
+        is_query = operation.method == "QUERY"
+        pattern.effect = "read" if is_query else "update" if pattern.effect == "read" else pattern.effect
+        pattern.view = "list" if is_query and is_list else "item"
     sent = pattern.members
     for part in ("query", "body"):
         for place, schema in _scalars(parts.get(part), (part,)):

@@ -219,11 +219,14 @@ class Writes:
         exact: dict[Place, Json] | None = None,
         entity: KnownEntity | None = None,
     ) -> Steps[Made | None]:
-        """And the reads that show what it did."""
+        """And the reads that show what it did. An entity that took an odd value may break reads, so it goes at once."""
         made = yield from self._caller.call(pattern, example, entity, exact)
-        if made and made.heard.ok:
-            for written in made.entities:
-                yield from self._read_back(made, written)
+        if made is None or not made.heard.ok:
+            return made
+        for written in made.entities:
+            yield from self._read_back(made, written)
+            if exact and written.maker and not self._caller.dependants(written):
+                yield from self._caller.remove(written)
         return made
 
     def _read_back(self, made: Made, entity: KnownEntity) -> Steps[None]:
@@ -252,7 +255,9 @@ class Writes:
             )
         for read in chosen:
             parent = entity.parents.get(about(read)) if read.view == "list" else None
-            yield from caller.call(read, fullest(read), parent or (entity if read.target else None))
+            shown = yield from caller.call(read, fullest(read), parent or (entity if read.target else None))
+            if shown and not shown.heard.ok and not shown.heard.is_refusal:
+                return
         others = [other for other in (*made.named.values(), *entity.needs) if other is not entity and other.is_there]
         for other in list(dict.fromkeys(others)) if successes <= 1 else ():
             for read in [
@@ -265,7 +270,7 @@ class Writes:
     def _twice(self, pattern: CallPattern) -> Steps[None]:
         made = yield from self._caller.call(pattern, shapes_of(pattern.examples)[0])
         if made and made.entities and self._caller.can_make(pattern.kind):
-            yield from self._caller.again(made, set())
+            yield from self._caller.again(made)
 
     def _dangling(self, pattern: CallPattern, place: Place) -> Steps[None]:
         """A number is that of an entity which the run has just deleted."""
@@ -308,18 +313,12 @@ class Writes:
         child = made.entities[0]
         reads = [read for read in caller.usable("read", child.kind) if read.target and read.kind == child.kind][:1]
         deleted = yield from caller.call(pattern, None, parent)
-        for read in (*reads, *caller.lists_of(child.kind)[:1]) if deleted and deleted.heard.ok else ():
-            shown = yield from caller.call(read, None, child if read in reads else parent)
-            if shown and read in reads and shown.heard.ok and child.shows_in(shown.heard.value):
-                child.needs.remove(parent)
-            elif (
-                shown
-                and read in reads
-                and shown.heard.response
-                and shown.heard.response.status < 500
-                and not child.parents
-            ):
-                child.is_deleted = not shown.heard.ok
+        if deleted and deleted.heard.ok:
+            for read in (*reads, *caller.lists_of(child.kind)[:1]):
+                shown = yield from caller.call(read, None, child if read in reads else parent)
+                if shown and shown.heard.ok and child in shown.entities and parent in child.needs:
+                    child.needs.remove(parent)
+            yield from caller.remove(child)  # An orphan may break reads.
 
 
 def fullest(read: CallPattern) -> CallArguments:

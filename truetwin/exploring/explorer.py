@@ -34,8 +34,8 @@ PROBE_CALLS = 20
 PROBE_SHARE = 0.2
 SURVEY_SHARE, READ_SHARE = 0.25, 0.4
 """Of the calls: up to where the data is read, and up to where lists are tried, while no write has touched them."""
-ROUNDS = 3
-"""Each learns the twin again, which takes seconds."""
+MAX_ROUNDS, ROUND_CALLS = 3, 100
+"""Each learns the twin again, which takes seconds, and is worth that only after so many calls."""
 ESTIMATE_CALLS = 60
 """So many ordinary calls give the estimate, to within about ten points."""
 _MAX_RUNS = 3
@@ -57,7 +57,8 @@ class Explorer:
         self._last = [
             pattern for pattern in allowed if danger_of(pattern) and not pattern.keys and pattern.effect != "create"
         ]
-        self._patterns = [pattern for pattern in allowed if pattern not in self._last]
+        self._first = [pattern for pattern in allowed if wire.asks_for_schema(pattern)]
+        self._patterns = [pattern for pattern in allowed if pattern not in (*self._first, *self._last)]
         self._safety, self._wire, self._random = safety, wire, Random(seed)
         self._max_calls, self._with_probes = max_calls, with_probes
         self._caller = self._new_caller(self._patterns)
@@ -80,7 +81,7 @@ class Explorer:
     def progress(self) -> Progress:
         tools = [pattern for pattern in self._patterns if pattern.source != "guessed" or pattern in self._covered]
         latest = self._verdicts[-ESTIMATE_CALLS:]
-        covered = {pattern.signature for pattern in self._covered if pattern not in self._last}
+        covered = {pattern.signature for pattern in self._covered if pattern in self._patterns}
         counts = len(covered), len({pattern.signature for pattern in tools})
         return Progress(self._calls, self._max_calls, *counts, sum(latest), len(latest))
 
@@ -93,7 +94,8 @@ class Explorer:
             kept_back = 0 if self._is_cleaning else self._cleaning_calls() + 2 * (pattern.effect == "create")
             if (self._ending and not self._is_cleaning) or self._calls + kept_back >= self._end:
                 raise _StopError
-            sent: CallSent = yield SendCall(request, self.progress)
+            is_guess = pattern.source == "guessed" and pattern not in self._covered
+            sent: CallSent = yield SendCall(request, self.progress, is_guess)
             if sent.ending == "throttled":
                 self._ending = sent.ending
                 raise _StopError
@@ -101,7 +103,7 @@ class Explorer:
             heard = self._wire.heard(pattern, sent.exchange)
             self._sent |= {sent.exchange.ordinal: pattern} if sent.exchange else {}
             self._covered |= {pattern} if heard.ok else set()
-            if self._trouble_in(heard) != "throttled":
+            if (is_guess and sent.exchange is None) or self._trouble_in(heard) != "throttled":
                 return heard
 
     def _trouble_in(self, heard: Heard) -> Ending | None:
@@ -148,37 +150,46 @@ class Explorer:
 
     def _explore(self) -> Steps[None]:
         caller, start, budget = self._caller, self._calls, self._end - self._calls
+        for pattern in self._first:
+            self._wire.note_schema(pattern, (yield from self._send(pattern, pattern.base)))
         reads = [pattern for pattern in self._patterns if pattern.effect == "read"]
         yield from self._survey(reads, start + int(SURVEY_SHARE * budget))
-        experiments = [
-            found for pattern in reads if caller.works(pattern) for found in Reads(caller).experiments(pattern)
-        ]
+        experiments = [found for read in reads if caller.works(read) for found in Reads(caller).experiments(read)]
         yield from self._experiment(experiments, start + int(READ_SHARE * budget), 1)
         experiments += self._write_experiments()
-        walks = [min(ESTIMATE_CALLS, budget // 6) // share for share in (*[6] * (ROUNDS - 1), 1)]
+        last_walk = min(ESTIMATE_CALLS, budget // 5)
+        walks = [last_walk // 6] * (min(MAX_ROUNDS, budget // ROUND_CALLS) - 1) + [last_walk]
         for number, walk in enumerate(walks):
             closing = self._cleaning_calls() + len({entity.kind for entity in caller.ledger.made})
-            left = self._end - self._calls - sum(walks[number:]) - closing
-            first = self._calls
-            yield from self._experiment(experiments, self._calls + left // (ROUNDS - number))
-            was_surprised = number == 0 or (yield from self._predict(first - start, False))
-            if self._calls == start:
+            left, first = self._end - self._calls - sum(walks[number:]) - closing, self._next_ordinal
+            yield from self._experiment(experiments, self._calls + left // (len(walks) - number))
+            if not self._covered:
                 break
-            learned: TwinLearned = yield LearnTwin()
-            self._gaps = defaultdict(set)
-            for ordinal, names in learned.gaps.items():
-                self._gaps[self._sent[ordinal]].update(names)
-            first = self._calls
-            is_spent = not any(self._cost(experiment) is not None for experiment in experiments)
-            is_last = number == ROUNDS - 1 or is_spent or not was_surprised
+            was_surprised = number == 0 or (yield from self._predict(first, False))
+            yield from self._learn()
+            is_spent = all(self._cost(experiment) is None for experiment in experiments)
+            first = self._next_ordinal
             with suppress(_StopError):
-                yield from self._walk(experiments, self._calls + (walks[-1] if is_last else walk))
-            was_surprised |= yield from self._predict(first - start, True)
-            if is_last and number < ROUNDS - 1 and (is_spent or not was_surprised):
+                yield from self._walk(
+                    experiments, self._calls + (walk if was_surprised and not is_spent else last_walk)
+                )
+            was_surprised |= yield from self._predict(first, True)
+            if self._ending or is_spent or not was_surprised:
                 self._ending = self._ending or ("no-experiments" if was_surprised else "no-surprises")
-            if self._ending:
                 return
-        self._ending = self._ending or (None if self._calls > start else "no-experiments")
+        self._ending = self._ending or (None if self._covered else "no-experiments")
+
+    @property
+    def _next_ordinal(self) -> int:
+        return max(self._sent, default=-1) + 1
+
+    def _learn(self) -> Steps[None]:
+        learned: TwinLearned | None = yield LearnTwin()
+        if learned is None:
+            raise _StopError
+        self._gaps = defaultdict(set)
+        for ordinal, names in learned.gaps.items():
+            self._gaps[self._sent[ordinal]].update(names)
 
     def _write_experiments(self) -> list[Experiment]:
         writes = Writes(self._caller)
@@ -200,7 +211,7 @@ class Explorer:
             ),
         ):
             if self._calls < end and pattern.examples:
-                yield from reads.each_entity(pattern) if pattern.target else reads.survey(pattern)
+                yield from reads.survey(pattern)
         for entity in self._caller.ledger.all():
             self._caller.inventor.avoid(str(entity.fields))
 
@@ -265,7 +276,9 @@ class Explorer:
 
     def _predict(self, first: int, is_ordinary: bool) -> Steps[bool]:
         """Whether the twin was surprised by any call from that ordinal on. It has seen none of their answers."""
-        report: ProbeReport = yield Predict()
+        report: ProbeReport | None = yield Predict()
+        if report is None:
+            raise _StopError
         results = [result for result in report.results if result.ordinal >= first and result.ordinal in self._sent]
         results = [result for result in results if result.live_status != HTTPStatus.TOO_MANY_REQUESTS]
         self._verdicts += [result.equal for result in results if is_ordinary]

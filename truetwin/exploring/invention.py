@@ -5,6 +5,14 @@ from datetime import date, timedelta
 from random import Random
 from uuid import UUID
 
+from truetwin.exploring.patterns import CallPattern, name_at
+from truetwin.exploring.safety import is_password
+from truetwin.values import vocabulary
+from truetwin.values.jsonvalue import Json, is_scalar
+from truetwin.values.names import words_of
+from truetwin.values.pointers import ABSENT, Place
+from truetwin.values.secrets import is_redacted
+from truetwin.values.stand_ins import stand_ins_in
 from truetwin.values.tokens import is_uuid
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
@@ -26,6 +34,16 @@ def is_free_text(text: str) -> bool:
     return is_prose or is_uuid(text) or bool(_EMAIL.fullmatch(text) or _LINK.match(text) or _DAY.match(text))
 
 
+def _is_label(name: str, text: str) -> bool:
+    last = "".join(words_of(name)[-1:])
+    is_named = last in vocabulary.LABELS | vocabulary.PROSE_WORDS and bool(text) and not text.isdecimal()
+    return is_named or is_free_text(text)
+
+
+def _is_key_name(name: str) -> bool:
+    return "".join(words_of(name)[-1:]) in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS)
+
+
 class Inventor:
     def __init__(self, random: Random) -> None:
         self._random = random
@@ -34,6 +52,26 @@ class Inventor:
     def avoid(self, text: str) -> None:
         """An earlier run with the same seed may have left its words behind."""
         self._taken.update(_LETTERS.findall(text.lower()))
+
+    def members(
+        self, pattern: CallPattern, members: dict[Place, Json], may_set_password: bool, with_keys: bool
+    ) -> dict[Place, Json]:
+        """New names and texts for a write. No credential is ever sent again."""
+        fresh: dict[Place, Json] = {}
+        for place, value in members.items():
+            name, is_key = name_at(place), place in pattern.new_keys and (with_keys or place[0] == "path")
+            if place in pattern.keys or not is_scalar(value):
+                continue
+            if is_password(name) and pattern.effect != "create" and not may_set_password:
+                fresh[place] = ABSENT
+            elif is_password(name) or is_redacted(value) or stand_ins_in(value):
+                fresh[place] = self.password()
+            elif type(value) is not str:
+                fresh |= {place: self.number()} if is_key else {}
+            elif place not in pattern.choices and (is_key or _is_label(name, value)):
+                is_slug = pattern.source == "declared" and _is_key_name(name)
+                fresh[place] = self.like(value.replace(" ", "-") if is_slug else value)
+        return fresh
 
     def word(self, length: int = 2 * _SYLLABLES) -> str:
         while True:

@@ -15,6 +15,8 @@ from truetwin.values.stand_ins import stand_ins_in
 from truetwin.values.urls import decode_segment
 
 _MAX_ENVELOPES = 5
+_MAX_NUMBERS_GIVEN = 1000
+"""During one run. Numbers that lie further apart may be random."""
 
 
 @dataclass(eq=False)
@@ -86,6 +88,13 @@ class Ledger:
                 if id_text(fields[first]) == id_text(entity.fields[first]) and _agree(entity.parents, parents):
                     return entity
         return None
+
+    def is_later(self, entity: KnownEntity) -> bool:
+        """Whether its number was given after that of one which the run made."""
+        number = entity.key(self.key_of(entity.kind))
+        own = (other.key(self.key_of(other.kind)) for other in self.made if other.kind == entity.kind)
+        first = next(own, None)
+        return type(number) is int and type(first) is int and first <= number <= first + _MAX_NUMBERS_GIVEN
 
     def add(self, entity: KnownEntity) -> None:
         self._entities[entity.kind].append(entity)

@@ -135,6 +135,15 @@ class CallPattern:
         calls = reversed((*self.examples, *self.failures))
         return self.optional | {place: value for call in calls for place, value in members_of(call).items()}
 
+    def repeats_target(self, place: Place) -> bool:
+        """Whether the body says again, at this place, which entity the path names."""
+        if self.target is None or self.target[0] != "path" or place[0] != "body":
+            return False
+        if self.source == "recorded" and place not in self.optional:
+            sent = [members for members in map(members_of, self.examples) if place in members]
+            return bool(sent) and all(str(members[place]) == members[self.target] for members in sent)
+        return name_at(place) in (*self.keys[self.target].fields[:3], self.kind) and place in members_of(self.base)
+
     def values_at(self, place: Place) -> list[Json]:
         sent = (members_of(example).get(place, ABSENT) for example in self.examples)
         return self.choices.get(place) or [value for value in sent if value is not ABSENT]

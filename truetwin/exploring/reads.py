@@ -20,6 +20,9 @@ _USUAL_PAGE = 10
 """A list of so many or more may be only a first page."""
 _MAX_ITEMS = 12
 """That are read singly, through one tool."""
+_MAX_RECORDED_KEYS = 3
+_MALFORMED_KEY = "0f0f0f0f0f0f0f0f"
+"""No number or UUID, and yet not taken for a route of its own."""
 _ROLES = {
     "limit": vocabulary.LIMIT_NAMES,
     "offset": vocabulary.OFFSET_NAMES,
@@ -48,22 +51,38 @@ class Reads:
         self._caller, self._random = caller, caller.random
 
     def survey(self, pattern: CallPattern) -> Steps[None]:
-        """A list with no filter, to its last page. It becomes the tool's least call."""
-        caller, given = self._caller, members_of(pattern.base)
-        bare = with_members(pattern.base, {place[:2]: ABSENT for place in given if place[0] != "path"})
-        made = None
-        if (
-            pattern.view == "list"
-            and bare != pattern.base
-            and pattern.source == "recorded"
-            and (not pattern.signature.operation or pattern is caller.lists_of(pattern.kind)[0])
-        ):
-            made = yield from caller.call(pattern, bare)
+        """Where no entity's key serves, the recorded ones may: a name is often the same on every instance."""
+        caller = self._caller
+        yield from self._each_entity(pattern) if pattern.target else self._read(pattern, None)
+        if caller.successes[pattern] or pattern.source != "recorded" or not pattern.keys:
+            return
+        was_misread = bool(caller.refusals[pattern])
+        for example in list({repr(example): example for example in pattern.examples}.values())[:_MAX_RECORDED_KEYS]:
+            keys = {place: value for place, value in members_of(example).items() if place in pattern.keys}
+            made = yield from caller.call(pattern, example, None, keys)
+            if made and made.heard.ok and pattern.target in keys and not was_misread:
+                wanted = pattern.keys[pattern.target]
+                caller.ledger.add(KnownEntity(wanted.kind, {wanted.fields[0]: keys[pattern.target]}))
+        if was_misread and caller.successes[pattern]:
+            pattern.keys, pattern.target = {}, None
+
+    def _read(self, pattern: CallPattern, entity: KnownEntity | None) -> Steps[Made | None]:
+        """A list is read with no filter, which becomes the tool's least call, and to its last page."""
+        caller, made = self._caller, None
+        if pattern.view == "item":
+            return (yield from caller.call(pattern, fullest(pattern), entity))
+        filters = (place for place in members_of(pattern.base) if place[0] != "path" and place != pattern.target)
+        bare = with_members(pattern.base, {place[:2]: ABSENT for place in filters})
+        is_first = not caller.successes[pattern] + caller.refusals[pattern]
+        is_main = not pattern.signature.operation or caller.lists_of(pattern.kind)[:1] == [pattern]
+        if bare != pattern.base and pattern.source == "recorded" and is_first and is_main:
+            made = yield from caller.call(pattern, bare, entity)
             pattern.examples += [bare] if made and made.heard.ok else []
         if not (made and made.heard.ok):
-            made = yield from caller.call(pattern)
-        if made and made.heard.ok and pattern.view == "list":
+            made = yield from caller.call(pattern, None, entity)
+        if made and made.heard.ok:
             yield from self._whole(made)
+        return made
 
     def _whole(self, made: Made) -> Steps[None]:
         limit = self._parameter(made.pattern, "limit")
@@ -73,16 +92,14 @@ class Reads:
         if made.heard.next_query or len(made.entities) >= _LARGE_PAGE:
             yield from self._next_pages(made, _MAX_PAGES)
 
-    def each_entity(self, pattern: CallPattern) -> Steps[None]:
+    def _each_entity(self, pattern: CallPattern) -> Steps[None]:
         """Through a tool that has a target, for as long as that shows more than is known."""
         entities, in_vain = self._caller.ledger.of(about(pattern)), 0
         for entity in [entity for entity in entities if entity.maker is None][:_MAX_ITEMS]:
             fields, count = set(entity.fields), len(self._caller.ledger.of(pattern.kind))
-            made = yield from self._caller.call(pattern, None if pattern.view == "list" else fullest(pattern), entity)
+            made = yield from self._read(pattern, entity)
             if made is None:
                 continue
-            if made.heard.ok and pattern.view == "list":
-                yield from self._whole(made)
             is_news = fields != set(entity.fields) or count != len(self._caller.ledger.of(pattern.kind))
             is_document = (
                 pattern.view == "item"
@@ -269,7 +286,7 @@ class Reads:
             members = self._next_page(made, number, size)
             if members is None or len(made.entities) < size:
                 return
-            made = yield from self._caller.again(made._replace(arguments=with_members(made.arguments, members)), set())
+            made = yield from self._caller.again(made._replace(arguments=with_members(made.arguments, members)))
             if not made.heard.ok:
                 return
 
@@ -299,7 +316,7 @@ class Reads:
         assert pattern.target is not None
         key = self._caller.missing_key(pattern.keys[pattern.target])
         if key is not None and not (is_malformed and str(key).isalpha()):
-            yield from self._caller.call(pattern, None, None, {pattern.target: "not-a-key" if is_malformed else key})
+            yield from self._caller.call(pattern, None, None, {pattern.target: _MALFORMED_KEY if is_malformed else key})
 
 
 def _parent(made: Made) -> KnownEntity | None:

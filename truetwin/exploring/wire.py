@@ -27,6 +27,15 @@ class Heard(NamedTuple):
     is_sent: bool = True
 
     @property
+    def is_refusal(self) -> bool:
+        """The application said no, and not since it is in trouble."""
+        return not self.ok and self.response is not None and self.response.status not in (401, 429, *range(500, 600))
+
+    @property
+    def says_missing(self) -> bool:
+        return self.response is not None and self.response.status in (404, 410)
+
+    @property
     def envelope(self) -> dict[str, Json]:
         """The scalars that lie in no list, by their last name."""
         outer = ((place, leaf) for place, leaf in leaves(self.value) if all(type(token) is str for token in place))
@@ -81,6 +90,16 @@ class Wire(NamedTuple):
             return None
         headers = tuple((dict(pattern.headers) | dict(spelled.headers)).items())
         return replace(spelled, path=self.base + spelled.path, headers=headers)
+
+    def asks_for_schema(self, pattern: CallPattern) -> bool:
+        return not pattern.signature.operation and isinstance(self.dialects.get(pattern.signature.path), Graph)
+
+    def note_schema(self, pattern: CallPattern, heard: Heard) -> None:
+        from truetwin.exploring.graphs import introspected  # graphql-core is slow to import.
+
+        graph = self.dialects[pattern.signature.path]
+        assert isinstance(graph, Graph)
+        self.dialects[pattern.signature.path] = introspected(graph, heard.value)
 
     def heard(self, pattern: CallPattern, exchange: Exchange | None) -> Heard:
         if exchange is None or exchange.response is None:

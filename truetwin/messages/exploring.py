@@ -27,6 +27,8 @@ class Progress(Frozen, frozen=True):
 class SendCall(Frozen, frozen=True):
     request: Request
     progress: Progress
+    is_guess: bool = False
+    """If its route turns out not to exist, it is not recorded, so that the twin gets no such tool."""
 
 
 class CallSent(Frozen, frozen=True):
@@ -68,6 +70,7 @@ class CommandDone(Frozen, frozen=True):
     """Tells the explorer to go on, or to start."""
 
     result: CallSent | TwinLearned | ProbeReport | None = None
+    """None where a twin was asked for and failed, too. The explorer then cleans up."""
 
 
 class PlannedCall(Frozen, frozen=True):
