@@ -8,6 +8,7 @@ An APP has a module in recording/, whose docstring says how to install it, and a
 import argparse
 import importlib
 import json
+import re
 import sys
 import tempfile
 import threading
@@ -113,6 +114,9 @@ def measure(name, folder, arguments):
         )
         seconds = time.process_time() - started
         changed = changed_fields(output, url, headers)
+    if name == "airflow":  # Its answers name the temporary folder, which the corpus has under a fixed name.
+        home = re.escape(tempfile.gettempdir()) + r"/tmp\w{8}"
+        output.write_text(re.sub(home, sys.modules["app_airflow"].SHOWN_HOME, output.read_text()))
     captures = {"explored": output, "scripted": corpus / "capture.har.gz", "everyday": corpus / "everyday.har.gz"}
     scores = (
         f"{label} {truetwin.compare(path, corpus / 'probes').summary.agreement:.0%}" for label, path in captures.items()
