@@ -182,6 +182,10 @@ NOISE = [
     row("an uptime runs", "/cores", lambda s: [*answer(uptime=s.n(100)), call("POST /b", {}), *answer(uptime=s.n(102), cores=s.fault(1, 2))]),
     row("small numbers beside a fresh clock are no ages", "/2/age", lambda s: [call("GET /people",
         [{"name": str(age), "created": s.iso(), "age": s.fault(age, age + 1), "stock": age} for age in (30, 31, 40)])]),
+    row("nor are numbers that all lie near one age", "/1/year", lambda s: [call("GET /books",
+        [{"name": str(year), "created": s.iso(seconds=-2), "year": s.fault(year, year + 1)} for year in (1815, 1871, 1922)])]),
+    row("ages that lie apart follow the clock, under any name", "/0/size", lambda s: [call("GET /jobs",
+        [{"name": str(n), "created": s.iso(seconds=-s.n(n)), "lag": s.n(n) * 1000, "size": s.fault(1, 2)} for n in (5, 9, 14)])]),
     row("a duration that does not is data", "/duration", lambda s: answer(created=s.iso(seconds=-9), duration=s.fault(200, 201))),
     row("a span between two clocks", "/run_time", lambda s: answer(
         started=s.iso(seconds=-50), ended=s.iso(".25", seconds=s.n(1) - 50), run_time=s.fault(s.n(1), 9) + 0.25)),

@@ -16,7 +16,8 @@ from truetwin.values.moments import moment_of
 from truetwin.values.pointers import value_at
 
 MIN_AGES = 3
-"""So many different numbers do not all equal the time since a clock by chance, whatever their name."""
+"""So many different numbers do not all equal the time since a clock by chance, whatever their name, unless one age fits
+them all: years that are close together are, in milliseconds, the age of what was made two seconds ago."""
 _MIN_SLACKS = 4
 _MILLISECOND = SECOND // 1000
 _UNITS = (SECOND, _MILLISECOND)
@@ -46,8 +47,13 @@ def _clocks_in(objects: list[Json]) -> list[int]:
 
 class _Fit(NamedTuple):
     unit: int
-    is_telling: bool
-    """Whether the amount is well above the slack. Any small number is, in milliseconds, the age of what was just made."""
+    length: float
+    error: int
+
+    @property
+    def is_telling(self) -> bool:
+        """Well above the slack. Any small number is, in milliseconds, the age of what was just made."""
+        return self.length >= _MIN_SLACKS * self.error
 
 
 def _fits(amount: float, spans: list[int], slack: int) -> list[_Fit]:
@@ -56,7 +62,7 @@ def _fits(amount: float, spans: list[int], slack: int) -> list[_Fit]:
     for unit in _UNITS:
         length, error = abs(amount) * unit, slack + unit * amount.is_integer()
         if any(abs(length - abs(span)) <= error for span in spans):
-            fits.append(_Fit(unit, length >= _MIN_SLACKS * error))
+            fits.append(_Fit(unit, length, error))
     return fits
 
 
@@ -75,7 +81,7 @@ class DurationNames:
     """Finds the names whose numbers follow the clock throughout one recording."""
 
     def __init__(self) -> None:
-        self._ages: defaultdict[str, set[float]] = defaultdict(set)
+        self._ages: defaultdict[str, dict[float, _Fit]] = defaultdict(dict)
         self._not_ages: set[str] = set()
         self._readings: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
 
@@ -88,13 +94,19 @@ class DurationNames:
         fits = [] if leaf.name in self._not_ages else _fits_as_an_age(amount, leaf, exchange)
         if not fits:
             self._not_ages.add(leaf.name)
-        elif any(fit.is_telling for fit in fits):
-            self._ages[leaf.name].add(amount)
+        elif telling := [fit for fit in fits if fit.is_telling]:
+            self._ages[leaf.name].setdefault(amount, telling[0])
 
     def names(self) -> tuple[str, ...]:
-        ages = {name for name, seen in self._ages.items() if len(seen) >= MIN_AGES or words.names_a_duration(name)}
+        ages = {name for name, seen in self._ages.items() if _vary([*seen.values()]) or words.names_a_duration(name)}
         running = {name for name, readings in self._readings.items() if _runs(readings)}
         return tuple(sorted((ages - self._not_ages) | running))
+
+
+def _vary(ages: list[_Fit]) -> bool:
+    """Whether there are enough of them, and no one age is within the error of each."""
+    are_apart = max(age.length - age.error for age in ages) > min(age.length + age.error for age in ages)
+    return len(ages) >= MIN_AGES and are_apart
 
 
 def _runs(readings: list[tuple[int, float]]) -> bool:
