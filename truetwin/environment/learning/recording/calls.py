@@ -53,6 +53,8 @@ class Endpoint:
         for token in (*(token for token in place[2:] if type(token) is str), None):
             label = label and (types[label].items or label)
             label = label and (types[label].fields.get(token) if token else label)
+        if label and len(keyed := [variant for variant in types[label].variants if types[variant].key]) == 1:
+            label = keyed[0]
         key = types[label].key if label else None
         return (label, key) if label and key else None
 

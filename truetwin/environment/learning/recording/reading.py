@@ -1,5 +1,6 @@
 """From a recording to the calls of each endpoint, with what its answers alone say of how it is to be read."""
 
+from truetwin.surface.dialects.documents import TYPE_NAME
 from collections import defaultdict
 from http import HTTPStatus
 from itertools import accumulate, product
@@ -26,6 +27,7 @@ from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
 
 _MAX_ENVELOPE = 8
+_ERROR_WORDS = frozenset({"error", "errors", "problem", "failure", "failed", "invalid"})
 _RESULTS = ("result", "data")
 
 
@@ -120,8 +122,24 @@ def _mark_empty_results(endpoint: Endpoint) -> None:
     for call, result in results.items():
         if (result is None or result is False) and gives_objects and not endpoint.is_write:
             call.status = 404
-        elif endpoint.is_write and (result is False or (result is None and gives_objects) or says_failure(result)):
+        elif _is_error_variant(endpoint, result) or (
+            endpoint.is_write and (result is False or (result is None and gives_objects) or says_failure(result))
+        ):
             call.status = 400
+
+
+def _is_error_variant(endpoint: Endpoint, result: Json) -> bool:
+    """A member of a GraphQL union that is named as an error, or that holds messages where another is an entity."""
+    label = endpoint.graph.roots[endpoint.tool.operation].type if endpoint.graph else None
+    if endpoint.graph is None or label is None or type(result) is not dict:
+        return False
+    variants = [endpoint.graph.types[variant] for variant in endpoint.graph.types[label].variants]
+    own = next((variant for variant in variants if variant.name == result.get(TYPE_NAME)), None)
+    if own is None or own.key:
+        return False
+    has_messages = any(result.get(name) for name in ("message", "messages"))
+    is_named = not _ERROR_WORDS.isdisjoint(words_of(own.name))
+    return is_named or (has_messages and any(variant.key for variant in variants))
 
 
 def _find_reads_by_post(endpoints: list[Endpoint], exchanges: list[tuple[Endpoint, Exchange]]) -> None:

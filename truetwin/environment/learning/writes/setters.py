@@ -1,5 +1,6 @@
 """An expression for each field that a write sets."""
 
+from truetwin.environment.language.expressions import WithRest
 from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import Constant, Fresh, If, Name, Next, Now, apply, guess, parts_of
 from truetwin.environment.learning.evidence import name_gain
@@ -112,7 +113,8 @@ def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[
 
 
 def _rest(write: Write) -> Expression | None:
-    is_open = write.world.types[write.kind.name].is_open and write.is_main and write.envelope is not None
+    views = (view.value for view in write.world.views.values() if view.type == write.kind.name)
+    is_open = any(isinstance(part, WithRest) for part in parts_of(tuple(views))) and write.is_main and write.envelope is not None
     return Name(write.root, write.envelope or ()) if is_open and write.endpoint.is_write else None
 
 
