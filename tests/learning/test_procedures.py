@@ -3,6 +3,7 @@
 import hashlib
 
 import truetwin
+from tests.conftest import ROOT
 from tests.learning.twin import rows
 from tests.recordings import call, write_har
 
@@ -125,3 +126,15 @@ def test_a_token_that_follows_from_an_argument_is_remembered(tmp_path):
     ask = episode_of(tmp_path, [("card.list", {}, [card(1, "4111")]), *creates])
     assert ask("card.create", digits="4222")["fingerprint"] == digest("4222")[:16]
     assert ask("card.create", digits="4333")["fingerprint"] not in (digest("4111")[:16], digest("4222")[:16])
+
+
+def test_a_time_that_is_spelled_as_seconds_with_a_fraction_is_a_clock_and_no_argument_is_kept_unshown():
+    with truetwin.learn(ROOT / "benchmarks" / "corpus" / "moto" / "capture.har.gz").episode() as episode:
+        url = next(iter(episode.state["queues"]))["QueueUrl"]
+        episode.call(
+            "amazon_sqs_set_queue_attributes", {"body": {"QueueUrl": url, "Attributes": {"DelaySeconds": "9"}}}
+        )
+        name = next(iter(episode.state["secrets"]))["Name"]
+        episode.call("secretsmanager_update_secret", {"body": {"SecretId": name, "Description": "New"}})
+        changed = {change.field for change in episode.changes().changed}
+    assert changed == {"Attributes.DelaySeconds", "Description"}

@@ -79,5 +79,10 @@ class Graph(Frozen, frozen=True, tag="graphql", tag_field="dialect", omit_defaul
     sdl: str = ""
     """The application's schema, if it is known."""
 
+    def only_entity(self, union: GraphType) -> str | None:
+        """The label of its one variant with a key, where the others are errors or receipts."""
+        keyed = [label for label in union.variants if self.types[label].key]
+        return keyed[0] if len(keyed) == 1 else None
+
 
 Dialect: TypeAlias = Rpc | Graph

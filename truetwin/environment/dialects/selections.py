@@ -49,7 +49,17 @@ class Types:
         )
         self.listings = {listing.type: listing for listing in sorted(listings, key=lambda listing: len(listing.roles))}
         """For each type, the list that takes the most arguments. A list within an entity takes them alike."""
-        self._names = {kind.name for kind in graph.types.values()} - {""}
+        self._names = {kind.name: kind for kind in graph.types.values() if kind.name}
+
+    def variant(self, kind: GraphType, value: Json) -> GraphType:
+        """The type of one value. An error that is borrowed may be of a type that this union was never seen to hold."""
+        if type(value) is StoredRow:
+            labels: list[str | None] = [label for label in kind.variants if self.stored.get(label) == value.row.type]
+        elif type(name := member(value, TYPE_NAME)) is str and name in self._names:
+            return self._names[name]
+        else:
+            labels = [self.graph.only_entity(kind)]
+        return next((self.graph.types[label] for label in labels if label), kind)
 
     def inner(self, kind: GraphType, field: str) -> GraphType | None:
         """A connection has the fields that all have, whichever of them were recorded."""
@@ -137,10 +147,7 @@ class Selector:
         return next((StoredRow(found[0], context) for context, found in rows if found), None)
 
     def _object(self, kind: GraphType, selection: Selection, value: Json, place: Place, source: Place | None) -> Json:
-        for label in kind.variants:
-            is_stored = type(value) is StoredRow and self._types.stored.get(label) == value.row.type
-            if is_stored or member(value, TYPE_NAME) == self._graph.types[label].name:
-                kind = self._graph.types[label]
+        kind = self._types.variant(kind, value)
         entity, shown = self._entity(kind, value), value if type(value) is dict else {}
         selected = {}
         for inner in self._types.applying(kind, selection.inner):

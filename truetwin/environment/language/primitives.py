@@ -84,6 +84,8 @@ def _keys(value: Json, member: str) -> Json:
 
 def _relinked(held: Json, sent: Json, member: str) -> Json:
     """A list of references after one that was sent, or after orders to `set`, `add` or `remove` some."""
+    if type(sent) is list and sent and all(type(order) is list and len(order) == 2 for order in sent):
+        sent = {str(word): keys for word, keys in sent}
     if type(sent) is not dict or type(held) is not list:
         return _keys(sent, member)
     for word in (word for word in vocabulary.LINK_ORDERS if word in sent):

@@ -212,7 +212,7 @@ class SortKey(NamedTuple):
 
 
 def sort_keys(value: Json, kind: Type) -> list[SortKey] | None:
-    """`-a,b`, `a:desc`, `A_DESC`, `["a DESC"]` or `{"a": -1}`. None if some field is unknown."""
+    """`-a,b`, `a:desc`, `A_DESC`, `["a DESC"]`, `[["a", "DESC"]]` or `{"a": -1}`. None if some field is unknown."""
     keys = []
     for term in _sort_terms(value):
         words, descending = words_of(term), term.startswith("-")
@@ -230,7 +230,9 @@ def sort_keys(value: Json, kind: Type) -> list[SortKey] | None:
 def _sort_terms(value: Json) -> Iterator[str]:
     if type(value) is str and value.startswith(("{", "[")):
         value = parsed(value)
-    if type(value) is list:
+    if type(value) is list and value[1:] and str(value[-1]).lower() in DESCENDING | ASCENDING:
+        yield from _sort_terms({str(name): value[-1] for name in value[:-1]})
+    elif type(value) is list:
         for item in value:
             yield from _sort_terms(item)
     elif type(value) is dict:

@@ -207,7 +207,8 @@ class Computed:
         if best := search.best(spoken, wanted, matches):
             # Two settings of one entity may well hold the same number.
             is_copy = len(distinct) == 1 and not is_number(next(iter(wanted.values())))
-            return best[1] if not is_constant or is_copy or name_gain(spoken, str(best[1])) else None
+            is_named = len(distinct) > 1 and name_gain(spoken, str(best[1]))
+            return best[1] if not is_constant or is_copy or is_named else None
         found = None if matches else search.find(spoken, wanted)
         if not matches and not found and all(type(value) is str and "/" in value for value in wanted.values()):
             found = search.conditional(spoken, wanted) if len(distinct) > MIN_FORMULA_EXAMPLES else None

@@ -21,6 +21,7 @@ _MAX_TERM = 400 * 24 * 3600
 """Seconds after a call within which a number is taken for a time, whatever its name: a year's term, and some."""
 _MIN_RANDOM = 6
 """Characters that differ between tokens."""
+_FRACTIONAL_EPOCH = re.compile(r"[0-9]{10}\.[0-9]{1,9}")
 _GLOBAL_ID = re.compile(r"(.*\w[:/])[0-9]+")
 _ALPHABETS = (string.digits, "0123456789abcdef", "0123456789ABCDEF")
 _CLASSES = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
@@ -35,6 +36,9 @@ _MIN_LONE_TOKEN = 16
 
 def now_like(name: str, examples: list[tuple[Recorded, Json]]) -> Expression | None:
     """The time of the call, or a fixed time from it, spelled as these are."""
+    if examples and all(type(value) is str and _FRACTIONAL_EPOCH.fullmatch(value) for _, value in examples):
+        as_number = now_like(name, [(call, float(value)) for call, value in examples])
+        return as_number and apply("text", as_number)
     clocks = [clock for _, value in examples if value is not ABSENT and (clock := any_clock(value))]
     if len(clocks) < len(examples):
         return None

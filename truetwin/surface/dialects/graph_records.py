@@ -168,8 +168,9 @@ class PlainCalls:
             other for other in kind.variants if self._graph.types[other].name == type_name_of(selection.inner, shown)
         )
         if variant := next(named, None):
+            if variant != self._graph.only_entity(kind):
+                plain[TYPE_NAME] = self._graph.types[variant].name
             label, kind = variant, self._graph.types[variant]
-            plain[TYPE_NAME] = kind.name
         for inner in selection.inner:
             if inner.key in shown and inner.name in kind.fields and inner.name != ECHOED:
                 value = self._plain(

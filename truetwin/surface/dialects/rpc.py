@@ -20,7 +20,7 @@ from truetwin.values.urls import query_of, query_pairs
 _HOLDERS = ("params", "arguments", "args", "parameters")
 _ECHOED = ("id", "tag")
 _NAME = re.compile(r"[A-Za-z_][\w./:#-]{0,119}", re.ASCII)
-_POSITION = re.compile(r"arg([1-9][0-9]?)")
+POSITION = re.compile(r"arg([1-9][0-9]?)")
 _MIN_NAMED = 0.9
 """Of a route's calls. A few may be broken on purpose."""
 _MIN_PROCEDURES = 3
@@ -177,7 +177,7 @@ def spelled(rpc: Rpc, name: str, plain: Request) -> Request:
     procedure = rpc.procedures[name]
     blank, arguments = procedure.blank, plain.body.value if type(plain.body.value) is dict else {}
     if procedure.is_positional:
-        numbers = {int(found[1]): value for name, value in arguments.items() if (found := _POSITION.fullmatch(name))}
+        numbers = {int(found[1]): value for name, value in arguments.items() if (found := POSITION.fullmatch(name))}
         body = Body.of_json(
             replaced(blank.body.value, rpc.holder, [numbers.get(at + 1) for at in range(max(numbers, default=0))])
         )

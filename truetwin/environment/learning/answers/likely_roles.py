@@ -24,6 +24,7 @@ from truetwin.environment.language.roles import (
 from truetwin.environment.language.syntax import filter_named
 from truetwin.environment.learning.answers.list_trials import ListTrials
 from truetwin.environment.learning.evidence import name_gain
+from truetwin.environment.learning.recording.procedures import is_positional
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, are_scalars, as_list, dumps
 from truetwin.values.names import words_of
@@ -45,6 +46,9 @@ def roles_for(trials: ListTrials, name: str, listing: Listing | None = None) -> 
     if parent and name == ".".join(map(str, parent.fields[0][1][1:])):
         yield Inert()
         return
+    if is_positional(name) and name in trials.examples[0].call.endpoint.picks:
+        yield Inert()
+        return
     if name in trials.taken:
         yield Inert(frozenset(map(dumps, values)))
         return
@@ -59,6 +63,8 @@ def roles_for(trials: ListTrials, name: str, listing: Listing | None = None) -> 
 def _likely_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator[Role]:
     if tokens := _tokens(trials, name):
         yield PageToken(tokens)
+    if is_positional(name):
+        yield from _positional_roles(trials, name, values)
     yield from (
         other.roles[name]
         for other in trials.others
@@ -68,13 +74,22 @@ def _likely_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator
         yield from (Filter(tuple((field,) for field in fields), keeps_order=keeps) for keeps in (False, True))
     named = list(roles_by_name(name, values[0], trials.type))
     is_condition = any(_may_be_condition(value, ":=<>~") for value in values)
-    if is_condition and all(type(value) is list for value in values):
+    if all(type(value) is list for value in values) and (is_condition or (is_positional(name) and not any(values))):
+        is_condition = True
         named.append(Stated())
     yield from (role for role in named if not isinstance(role, Stated) or is_condition)
     if not vocabulary.SEARCH_NAMES.isdisjoint(words_of(name)[-2:]) and "*" in trials.type.names:
         yield Filter(trials.type.names["*"], "contains")
     if "".join(words_of(name)) in vocabulary.AFTER_NAMES:
         yield After()
+
+
+def _positional_roles(trials: ListTrials, name: str, values: list[Json]) -> Iterator[Role]:
+    """A sort shows in its values. A number, or a null, does what it does in the same place of another list."""
+    if any(values) and all(type(value) is list or value is None for value in values):
+        yield Sort()
+    theirs = (other.roles.get(name) for other in trials.others)
+    yield from (role for role in theirs if isinstance(role, Paging | Sort))
 
 
 def _may_be_condition(value: Json, marks: str) -> bool:
@@ -100,7 +115,7 @@ def _tokens(trials: ListTrials, name: str) -> dict[str, int]:
 
 
 def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listing) -> Iterator[Role]:
-    texts = [text_of(item) or "" for value in values for item in as_list(value)]
+    texts = [text_of(item) or "" for value in values if value is not None for item in as_list(value)]
     searched = _searched(trials, name, listing)
     if all(text.isdecimal() for text in texts):
         roles = (

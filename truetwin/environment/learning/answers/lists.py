@@ -65,7 +65,16 @@ class ListLearner:
             kind.name, tuple((field, value) for field, value in scope if field in self._world.types[kind.name].fields)
         )
         tests = next((other.unless_asked for other in self.learned if other.type == kind.name), ())
-        return Listing(kind.name, rows, unless_asked=tests)
+        known = {name for other in self.learned for name in other.roles}
+        # What every call sends alike, and no list takes, is a context.
+        sent = ({(name, dumps(value)) for name, value in call.parameters.items()} for call in endpoint.successes)
+        roles: dict[str, Role] = {
+            name: Inert(frozenset({text}))
+            for name, text in sorted(set.intersection(*sent))
+            if name not in known and "." in name
+        }
+        listing = Listing(kind.name, rows, roles, unless_asked=tests)
+        return self.pooled(listing) if endpoint.named_steps else listing
 
     def pooled(self, listing: Listing) -> Listing:
         """With the parameters of the other lists, as guesses."""

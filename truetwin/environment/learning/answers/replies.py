@@ -33,7 +33,7 @@ from truetwin.environment.learning.evidence import MIN_EXAMPLES
 from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.offers import offer_aggregates, offer_row
 from truetwin.environment.learning.pool import Wanted
-from truetwin.environment.learning.recording.calls import Recorded, members_of
+from truetwin.environment.learning.recording.calls import RESULTS, Recorded, members_of
 from truetwin.environment.learning.search import Search, with_names
 from truetwin.environment.learning.types.layout import Layout
 from truetwin.environment.learning.types.sites import Kind, Site
@@ -204,7 +204,14 @@ class _Builder:
             return found
         is_on_the_way = any(fixed[: len(place)] == place for fixed in self._fixed)
         objects = {at: value for at, value in present.items() if type(value) is dict}
-        is_envelope = place in ((), ("headers",)) or (self._listing is not None and len(objects) == len(wanted))
+        is_receipt = (
+            place == ("body",)
+            and "new" in self._bound
+            and any(name in value for value in objects.values() for name in RESULTS)
+        )
+        is_envelope = (
+            is_receipt or place in ((), ("headers",)) or (self._listing is not None and len(objects) == len(wanted))
+        )
         if objects and (is_on_the_way or is_envelope):
             names = dict.fromkeys(name for value in objects.values() for name in value)
             if place == ("headers",) and self._listing:
@@ -245,9 +252,10 @@ class _Builder:
         contexts = self._search.contexts
         for bound in (root for root in ("new", "self") if root in self._bound and not self._listing):
             rows = {at: contexts[at].names.get(f"{bound}_all", []) for at in wanted}
-            if max(map(len, rows.values())) < 2:
+            is_several = max(map(len, rows.values())) > 1
+            if not is_several and not (bound == "new" and self._calls[0].endpoint.named_steps):
                 continue
-            if all(same(value, len(rows[at])) for at, value in wanted.items()):
+            if is_several and all(same(value, len(rows[at])) for at, value in wanted.items()):
                 return apply("count", Name(f"{bound}_all"))
             if all(type(value) is list and len(value) == len(rows[at]) for at, value in wanted.items()):
                 pairs = [(at, *pair) for at, value in wanted.items() for pair in zip(rows[at], value, strict=True)]
@@ -301,7 +309,7 @@ class _Builder:
 
     def _page_fact(self, name: str, wanted: Wanted) -> Expression | None:
         """One that fits, and that the member is named for; failing that, a total that counts rows never seen."""
-        search, words = self._search, set(words_of("total" if name == "body" else name))
+        search, words = self._search, set(words_of("total" if name in ("body", *RESULTS) else name))
         filled = {at: value for at, value in wanted.items() if value is not ABSENT}
         named = [
             candidate

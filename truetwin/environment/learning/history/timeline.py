@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant
+from truetwin.environment.learning.recording.calls import RESULTS, Endpoint, Recorded, Variant
 from truetwin.environment.learning.types.addresses import Address, Addresses
 from truetwin.environment.learning.types.layout import QUERY_FIELD, Layout, Layouts, plain_name, scope_name
 from truetwin.environment.learning.types.sites import Kind, Occurrence, Site, is_word_like
@@ -356,7 +356,9 @@ def _keys_announced(call: Recorded, names: set[str]) -> Iterator[tuple[Place, Js
     body, location = call.value.get("body"), call.value["headers"].get("location")
     for place, value in leaves(body):
         last = spelling_of(words_of(last_name(place))[-1:]) or "id"
-        if (
+        if call.endpoint.named_steps and last_name(place) in RESULTS and type(value) is int:
+            yield place[1:], value
+        elif (
             id_text(value)
             and len(place) <= _MAX_RECEIPT_DEPTH
             and (last in (*vocabulary.OWN_KEYS, *vocabulary.NATURAL_KEYS) or last_name(place) in names)

@@ -53,8 +53,7 @@ class Endpoint:
         for token in (*(token for token in place[2:] if type(token) is str), None):
             label = label and (types[label].items or label)
             label = label and (types[label].fields.get(token) if token else label)
-        if label and len(keyed := [variant for variant in types[label].variants if types[variant].key]) == 1:
-            label = keyed[0]
+        label = label and (self.graph.only_entity(types[label]) or label)
         key = types[label].key if label else None
         return (label, key) if label and key else None
 
@@ -239,3 +238,6 @@ def empty_list_in(call: Recorded) -> Place | None:
         return ("body",)
     members = body.items() if type(body) is dict else ()
     return next((("body", name) for name, member in members if member == []), None)
+
+
+RESULTS = ("result", "data")

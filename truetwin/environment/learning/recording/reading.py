@@ -1,6 +1,5 @@
 """From a recording to the calls of each endpoint, with what its answers alone say of how it is to be read."""
 
-from truetwin.surface.dialects.documents import TYPE_NAME
 from collections import defaultdict
 from http import HTTPStatus
 from itertools import accumulate, product
@@ -10,7 +9,8 @@ from msgspec.structs import replace
 
 from truetwin.environment.dialects.forms import text_of
 from truetwin.environment.dialects.http import arguments_of
-from truetwin.environment.learning.recording.calls import Endpoint, Recorded, spoken
+from truetwin.environment.language.maps import BareKeys
+from truetwin.environment.learning.recording.calls import RESULTS, Endpoint, Recorded, spoken
 from truetwin.environment.learning.recording.maps import bare_lists_in, maps_in
 from truetwin.environment.learning.recording.procedures import steps_of
 from truetwin.environment.learning.recording.variants import (
@@ -21,14 +21,15 @@ from truetwin.messages.http import REDIRECT_STATUSES, Body, Exchange, Recording,
 from truetwin.messages.manifest import Manifest
 from truetwin.surface import dialects
 from truetwin.surface.dialects import says_failure
+from truetwin.surface.dialects.documents import TYPE_NAME
 from truetwin.surface.traffic import informative
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, same
 from truetwin.values.names import words_of
+from truetwin.values.pointers import value_at
 
 _MAX_ENVELOPE = 8
 _ERROR_WORDS = frozenset({"error", "errors", "problem", "failure", "failed", "invalid"})
-_RESULTS = ("result", "data")
 
 
 def recorded_calls(
@@ -116,7 +117,7 @@ def _mark_empty_results(endpoint: Endpoint) -> None:
     """An operation that answers with an entity says by a null that there is none, and a write by a false that it failed."""
     bodies = {call: call.value.get("body") for call in endpoint.calls if call.ok and endpoint.named_steps}
     results = {
-        call: body[name] for call, body in bodies.items() if type(body) is dict for name in _RESULTS if name in body
+        call: body[name] for call, body in bodies.items() if type(body) is dict for name in RESULTS if name in body
     }
     gives_objects = any(type(result) is dict for result in results.values()) or endpoint.declared_type(("body", "data"))
     for call, result in results.items():
@@ -185,9 +186,16 @@ def _repeats_a_key(call: Recorded, keys: dict[tuple[Endpoint, str], Recorded]) -
     return False
 
 
+def _lists_numbers(answers: list[Json], name: str) -> bool:
+    results = [value_at(answer, ("body", name)) for answer in answers]
+    return any(results) and all(type(found) is list and all(type(key) is int for key in found) for found in results)
+
+
 def _list_maps(endpoint: Endpoint, sent: set[tuple[str, str]]) -> None:
     calls = [] if endpoint.is_write else endpoint.successes
     answers = [call.value for call in calls]
     endpoint.maps = (*maps_in(answers), *(bare_lists_in(answers, sent) if endpoint.named_steps else ()))
+    if endpoint.named_steps[-1:] in (("search",), ("list",), ("find",)):
+        endpoint.maps += tuple(BareKeys(("body", name), "id") for name in RESULTS if _lists_numbers(answers, name))
     for keyed, call in product(endpoint.maps, calls):
         call.value = keyed.as_list(call.value)

@@ -3,6 +3,7 @@
 import re
 
 from truetwin.environment.learning.recording.calls import MEMBER_DEPTH, Endpoint, Recorded
+from truetwin.environment.learning.recording.procedures import is_positional
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.names import singular, words_of
@@ -34,7 +35,7 @@ def mark_variants(endpoint: Endpoint) -> None:
                 continue
             text = dumps(call.parameters[name])
             words = {*map(singular, words_of(text)), *map(singular, words_of(name))}
-            if _keeps_only(text, members[call], usual or shown):
+            if _keeps_only(text, members[call], usual or shown) or _lists_members(name, call, members[call]):
                 endpoint.picks.add(name)
                 call.is_partial = True
             new = [words_of(str(place[-1])) for place in members[call] - usual if place[:-1] in usual or not place[1:]]
@@ -48,6 +49,8 @@ def mark_variants(endpoint: Endpoint) -> None:
             call.is_partial |= is_pick or any(f'"{word}":' in text.replace("\\", "") for word in vocabulary.PICK_NAMES)
             if usual and (is_named or (is_pick and members[call] - usual)):
                 call.variant = (*call.variant, (name, text))
+    for call in calls:
+        call.is_partial |= any(is_positional(name) and call.parameters.get(name) for name in endpoint.picks)
 
 
 def _keeps_only(text: str, shown: set[Place], usual: set[Place]) -> bool:
@@ -58,6 +61,15 @@ def _keeps_only(text: str, shown: set[Place], usual: set[Place]) -> bool:
         if left & named and left <= named.union(vocabulary.OWN_KEYS):
             return True
     return False
+
+
+def _lists_members(name: str, call: Recorded, shown: set[Place]) -> bool:
+    """Whether a positional argument names just the members of an object in the answer, but for its key."""
+    asked = call.parameters[name]
+    if not is_positional(name) or type(asked) is not list or not asked or not all(type(item) is str for item in asked):
+        return False
+    objects = ({place[-1] for place in shown if place[:-1] == outer} for outer in {place[:-1] for place in shown})
+    return any(members.difference(vocabulary.OWN_KEYS) == set(asked) - set(vocabulary.OWN_KEYS) for members in objects)
 
 
 def _blanks(call: Recorded, name: str, plain: list[Recorded]) -> bool:

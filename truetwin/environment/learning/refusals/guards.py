@@ -14,7 +14,7 @@ from truetwin.environment.language.primitives import text_of
 from truetwin.environment.learning.generated import now_like
 from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.recording.calls import Recorded
-from truetwin.environment.learning.refusals.objections import UNREADABLE, Objection, Objections, Target
+from truetwin.environment.learning.refusals.objections import SOME, UNREADABLE, Objection, Objections, Target
 from truetwin.environment.model import Guard, GuardKind, Reply
 from truetwin.values.jsonvalue import Json, dumps, is_blank, same
 from truetwin.values.names import singular, words_of
@@ -87,7 +87,7 @@ class Guards:
         holding = [
             cause
             for cause in causes
-            if _holds(cause.test, context) and (cause.kind == "missing" or not self._is_refuted(target, cause.test))
+            if _holds(cause.test, context) and (cause.is_certain or not self._is_refuted(target, cause.test))
         ]
 
         def weight(cause: Objection) -> float:
@@ -135,7 +135,7 @@ class Guards:
                 if (first.reply.form.status, first.reply.value) != (guard.reply.form.status, guard.reply.value):
                     guards[str(guard.test)] = replace(first, is_guess=True)
         for cause in self._causes[target.endpoint]:
-            if str(cause.test) in guards or (cause.kind != "missing" and self._is_refuted(target, cause.test)):
+            if str(cause.test) in guards or (not cause.is_certain and self._is_refuted(target, cause.test)):
                 continue
             if donor := self._donor(target, cause):
                 guards[str(cause.test)] = guard_like(donor, cause, is_guess=True)
@@ -164,6 +164,8 @@ class Guards:
         def closeness(error: ErrorExample) -> tuple[bool, ...]:
             endpoint, theirs = error.call.endpoint, error.cause
             return (
+                # A mutation may answer with its errors as data, where a query raises them.
+                not endpoint.graph or endpoint.is_write == target.endpoint.is_write,
                 theirs.about is cause.about and theirs.member == cause.member,
                 theirs.expects == cause.expects,
                 theirs.about is cause.about,
@@ -179,11 +181,16 @@ class Guards:
         if not alike:
             return None
         best = max(alike, key=closeness)
-        is_same_member = closeness(best)[0] and not target.creates
+        if SOME in cause.expects and SOME not in best.cause.expects:
+            return None
+        is_same_member = closeness(best)[1] and not target.creates
         if cause.kind == "query" and best.cause.expects != cause.expects:
             return None
         return (
-            best if cause.is_likely or (is_same_member and (cause.kind != "required" or closeness(best)[3])) else None
+            best
+            if cause.is_likely
+            or (is_same_member and (cause.kind != "required" or best.call.endpoint is target.endpoint))
+            else None
         )
 
 

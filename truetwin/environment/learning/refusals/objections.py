@@ -19,10 +19,11 @@ from truetwin.environment.language.expressions import (
 )
 from truetwin.environment.language.listing import Listing
 from truetwin.environment.language.primitives import is_number
-from truetwin.environment.language.roles import Paging, Sort, Stated, Unreadable
+from truetwin.environment.language.roles import Filter, Paging, Sort, Stated, Unreadable
 from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.offers import states_of
 from truetwin.environment.learning.recording.calls import Endpoint, Recorded
+from truetwin.environment.learning.recording.procedures import is_positional
 from truetwin.environment.learning.types.layout import scope_name
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.environment.learning.writes.examples import SentValue
@@ -35,6 +36,8 @@ from truetwin.values.stand_ins import is_stand_in
 
 UNREADABLE = "unreadable"
 """A word for a number or a flag. Any application refuses that, so any error about a value may stand in."""
+SOME = "some"
+"""Of a list of keys."""
 
 
 class Objection(NamedTuple):
@@ -51,6 +54,11 @@ class Objection(NamedTuple):
     """Whether the application probably refuses this, even if no recorded call shows it."""
     is_stretched: bool = False
     """Whether the test takes in more than an error could show, such as every value that was never seen."""
+
+    @property
+    def is_certain(self) -> bool:
+        """No call succeeds on an entity that is not there. One that seems to shows a gap in the capture."""
+        return self.kind == "missing" and SOME not in self.expects
 
 
 class Target(NamedTuple):
@@ -81,6 +89,8 @@ class Objections:
                 yield Objection(
                     "missing", apply("not", Name(name)), rows.match[0][0].lstrip("@"), values, kind, is_likely=True
                 )
+            elif rows.match and not target.creates and not target.endpoint.puts and target.endpoint.named_steps:
+                yield _some_missing(kind, *rows.match[0])
         if any(type(call.arguments.get("body")) is dict for call in target.endpoint.calls):
             yield Objection("malformed", apply("given", Name("args", ("text",))), is_likely=True)
         if "self" in target.optional and target.kind and target.endpoint.puts:
@@ -106,6 +116,8 @@ class Objections:
         kind = self._world.kinds[listing.type]
         for name, role in listing.roles.items():
             given = Name("parameters", (name,))
+            if is_positional(name) and isinstance(role, Filter) and role.places == (kind.key[:1],):
+                yield _some_missing(kind, kind.key[0], given)
             if isinstance(role, (Paging, Sort, Stated)):
                 is_wrong = Unreadable(listing.type, name, role)
                 yield Objection("query", is_wrong, name, (given,), kind, (type(role).__name__,), is_likely=True)
@@ -329,6 +341,14 @@ class Objections:
                         key,
                         kind,
                     )
+
+
+def _some_missing(kind: Kind, field: str, keys: Expression) -> Objection:
+    """A list of keys may be refused for one that names nothing, or that one may be passed over."""
+    rows = Rows(kind.name, ((field, keys),))
+    test = apply("below", apply("count", rows), apply("count", apply("distinct", keys)))
+    first = apply("first", apply("without", keys, At(rows, (field,))))
+    return Objection("missing", test, field, (first,), kind, (SOME,), is_likely=True)
 
 
 def _offered(call: Recorded, known: set[str], value: str) -> set[str]:

@@ -94,7 +94,8 @@ class _Groups:
     @staticmethod
     def _nouns(group: list[Site]) -> set[str]:
         items = (site for site in group if not site.outer and site.endpoint.ends_in_key and not site.is_list)
-        return {noun for site in items for noun in site.endpoint.nouns[:1]}
+        spaced = (site for site in group if not site.outer and "." in site.endpoint.tool.operation)
+        return {noun for site in (*items, *spaced) for noun in site.endpoint.nouns[:1]}
 
     def all(self) -> list[list[Site]]:
         return list({id(group): group for group in self.of.values()}.values())

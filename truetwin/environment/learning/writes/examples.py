@@ -11,6 +11,7 @@ from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.offers import offer_row
 from truetwin.environment.learning.pool import Wanted
 from truetwin.environment.learning.recording.calls import Endpoint, Recorded, members_of, spoken
+from truetwin.environment.learning.recording.procedures import is_positional
 from truetwin.environment.learning.search import Search, with_names
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.learning.types.sites import Kind, is_minted, is_own_key
@@ -76,9 +77,9 @@ class Write:
         deeds = self.world.timeline.deeds
         call = max(self._calls, key=lambda call: len(deeds[call].created))
         count = len(deeds[call].created)
-        return next(
-            (place for place, value in call.sent.items() if type(value) is list and len(value) == count > 1), None
-        )
+        lists = (place for place, value in call.sent.items() if type(value) is list and len(value) == count)
+        # A list of one is taken for a batch only where it is all that a position holds.
+        return next((place for place in lists if count > 1 or _is_batch(call, place)), None)
 
     def _make_search(self) -> Search:
         world, contexts = self.world, []
@@ -193,6 +194,10 @@ class Write:
                 wanted[at] = run.value
                 is_changed |= run.cause is not None and run.cause.call is call
         return wanted, is_changed
+
+
+def _is_batch(call: Recorded, place: Place) -> bool:
+    return is_positional(str(place[-1])) and (*place, 0) in call.sent
 
 
 def _offer_copies(search: Search, world: World, kind: Kind, root: str) -> None:

@@ -16,7 +16,7 @@ from truetwin.environment.learning.writes.examples import SentValue, Write, is_s
 from truetwin.environment.learning.writes.unsent import change_of, list_edit
 from truetwin.values import vocabulary
 from truetwin.values.clocks import any_clock
-from truetwin.values.jsonvalue import are_scalars, is_blank, same
+from truetwin.values.jsonvalue import Json, are_scalars, is_blank, list_at, same
 from truetwin.values.pointers import ABSENT, Place
 
 _MIN_SORTED_LISTS = 3
@@ -114,7 +114,7 @@ def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expressi
     )
     if is_addition and search.gives(added, given):
         return added
-    is_order = is_named and any(type(Name(write.root, place).evaluate(search.contexts[at])) is dict for at in given)
+    is_order = is_named and any(_is_order(Name(write.root, place).evaluate(search.contexts[at])) for at in given)
     if is_order and name in write.world.relations.references[write.kind]:
         alike = _stored_alike(write, name, place)
         if ordered := next((form for form in (alike, apply("sorted", alike)) if search.gives(form, given)), None):
@@ -135,6 +135,11 @@ def _converted(write: Write, name: str, place: Place, given: Wanted) -> Expressi
         if is_telling and search.gives(expression, given):
             return expression
     return None
+
+
+def _is_order(sent: Json) -> bool:
+    """As `{"add": [7]}` and `[["add", [7]]]` are."""
+    return type(sent) is dict or list in map(type, list_at(sent))
 
 
 def _combinations(write: Write, name: str, argument: Name, given: Wanted) -> Iterator[Expression]:

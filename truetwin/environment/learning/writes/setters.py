@@ -1,8 +1,18 @@
 """An expression for each field that a write sets."""
 
-from truetwin.environment.language.expressions import WithRest
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Constant, Fresh, If, Name, Next, Now, apply, guess, parts_of
+from truetwin.environment.language.expressions import (
+    Constant,
+    Fresh,
+    If,
+    Name,
+    Next,
+    Now,
+    WithRest,
+    apply,
+    guess,
+    parts_of,
+)
 from truetwin.environment.learning.evidence import name_gain
 from truetwin.environment.learning.history.histories import NEW
 from truetwin.environment.learning.history.timeline import SAMPLED_ENTITIES
@@ -114,7 +124,11 @@ def _since_clocks(write: Write, wanted: dict[str, tuple[Wanted, bool]]) -> dict[
 
 def _rest(write: Write) -> Expression | None:
     views = (view.value for view in write.world.views.values() if view.type == write.kind.name)
-    is_open = any(isinstance(part, WithRest) for part in parts_of(tuple(views))) and write.is_main and write.envelope is not None
+    is_open = (
+        any(isinstance(part, WithRest) for part in parts_of(tuple(views)))
+        and write.is_main
+        and write.envelope is not None
+    )
     return Name(write.root, write.envelope or ()) if is_open and write.endpoint.is_write else None
 
 
@@ -142,6 +156,10 @@ def _setter(write: Write, name: str, wanted: Wanted) -> Expression:
         write.taught.known.setdefault((write.kind, name), SentValue(sent.place, sent.stored, write.envelope))
     if write.is_main and not write.each:
         write.taught.sent[write.endpoint][name] = sent
+    elif write.each and write.approach == NEW and write.endpoint.named_steps:
+        # Guards look at the first of a batch.
+        first = (*write.each, 0, *sent.place)
+        write.taught.sent[write.endpoint][name] = SentValue(first, Name("args", first))
     if write.approach == NEW:
         write.taught.defaults.setdefault((write.kind, name), otherwise)
     return otherwise if sent.stored == otherwise else If(apply("given", source), sent.stored, otherwise)

@@ -4,6 +4,7 @@ from truetwin.environment.language.context import Expression
 from truetwin.environment.language.expressions import (
     Constant,
     Fresh,
+    Guess,
     If,
     Name,
     Next,
@@ -258,6 +259,8 @@ def by_analogy(write: Write, name: str, wanted: Wanted) -> Expression:
     clock = next((any_clock(value) for value in values if value is not ABSENT and value), None)
     is_update = write.approach == SELF and write.endpoint.is_write and (bool(wanted) or not write.endpoint.deletes)
     stamp = wanted and now_like(name, [(write.examples[at][0], value) for at, value in wanted.items()])
+    # An entity that was changed just before its delete has a clock that only looks like the delete's.
+    is_update &= not (write.endpoint.deletes and isinstance(stamp, Guess))
     if is_update and clock and is_stamp(name) and (stamp or not wanted):
         return stamp or guess(Now(ClockFormat.of(clock)))
     return (is_update and not wanted and is_version(name) and _renewed(write, name)) or held
