@@ -12,8 +12,9 @@ from truetwin.environment.language.store import Row, Store
 from truetwin.environment.learning.writes.examples import is_stamp, is_version
 from truetwin.environment.model import Model, Update
 from truetwin.messages.episodes import Changes, Entity, FieldChange
-from truetwin.values.clocks import SECOND, any_clock
+from truetwin.values.clocks import SECOND
 from truetwin.values.jsonvalue import Json, is_blank, same
+from truetwin.values.moments import moment_of
 from truetwin.values.pointers import ABSENT
 
 
@@ -67,7 +68,7 @@ class ChangeFinder:
 
     def _is_now(self, field: str, value: Json, span: range) -> bool:
         """A time that the call itself gave is no stamp, though the field may have one by default."""
-        clock = any_clock(value) if value is not ABSENT else None
+        clock = moment_of(value) if value is not ABSENT else None
         return bool(clock and any(clock.instant - offset * SECOND in span for offset in self._offsets.get(field, ())))
 
 

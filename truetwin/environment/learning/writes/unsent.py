@@ -239,6 +239,10 @@ def change_of(write: Write, name: str, wanted: Wanted, is_sendable: bool) -> Exp
     found = search.explain(name, wanted)
     search.allows = allows
     is_fixed = not any(isinstance(part, (Name, Now, Fresh)) for part in parts_of(found))
+    if is_fixed and (clock := any_clock(next(iter(wanted.values()), None))):
+        # No write sets one time for ever.
+        now = Now(ClockFormat.of(clock))
+        return guess(apply("text", now) if type(next(iter(wanted.values()))) is str else now)
     has_arguments = any(len(place) > 1 for place in write.is_sent) and write.endpoint.tool.method in ("PUT", "PATCH")
     is_mostly_kept = sum(search.gives(held, {at: value}) for at, value in known.items()) > len(known) / 2
     if has_arguments and is_mostly_kept and not any(isinstance(part, (Name, Now)) for part in parts_of(found)):
