@@ -26,6 +26,7 @@ _FORKS.set_forkserver_preload(
 def _main(arguments, cwd, variables, prelude):
     from truetwin.cli import main
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has what it runs with `&` ignore it.
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(variables)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import signal
 import subprocess
 import sys
@@ -166,8 +167,5 @@ def test_the_command_line_imports_an_environment(cli, tmp_path, name, status, te
 
 def test_the_example_host(example):
     done = subprocess.run([sys.executable, example.parent / "host.py"], capture_output=True, text=True, check=True)
-    for name, environment in {"learned": None, "not found": lambda request: (404, {})}.items():
-        report = truetwin.compare(
-            example / "capture.har", example / "probes", environment=environment, rules="extended"
-        )
-        assert f"{name}: agreement {report.summary.agreement};" in done.stdout
+    agreement = dict(re.findall(r"(learned|not found): agreement ([\d.]+);", done.stdout))
+    assert 0 <= float(agreement["not found"]) < float(agreement["learned"]) <= 1

@@ -98,7 +98,7 @@ def test_bad_usage_exits_2(cli, tmp_path, arguments, cause):
 
 
 def test_debug_goes_to_stderr_bound_to_actor_probe_and_step(cli, example):
-    done = cli("diff", example / "probes", example / "twins", "--debug", "--json")
+    done = cli("diff", example / "probes", example / "twins", "--rules", "standard", "--debug", "--json")
     assert "actor='differ' probe=2 step=3" in done.stderr
     assert json.loads(done.stdout)["status"] == "complete"
 
@@ -106,7 +106,7 @@ def test_debug_goes_to_stderr_bound_to_actor_probe_and_step(cli, example):
 def test_progress_shows_on_a_terminal(example):
     reader, terminal = pty.openpty()
     script = "import truetwin.cli.reporting as p; p.QUIET_SECONDS = 0; from truetwin.cli import main; main()"
-    command = [sys.executable, "-c", script, "diff", example / "probes", example / "twins"]
+    command = [sys.executable, "-c", script, "diff", example / "probes" / "crud.har", example / "twins" / "crud.har"]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, check=True)
     assert b"Compared" in os.read(reader, 4096)
     assert b"Compared" not in done.stdout

@@ -106,7 +106,7 @@ def test_a_long_recording_with_many_calls_missing_pairs_the_rest(diff, lost):
     ]
     kept = calls.copy()
     del kept[lost]
-    assert diff(calls, kept).summary.equal == len(kept)
+    assert diff(calls, kept, rules="standard").summary.equal == len(kept)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import truetwin
 from tests.learning.orchard import BAY, ELM, FIR, OAK, ORCHARD, TREES, get, held, post
 from tests.learning.twin import Twin, rows
-from tests.recordings import NOTHING, UNRECORDED, Text, call
+from tests.recordings import NOTHING, UNRECORDED, Text, call, write_har
 from truetwin import Answer, Body, Refusal
 
 ODD = {
@@ -64,3 +64,9 @@ def test_an_envelope_whose_name_is_a_lone_surrogate_is_logged(compare, tmp_path)
     calls = [get("/trees", {"\ud800": TREES})]
     report = compare(calls, calls, log=tmp_path / "run.jsonl")
     assert report.summary.agreement == 1 and truetwin.replay(tmp_path / "run.jsonl") == report
+
+
+def test_a_member_may_have_an_empty_name(tmp_path):
+    body = {"": None, "id": 0}
+    episode = truetwin.learn(write_har(tmp_path / "a.har", [call("GET /a", []), call("GET /a", body)])).episode()
+    assert episode.request("GET", "/a").status == 200

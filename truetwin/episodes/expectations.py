@@ -62,7 +62,7 @@ class Pattern:
             if isinstance(wanted, Pattern):
                 named = context.follow(self.shape.kind.references[field], value, row)
                 fits, wanted = type(named) is Row and wanted.fits(named, context), wanted.given
-            elif field[0] == "@":
+            elif field.startswith("@"):
                 fits = texts_of(value) == texts_of(wanted)  # A path gives its values as text.
             else:
                 fits = same(None if value is ABSENT else value, wanted)

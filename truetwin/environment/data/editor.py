@@ -125,7 +125,9 @@ class Editor:
         computed = context.read(following, field)
         # A list of children cannot be stated, and a path gives its values as text.
         is_related = type(computed) is Row or (type(computed) is list and field in context.types[row.type].references)
-        if not (is_related or same(computed, value) or (field[0] == "@" and texts_of(computed) == texts_of(value))):
+        if not (
+            is_related or same(computed, value) or (field.startswith("@") and texts_of(computed) == texts_of(value))
+        ):
             context.store.put(row)
 
     def _create(self, shape: EntityShape, fields: dict[str, Json]) -> tuple[Row, _Creation | None, bool]:
@@ -176,7 +178,7 @@ class Editor:
         for name, rows in reversed(operation.subjects.items()):
             asked = [(field, value) for field, value in rows.match if _is_argument(value)]
             for field, argument in asked:
-                part = in_path.get(Reference(rows.type, field), given.get(field) if field[0] == "@" else None)
+                part = in_path.get(Reference(rows.type, field), given.get(field) if field.startswith("@") else None)
                 if part is not None:
                     put(arguments, argument.place, part)
             known = [(field, value) for field, value in rows.wanted(context) if value is not ABSENT]
@@ -191,7 +193,7 @@ class Editor:
         """The rows of a type that the first given reference to it names."""
         for field, value in given.items():
             reference = references.get(field)
-            if reference and reference.type == type_name and field[0] != "@":
+            if reference and reference.type == type_name and not field.startswith("@"):
                 return self.context.find(type_name, [(reference.field, value)])
         return []
 
@@ -203,9 +205,9 @@ class Editor:
             return type(value) is not list and bool(texts_of(value))
 
         kind = shape.kind
-        links = [field for field in kind.fields if field[0] == "@" and field not in kind.computed]
+        links = [field for field in kind.fields if field.startswith("@") and field not in kind.computed]
         if not has_parents:
-            links += [field for field in kind.fields if field[0] == "@" or field in kind.references]
+            links += [field for field in kind.fields if field.startswith("@") or field in kind.references]
         for field in links:
             if (
                 not names_one(row, field)

@@ -78,7 +78,7 @@ def shown_fields(value: Expression, model: Model, place: Place = ()) -> Iterator
 def _layout_of(view_name: str, model: Model) -> ViewLayout:
     view, tool = model.views[view_name], view_name.partition(":")[0]
     fields = list(shown_fields(view.value, model))
-    own = next((_own_place(shown) for shown in fields if shown.field[0] not in "^/"), ())
+    own = next((_own_place(shown) for shown in fields if not shown.field.startswith(("^", "/"))), ())
     operation = model.operations.get(tool)
     replies = [case.reply.value for case in operation.cases] if operation and not operation.is_write else []
     sources = (part.source for part in parts_of(tuple(replies)) if isinstance(part, Show) and part.view == view_name)

@@ -73,7 +73,7 @@ class Snapshots:
             route
             for route in self._routes.items
             if route.operation.tool.method == "GET" and (fields := self._reply_fields(route.operation))
-            if is_document(self._model.types[route.rows.type]) or all(shown.field[0] == "/" for shown in fields)
+            if is_document(self._model.types[route.rows.type]) or all(shown.field.startswith("/") for shown in fields)
             if len(route.parameters()) == len(route.rows.match)
         ]
 
@@ -101,7 +101,7 @@ class Snapshots:
             "id_field": dotted(self._shapes[name].id_field.place),
             "id_basis": "path-parameter" if is_in_paths else "field-name",
             "init_before_ordinal": None,
-            "volatile_fields": sorted(field for field in kind.volatile if field[0] not in "@^/"),
+            "volatile_fields": sorted(field for field in kind.volatile if not field.startswith(("@", "^", "/"))),
         }
 
     def _named_rows(self, name: str, context: Context) -> list[Row]:
