@@ -83,7 +83,7 @@ def changed_fields(path, url, headers):
     """Each read of the capture before its first write is made again, unless it asks for an order or a part."""
     capture, changed = Capture(path), set()
     writes = (operation for operation in capture.model.operations.values() if operation.is_write and operation.cases)
-    first_write = min((min(operation.tool.record_ordinals) for operation in writes), default=sys.maxsize)
+    first_write = min((at for operation in writes for at in operation.tool.record_ordinals), default=sys.maxsize)
     with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
         for call in capture.recording.exchanges:
             request = call.request
@@ -119,7 +119,8 @@ def measure(name, folder, arguments):
         output.write_text(re.sub(home, sys.modules["app_airflow"].SHOWN_HOME, output.read_text()))
     captures = {"explored": output, "scripted": corpus / "capture.har.gz", "everyday": corpus / "everyday.har.gz"}
     scores = (
-        f"{label} {truetwin.compare(path, corpus / 'probes').summary.agreement:.0%}" for label, path in captures.items()
+        f"{label} {truetwin.compare(path, corpus / 'probes', schema=arguments.schema).summary.agreement:.0%}"
+        for label, path in list(captures.items())[: 1 if arguments.alone else None]
     )
     progress = result.progress
     print(
@@ -137,6 +138,7 @@ def main():
     parser.add_argument("--no-recording", action="store_true")
     parser.add_argument("--max-calls", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--alone", action="store_true", help="Do not score the other captures.")
     parser.add_argument("--keep", type=Path, help="A folder for the captures.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -62,6 +62,16 @@ def test_a_child_that_its_parent_s_delete_left_unreadable_is_deleted_too(shop, e
     assert shop.data == SEEDED
 
 
+def test_what_a_kept_entity_names_is_left_and_listed(shop, explore):
+    shop.fault = lambda seen: (204, None) if seen.line.startswith("DELETE /books/") else None
+    shop.delete = lambda kind, key: shop.data[kind].pop(key)
+    result = explore(allow_writes=True, max_calls=90)
+    assert {book["author_id"] for book in shop.data["books"].values()} <= shop.data["authors"].keys()
+    assert {leftover.reason for leftover in result.leftovers} == {
+        "a deleted book, which the application keeps, still names it"
+    }
+
+
 def test_it_lists_what_it_could_not_remove(shop, explore):
     shop.fault = lambda seen: (403, {"error": "no"}) if seen.line.startswith("DELETE /authors") else None
     result = explore(allow_writes=True, max_calls=80)
@@ -207,7 +217,8 @@ def test_ctrl_c_cleans_up_and_leaves_a_capture(shop, explore, tmp_path):
             os.kill(os.getpid(), signal.SIGINT)
 
     shop.fault = interrupt_a_create
-    result = explore(allow_writes=True, max_calls=200)
+    result = explore(allow_writes=True, max_calls=200, probes_to=tmp_path / "probes")
     assert (result.ending, shop.data) == ("interrupted", SEEDED)
     assert [seen.method for seen in writes(shop)] == ["POST", "DELETE"]
-    assert truetwin.diff(tmp_path / "capture.har", tmp_path / "capture.har").summary.steps == len(shop.seen)
+    files = tmp_path / "capture.har", *(tmp_path / "probes").iterdir()
+    assert sum(truetwin.diff(file, file).summary.steps for file in files) == len(shop.seen)

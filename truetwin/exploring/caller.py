@@ -56,6 +56,8 @@ class Caller:
         self.refusals: Counter[CallPattern] = Counter()
         self.leftovers: list[Leftover] = []
         self._searched: set[tuple[CallPattern, tuple[KnownEntity, ...]]] = set()
+        self.keeps_deleted: dict[str, bool] = {}
+        """By kind: whether an entity could still be read after its delete."""
         self._wanted: list[str] = []
         self._first_failed: dict[CallPattern, bool] = {}
 
@@ -134,6 +136,10 @@ class Caller:
             entities = self.ledger.note(pattern, heard, parents)
         elif heard.ok and target:
             self._note_target(made._replace(heard=heard), target, marks)
+            if pattern.effect == "delete" and target.kind not in self.keeps_deleted:
+                reads = [read for read in self.usable("read", target.kind) if read.target and read.kind == target.kind]
+                after = (yield from self.call(reads[0], None, target)) if reads else None
+                self.keeps_deleted[target.kind] = bool(after and after.heard.ok)
         elif heard.ok and pattern.effect == "read":
             entities = self.ledger.note(pattern, heard, parents)
         return made._replace(heard=heard, entities=entities)
@@ -185,7 +191,9 @@ class Caller:
             if pattern.effect == "delete" and place == pattern.target:
                 fitting = [entity for entity in fitting if not self.dependants(entity)]
             if fitting and pattern.effect == "create" and self._first_failed.get(pattern):
-                return max(fitting, key=lambda entity: len({other.kind for other in self.dependants(entity)}))
+                return max(
+                    fitting, key=lambda entity: len({other.kind for other in self.own() if entity in other.needs})
+                )
             return self.random.choice(fitting) if fitting else None
 
         if (found := known()) or kind in self._wanted:
@@ -212,7 +220,12 @@ class Caller:
         return None
 
     def dependants(self, entity: KnownEntity) -> list[KnownEntity]:
-        return [other for other in self.own() if entity in other.needs]
+        return [other for other in self.own() if entity in other.needs] + self._kept_naming(entity)
+
+    def _kept_naming(self, entity: KnownEntity) -> list[KnownEntity]:
+        """Deleted entities that the application keeps. Nothing could mend one whose reference had gone."""
+        kept = (other for other in self.ledger.made if other.is_deleted and self.keeps_deleted.get(other.kind))
+        return [other for other in kept if entity in other.needs and entity not in other.parents.values()]
 
     def _fresh(
         self, pattern: CallPattern, members: dict[Place, Json], named: dict[Place, KnownEntity]
@@ -336,11 +349,10 @@ class Caller:
         self.leftovers.append(Leftover(entity.kind, str(key), str(entity.maker and entity.maker.signature), reason))
 
     def remove(self, entity: KnownEntity) -> Steps[bool]:
-        for pattern in self.usable("delete", entity.kind):
-            for example in _most_final_first(pattern):
-                made = None if entity.is_deleted else (yield from self.call(pattern, example, entity))
-                if made and made.heard.is_refusal and self.successes[pattern]:
-                    entity.is_deleted = made.heard.says_missing or not entity.is_there
+        for pattern in [] if self._kept_naming(entity) else self.usable("delete", entity.kind):
+            made = None if entity.is_deleted else (yield from self.call(pattern, most_final(pattern), entity))
+            if made and made.heard.is_refusal and self.successes[pattern]:
+                entity.is_deleted = made.heard.says_missing or not entity.is_there
         return entity.is_deleted
 
     def missing_key(self, wanted: KeyOf) -> Json:
@@ -353,11 +365,11 @@ class Caller:
 
     def unremoved(self) -> list[Leftover]:
         for entity in self.own():
-            has_delete = self.usable("delete", entity.kind) or any(
-                pattern.effect == "delete" and pattern.source != "guessed" and about(pattern) == entity.kind
-                for pattern in self.patterns
-            )
-            reason = "its delete failed, or was not sent" if has_delete else "no call is known that deletes it"
+            reason = "its delete failed, or was not sent"
+            if kept := self._kept_naming(entity):
+                reason = f"a deleted {kept[0].kind}, which the application keeps, still names it"
+            elif entity.kind not in self.safety.deletable and not self.usable("delete", entity.kind):
+                reason = "no call is known that deletes it"
             self._lose(entity, reason if entity.is_there else "it may have gone with what it named")
         return self.leftovers
 
@@ -366,12 +378,12 @@ def about(pattern: CallPattern) -> str:
     return pattern.keys[pattern.target].kind if pattern.target else pattern.kind
 
 
-def _most_final_first(pattern: CallPattern) -> list[CallArguments]:
+def most_final(delete: CallPattern) -> CallArguments:
     """A delete that is told to force leaves nothing in a bin."""
-    forced = [
-        call for call in pattern.examples if any("force" in words_of(name_at(place)) for place in members_of(call))
-    ]
-    return (forced or [pattern.base])[:1]
+    forced = (
+        call for call in delete.examples if any("force" in words_of(name_at(place)) for place in members_of(call))
+    )
+    return next(forced, delete.base)
 
 
 def _home(pattern: CallPattern, arguments: CallArguments) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from truetwin.exploring.caller import Caller, Made, Steps, about
+from truetwin.exploring.caller import Caller, Made, Steps, about, most_final
 from truetwin.exploring.ledger import KnownEntity
 from truetwin.exploring.patterns import CallArguments, CallPattern, members_of, name_at, names_of, with_members
 from truetwin.exploring.safety import is_password, is_plain_update, is_selector
@@ -225,6 +225,8 @@ class Writes:
             return made
         for written in made.entities:
             yield from self._read_back(made, written)
+            if pattern.effect == "delete" and (example or pattern.base) != most_final(pattern) != pattern.base:
+                yield from self._caller.call(pattern, most_final(pattern), written)
             if exact and written.maker and not self._caller.dependants(written):
                 yield from self._caller.remove(written)
         return made
@@ -303,8 +305,14 @@ class Writes:
                 yield from caller.remove(entity)
 
     def _cascade(self, pattern: CallPattern, create: CallPattern, place: Place) -> Steps[None]:
-        """What a delete takes along."""
+        """What a delete takes along. Without a reset, only where an orphan could be removed for good."""
         caller = self._caller
+        if (
+            not caller.safety.permissions.can_reset
+            and place[0] != "path"
+            and caller.keeps_deleted.get(create.kind, True)
+        ):
+            return
         parent = yield from caller.make(about(pattern))
         example = with_members(create.base, {place: create.members.get(place, 0)})
         made = (yield from caller.call(create, example, parent)) if parent else None

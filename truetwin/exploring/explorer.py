@@ -28,8 +28,8 @@ from truetwin.messages.exploring import (
 )
 from truetwin.messages.report import ProbeReport
 
-MAX_UNAUTHORISED, MAX_FAILING, MAX_THROTTLED = 3, 5, 4
-"""In a row. One or two may be a route's own."""
+MAX_IN_A_ROW: dict[Ending, int] = {"unauthorised": 3, "failing": 5, "throttled": 4}
+"""One or two may be a route's own."""
 PROBE_CALLS = 20
 PROBE_SHARE = 0.2
 SURVEY_SHARE, READ_SHARE = 0.25, 0.4
@@ -49,6 +49,13 @@ class _StopError(Exception):
     """No further call may be made in this part of the run."""
 
 
+def _survey_order(pattern: CallPattern) -> tuple[int, ...]:
+    """Lists come before what they name, and the recorded before the others."""
+    is_item = pattern.view == "item"
+    depth = len(pattern.base["path"])
+    return is_item and pattern.source == "declared", depth, is_item, bool(pattern.keys), pattern.source != "recorded"
+
+
 class Explorer:
     def __init__(
         self, patterns: Sequence[CallPattern], safety: Safety, wire: Wire, seed: int, max_calls: int, with_probes: bool
@@ -60,11 +67,12 @@ class Explorer:
         self._first = [pattern for pattern in allowed if wire.asks_for_schema(pattern)]
         self._patterns = [pattern for pattern in allowed if pattern not in (*self._first, *self._last)]
         self._safety, self._wire, self._random = safety, wire, Random(seed)
-        self._max_calls, self._with_probes = max_calls, with_probes
+        self._max_calls, self._probe_calls = max_calls, int(PROBE_SHARE * max_calls) if with_probes else 0
         self._caller = self._new_caller(self._patterns)
         self._calls, self._end = 0, max_calls
         self._ending: Ending | None = None
-        self._is_cleaning = False
+        """Why the run was cut short."""
+        self._is_cleaning = self._must_rest = False
         self._streaks: Counter[Ending] = Counter()
         self._covered: set[CallPattern] = set()
         self._sent: dict[int, CallPattern] = {}
@@ -73,6 +81,7 @@ class Explorer:
         self._surprises: Counter[CallPattern] = Counter()
         self._gaps: defaultdict[CallPattern, set[str]] = defaultdict(set)
         self._leftovers: list[Leftover] = []
+        self._warnings: list[str] = []
 
     def _new_caller(self, patterns: Sequence[CallPattern]) -> Caller:
         return Caller(patterns, self._safety, self._send, self._random)
@@ -86,13 +95,14 @@ class Explorer:
         return Progress(self._calls, self._max_calls, *counts, sum(latest), len(latest))
 
     def _send(self, pattern: CallPattern, arguments: CallArguments) -> Steps[Heard]:
-        """Every call goes through here. Each of the run's own entities keeps calls back, for its removal."""
+        """Every call goes through here. Calls are kept back for cleaning, which alone may go past the end."""
         request = self._wire.request(pattern, arguments)
         if request is None or self._safety.excludes(pattern.signature, pattern.signature.filled(arguments["path"])):
             return Heard(is_sent=False)
         while True:
-            kept_back = 0 if self._is_cleaning else self._cleaning_calls() + 2 * (pattern.effect == "create")
-            if (self._ending and not self._is_cleaning) or self._calls + kept_back >= self._end:
+            kept_back = self._cleaning_calls() + 2 * (pattern.effect == "create")
+            is_over = self._ending or self._calls + kept_back >= self._end
+            if self._must_rest or (is_over and not self._is_cleaning):
                 raise _StopError
             is_guess = pattern.source == "guessed" and pattern not in self._covered
             sent: CallSent = yield SendCall(request, self.progress, is_guess)
@@ -111,52 +121,63 @@ class Explorer:
         kinds: dict[int, Ending] = {HTTPStatus.UNAUTHORIZED: "unauthorised", HTTPStatus.TOO_MANY_REQUESTS: "throttled"}
         trouble = kinds.get(status, "failing" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else None)
         self._streaks = Counter({trouble: self._streaks[trouble] + 1} if trouble else {})
-        if trouble and self._streaks[trouble] >= {"unauthorised": MAX_UNAUTHORISED, "failing": MAX_FAILING}.get(
-            trouble, MAX_THROTTLED
-        ):
+        if trouble and self._streaks[trouble] >= MAX_IN_A_ROW[trouble]:
             self._ending = trouble
-            self._end = self._calls if self._is_cleaning or trouble == "throttled" else self._end
+            self._must_rest = self._is_cleaning or trouble == "throttled"
         return trouble
 
     def _cleaning_calls(self) -> int:
         caller = self._caller
         removable = [entity for entity in caller.own() if caller.usable("delete", entity.kind)]
+        calls = sum(1 + (not entity.confirmed or not entity.is_there) for entity in removable)
         return (
             0
             if self._safety.permissions.can_reset
-            else sum(1 + (not entity.confirmed or not entity.is_there) for entity in removable)
+            else calls + len({entity.kind for entity in removable} - caller.keeps_deleted.keys())
         )
 
     def run(self) -> Steps[Exploration]:
-        """Without a reset the probes come first, since the capture may leave entities behind."""
+        """Probes need the data that the capture starts from: after a reset, or else before the capture's first write."""
+        can_reset, ending = self._safety.permissions.can_reset, None
         yield ResetApplication()
-        if self._with_probes:
-            yield from self._probes()
-        self._caller, self._end, self._sent = self._new_caller(self._patterns), self._max_calls - len(self._last), {}
+        self._end = self._max_calls - len(self._last) - self._probe_calls
         with suppress(_StopError):
-            yield from self._explore()
+            budget = self._end
+            experiments = yield from self._read(budget)
+            if not can_reset:
+                before = self._calls
+                yield from self._probes()
+                self._end = min(self._end + self._calls - before, self._max_calls)
+            ending = yield from self._rounds(experiments + self._write_experiments(), budget)
         yield from self._clean_up()
-        self._end, self._is_cleaning = self._max_calls, False
+        if can_reset:
+            yield from self._probes()
+        self._end = self._max_calls
         with suppress(_StopError):
             for pattern in self._last:
                 yield from self._caller.call(pattern)
         progress = self.progress
         return Exploration(
-            ending=self._ending or "max-calls",
+            ending=self._ending or ending or "max-calls",
             progress=progress,
             estimate=progress.agreed / progress.predicted if progress.predicted else None,
             leftovers=tuple(self._leftovers),
+            warnings=tuple(dict.fromkeys(self._warnings)),
         )
 
-    def _explore(self) -> Steps[None]:
-        caller, start, budget = self._caller, self._calls, self._end - self._calls
+    def _read(self, budget: int) -> Steps[list[Experiment]]:
+        """The data, and the first experiments on it. The rest are returned."""
+        caller = self._caller
         for pattern in self._first:
             self._wire.note_schema(pattern, (yield from self._send(pattern, pattern.base)))
         reads = [pattern for pattern in self._patterns if pattern.effect == "read"]
-        yield from self._survey(reads, start + int(SURVEY_SHARE * budget))
+        yield from self._survey(reads, int(SURVEY_SHARE * budget))
         experiments = [found for read in reads if caller.works(read) for found in Reads(caller).experiments(read)]
-        yield from self._experiment(experiments, start + int(READ_SHARE * budget), 1)
-        experiments += self._write_experiments()
+        yield from self._experiment(experiments, int(READ_SHARE * budget), 1)
+        return experiments
+
+    def _rounds(self, experiments: list[Experiment], budget: int) -> Steps[Ending]:
+        caller = self._caller
         last_walk = min(ESTIMATE_CALLS, budget // 5)
         walks = [last_walk // 6] * (min(MAX_ROUNDS, budget // ROUND_CALLS) - 1) + [last_walk]
         for number, walk in enumerate(walks):
@@ -164,7 +185,7 @@ class Explorer:
             left, first = self._end - self._calls - sum(walks[number:]) - closing, self._next_ordinal
             yield from self._experiment(experiments, self._calls + left // (len(walks) - number))
             if not self._covered:
-                break
+                return "no-experiments"
             was_surprised = number == 0 or (yield from self._predict(first, False))
             yield from self._learn()
             is_spent = all(self._cost(experiment) is None for experiment in experiments)
@@ -175,9 +196,8 @@ class Explorer:
                 )
             was_surprised |= yield from self._predict(first, True)
             if self._ending or is_spent or not was_surprised:
-                self._ending = self._ending or ("no-experiments" if was_surprised else "no-surprises")
-                return
-        self._ending = self._ending or (None if self._covered else "no-experiments")
+                return "no-experiments" if was_surprised else "no-surprises"
+        return "max-calls"
 
     @property
     def _next_ordinal(self) -> int:
@@ -198,18 +218,8 @@ class Explorer:
         ]
 
     def _survey(self, patterns: list[CallPattern], end: int) -> Steps[None]:
-        """Lists come before what they name. The tools of a recording come first, and then those that show entities."""
         reads = Reads(self._caller)
-        for pattern in sorted(
-            patterns,
-            key=lambda pattern: (
-                pattern.source == "declared" and pattern.view == "item",
-                len(pattern.base["path"]),
-                pattern.view == "item",
-                bool(pattern.keys),
-                pattern.source != "recorded",
-            ),
-        ):
+        for pattern in sorted(patterns, key=_survey_order):
             if self._calls < end and pattern.examples:
                 yield from reads.survey(pattern)
         for entity in self._caller.ledger.all():
@@ -293,18 +303,18 @@ class Explorer:
         self._streaks.clear()
         if self._safety.permissions.can_reset:
             yield ResetApplication()
+            self._is_cleaning = False
             return
         with suppress(_StopError):
             for _ in range(2):  # An entity may be held by an older one that was made to name it.
                 for entity in reversed(caller.own()):
                     yield from caller.remove(entity)
-            for kind in (
-                dict.fromkeys(entity.kind for entity in caller.ledger.made)
-                if self._ending in (None, "no-surprises", "no-experiments")
-                else ()
-            ):
+            self._is_cleaning = False
+            for kind in dict.fromkeys(entity.kind for entity in caller.ledger.made):
                 for pattern in [pattern for pattern in caller.lists_of(kind) if not pattern.target][:1]:
-                    yield from caller.call(pattern)
+                    made = yield from caller.call(pattern)
+                    if made and made.heard.response and not made.heard.ok and caller.successes[pattern]:
+                        self._warnings.append(f"{pattern.signature} worked before the run, and now fails. Check it.")
         self._leftovers += caller.unremoved()
         self._is_cleaning = False
 
@@ -317,11 +327,11 @@ class Explorer:
             if pattern.effect != "create" or pattern.kind in safety.deletable or safety.permissions.can_reset
         ]
         patterns = [pattern for pattern in removable if pattern.source != "guessed"]
-        size = min(PROBE_CALLS, int(PROBE_SHARE * self._max_calls))
-        for _ in range(int(PROBE_SHARE * self._max_calls) // max(size, 1)):
-            if self._ending:
-                return
-            self._caller, self._end = self._new_caller(patterns), self._calls + size
+        size, end = min(PROBE_CALLS, self._probe_calls), self._calls + self._probe_calls
+        capture = self._caller, self._end, self._sent
+        while size and not self._ending and end - self._calls > size // 2:
+            before = self._calls
+            self._caller, self._end, self._sent = self._new_caller(patterns), min(before + size, end), {}
             reads = Reads(self._caller)
             yield OpenProbe()
             with suppress(_StopError):
@@ -332,6 +342,8 @@ class Explorer:
                     found for pattern in patterns if pattern.effect == "read" for found in reads.experiments(pattern)
                 ]
                 yield from self._walk(experiments + self._write_experiments(), self._end)
-            self._end = min(self._max_calls, self._end + size * bool(self._caller.own()))
             yield from self._clean_up()
             yield CloseProbe()
+            if self._calls == before:
+                break
+        self._caller, self._end, self._sent = capture

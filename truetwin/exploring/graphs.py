@@ -31,12 +31,15 @@ def introspected(recorded: Graph, answer: Json) -> Graph:
 
 
 def declared_graph(sdl: str, path: str, recorded: Graph | None) -> Graph:
-    """A field with arguments may need them though it does not say so. It is selected only if a recording did."""
+    """A field may need arguments that it calls optional. Such are selected only if a recording did without."""
     schema = graphql.build_schema(sdl, assume_valid=True)
     owners = [owner for owner in (schema.query_type, schema.mutation_type) if owner]
     objects = {name: kind for name, kind in schema.type_map.items() if isinstance(kind, graphql.GraphQLObjectType)}
     known = recorded or Graph("", "POST", path, {}, {})
     selected = {name for kind in known.types.values() for name in kind.fields if name not in kind.with_arguments}
+    takes_none = any(
+        field.args and name in selected for kind in objects.values() for name, field in kind.fields.items()
+    )
 
     def label(field: graphql.GraphQLField) -> str | None:
         named = graphql.get_named_type(field.type)
@@ -47,12 +50,15 @@ def declared_graph(sdl: str, path: str, recorded: Graph | None) -> Graph:
             label(field) in objects and graphql.get_named_type(field.type) not in owners
         )
         needs_arguments = any(map(graphql.is_required_argument, field.args.values()))
-        return is_plain and not needs_arguments and (not field.args or name in selected)
+        return is_plain and not needs_arguments and (takes_none or not field.args)
 
     types = {name: GraphType(name, {}) for name in schema.type_map}
     for name, kind in objects.items():
         fields = {inner: label(field) for inner, field in kind.fields.items() if is_selected(inner, field)}
         types[name] = GraphType(name, fields, next((key for key in vocabulary.OWN_KEYS if key in fields), None))
+    for field in schema.mutation_type.fields.values() if schema.mutation_type else ():
+        if (payload := label(field)) and not types[payload].key:
+            types[payload] = _with_one_entity(types[payload], types)
     roots = {
         name: RootField(
             name,
@@ -65,3 +71,13 @@ def declared_graph(sdl: str, path: str, recorded: Graph | None) -> Graph:
         if name not in known.roots or label(field) is None or label(field) in objects
     }
     return Graph(known.endpoint, known.method, path, known.roots | roots, known.types | types)
+
+
+def _with_one_entity(payload: GraphType, types: dict[str, GraphType]) -> GraphType:
+    """The others are only related to the one that was written, and would be mistaken for it."""
+
+    def holds_entity(label: str | None) -> bool:
+        return bool(label and (types[label].key or "node" in types[label].fields))
+
+    others = [name for name, label in payload.fields.items() if holds_entity(label)][1:]
+    return GraphType(payload.name, {name: label for name, label in payload.fields.items() if name not in others})

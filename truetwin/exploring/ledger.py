@@ -127,9 +127,10 @@ class Ledger:
             ]
             if pattern.view == "list":
                 keyed = [(place, part) for place, part in keyed if int in map(type, place)]
-                bare = [part for place, part in level if place and type(place[-1]) is int and id_text(part)]
-                if bare and not keyed and self._key_fields[pattern.kind]:
-                    return [{next(iter(self._key_fields[pattern.kind])): key} for key in bare]
+                bare = [(place, part) for place, part in level if place and type(place[-1]) is int and id_text(part)]
+                if bare and not keyed and (names := self._key_fields[pattern.kind]):
+                    name = max(names, key=lambda name: noun(name) == noun(last_name(bare[0][0])))
+                    return [{name: key} for _, key in bare]
             if keyed:
                 named = [part for place, part in keyed if noun(last_name(place)) == pattern.kind]
                 return named or [part for _, part in keyed]
