@@ -20,10 +20,11 @@ from typing import Any, TypeAlias, TypeVar
 from truetwin.environment.data.entities import Entities
 from truetwin.environment.data.shapes import plain_json
 from truetwin.environment.overriding.calls import RejectedError, ToolCall, ToolReply, UnansweredError
-from truetwin.environment.overriding.declarations import Declaration, Hook, NewTool, NewType, loading
+from truetwin.environment.overriding.declarations import Declaration, Hook, NewArguments, NewTool, NewType, loading
 from truetwin.errors import InputError
 from truetwin.messages.calls import OverrideKind
 from truetwin.messages.options import KeyCorrection, ReferenceCorrection, Template, ToolCorrection, TypeName
+from truetwin.values.jsonvalue import Json
 from truetwin.values.pointers import ABSENT
 
 __all__ = [
@@ -96,14 +97,14 @@ def add(
     template = _template(route)
     if template.method is None:
         raise InputError(f"a new tool needs a method, as in 'GET {route}'.")
-    schemas = dict(query) if isinstance(query, Mapping) else dict.fromkeys(_names(query))
+    schemas = _query_schemas(query)
     replacing = _decorator("replace", (route,))
 
     def declare(function: _ToolFunction) -> _ToolFunction:
         overrides = loading.get()
         if overrides and overrides.is_written(function):
             sentence = description or inspect.getdoc(function) or ""
-            overrides.declare(NewTool(template, name, sentence, plain_json(schemas), plain_json(body)))
+            overrides.declare(NewTool(template, name, sentence, schemas, plain_json(body)))
             replacing(function)
         return function
 
@@ -141,11 +142,30 @@ def rename_type(learned: str, name: str) -> None:
     _declare(TypeName(_place(), learned, name))
 
 
-def tool(tool: str, *, name: str | None = None, description: str | None = None, hidden: bool = False) -> None:
-    """Rename a tool, describe it, or hide it, so that it is neither offered nor answered."""
-    if name is None and description is None and not hidden:
-        raise InputError("`tool` needs a name, a description or hidden=True.")
+def tool(
+    tool: str,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    query: Iterable[str] | Mapping[str, Mapping[str, Any]] = (),
+    body: Mapping[str, Any] | None = None,
+    hidden: bool = False,
+) -> None:
+    """Rename a tool, describe it, or hide it, so that it is neither offered nor answered.
+
+    `query` and `body` are as in `add`. They offer agents the arguments that your function reads, and no recorded call sent.
+    """
+    schemas = _query_schemas(query)
+    has_arguments = bool(schemas) or body is not None
+    if name is None and description is None and not hidden and not has_arguments:
+        raise InputError("`tool` needs a name, a description, a query, a body or hidden=True.")
     _declare(ToolCorrection(_place(), tool, name, description, hidden))
+    if has_arguments:
+        _declare(NewArguments(_place(), name or tool, schemas, plain_json(body)))
+
+
+def _query_schemas(query: Iterable[str] | Mapping[str, Mapping[str, Any]]) -> Json:
+    return plain_json(dict(query) if isinstance(query, Mapping) else dict.fromkeys(_names(query)))
 
 
 def _place() -> str:

@@ -21,6 +21,7 @@ from truetwin.environment.language.roles import (
 from truetwin.environment.language.shaping import Shaping
 from truetwin.environment.learning.usage import MAX_EXAMPLES, PLACEHOLDER, without_data
 from truetwin.environment.model import Operation
+from truetwin.environment.overriding.parts import own_query_of
 from truetwin.values.jsonvalue import Json, dumps
 from truetwin.values.pointers import Place
 
@@ -90,7 +91,7 @@ def parameters_taken(operation: Operation, part: str) -> list[str]:
 
 def can_apply(operation: Operation, name: str, fields: Fields) -> bool:
     """Whether a call with this query name is answered. One that would only be refused is better not shown."""
-    if ("query", name) in operation.arguments or not operation.cases:
+    if ("query", name) in operation.arguments or name in own_query_of(operation) or not operation.cases:
         return True
     is_shaping = any(shaping.parameter == name for case in operation.cases for shaping in case.shapings)
     return is_shaping or any(

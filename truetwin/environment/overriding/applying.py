@@ -10,7 +10,7 @@ from truetwin.environment.data.entities import Entities
 from truetwin.environment.data.shapes import shapes_of
 from truetwin.environment.language.context import Type
 from truetwin.environment.model import Argument, Model, Operation
-from truetwin.environment.overriding.declarations import Function, NewTool, NewType, Overrides
+from truetwin.environment.overriding.declarations import Function, NewArguments, NewTool, NewType, Overrides
 from truetwin.environment.overriding.fields import with_fields
 from truetwin.environment.overriding.parts import (
     OverriddenOperation,
@@ -18,6 +18,7 @@ from truetwin.environment.overriding.parts import (
     hooks_of,
     is_hidden,
     is_replaced,
+    own_query_of,
 )
 from truetwin.environment.state import State
 from truetwin.errors import InputError
@@ -64,7 +65,7 @@ def _with_tools(model: Model, tools: tuple[Tool, ...], overrides: Overrides) -> 
             tool,
             tool.method in WRITE_METHODS,
             arguments={("body",): _ANY_BODY} if takes_body else {},
-            declared=_declared(new),
+            declared=_declared(new, None),
             description=new.description,
             added=new,
         )
@@ -77,10 +78,17 @@ def _with_tools(model: Model, tools: tuple[Tool, ...], overrides: Overrides) -> 
     return replace(model, operations=operations, analogies=analogies)
 
 
-def _declared(new: NewTool) -> Json:
-    parts = {"query": {"type": "object", "properties": {name: schema or {} for name, schema in new.query.items()}}}
-    parts |= {} if new.body is None else {"body": new.body}
-    return {"type": "object", "properties": parts, "required": ["body"] * bool(new.body and new.body.get("required"))}
+def _declared(new: NewTool | NewArguments, known: Json) -> Json:
+    """The schema of a tool's arguments. Query names join those that were known, and a body takes the known one's place."""
+    known = known or {"type": "object", "properties": {}}
+    parts, required = dict(known["properties"]), list(known.get("required", ()))
+    query = parts.get("query", {"type": "object"})
+    names = query.get("properties", {}) | {name: schema or {} for name, schema in new.query.items()}
+    parts["query"] = query | {"properties": names}
+    if new.body is not None:
+        parts["body"] = new.body
+        required = [part for part in required if part != "body"] + ["body"] * bool(new.body.get("required"))
+    return known | {"properties": parts, "required": required}
 
 
 def _with_hooks(model: Model, overrides: Overrides) -> Model:
@@ -102,6 +110,12 @@ def _with_hooks(model: Model, overrides: Overrides) -> Model:
                 ToolHook(Function(overrides, position), parameter_names(selector, operation.tool)),
             )
             operations[name] = _overridden(operation, hooks=tuple(sorted(hooks, key=_turn)))
+    for new in overrides.new_arguments:
+        for tool in selected(new.place, new.tool, tools):
+            operation = operations[tool.name]
+            operations[tool.name] = _overridden(
+                operation, declared=_declared(new, operation.declared), own_query=(*own_query_of(operation), *new.query)
+            )
     for correction in overrides.corrections.tools:
         for tool in selected(correction.place, correction.name or correction.tool, tools):
             operation = operations[tool.name]

@@ -24,13 +24,14 @@ from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import query_of
 
 _JSON = "application/json"
+_TEXT = "text/plain; charset=utf-8"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ALPHABET = string.ascii_letters + string.digits
 
 
 @dataclass
 class ToolReply:
-    """`body` is a JSON value, bytes, or None for no body. It is text if `headers` give a content type that is not JSON."""
+    """`body` is a JSON value, bytes, or None for no body. A string is text, unless `headers` give a JSON content type."""
 
     status: int
     body: Json = None
@@ -44,7 +45,10 @@ class ToolReply:
 
 
 class RejectedError(Exception):
-    """Raise it to answer with the application's error. Whatever the call had changed is undone."""
+    """Raise it to answer with the application's error. Whatever the call had changed is undone.
+
+    A wrap that catches it finds the answer in `reply`.
+    """
 
     def __init__(self, status: int, body: Json = None, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(status)
@@ -145,7 +149,7 @@ def response_of(reply: ToolReply, learned: Response | None) -> Response:
             raise InputError(f"the header {name!r} holds a character that HTTP does not allow.")
     content_type = headers.pop("content-type", None)
     if learned and same(reply.body, _content(learned.body)):
-        body = learned.body
+        body, content_type = learned.body, content_type or learned.content_type
     elif reply.body is None:
         body = NO_BODY
     elif isinstance(reply.body, bytes):
@@ -153,7 +157,8 @@ def response_of(reply: ToolReply, learned: Response | None) -> Response:
             Body("bytes", base64.b64encode(reply.body).decode()),
             content_type or "application/octet-stream",
         )
-    elif type(reply.body) is str and content_type and not declares_json(content_type):
+    elif type(reply.body) is str and not declares_json(content_type or _TEXT):
+        content_type = content_type or _TEXT
         body = Body.of_text(reply.body, content_type)
     else:
         body, content_type = Body.of_json(plain_json(reply.body)), content_type or _JSON

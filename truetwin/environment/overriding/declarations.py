@@ -53,6 +53,15 @@ class NewTool(NamedTuple):
     body: Json
 
 
+class NewArguments(NamedTuple):
+    """What a learned tool takes beside what was recorded."""
+
+    place: str
+    tool: str
+    query: Mapping[str, Json]
+    body: Json
+
+
 class NewType(NamedTuple):
     place: str
     name: str
@@ -61,7 +70,7 @@ class NewType(NamedTuple):
 
 
 Declaration: TypeAlias = (
-    Hook | NewTool | NewType | Template | ToolCorrection | TypeName | KeyCorrection | ReferenceCorrection
+    Hook | NewTool | NewArguments | NewType | Template | ToolCorrection | TypeName | KeyCorrection | ReferenceCorrection
 )
 
 loading: ContextVar["Overrides | None"] = ContextVar("loading", default=None)
@@ -79,6 +88,7 @@ class Overrides:
         self._run()
         self.hooks: tuple[Hook, ...] = self._all(Hook)
         self.new_tools: tuple[NewTool, ...] = self._all(NewTool)
+        self.new_arguments: tuple[NewArguments, ...] = self._all(NewArguments)
         self.new_types: tuple[NewType, ...] = self._all(NewType)
         self.corrections = Corrections(
             *map(self._all, (Template, ToolCorrection, TypeName, KeyCorrection, ReferenceCorrection))

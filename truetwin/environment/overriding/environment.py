@@ -1,7 +1,8 @@
 """The learned environment, with each call passing through the user's functions."""
 
+import copy
 import logging
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,6 +30,7 @@ from truetwin.messages.calls import OVERRIDE_FAILED, Answer, Call, Outcome, Refu
 from truetwin.messages.http import Request
 from truetwin.values.jsonvalue import Json, same, well_formed
 from truetwin.values.pointers import tokens_of, value_at
+from truetwin.values.urls import query_pairs
 
 
 class OverriddenEnvironment(LearnedEnvironment):
@@ -125,7 +127,18 @@ class _HookedCall:
         if not hooks:
             return self._learned_reply(request)
         function, environment = hooks[0].function, self._environment
-        hook, proceed = function.hook, partial(self._reply, hooks[1:], context)
+        hook = function.hook
+        untouched: tuple[State, ToolReply] | None = None
+        before = self.state
+
+        def proceed(sent: Request) -> ToolReply:
+            nonlocal untouched
+            is_first = self.state is before and untouched is None
+            inner = self._reply(hooks[1:], context, sent)
+            if is_first and _asks_the_same(sent, request):
+                untouched = self.state, copy.deepcopy(inner)
+            return inner
+
         state = Entities(environment.model, environment.shapes, self)
         call = ToolCall(
             self._operation.tool, request, hooks[0].parameters, state, context, proceed if hook.kind == "wrap" else None
@@ -139,8 +152,10 @@ class _HookedCall:
             self._trace.labels[hook.label] = None
             raise function.failure(error) from error
         if reply is None:
-            return proceed(request)
-        self._trace.labels[hook.label] = None
+            return self._reply(hooks[1:], context, request)
+        # A wrap that only passed the call on gave no part of the answer, and is not to blame for it.
+        if untouched is None or untouched[0] is not self.state or not _says_the_same(untouched[1], reply):
+            self._trace.labels[hook.label] = None
         return reply
 
     def _learned_reply(self, request: Request) -> ToolReply:
@@ -165,6 +180,14 @@ class _HookedCall:
         if reply.is_guess is not None:
             return replace(learned, response=response, view=view, inferred=reply.is_guess, guessed=())
         return replace(learned, response=response, view=view, guessed=guessed)
+
+
+def _asks_the_same(sent: Request, received: Request) -> bool:
+    return query_pairs(sent.query) == query_pairs(received.query) and sent.body.same_as(received.body)
+
+
+def _says_the_same(given: ToolReply, returned: ToolReply) -> bool:
+    return given == returned and same(given.body, returned.body)
 
 
 def _result_of(hook: Hook, call: ToolCall) -> ToolReply | None:

@@ -40,6 +40,12 @@ class OverriddenOperation(Operation, frozen=True):
     """In the order in which a call meets them: guards, wraps, and last what replaces the learned behaviour."""
     is_hidden: bool = False
     added: NewTool | None = None
+    own_query: tuple[str, ...] = ()
+    """Names that the user's functions read, whatever the learned behaviour would make of them."""
+
+
+def own_query_of(operation: Operation) -> tuple[str, ...]:
+    return operation.own_query if isinstance(operation, OverriddenOperation) else ()
 
 
 def hooks_of(operation: Operation) -> tuple[ToolHook, ...]:
