@@ -4,8 +4,8 @@ import re
 import pytest
 
 import truetwin
-from tests.overrides.conftest import PROBE, post
-from tests.recordings import call, write_har
+from tests.overrides.conftest import ANN, BOB, POSTS, PROBE, post
+from tests.recordings import Text, call, write_har
 
 HOSTILE = "\"\"\"'''\nraise SystemExit\r1/0\x00\x0c\u2028\u202e\ud800\x1b[2J \\"
 
@@ -58,3 +58,25 @@ def test_an_operation_of_graphql_is_shown_as_its_function_gets_and_answers_it(tm
     body, wanted = (re.search(f"#   {label} = (.*)", text)[1] for label in ("call.body", "wanted"))
     path.write_text(text.replace("    ...\n", f"    return {wanted} if call.body == {body} else call.learned()\n"))
     assert truetwin.compare(capture, probe, overrides=path).summary.agreement == 1
+
+
+@pytest.mark.parametrize(("answer", "media_type"), [(Text("no"), "text/plain"), ("no", "application/json")])
+def test_the_wanted_answer_can_be_returned_as_it_is_shown(blog, probe, tmp_path, answer, media_type):
+    write_har(probe, [call("GET /authors", answer, status=403, type=media_type)])
+    path = tmp_path / "start.py"
+    truetwin.compare(blog, probe, scaffold=path)
+    text = path.read_text()
+    wanted = re.search("#   wanted = (.*)", text)[1]
+    path.write_text(text.replace("    ...\n", f"    return {wanted}\n"))
+    assert truetwin.compare(blog, probe, overrides=path).summary.agreement == 1
+
+
+def test_what_a_call_without_its_body_may_explain_comes_last_and_says_so(blog, probe, tmp_path):
+    unrecorded = call("DELETE /posts", {})
+    unrecorded["request"]["bodySize"] = 12
+    emptied = call("GET /posts", POSTS[:1])
+    write_har(probe, [call("GET /authors", [ANN, BOB], status=403), unrecorded, emptied, emptied, call("GET /new", {})])
+    truetwin.compare(blog, probe, scaffold=tmp_path / "start.py")
+    examples = re.findall(r"# probe.har#(\d): \S+ \S+( The twin never got #1)?", (tmp_path / "start.py").read_text())
+    assert [(step, bool(note)) for step, note in examples[-2:]] == [("2", True), ("3", True)]
+    assert sorted(examples[:-2]) == [("0", ""), ("4", "")]

@@ -1,6 +1,7 @@
 """From a report's causes to a starting file of overrides, with the examples that each function must satisfy."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ from truetwin.messages.calls import Answer
 from truetwin.messages.events import Event, ProbeEvent
 from truetwin.messages.http import Exchange, Response
 from truetwin.messages.manifest import Tool
-from truetwin.messages.report import Cause, Mend, Report, StepResult
+from truetwin.messages.report import Cause, Mend, ProbeReport, Report, StepResult
 from truetwin.messages.steps import Compared, finished_steps, segment_collector
 from truetwin.reports.scaffold import Stub, StubExample, scaffold_text
 from truetwin.reports.words import described, named, step_id
@@ -38,6 +39,10 @@ MAX_KEPT_PROBES = 500
 """Of those that differ. The costliest causes of a larger run show in so many too."""
 _MAX_ENTITIES = 4
 _MAX_DIFFERENCES = 5
+_MAX_TWINS_BODY = 300
+"""In characters. Of a longer one, the status or the differences say what is wrong."""
+_FROM_THE_STATE = ("status", "list", "field")
+"""The kinds of cause that a missed write can give."""
 _MIN_SHARED_MEMBERS = 0.5
 """An object that has less in common with an entity is of another type, which happens to share a key."""
 
@@ -47,6 +52,8 @@ class _Step(NamedTuple):
     result: StepResult
     so_far: list[Compared]
     """Its probe, up to and with it."""
+    missed: int | None
+    """An earlier call that the twin never got, which may be all that is wrong."""
 
 
 class Scaffold:
@@ -76,7 +83,8 @@ class Scaffold:
         groups: dict[Mend | str, list[Cause]] = {}
         for cause in report.causes:
             groups.setdefault(_possible(cause, twin) or cause.title, []).append(cause)
-        ranked = sorted(groups.items(), key=lambda group: -sum(cause.steps + cause.following for cause in group[1]))
+        mendable = _mendable_steps(report)
+        ranked = sorted(groups.items(), key=lambda group: -sum(mendable[cause.title] for cause in group[1]))
         stubs = [
             self._stub(mend if isinstance(mend, Mend) else None, causes, report, twin)
             for mend, causes in ranked[:MAX_STUBS]
@@ -93,7 +101,7 @@ class Scaffold:
                 raise
 
     def _stub(self, mend: Mend | None, causes: list[Cause], report: Report, twin: Twin) -> Stub:
-        by_cause = [list(self._steps_of(cause, report))[:MAX_EXAMPLES] for cause in causes]
+        by_cause = [sorted(self._steps_of(cause, report), key=lambda step: step.missed is not None) for cause in causes]
         # One of each cause first.
         steps = [found[rank] for rank in range(MAX_EXAMPLES) for found in by_cause if rank < len(found)]
         steps = steps[: max(MAX_EXAMPLES, len(causes))]
@@ -109,7 +117,36 @@ class Scaffold:
             positions = {step.loaded.exchange.ordinal: position for position, step in enumerate(steps)}
             for result in probe.results:
                 if result.cause == cause.title and result.follows is None and result.ordinal in positions:
-                    yield _Step(step_id(name, result.ordinal), result, steps[: positions[result.ordinal] + 1])
+                    so_far = steps[: positions[result.ordinal] + 1]
+                    yield _Step(step_id(name, result.ordinal), result, so_far, _missed_before(result, cause, probe))
+
+
+def _missed_before(result: StepResult, cause: Cause, probe: ProbeReport) -> int | None:
+    """A call without its body cannot be made again, so what it changed is missing from the twin's state."""
+    missed = (call.ordinal for call in probe.unobserved if call.reason == "request-body-unrecorded")
+    earlier = [ordinal for ordinal in missed if ordinal < result.ordinal]
+    return earlier[-1] if earlier and cause.kind in _FROM_THE_STATE else None
+
+
+def _mendable_steps(report: Report) -> Counter[str]:
+    """For each cause's title, how many steps an override is known to gain."""
+    causes = {cause.title: cause for cause in report.causes}
+    return Counter(
+        result.cause
+        for probe in report.probes
+        for result in probe.results
+        if result.cause and _missed_before(result, causes[result.cause], probe) is None
+    )
+
+
+def _title(step: _Step) -> str:
+    title = f"{step.id}: {step.result.method} {decode_segment(step.result.path)}"
+    if step.missed is None:
+        return title
+    return (
+        f"{title}. The twin never got #{step.missed}, whose body was not recorded. "
+        "If that call explains this, no override mends it: record the probe again."
+    )
 
 
 def _possible(cause: Cause, twin: Twin) -> Mend | None:
@@ -148,10 +185,13 @@ def _call_example(step: _Step, twin: Twin) -> StubExample:
         if whole.response is None:
             values[label] = "no answer"
         else:
-            values[label if own else f"{label}, as the client gets it"] = _reply((own or whole).response)
+            response = (own or whole).response or whole.response
+            is_long = label == "twin" and len(response.body.text) > _MAX_TWINS_BODY
+            shown = (response.status, ...) if is_long else _reply(response)
+            values[label if own else f"{label}, as the client gets it"] = shown
     if step.result.env_status == step.result.live_status:
         values["differences"] = tuple(map(described, step.result.differences[:_MAX_DIFFERENCES]))
-    return StubExample(f"{step.id}: {request.method} {decode_segment(request.path)}", values)
+    return StubExample(_title(step), values)
 
 
 def _as_overridden(exchange: Exchange, tool: Tool, twin: Twin) -> Exchange | None:
@@ -162,11 +202,14 @@ def _as_overridden(exchange: Exchange, tool: Tool, twin: Twin) -> Exchange | Non
     return next((plain for name, plain in plain_exchanges(dialect, [exchange]) if name == tool.name), None)
 
 
-def _reply(response: Response | None) -> Json:
-    if response is None:
-        return None
-    is_shown = response.body.kind in ("json", "text") and response.body.text
-    return response.status, masked(response.body.content) if is_shown else None
+def _reply(response: Response) -> Json:
+    """As a function would return it."""
+    body = response.body
+    if body.kind not in ("json", "text"):
+        return response.status, None if body.kind == "none" else ...
+    if type(body.value) is str:
+        return response.status, masked(body.value), {"content-type": "application/json"}
+    return response.status, masked(body.content)
 
 
 def _named_entities(texts: set[str], episode: Episode) -> dict[str, Json]:
@@ -208,7 +251,7 @@ def _field_example(mend: Mend, step: _Step, twin: Twin) -> StubExample:
     if len(entity.keys() & shown.keys()) < _MIN_SHARED_MEMBERS * len(shown):
         return _call_example(step, twin)
     values = _around(entity, mend, episode) | _masked_as(field, {"twin": twins, "wanted": wanted})
-    return StubExample(f"{step.id}: {step.result.method} {decode_segment(step.result.path)}", values)
+    return StubExample(_title(step), values)
 
 
 def _holder(body: Json, pointer: str, member: str) -> Json:

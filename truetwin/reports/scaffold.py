@@ -32,7 +32,7 @@ application's ids and clocks where the twin has its own. `truetwin inspect PROBE
     call.state["type"], .find(type, key)                copies of the episode's entities
     call.state.add(type, values), .change(type, key, values), .remove(type, key)
     call.now, call.new_id()                             the episode's clock and ids
-    return body, or `status, body`; or raise overrides.RejectedError(status, body)
+    return body, or `status, body`; or raise overrides.RejectedError(status, body). A string is sent as plain text.
 """
 
 from typing import Any
@@ -46,7 +46,8 @@ _SIGNATURES = {
     "add": ("call: overrides.ToolCall", "Any"),
 }
 _HINTS = {
-    "field": "Return the field's value. If it does not follow from the other data, wrap the write that sets it instead.",
+    "field": "Return the field's value, for the recorded entities too. If it does not follow from the other data, or only "
+    "new entities have it wrong, wrap the write that sets it instead.",
     "guard": "Return `status, body` to refuse the call, or None to let it pass.",
     "wrap": "`reply = call.learned()` runs the tool. Change `reply.body` or `call.state`, and return `reply`. "
     "To write the whole tool, put `replace` in place of `wrap`.",
