@@ -140,7 +140,8 @@ def _mendable_steps(report: Report) -> Counter[str]:
 
 
 def _title(step: _Step) -> str:
-    title = f"{step.id}: {step.result.method} {decode_segment(step.result.path)}"
+    request = step.so_far[-1].sent
+    title = f"{step.id}: {request.method} {decode_segment(request.path)}"
     if step.missed is None:
         return title
     return (
