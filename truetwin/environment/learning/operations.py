@@ -163,10 +163,12 @@ class Operations:
         """A delete may only mark its entity, unless a flag such as `force` is sent."""
         gone = [call for call in calls if self._world.timeline.deeds[call].effect == "delete"]
         kept = [call for call in calls if call not in gone]
-        flags = (place for place, value in gone[0].sent.items() if value in (True, "true")) if gone and kept else ()
-        for place in flags:
-            if all((call.sent.get(place) == gone[0].sent[place]) == (call in gone) for call in calls):
-                return [([apply("eq", Name("args", place), gone[0].sent[place])], gone), ([], kept)]
+        flags = {place: value for call in gone for place, value in call.sent.items() if value in (True, "true")}
+        for place, value in flags.items():
+            # One that lacks the flag, and was never looked for again, may have been kept too.
+            if kept and not any(call.sent.get(place) == value for call in kept):
+                flagged = [call for call in gone if call.sent.get(place) == value]
+                return [([apply("eq", Name("args", place), value)], flagged), ([], kept)]
         return [([], calls)]
 
     def _replacing(self, created: Case) -> Case:

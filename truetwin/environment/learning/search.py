@@ -8,6 +8,7 @@ from truetwin.environment.language.expressions import (
     Apply,
     Array,
     Each,
+    Fresh,
     If,
     Name,
     Now,
@@ -52,6 +53,8 @@ _MAX_MEMBERS = 60
 _MAX_TEXT = 2000
 _MAX_CONDITIONS = 12
 _MAX_OPERANDS = 16
+_PARTS, _MIN_HITS = 3, 0.8
+"""With two odd examples, one of three parts is free of them."""
 
 
 class Search(CandidatePool):
@@ -108,10 +111,21 @@ class Search(CandidatePool):
             self.best(name, wanted) or self._text(wanted) or self._encoded(wanted)
         )
         if is_made_up and (fresh := fresh_like(name, values)):
-            return fresh
-        return (
-            self.find(name, wanted, depth) or self.conditional(name, wanted, depth) or guess(self.nearest(name, wanted))
-        )
+            return self._mostly(name, wanted, depth) or fresh
+        found = self.find(name, wanted, depth) or self.conditional(name, wanted, depth)
+        return found or self._mostly(name, wanted, depth) or guess(self.nearest(name, wanted))
+
+    def _mostly(self, name: str, wanted: Wanted, depth: int) -> Expression | None:
+        """What some of many examples suggest and nearly all bear out, so that one odd call does not hide a rule."""
+        if len(wanted) < _PARTS * MIN_FORMULA_EXAMPLES:
+            return None
+        for start in range(_PARTS):
+            found = self.find(name, dict(list(wanted.items())[start::_PARTS]), depth)
+            if found and any(isinstance(part, Name) for part in parts_of(found)):
+                hits = sum(_resembles(found, self.contexts[at], value) for at, value in wanted.items())
+                if hits >= _MIN_HITS * len(wanted):
+                    return guess(found)
+        return None
 
     def remembered(self, wanted: Wanted, otherwise: Expression) -> Expression | None:
         """A value that follows from one argument by no known rule, as a hash does, for the recorded arguments."""
@@ -136,10 +150,11 @@ class Search(CandidatePool):
         """What is right most often: something of the same name, the time, or the usual value."""
         counts = Counter(map(fingerprint, wanted.values()))
         usual = max(reversed(wanted.values()), key=lambda value: counts[fingerprint(value)])
-        options = [
+        options: list[tuple[int, Expression]] = [
             (sum(same(self.value(candidate, at), value) for at, value in wanted.items()), candidate.expression)
             for candidate in self.candidates
-            if candidate.cost <= SENT_COST
+            if candidate.cost <= CONVERTED_COST
+            and isinstance(candidate.expression, Name)
             and self.allows(candidate)
             and name_gain(name, candidate.name) == SAME_NAME_GAIN
         ]
@@ -318,6 +333,14 @@ class Search(CandidatePool):
                 tests.setdefault(given, apply("filled", candidate.expression))
         splits = [(test, set(inside)) for inside, test in tests.items() if 0 < len(inside) < len(wanted)]
         return iter(splits[:_MAX_CONDITIONS])
+
+
+def _resembles(expression: Expression, context: Context, value: Json) -> bool:
+    """Whether it gives the value, but for a random ending."""
+    given, last = expression.evaluate(context), list(parts_of(expression))[-1]
+    if isinstance(last, Fresh) and type(given) is type(value) is str:
+        return len(given) == len(value) and value.startswith(given[: -last.length])
+    return same(given, value)
 
 
 def _shares_stem(name: str, candidate: Candidate, search: Search, wanted: Wanted) -> bool:

@@ -214,10 +214,19 @@ def _show_one_entity(first: _ObjectType, second: _ObjectType) -> bool:
     return votes > 0
 
 
+def _held_by(node: _ObjectType) -> list[str]:
+    return [name for name, inner in node.fields.items() if inner]
+
+
 def _are_named_alike(first: _ObjectType, second: _ObjectType) -> bool:
     """As `deleteIssue { issue { id } }` and `allIssues { nodes { id title } }` are."""
     nouns = [{*node.nouns, "_".join(words_of(node.name))} - {""} for node in (first, second)]
     if nouns[0].isdisjoint(nouns[1]) or first.variants or second.variants or first.items or second.items:
+        return False
+    if any(
+        not node.key and not node.nouns.keys().isdisjoint(map(_noun_of, _held_by(node))) for node in (first, second)
+    ):
+        # The payload of `createIssue` holds the `issue`, and may hold what that names too.
         return False
     small, large = sorted((first.fields.keys(), second.fields.keys()), key=len)
     return bool(first.key or second.key) and bool(small) and len(small & large) > len(small) / 2

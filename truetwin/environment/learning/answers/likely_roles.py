@@ -147,7 +147,7 @@ def _any_roles(trials: ListTrials, name: str, values: list[Json], listing: Listi
         shown = {text_of(item) for value in held for item in as_list(value)}
         if not shown.isdisjoint(texts):
             yield Filter((place,))
-        elif len(place) == 1 and all(any(text and (other or "").startswith(text) for other in shown) for text in texts):
+        elif len(place) == 1 and any(text and (other or "").startswith(text) for other in shown for text in texts):
             yield from (Filter((place,), operator) for operator in ("starts", "in-folder"))
     if all(value is True or value == "true" for value in values):
         yield Recursive()

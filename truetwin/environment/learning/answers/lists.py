@@ -195,6 +195,14 @@ def _defaults(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     tests += [replace(test, operator="ne") for test in tests if type(test.value) is str]
     nullable = (place for place, _ in trials.places if len(place) == 1 and str(place[0])[:1] != "@")
     tests += [Test((place,), operator, True) for place in nullable for operator in ("null", "set")]
+    shown = [
+        (row, example.context)
+        for example in trials.examples
+        for serial in example.serials
+        if (row := example.context.store.current(Row(trials.kind.name, serial, {})))
+    ]
+    # One that hides every row would explain each empty page, and keep a filter from being found.
+    tests = [test for test in tests if not shown or any(test.holds(*pair) for pair in shown)]
     listed = {serial for example in trials.examples for serial in example.serials}
     never = [row.fields.get(trials.kind.key[0]) for row in left_out if row.serial not in listed]
     tests.append(Test(((trials.kind.key[0],),), "nin", list(dict.fromkeys(filter(is_scalar, never)))))

@@ -6,7 +6,7 @@ import graphql
 from msgspec.structs import replace
 
 from truetwin.environment.language.context import Expression, Reference, Type
-from truetwin.environment.language.expressions import At, Constant, Name, Object, Rows, Show, guess
+from truetwin.environment.language.expressions import At, Constant, Name, Object, Rows, Show, guess, parts_of
 from truetwin.environment.learning.declared.unrecorded import Analogies, moved
 from truetwin.environment.model import Argument, Case, Delete, Effect, Model, Operation, Reply
 from truetwin.messages.dialects import Graph
@@ -70,11 +70,17 @@ class _Roots:
         if sibling := next(self._siblings(declared.name, subject), None):
             [(_, theirs)], [ours] = sibling.subjects["self"].match, arguments
             like = moved(sibling, {theirs.place: ours}) if isinstance(theirs, Name) else sibling
+            # What a number may not be says nothing of a name.
+            guards = (
+                guard
+                for guard in like.guards
+                if guard.kind != "same-call" and Name("args", ours) not in parts_of(guard.test)
+            )
             return Operation(
                 tool,
                 root.is_mutation,
                 like.subjects | subjects,
-                tuple(replace(guard, is_guess=True) for guard in like.guards if guard.kind != "same-call"),
+                tuple(replace(guard, is_guess=True) for guard in guards),
                 tuple(replace(case, is_guess=True) for case in like.cases),
                 arguments=arguments,
             )

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from http import HTTPStatus
 from itertools import pairwise
 
 from truetwin.environment.learning.history.histories import SELF, Histories
@@ -13,6 +14,7 @@ from truetwin.environment.learning.types.relations import Relations
 from truetwin.environment.learning.types.sites import Kind
 from truetwin.values.clocks import any_clock
 from truetwin.values.jsonvalue import fingerprint, is_blank, same
+from truetwin.values.names import id_text
 from truetwin.values.pointers import ABSENT
 
 _RECENT_WRITES = 50
@@ -37,6 +39,7 @@ class Lifetimes:
         self._left: dict[ObservedEntity, int] = {}
         self._first_shown = Counter(entity.sightings[0].layout for entity in timeline.entities)
         self._lost: dict[tuple[Kind, str], dict[object, list[ObservedEntity]]] = {}
+        self._failed_with = _texts_of_broken_writes(timeline)
         self._compare_lists()
         for entity in timeline.entities:
             if not entity.creator and (call := self._maker(entity)):
@@ -65,6 +68,10 @@ class Lifetimes:
 
     def _maker(self, entity: ObservedEntity) -> Recorded | None:
         """The write that made an entity along the way. It cannot be older than what it was first seen to name."""
+        key = id_text(entity.latest.get(entity.kind.key[0])) if entity.kind.key else None
+        failed = self._failed_with.get((entity.capture, key))
+        if failed and failed.index < entity.first.index and entity.first.epoch:
+            return failed
         writes = self._last_write(self._arrived.get(entity, -1), entity.first.index)
         clocks = (any_clock(value) for name, value in entity.sightings[0].fields.items() if is_creation_clock(name))
         clock = next(filter(None, clocks), None)
@@ -159,3 +166,16 @@ class Lifetimes:
             value is ABSENT or is_blank(value) or type(value) is list for value in values
         )
         return is_needed and self._relations.references[kind][name][0] is not kind
+
+
+def _texts_of_broken_writes(timeline: Timeline) -> dict[tuple[int, str | None], Recorded]:
+    """By capture and text. A write that ends in a server's error may have made its entity all the same."""
+    broken = (
+        call for call in timeline.deeds if call.endpoint.is_write and call.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    )
+    return {
+        (call.capture, text): call
+        for call in broken
+        for text in call.sent.values()
+        if type(text) is str and text and not text.isdecimal() and not timeline.deeds[call].subjects.get("self")
+    }

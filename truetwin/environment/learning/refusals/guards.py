@@ -39,6 +39,8 @@ _CUES: dict[GuardKind, str] = {
     "page": r"page|not.?found",
     "state": r"already|cannot|can't|only|not allowed",
 }
+_GONE = (404, 410)
+_ABOUT_ABSENCE = ("missing", "dangling", "page", "state")
 _STATUS_CUES: dict[GuardKind, tuple[int, ...]] = {
     "missing": (403, 404, 410),
     "duplicate": (409,),
@@ -96,6 +98,8 @@ class Guards:
             cues = bool(re.search(_CUES.get(cause.kind, "(?!)"), text)) + 2 * (
                 call.status in _STATUS_CUES.get(cause.kind, ())
             )
+            if call.status in _GONE and cause.kind not in _ABOUT_ABSENCE and not cues:
+                return 0
             return (
                 1.5 * is_named + any(value and value.lower() in text for value in quoted) + cues + cause.is_likely / 2
             )
@@ -167,6 +171,7 @@ class Guards:
                 # A mutation may answer with its errors as data, where a query raises them.
                 not endpoint.graph or endpoint.is_write == target.endpoint.is_write,
                 theirs.about is cause.about and theirs.member == cause.member,
+                not error.is_guess or endpoint is target.endpoint,
                 theirs.expects == cause.expects,
                 theirs.about is cause.about,
                 endpoint is target.endpoint,

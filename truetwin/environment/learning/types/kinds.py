@@ -38,7 +38,9 @@ ObjectsByKey = dict[tuple[str | None, ...], dict[str, Json]]
 
 
 def _show_the_same(keyed: Site, other: Site, index: ObjectsByKey) -> bool:
-    if keyed.overlap(other) < (_MIN_COPIED if keyed.outer or other.outer else MIN_OVERLAP):
+    # An id that the other never shows is most likely that of something which only names the entity.
+    has_own_id = other.rank == OWN and not keyed.members.issuperset(other.key) and bool(other.name)
+    if keyed.overlap(other) < (_MIN_COPIED if keyed.outer or other.outer or has_own_id else MIN_OVERLAP):
         return False
     pairs = [(index[key], item) for item in other.sample if (key := key_of(item, keyed.key)) in index]
     agreeing = sum(are_one_entity(first, second, keyed.key) for first, second in pairs)

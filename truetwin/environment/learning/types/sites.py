@@ -25,6 +25,8 @@ MIN_OVERLAP = 0.5
 
 MIN_MEMBERS = 3
 """Of an object that shows an entity. A smaller one may be a key with a message."""
+_MAX_BLANK_KEYS = 0.1
+"""Of the objects at a site. An application may once have let an empty name through."""
 _MIN_MINTED_LENGTH = 12
 _MIN_WORD_LENGTH = 6
 """A run of so many letters is seldom part of a random token."""
@@ -127,7 +129,8 @@ class Site:
         return [
             name
             for name in first
-            if all(type(item.get(name)) in (str, int) and item[name] != "" for item in self.sample)
+            if all(type(item.get(name)) in (str, int) for item in self.sample)
+            and sum(item[name] == "" for item in self.sample) <= _MAX_BLANK_KEYS * len(self.sample)
             and (any_clock(first[name]) is None or is_own_key(name))
             and words_of(str(first[name])) != words_of(name)
             and not name.startswith(HIDDEN_MARKS)
@@ -234,6 +237,9 @@ class Kind:
 
 def is_home(site: Site) -> bool:
     """Whether its route is named for what it shows, as that of an action is not."""
+    if site.declared and site.endpoint.is_write:
+        # A mutation's payload may also hold what its entity names.
+        return not site.outer and "".join(site.endpoint.nouns[:1]) in spelling_of(words_of(site.declared[0]))
     is_action = site.endpoint.steps[-2:-1] == (None,) and site.endpoint.is_write
     return (
         not site.outer and not site.is_part and not (is_action and not "".join(site.endpoint.last_words).endswith("s"))

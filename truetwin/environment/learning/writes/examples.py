@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import permutations
 
 from truetwin.environment.language.context import Expression
-from truetwin.environment.language.expressions import Name, Show
+from truetwin.environment.language.expressions import At, Name, Rows, Show, apply
 from truetwin.environment.learning.history.histories import NEW, SELF, Approach
 from truetwin.environment.learning.history.timeline import ObservedEntity
 from truetwin.environment.learning.history.world import World
@@ -96,6 +97,7 @@ class Write:
             search.offer_value("item")
         offer_row(search, world, self.kind, "self", 2.2)
         _offer_copies(search, world, self.kind, "self")
+        _offer_siblings(search, world, self.kind)
         for address in world.timeline.addresses.of[self.endpoint]:
             if address.name != "self":
                 offer_row(
@@ -209,6 +211,16 @@ def _offer_copies(search: Search, world: World, kind: Kind, root: str) -> None:
         for place, value in members_of(next(iter(values), None)):
             if is_minted(value) and is_own_key(str(place[-1])):
                 search.offer(Name(root, (name, *place)), 3, name, (root, name), True)
+
+
+def _offer_siblings(search: Search, world: World, kind: Kind) -> None:
+    """A reference may name what belongs to the same parent, as a run names the version of its workflow."""
+    references = world.relations.references
+    for (name, (named, key)), (own, parent) in permutations(references[kind].items(), 2):
+        for theirs in (field for field, other in references[named].items() if other == parent and named is not kind):
+            keys = At(Rows(named.name, ((theirs, Name("self", (own,))),)), (key,))
+            for expression in (keys, apply("last", keys)):
+                search.offer(expression, 3, name, ("self", own))
 
 
 def is_version(name: str) -> bool:
