@@ -64,9 +64,9 @@ def test_a_count_follows_where_the_parent_of_what_it_counts_is_computed():
         {"remove": {"parameters": ["/billing/retry-limit"]}},
     ],
 )
-def test_a_guess_that_was_taken_from_an_entity_goes_with_it(seed):
+def test_nothing_of_a_removed_entity_shows_in_the_others(seed):
     twin = twin_of("moto")
-    assert "retry-limit" in dumps(twin.episode().state["parameters"][0])
+    assert "retry-limit" in dumps(twin.episode().state["parameters"])
     assert "retry-limit" not in dumps(twin.episode(seed).state["parameters"])
 
 
