@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -129,6 +130,9 @@ def measure(name, folder, arguments):
         f"changed in the first reads: {', '.join(changed) or 'nothing'}",
         flush=True,
     )
+    left = Counter(f"{leftover.kind}: {leftover.reason}" for leftover in result.leftovers)
+    for line in (*(f"{count} of {what}" for what, count in left.items()), *result.warnings):
+        print(f"  {line}")
 
 
 def main():

@@ -68,7 +68,7 @@ def test_what_a_kept_entity_names_is_left_and_listed(shop, explore):
     result = explore(allow_writes=True, max_calls=90)
     assert {book["author_id"] for book in shop.data["books"].values()} <= shop.data["authors"].keys()
     assert {leftover.reason for leftover in result.leftovers} == {
-        "a deleted book, which the application keeps, still names it"
+        "a deleted entity, which the application keeps, still needs it"
     }
 
 

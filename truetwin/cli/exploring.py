@@ -64,6 +64,7 @@ def _summary(result: "Exploration", probes_to: Path | None, schema: str | None) 
         left[leftover.kind, leftover.reason].append(leftover.key or f"one by {leftover.made_by}")
     yield from ["Left on the server:"] * bool(left)
     yield from (f"  {kind} {some(keys, len(keys))}: {reason}" for (kind, reason), keys in left.items())
+    yield from (f"Warning: {warning}" for warning in result.warnings)
     if result.output and progress.tools_covered:
         command = ["compare", result.output, "--probe", str(probes_to)] if result.probes else ["serve", result.output]
         yield f"Next: truetwin {shlex.join([*command, '--schema', schema] if schema else command)}"

@@ -220,12 +220,15 @@ class Caller:
         return None
 
     def dependants(self, entity: KnownEntity) -> list[KnownEntity]:
-        return [other for other in self.own() if entity in other.needs] + self._kept_naming(entity)
+        kept = (other for other in self._kept() if entity in other.needs)
+        return [*(other for other in self.own() if entity in other.needs), *kept]
 
-    def _kept_naming(self, entity: KnownEntity) -> list[KnownEntity]:
-        """Deleted entities that the application keeps. Nothing could mend one whose reference had gone."""
-        kept = (other for other in self.ledger.made if other.is_deleted and self.keeps_deleted.get(other.kind))
-        return [other for other in kept if entity in other.needs and entity not in other.parents.values()]
+    def _kept(self) -> list[KnownEntity]:
+        """The deleted entities that the application keeps, and all that they name. Nothing could mend such a reference."""
+        kept = [entity for entity in self.ledger.made if entity.is_deleted and self.keeps_deleted.get(entity.kind)]
+        for entity in kept:
+            kept += [other for other in entity.needs if other not in (*kept, *entity.parents.values())]
+        return kept
 
     def _fresh(
         self, pattern: CallPattern, members: dict[Place, Json], named: dict[Place, KnownEntity]
@@ -349,7 +352,7 @@ class Caller:
         self.leftovers.append(Leftover(entity.kind, str(key), str(entity.maker and entity.maker.signature), reason))
 
     def remove(self, entity: KnownEntity) -> Steps[bool]:
-        for pattern in [] if self._kept_naming(entity) else self.usable("delete", entity.kind):
+        for pattern in [] if entity in self._kept() else self.usable("delete", entity.kind):
             made = None if entity.is_deleted else (yield from self.call(pattern, most_final(pattern), entity))
             if made and made.heard.is_refusal and self.successes[pattern]:
                 entity.is_deleted = made.heard.says_missing or not entity.is_there
@@ -366,8 +369,8 @@ class Caller:
     def unremoved(self) -> list[Leftover]:
         for entity in self.own():
             reason = "its delete failed, or was not sent"
-            if kept := self._kept_naming(entity):
-                reason = f"a deleted {kept[0].kind}, which the application keeps, still names it"
+            if entity in self._kept():
+                reason = "a deleted entity, which the application keeps, still needs it"
             elif entity.kind not in self.safety.deletable and not self.usable("delete", entity.kind):
                 reason = "no call is known that deletes it"
             self._lose(entity, reason if entity.is_there else "it may have gone with what it named")
