@@ -159,8 +159,6 @@ class Caller:
             found = next(filter(None, inner), None)
             if found is None and given and given.kind == wanted.kind and given not in named.values():
                 found = given
-            if pattern.repeats_target(place):
-                found = named.get(pattern.target or ())
             found = found or (yield from self._entity(pattern, place, list(named.values())))
             if found and self._fits(pattern, place, found):
                 named[place] = found

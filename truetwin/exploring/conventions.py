@@ -49,6 +49,7 @@ def complete(patterns: Sequence[CallPattern], shown: dict[str, str]) -> None:
             continue
         if in_path:
             pattern.target = max(in_path)
+            pattern.keys = {place: key for place, key in pattern.keys.items() if not pattern.repeats_target(place)}
         elif pattern.target is None and pattern.view == "item":
             outer = (place for place in pattern.keys if set(names_of(place)[:-1]) <= {"input", "where"})
             pattern.target = next(

@@ -106,7 +106,7 @@ class Writes:
     def _faults(self, pattern: CallPattern, members: dict[Place, Json], rank: int) -> Iterator[Experiment]:
         """Each has one member wrong. A number for a key might be that of someone's entity, so none is made up here."""
         for place, value in members.items():
-            if place[0] == "path" or is_password(name_at(place)):
+            if place[0] == "path" or is_password(name_at(place)) or pattern.repeats_target(place):
                 continue
             is_number = type(value) in (int, float) or str(value).isdecimal()
             if place in pattern.keys:
