@@ -63,10 +63,6 @@ def test_the_command_writes_a_capture_whose_twin_agrees_with_fresh_probes(shop, 
     explored, recorded = (truetwin.compare(source, probes).summary for source in (capture, everyday))
     assert explored.agreement >= 0.9 > recorded.agreement
     assert explored.steps + truetwin.diff(capture, capture).summary.steps == len(shop.seen)
-
-
-def test_it_asks_what_the_recording_never_did(shop, explore):
-    explore(allow_writes=True, max_calls=190)
     creates = {frozenset(seen.body) for seen in shop.seen if seen.line == "POST /books"}
     assert {frozenset({"title", "author_id"}), frozenset({"year", "author_id"})} <= creates
     assert any(seen.target.startswith("/books?author_id=") for seen in shop.seen)

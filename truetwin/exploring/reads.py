@@ -147,13 +147,8 @@ class Reads:
 
     def _siblings(self, pattern: CallPattern) -> list[CallPattern]:
         """The lists that may take the same parameters, itself first. Those of a schema take what it declares."""
-        service = pattern.signature.operation.rpartition(".")[0]
         lists = (other for other in self._caller.patterns if other.view == "list" and other is not pattern)
-        alike = [
-            other
-            for other in lists
-            if other.signature.method == pattern.signature.method and other.signature.operation.startswith(service)
-        ]
+        alike = [other for other in lists if other.signature.method == pattern.signature.method]
         return [pattern] if pattern.optional or pattern.source == "declared" else [pattern, *alike]
 
     def _parameter(self, pattern: CallPattern, role: str) -> Place | None:
