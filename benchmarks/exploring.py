@@ -94,7 +94,8 @@ def changed_fields(path, url, headers):
             if call.ordinal < first_write and call.response.ok and call.response.body.kind == "json" and not is_part:
                 own = {name: value for name, value in request.headers if name != "content-length"}
                 answer = client.request(request.method, request.target, headers=own, content=request.body.data)
-                changed.update(lost(json.loads(call.response.body.text), answer.json()))
+                before = json.loads(call.response.body.text)
+                changed.update(lost(before, answer.json()) if answer.is_success else [f"all of {request.target}"])
     return sorted(changed)
 
 

@@ -72,6 +72,13 @@ def test_what_a_kept_entity_names_is_left_and_listed(shop, explore):
     }
 
 
+def test_it_warns_of_a_list_that_no_longer_works(shop, explore):
+    shop.fault = lambda seen: MISSING if seen.target == "/books" and writes(shop) else None
+    assert explore(allow_writes=True, max_calls=50).warnings == (
+        "GET /books worked at first, and now fails. Check it.",
+    )
+
+
 def test_it_lists_what_it_could_not_remove(shop, explore):
     shop.fault = lambda seen: (403, {"error": "no"}) if seen.line.startswith("DELETE /authors") else None
     result = explore(allow_writes=True, max_calls=80)

@@ -305,7 +305,11 @@ class Caller:
         has_id = any("id" in entity.fields for entity in self.ledger.of(pattern.kind))
         if heard.ok and marks and not shown and (has_id or not is_named):
             shown = yield from self._listed_with(pattern.kind, parents, marks)
-        echoes = [bool(value) and str(value).lower() in str(shown[name]).lower() for name, value in fields.items() if name in shown]
+        echoes = [
+            bool(value) and str(value).lower() in str(shown[name]).lower()
+            for name, value in fields.items()
+            if name in shown
+        ]
         is_as_sent = bool(fields) and (any(echoes) or not echoes)
         fields |= shown
         path = pattern.signature.filled(made.arguments["path"])

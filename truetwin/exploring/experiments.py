@@ -219,9 +219,12 @@ class Writes:
         exact: dict[Place, Json] | None = None,
         entity: KnownEntity | None = None,
     ) -> Steps[Made | None]:
-        """And the reads that show what it did. An entity that took an odd value may break reads, so it goes at once."""
+        """And the reads that show what it did. An entity with an odd value or a failed write may break reads, so it goes."""
         made = yield from self._caller.call(pattern, example, entity, exact)
         if made is None or not made.heard.ok:
+            for written in made.entities if made and not made.heard.is_refusal else ():
+                if written.maker and not self._caller.dependants(written):
+                    yield from self._caller.remove(written)
             return made
         for written in made.entities:
             yield from self._read_back(made, written)

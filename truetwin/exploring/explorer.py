@@ -127,14 +127,14 @@ class Explorer:
         return trouble
 
     def _cleaning_calls(self) -> int:
+        """A delete for each entity, and the reads before and after."""
         caller = self._caller
+        if self._safety.permissions.can_reset:
+            return 0
         removable = [entity for entity in caller.own() if caller.usable("delete", entity.kind)]
-        calls = sum(1 + (not entity.confirmed or not entity.is_there) for entity in removable)
-        return (
-            0
-            if self._safety.permissions.can_reset
-            else calls + len({entity.kind for entity in removable} - caller.keeps_deleted.keys())
-        )
+        first_deletes = {entity.kind for entity in removable} - caller.keeps_deleted.keys()
+        doubtful = [entity for entity in removable if not entity.confirmed or not entity.is_there]
+        return len(removable) + len(doubtful) + len(first_deletes) + len(self._closing_lists())
 
     def run(self) -> Steps[Exploration]:
         """Probes need the data that the capture starts from: after a reset, or else before the capture's first write."""
@@ -177,12 +177,10 @@ class Explorer:
         return experiments
 
     def _rounds(self, experiments: list[Experiment], budget: int) -> Steps[Ending]:
-        caller = self._caller
         last_walk = min(ESTIMATE_CALLS, budget // 5)
         walks = [last_walk // 6] * (min(MAX_ROUNDS, budget // ROUND_CALLS) - 1) + [last_walk]
         for number, walk in enumerate(walks):
-            closing = self._cleaning_calls() + len({entity.kind for entity in caller.ledger.made})
-            left, first = self._end - self._calls - sum(walks[number:]) - closing, self._next_ordinal
+            left, first = self._end - self._calls - sum(walks[number:]) - self._cleaning_calls(), self._next_ordinal
             yield from self._experiment(experiments, self._calls + left // (len(walks) - number))
             if not self._covered:
                 return "no-experiments"
@@ -309,14 +307,21 @@ class Explorer:
             for _ in range(2):  # An entity may be held by an older one that was made to name it.
                 for entity in reversed(caller.own()):
                     yield from caller.remove(entity)
-            self._is_cleaning = False
-            for kind in dict.fromkeys(entity.kind for entity in caller.ledger.made):
-                for pattern in [pattern for pattern in caller.lists_of(kind) if not pattern.target][:1]:
-                    made = yield from caller.call(pattern)
-                    if made and made.heard.response and not made.heard.ok and caller.successes[pattern]:
-                        self._warnings.append(f"{pattern.signature} worked before the run, and now fails. Check it.")
+            for pattern in [] if self._ending else self._closing_lists():
+                made = yield from caller.call(pattern)
+                if made and made.heard.response and not made.heard.ok:
+                    self._warnings.append(f"{pattern.signature} worked at first, and now fails. Check it.")
         self._leftovers += caller.unremoved()
         self._is_cleaning = False
+
+    def _closing_lists(self) -> list[CallPattern]:
+        """One of each kind that has entities, since a write may make others than its own."""
+        caller = self._caller
+        lists = (pattern for pattern in reversed(caller.patterns) if pattern.view == "list" and not pattern.target)
+        by_kind = {
+            pattern.kind: pattern for pattern in lists if caller.successes[pattern] and caller.ledger.of(pattern.kind)
+        }
+        return list(by_kind.values()) if caller.ledger.made else []
 
     def _probes(self) -> Steps[None]:
         """Each finds its own keys. Without a reset it makes only what it can remove."""
