@@ -103,7 +103,7 @@ def test_a_skipped_write_is_noticed_only_by_a_read(tmp_path, reads_back, survive
 
 def test_a_model_s_digest_is_the_same_in_every_process():
     script = (
-        "from truetwin.api.sources.capture import Capture; from truetwin.environment.model_digest import model_digest;"
+        "from truetwin.api.sources.capture import Capture; from truetwin.environment.model import model_digest;"
         "print(model_digest(Capture('benchmarks/corpus/kinto/probes/crud.har').model))"
     )
     digests = {

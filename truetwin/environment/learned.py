@@ -19,7 +19,7 @@ from truetwin.environment.learning.types.layout import QUERY_FIELD
 from truetwin.environment.model import Model, Operation
 from truetwin.environment.recorded import RecordedFacts
 from truetwin.environment.seam import Environment, Session
-from truetwin.environment.state import MAX_STATE_BYTES, State
+from truetwin.environment.state import MAX_STATE_BYTES, EpisodeStore
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.dialects import Rpc
 from truetwin.messages.http import NO_BODY, REPLAY_LIMIT, Request, Response
@@ -35,7 +35,7 @@ ANSWER_TOO_LARGE = Refusal(f"The answer would be larger than {REPLAY_LIMIT >> 10
 is_api_key = re.compile(r"api[_-]?(key|token)|(access|auth|private)[_-]?token", re.IGNORECASE).fullmatch
 """For a query name that says who asks, and not what for."""
 
-Speaker: TypeAlias = Callable[[Request, State, Ask], tuple[Outcome, State]]
+Speaker: TypeAlias = Callable[[Request, EpisodeStore, Ask], tuple[Outcome, EpisodeStore]]
 """Answers a whole request in a dialect, by asking for each of its operations."""
 
 _MAX_VALIDATORS = 1000
@@ -45,7 +45,7 @@ _MAX_VALIDATORS = 1000
 class LearnedEnvironment(Environment):
     def __init__(self, model: Model, recorded: RecordedFacts, conservative: bool = False) -> None:
         self.model, self.recorded, self._conservative = model, recorded, conservative
-        self.initial = State(model.rows)
+        self.initial = EpisodeStore(model.rows)
         self.tools = {name: open_inputs(operation) for name, operation in model.operations.items()}
         self._dialects = _dialects_of(model)
         self._operations = model.operations | model.analogies
@@ -65,20 +65,20 @@ class LearnedEnvironment(Environment):
         other = copy.copy(self)
         other.model, other._operations = model, model.operations | model.analogies
         other._dialects = _dialects_of(model)
-        other.initial = self.initial if model.rows is self.model.rows else State(model.rows)
+        other.initial = self.initial if model.rows is self.model.rows else EpisodeStore(model.rows)
         return other
 
     def open(self) -> "StateSession":
         return StateSession(self, self.initial)
 
-    def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+    def answer(self, call: Call, state: EpisodeStore) -> tuple[Outcome, EpisodeStore]:
         """With the state after the call. The given one is never changed, so a call happens whole or not at all."""
         endpoint = self._operations[call.tool or ""].tool.endpoint
         outcome, after = self.best_answer(replace(call, tool=endpoint) if endpoint else call, state)
         is_refused = self._conservative and isinstance(outcome, Answer) and outcome.inferred
         return (GUESS_REFUSED, state) if is_refused else (outcome, after)
 
-    def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+    def best_answer(self, call: Call, state: EpisodeStore) -> tuple[Outcome, EpisodeStore]:
         """As `answer`, with guesses even where they are turned off. An operation of a dialect takes a plain call."""
         tool = call.tool or ""
         if dialect := self._dialects.get(tool):
@@ -103,8 +103,8 @@ class LearnedEnvironment(Environment):
             return STATE_TOO_LARGE, state
         return replace(outcome, response=recorded.with_headers(outcome.response)), draft
 
-    def _spoken_answer(self, dialect: Speaker, call: Call, state: State) -> tuple[Outcome, State]:
-        def ask(plain: Call, before: State) -> tuple[Outcome, State]:
+    def _spoken_answer(self, dialect: Speaker, call: Call, state: EpisodeStore) -> tuple[Outcome, EpisodeStore]:
+        def ask(plain: Call, before: EpisodeStore) -> tuple[Outcome, EpisodeStore]:
             return self.best_answer(plain, before) if plain.tool in (self.tools or ()) else (NO_TOOL, before)
 
         try:
@@ -131,7 +131,7 @@ class LearnedEnvironment(Environment):
 
 
 class StateSession(Session):
-    def __init__(self, environment: LearnedEnvironment, state: State) -> None:
+    def __init__(self, environment: LearnedEnvironment, state: EpisodeStore) -> None:
         self._environment = environment
         self.state = state
         self._first_bodies: dict[Hashable, int] = {}

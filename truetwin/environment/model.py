@@ -1,6 +1,9 @@
 """Everything that is learned from a capture. It is data: loading one runs no code."""
 
+import hashlib
 from typing import Literal, TypeAlias
+
+import msgspec
 
 from truetwin.environment.language.context import Expression, Type, View
 from truetwin.environment.language.expressions import Rows
@@ -169,3 +172,21 @@ class Model(Frozen, frozen=True):
     """The operation of each one's endpoint has no cases: the dialect answers it from the others."""
     schema: SchemaCoverage | None = None
     """How the application's schema compares with the capture, if there was one."""
+
+
+def model_digest(model: Model) -> str:
+    return hashlib.sha256(_spelled(model).encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def _spelled(value: object) -> str:
+    """Sets are sorted. Mappings keep their order, since that of a write's fields and of an answer's members counts."""
+    if isinstance(value, msgspec.Struct):
+        return f"{type(value).__name__}{_spelled(msgspec.structs.astuple(value))}"
+    if isinstance(value, dict):
+        return "{" + ",".join(map(_spelled, value.items())) + "}"
+    if isinstance(value, set | frozenset):
+        return "<" + ",".join(sorted(map(_spelled, value))) + ">"
+    if isinstance(value, tuple | list):
+        return "(" + ",".join(map(_spelled, value)) + ")"
+    # The only bare object is the one that stands for an absent value, and its `repr` holds an address.
+    return "absent" if type(value) is object else repr(value)

@@ -9,7 +9,7 @@ from truetwin.values.jsonvalue import dumps
 MAX_STATE_BYTES = 32 * 1024 * 1024
 
 
-class State(Store):
+class EpisodeStore(Store):
     def __init__(self, rows: Iterable[Row] = ()) -> None:
         super().__init__(rows)
         self.size = sum(map(_size_of, self))

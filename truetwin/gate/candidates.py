@@ -12,13 +12,12 @@ from truetwin.adapters.child import ChildEnvironment
 from truetwin.adapters.guarded import Guarded
 from truetwin.adapters.source_files import environment_files, loaded_files
 from truetwin.environment.learned import LearnedEnvironment
-from truetwin.environment.model import Model
-from truetwin.environment.model_digest import model_digest
+from truetwin.environment.model import Model, model_digest
 from truetwin.environment.overriding.environment import OverriddenEnvironment
 from truetwin.environment.recorded import RecordedFacts
 from truetwin.environment.replay import ReplayEnvironment
 from truetwin.environment.seam import Environment
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.errors import InputError
 from truetwin.files import reading
 from truetwin.gate.evidence import digest
@@ -60,7 +59,7 @@ class GateCandidate(ABC):
 class _SkippedWrite(OverriddenEnvironment):
     tool: str | None = None
 
-    def answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+    def answer(self, call: Call, state: EpisodeStore) -> tuple[Outcome, EpisodeStore]:
         outcome, after = super().answer(call, state)
         return outcome, state if call.tool == self.tool else after
 

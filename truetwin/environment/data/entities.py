@@ -8,7 +8,7 @@ from truetwin.environment.data.editor import Editor
 from truetwin.environment.data.shapes import Shapes, context_of, plain_json, shape_named
 from truetwin.environment.language.context import Context
 from truetwin.environment.model import Model
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import nearest_name
 
@@ -16,7 +16,7 @@ from truetwin.values.names import nearest_name
 class StateHolder(Protocol):
     """Has the current state. A state is never changed in place, so an edit replaces it."""
 
-    state: State
+    state: EpisodeStore
 
 
 class Entities(Mapping[str, list[dict[str, Json]]]):
@@ -73,5 +73,5 @@ class Entities(Mapping[str, list[dict[str, Json]]]):
         editor.finish()
         self._holder.state = state
 
-    def _context(self, state: State) -> Context:
+    def _context(self, state: EpisodeStore) -> Context:
         return context_of(self._model, state)

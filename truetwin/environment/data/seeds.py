@@ -11,7 +11,7 @@ from truetwin.environment.language.context import Context, Type
 from truetwin.environment.language.expressions import Rows, parts_of
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.model import Model
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.errors import InputError, error_place
 from truetwin.messages.episodes import SeedDocument
 from truetwin.values.jsonvalue import Json
@@ -22,7 +22,7 @@ def seeded(model: Model, shapes: Shapes, seed: SeedDocument) -> Model:
     """The model with the seed's rows, and with no trace of the entities that the seed took away."""
     emptied = {name for name, kind in model.types.items() if seed.base == "empty" and not is_document(kind)}
     emptied |= {shape_named(shapes, name).kind.name for name, keys in seed.remove.items() if keys == "all"}
-    captured, state = State(model.rows), State(model.rows)
+    captured, state = EpisodeStore(model.rows), EpisodeStore(model.rows)
     unseen_counts = {name: _unseen_counts(kind, emptied) for name, kind in model.types.items()}
     for row in model.rows:
         if _is_emptied(row, model, emptied):

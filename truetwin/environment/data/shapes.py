@@ -14,7 +14,7 @@ from truetwin.environment.language.expressions import Array, Guess, If, Name, Ob
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.model import Delete, Model, Operation
 from truetwin.environment.overriding.parts import PythonField
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.errors import InputError
 from truetwin.values.jsonvalue import Json, dumps, loads, same
 from truetwin.values.names import nearest_name
@@ -315,7 +315,7 @@ def shape_named(shapes: Shapes, name: Json) -> EntityShape:
     return shapes[name]
 
 
-def context_of(model: Model, state: State) -> Context:
+def context_of(model: Model, state: EpisodeStore) -> Context:
     """For reading and editing outside any call."""
     return Context(model.types, model.views, state, {}, now_of(model, state), f"added:{state.salt}")
 

@@ -18,7 +18,7 @@ from truetwin.environment.language.listing import Listing
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.language.tables import Overlay
 from truetwin.environment.model import Model
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.values.jsonvalue import Json, dumps, loads, same
 from truetwin.values.pointers import ABSENT, value_at
 from truetwin.values.stand_ins import is_stand_in
@@ -38,7 +38,7 @@ class _Copy(NamedTuple):
 class SnapshotEdits:
     """With `is_exact`, the document was written from the known state, so whatever it lacks was taken out on purpose."""
 
-    def __init__(self, model: Model, shapes: Shapes, known: State, replaced: list[Row], is_exact: bool) -> None:
+    def __init__(self, model: Model, shapes: Shapes, known: EpisodeStore, replaced: list[Row], is_exact: bool) -> None:
         """The `replaced` rows are kept only if the document gives them."""
         self._model, self._shapes, self._known, self._is_exact = model, shapes, known, is_exact
         self._replaced = {row.serial for row in replaced}
@@ -169,7 +169,7 @@ class SnapshotEdits:
         serials = [row.serial for row in unplaced]
         self._serials |= zip(serials, sorted(serials, reverse=bool(listing and listing.newest_first)), strict=True)
 
-    def state(self) -> State:
+    def state(self) -> EpisodeStore:
         """The known state after the edits, which count as a write."""
         self._read_copies()
         known, store = self._known, self._after.store
@@ -181,8 +181,8 @@ class SnapshotEdits:
         rows = [replace(row, serial=serials[row.serial]) if row.serial in serials else row for row in store]
         if not gone and all(known.current(row) is row for row in rows):
             return known
-        state = State(sorted(rows, key=lambda row: row.serial))
-        state.size += known.size - State(known).size
+        state = EpisodeStore(sorted(rows, key=lambda row: row.serial))
+        state.size += known.size - EpisodeStore(known).size
         state.writes, state.doubted, state.answered = max(known.writes, 1), known.doubted, known.answered
         # Fresh values come from the number of writes, which an edited state does not tell.
         state.salt = hashlib.sha256(dumps([row.fields for row in state]).encode()).hexdigest()[:16]
@@ -220,7 +220,7 @@ def _key_of(shape: EntityShape, parts: Iterable[str], scope: Json, values: Shown
     return [(part, value) for part, value in key if texts_of(value)]
 
 
-def _is_ahead(sequence: str, last: int, state: State) -> bool:
+def _is_ahead(sequence: str, last: int, state: EpisodeStore) -> bool:
     """Whether no row has a higher number than a sequence gave last. Otherwise it goes on from the rows."""
     try:
         type_name, field, *_ = loads(sequence)

@@ -37,9 +37,8 @@ from truetwin.environment.language.listing import key_text
 from truetwin.environment.language.store import Row, texts_of
 from truetwin.environment.language.tables import Overlay
 from truetwin.environment.learned import LearnedEnvironment
-from truetwin.environment.model import Operation
-from truetwin.environment.model_digest import model_digest
-from truetwin.environment.state import MAX_STATE_BYTES, State
+from truetwin.environment.model import Operation, model_digest
+from truetwin.environment.state import MAX_STATE_BYTES, EpisodeStore
 from truetwin.messages.calls import Answer, Call
 from truetwin.messages.http import Request
 from truetwin.values.jsonvalue import Json, dumps, loads, same
@@ -82,7 +81,7 @@ class Snapshots:
         found = (shown for case in operation.cases[-1:] for shown in shown_fields(case.reply.value, self._model))
         return [shown._replace(place=shown.place[1:]) for shown in found if shown.place[:1] == ("body",)]
 
-    def save(self, state: State) -> Json:
+    def save(self, state: EpisodeStore) -> Json:
         context = context_of(self._model, state)
         document = {
             "version": VERSION,
@@ -122,7 +121,7 @@ class Snapshots:
                 "record_ordinals": [],
             }
 
-    def _documents_json(self, state: State, context: Context) -> Iterator[Json]:
+    def _documents_json(self, state: EpisodeStore, context: Context) -> Iterator[Json]:
         for route in self._document_routes:
             fields = self._reply_fields(route.operation)
             rows = state.rows(route.rows.type)
@@ -131,11 +130,11 @@ class Snapshots:
                 if answer := self._read(route.operation.tool.name, path, state):
                     yield {"tool": route.operation.tool.name, "path": path, "value": answer.response.body.content}
 
-    def _read(self, tool: str, path: str, state: State) -> Answer | None:
+    def _read(self, tool: str, path: str, state: EpisodeStore) -> Answer | None:
         outcome, _ = self._environment.best_answer(Call(Request("GET", path), tool), state)
         return outcome if isinstance(outcome, Answer) and outcome.response.ok else None
 
-    def _notes_json(self, state: State) -> Json:
+    def _notes_json(self, state: EpisodeStore) -> Json:
         initial = self._environment.initial
         notes = SnapshotNotes(
             VERSION,
@@ -152,7 +151,7 @@ class Snapshots:
         rows = [msgspec.structs.asdict(row) | {"guessed": sorted(row.guessed)} for row in changed]
         return loads(dumps(notes)) | ({"rows": rows} if rows else {})
 
-    def load(self, document: Json) -> State:
+    def load(self, document: Json) -> EpisodeStore:
         """A new state, or SnapshotError."""
         WRAPPER.check(document, ())
         given = document["rea_state"]
@@ -171,7 +170,7 @@ class Snapshots:
             raise SnapshotError(ROOT, f"is larger than {MAX_STATE_BYTES >> 20} MiB")
         return state
 
-    def _known(self, notes: SnapshotNotes | None, is_exact: bool) -> State:
+    def _known(self, notes: SnapshotNotes | None, is_exact: bool) -> EpisodeStore:
         """The state from which the document was written, as far as this model can tell."""
         initial = self._environment.initial
         if notes is None:
@@ -182,7 +181,7 @@ class Snapshots:
             if is_exact and row.type not in self._model.types:
                 raise SnapshotError(("truetwin", "rows", index, "type"), "is not a type of this environment")
         rows |= {row.serial: row for row in (notes.rows if is_exact else self._renumbered(notes.rows))}
-        state = State(rows[serial] for serial in sorted(rows))
+        state = EpisodeStore(rows[serial] for serial in sorted(rows))
         state.writes, state.salt, state.highest = notes.writes, notes.salt, Overlay(notes.highest)
         state.doubted = frozenset(notes.doubted)
         for type_name, text in notes.deleted:
@@ -202,7 +201,7 @@ class Snapshots:
                 fields = {name: value for name, value in row.fields.items() if name in kind.fields}
                 yield replace(row, serial=serial, fields=fields)
 
-    def _edited(self, known: State, given: Json, is_exact: bool) -> State:
+    def _edited(self, known: EpisodeStore, given: Json, is_exact: bool) -> EpisodeStore:
         id_fields = {item["collection_template"]: item["id_field"] for item, _ in TYPE.each(given, "types", ROOT)}
         entities = [(item, place, self._route_of(item, place)) for item, place in ENTITY.each(given, "entities", ROOT)]
         replaced = self._replaced(given, is_exact) | {route.rows.type for _, _, route in entities}
@@ -296,7 +295,7 @@ class Snapshots:
             derived.append((item, place, tool))
         return derived
 
-    def _check_derived(self, item: Json, place: Place, tool: str, state: State) -> None:
+    def _check_derived(self, item: Json, place: Place, tool: str, state: EpisodeStore) -> None:
         """An edit that no field can hold must not be lost in silence."""
         states = (state, self._environment.initial)
         answers = [self._read(tool, item["path"], held) for held in states]

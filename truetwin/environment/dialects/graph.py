@@ -16,7 +16,7 @@ from truetwin.environment.interpreter import NO_SUCH_ENTITY, WHOLE
 from truetwin.environment.language.context import Context
 from truetwin.environment.language.listing import UnknownEffectError
 from truetwin.environment.model import Model
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.errors import TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.dialects import Graph, GraphType
@@ -60,7 +60,7 @@ class GraphEndpoint:
     def schema(self) -> graphql.GraphQLSchema | None:
         return graphql.build_schema(self.graph.sdl, assume_valid=True) if self.graph.sdl else None
 
-    def answer(self, request: Request, state: State, ask: Ask) -> tuple[Outcome, State]:
+    def answer(self, request: Request, state: EpisodeStore, ask: Ask) -> tuple[Outcome, EpisodeStore]:
         """If one root field is refused, the whole request is."""
         sent = payloads_of(request)
         if sent is None:
@@ -77,7 +77,7 @@ class GraphEndpoint:
 
 
 class _Resolver:
-    def __init__(self, endpoint: GraphEndpoint, state: State, ask: Ask, may_write: bool) -> None:
+    def __init__(self, endpoint: GraphEndpoint, state: EpisodeStore, ask: Ask, may_write: bool) -> None:
         self._endpoint, self._graph, self._types = endpoint, endpoint.graph, endpoint.types
         self._ask, self._may_write = ask, may_write
         self.state = state

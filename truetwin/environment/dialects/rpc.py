@@ -7,7 +7,7 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from truetwin.environment.interpreter import WHOLE
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.dialects import Rpc
 from truetwin.messages.http import NO_BODY, Body, Request
@@ -15,14 +15,14 @@ from truetwin.surface.dialects.rpc import name_of, plain_request, requests_of
 from truetwin.values.jsonvalue import Json, member
 from truetwin.values.names import nearest_name
 
-Ask: TypeAlias = Callable[[Call, State], tuple[Outcome, State]]
+Ask: TypeAlias = Callable[[Call, EpisodeStore], tuple[Outcome, EpisodeStore]]
 """Answers one plain call, with the state after it."""
 
 MAX_BATCH = 100
 BATCH_TOO_LARGE = Refusal(f"A batch may hold at most {MAX_BATCH} calls.")
 
 
-def answer_rpc(rpc: Rpc, request: Request, state: State, ask: Ask) -> tuple[Outcome, State]:
+def answer_rpc(rpc: Rpc, request: Request, state: EpisodeStore, ask: Ask) -> tuple[Outcome, EpisodeStore]:
     """If one of a batch is refused, all are."""
     calls, answers, after = requests_of(request), list[Answer](), state
     if len(calls) > MAX_BATCH:

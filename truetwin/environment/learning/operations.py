@@ -21,7 +21,7 @@ from truetwin.environment.learning.history.world import World
 from truetwin.environment.learning.recording.calls import Endpoint, Recorded, empty_list_in
 from truetwin.environment.learning.refusals.guards import Guards
 from truetwin.environment.learning.refusals.objections import Target
-from truetwin.environment.learning.types.addresses import Address
+from truetwin.environment.learning.types.arguments import Address
 from truetwin.environment.learning.types.layout import QUERY_FIELD
 from truetwin.environment.learning.types.sites import Kind, is_minted
 from truetwin.environment.learning.writes.effects import Effects

@@ -20,7 +20,7 @@ from truetwin.environment.overriding.parts import (
     is_replaced,
     own_query_of,
 )
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.errors import InputError
 from truetwin.messages.http import BODY_METHODS, WRITE_METHODS
 from truetwin.messages.manifest import Manifest, Tool
@@ -35,7 +35,7 @@ _ANY_BODY = Argument(frozenset({"object", "array", "string", "number", "boolean"
 class Draft:
     """Holds the state while a user's function changes it."""
 
-    state: State
+    state: EpisodeStore
 
 
 def overridden_manifest(manifest: Manifest, overrides: Overrides) -> Manifest:
@@ -148,7 +148,7 @@ def _new_types(model: Model, declared: Iterable[NewType]) -> dict[str, Type]:
 def _started(model: Model, overrides: Overrides) -> Model:
     for position, hook in enumerate(overrides.hooks):
         if hook.kind == "start" and hook.is_written:
-            draft = Draft(State(model.rows))
+            draft = Draft(EpisodeStore(model.rows))
             try:
                 hook.function(Entities(model, shapes_of(model), draft))
             except (Exception, SystemExit) as error:

@@ -24,7 +24,7 @@ from truetwin.environment.overriding.calls import (
 )
 from truetwin.environment.overriding.declarations import Hook, NewTool, OverrideError, Trace, tracing
 from truetwin.environment.overriding.parts import OverriddenOperation, ToolHook, hooks_of, is_hidden
-from truetwin.environment.state import MAX_STATE_BYTES, State
+from truetwin.environment.state import MAX_STATE_BYTES, EpisodeStore
 from truetwin.errors import InputError
 from truetwin.messages.calls import OVERRIDE_FAILED, Answer, Call, Outcome, Refusal, ToolInputs
 from truetwin.messages.http import Request
@@ -45,7 +45,7 @@ class OverriddenEnvironment(LearnedEnvironment):
     def shapes(self) -> Shapes:
         return shapes_of(self.model)
 
-    def best_answer(self, call: Call, state: State) -> tuple[Outcome, State]:
+    def best_answer(self, call: Call, state: EpisodeStore) -> tuple[Outcome, EpisodeStore]:
         trace = Trace()
         token = tracing.set(trace)
         try:
@@ -65,7 +65,7 @@ class OverriddenEnvironment(LearnedEnvironment):
             outcome = replace(outcome, overrides=tuple(trace.labels))
         return outcome, after
 
-    def learned_answer(self, call: Call, state: State, trace: Trace) -> tuple[Outcome, State]:
+    def learned_answer(self, call: Call, state: EpisodeStore, trace: Trace) -> tuple[Outcome, EpisodeStore]:
         trace.failure = None
         outcome, after = super().best_answer(call, state)
         if trace.failure and isinstance(outcome, Refusal):
@@ -95,13 +95,13 @@ class _HookedCall:
     """One call of an operation that has hooks. It holds the state while they change it."""
 
     def __init__(
-        self, environment: OverriddenEnvironment, operation: Operation, call: Call, state: State, trace: Trace
+        self, environment: OverriddenEnvironment, operation: Operation, call: Call, state: EpisodeStore, trace: Trace
     ) -> None:
         self._environment, self._operation, self._call, self._trace = environment, operation, call, trace
         self._before = self.state = state
         self._learned: Answer | None = None
 
-    def outcome(self, seed: str) -> tuple[Outcome, State]:
+    def outcome(self, seed: str) -> tuple[Outcome, EpisodeStore]:
         environment, before, request = self._environment, self._before, self._call.request
         model = environment.model
         seed = f"override:{seed}:{well_formed(request.target)}"
@@ -128,7 +128,7 @@ class _HookedCall:
             return self._learned_reply(request)
         function, environment = hooks[0].function, self._environment
         hook = function.hook
-        untouched: tuple[State, ToolReply] | None = None
+        untouched: tuple[EpisodeStore, ToolReply] | None = None
         before = self.state
 
         def proceed(sent: Request) -> ToolReply:

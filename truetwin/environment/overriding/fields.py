@@ -16,7 +16,7 @@ from truetwin.environment.language.store import Row
 from truetwin.environment.model import Create, Effect, Model, Operation, Update
 from truetwin.environment.overriding.declarations import Function, Hook, Overrides, tracing
 from truetwin.environment.overriding.parts import PythonField
-from truetwin.environment.state import State
+from truetwin.environment.state import EpisodeStore
 from truetwin.errors import InputError
 from truetwin.surface.corrections import unknown
 from truetwin.values.jsonvalue import Json
@@ -72,9 +72,9 @@ class _Reading(Entities):
 
     def __init__(self, model: Model, shapes: Shapes, context: Context) -> None:
         super().__init__(model, shapes, self)
-        self._running, self.state = context, cast("State", context.store)
+        self._running, self.state = context, cast("EpisodeStore", context.store)
 
-    def _context(self, state: State) -> Context:
+    def _context(self, state: EpisodeStore) -> Context:
         if state is not self.state:
             raise InputError("a field is computed whenever it is read, so it cannot change the state. Use `wrap`.")
         return self._running

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.recording.calls import RESULTS, Endpoint, Recorded, Variant
-from truetwin.environment.learning.types.addresses import Address, Addresses
+from truetwin.environment.learning.types.addresses import Addresses
+from truetwin.environment.learning.types.arguments import Address
 from truetwin.environment.learning.types.layout import QUERY_FIELD, Layout, Layouts, plain_name, scope_name
 from truetwin.environment.learning.types.sites import Kind, Occurrence, Site, is_word_like
 from truetwin.values import vocabulary

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
-from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant, empty_list_in, members_of
-from truetwin.environment.learning.types.arguments import Naming, Namings
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, Variant, empty_list_in
+from truetwin.environment.learning.types.arguments import Address, Naming, Namings, holds_keys, is_unshown
 from truetwin.environment.learning.types.layout import QUERY_FIELD, document_kind, scope_name
 from truetwin.environment.learning.types.sites import (
     Kind,
@@ -18,40 +17,13 @@ from truetwin.environment.learning.types.sites import (
     shows_only_known,
 )
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, are_scalars, as_list, fingerprint, is_scalar
+from truetwin.values.jsonvalue import Json, as_list, fingerprint
 from truetwin.values.names import id_text, words_of
-from truetwin.values.pointers import ABSENT, Place, last_name, value_at
+from truetwin.values.pointers import Place, last_name, value_at
 
 _MIN_KNOWN_SHARE = 0.5
 """Of a parameter's values, among the keys of a type that the route is not named for."""
 RoutePrefix = tuple[str | None, ...]
-
-
-class Address(NamedTuple):
-    """An entity that a call names, or several."""
-
-    name: str
-    """`self` for the innermost, unless the call lists or makes what lies under it."""
-    kind: Kind
-    fields: tuple[tuple[str, Place], ...]
-    """Each with the argument that it equals. The first tells most."""
-    other_key: str | None = None
-    """A field that the argument may equal in place of the first."""
-    other_texts: frozenset[str] = frozenset()
-    """What the capture shows in that field."""
-    fixed: tuple[tuple[str, Json], ...] = ()
-    """The key of a type's only entity, which a call need not name."""
-
-    def values(self, call: Recorded) -> list[dict[str, Json]]:
-        named = {name: value_at(call.arguments, place) for name, place in self.fields if name != QUERY_FIELD}
-        first = next(iter(named), None)
-        if first is None:
-            return [dict(self.fixed)]
-        options = (
-            {self.other_key: key} if self.other_key and id_text(key) in self.other_texts else named | {first: key}
-            for key in as_list(named[first])
-        )
-        return [option for option in options if all(map(id_text, option.values()))]
 
 
 class Addresses:
@@ -132,7 +104,7 @@ class Addresses:
             if not site or not site.kind or not site.is_list or endpoint.is_write or endpoint.slots:
                 continue
             naming = self._namings.of_sent(endpoint) if endpoint.named_steps or endpoint.verbs else None
-            if naming and naming.kind is not site.kind and _is_unshown(naming.place, site):
+            if naming and naming.kind is not site.kind and is_unshown(naming.place, site):
                 parents[site.kind] = naming.kind
                 self.parents[endpoint] = self._address_of(naming, naming.kind.name)
         for endpoint, kind in self.creates.items():
@@ -374,9 +346,7 @@ class Addresses:
             spellings = [plain, *(noun + plain for noun in sorted(kind.nouns)), *sorted(kind.nouns), "key"]
             places = (calls[0].sent_names.get(spelling) for spelling in spellings[: len(spellings) if is_home else 2])
             listed: list[Place] = [("body",)] if endpoint.deletes and is_home else []
-            usable = (
-                place for place in (*places, *listed) if place and all(_holds_keys(call, place) for call in calls)
-            )
+            usable = (place for place in (*places, *listed) if place and all(holds_keys(call, place) for call in calls))
             if not (place := next(usable, None)):
                 return None
             fields.append((name, place))
@@ -397,16 +367,3 @@ class Addresses:
         texts = [call.value.get("body") for call in endpoint.successes] if is_minted(value) else []
         given = {id_text(value_at(body, place)) for body in texts}
         return next((kind for kind in kinds if given & self.shown_values(kind, kind.key[0])), None)
-
-
-def _is_unshown(argument: Place, site: Site) -> bool:
-    """Whether every call sends the argument, and no listed entity has its value, as one would for a filter."""
-    if not all(id_text(call.sent.get(argument)) for call in site.endpoint.successes):
-        return False
-    shown = ((call, held) for call, _, value in site.occurrences for _, held in members_of(value))
-    return not any(id_text(held) == id_text(call.sent[argument]) for call, held in shown)
-
-
-def _holds_keys(call: Recorded, place: Place) -> bool:
-    value = call.sent.get(place, ABSENT)
-    return value is not ABSENT and (is_scalar(value) or (type(value) is list and are_scalars(value)))

@@ -5,12 +5,19 @@ from typing import NamedTuple
 
 from truetwin.environment.language.syntax import spelling_of
 from truetwin.environment.learning.evidence import name_gain
-from truetwin.environment.learning.recording.calls import Endpoint, Recorded
-from truetwin.environment.learning.types.sites import Kind, Site, is_minted, key_of, key_preference
+from truetwin.environment.learning.recording.calls import Endpoint, Recorded, members_of
+from truetwin.environment.learning.types.layout import QUERY_FIELD
+from truetwin.environment.learning.types.sites import (
+    Kind,
+    Site,
+    is_minted,
+    key_of,
+    key_preference,
+)
 from truetwin.values import vocabulary
-from truetwin.values.jsonvalue import Json, as_list
+from truetwin.values.jsonvalue import Json, are_scalars, as_list, is_scalar
 from truetwin.values.names import id_text, words_of
-from truetwin.values.pointers import Place, last_name
+from truetwin.values.pointers import ABSENT, Place, last_name, value_at
 
 _FIRST_POSITION = "arg1"
 
@@ -111,3 +118,43 @@ def _naming(kind: Kind, place: Place, fields: list[set[str]]) -> Naming | None:
     others = [found for found in fields if first not in found]
     second = sorted(set.intersection(*others), key=key_preference)[:1] if others else []
     return Naming(kind, place, (first, *second)) if second or not others else None
+
+
+class Address(NamedTuple):
+    """An entity that a call names, or several."""
+
+    name: str
+    """`self` for the innermost, unless the call lists or makes what lies under it."""
+    kind: Kind
+    fields: tuple[tuple[str, Place], ...]
+    """Each with the argument that it equals. The first tells most."""
+    other_key: str | None = None
+    """A field that the argument may equal in place of the first."""
+    other_texts: frozenset[str] = frozenset()
+    """What the capture shows in that field."""
+    fixed: tuple[tuple[str, Json], ...] = ()
+    """The key of a type's only entity, which a call need not name."""
+
+    def values(self, call: Recorded) -> list[dict[str, Json]]:
+        named = {name: value_at(call.arguments, place) for name, place in self.fields if name != QUERY_FIELD}
+        first = next(iter(named), None)
+        if first is None:
+            return [dict(self.fixed)]
+        options = (
+            {self.other_key: key} if self.other_key and id_text(key) in self.other_texts else named | {first: key}
+            for key in as_list(named[first])
+        )
+        return [option for option in options if all(map(id_text, option.values()))]
+
+
+def is_unshown(argument: Place, site: Site) -> bool:
+    """Whether every call sends the argument, and no listed entity has its value, as one would for a filter."""
+    if not all(id_text(call.sent.get(argument)) for call in site.endpoint.successes):
+        return False
+    shown = ((call, held) for call, _, value in site.occurrences for _, held in members_of(value))
+    return not any(id_text(held) == id_text(call.sent[argument]) for call, held in shown)
+
+
+def holds_keys(call: Recorded, place: Place) -> bool:
+    value = call.sent.get(place, ABSENT)
+    return value is not ABSENT and (is_scalar(value) or (type(value) is list and are_scalars(value)))
