@@ -39,7 +39,8 @@ def _plan(result: "Exploration") -> Iterator[str]:
     yield f"Would call, at {result.url}:" if allowed else "Would call nothing."
     yield from (f"  {call.effect:<6}  {call.call}{'  (a guess)' * (call.source == 'guessed')}" for call in allowed)
     kept_back = [call for call in result.plan if call.objection and call.source != "guessed"]
-    yield from ["Would not call:"] * bool(kept_back)
+    if kept_back:
+        yield "Would not call:"
     yield from (f"  {call.call}: {call.objection}" for call in kept_back)
 
 
@@ -52,17 +53,20 @@ def _summary(result: "Exploration", probes_to: Path | None, schema: str | None) 
     if progress.predicted:
         foreseen = f"{progress.agreed} of {counted(progress.predicted, 'ordinary call')}"
         yield f"Estimate: {percent(progress.agreed, progress.predicted)}. The twin foresaw {foreseen} to those tools."
-    yield from ["Still unexplained:"] * bool(result.unexplained)
+    if result.unexplained:
+        yield "Still unexplained:"
     for cause in result.unexplained[:_LISTED]:
         yield f"  {cause.title} ({counted(cause.steps, 'call')}){f': {cause.mend}' if cause.mend else ''}"
-    yield from [f"  and {len(result.unexplained) - _LISTED} more"] * (len(result.unexplained) > _LISTED)
+    if more := result.unexplained[_LISTED:]:
+        yield f"  and {len(more)} more"
     for probe in result.probes:
         shrunk = f", shrunk from {probe.shrunk_from}" if probe.shrunk_from else ""
         yield f"{probe.file}: {probe.equal} of {counted(probe.steps, 'step')} agree{shrunk}"
     left = defaultdict(list)
     for leftover in result.leftovers:
         left[leftover.kind, leftover.reason].append(leftover.key or f"one by {leftover.made_by}")
-    yield from ["Left on the server:"] * bool(left)
+    if left:
+        yield "Left on the server:"
     yield from (f"  {kind} {some(keys, len(keys))}: {reason}" for (kind, reason), keys in left.items())
     yield from (f"Warning: {warning}" for warning in result.warnings)
     if result.output and progress.tools_covered:

@@ -55,9 +55,7 @@ class Caller:
         self.successes: Counter[CallPattern] = Counter()
         self.refusals: Counter[CallPattern] = Counter()
         self.leftovers: list[Leftover] = []
-        self._searched: set[tuple[CallPattern, tuple[KnownEntity, ...]]] = set()
-        self.keeps_deleted: dict[str, bool] = {}
-        """By kind: whether an entity could still be read after its delete."""
+        self._searched: set[CallPattern] = set()
         self._wanted: list[str] = []
         self._first_failed: dict[CallPattern, bool] = {}
 
@@ -74,13 +72,10 @@ class Caller:
         lists = (pattern for pattern in self.patterns if pattern.view == "list" and pattern.kind == kind)
         return sorted(filter(self.works, lists), key=lambda pattern: len(members_of(pattern.base)))
 
-    def own(self, kind: str | None = None) -> list[KnownEntity]:
-        return [entity for entity in self.ledger.made if not entity.is_deleted and kind in (None, entity.kind)]
-
     def can_make(self, kind: str) -> bool:
         can_remove = self.safety.permissions.can_reset or self.usable("delete", kind)
         lost = sum(leftover.kind == kind for leftover in self.leftovers)
-        return lost + (0 if can_remove else len(self.own(kind))) < MAX_LEFT
+        return lost + (0 if can_remove else len(self.ledger.own(kind))) < MAX_LEFT
 
     def call(
         self,
@@ -136,10 +131,10 @@ class Caller:
             entities = self.ledger.note(pattern, heard, parents)
         elif heard.ok and target:
             self._note_target(made._replace(heard=heard), target, marks)
-            if pattern.effect == "delete" and target.kind not in self.keeps_deleted:
+            if pattern.effect == "delete" and target.kind not in self.ledger.keeps_deleted:
                 reads = [read for read in self.usable("read", target.kind) if read.target and read.kind == target.kind]
                 after = (yield from self.call(reads[0], None, target)) if reads else None
-                self.keeps_deleted[target.kind] = bool(after and after.heard.ok)
+                self.ledger.keeps_deleted[target.kind] = bool(after and after.heard.ok)
         elif heard.ok and pattern.effect == "read":
             entities = self.ledger.note(pattern, heard, parents)
         return made._replace(heard=heard, entities=entities)
@@ -187,10 +182,11 @@ class Caller:
                 entity for entity in self.ledger.of(kind) if entity not in others and self._fits(pattern, place, entity)
             ]
             if pattern.effect == "delete" and place == pattern.target:
-                fitting = [entity for entity in fitting if not self.dependants(entity)]
+                fitting = [entity for entity in fitting if not self.ledger.dependants(entity)]
             if fitting and pattern.effect == "create" and self._first_failed.get(pattern):
                 return max(
-                    fitting, key=lambda entity: len({other.kind for other in self.own() if entity in other.needs})
+                    fitting,
+                    key=lambda entity: len({other.kind for other in self.ledger.own() if entity in other.needs}),
                 )
             return self.random.choice(fitting) if fitting else None
 
@@ -200,8 +196,8 @@ class Caller:
         try:
             if pattern.effect == "read" or self.safety.may_refer(pattern, place):
                 for listing in self.lists_of(kind)[:2]:
-                    if not found and (listing, ()) not in self._searched:
-                        self._searched.add((listing, ()))
+                    if not found and listing not in self._searched:
+                        self._searched.add(listing)
                         yield from self.call(listing)
                         found = known()
             if found is None and (pattern.effect != "read" or place == pattern.target):
@@ -216,17 +212,6 @@ class Caller:
             if made and made.entities:
                 return made.entities[0]
         return None
-
-    def dependants(self, entity: KnownEntity) -> list[KnownEntity]:
-        kept = (other for other in self._kept() if entity in other.needs)
-        return [*(other for other in self.own() if entity in other.needs), *kept]
-
-    def _kept(self) -> list[KnownEntity]:
-        """The deleted entities that the application keeps, and all that they name. Nothing could mend such a reference."""
-        kept = [entity for entity in self.ledger.made if entity.is_deleted and self.keeps_deleted.get(entity.kind)]
-        for entity in kept:
-            kept += [other for other in entity.needs if other not in (*kept, *entity.parents.values())]
-        return kept
 
     def _fresh(
         self, pattern: CallPattern, members: dict[Place, Json], named: dict[Place, KnownEntity]
@@ -354,7 +339,9 @@ class Caller:
         self.leftovers.append(Leftover(entity.kind, str(key), str(entity.maker and entity.maker.signature), reason))
 
     def remove(self, entity: KnownEntity) -> Steps[bool]:
-        for pattern in [] if entity in self._kept() else self.usable("delete", entity.kind):
+        if entity in self.ledger.kept():
+            return entity.is_deleted
+        for pattern in self.usable("delete", entity.kind):
             made = None if entity.is_deleted else (yield from self.call(pattern, most_final(pattern), entity))
             if made and made.heard.is_refusal and self.successes[pattern]:
                 entity.is_deleted = made.heard.says_missing or not entity.is_there
@@ -369,9 +356,9 @@ class Caller:
         return type(key)(self.inventor.number())
 
     def unremoved(self) -> list[Leftover]:
-        for entity in self.own():
+        for entity in self.ledger.own():
             reason = "its delete failed, or was not sent"
-            if entity in self._kept():
+            if entity in self.ledger.kept():
                 reason = "a deleted entity, which the application keeps, still needs it"
             elif entity.kind not in self.safety.deletable and not self.usable("delete", entity.kind):
                 reason = "no call is known that deletes it"

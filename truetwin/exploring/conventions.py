@@ -125,7 +125,9 @@ def guessed_patterns(known: Sequence[CallPattern]) -> Iterator[CallPattern]:
     taken = {(pattern.signature.method, pattern.signature.path.rstrip("/")) for pattern in known}
     updates = Counter(pattern.signature.method for pattern in items if pattern.effect == "update")
     keys = {pattern.kind: pattern.keys[pattern.target] for pattern in items if pattern.target}
-    for pattern in sorted(routes, key=lambda pattern: pattern.effect != "create") if items else ():
+    if not items:
+        return
+    for pattern in sorted(routes, key=lambda pattern: pattern.effect != "create"):
         signature, values = pattern.signature, pattern.base["path"]
         if signature.ends_in_key:
             collection, values = signature.before(len(values) - 1), values[:-1]

@@ -66,9 +66,10 @@ class Writes:
         known = {place: value for place, value in further.items() if place in pattern.members}
         yield Experiment(pattern, 0, partial(self.write, pattern, pattern.base), is_ordinary=True)
         yield Experiment(pattern, 1, partial(self._twice, pattern))
-        for members, rank in ((known, 1), (further, 1)) if known != further else ((known, 1),):
-            if members:
-                yield Experiment(pattern, rank, partial(self._with, pattern, members))
+        if known:
+            yield Experiment(pattern, 1, partial(self._with, pattern, known))
+        if further != known:
+            yield Experiment(pattern, 1, partial(self._with, pattern, further))
         for place in (place for place in base if place[0] != "path"):
             yield Experiment(pattern, 1, partial(self.write, pattern, None, {place: ABSENT}), name_at(place))
         for place, value in further.items():
@@ -220,18 +221,17 @@ class Writes:
         entity: KnownEntity | None = None,
     ) -> Steps[Made | None]:
         """And the reads that show what it did. An entity with an odd value or a failed write may break reads, so it goes."""
-        made = yield from self._caller.call(pattern, example, entity, exact)
-        if made is None or not made.heard.ok:
-            for written in made.entities if made and not made.heard.is_refusal else ():
-                if written.maker and not self._caller.dependants(written):
-                    yield from self._caller.remove(written)
+        caller = self._caller
+        made = yield from caller.call(pattern, example, entity, exact)
+        if made is None or made.heard.is_refusal or not made.heard.is_sent:
             return made
         for written in made.entities:
-            yield from self._read_back(made, written)
-            if pattern.effect == "delete" and (example or pattern.base) != most_final(pattern) != pattern.base:
-                yield from self._caller.call(pattern, most_final(pattern), written)
-            if exact and written.maker and not self._caller.dependants(written):
-                yield from self._caller.remove(written)
+            if made.heard.ok:
+                yield from self._read_back(made, written)
+            if written.is_deleted and (example or pattern.base) != most_final(pattern) != pattern.base:
+                yield from caller.call(pattern, most_final(pattern), written)
+            if (exact or not made.heard.ok) and written.maker and not caller.ledger.dependants(written):
+                yield from caller.remove(written)
         return made
 
     def _read_back(self, made: Made, entity: KnownEntity) -> Steps[None]:
@@ -263,8 +263,10 @@ class Writes:
             shown = yield from caller.call(read, fullest(read), parent or (entity if read.target else None))
             if shown and not shown.heard.ok and not shown.heard.is_refusal:
                 return
+        if successes > 1:
+            return
         others = [other for other in (*made.named.values(), *entity.needs) if other is not entity and other.is_there]
-        for other in list(dict.fromkeys(others)) if successes <= 1 else ():
+        for other in dict.fromkeys(others):
             for read in [
                 read
                 for read in caller.usable("read", other.kind)
@@ -313,7 +315,7 @@ class Writes:
         if (
             not caller.safety.permissions.can_reset
             and place[0] != "path"
-            and caller.keeps_deleted.get(create.kind, True)
+            and caller.ledger.keeps_deleted.get(create.kind, True)
         ):
             return
         parent = yield from caller.make(about(pattern))

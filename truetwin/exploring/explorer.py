@@ -131,8 +131,8 @@ class Explorer:
         caller = self._caller
         if self._safety.permissions.can_reset:
             return 0
-        removable = [entity for entity in caller.own() if caller.usable("delete", entity.kind)]
-        first_deletes = {entity.kind for entity in removable} - caller.keeps_deleted.keys()
+        removable = [entity for entity in caller.ledger.own() if caller.usable("delete", entity.kind)]
+        first_deletes = {entity.kind for entity in removable} - caller.ledger.keeps_deleted.keys()
         doubtful = [entity for entity in removable if not entity.confirmed or not entity.is_there]
         return len(removable) + len(doubtful) + len(first_deletes) + len(self._closing_lists())
 
@@ -258,8 +258,8 @@ class Explorer:
         caller = self._caller
         spare = [
             entity
-            for entity in caller.own(kind)[:-_KEPT_OF_A_KIND]
-            if entity.is_there and not caller.dependants(entity)
+            for entity in caller.ledger.own(kind)[:-_KEPT_OF_A_KIND]
+            if entity.is_there and not caller.ledger.dependants(entity)
         ]
         for entity in spare[-1:]:
             yield from caller.remove(entity)
@@ -305,9 +305,9 @@ class Explorer:
             return
         with suppress(_StopError):
             for _ in range(2):  # An entity may be held by an older one that was made to name it.
-                for entity in reversed(caller.own()):
+                for entity in reversed(caller.ledger.own()):
                     yield from caller.remove(entity)
-            for pattern in [] if self._ending else self._closing_lists():
+            for pattern in self._closing_lists():
                 made = yield from caller.call(pattern)
                 if made and made.heard.response and not made.heard.ok:
                     self._warnings.append(f"{pattern.signature} worked at first, and now fails. Check it.")
@@ -321,7 +321,7 @@ class Explorer:
         by_kind = {
             pattern.kind: pattern for pattern in lists if caller.successes[pattern] and caller.ledger.of(pattern.kind)
         }
-        return list(by_kind.values()) if caller.ledger.made else []
+        return list(by_kind.values()) if caller.ledger.made and not self._ending else []
 
     def _probes(self) -> Steps[None]:
         """Each finds its own keys. Without a reset it makes only what it can remove."""

@@ -31,24 +31,22 @@ def introspected(recorded: Graph, answer: Json) -> Graph:
 
 
 def declared_graph(sdl: str, path: str, recorded: Graph | None) -> Graph:
-    """A field may need arguments that it calls optional. Such are selected only if a recording did without."""
+    """A field may need arguments that it calls optional. Such are left out if a recording never did without."""
     schema = graphql.build_schema(sdl, assume_valid=True)
     owners = [owner for owner in (schema.query_type, schema.mutation_type) if owner]
     objects = {name: kind for name, kind in schema.type_map.items() if isinstance(kind, graphql.GraphQLObjectType)}
     known = recorded or Graph("", "POST", path, {}, {})
     selected = {name for kind in known.types.values() for name in kind.fields if name not in kind.with_arguments}
-    takes_none = any(
-        field.args and name in selected for kind in objects.values() for name, field in kind.fields.items()
-    )
+    objects = {name: kind for name, kind in objects.items() if kind not in owners}
+    asked = (field for kind in objects.values() for name, field in kind.fields.items() if name in selected)
+    takes_none = recorded is None or any(field.args for field in asked)
 
     def label(field: graphql.GraphQLField) -> str | None:
         named = graphql.get_named_type(field.type)
         return None if graphql.is_leaf_type(named) else named.name
 
     def is_selected(name: str, field: graphql.GraphQLField) -> bool:
-        is_plain = label(field) is None or (
-            label(field) in objects and graphql.get_named_type(field.type) not in owners
-        )
+        is_plain = label(field) is None or label(field) in objects
         needs_arguments = any(map(graphql.is_required_argument, field.args.values()))
         return is_plain and not needs_arguments and (takes_none or not field.args)
 
@@ -56,7 +54,7 @@ def declared_graph(sdl: str, path: str, recorded: Graph | None) -> Graph:
     for name, kind in objects.items():
         fields = {inner: label(field) for inner, field in kind.fields.items() if is_selected(inner, field)}
         types[name] = GraphType(name, fields, next((key for key in vocabulary.OWN_KEYS if key in fields), None))
-    for field in schema.mutation_type.fields.values() if schema.mutation_type else ():
+    for field in getattr(schema.mutation_type, "fields", {}).values():
         if (payload := label(field)) and not types[payload].key:
             types[payload] = _with_one_entity(types[payload], types)
     roots = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from truetwin.exploring.patterns import CallPattern, KeyOf, noun
+from truetwin.exploring.patterns import CallPattern, KeyOf, noun, parts_of
 from truetwin.exploring.wire import Heard
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, is_scalar, member
@@ -58,6 +58,8 @@ class KnownEntity:
 class Ledger:
     def __init__(self, patterns: Sequence[CallPattern]) -> None:
         self.made: list[KnownEntity] = []
+        self.keeps_deleted: dict[str, bool] = {}
+        """By kind: whether an entity could still be read after its delete."""
         self._entities: defaultdict[str, list[KnownEntity]] = defaultdict(list)
         self._by_key: defaultdict[tuple[str, str, str], list[KnownEntity]] = defaultdict(list)
         self._key_fields: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -67,6 +69,20 @@ class Ledger:
 
     def of(self, kind: str) -> list[KnownEntity]:
         return [entity for entity in self._entities[kind] if entity.is_there]
+
+    def own(self, kind: str | None = None) -> list[KnownEntity]:
+        return [entity for entity in self.made if not entity.is_deleted and kind in (None, entity.kind)]
+
+    def dependants(self, entity: KnownEntity) -> list[KnownEntity]:
+        kept = (other for other in self.kept() if entity in other.needs)
+        return [*(other for other in self.own() if entity in other.needs), *kept]
+
+    def kept(self) -> list[KnownEntity]:
+        """The deleted entities that the application keeps, and all that they name. Nothing could mend such a reference."""
+        kept = [entity for entity in self.made if entity.is_deleted and self.keeps_deleted.get(entity.kind)]
+        for entity in kept:
+            kept += [other for other in entity.needs if other not in (*kept, *entity.parents.values())]
+        return kept
 
     def all(self) -> list[KnownEntity]:
         return [entity for entities in self._entities.values() for entity in entities]
@@ -134,7 +150,7 @@ class Ledger:
             if keyed:
                 named = [part for place, part in keyed if noun(last_name(place)) == pattern.kind]
                 return named or [part for _, part in keyed]
-            level = [((*place, token), inner) for place, part in level for token, inner in _parts(part)]
+            level = [((*place, token), inner) for place, part in level for token, inner in parts_of(part)]
         return []
 
     def made_by(self, pattern: CallPattern, heard: Heard, marks: Collection[str]) -> dict[str, Json]:
@@ -157,10 +173,6 @@ class Ledger:
         located = decode_segment(last) if noun(path.rpartition("/")[2]) == pattern.kind else None
         key = heard.value if is_scalar(heard.value) and id_text(heard.value) else next(named, located)
         return {"id": key} if key else {}
-
-
-def _parts(value: Json) -> Iterator[tuple[str | int, Json]]:
-    return iter(value.items()) if type(value) is dict else enumerate(value if type(value) is list else ())
 
 
 def _agree(one: dict[str, KnownEntity], other: dict[str, KnownEntity]) -> bool:

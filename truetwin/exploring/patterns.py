@@ -70,7 +70,8 @@ class Signature:
     @cached_property
     def noun(self) -> str:
         """What its name says that it is about."""
-        for step in reversed((self.operation,) if self.operation and not self.last_words[1:] else self.steps):
+        steps = (self.operation,) if self.operation and not self.last_words[1:] else self.steps
+        for step in reversed(steps):
             words = words_of(step.removeprefix(PARAMETER))
             end = next((at for at, word in enumerate(words) if at and word in vocabulary.PREPOSITIONS), len(words))
             if nouns := [word for word in words[:end] if word not in _NO_NOUNS]:
@@ -163,12 +164,18 @@ def name_at(place: Place) -> str:
     return "".join(names_of(place)[-1:])
 
 
+def parts_of(value: Json) -> Iterator[tuple[str | int, Json]]:
+    if type(value) is dict:
+        return iter(value.items())
+    return enumerate(value if type(value) is list else ())
+
+
 def members_of(arguments: CallArguments) -> dict[Place, Json]:
     """Each scalar, and each empty list or object below the parts of a call."""
 
     def walk(value: Json, place: Place) -> Iterator[tuple[Place, Json]]:
         if type(value) in (dict, list) and (value or len(place) < 2):
-            for token, member in value.items() if type(value) is dict else enumerate(value):
+            for token, member in parts_of(value):
                 yield from walk(member, (*place, token))
         else:
             yield place, value

@@ -7,7 +7,7 @@ from functools import partial
 from truetwin.exploring.caller import Caller, Made, Steps, about
 from truetwin.exploring.experiments import Experiment, fullest, shapes_of
 from truetwin.exploring.ledger import KnownEntity
-from truetwin.exploring.patterns import CallPattern, members_of, name_at, names_of, with_members
+from truetwin.exploring.patterns import CallArguments, CallPattern, members_of, name_at, names_of, with_members
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import is_cursor_name, singular, words_of
@@ -20,7 +20,7 @@ _USUAL_PAGE = 10
 """A list of so many or more may be only a first page."""
 _MAX_ITEMS = 12
 """That are read singly, through one tool."""
-_MAX_RECORDED_KEYS = 3
+_MAX_RECORDED_CALLS = 4
 _MALFORMED_KEY = "0f0f0f0f0f0f0f0f"
 """No number or UUID, and yet not taken for a route of its own."""
 _ROLES = {
@@ -46,6 +46,10 @@ def _plain(name: str) -> str:
     return singular("".join(words_of(name)))
 
 
+def _distinct(calls: list[CallArguments]) -> list[CallArguments]:
+    return list({repr(call): call for call in calls}.values())[:_MAX_RECORDED_CALLS]
+
+
 class Reads:
     def __init__(self, caller: Caller) -> None:
         self._caller, self._random = caller, caller.random
@@ -57,7 +61,7 @@ class Reads:
         if caller.successes[pattern] or pattern.source != "recorded" or not pattern.keys:
             return
         was_misread = bool(caller.refusals[pattern])
-        for example in list({repr(example): example for example in pattern.examples}.values())[:_MAX_RECORDED_KEYS]:
+        for example in _distinct(pattern.examples):
             keys = {place: value for place, value in members_of(example).items() if place in pattern.keys}
             made = yield from caller.call(pattern, example, None, keys)
             if made and made.heard.ok and pattern.target in keys and not was_misread:
@@ -77,7 +81,11 @@ class Reads:
         is_main = not pattern.signature.operation or caller.lists_of(pattern.kind)[:1] == [pattern]
         if bare != pattern.base and pattern.source == "recorded" and is_first and is_main:
             made = yield from caller.call(pattern, bare, entity)
-            pattern.examples += [bare] if made and made.heard.ok else []
+            if made and made.heard.ok:
+                pattern.examples.append(bare)
+            else:
+                for example in _distinct(pattern.examples):  # Each may show another part of the data.
+                    yield from caller.call(pattern, example, entity)
         if not (made and made.heard.ok):
             made = yield from caller.call(pattern, None, entity)
         if made and made.heard.ok:
@@ -116,8 +124,6 @@ class Reads:
         for example in shapes_of(pattern.examples):
             if example != pattern.base and not any(_role(place) == "cursor" for place in members_of(example)):
                 yield Experiment(pattern, 0, partial(call, pattern, example), is_ordinary=True)
-        for failure in shapes_of(pattern.failures) if not pattern.examples else ():
-            yield Experiment(pattern, 1, partial(call, pattern, failure))
         if pattern.target:
             yield Experiment(pattern, int(pattern.view == "list"), partial(self._missing, pattern, False))
             yield Experiment(pattern, 2, partial(self._missing, pattern, True))
@@ -137,7 +143,8 @@ class Reads:
             )
         for place, rank in self._parameters(pattern).items():
             if _role(place) not in _PAGING:
-                for extra in (0, 1, 1) if _role(place) == "sort" else (0, 1):
+                extra_ranks = (0, 1, 1) if _role(place) == "sort" else (0, 1)
+                for extra in extra_ranks:
                     yield Experiment(
                         pattern, rank + extra, partial(self._ask, pattern, place), name_at(place), rank < 2
                     )

@@ -34,8 +34,10 @@ _KEPT_UP = vocabulary.COUNT_WORDS | vocabulary.CHANGE_WORDS | vocabulary.VERSION
 def shown_keys(recording: Recording) -> dict[str, str]:
     """Each key that a successful answer shows, with the name of its field."""
     found: dict[str, str] = {}
-    for exchange in recording.exchanges:
-        for place, leaf in leaves(exchange.response.body.value if exchange.response and exchange.response.ok else None):
+    for response in (
+        exchange.response for exchange in recording.exchanges if exchange.response and exchange.response.ok
+    ):
+        for place, leaf in leaves(response.body.value):
             name, text = last_name(place), id_text(leaf)
             if text and (
                 name.lower() in vocabulary.OWN_KEYS or (name.lower() in vocabulary.NATURAL_KEYS and text not in found)
@@ -162,8 +164,10 @@ def _note_keys(pattern: CallPattern, operation: Operation, model: Model) -> None
     for case in operation.cases:
         for effect in (effect for effect in case.effects if not isinstance(effect, Delete)):
             name = effect.type if isinstance(effect, Create) else type_reached(model, operation, case, effect.rows)
-            for field, value in effect.fields.items() if name else ():
-                kind = model.types[str(name)]
+            if name is None:
+                continue
+            kind = model.types[name]
+            for field, value in effect.fields.items():
                 if reference := kind.references.get(field):
                     pattern.keys |= dict.fromkeys(
                         places(places_read(value)[-1:]), KeyOf(noun(reference.type), (reference.field,))

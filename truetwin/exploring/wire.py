@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
-from truetwin.exploring.patterns import CallArguments, CallPattern, as_text
+from truetwin.exploring.patterns import CallArguments, CallPattern, as_text, parts_of
 from truetwin.messages.dialects import Dialect, Graph
 from truetwin.messages.http import NO_BODY, Body, Exchange, Request, Response
 from truetwin.surface import dialects
@@ -116,5 +116,5 @@ class Wire(NamedTuple):
 
 
 def _pairs(fields: Json) -> Iterator[tuple[str, str]]:
-    for name, given in fields.items() if type(fields) is dict else ():
-        yield from ((name, as_text(value)) for value in (given if type(given) is list else [given]))
+    for name, given in parts_of(fields):
+        yield from ((str(name), as_text(value)) for value in (given if type(given) is list else [given]))
