@@ -6,6 +6,7 @@ import pytest
 
 import truetwin
 from tests.episodes.conftest import LIBRARY
+from tests.recordings import call, write_har
 from truetwin.environment.data.shapes import is_document
 from truetwin.environment.data.snapshots import Snapshots
 from truetwin.values.jsonvalue import dumps, loads
@@ -93,3 +94,11 @@ def test_a_task_names_a_parent_in_a_path_by_its_number(issue, passed):
     episode = task.episode()
     episode.request("POST", "/api/v1/repos/acme/storefront/issues/1/comments", {"body": "Me too."})
     assert task.grade(episode).passed == passed
+
+
+def test_a_guess_that_was_taken_from_an_entity_goes_with_it(tmp_path):
+    trees = [{"id": 1, "name": "ash"}, {"id": 2, "name": "elm"}]
+    calls = [call("GET /trees", trees), call("GET /trees/1", trees[0] | {"note": "Struck by lightning"})]
+    twin = truetwin.learn(write_har(tmp_path / "capture.har", calls))
+    assert "lightning" in dumps(twin.episode().request("GET", "/trees/2").body)
+    assert "lightning" not in dumps(twin.episode({"remove": {"trees": [1]}}).request("GET", "/trees/2").body)

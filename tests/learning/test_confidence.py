@@ -115,3 +115,26 @@ def test_no_unknown_argument_is_dropped_in_silence():
     assert twin.refuses("GET /trees?mood=odd")
     assert not is_sure(twin.ask("POST /trees?dry_run=true", FIR))
     assert not is_sure(twin.ask("POST /trees", FIR | {"mood": "odd"}))
+
+
+@rows(
+    "target, is_certain",
+    a_number_that_names_nothing=("/trees/77", True),
+    a_word_for_a_number=("/trees/oak", False),
+)
+def test_a_key_of_another_kind_may_get_another_error(target, is_certain):
+    assert is_sure(Twin(ORCHARD).ask(f"GET {target}")) == is_certain
+
+
+@rows("bound, is_certain", a_number=("500", True), a_word=("many", False))
+def test_a_word_for_a_bound_may_be_refused(bound, is_certain):
+    listed = [get(f"/trees?score_gte={low}", [tree for tree in SCORED if tree["score"] >= low]) for low in (100, 700)]
+    assert is_sure(Twin([get("/trees", SCORED), *listed]).ask(f"GET /trees?score_gte={bound}")) == is_certain
+
+
+@rows("count, is_certain", some=(2, True), none=(0, False))
+def test_a_batch_of_nothing_may_be_refused(count, is_certain):
+    batches = [[{"id": key, "name": f"tree {key}"} for key in keys] for keys in ((1, 2), (3, 4, 5))]
+    made = [post("/trees", [{"name": tree["name"]} for tree in trees], trees, 201) for trees in batches]
+    twin = Twin([get("/trees", []), *made])
+    assert is_sure(twin.ask("POST /trees", [{"name": "tree 9"}] * count)) == is_certain

@@ -25,6 +25,8 @@ class Writer:
         context = self._context
         if isinstance(effect, Create):
             items = effect.each.evaluate(context) if effect.each else [None]
+            # An application may as well refuse a batch of nothing.
+            context.doubt |= effect.name == "new" and not list_at(items)
             made = [self._create(effect, item) for item in list_at(items)]
             context.names |= {effect.name: next(iter(made), None), f"{effect.name}_all": made}
             return made

@@ -152,7 +152,12 @@ class Listing(Expression, frozen=True, tag="listing"):
 def _may_be_refused(test: Test, rows: list[Row]) -> bool:
     """Whether it asks for a word where rows hold numbers, or for a state that none of them is in."""
     name, word = str(test.places[0][0]), test.value
-    if test.operator != "eq" or len(test.places[0]) > 1 or type(word) is not str or not word.isalpha():
+    if (
+        test.operator not in ("eq", "gt", "gte", "lt", "lte")
+        or len(test.places[0]) > 1
+        or type(word) is not str
+        or not word.isalpha()
+    ):
         return False
     is_state = name in vocabulary.STATE_WORDS and all(row.fields.get(name) != word for row in rows)
     return is_state or is_number(rows[0].fields.get(name))

@@ -264,7 +264,8 @@ def by_analogy(write: Write, name: str, wanted: Wanted) -> Expression:
     is_update = write.approach == SELF and write.endpoint.is_write and (bool(wanted) or not write.endpoint.deletes)
     stamp = wanted and now_like(name, [(write.examples[at][0], value) for at, value in wanted.items()])
     # An entity that was changed just before its delete has a clock that only looks like the delete's.
-    is_update &= not (write.endpoint.deletes and isinstance(stamp, Guess))
+    if is_update and write.endpoint.deletes and is_stamp(name) and isinstance(stamp, Guess):
+        return guess(held)
     if is_update and clock and is_stamp(name) and (stamp or not wanted):
         return stamp or guess(Now(ClockFormat.of(clock)))
     return (is_update and not wanted and is_version(name) and _renewed(write, name)) or held
