@@ -117,15 +117,6 @@ def test_no_unknown_argument_is_dropped_in_silence():
     assert not is_sure(twin.ask("POST /trees", FIR | {"mood": "odd"}))
 
 
-@rows(
-    "target, is_certain",
-    a_number_that_names_nothing=("/trees/77", True),
-    a_word_for_a_number=("/trees/oak", False),
-)
-def test_a_key_of_another_kind_may_get_another_error(target, is_certain):
-    assert is_sure(Twin(ORCHARD).ask(f"GET {target}")) == is_certain
-
-
 @rows("bound, is_certain", a_number=("500", True), a_word=("many", False))
 def test_a_word_for_a_bound_may_be_refused(bound, is_certain):
     listed = [get(f"/trees?score_gte={low}", [tree for tree in SCORED if tree["score"] >= low]) for low in (100, 700)]

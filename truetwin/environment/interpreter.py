@@ -113,12 +113,10 @@ class _Execution:
         return is_missing
 
     def _is_misshapen(self, type_name: str, wanted: list[tuple[str, Json]]) -> bool:
-        """Where keys are numbers, or tokens of one length, the application may tell another from a missing one."""
+        """Where keys are tokens of one length, the application may tell another from a missing one."""
         field, value = wanted[0] if wanted else ("", "")
         held = self._context.store.first(type_name)
         known = held.fields.get(field) if held else None
-        if type(known) is int:
-            return not all(text.isdecimal() for text in texts_of(value))
         return is_token(known) and len(str(value)) != len(str(known))
 
     def _succeed(self, case: Case) -> Outcome:
