@@ -182,3 +182,21 @@ def test_a_failure_that_quotes_the_call_is_masked(judge):
         "return listed(query)", "raise ValueError(request.target)", probes=[["/items?access_token=hunter2"]]
     )
     assert f"access_token={MASK}" in failed(verdict)[1]
+
+
+@pytest.mark.parametrize(("page", "asks_for_more"), [(10, False), (10, True), (3, True)])
+def test_a_list_that_the_default_page_cuts_need_not_hold_every_match(tmp_path, page, asks_for_more):
+    items = [{"id": index, "kind": "old" if index in (1, 12) else f"k{index % 2}"} for index in range(1, 13)]
+    first, old = call("GET /items", items[:page]), call("GET /items?kind=old", [items[0], items[-1]])
+    whole = [call("GET /items?limit=99", items)] * asks_for_more
+    (tmp_path / "c.toml").write_text('[[relation]]\nkind = "subset"\ntool = "get_items"\nparameter = "kind"\n')
+    rest = call(f"GET /items?offset={page}", items[page : 2 * page])
+    capture = write_har(tmp_path / "capture.har", [first, rest, *whole, old])
+    verdict = truetwin.judge(capture, write_har(tmp_path / "p.har", [old]), config=tmp_path / "c.toml", min_kill=0)
+    assert (verdict.checks[0].held, failed(verdict)) == (1, None)
+
+
+@pytest.mark.parametrize(("flags", "title"), [((), "stall"), (("--name", "shop"), "shop")])
+def test_a_local_application_is_headed_as_in_a_report(cli, tmp_path, flags, title):
+    write_har(tmp_path / "stall.har", [call("GET http://127.0.0.1:8000/items", [{"id": 1}])])
+    assert cli("gate", "stall.har", *flags).stdout.startswith(f"{title}: ")

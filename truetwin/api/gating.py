@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from truetwin.actors.script import read_probe
@@ -97,7 +98,8 @@ def judge(
         require_verified,
         float(max_drop) if held_out else None,
     )
-    target = (name or "").strip() or source.manifest.name
+    given_name = (name or "").strip()
+    target, title = given_name or source.manifest.name, given_name or source.provenance.title
     configured = load_options({"config": keywords.get("config")})
     digests = _digests_of(candidate, source, judged, settings, configured, target)
     if held_out:
@@ -120,6 +122,7 @@ def judge(
             probes=judged,
             checks=checks,
             digests=digests,
+            title=UNSET if title == target else title,
         )
         verdict = sealed(verdict)
         if file:

@@ -23,9 +23,6 @@ from truetwin.surface.router import Router
 from truetwin.values.secrets import masked_text
 from truetwin.values.urls import query_of, query_pairs
 
-_SMALLEST_DEFAULT_PAGE = 10
-"""A shorter list is taken to be whole, since hardly any application pages by less."""
-
 
 def call_text(request: Request) -> str:
     return masked_text(f"{request.method} {request.target}")
@@ -136,5 +133,4 @@ def holds(question: Question, answers: Sequence[Response | None], live: LiveRead
         return is_sorted(items, relation.field, relation.descending)
     if set(keys_of(items)) <= set(keys_of(looser)):
         return True
-    # The longest live list may be the application's default page, which need not hold every match.
-    return None if len(looser) == live.lists[relation.tool].longest >= _SMALLEST_DEFAULT_PAGE else False
+    return None if live.lists[relation.tool].may_be_a_page(len(looser)) else False

@@ -16,6 +16,8 @@ from truetwin.values.vocabulary import OWN_ID_NAMES
 
 _LONGEST_SPAN = 200
 """Reads are compared in pairs, so a longer stretch without a write is looked at in parts."""
+_SMALLEST_DEFAULT_PAGE = 10
+"""A shorter list is taken to be whole unless paging gave a longer one, since hardly any application pages by less."""
 
 RelationExample = tuple[Relation, bool]
 """With whether it held there."""
@@ -50,6 +52,13 @@ class Lists(Frozen, frozen=True):
     numbers: dict[str, tuple[Json, ...]] = {}  # noqa: RUF012 (msgspec copies an empty default)
     """The values of each numeric field, in order."""
     bounded: tuple[Bounded, ...] = ()
+    longest_unpaged: int = 0
+    """Of the calls that asked for no page."""
+
+    def may_be_a_page(self, length: int) -> bool:
+        """Whether a list of this length, for a call that asks for no page, may have been cut by the default one."""
+        page = self.longest_unpaged or self.longest
+        return length == page and (page >= _SMALLEST_DEFAULT_PAGE or page < self.longest)
 
     def joined(self, reading: LiveRead) -> "Lists":
         items, found = reading.items or [], defaultdict(list)
@@ -59,7 +68,8 @@ class Lists(Frozen, frozen=True):
                     found[field].append(value)
         numbers = {field: tuple(sorted({*self.numbers.get(field, ()), *values})) for field, values in found.items()}
         bounded = (*self.bounded, *_bounded(reading, found))
-        return Lists(max(self.longest, len(items)), self.numbers | numbers, bounded)
+        unpaged = max(self.longest_unpaged, 0 if reading.is_paged else len(items))
+        return Lists(max(self.longest, len(items)), self.numbers | numbers, bounded, unpaged)
 
 
 class ReadFacts(Frozen, frozen=True):

@@ -2,6 +2,8 @@
 
 from typing import Literal, TypeAlias
 
+from msgspec import UNSET, UnsetType
+
 from truetwin.messages.base import Frozen
 from truetwin.messages.events import Rules
 
@@ -92,3 +94,5 @@ class Verdict(Frozen, frozen=True):
     digests: Digests
     digest: str = ""
     """Of all the other members."""
+    title: str | UnsetType = UNSET
+    """What reports call the target, where that is not its name."""

@@ -28,7 +28,7 @@ def _conclusion(verdict: Verdict) -> Line:
 
 def verdict_lines(verdict: Verdict, verbose: bool) -> Iterator[Line]:
     candidate = "learned environment" if verdict.candidate == "learned" else verdict.candidate
-    yield line((verdict.target, "bold"), f": {candidate}, {verdict.settings.rules.name} rules")
+    yield line((verdict.title or verdict.target, "bold"), f": {candidate}, {verdict.settings.rules.name} rules")
     yield BLANK
     for check in verdict.checks:
         yield line(f"{check.name:11}", _status(check), check.summary)
