@@ -98,14 +98,14 @@ def add(
     if template.method is None:
         raise InputError(f"a new tool needs a method, as in 'GET {route}'.")
     schemas = _query_schemas(query)
-    replacing = _decorator("replace", (route,))
+    answering = _decorator("add", (route,))
 
     def declare(function: _ToolFunction) -> _ToolFunction:
         overrides = loading.get()
         if overrides and overrides.is_written(function):
             sentence = description or inspect.getdoc(function) or ""
             overrides.declare(NewTool(template, name, sentence, schemas, plain_json(body)))
-            replacing(function)
+            answering(function)
         return function
 
     return declare

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import truetwin
-from tests.overrides.conftest import ANN, BOB, POSTS, PROBE, post
+from tests.overrides.conftest import PROBE, post
 from tests.recordings import Text, call, write_har
 
 HOSTILE = "\"\"\"'''\nraise SystemExit\r1/0\x00\x0c\u2028\u202e\ud800\x1b[2J \\"
@@ -71,12 +71,15 @@ def test_the_wanted_answer_can_be_returned_as_it_is_shown(blog, probe, tmp_path,
     assert truetwin.compare(blog, probe, overrides=path).summary.agreement == 1
 
 
-def test_what_a_call_without_its_body_may_explain_comes_last_and_says_so(blog, probe, tmp_path):
+def test_what_follows_from_a_call_without_its_body_gets_no_function(blog, probe, tmp_path):
     unrecorded = call("DELETE /posts", {})
     unrecorded["request"]["bodySize"] = 12
-    emptied = call("GET /posts", POSTS[:1])
-    write_har(probe, [call("GET /authors", [ANN, BOB], status=403), unrecorded, emptied, emptied, call("GET /new", {})])
-    truetwin.compare(blog, probe, scaffold=tmp_path / "start.py")
-    examples = re.findall(r"# probe.har#(\d): \S+ \S+( The twin never got #1)?", (tmp_path / "start.py").read_text())
-    assert [(step, bool(note)) for step, note in examples[-2:]] == [("2", True), ("3", True)]
-    assert sorted(examples[:-2]) == [("0", ""), ("4", "")]
+    truetwin.compare(blog, write_har(probe, [unrecorded, call("GET /posts", [])]), scaffold=tmp_path / "start.py")
+    text = (tmp_path / "start.py").read_text()
+    assert "Record the probe again" in text and "def " not in text
+
+
+def test_a_long_answer_of_the_twin_is_left_out(tmp_path, probe):
+    capture = write_har(tmp_path / "long.har", [call("GET /about", {"text": "word " * 100})])
+    truetwin.compare(capture, write_har(probe, [call("GET /about", {}, status=403)]), scaffold=tmp_path / "start.py")
+    assert "twin = (200, ...)" in (tmp_path / "start.py").read_text()

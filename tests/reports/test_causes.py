@@ -1,7 +1,7 @@
 import pytest
 
 import truetwin
-from tests.recordings import call
+from tests.recordings import Text, call
 
 PETS = [{"id": 1, "name": "Rex"}, {"id": 2, "name": "Tom"}]
 KIT = {"id": 3, "name": "Kit"}
@@ -94,3 +94,33 @@ def test_a_difference_says_where_it_is_on_both_sides(diff):
     [step] = diff([call("GET /a", live)], [call("GET /a", [{"name": "b", "n": 2}])]).probes[0].results
     length, value = step.differences
     assert (length.only_live, length.only_env, value.pointer, value.env_pointer) == ((0,), (), "/1/n", "/0/n")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "follows"),
+    [
+        pytest.param("DELETE /pets", 200, 0, id="a write"),
+        pytest.param("DELETE /pets/2", 200, 0, id="of one entity"),
+        pytest.param("DELETE /pets", 400, None, id="that failed"),
+        pytest.param("DELETE /toys", 200, None, id="of other things"),
+        pytest.param("POST /pets/search", 200, None, id="a search"),
+    ],
+)
+def test_a_write_without_its_body_is_charged_with_the_reads_that_differ_after_it(compare, line, status, follows):
+    lost = call(line, {}, status=status)
+    lost["request"]["bodySize"] = 12
+    report = compare(READS, [lost, call("GET /pets", PETS[:1]), call("GET /pets", PETS[:1])])
+    [cause] = report.causes
+    assert [it.follows for it in report.probes[0].results] == [follows, follows]
+    charged = ("skipped", "record", 0, 2, 0) if follows == 0 else ("list", "override", 2, 0, 2)
+    assert (cause.kind, cause.remedy, cause.steps, cause.following, cause.sure + cause.guesses) == charged
+
+
+def test_a_list_inside_an_error_is_no_listing(diff):
+    live, other = (call("GET /pets", {"at": at}, status=422) for at in (["query"], ["query", "a"]))
+    assert steps_of(diff([live], [other])) == [("`get_pets` answers 422 with another body", None)]
+
+
+def test_a_text_is_told_from_a_json_string_that_reads_the_same(diff):
+    [cause] = diff([call("GET /a", Text("ok"), type="text/plain")], [call("GET /a", "ok")]).causes
+    assert cause.detail == 'live "ok" as text, env "ok" as json'

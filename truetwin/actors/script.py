@@ -18,7 +18,7 @@ from truetwin.messages.events import (
     UnobservedReason,
 )
 from truetwin.messages.hints import Survey
-from truetwin.messages.http import Exchange, Recording, UnusableRecord
+from truetwin.messages.http import WRITE_METHODS, Exchange, Recording, UnusableRecord
 from truetwin.messages.options import Options
 from truetwin.messages.steps import LoadProbe, OpenSession, ReadProbe
 from truetwin.surface.groups import primary_origin
@@ -30,6 +30,7 @@ Script: TypeAlias = Iterator[ProbeEvent | OpenSession]
 class _Skip(NamedTuple):
     ordinal: int
     reason: UnobservedReason
+    lost_write: tuple[str, str] | None = None
 
 
 class _PlannedStep(Frozen, frozen=True):
@@ -64,12 +65,18 @@ def _sorted_out(recording: Recording) -> _Sorted:
     return _Sorted(CallSequence(calls), skips)
 
 
+def _without_body(call: Exchange) -> _Skip:
+    request = call.request
+    is_lost = request.method in WRITE_METHODS and call.response is not None and call.response.status < 400
+    return _Skip(call.ordinal, "request-body-unrecorded", (request.method, request.path) if is_lost else None)
+
+
 def _plan(live: _Sorted, other: _Sorted | None) -> Iterator[_PlannedStep | _Skip]:
     ours, skips = live
     if other is None:
         for at, call in enumerate(ours.exchanges):
             yield from skips.get(at, ())
-            yield _PlannedStep(call) if call.request.body.is_known else _Skip(call.ordinal, "request-body-unrecorded")
+            yield _PlannedStep(call) if call.request.body.is_known else _without_body(call)
     else:
         theirs, aligned = other.calls, align(ours, other.calls)
         our_ids = ours.id_segments(theirs)
@@ -124,7 +131,7 @@ def script_of(command: LoadProbe, options: Options) -> Script:
     steps = 0
     for item in plan:
         if isinstance(item, _Skip):
-            yield RecordSkipped(probe=probe, ordinal=item.ordinal, reason=item.reason)
+            yield RecordSkipped(probe=probe, ordinal=item.ordinal, reason=item.reason, lost_write=item.lost_write)
             continue
         yield StepLoaded(
             probe=probe,

@@ -1,7 +1,6 @@
 """From a report's causes to a starting file of overrides, with the examples that each function must satisfy."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +21,7 @@ from truetwin.messages.calls import Answer
 from truetwin.messages.events import Event, ProbeEvent
 from truetwin.messages.http import Exchange, Response
 from truetwin.messages.manifest import Tool
-from truetwin.messages.report import Cause, Mend, ProbeReport, Report, StepResult
+from truetwin.messages.report import Cause, Mend, Report, StepResult
 from truetwin.messages.steps import Compared, finished_steps, segment_collector
 from truetwin.reports.scaffold import Stub, StubExample, scaffold_text
 from truetwin.reports.words import described, named, step_id
@@ -41,8 +40,6 @@ _MAX_ENTITIES = 4
 _MAX_DIFFERENCES = 5
 _MAX_TWINS_BODY = 300
 """In characters. Of a longer one, the status or the differences say what is wrong."""
-_FROM_THE_STATE = ("status", "list", "field")
-"""The kinds of cause that a missed write can give."""
 _MIN_SHARED_MEMBERS = 0.5
 """An object that has less in common with an entity is of another type, which happens to share a key."""
 
@@ -52,8 +49,6 @@ class _Step(NamedTuple):
     result: StepResult
     so_far: list[Compared]
     """Its probe, up to and with it."""
-    missed: int | None
-    """An earlier call that the twin never got, which may be all that is wrong."""
 
 
 class Scaffold:
@@ -83,8 +78,7 @@ class Scaffold:
         groups: dict[Mend | str, list[Cause]] = {}
         for cause in report.causes:
             groups.setdefault(_possible(cause, twin) or cause.title, []).append(cause)
-        mendable = _mendable_steps(report)
-        ranked = sorted(groups.items(), key=lambda group: -sum(mendable[cause.title] for cause in group[1]))
+        ranked = sorted(groups.items(), key=lambda group: -sum(cause.steps + cause.following for cause in group[1]))
         stubs = [
             self._stub(mend if isinstance(mend, Mend) else None, causes, report, twin)
             for mend, causes in ranked[:MAX_STUBS]
@@ -101,7 +95,7 @@ class Scaffold:
                 raise
 
     def _stub(self, mend: Mend | None, causes: list[Cause], report: Report, twin: Twin) -> Stub:
-        by_cause = [sorted(self._steps_of(cause, report), key=lambda step: step.missed is not None) for cause in causes]
+        by_cause = [list(self._steps_of(cause, report)) for cause in causes]
         # One of each cause first.
         steps = [found[rank] for rank in range(MAX_EXAMPLES) for found in by_cause if rank < len(found)]
         steps = steps[: max(MAX_EXAMPLES, len(causes))]
@@ -118,36 +112,12 @@ class Scaffold:
             for result in probe.results:
                 if result.cause == cause.title and result.follows is None and result.ordinal in positions:
                     so_far = steps[: positions[result.ordinal] + 1]
-                    yield _Step(step_id(name, result.ordinal), result, so_far, _missed_before(result, cause, probe))
-
-
-def _missed_before(result: StepResult, cause: Cause, probe: ProbeReport) -> int | None:
-    """A call without its body cannot be made again, so what it changed is missing from the twin's state."""
-    missed = (call.ordinal for call in probe.unobserved if call.reason == "request-body-unrecorded")
-    earlier = [ordinal for ordinal in missed if ordinal < result.ordinal]
-    return earlier[-1] if earlier and cause.kind in _FROM_THE_STATE else None
-
-
-def _mendable_steps(report: Report) -> Counter[str]:
-    """For each cause's title, how many steps an override is known to gain."""
-    causes = {cause.title: cause for cause in report.causes}
-    return Counter(
-        result.cause
-        for probe in report.probes
-        for result in probe.results
-        if result.cause and _missed_before(result, causes[result.cause], probe) is None
-    )
+                    yield _Step(step_id(name, result.ordinal), result, so_far)
 
 
 def _title(step: _Step) -> str:
     request = step.so_far[-1].sent
-    title = f"{step.id}: {request.method} {decode_segment(request.path)}"
-    if step.missed is None:
-        return title
-    return (
-        f"{title}. The twin never got #{step.missed}, whose body was not recorded. "
-        "If that call explains this, no override mends it: record the probe again."
-    )
+    return f"{step.id}: {request.method} {decode_segment(request.path)}"
 
 
 def _possible(cause: Cause, twin: Twin) -> Mend | None:

@@ -128,4 +128,7 @@ def _compare_other_bodies(live: Body, env: Body, walk: Walk, as_text: bool) -> N
     if live.kind == env.kind == "text" and as_text:
         walk.compare(live.text, env.text)
     elif not (env.is_known and live.data == env.data and (live.kind == "json") == (env.kind == "json")):
-        walk.findings.remark("value", (), _described(live), _described(env))
+        ours, theirs = _described(live), _described(env)
+        if ours == theirs and live.kind != env.kind:
+            ours, theirs = f"{ours} as {live.kind}", f"{theirs} as {env.kind}"
+        walk.findings.remark("value", (), ours, theirs)

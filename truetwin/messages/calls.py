@@ -59,7 +59,7 @@ class Call(Frozen, frozen=True):
     arguments: Json = None
 
 
-OverrideKind: TypeAlias = Literal["field", "guard", "wrap", "replace", "start"]
+OverrideKind: TypeAlias = Literal["field", "guard", "wrap", "replace", "add", "start"]
 
 
 OVERRIDE_FAILED = "An override failed: "

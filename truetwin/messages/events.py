@@ -146,6 +146,8 @@ class RecordSkipped(ProbeEvent, frozen=True, kw_only=True, tag="record-skipped")
 
     ordinal: int
     reason: UnobservedReason
+    lost_write: tuple[str, str] | None = None
+    """The method and path, where the application took a write that the environment therefore never gets."""
 
 
 class ProbeClosed(ProbeEvent, frozen=True, kw_only=True, tag="probe-closed"):

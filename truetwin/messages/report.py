@@ -11,7 +11,7 @@ REPORT_FORMAT = "truetwin-report"
 REPORT_VERSION = 1
 
 CauseKind: TypeAlias = Literal[
-    "withheld", "no-tool", "refused", "failed", "request", "replayed", "status", "list", "field"
+    "withheld", "no-tool", "refused", "failed", "request", "skipped", "replayed", "status", "list", "field"
 ]
 
 
@@ -80,7 +80,7 @@ class Cause(Frozen, frozen=True):
     following: int
     """The later steps that differ after those."""
     example: str
-    """The id of the first such step."""
+    """The id of the first such step. For a write that was skipped, of the first that follows from it."""
     detail: str
     """What differed there."""
     advice: str | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from http import HTTPStatus
 
 from msgspec.structs import replace
 
@@ -28,6 +29,7 @@ _FIELD_PROBLEMS = {
 }
 _MAX_ARGUMENTS = 50
 _REPLAY_ADVICE = "A replay shows no write. Leave out --replay-only, or add this very call to the capture."
+_LOST_WRITE_ADVICE = "Record the probe again with a recorder that keeps this body, such as `truetwin record`."
 
 
 class StepReason(Frozen, frozen=True):
@@ -53,10 +55,20 @@ def _last_name(pointer: str) -> str:
 
 def tool_of(result: StepResult) -> str:
     """Its route, for a call that has no tool."""
-    if result.tool:
-        return result.tool
-    segments = ("*" if looks_like_an_id(segment) or "%" in segment else segment for segment in segments_of(result.path))
-    return f"{result.method} {path_of(segments)}"
+    return result.tool or route_of(result.method, result.path)
+
+
+def route_of(method: str, path: str) -> str:
+    """With a `*` for each segment that looks like a value."""
+    segments = ("*" if looks_like_an_id(segment) or "%" in segment else segment for segment in segments_of(path))
+    return f"{method} {path_of(segments)}"
+
+
+def lost_write_cause(method: str, path: str) -> Cause:
+    """It is no step, so it costs only those that follow from it, and the first of them becomes its example."""
+    route = route_of(method, path)
+    title = f"`{route}` is skipped, since the probe lacks its body"
+    return Cause(title, "skipped", route, (route,), 0, 0, "", "", _LOST_WRITE_ADVICE, remedy="record")
 
 
 def reason_of(step: Compared, result: StepResult) -> StepReason:
@@ -82,6 +94,8 @@ def reason_of(step: Compared, result: StepResult) -> StepReason:
     if outcome.source == "recording":
         return StepReason("replayed", tool, "is answered by a recording", first)
     if listed := found.get("length") or found.get("order"):
+        if (result.live_status or 0) >= HTTPStatus.BAD_REQUEST:
+            return StepReason("field", tool, f"answers {result.live_status} with another body", listed)
         return StepReason("list", tool, _LIST_PROBLEMS[listed.category], listed)
     if field := field_of(first):
         return StepReason("field", field, _FIELD_PROBLEMS[first.category], first)
@@ -138,10 +152,12 @@ def ranked(opened: RunOpened, probes: Iterable[ProbeReport]) -> tuple[Cause, ...
         for cause in probe.causes
     )
     if opened.derivations is None:
-        return tuple(replace(cause, advice=_plain_advice(opened, cause)) for cause in causes)
+        return tuple(replace(cause, advice=cause.advice or _plain_advice(opened, cause)) for cause in causes)
     diagnosis = Diagnosis(opened.derivations, opened.advice, opened.environment.overrides is not None)
 
     def diagnosed(cause: Cause) -> Cause:
+        if cause.kind == "skipped":
+            return cause
         name = cause.example.rpartition("#")[0]
         probe = named_probes[name]
         last = [step_id(name, result.ordinal) for result in probe.results].index(cause.example)

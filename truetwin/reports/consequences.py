@@ -4,7 +4,7 @@ A write that one side made and the other did not leaves two states, so later cal
 This is an estimate from names and ids. It ranks the causes, and never changes a verdict.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from truetwin.messages.calls import Answer
@@ -40,8 +40,11 @@ def _succeeded(status: int | None) -> bool:
 
 def _nouns(step: Compared) -> list[str]:
     """What the path is about, from the outside in."""
-    parameters = step.matched.route.parameters if step.matched.route else ()
-    segments = enumerate(trimmed_segments(step.loaded.exchange.request.path))
+    return _nouns_in(step.loaded.exchange.request.path, step.matched.route.parameters if step.matched.route else ())
+
+
+def _nouns_in(path: str, parameters: Container[int] = ()) -> list[str]:
+    segments = enumerate(trimmed_segments(path))
     return [noun for index, segment in segments if index not in parameters and (noun := noun_of_path(segment))] or [""]
 
 
@@ -82,6 +85,11 @@ class Consequences:
             self._titles.add(reason.title)
         return root
 
+    def note_lost_write(self, path: str, root: Root) -> None:
+        """One that the application made, and that was never sent to the environment."""
+        if trimmed_segments(path)[-1] not in QUERY_SEGMENTS:
+            self._note_one_sided(_nouns_in(path), root)
+
     def _earlier(self, step: Compared, result: StepResult, reason: StepReason) -> Root | None:
         if reason.kind == "failed":
             return self._breakdown
@@ -109,14 +117,18 @@ class Consequences:
             yield self._by_parent.get(noun)
 
     def _note_write(self, step: Compared, result: StepResult, root: Root) -> None:
-        *parents, noun = _nouns(step)
+        nouns = _nouns(step)
         made_there = _succeeded(result.env_status) and result.source != "recording"
         if _succeeded(result.live_status) == made_there:
             if made_there:
                 for found in result.differences:
-                    self._by_field.setdefault((noun, field_of(found)), root)
+                    self._by_field.setdefault((nouns[-1], field_of(found)), root)
             return
-        self._by_noun[noun] = root
-        self._by_parent.update(dict.fromkeys(parents[-1:], root))
+        self._note_one_sided(nouns, root)
         for key in _own_ids(step.loaded.exchange):
             self._by_id.setdefault(key, root)
+
+    def _note_one_sided(self, nouns: list[str], root: Root) -> None:
+        *parents, noun = nouns
+        self._by_noun[noun] = root
+        self._by_parent.update(dict.fromkeys(parents[-1:], root))

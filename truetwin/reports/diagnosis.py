@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from truetwin.messages.calls import OVERRIDE_FAILED
 from truetwin.messages.events import Advice, Derivations, FieldRule, ToolRules
+from truetwin.messages.http import WRITE_METHODS
 from truetwin.messages.report import Cause, Mend, StepResult
 from truetwin.surface.naming import distinct_names
-from truetwin.values.names import singular
+from truetwin.values.names import noun_of, noun_of_path, singular
 from truetwin.values.pointers import pointer_of, tokens_of
 from truetwin.values.urls import path_of, segments_of
 
@@ -77,6 +78,17 @@ def _named(rules: Sequence[FieldRule], kind: str, names: Sequence[str]) -> Itera
         for field in rule.fields:
             if rule.type == kind and field in wanted:
                 yield field, rule.expression.replace(".*", f".{field}") if rule.fields[1:] else rule.expression
+
+
+def _is_given(field: str, setter: str) -> bool:
+    """Whether its value comes with the write: from a member that recorded calls sent, or from the clock."""
+    member = f"args.body.{field}"
+    is_sent = re.search(rf"{re.escape(member)}\b", setter) and f"guess({member})" not in setter
+    return bool(is_sent) or "now(" in setter
+
+
+def _writing_overrides(step: StepResult) -> str:
+    return ", ".join(str(override) for override in step.overrides if override.kind not in ("field", "guard"))
 
 
 class Diagnosis:
@@ -153,7 +165,10 @@ class Diagnosis:
             if expression.startswith(_PYTHON_FIELD):
                 return Diagnosed(at_fault=expression.removeprefix(_PYTHON_FIELD))
             return Diagnosed((f"{kind}.{field} = {expression}",), mend=Mend("field", (kind, field)))
-        setters = list(self._setters(kind, names, steps))[:_MAX_EXPRESSIONS]
+        writes = [step for step in reversed(steps) if self._writes_to(kind, step)]
+        if overrides := self._last_set_by_overrides(kind, names, writes):
+            return Diagnosed(at_fault=overrides)
+        setters = list(self._setters(kind, names, writes))[:_MAX_EXPRESSIONS]
         if not setters:
             mend = None if names[1:] else Mend("field", (kind, names[0]))
             return Diagnosed((f"{kind}.{names[0]} is stored, and no write so far is known to set it",), mend=mend)
@@ -161,14 +176,36 @@ class Diagnosis:
         # What an earlier step sent is not known here.
         reasons = ("value", "unsent" if field in sent else "default") if tool == rules.tool else ("value",)
         texts = tuple(f"{tool} sets {kind}.{field} = {expression}" for tool, field, expression in setters)
-        # What a client sends, and the time of a write, follow from no other data.
-        mend = Mend("wrap", (tool,)) if field in sent or "now(" in setter else Mend("field", (kind, field))
+        # A `field` replaces the recorded values too, so it is only for what several writes change and no client sends.
+        changing = {name for name, other in self._tools.items() if any(_named(other.sets, kind, names))}
+        is_derived = changing | {writes[0].tool} != {tool} and field not in sent and not _is_given(field, setter)
+        mend = Mend("field", (kind, field)) if is_derived else Mend("wrap", (tool,))
         return Diagnosed(texts, self._advised(tool, reasons, [field]), mend)
 
-    def _setters(self, kind: str, names: Sequence[str], steps: Sequence[StepResult]) -> Iterator[tuple[str, str, str]]:
+    def _sets(self, step: StepResult) -> Sequence[FieldRule]:
+        rules = self._tools.get(step.tool or "")
+        return rules.sets if rules else ()
+
+    def _writes_to(self, kind: str, step: StepResult) -> bool:
+        """What an override writes is not in the log, so it goes by what the path is about."""
+        if not step.env_status or step.env_status >= HTTPStatus.BAD_REQUEST:
+            return False
+        is_overridden = step.method in WRITE_METHODS and _writing_overrides(step)
+        is_about_it = is_overridden and noun_of(kind) in map(noun_of_path, segments_of(step.path))
+        return bool(is_about_it) or any(rule.type == kind for rule in self._sets(step))
+
+    def _last_set_by_overrides(self, kind: str, names: Sequence[str], writes: Sequence[StepResult]) -> str | None:
+        """Those of the latest write that had any, unless a learned write has set the field anew since."""
+        for step in writes:
+            if overrides := _writing_overrides(step):
+                return f"{overrides}, which wrote at #{step.ordinal}"
+            if any(f"self.{field}" not in setter for field, setter in _named(self._sets(step), kind, names)):
+                break
+        return None
+
+    def _setters(self, kind: str, names: Sequence[str], writes: Sequence[StepResult]) -> Iterator[tuple[str, str, str]]:
         """The last write that sets the field, and those before it for as long as each may have kept the old value."""
-        succeeded = (step.tool for step in reversed(steps) if step.env_status and step.env_status < 400)
-        for tool in dict.fromkeys(tool for tool in succeeded if tool in self._tools):
+        for tool in dict.fromkeys(step.tool for step in writes if step.tool in self._tools):
             for field, expression in _named(self._tools[tool].sets, kind, names):
                 yield tool, field, expression
                 if f"self.{field}" not in expression:

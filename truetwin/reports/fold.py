@@ -20,9 +20,9 @@ from truetwin.messages.report import (
 )
 from truetwin.messages.steps import Compared, finished_steps
 from truetwin.messages.verdicts import CATEGORIES, Difference, Normalised
-from truetwin.reports.causes import cause_of, merged, ranked, reason_of
-from truetwin.reports.consequences import Consequences
-from truetwin.reports.words import is_guess, per_mille, step_id
+from truetwin.reports.causes import cause_of, lost_write_cause, merged, ranked, reason_of
+from truetwin.reports.consequences import Consequences, Root
+from truetwin.reports.words import described, is_guess, per_mille, step_id
 from truetwin.values.secrets import masked_text, unmatched_in_all, without_unmatched
 
 
@@ -81,6 +81,12 @@ class _ProbeCauses:
         self._consequences = Consequences()
         self._own: list[Cause] = []
         self._following: Counter[str] = Counter()
+        self._lost: dict[str, Cause] = {}
+
+    def note_lost_write(self, ordinal: int, method: str, path: str) -> None:
+        cause = lost_write_cause(method, path)
+        self._lost[cause.title] = cause
+        self._consequences.note_lost_write(path, Root(ordinal, cause.title))
 
     def of(self, step: Compared, result: StepResult) -> StepResult:
         reason = reason_of(step, result)
@@ -88,10 +94,13 @@ class _ProbeCauses:
             result = replace(
                 result, wrong="guess" if all(is_guess(result, found) for found in result.differences) else "sure"
             )
+        own_id = step_id(self._label, result.ordinal, result.only_in_other)
         if root := self._consequences.root_of(step, result, reason):
+            if lost := self._lost.pop(root.title, None):
+                self._own.append(replace(lost, example=own_id, detail=described(reason.evidence)))
             self._following[root.title] += 1
             return replace(result, cause=root.title, follows=root.ordinal)
-        self._own.append(cause_of(reason, step, result, step_id(self._label, result.ordinal, result.only_in_other)))
+        self._own.append(cause_of(reason, step, result, own_id))
         return replace(result, cause=reason.title)
 
     def merged(self) -> tuple[Cause, ...]:
@@ -109,6 +118,8 @@ def fold_probe(segment: Sequence[ProbeEvent]) -> ProbeReport:
     for event in segment:
         if type(event) is RecordSkipped:
             unobserved.append(Unobserved(event.ordinal, event.reason))
+            if event.lost_write:
+                causes.note_lost_write(event.ordinal, *event.lost_write)
         elif type(event) is StepCompared:
             step = next(steps)
             mapped, conflicts = step.learned.mapped, conflicts + step.learned.conflicts

@@ -63,7 +63,7 @@ class StubExample(NamedTuple):
 
 class Stub(NamedTuple):
     mend: Mend | None
-    """None where an override that is there already is at fault."""
+    """None where no new override would help."""
     causes: Sequence[Cause]
     examples: Sequence[StubExample]
 
@@ -149,10 +149,10 @@ def _literal_lines(start: str, value: Json, end: str = "") -> list[str]:
 
 
 class _Omitted(NamedTuple):
-    amount: int
+    amount: int | None = None
 
     def __repr__(self) -> str:
-        return f"...{self.amount} more"
+        return f"...{self.amount} more" if self.amount else "..."
 
 
 def _fitting(value: Json) -> Json:
@@ -164,6 +164,8 @@ def _fitting(value: Json) -> Json:
 
 
 def _shortened(value: Json, items: int, members: int) -> Json:
+    if value is ...:
+        return _Omitted()
     if type(value) is dict:
         kept = {name: _shortened(member, items, members) for name, member in list(value.items())[:members]}
         return kept | ({"...": _Omitted(len(value) - members)} if len(value) > members else {})

@@ -82,14 +82,15 @@ def verdict_of(result: StepResult) -> str:
 
 
 def cost_of(cause: Cause, quoted: Callable[[str], str] = str) -> str:
+    later = f"{counted(cause.following, 'later step differs', 'later steps differ')} after it"
+    if not cause.steps:
+        return later
     calls = counted(cause.steps, "call")
     if cause.kind == "field" and cause.subject not in cause.tools:
         calls += f" of {quoted(cause.tools[0]) if len(cause.tools) == 1 else counted(len(cause.tools), 'tool')}"
     if wrong := wrong_answers(cause.guesses, cause.sure):
         calls += f" ({wrong})"
-    if not cause.following:
-        return calls
-    return f"{calls}, and {counted(cause.following, 'later step differs', 'later steps differ')} after it"
+    return f"{calls}, and {later}" if cause.following else calls
 
 
 def source_of(result: StepResult) -> str:

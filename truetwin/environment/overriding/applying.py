@@ -13,6 +13,7 @@ from truetwin.environment.model import Argument, Model, Operation
 from truetwin.environment.overriding.declarations import Function, NewArguments, NewTool, NewType, Overrides
 from truetwin.environment.overriding.fields import with_fields
 from truetwin.environment.overriding.parts import (
+    REPLACING,
     OverriddenOperation,
     ToolHook,
     hooks_of,
@@ -27,7 +28,7 @@ from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface.corrections import parameter_names, route_of, selected, shape_of, unrecorded_tool
 from truetwin.values.jsonvalue import Json
 
-_ORDER = ("guard", "wrap", "replace")
+_ORDER = ("guard", "wrap", *REPLACING)
 _ANY_BODY = Argument(frozenset({"object", "array", "string", "number", "boolean", "null"}), is_whole=True)
 
 
@@ -103,7 +104,7 @@ def _with_hooks(model: Model, overrides: Overrides) -> Model:
             continue
         for name, selector in chosen.items():
             operation = operations[name]
-            if hook.kind == "replace" and is_replaced(operation):
+            if hook.kind in REPLACING and is_replaced(operation):
                 raise InputError(f"{hook.place}: the tool {name!r} is replaced twice. Keep one function.")
             hooks = (
                 *hooks_of(operation),

@@ -9,6 +9,9 @@ from truetwin.environment.overriding.declarations import Function, NewTool
 from truetwin.messages.base import Frozen
 from truetwin.values.jsonvalue import Json
 
+REPLACING = ("replace", "add")
+"""The kinds of function that answer with nothing that was learned."""
+
 
 class Computation(Protocol):
     function: Function
@@ -54,7 +57,7 @@ def hooks_of(operation: Operation) -> tuple[ToolHook, ...]:
 
 def is_replaced(operation: Operation) -> bool:
     """Whether nothing that was learned of it is served."""
-    return any(hook.function.hook.kind == "replace" for hook in hooks_of(operation))
+    return any(hook.function.hook.kind in REPLACING for hook in hooks_of(operation))
 
 
 def is_hidden(operation: Operation) -> bool:
