@@ -29,6 +29,10 @@ def got(body, status=200, **more):
     return call("GET /api/a", body, status=status, **more)
 
 
+def asked(document, answer=None, **variables):
+    return sent({"variables": variables, "query": document}, {"data": answer})
+
+
 def echoed(name, value):
     return got({"seen": f"it was {SECRET}."}, sent_headers={name: value})
 
@@ -78,7 +82,23 @@ HIDDEN = {
     "a token as the user": answered(rf'{{"clone": "https:\/\/{SECRET}@git.test"}}'),
     "a connection string": got({"dsn": f"Server=db;Password={SECRET};Port=1"}),
     "a signed link": got({"url": f"https://x.test/f?X-Amz-Signature={SECRET}"}),
-    "GraphQL": sent({"query": f'mutation {{ login(user: "a", password: "{SECRET}") {{ id }} }}'}),
+    "GraphQL": asked(f'mutation {{ login(user: "a", password: "{SECRET}") {{ id }} }}'),
+    "a block string": asked(f'mutation {{ login(input: {{password:\n"""{SECRET}"""}}) }}'),
+    "an argument's list": asked(f'mutation {{ revoke(tokens: ["{SECRET}"]) }}'),
+    "a part of what a field names": asked(f'mutation {{ changePassword(new: "{SECRET}") }}'),
+    "a pair as an argument": asked('mutation ($v: String) { set(to: {name: "API_KEY", value: $v}) }', v=SECRET),
+    "a directive": asked(f'{{ me @as(token: """{SECRET}""") }}'),
+    "a comment": asked(f'{{ me }} # password: "{SECRET}"'),
+    "a variable": asked("mutation ($p: String) { login(password: $p) }", p=SECRET),
+    "a variable's own name": asked("mutation ($password: String) { login(credential: $password) }", password="hunter"),
+    "a variable's default": asked(f'mutation ($p: String = "{SECRET}") {{ login(password: $p) }}'),
+    "a variable in a query": call(
+        "GET /api/a?" + urlencode({"variables": json.dumps({"p": SECRET}), "query": "query ($p: ID) { a(jwt: $p) }"}),
+        {},
+    ),
+    "an alias": asked("{ me { t: accessToken } }", {"me": {"t": SECRET}}),
+    "a bare document": posted("application/graphql", f'mutation {{ login(password: """{SECRET}""") }}'),
+    "a malformed document": asked(f'mutation {{ login(password: "{SECRET}"'),
     "NDJSON": answered(f'{{"a":1}}\n{JSON_LOGIN}\n', "application/x-ndjson"),
     "events": answered(f"event: a\ndata: {JSON_LOGIN}\n\n", "text/event-stream"),
     "cut off": answered(f'{{"a":[1],"password":"{SECRET}'),
@@ -123,6 +143,12 @@ KEPT = {
     "preferences": got({"tz": "Europe/Oslo"}, sent_headers={"Cookie": "tz=Europe/Oslo"}),
     "an @ that is no password": call("GET /api/a/hunter2@b", {"url": "ssh://git@x.test/a", "to": "http://x.test/@a"}),
     "a script": answered('a.token=b.token;c={password:"text"}', "text/javascript"),
+    "other arguments": asked('{ token(id: "t0k3n-one") { id } tokens(first: 5000) { id } } # the password'),
+    "a pair of data": asked(f'mutation {{ set(to: {{name: "REGION", value: "{SECRET}"}}) }}'),
+    "another variable": asked('query ($p: ID, $q: ID = "q1w2e3r4") { token(id: $p, or: $q) { id } }', p=SECRET),
+    "a variable's name": asked("mutation ($password: String\n) { login(\npassword: $password\n) }"),
+    "the same in a malformed document": asked("mutation { login(\npassword: $password\n"),
+    "another alias": asked("{ token { t: name } }", {"token": {"t": SECRET}}),
     "a challenge": got({}, 401, headers={"WWW-Authenticate": 'Bearer realm="api", error="invalid_token"'}),
 }
 
@@ -147,6 +173,22 @@ def test_stand_ins_are_numbered_in_order_and_keep_their_type(tmp_path):
     assert wrong.request.body.value == {"password": "REDACTED_refused_password_1"}
     assert list(right.request.body.value.values()) == ["REDACTED_password_2", "REDACTED_password_2", 999000999000001]
     assert (used.request.query, used.response.body.value) == ("t=REDACTED_token_1", {"token": "REDACTED_token_2"})
+
+
+def test_a_document_keeps_its_spelling_and_its_types(tmp_path):
+    document = 'mutation {\n  login(user: "é😀",password: %s otp: %d) { id }\n}'
+    [login] = loaded(tmp_path, asked(document % (r'"a\"b"', 493817)))
+    assert login.request.body.value["query"] == document % ('"REDACTED_password_1"', 999000999000001)
+
+
+@pytest.mark.parametrize(("digest", "hidden"), [("a1", True), ("b2", False)])
+def test_a_persisted_document_names_the_credentials_of_later_calls(tmp_path, digest, hidden):
+    def by_hash(digest, **more):
+        return {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": digest}}, **more}
+
+    first = sent(by_hash("a1", query="mutation ($p: String) { login(password: $p) { t: jwt } }"))
+    _, later = loaded(tmp_path, first, sent(by_hash(digest, variables={"p": "hunter1"}), {"data": {"t": "hunter2"}}))
+    assert ["hunter" not in message.body.text for message in (later.request, later.response)] == [hidden] * 2
 
 
 @pytest.mark.parametrize("password", ["a", "1234", "admin", "password", "postgres", "test12"])

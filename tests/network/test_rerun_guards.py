@@ -114,6 +114,12 @@ def test_a_token_that_was_not_issued_is_not_sent(server, rerun, variables):
     assert lines(server) == ["POST /login"] * 2
 
 
+def test_a_document_gets_its_values_as_literals(server, rerun, variables):
+    document = "mutation { login(password: %s, otp: %d) }"
+    rerun([call("POST /graphql", {}, sent={"query": document % ('"x"', 1234)})], flags=WRITES)
+    assert json.loads(server.seen[0].body) == {"query": document % (json.dumps(PASSWORD, ensure_ascii=False), 493817)}
+
+
 def test_a_value_is_escaped_for_each_text_around_it(server, rerun, variables):
     rerun([posted(FORM, "a=%E9&payload=%7B%22password%22%3A%22x%22%7D")], flags=WRITES)
     assert server.seen[0].body.startswith(b"a=%E9&")

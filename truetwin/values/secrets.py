@@ -1,7 +1,7 @@
 """Which headers and names hold credentials, and how a report hides them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
@@ -9,6 +9,7 @@ from truetwin.values.forms import multipart_fields, place_of
 from truetwin.values.json_text import spliced, value_end
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
+from truetwin.values.pointers import Place
 
 MASK = "***"
 """Stands for a credential-named value in a report. The value itself was compared."""
@@ -46,6 +47,7 @@ _BOOKKEEPING_WORDS = frozenset({"idempotency", "client", "change", "lock", "vers
 _PUBLIC_KEY_WORDS = frozenset(
     {"idempotency", "websocket", "cache", "surrogate", "partition", "row", "routing", "sort", "object", "public"}
 )
+_LABEL_MEMBERS = ("name", "key", "field", "Name", "Key")
 _CREDENTIAL_HEADER_ENDINGS = ("token", "key", "auth", "session", "signature", "csrf", "xsrf", "assertion")
 CREDENTIAL_HINTS = {
     **dict.fromkeys(("pass", "pwd", "secret", "token", "jwt", "cookie", "credential", "sessid", "sessionid"), ""),
@@ -96,6 +98,13 @@ def may_be_a_credential_name(name: str) -> bool:
 def is_credential_field(name: str) -> bool:
     """For a form's field, any part of whose name may be one: `user[password]`, `token[]`."""
     return any(type(part) is str and is_credential_name(part) for part in place_of(name))
+
+
+def inner_place(name: str, members: Mapping[str, Json]) -> Place:
+    """A pair such as `{"name": "password", "value": ...}` is read as the member that it describes."""
+    if name in ("value", "Value"):
+        return *(members[label] for label in _LABEL_MEMBERS if type(members.get(label)) is str), name
+    return place_of(name) if "[" in name else (name,)
 
 
 def passes_a_credential(place: Iterable[str | int]) -> bool:

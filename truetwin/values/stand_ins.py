@@ -4,10 +4,10 @@ It needs no escaping in JSON, a URL or HTML, so it has one spelling however deep
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import words_of
+from truetwin.values.names import is_number_text, words_of
 from truetwin.values.pointers import Place
 
 PREFIX = "REDACTED_"
@@ -60,6 +60,16 @@ def stand_ins_in_text(text: str) -> list[str]:
         return []
     numbers = (name for digits in _NUMBER_STAND_IN.findall(text) for name in stand_ins_in(int(digits)))
     return list(dict.fromkeys((*stand_ins_in(text), *numbers)))
+
+
+def with_numbers(text: str, values: Mapping[str, str]) -> str:
+    """With the given digits in the place of each number's stand-in."""
+
+    def digits(found: re.Match[str]) -> str:
+        given = "".join(values.get(name, "") for name in stand_ins_in(int(found[0])))
+        return given if is_number_text(given) else found[0]
+
+    return _NUMBER_STAND_IN.sub(digits, text)
 
 
 def may_hold_a_stand_in(text: str) -> bool:

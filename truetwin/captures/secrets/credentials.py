@@ -1,11 +1,12 @@
 """Finding credentials by their names and shapes, in JSON, forms, URLs and text, however they are nested."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Protocol
 from urllib.parse import quote, unquote, unquote_plus
 
+from truetwin.captures.secrets.graph import GraphText, graph_text
 from truetwin.values.forms import multipart_fields, place_of, query_fields
 from truetwin.values.json_text import document_in, edited, unescaped
 from truetwin.values.jsonvalue import Json, dumps
@@ -14,6 +15,7 @@ from truetwin.values.pointers import Place, last_name
 from truetwin.values.secrets import (
     CREDENTIAL_HINTS,
     REDACTED_MARK,
+    inner_place,
     is_continuation_name,
     is_credential_name,
     may_be_a_credential_name,
@@ -29,6 +31,8 @@ MIN_SECRET_NUMBER = 1000
 """A PIN has four digits or more. A smaller number under a credential's name is a flag or a count."""
 MAX_NESTED_TEXTS = 8
 """How many texts within texts are decoded. Real ones stop at three or four."""
+GRAPH_QUERY = "query"
+"""The member that holds a GraphQL document."""
 
 _PART_WORDS = frozenset(
     {"value", "plain", "raw", "text", "data", "key", "hash", "first", "second", "new", "old", "current", "confirm"}
@@ -37,7 +41,6 @@ _PART_WORDS = frozenset(
 """Inside a member with a credential's name, these hold the credential, and others describe it."""
 _REPEAT_WORDS = frozenset({"confirm", "confirmation", "repeat", "retype", "verify", "again"})
 _ERROR_WORDS = frozenset({"error", "errors", "violations", "validation"})
-_LABEL_MEMBERS = ("name", "key", "field", "Name", "Key")
 _NO_VALUE = re.compile(
     r"\s*|true|false|null|none|undefined|yes|no|\w{0,8}[*•●]{3,}\w{0,4}|[\[<]?(?:filtered|redacted|hidden)[\]>]?", re.I
 )
@@ -117,19 +120,22 @@ def _may_have_parts(value: Json) -> bool:
     return type(value) is dict or type(value) is list
 
 
-def _inner_place(name: str, members: dict[str, Json]) -> Place:
-    """A pair such as `{"name": "password", "value": ...}` is read as the member that it describes."""
-    if name in ("value", "Value"):
-        return *(members[label] for label in _LABEL_MEMBERS if type(members.get(label)) is str), name
-    return place_of(name) if "[" in name else (name,)
-
-
 def _naming(place: Place) -> str:
     """The name that says what a value is: `password` for /user/password/first, and `id` for /token/id."""
     for token in reversed(place):
         if type(token) is str and not _PART_WORDS.issuperset(words_of(token)):
             return token
     return ""
+
+
+def _of_credentials(meanings: Iterable[tuple[str, Place]]) -> dict[str, Place]:
+    """The names that stand for a credential, but for those that say so themselves."""
+    return {
+        name: place
+        for name, place in meanings
+        if not is_credential_name(name)
+        and (is_credential_name(_naming(place)) or may_be_a_credential_name(_naming(place)))
+    }
 
 
 def _is_about_paging(place: Place) -> bool:
@@ -153,11 +159,23 @@ class Finder:
 
     In an answer, a credential's name may also stand over words about it. Where it mostly does, in an error or a
     script, the finder is `wary`: it takes only a value that is known or looks made up.
+
+    A GraphQL document may give a credential another name. The finder notes these as it meets the document.
     """
 
     def __init__(self, table: StandInTable, is_answer: bool, wary: bool = False) -> None:
         self._table, self._is_answer, self._wary = table, is_answer, wary
         self._depth = 0
+        self.variables: dict[str, Place] = {}
+        self.aliases: dict[str, Place] = {}
+
+    def for_answer(self, wary: bool) -> "Finder":
+        finder = Finder(self._table, is_answer=True, wary=wary)
+        finder.aliases = self.aliases
+        return finder
+
+    def may_find_in(self, text: str) -> bool:
+        return bool(self.variables or self.aliases) or may_hold_a_credential(text)
 
     def value(self, value: Json, place: Place = ()) -> Json:
         """The same object, if it holds no credential."""
@@ -177,9 +195,10 @@ class Finder:
 
     def _object(self, members: dict[str, Json], place: Place) -> Json:
         changes = {}
+        meanings = self.aliases if self._is_answer else self.variables if place[-1:] == ("variables",) else {}
         for name, member in members.items():
-            if _may_have_parts(member) or _is_of_note(name):
-                changed = self.value(member, place + _inner_place(name, members))
+            if name in meanings or _may_have_parts(member) or _is_of_note(name) or name == "variables":
+                changed = self.value(member, place + (meanings.get(name) or inner_place(name, members)))
                 if changed is not member:
                     changes[name] = changed
         return members | changes if changes else members
@@ -214,7 +233,7 @@ class Finder:
 
     def text(self, text: str, place: Place = ()) -> str:
         """For a text of any kind, which may be a document, a form, or prose with URLs in it."""
-        if self._depth >= MAX_NESTED_TEXTS or not may_hold_a_credential(text):
+        if self._depth >= MAX_NESTED_TEXTS or not self.may_find_in(text):
             return text
         self._depth += 1
         try:
@@ -226,6 +245,8 @@ class Finder:
         if (document := document_in(text)) is not None:
             changed = self.value(document, place)
             return text if changed is document else dumps(changed)
+        if place[-1:] == (GRAPH_QUERY,) and (graph := graph_text(text)):
+            return edited(text, sorted(self._graph_edits(text, graph)))
         if parts := list(multipart_fields(text)):
             edits = ((part.start, part.end, self._string(part.value, place + place_of(part.name))) for part in parts)
             return edited(text, edits)
@@ -237,6 +258,16 @@ class Finder:
                 pieces += [self._prose(text[at : line.start(1)], place), self.text(line[1], place)]
                 at = line.end(1)
         return "".join(pieces) + self._prose(text[at:], place)
+
+    def _graph_edits(self, text: str, graph: GraphText) -> Iterator[tuple[int, int, str]]:
+        variables = _of_credentials(graph.variables)
+        self.variables |= variables
+        self.aliases |= _of_credentials(graph.aliases)
+        for literal in graph.literals(variables):
+            if (changed := self.value(literal.value, literal.place)) != literal.value:
+                yield literal.start, literal.end, dumps(changed)
+        for start, end in graph.comments():
+            yield start, end, self._prose(text[start:end], ())
 
     def form(self, text: str, place: Place = ()) -> str:
         """For a query too. Only a value that changes is spelled anew."""
@@ -297,7 +328,8 @@ class Finder:
             value, name = unescaped(found[group]) if group == "quoted" else found[group], _naming(inner)
             is_markup = group == "element" and not text.endswith(("<", ":"), 0, name_end - len(spelled))
             is_word = group == "line" and value.isalpha() and not self._table.knows(value)
-            if not is_markup and not is_word and self._is_credential(value, name, inner):
+            is_syntax = group == "line" and place[-1:] == (GRAPH_QUERY,) and "{" in text
+            if not (is_markup or is_word or is_syntax) and self._is_credential(value, name, inner):
                 yield *found.span(group), str(self._table.replacement(value, name))
                 at = found.end()
             else:

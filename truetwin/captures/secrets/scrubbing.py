@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from truetwin.captures.secrets.credentials import Finder, is_opaque, may_hold_a_credential
+from truetwin.captures.secrets.credentials import GRAPH_QUERY, Finder, is_opaque, may_hold_a_credential
+from truetwin.captures.secrets.graph import persisted_hashes
 from truetwin.captures.secrets.spellings import Occurrences
 from truetwin.messages.http import (
     UNRECORDED,
@@ -159,6 +160,8 @@ class Scrubber:
         """The values that are looked for everywhere, each with its name."""
         self.originals: dict[str, str] = {}
         """By the text of each stand-in that was given out."""
+        self._persisted: dict[str, Finder] = {}
+        """By the hash of the GraphQL document that each has read."""
         self._status = 0
         self._in_answer = False
         self._sent_words: list[str] = []
@@ -236,11 +239,11 @@ class Scrubber:
     def _scrubbed(self, exchange: Exchange) -> Exchange:
         request, response = exchange.request, exchange.response
         self._status, self._in_answer, self._sent_words = response.status if response else 0, False, []
-        request = self._by_names(request, Finder(self, is_answer=False))
+        request, finder = self._sent(request)
         self._in_answer, sent_words = True, self._sent_words[:]
         if response:
             wary = response.status >= 400 or "script" in (response.content_type or "")
-            response = self._by_names(response, Finder(self, is_answer=True, wary=wary))
+            response = self._by_names(response, finder.for_answer(wary))
             response = self._without_echoes(response, request, sent_words) if sent_words else response
         for name, value in (pair for message in messages_of(exchange) for pair in message.headers):
             if is_credential_header(name) and not self._is_kept(name):
@@ -248,20 +251,34 @@ class Scrubber:
                     self.follow(part, part_name)
         return self.without_followed(replace(exchange, request=request, response=response))
 
+    def _sent(self, request: Request) -> tuple[Request, Finder]:
+        """The request without its credentials, and the finder that has read its GraphQL documents."""
+        finder, hashes = Finder(self, is_answer=False), persisted_hashes(request)
+        for earlier in filter(None, map(self._persisted.get, hashes)):
+            finder.variables |= earlier.variables
+            finder.aliases |= earlier.aliases
+        request = self._by_names(request, finder)
+        if finder.variables:  # They may stand before the document that says what they are.
+            request = self._by_names(request, finder)
+        self._persisted |= dict.fromkeys(hashes, finder)
+        return request, finder
+
     def _by_names(self, message: AnyMessage, finder: Finder) -> AnyMessage:
-        if isinstance(message, Request) and (";" in message.path or may_hold_a_credential(message.query or "")):
+        if isinstance(message, Request) and (";" in message.path or finder.may_find_in(message.query or "")):
             query = message.query and finder.form(message.query)
             message = replace(message, path=_PATH_SESSION.sub("", message.path), query=query)
         message = replace(message, headers=_headers_by_names(message.headers, finder))
         body = message.body
         if body.kind == "json":
-            if not may_hold_a_credential(body.text):
+            if not finder.may_find_in(body.text):
                 return message
             value = body.peek()
             changed = finder.value(value)
             return message if changed is value else with_body(message, Body.of_json(changed))
         if essence_of(message.content_type) == URLENCODED and is_urlencoded(body_text(body), URLENCODED):
             return _with_text(message, finder.form)
+        if essence_of(message.content_type) == "application/graphql":
+            return _with_text(message, lambda text: finder.text(text, (GRAPH_QUERY,)))
         return _with_text(message, finder.text) if body.kind == "text" or _is_form(message) else message
 
     def _without_echoes(self, response: Response, request: Request, words: Iterable[str]) -> Response:

@@ -23,11 +23,14 @@ from truetwin.values.stand_ins import (
     stand_ins_in,
     stand_ins_in_text,
     values_behind,
+    with_numbers,
 )
 
 VARIABLE_PREFIX = "TRUETWIN_SECRET_"
 
 _ORIGIN = re.compile(r"\bhttps?://[^/?#\s@]+(?=/)")
+_GRAPH_OPERATION = re.compile(r"\s*+(?:#.*+\s*+)*+(?:query|mutation|subscription|fragment)\b[^{]*+\{")
+"""Its strings are escaped as JSON's are."""
 
 
 def variables_for(name: str) -> tuple[str, str]:
@@ -118,17 +121,18 @@ class _Restorer:
         self._values = values
 
     def _filled(self, text: str, escaped: Callable[[str], str] = str) -> str:
+        text = with_numbers(text, self._values)
         return STAND_IN.sub(lambda found: escaped(self._values.get(found[0], found[0])), text)
 
     def _text(self, text: str) -> str:
-        if text.lstrip().startswith(("{", "[")):
+        if text.lstrip().startswith(("{", "[")) or _GRAPH_OPERATION.match(text):
             return self._filled(text, lambda value: dumps(value)[1:-1])
         if text.lstrip().startswith("<"):
             return self._filled(text, html.escape)
         return self._filled(text, _in_url if "://" in text and " " not in text else str)
 
     def _form(self, text: str) -> str:
-        fields = (field for field in query_fields(text) if PREFIX in field.value)
+        fields = (field for field in query_fields(text) if may_hold_a_stand_in(field.value))
         return edited(text, ((field.start, field.end, _in_url(self._text(field.value))) for field in fields))
 
     def _json(self, value: Json) -> Json:
