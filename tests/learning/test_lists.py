@@ -178,3 +178,9 @@ def test_embedded_children_follow_a_write():
     twin = shop({}, *embedded, call("DELETE /pets/2", status=204), get("/pets", pets("1345")))
     twin("DELETE /pets/1")
     assert [twin("GET /owners/7?_embed=pets"), twin("GET /owners/7")] == [ADA | {"pets": pets("5")}, ADA]
+
+
+@rows("recorded, tied", oldest_first=("25134", "41325"), as_the_list_is=("52314", "43152"))
+def test_ties_in_a_sort_come_as_they_were_seen_to(recorded, tied):
+    twin = Twin([get("/pets", PETS[::-1]), get("/pets?sort=kind", pets(recorded))])
+    assert twin("GET /pets?sort=-kind") == pets(tied)

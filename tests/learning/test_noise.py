@@ -73,3 +73,18 @@ def test_a_payload_that_selects_what_its_entity_names_is_not_that_entity(tmp_pat
     answer = episode.request("POST", "/graphql", {"query": create % ("fir", "name")}).body
     assert answer["data"]["createTree"] == {"tree": {"name": "fir"}, "bed": bed}
     assert [tree["name"] for tree in episode.state["trees"]] == ["ash", "fir"]
+
+
+def test_a_refused_key_does_not_name_the_route(tmp_path):
+    calls = [call(f"GET /trees/{key}", {"id": key, "name": name}) for key, name in ((1, "ash"), (2, "elm"))]
+    calls.append(call("GET /trees/0f0f0f0f0f0f0f0f", {"error": "no number"}, status=422))
+    assert [tool.name for tool in truetwin.learn(write_har(tmp_path / "a.har", calls)).tools] == ["get_trees_by_id"]
+
+
+def test_what_followed_from_one_value_of_an_argument_is_a_guess():
+    trees = [{"id": key, "name": name, "size": 3, "price": 10 + key} for key, name in enumerate(NAMES[:4], 1)]
+    grown = [
+        call(f"PATCH /trees/{tree['id']}", tree | {"size": 1, "price": 72}, sent={"size": 1}) for tree in trees[:2]
+    ]
+    named = [call(f"PATCH /trees/{tree['id']}", tree | {"name": "box"}, sent={"name": "box"}) for tree in trees[2:]]
+    assert "/price" in Twin([call("GET /trees", trees), *grown, *named]).ask("PATCH /trees/1", {"size": 2}).guessed

@@ -48,6 +48,8 @@ class Listing(Expression, frozen=True, tag="listing"):
     """Each holds unless the call has a condition on the same field."""
     order: tuple[SortKey, ...] = ()
     newest_first: bool = False
+    ties_by_age: bool = False
+    """Whether rows that tie in a sort which is asked for come oldest first, and not in the list's own order."""
     ranking: tuple[str, ...] = ()
     """Keys in their recorded order, where no field explains that."""
     limit: int | None = None
@@ -90,7 +92,10 @@ class Listing(Expression, frozen=True, tag="listing"):
         order = query.order
         if query.descending is not None and order:
             order = [order[0]._replace(descending=query.descending), *order[1:]]
-        rows = self._sorted(rows[::-1] if self.newest_first else rows, [*order, *self.order], context)
+        if order and self.ties_by_age:
+            rows = self._sorted(rows, order, context)
+        else:
+            rows = self._sorted(rows[::-1] if self.newest_first else rows, [*order, *self.order], context)
         if self.ranking and not order:
             ranks = {key: rank for rank, key in enumerate(self.ranking)}
             unranked = -1 if self.newest_first else len(ranks)

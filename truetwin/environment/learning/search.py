@@ -307,8 +307,15 @@ class Search(CandidatePool):
             sides = [{at: value for at, value in wanted.items() if (at in inside) == side} for side in (True, False)]
             then, otherwise = (self.find(name, side, _MAX_DEPTH - 1) for side in sides)
             if then and otherwise:
-                return guess(If(test, then, otherwise), min(map(len, sides)) < MIN_EXAMPLES)
+                is_untried = min(map(len, sides)) < MIN_EXAMPLES or self._had_one_value(test, inside)
+                return guess(If(test, then, otherwise), is_untried)
         return None
+
+    def _had_one_value(self, test: Expression, inside: set[int]) -> bool:
+        """If an argument was only ever sent with one value, what followed may follow from that value alone."""
+        if not isinstance(test, Apply) or test.function != "filled":
+            return False
+        return _is_constant({at: test.arguments[0].evaluate(self.contexts[at]) for at in inside})
 
     def _conditions(self, name: str, wanted: Wanted) -> Iterator[tuple[Expression, set[int]]]:
         tests: dict[frozenset[int], Expression] = {}

@@ -228,6 +228,10 @@ def _placeholder(values: dict[str, str], below: dict[str, list[_Path]], prefix: 
     rules = {format_rule_of(stem) for stem in values}
     if len(rules) == 1 and (rule := rules.pop()):
         return Placeholder(FORMAT_PARAMETER_NAMES[rule], rule, is_format=True)
+    taken = {format_rule_of(stem) for stem in values if any(path.succeeded for path in below[stem])}
+    if len(taken) == 1 and (rule := taken.pop()):
+        # A key that was refused says nothing of what keys are, though its error belongs to the route.
+        return Placeholder(FORMAT_PARAMETER_NAMES[rule], "entity-key")
     previous = next((part for part in reversed(prefix) if isinstance(part, str)), "")
     if field := next(filter(None, values.values()), ""):
         noun = words_of(singular(previous))

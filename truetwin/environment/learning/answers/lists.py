@@ -164,6 +164,7 @@ def _is_sorted(trials: ListTrials, listing: Listing, example: ListExample) -> bo
 
 def _orders(trials: ListTrials, listing: Listing) -> Iterator[Listing]:
     yield replace(listing, order=(), newest_first=not listing.newest_first)
+    yield replace(listing, ties_by_age=not listing.ties_by_age)
     yield replace(listing, folds_case=not listing.folds_case)
     yield replace(listing, nulls_last=not listing.nulls_last)
     keys = trials.sortable()

@@ -22,7 +22,7 @@ from truetwin.surface.corrections import shape_of
 from truetwin.surface.templates.declared import DeclaredRoutes
 from truetwin.values.json_schemas import declared_places
 from truetwin.values.jsonvalue import Json, same, well_formed
-from truetwin.values.pointers import leaves
+from truetwin.values.pointers import Place, leaves
 
 
 def with_schema(
@@ -130,15 +130,17 @@ def _other_defaults(operation: Operation, arguments: Json) -> Iterator[Contradic
 
 
 def _with_defaults(operation: Operation, arguments: Json, endpoint: Endpoint, analogies: Analogies) -> Operation:
-    """A declared default replaces a guessed one, and a read-only member that no call sent is passed over."""
+    """A declared default replaces a guessed one, and what the schema does not offer, and no call sent, is not taken."""
     schemas = dict(declared_places(arguments))
 
     def setter(value: Expression, creates: bool) -> Expression:
         place = place_tested(value)
-        if not isinstance(value, If) or place not in schemas or place is None:
+        if not isinstance(value, If) or place is None:
             return value
-        if schemas[place].get("readOnly") and place not in operation.arguments:
+        if place not in operation.arguments and not _is_writable(schemas, place):
             return value.otherwise
+        if place not in schemas:
+            return value
         if creates and "default" in schemas[place] and has_guess(value.otherwise):
             return replace(value, otherwise=guess(Constant(schemas[place]["default"])))
         return value
@@ -158,10 +160,29 @@ def _with_defaults(operation: Operation, arguments: Json, endpoint: Endpoint, an
         return listing
 
     cases = (
-        replace(case, effects=tuple(map(informed, case.effects)), listing=case.listing and limited(case.listing))
+        replace(
+            case,
+            effects=tuple(map(informed, case.effects)),
+            listing=case.listing and limited(case.listing),
+            shapings=tuple(
+                shaping
+                for shaping in case.shapings
+                if ("query", shaping.parameter) in schemas
+                or ("query", shaping.parameter) in operation.arguments
+                or not shaping.is_guess
+            ),
+        )
         for case in operation.cases
     )
     return replace(operation, cases=tuple(cases))
+
+
+def _is_writable(schemas: dict[Place, Json], place: Place) -> bool:
+    """An object that declares no members, or allows others, may take any."""
+    if place in schemas:
+        return not schemas[place].get("readOnly")
+    holder = schemas.get(place[:-1], {})
+    return not holder.get("properties") or bool(holder.get("additionalProperties"))
 
 
 def _longest_list(endpoint: Endpoint, limit_name: str) -> int:
