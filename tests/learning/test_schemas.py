@@ -395,10 +395,10 @@ def test_a_twin_s_file_and_a_bundle_hold_what_the_schema_taught(shop, twin, tmp_
             truetwin.load(path, schema=schema)
 
 
-@rows("more, loans", closed=({}, 0), open=({"additionalProperties": True}, 7))
-def test_a_member_that_the_schema_does_not_offer_is_passed_over(tmp_path, more, loans):
+@rows("more, pages", closed=({}, 120), open=({"additionalProperties": True}, 7))
+def test_a_member_that_the_schema_does_not_offer_is_passed_over(tmp_path, more, pages):
     api, body = copy.deepcopy(API), {"type": "object", "properties": {"title": {"type": "string"}}} | more
     api["paths"]["/books/{bookId}"]["patch"] = operation("editBook", BOOK, body)
     edit = call("PATCH /api/books/1", book(1, "Brine", 90), sent={"title": "Brine"})
     episode = learned(tmp_path, [*SUCCESSES, edit], api).episode()
-    assert episode.request("PATCH", "/api/books/2", {"loans": 7}).body["loans"] == loans
+    assert episode.request("PATCH", "/api/books/2", {"pages": 7}).body["pages"] == pages

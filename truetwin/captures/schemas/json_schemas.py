@@ -75,8 +75,9 @@ class _Inliner:
             yield "properties", {name: self.schema(member, depth - 1, within) for name, member in members}
         if required := [item.text for item in (node / "required").items() if item.text]:
             yield "required", list(dict.fromkeys(required))
-        if node.value.get("additionalProperties") is False and "patternProperties" not in node.value:
-            yield "additionalProperties", False
+        if node.value.keys() & {"additionalProperties", "patternProperties"}:
+            is_open = node.value.get("additionalProperties") is not False or "patternProperties" in node.value
+            yield "additionalProperties", is_open
         if type((node / "items").value) is dict:
             yield "items", self.schema(node / "items", depth - 1, within)
 

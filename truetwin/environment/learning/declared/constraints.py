@@ -126,12 +126,12 @@ def _rules_of(schema: Json) -> Iterator[tuple[str, Json, Json]]:
     """Each keyword that is about the value itself, with its bound, and a schema that tests it alone."""
     for keyword in filter(schema.__contains__, _RULES):
         bound = schema[keyword]
-        if keyword == "additionalProperties":
+        if keyword == "additionalProperties" and not bound:
             members = dict.fromkeys(schema.get("properties", {}), True)
             yield keyword, list(members), {keyword: bound, "properties": members}
         elif keyword == "format" and bound in _FORMATS:
             yield keyword, bound, {"pattern": _FORMATS[bound]}
-        elif keyword not in ("format", "required"):
+        elif keyword not in ("additionalProperties", "format", "required"):
             yield keyword, bound, {keyword: bound}
 
 
