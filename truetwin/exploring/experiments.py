@@ -105,9 +105,13 @@ class Writes:
         yield from self._faults(pattern, sent, 3)
 
     def _faults(self, pattern: CallPattern, members: dict[Place, Json], rank: int) -> Iterator[Experiment]:
-        """Each has one member wrong. A number for a key might be that of someone's entity, so none is made up here."""
+        """Each has one member wrong. A number for a key might be that of someone's entity, so none is made up here.
+
+        Nor is an entity given a wrong key of its own, by which it could not be deleted.
+        """
         for place, value in members.items():
-            if place[0] == "path" or is_password(name_at(place)) or pattern.repeats_target(place):
+            is_own_key = place[0] == "path" or place in pattern.new_keys or pattern.repeats_target(place)
+            if is_own_key or is_password(name_at(place)):
                 continue
             is_number = type(value) in (int, float) or str(value).isdecimal()
             if place in pattern.keys:
@@ -198,7 +202,7 @@ class Writes:
         values = [*pattern.values_at(place), *alike, value, *([not value] if type(value) is bool else [])]
         return self._random.choice(list({repr(other): other for other in values}.values()))
 
-    def _with(self, pattern: CallPattern, members: dict[Place, Json]) -> Steps[object]:
+    def _with(self, pattern: CallPattern, members: dict[Place, Json]) -> Steps[None]:
         """The least call, with these members. An update sends only what it always does."""
         chosen = {place: self._other_value(pattern, place, value) for place, value in members.items()}
         base, calls = pattern.base, [members_of(call) for call in pattern.examples]
@@ -211,7 +215,9 @@ class Writes:
                 place for place in members_of(base) if place[0] == "body" and not all(place in call for call in calls)
             ]
             base = with_members(base, dict.fromkeys(seldom, ABSENT))
-        return (yield from self.write(pattern, with_members(base, chosen)))
+        made = yield from self.write(pattern, with_members(base, chosen))
+        if made and made.heard.ok and pattern.source == "recorded" and chosen.keys() - pattern.members.keys():
+            yield from self._discard(made)
 
     def write(
         self,
@@ -220,7 +226,7 @@ class Writes:
         exact: dict[Place, Json] | None = None,
         entity: KnownEntity | None = None,
     ) -> Steps[Made | None]:
-        """And the reads that show what it did. An entity with an odd value or a failed write may break reads, so it goes."""
+        """And the reads that show what it did."""
         caller = self._caller
         made = yield from caller.call(pattern, example, entity, exact)
         if made is None or made.heard.is_refusal or not made.heard.is_sent:
@@ -230,9 +236,15 @@ class Writes:
                 yield from self._read_back(made, written)
             if written.is_deleted and (example or pattern.base) != most_final(pattern) != pattern.base:
                 yield from caller.call(pattern, most_final(pattern), written)
-            if (exact or not made.heard.ok) and written.maker and not caller.ledger.dependants(written):
-                yield from caller.remove(written)
+        if exact or not made.heard.ok:
+            yield from self._discard(made)
         return made
+
+    def _discard(self, made: Made) -> Steps[None]:
+        """An entity that took an odd value or an untried member, or whose write failed, may break other calls."""
+        for entity in made.entities:
+            if entity.maker and not self._caller.ledger.dependants(entity):
+                yield from self._caller.remove(entity)
 
     def _read_back(self, made: Made, entity: KnownEntity) -> Steps[None]:
         """A tool's first successes are read through every view, and later ones through one."""
