@@ -3,6 +3,7 @@
 import json
 import random
 import sys
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from typer.testing import CliRunner
@@ -34,17 +35,21 @@ OPENAPI = {
 }
 
 
+def query_of(seen):
+    return dict(parse_qsl(urlsplit(seen.target).query))
+
+
 def resetting(shop):
     """A command that restores the shop's data."""
     return f"{sys.executable} -ISc \"import http.client as h; c = h.HTTPConnection('127.0.0.1', {shop.server_port}); c.request('POST', '/reset'); c.getresponse()\""
 
 
 def with_lottery(shop):
-    """Each read of one book shows a number that nothing foretells."""
+    """Each read of one entity shows a number that nothing foretells."""
     draw = random.Random(0)
 
     def drawn(seen):
-        if not seen.line.startswith("GET /books/"):
+        if not seen.line.startswith(("GET /books/", "GET /authors/")):
             return None
         status, body = shop.answer(*seen[:3])
         return status, body | {"year": draw.randrange(1000)}
@@ -66,6 +71,8 @@ def test_the_command_writes_a_capture_whose_twin_agrees_with_fresh_probes(shop, 
     creates = {frozenset(seen.body) for seen in shop.seen if seen.line == "POST /books"}
     assert {frozenset({"title", "author_id"}), frozenset({"year", "author_id"})} <= creates
     assert any(seen.target.startswith("/books?author_id=") for seen in shop.seen)
+    assert {name for seen in shop.seen for name in query_of(seen)} <= {*BOOK, "id", "name", "limit", "offset"}
+    assert ("the calls are spent" in done.output) == (len(shop.seen) >= 190)
 
 
 def test_the_estimate_falls_with_what_cannot_be_foreseen_which_is_named(shop, explore):
@@ -73,7 +80,7 @@ def test_the_estimate_falls_with_what_cannot_be_foreseen_which_is_named(shop, ex
     draw = random.Random(0)
     shop.fault = lambda seen: (418, {}) if seen.line.startswith("GET /books/") and draw.random() < 0.6 else None
     lottery = explore(max_calls=120)
-    assert plain.estimate > 0.9 > lottery.estimate
+    assert plain.estimate > 0.85 > lottery.estimate
     assert plain.unexplained == ()
     assert any("get_books_by" in cause.title for cause in lottery.unexplained)
 
@@ -105,6 +112,42 @@ def test_a_schema_alone_is_enough(shop, explore, tmp_path):
     assert (result.progress.tools_covered, result.progress.tools) == (9, 9)
     assert "DELETE /books" not in shop.lines()
     assert shop.data == SEEDED
+
+
+@pytest.mark.parametrize("path", ["/notes", "/search"])
+def test_a_search_gets_a_word_of_the_data(shop, explore, tmp_path, path):
+    notes = [{"id": 1, "subject": "Wet roof"}, {"id": 2, "subject": "Cold hall"}]
+    shop.fault = lambda seen: (200, [] if "q" in query_of(seen) else notes)
+    search = {"get": {"parameters": [{"name": "q", "in": "query", "required": path == "/search"}]}}
+    schema = tmp_path / "openapi.json"
+    schema.write_text(json.dumps(OPENAPI | {"paths": {"/notes": {"get": {}}, path: search}}))
+    explore(recording=None, schema=schema)
+    assert {query_of(seen).get("q") for seen in shop.seen} & {"Wet", "roof", "Cold", "hall"}
+
+
+def test_after_a_refusal_it_picks_another_parent(shop, explore):
+    def books():
+        return [seen for seen in shop.seen if seen.line == "POST /books"]
+
+    def closing_the_first_author(seen):
+        if seen.line == "POST /books" and seen.body.get("author_id") == books()[0].body["author_id"]:
+            return 409, {"error": "closed"}
+        return None
+
+    shop.fault = closing_the_first_author
+    explore(allow_writes=True, max_calls=90)
+    closed, *later = (seen.body.get("author_id") for seen in books())
+    assert later
+    assert closed not in later
+
+
+def test_a_run_with_no_success_makes_no_capture_and_replaces_none(shop, explore, tmp_path):
+    shop.fault, capture = lambda seen: (401, {}), tmp_path / "capture.har"
+    result = explore()
+    assert (result.ending, result.output, capture.exists()) == ("unauthorised", None, False)
+    capture.write_text("mine")
+    explore()
+    assert capture.read_text() == "mine"
 
 
 def test_with_a_reset_it_may_change_anything_and_a_disagreement_is_shrunk(shop, explore, tmp_path):

@@ -91,15 +91,22 @@ class ExploringRun(ExitStack):
         self._recorders: list[Recorder] = []
         self._probe = self.enter_context(ExitStack())
         self._records: list[Exchange | UnusableRecord] = []
+        self._unrecorded: Exchange | None = None
         self._twin: Setup | None = None
         client.on_exchange = self._record
         self.callback(client.release)
 
     def _record(self, exchange: Exchange) -> None:
-        """The given credentials are dropped again, and their echoes get stand-ins. The file starts with its first call."""
+        """The given credentials are dropped again, and their echoes get stand-ins.
+
+        The file starts with the first success, so a run that has none makes no file and replaces none.
+        """
         if self._is_guess and exchange.response and exchange.response.status in _NO_SUCH_ROUTE:
             return
         if not self._recorders:
+            if not (exchange.response and exchange.response.ok):
+                self._unrecorded = replace(exchange, ordinal=-1)
+                return
             self._recorders.append(self.enter_context(self._files.recorder(self._files.capture, self._records.append)))
         request = replace(exchange.request, headers=exchange.request.headers + self._credentials)
         self._recorders[-1].add(replace(exchange, request=request))
@@ -210,12 +217,12 @@ class ExploringRun(ExitStack):
         from truetwin.network.pacing import THROTTLED
 
         self._on_progress(command.progress)
-        before, self._is_guess = len(self._records), command.is_guess
+        before, self._is_guess, self._unrecorded = len(self._records), command.is_guess, None
         outcome = self._client.answer(Call(self._secrets.restored(command.request)))
         self._is_guess = False
         if outcome is THROTTLED:
             return CallSent(None, "throttled")
-        exchange = next((record for record in self._records[before:] if isinstance(record, Exchange)), None)
+        exchange = next((record for record in self._records[before:] if isinstance(record, Exchange)), self._unrecorded)
         return CallSent(
             exchange, "interrupted" if self._is_interrupted else "max-time" if self._client.stop.is_set() else None
         )

@@ -46,8 +46,13 @@ def _plan(result: "Exploration") -> Iterator[str]:
 
 def _summary(result: "Exploration", probes_to: Path | None, schema: str | None) -> Iterator[str]:
     progress = result.progress
-    yield f"{counted(progress.calls, 'call')} sent to {result.url}; {_ENDINGS[str(result.ending)]}."
+    ending, spare = _ENDINGS[str(result.ending)], progress.max_calls - progress.calls
+    if result.ending == "max-calls" and spare > 0:
+        ending = f"the other {spare} of --max-calls went unused: they were kept for cleaning up and for probes"
+    yield f"{counted(progress.calls, 'call')} sent to {result.url}; {ending}."
     yield f"{progress.tools_covered} of {counted(progress.tools, 'tool')} succeeded."
+    if not result.output:
+        yield "No capture was written."
     if kept_back := sum(bool(call.objection) and call.source != "guessed" for call in result.plan):
         yield f"{counted(kept_back, 'other')} may not be called: --dry-run says why."
     if progress.predicted:

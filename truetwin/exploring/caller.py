@@ -58,6 +58,8 @@ class Caller:
         self._searched: set[CallPattern] = set()
         self._wanted: list[str] = []
         self._first_failed: dict[CallPattern, bool] = {}
+        self._refused: Counter[tuple[CallPattern, KnownEntity]] = Counter()
+        """The writes that named an entity and were refused, with no member wrong on purpose."""
 
     def usable(self, effect: str, kind: str) -> list[CallPattern]:
         """Those that make, list or are about the kind, and that are not known to fail. The recorded come first."""
@@ -113,7 +115,10 @@ class Caller:
         marks = {
             value for place, value in members_of(arguments).items() if type(value) is str and fresh.get(place) == value
         }
-        return (yield from self.again(Made(pattern, arguments, Heard(), named, [], marks)))
+        made = yield from self.again(Made(pattern, arguments, Heard(), named, [], marks))
+        if made.heard.is_refusal and pattern.effect != "read" and not exact:
+            self._refused.update((pattern, found) for found in named.values())
+        return made
 
     def again(self, made: Made) -> Steps[Made]:
         """Sends the very same arguments."""
@@ -183,6 +188,8 @@ class Caller:
             ]
             if pattern.effect == "delete" and place == pattern.target:
                 fitting = [entity for entity in fitting if not self.ledger.dependants(entity)]
+            fewest = min((self._refused[pattern, entity] for entity in fitting), default=0)
+            fitting = [entity for entity in fitting if self._refused[pattern, entity] == fewest]
             if fitting and pattern.effect == "create" and self._first_failed.get(pattern):
                 return max(
                     fitting,

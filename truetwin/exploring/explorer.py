@@ -152,7 +152,7 @@ class Explorer:
         yield from self._clean_up()
         if can_reset:
             yield from self._probes()
-        self._end = self._max_calls
+        self._end = self._max_calls + self._cleaning_calls()  # The cleaning is done, so none is kept back for it.
         with suppress(_StopError):
             for pattern in self._last:
                 yield from self._caller.call(pattern)
@@ -304,9 +304,10 @@ class Explorer:
             self._is_cleaning = False
             return
         with suppress(_StopError):
-            for _ in range(2):  # An entity may be held by an older one that was made to name it.
+            for is_last_pass in (False, True):  # An entity may be held by an older one that was made to name it.
                 for entity in reversed(caller.ledger.own()):
-                    yield from caller.remove(entity)
+                    if is_last_pass or not caller.ledger.dependants(entity):
+                        yield from caller.remove(entity)
             for pattern in self._closing_lists():
                 made = yield from caller.call(pattern)
                 if made and made.heard.response and not made.heard.ok:

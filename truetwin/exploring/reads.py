@@ -42,8 +42,17 @@ def _role(place: Place) -> str | None:
     return next((role for role, names in _ROLES.items() if name in names), "cursor" if is_cursor else None)
 
 
-def _plain(name: str) -> str:
-    return singular("".join(words_of(name)))
+def _is_search(place: Place) -> bool:
+    return _role(place) == "search" or not {"like", "pattern", "contains", "search"}.isdisjoint(
+        words_of(name_at(place))
+    )
+
+
+def _searchable(entities: list[KnownEntity]) -> list[Json]:
+    """Their labels, or else their prose."""
+    fields = [pair for entity in entities for pair in entity.fields.items() if type(pair[1]) is str and pair[1]]
+    labels: list[Json] = [text for name, text in fields if name.lower() in vocabulary.LABELS]
+    return labels or [text for name, text in fields if name.lower() in vocabulary.PROSE_WORDS or " " in str(text)]
 
 
 def _distinct(calls: list[CallArguments]) -> list[CallArguments]:
@@ -129,8 +138,11 @@ class Reads:
             yield Experiment(pattern, 2, partial(self._missing, pattern, True))
         if pattern.view == "list" and len(self._caller.ledger.of(pattern.kind)) > 1:
             yield from self._of_list(pattern)
-        elif pattern.view == "item":
-            for place in pattern.optional:
+            return
+        for place in pattern.members:
+            if place[0] != "path" and _is_search(place) and place not in pattern.keys:
+                yield Experiment(pattern, 1, partial(self._ask, pattern, place), name_at(place), is_ordinary=True)
+            elif pattern.view == "item" and place in pattern.optional:
                 yield Experiment(pattern, 3, partial(self._ask, pattern, place), name_at(place))
 
     def _of_list(self, pattern: CallPattern) -> Iterator[Experiment]:
@@ -149,8 +161,6 @@ class Reads:
                         pattern, rank + extra, partial(self._ask, pattern, place), name_at(place), rank < 2
                     )
         yield Experiment(pattern, 2, partial(self._several, pattern), is_ordinary=True)
-        if not pattern.signature.operation and pattern.signature.method == "GET":
-            yield Experiment(pattern, 2, partial(self._caller.call, pattern, None, None, {("query", "colour"): "red"}))
 
     def _siblings(self, pattern: CallPattern) -> list[CallPattern]:
         """The lists that may take the same parameters, itself first. Those of a schema take what it declares."""
@@ -217,16 +227,11 @@ class Reads:
             return self._other_order(pattern, example)
         if type(example) is bool or example in ("true", "false"):
             return self._random.random() < 0.5
-        is_search = _role(place) == "search" or not {"like", "pattern", "contains", "search"}.isdisjoint(
-            words_of(name_at(place))
-        )
-        names = [field] if field else sorted(vocabulary.LABELS) if is_search else []
-        held = [
-            value
-            for entity in entities
-            for name in names
-            if is_scalar(value := entity.fields.get(name)) and value is not None
-        ]
+        is_search = _is_search(place)
+        values = (entity.fields.get(field) for entity in entities if field)
+        held: list[Json] = [value for value in values if is_scalar(value) and value is not None]
+        if is_search and not held:
+            held = _searchable(entities or self._caller.ledger.all())
         if not held:
             return example
         value = self._random.choice(held)

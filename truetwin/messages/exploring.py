@@ -33,7 +33,10 @@ class SendCall(Frozen, frozen=True):
 
 class CallSent(Frozen, frozen=True):
     exchange: Exchange | None
-    """As it was recorded, without its credentials. None if it was not sent, or cannot be read back."""
+    """As it was recorded, without its credentials. None if it was not sent, or cannot be read back.
+
+    A failure before the first success is not recorded, and has the ordinal -1.
+    """
     ending: Ending | None = None
     """Why the run should now clean up and end."""
 
@@ -102,7 +105,7 @@ class ExploredProbe(Frozen, frozen=True):
 class Exploration(Frozen, frozen=True, kw_only=True):
     url: str = ""
     output: str | None = None
-    """None after a dry run."""
+    """None after a dry run, or if no call succeeded."""
     ending: Ending | None = None
     progress: Progress = Progress()
     estimate: float | None = None
