@@ -60,7 +60,7 @@ async def test_bad_inputs_are_refused_and_change_nothing(library, own):
         ("get_books_by_id", {"id": ""}, "/id"),
         ("post_books", {"body": []}, "body"),
         ("post_books", {"body": {"title": "New"}, "colour": "red"}, "colour"),
-        ("get_nothing", {}, "no such tool"),
+        ("get_nothing", {}, "no such tool. Did you mean"),
     ]
     async with mcp_client(own) as client:
         for tool, arguments, blamed in calls:

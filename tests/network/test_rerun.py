@@ -169,3 +169,9 @@ def test_a_timeout_is_recorded_and_ends_its_probe(rerun, server, tmp_path):
 def test_without_the_extra_it_says_what_to_install(cli, server):
     result = cli("rerun", "a.har", server.url, "-o", "b.har", prelude="import sys; sys.modules['httpx'] = None")
     assert result.returncode == 2 and "pip install '.[network]'" in result.stderr
+
+
+@pytest.mark.parametrize(("recorded", "warns"), [(200, True), (401, False)])
+def test_a_new_401_asks_for_credentials(rerun, server, recorded, warns):
+    server.answers = {"GET /pets": (401, {}, {})}
+    assert ("Give credentials with --header" in rerun([call("GET /pets", {}, status=recorded)]).stdout) == warns

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from http import HTTPStatus
 from pathlib import Path
 from typing import Unpack
 
@@ -31,6 +32,7 @@ from truetwin.messages.options import Options
 from truetwin.messages.results import ProbeRerun, Rerun, Unsent
 from truetwin.messages.steps import ReadProbe
 from truetwin.network import need_network
+from truetwin.reports.words import counted
 from truetwin.surface.groups import primary_origin
 from truetwin.values.secrets import is_credential_header, unmatched_in_all
 from truetwin.values.stand_ins import PREFIX, REFUSED
@@ -106,7 +108,7 @@ class _ProbeSupervisor:
     """Follows one probe's events. It holds back the calls that are unsafe, and tallies what became of each record."""
 
     def __init__(self, probe: _Probe, keep: Iterable[str], given: Headers) -> None:
-        self.sent = self.hidden = 0
+        self.sent = self.hidden = self.unauthorised = 0
         self.unsent: list[Unsent] = []
         self.ended: str | None = None
         self._calls = {call.ordinal: call for call in probe.calls}
@@ -147,6 +149,8 @@ class _ProbeSupervisor:
                     self._ids.note(self._calls[event.ordinal], None)
             case CallAnswered(outcome=Answer(response=response)):
                 self._ids.note(self._current, response)
+                recorded = self._current.response or response
+                self.unauthorised += response.status == HTTPStatus.UNAUTHORIZED != recorded.status
             case CallAnswered(outcome=Refusal(failed=True, message=message)):
                 request = self._current.request
                 self.ended = f"record {self._current.ordinal}, {request.method} {request.path}, {message}"
@@ -229,6 +233,9 @@ def rerun(
                 names = shown(str(current.path)), shown(str(path))
                 ended = supervisor.ended and shown(supervisor.ended)
                 results.append(ProbeRerun(*names, supervisor.sent, tuple(supervisor.unsent), ended, supervisor.hidden))
+                if supervisor.unauthorised:
+                    calls = counted(supervisor.unauthorised, "call")
+                    warnings += (f"{calls} of {names[0]} newly got 401. Give credentials with --header.",)
     except InputError as error:
         raise InputError(redactor.text(str(error))) from None
     command = shlex.join(["truetwin", "diff", str(probe), str(output), "--rules", options.rules])

@@ -81,8 +81,7 @@ def problem_of(refusal: Refusal, request: Request | None) -> Json:
     if refusal in (STATE_TOO_LARGE, ANSWER_TOO_LARGE):
         return problem("resource_constraint", refusal.category, refusal.message)
     if request is None:
-        message = "There is no such tool." if refusal.category == "no-tool" else refusal.message
-        return problem("invalid_request", refusal.category, message)
+        return problem("invalid_request", refusal.category, refusal.message)
     reworded = (found.expand(wording) for reason, wording in _WORDINGS if (found := reason.search(refusal.message)))
     return problem("invalid_request", refusal.category, next(reworded, "This request is not supported."))
 

@@ -19,6 +19,7 @@ from truetwin.surface.inputs import InputChecker, bind, query_without
 from truetwin.surface.router import Router
 from truetwin.surface.traffic import USUAL_BUSTER, cache_busters
 from truetwin.values.jsonvalue import Json
+from truetwin.values.names import nearest_name
 from truetwin.values.urls import canonical_path, query_pairs, segments_of
 
 
@@ -64,7 +65,7 @@ class Service:
 
     def request_of(self, tool: str, arguments: dict[str, Json]) -> Request | Refusal:
         if tool not in self.tools:
-            return NO_TOOL
+            return replace(NO_TOOL, message=f"There is no such tool.{nearest_name(tool, self.tools)}")
         problem = self._checkers[tool].problem(arguments)
         request = Refusal(problem) if problem else request_of(self.tools[tool], arguments)
         if isinstance(request, Refusal) or not self.tools[tool].endpoint:

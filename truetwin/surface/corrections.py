@@ -1,6 +1,5 @@
 """Tools as a user names them, and as a user corrects them."""
 
-import difflib
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -21,6 +20,7 @@ from truetwin.surface.groups import (
     placeholder_names,
     template_of,
 )
+from truetwin.values.names import nearest_name
 from truetwin.values.urls import decode_segment, segments_of
 
 _SEGMENT = re.compile(r"\{[A-Za-z_][A-Za-z0-9_-]*\}[^{}]*|[^{}*?\s]*")
@@ -29,8 +29,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def unknown(place: str, what: str, name: str, known: Iterable[str]) -> InputError:
-    nearest = "".join(f" Did you mean {match!r}?" for match in difflib.get_close_matches(name, list(known), 1, 0))
-    return InputError(f"{place}: there is no {what} {name!r}.{nearest}")
+    return InputError(f"{place}: there is no {what} {name!r}.{nearest_name(name, known)}")
 
 
 def route_of(tool: Tool) -> str:

@@ -13,6 +13,8 @@ _TIME_NAME = re.compile(
 )
 _MAX_NUMBER_DIGITS = 39
 """Those of 128 bits, which is the widest that ids are."""
+_COMPARED_LENGTH = 200
+"""An agent may send a name of any length, and comparing is quadratic."""
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 
@@ -89,7 +91,8 @@ def is_cursor_name(name: str) -> bool:
 
 def nearest_name(name: str, names: Iterable[str]) -> str:
     """For the end of an error: " Did you mean 'title'?", or nothing if there are no names."""
-    return "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, list(names), 1, 0))
+    matches = difflib.get_close_matches(name[:_COMPARED_LENGTH], list(names), 1, 0)
+    return "".join(f" Did you mean {near!r}?" for near in matches)
 
 
 def some(names: Sequence[object], limit: int = 8) -> str:
