@@ -146,6 +146,13 @@ def test_inspect_views(cli, example, view, member, text):
     )
 
 
+def test_a_manifest_of_graphql_is_printed_as_json(cli, tmp_path):
+    asked = {"query": "query ($n: Int) { pet(id: $n) { id } }", "variables": {"n": 1}}
+    write_har(tmp_path / "a.har", [call("POST /graphql", {"data": {"pet": {"id": 1}}}, sent=asked)])
+    [graph] = json.loads(cli("inspect", "a.har", "--view", "manifest", "--json").stdout)["dialects"]
+    assert graph["roots"]["pet"]["variables"] == [[["id"], "Int"]]
+
+
 def test_a_file_that_a_supplied_environment_left_open_is_written_out(cli, example, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import truetwin\n"

@@ -128,6 +128,15 @@ def test_a_state_of_the_first_release_gives_the_answers_that_it_gave_there(store
     assert {target: episode(f"GET {target}") for target in given["reads"]} == given["reads"]
 
 
+@pytest.mark.parametrize(("name", "is_kept"), [("+name", False), ("+1", True)])
+def test_the_unseen_part_of_a_count_is_no_field_of_a_loaded_entity(pets, name, is_kept):
+    """The first release wrote it beside the count."""
+    state = pets.save()
+    state["rea_state"]["entities"][0]["fields"][name] = 1
+    pets.load(state)
+    assert any(name in row.fields for row in pets.session.state) == is_kept
+
+
 def test_the_document(pets):
     state = pets.save()["rea_state"]
     assert (state["version"], state["state_evidence_id"]) == (1, "ev_ours")

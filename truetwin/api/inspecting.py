@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from google.protobuf.descriptor import Descriptor
+from msgspec.structs import asdict
 
 from truetwin.api.configuration import Also, paths_of
 from truetwin.api.sources.base import TwinSource
 from truetwin.api.sources.capture import Capture, open_source
+from truetwin.api.sources.typed_json import to_json
 from truetwin.captures.evidence import inspection_evidence, manifest_evidence, read_manifest
 from truetwin.captures.har.reader import LARGE_FILE
 from truetwin.captures.har.redaction import redacted_entry, with_stand_ins
@@ -25,6 +27,7 @@ from truetwin.environment.inspection.coverage import coverage_of, state_view_of
 from truetwin.environment.inspection.explanations import explanation_of
 from truetwin.errors import InputError
 from truetwin.files import StrPath, reading
+from truetwin.messages.dialects import Dialect
 from truetwin.messages.http import Body, Exchange, Request, Response, UnusableRecord
 from truetwin.messages.manifest import ApiSurface, Manifest
 from truetwin.messages.options import Options
@@ -205,3 +208,8 @@ class Inspection:
     def manifest_evidence(self, generation: Literal["E", "F"]) -> Json:
         manifest = Capture(self._file, self._options, self._evidence, by_spelling_alone=True).manifest
         return manifest_evidence(manifest, self.records_evidence(generation))
+
+
+def manifest_members(manifest: Manifest) -> dict[str, object]:
+    """For `--json`. Its dialects have places for keys, so they are spelled as in a twin's file."""
+    return asdict(manifest) | {"dialects": to_json(manifest.dialects, tuple[Dialect, ...])}

@@ -70,7 +70,7 @@ def inspect(
       truetwin inspect capture.har --view coverage
       truetwin inspect capture.har --explain post_books
     """
-    from truetwin.api.inspecting import Inspection, Protobuf
+    from truetwin.api.inspecting import Inspection, Protobuf, manifest_members
 
     is_chosen, view = bool(view or record or as_evidence), view or "records"
     if (record and view != "records") or (as_evidence and view not in ("records", "manifest")):
@@ -94,7 +94,8 @@ def inspect(
         show(as_json, records, capture_views.records_lines(records), whole=bool(record))
     else:
         document = getattr(inspection, view)()
-        show(as_json, document, _LINES[view](document), whole=view in ("coverage", "state"))
+        members = manifest_members(document) if view == "manifest" else document
+        show(as_json, members, _LINES[view](document), whole=view in ("coverage", "state"))
 
 
 @options.taking("sensitive_values")

@@ -209,6 +209,8 @@ def _entity_values(shape: EntityShape, members: Json, by_tool: Mapping[str, Json
             if is_main or shown.field in shape.places:
                 found.setdefault(shown.field, (shown, value))
     taken = {shown.place[0] for layout in shape.layouts for shown in layout.fields if shown.place}
+    # The first release wrote `+comments`, the part of a count that it had not seen, beside the whole count.
+    taken |= {f"+{name}" for name in members}
     rest = {ShownField((name,), name): value for name, value in members.items() if name not in taken}
     return rest | dict(found.values())
 
