@@ -66,6 +66,11 @@ HIDDEN = {
     "path": call(f"GET /api/invites/{SECRET}/accept", {"token": SECRET}),
     "a member's name": got({"token": SECRET, "uses": {SECRET: 1}}),
     "an escaped name": answered(rf'[{{"p\u0061ssword": "{SECRET}"}}]'),
+    "a sign-in's position": sent({"method": "auth.login", "params": ["ada", SECRET]}),
+    "a sign-in's lone text": sent([{"method": "signIn", "params": [SECRET, 1]}]),
+    "a sign-in inside a call": sent({"method": "call", "params": {"method": "login", "args": ["db", "ada", SECRET]}}),
+    "a sign-in's result": sent({"method": "user.login", "params": {"user": "ada"}}, {"result": SECRET}),
+    "a sign-in's listed result": sent({"method": "db.login", "params": []}, {"result": [1, SECRET]}),
     "a list": got({"tokens": [SECRET]}),
     "an object": got({"secret": {"id": 1, "value": SECRET}}),
     "a pair": got([{"name": "DB_PASSWORD", "value": SECRET}]),
@@ -240,3 +245,12 @@ def test_a_value_is_found_in_any_spelling_among_any_number(others, middle, spell
 def test_a_body_without_credentials_keeps_its_spelling(tmp_path):
     text = '{ "key" : 1.10, "author": "a@b" }'
     assert loaded(tmp_path, got(Text(text)))[0].response.body.text == text
+
+
+@pytest.mark.parametrize(
+    ("method", "given", "result"),
+    [("get_last_login", ["ada", SECRET], SECRET), ("login", [], "ok"), ("login", ["ada", {"password": ""}, "en"], 7)],
+)
+def test_only_a_sign_in_has_credentials_by_position(tmp_path, method, given, result):
+    [kept] = loaded(tmp_path, sent({"method": method, "params": given}, {"result": result}))
+    assert (kept.request.body.peek()["params"], kept.response.body.peek()["result"]) == (given, result)

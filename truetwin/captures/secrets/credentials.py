@@ -51,6 +51,9 @@ _USERINFO_HINT = re.compile(r"/[^/@\s\"]*+@")
 _FORM = re.compile(r"[\w.%\[\]$-]+=[^&\s;]*+(?>(?:&[^&\s;]*+)*)")
 _JSON_LINE = re.compile(r"^(?:data: ?|[0-9]{0,9}|[\w$.]{1,80}\()([\[{].*[\]}])[);\r]*$", re.M)
 
+_SIGN_IN = re.compile(r"(?:log_?[io]n|sign_?in|authenticate)(?=\"|\Z)", re.I)
+_POSITIONAL_NAMES = ("params", "args")
+
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?>(?:[^-]|-(?!----))*)(?:-----END [A-Z ]{1,40}-----)?"
 )
@@ -96,7 +99,7 @@ def may_hold_a_credential(text: str) -> bool:
 def _has_hint(text: str) -> bool:
     if may_name_a_credential(text) or "eyJ" in text or "%40" in text:
         return True
-    if "@" in text and _USERINFO_HINT.search(text):
+    if ("@" in text and _USERINFO_HINT.search(text)) or ('"method"' in text and _SIGN_IN.search(text)):
         return True
     return "\\u00" in text and _ESCAPED_LETTER.search(text) is not None
 
@@ -138,6 +141,12 @@ def _of_credentials(meanings: Iterable[tuple[str, Place]]) -> dict[str, Place]:
     }
 
 
+def _is_sign_in(members: dict[str, Json]) -> bool:
+    """Whether this is the call of a remote procedure such as `auth.login`, and not of `get_last_login`."""
+    method = members.get("method")
+    return type(method) is str and _SIGN_IN.fullmatch(re.split(r"[./:]", method)[-1]) is not None
+
+
 def _is_about_paging(place: Place) -> bool:
     return any(type(token) is str and is_continuation_name(token) for token in place)
 
@@ -160,7 +169,8 @@ class Finder:
     In an answer, a credential's name may also stand over words about it. Where it mostly does, in an error or a
     script, the finder is `wary`: it takes only a value that is known or looks made up.
 
-    A GraphQL document may give a credential another name. The finder notes these as it meets the document.
+    A GraphQL document may give a credential another name, and so does a sign-in by a remote procedure. The finder
+    notes these as it meets the request.
     """
 
     def __init__(self, table: StandInTable, is_answer: bool, wary: bool = False) -> None:
@@ -194,14 +204,31 @@ class Finder:
         return value
 
     def _object(self, members: dict[str, Json], place: Place) -> Json:
-        changes = {}
+        changes = self._of_sign_in(members) if not self._is_answer and _is_sign_in(members) else {}
         meanings = self.aliases if self._is_answer else self.variables if place[-1:] == ("variables",) else {}
         for name, member in members.items():
             if name in meanings or _may_have_parts(member) or _is_of_note(name) or name == "variables":
-                changed = self.value(member, place + (meanings.get(name) or inner_place(name, members)))
+                changed = self.value(
+                    changes.get(name, member), place + (meanings.get(name) or inner_place(name, members))
+                )
                 if changed is not member:
                     changes[name] = changed
         return members | changes if changes else members
+
+    def _of_sign_in(self, call: dict[str, Json]) -> dict[str, Json]:
+        """Positional arguments have no names, so any text but the first may be the password, as may a lone one."""
+        self.aliases["result"] = ("login_token",)
+        changes = {}
+        for name in _POSITIONAL_NAMES:
+            given = call.get(name)
+            if type(given) is list and not any(
+                type(item) is dict and any(map(is_credential_name, item)) for item in given
+            ):
+                texts = [index for index, item in enumerate(given) if type(item) is str]
+                hidden = {index: self._string(given[index], ("password",)) for index in texts[1:] or texts}
+                if any(given[index] != text for index, text in hidden.items()):
+                    changes[name] = [hidden.get(index, item) for index, item in enumerate(given)]
+        return changes
 
     def _string(self, text: str, place: Place) -> str:
         name, own_name = _naming(place), last_name(place)
