@@ -128,6 +128,19 @@ def test_a_state_of_the_first_release_gives_the_answers_that_it_gave_there(store
     assert {target: episode(f"GET {target}") for target in given["reads"]} == given["reads"]
 
 
+def test_a_graphql_state_of_the_first_release_has_its_entities_under_their_own_types():
+    state = loads((STORED.parent / "graphql-state-1.json").read_text())
+    issues = {entity["fields"]["id"]: entity["fields"] for entity in state["rea_state"]["entities"]}
+    issues[7]["title"] = "Edited"
+    episode = Episode(Capture(CORPUS / "postgraphile" / "capture.har.gz"))
+    episode.load(state)
+    loaded = {row.fields["id"]: row.fields["title"] for row in episode.session.state.rows("issues")}
+    assert loaded == {key: issue["title"] for key, issue in issues.items()}
+    query = "{ issueById(id: 7) { title projectByProjectId { id } commentsByIssueId { totalCount } } }"
+    issue = {"title": "Edited", "projectByProjectId": {"id": 3}, "commentsByIssueId": {"totalCount": 2}}
+    assert episode("POST /graphql", {"query": query}) == {"data": {"issueById": issue}}
+
+
 @pytest.mark.parametrize(("name", "is_kept"), [("+name", False), ("+1", True)])
 def test_the_unseen_part_of_a_count_is_no_field_of_a_loaded_entity(pets, name, is_kept):
     """The first release wrote it beside the count."""

@@ -165,7 +165,7 @@ class Snapshots:
         if is_exact and same(self.save(known)["rea_state"], given):
             state = known
         else:
-            state = self._edited(known, given, is_exact)
+            state = self._edited(known, given if is_exact else self._with_own_types(given), is_exact)
         if state.size > MAX_STATE_BYTES:
             raise SnapshotError(ROOT, f"is larger than {MAX_STATE_BYTES >> 20} MiB")
         return state
@@ -200,6 +200,27 @@ class Snapshots:
                 serial = serials.pop((row.type, key_text(row, context)), None) or initial.new_row(row.type).serial
                 fields = {name: value for name, value in row.fields.items() if name in kind.fields}
                 yield replace(row, serial=serial, fields=fields)
+
+    def _with_own_types(self, given: Json) -> Json:
+        """The first release put the entities of a URL that takes operations under one type, such as /graphql/graphql."""
+        tools = (operation.tool for operation in self._model.operations.values())
+        urls = (trimmed_segments(tool.path_template) for tool in tools if tool.operation)
+        mixed = {path_of([*url, url[-1]]) for url in urls if url and self._routes.homes}
+        entities = [item for item, _ in ENTITY.each(given, "entities", ROOT)]
+        types = [item for item, _ in TYPE.each(given, "types", ROOT) if item["collection_template"] not in mixed]
+        moved = (self._under_nearest_type(item) for item in entities if item["type"] in mixed)
+        latest = {(item["type"], item["id"]): item for item in moved}
+        kept = [item for item in entities if item["type"] not in mixed]
+        return given | {"entities": [*kept, *latest.values()]} | ({"types": types} if "types" in given else {})
+
+    def _under_nearest_type(self, entity: Json) -> Json:
+        """That which shares the most members with it. What that type computes, or embeds, now follows from the rest."""
+        members = entity["fields"]
+        kinds = (self._model.types[name] for name in self._routes.homes)
+        kind = max(kinds, key=lambda kind: len(members.keys() & set(kind.fields)))
+        path = path_of(self._routes.homes[kind.name].template)
+        fields = {name: value for name, value in members.items() if name in kind.fields and name not in kind.computed}
+        return entity | {"type": path, "collection": path, "fields": fields, "view_fields": []}
 
     def _edited(self, known: EpisodeStore, given: Json, is_exact: bool) -> EpisodeStore:
         id_fields = {item["collection_template"]: item["id_field"] for item, _ in TYPE.each(given, "types", ROOT)}
