@@ -67,9 +67,23 @@ def test_what_a_kept_entity_names_is_left_and_listed(shop, explore):
     shop.delete = lambda kind, key: shop.data[kind].pop(key)
     result = explore(allow_writes=True, max_calls=90)
     assert {book["author_id"] for book in shop.data["books"].values()} <= shop.data["authors"].keys()
-    assert {leftover.reason for leftover in result.leftovers} == {
-        "a deleted entity, which the application keeps, still needs it"
-    }
+    assert {leftover.reason for leftover in result.leftovers} == {"an entity that the application keeps still needs it"}
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_what_a_failed_create_named_is_left_if_it_was_stored_all_the_same(shop, explore, is_stored):
+    def refuse(seen):
+        if seen.line != "POST /books" or seen.body.get("author_id") in SEEDED["authors"]:
+            return None
+        if is_stored:
+            shop.answer(*seen[:3])
+        return 402, {"error": "no payment"}
+
+    shop.fault, shop.delete = refuse, lambda kind, key: shop.data[kind].pop(key)
+    result = explore(allow_writes=True, max_calls=120)
+    assert {book["author_id"] for book in shop.data["books"].values()} <= shop.data["authors"].keys()
+    left = {(kind[:-1], str(key)) for kind in SEEDED for key in shop.data[kind].keys() - SEEDED[kind].keys()}
+    assert ({(leftover.kind, leftover.key) for leftover in result.leftovers}, bool(left)) == (left, is_stored)
 
 
 def test_it_warns_of_a_list_that_no_longer_works(shop, explore):

@@ -2,19 +2,31 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from http import HTTPStatus
 from random import Random
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from truetwin.exploring.invention import Inventor
 from truetwin.exploring.ledger import KnownEntity, Ledger
-from truetwin.exploring.patterns import PARAMETER, CallArguments, CallPattern, KeyOf, members_of, name_at, with_members
+from truetwin.exploring.patterns import (
+    PARAMETER,
+    CallArguments,
+    CallPattern,
+    KeyOf,
+    about,
+    members_of,
+    most_final,
+    name_at,
+    spelled_like,
+    target_path,
+    with_members,
+)
 from truetwin.exploring.safety import Safety
 from truetwin.exploring.wire import Heard
 from truetwin.messages.exploring import ExplorerCommand, Leftover
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json
-from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, Place, leaves
 
 _Result = TypeVar("_Result")
@@ -96,6 +108,8 @@ class Caller:
         named = yield from self._named(pattern, arguments, entity, exact)
         if named is None:
             return None
+        if pattern.effect == "delete" and pattern.target and (yield from self._is_held(named[pattern.target])):
+            return None
         members = members_of(arguments)
         keys = {
             place: ABSENT
@@ -103,7 +117,7 @@ class Caller:
             if place in pattern.keys and (pattern.effect != "read" or place not in members_of(pattern.base))
         }
         keys |= {
-            place: _spelled_like(members[place], found.key(pattern.keys[place]), pattern)
+            place: spelled_like(members[place], found.key(pattern.keys[place]), pattern)
             for place, found in named.items()
         }
         fresh = self._fresh(pattern, members, named) if pattern.effect != "read" else {}
@@ -242,7 +256,7 @@ class Caller:
         is_number = str(target.key(pattern.keys[pattern.target])).isdecimal()
         if not is_number or (pattern.target[0] != "path" and target.is_there):
             return True
-        home = _home(pattern, arguments)
+        home = target_path(pattern, arguments)
         if home in target.confirmed and target.is_there:
             return True
         item_path = None if pattern.target[0] != "path" else f"{path.before(int(pattern.target[1])).path}/{PARAMETER}"
@@ -265,6 +279,16 @@ class Caller:
         }
         return target.is_there and len(numbers) < 2 and home.rpartition("/")[0] == target.made_at.rstrip("/")
 
+    def _is_held(self, entity: KnownEntity) -> Steps[bool]:
+        """Whether an entity that stays needs it. A failed create that named it may have made one."""
+        for kind in dict.fromkeys(
+            failed.pattern.kind for failed in self.ledger.unchecked if entity in failed.named.values()
+        ):
+            for listing in self.lists_of(kind)[:1]:
+                yield from self.call(listing)
+            self.ledger.find_strays(kind)
+        return not entity.is_deleted and entity in self.ledger.kept()
+
     def _note_target(self, made: Made, target: KnownEntity, marks: set[str]) -> None:
         pattern = made.pattern
         if pattern.effect == "delete":
@@ -279,7 +303,7 @@ class Caller:
         for fields in shown:
             if pattern.effect == "update" or target.maker is None or target.shows_in(fields):
                 target.fields = target.fields | fields
-                target.confirmed.add(_home(pattern, made.arguments))
+                target.confirmed.add(target_path(pattern, made.arguments))
                 self.ledger.index(target)
         if pattern.effect == "update" and not shown:
             sent = members_of(made.arguments).items()
@@ -309,6 +333,8 @@ class Caller:
         known = self.ledger.find(pattern.kind, fields, parents)
         if heard.is_sent and (heard.response is None or heard.response.status in (502, 504)):
             self._lose(entity, "its create got no answer")
+        if heard.is_sent and not heard.ok:
+            self.ledger.note_failed_create(pattern, made.named)
         if not heard.ok or (known and not known.is_deleted and known.is_there):
             return []
         is_new = (
@@ -366,33 +392,10 @@ class Caller:
         for entity in self.ledger.own():
             reason = "its delete failed, or was not sent"
             if entity in self.ledger.kept():
-                reason = "a deleted entity, which the application keeps, still needs it"
+                reason = "an entity that the application keeps still needs it"
             elif entity.kind not in self.safety.deletable and not self.usable("delete", entity.kind):
                 reason = "no call is known that deletes it"
             self._lose(entity, reason if entity.is_there else "it may have gone with what it named")
+        for stray, create in self.ledger.strays.items():
+            self._lose(replace(stray, maker=create), "its create failed, but the application stored it")
         return self.leftovers
-
-
-def about(pattern: CallPattern) -> str:
-    return pattern.keys[pattern.target].kind if pattern.target else pattern.kind
-
-
-def most_final(delete: CallPattern) -> CallArguments:
-    """A delete that is told to force leaves nothing in a bin."""
-    forced = (
-        call for call in delete.examples if any("force" in words_of(name_at(place)) for place in members_of(call))
-    )
-    return next(forced, delete.base)
-
-
-def _home(pattern: CallPattern, arguments: CallArguments) -> str:
-    """The path up to the target's key."""
-    if pattern.target is None or pattern.target[0] != "path":
-        return ""
-    number = int(pattern.target[1])
-    return f"{pattern.signature.before(number).filled(arguments['path'])}/{arguments['path'][number]}"
-
-
-def _spelled_like(example: Json, key: Json, pattern: CallPattern) -> Json:
-    """An application may show as a number what it takes as text."""
-    return str(key) if type(example) is str and pattern.source == "recorded" else key

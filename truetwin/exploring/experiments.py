@@ -5,9 +5,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from truetwin.exploring.caller import Caller, Made, Steps, about, most_final
+from truetwin.exploring.caller import Caller, Made, Steps
 from truetwin.exploring.ledger import KnownEntity
-from truetwin.exploring.patterns import CallArguments, CallPattern, members_of, name_at, names_of, with_members
+from truetwin.exploring.patterns import (
+    CallArguments,
+    CallPattern,
+    about,
+    members_of,
+    most_final,
+    name_at,
+    names_of,
+    with_members,
+)
 from truetwin.exploring.safety import is_password, is_plain_update, is_selector
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, is_scalar

@@ -6,9 +6,9 @@ from contextlib import suppress
 from http import HTTPStatus
 from random import Random
 
-from truetwin.exploring.caller import Caller, Steps, about
+from truetwin.exploring.caller import Caller, Steps
 from truetwin.exploring.experiments import Experiment, Writes
-from truetwin.exploring.patterns import CallArguments, CallPattern
+from truetwin.exploring.patterns import CallArguments, CallPattern, about
 from truetwin.exploring.reads import Reads
 from truetwin.exploring.safety import Safety, danger_of
 from truetwin.exploring.wire import Heard, Wire
@@ -134,7 +134,8 @@ class Explorer:
         removable = [entity for entity in caller.ledger.own() if caller.usable("delete", entity.kind)]
         first_deletes = {entity.kind for entity in removable} - caller.ledger.keeps_deleted.keys()
         doubtful = [entity for entity in removable if not entity.confirmed or not entity.is_there]
-        return len(removable) + len(doubtful) + len(first_deletes) + len(self._closing_lists())
+        unchecked = {failed.pattern.kind for failed in caller.ledger.unchecked}
+        return sum(map(len, (removable, doubtful, first_deletes, unchecked, self._closing_lists())))
 
     def run(self) -> Steps[Exploration]:
         """Probes need the data that the capture starts from: after a reset, or else before the capture's first write."""

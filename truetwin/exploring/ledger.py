@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from truetwin.exploring.patterns import CallPattern, KeyOf, noun, parts_of
+from truetwin.exploring.patterns import CallPattern, KeyOf, name_at, noun, parts_of
 from truetwin.exploring.wire import Heard
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, is_scalar, member
@@ -55,11 +56,34 @@ class KnownEntity:
         return bool(self.marks & shown) if self.marks & texts else texts <= shown
 
 
+class FailedCreate(NamedTuple):
+    """An application may store the entity all the same, and break its lists once what that names is deleted."""
+
+    pattern: CallPattern
+    named: dict[Place, KnownEntity]
+    """The run's own entities that it named."""
+    known: int
+    """How many entities of its kind were known before it."""
+
+    def named_in(self, fields: Json) -> list[KnownEntity]:
+        """A number may stand for anything, so it counts only under the name by which it was sent."""
+        shown = [(place, str(leaf)) for place, leaf in leaves(fields)]
+        keys = {sent: str(entity.key(self.pattern.keys[sent])) for sent, entity in self.named.items()}
+        return [
+            self.named[sent]
+            for sent, key in keys.items()
+            if any(text == key and (not key.isdecimal() or name_at(sent) in place) for place, text in shown)
+        ]
+
+
 class Ledger:
     def __init__(self, patterns: Sequence[CallPattern]) -> None:
         self.made: list[KnownEntity] = []
         self.keeps_deleted: dict[str, bool] = {}
         """By kind: whether an entity could still be read after its delete."""
+        self.unchecked: list[FailedCreate] = []
+        self.strays: dict[KnownEntity, CallPattern] = {}
+        """What the application stored though its create failed. They are not known to be the run's own, so they stay."""
         self._entities: defaultdict[str, list[KnownEntity]] = defaultdict(list)
         self._by_key: defaultdict[tuple[str, str, str], list[KnownEntity]] = defaultdict(list)
         self._key_fields: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -78,11 +102,25 @@ class Ledger:
         return [*(other for other in self.own() if entity in other.needs), *kept]
 
     def kept(self) -> list[KnownEntity]:
-        """The deleted entities that the application keeps, and all that they name. Nothing could mend such a reference."""
+        """The strays and the deleted entities that stay, and all that they name. Nothing could mend such a reference."""
         kept = [entity for entity in self.made if entity.is_deleted and self.keeps_deleted.get(entity.kind)]
+        kept += self.strays
         for entity in kept:
             kept += [other for other in entity.needs if other not in (*kept, *entity.parents.values())]
         return kept
+
+    def note_failed_create(self, pattern: CallPattern, named: dict[Place, KnownEntity]) -> None:
+        own = {place: entity for place, entity in named.items() if entity.maker and place[0] != "path"}
+        self.unchecked += [FailedCreate(pattern, own, len(self._entities[pattern.kind]))] if own else []
+
+    def find_strays(self, kind: str) -> None:
+        """Among the entities that lists have shown since each failed create of the kind."""
+        for failed in (failed for failed in self.unchecked if failed.pattern.kind == kind):
+            for entity in self._entities[kind][failed.known :]:
+                if entity.maker is None and (named := failed.named_in(entity.fields)):
+                    entity.needs += [other for other in named if other not in entity.needs]
+                    self.strays[entity] = failed.pattern
+        self.unchecked = [failed for failed in self.unchecked if failed.pattern.kind != kind]
 
     def all(self) -> list[KnownEntity]:
         return [entity for entities in self._entities.values() for entity in entities]

@@ -210,3 +210,28 @@ def with_members(arguments: CallArguments, members: dict[Place, Json]) -> CallAr
 
 def _has(arguments: CallArguments, place: Place) -> bool:
     return any(held[: len(place)] == place for held in members_of(arguments))
+
+
+def about(pattern: CallPattern) -> str:
+    return pattern.keys[pattern.target].kind if pattern.target else pattern.kind
+
+
+def most_final(delete: CallPattern) -> CallArguments:
+    """A delete that is told to force leaves nothing in a bin."""
+    forced = (
+        call for call in delete.examples if any("force" in words_of(name_at(place)) for place in members_of(call))
+    )
+    return next(forced, delete.base)
+
+
+def target_path(pattern: CallPattern, arguments: CallArguments) -> str:
+    """The path up to the target's key."""
+    if pattern.target is None or pattern.target[0] != "path":
+        return ""
+    number = int(pattern.target[1])
+    return f"{pattern.signature.before(number).filled(arguments['path'])}/{arguments['path'][number]}"
+
+
+def spelled_like(example: Json, key: Json, pattern: CallPattern) -> Json:
+    """An application may show as a number what it takes as text."""
+    return str(key) if type(example) is str and pattern.source == "recorded" else key

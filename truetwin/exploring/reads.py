@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from truetwin.exploring.caller import Caller, Made, Steps, about
+from truetwin.exploring.caller import Caller, Made, Steps
 from truetwin.exploring.experiments import Experiment, fullest, shapes_of
 from truetwin.exploring.ledger import KnownEntity
-from truetwin.exploring.patterns import CallArguments, CallPattern, members_of, name_at, names_of, with_members
+from truetwin.exploring.patterns import CallArguments, CallPattern, about, members_of, name_at, names_of, with_members
 from truetwin.values import vocabulary
 from truetwin.values.jsonvalue import Json, is_scalar
 from truetwin.values.names import is_cursor_name, singular, words_of
