@@ -349,9 +349,8 @@ class Caller:
         if known:
             known.is_deleted = True  # A delete took it along, and its key is given again.
         if not any(other.kind == entity.kind for other in self.ledger.made):
-            self.refusals -= Counter(
-                other for other in self.refusals if other.source == "recorded"
-            )  # They may need one.
+            # Those that were refused may have needed one.
+            self.refusals -= Counter(other for other in self.refusals if other.source == "recorded")
         self.ledger.add(entity)
         self.ledger.made.append(entity)
         return [entity]
