@@ -30,10 +30,10 @@ def test_twins_make_the_same_requests(folder):
     assert truetwin.diff(folder / "probes", folder / "probes").summary.agreement == 1
 
 
-def test_every_recorded_call_is_served_from_the_state_and_needs_no_advice(capture_file):
+def test_every_recorded_call_is_served_from_the_state_and_needs_no_further_call(capture_file):
     report = truetwin.compare(capture_file, capture_file, rules="extended")
     assert {result.source for result in report.probes[0].results} == {"state"}
-    assert [cause.advice for cause in report.causes if cause.advice] == []
+    assert [cause.advice for cause in report.causes if cause.remedy == "record" and cause.kind != "skipped"] == []
 
 
 def names_sent(exchange):

@@ -20,7 +20,9 @@ def test_twins_and_suggestions(name):
 
 @pytest.mark.parametrize("name", APPLICATIONS)
 def test_recorded_calls(name):
-    test_corpus.test_every_recorded_call_is_served_from_the_state_and_needs_no_advice(CORPUS / name / "capture.har")
+    test_corpus.test_every_recorded_call_is_served_from_the_state_and_needs_no_further_call(
+        CORPUS / name / "capture.har"
+    )
 
 
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("*/capture.har*")), ids=lambda path: path.parent.name)

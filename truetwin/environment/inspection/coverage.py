@@ -3,7 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from truetwin.environment.inspection.gaps import error_name, gaps_of, is_shown, member_name, type_gaps, type_reached
+from truetwin.environment.inspection.gaps import (
+    error_name,
+    gaps_of,
+    is_lookup,
+    is_shown,
+    member_name,
+    type_gaps,
+    type_reached,
+)
 from truetwin.environment.language.context import Context, Type
 from truetwin.environment.language.expressions import Show, parts_of
 from truetwin.environment.language.listing import key_text
@@ -47,7 +55,7 @@ def _tool_coverage(model: Model, operation: Operation) -> ToolCoverage:
 
 
 def action_of(model: Model, operation: Operation) -> tuple[Action, str | None]:
-    if is_replaced(operation):
+    if is_replaced(operation) or is_lookup(model, operation):
         return "write" if operation.is_write else "read", None
     if not operation.cases:
         return "refuse", None

@@ -10,6 +10,7 @@ from truetwin.environment.inspection.gaps import (
     gaps_of,
     has_guess,
     is_borrowed,
+    is_lookup,
     leaves_of,
     member_name,
     place_tested,
@@ -52,6 +53,8 @@ def _lines(model: Model, operation: Operation) -> Iterator[ExplainedLine]:
     yield from (ExplainedLine(0, f"override: {hook}") for hook in hooks_of(operation))
     if is_replaced(operation):
         return
+    if is_lookup(model, operation):
+        yield ExplainedLine(0, "the entity, of any type, that has this global id", operation.tool.record_ordinals)
     for name, rows in operation.subjects.items():
         yield ExplainedLine(0, f"{name} = {spelled(rows)}")
     yield from _guard_lines(operation)

@@ -22,7 +22,9 @@ from truetwin.environment.language.roles import Remembered
 from truetwin.environment.language.store import Row
 from truetwin.environment.model import Case, Create, Delete, Guard, Model, Operation
 from truetwin.environment.overriding.parts import is_replaced
+from truetwin.messages.dialects import Graph
 from truetwin.messages.state import Gap, GapKind
+from truetwin.surface.dialects.graph_records import LOOKUP
 from truetwin.values.jsonvalue import well_formed
 from truetwin.values.pointers import Place
 
@@ -133,8 +135,14 @@ def _grouped(findings: Iterable[NamedDoubt]) -> tuple[Gap, ...]:
     return tuple(Gap(kind, tuple(filter(None, found)), text, advice) for (kind, text, advice), found in names.items())
 
 
+def is_lookup(model: Model, operation: Operation) -> bool:
+    """Whether it finds any entity by its global id, which the dialect does with nothing learned."""
+    graphs = (dialect.endpoint for dialect in model.dialects if isinstance(dialect, Graph))
+    return operation.tool.operation == LOOKUP and operation.tool.endpoint in graphs
+
+
 def gaps_of(model: Model, operation: Operation) -> tuple[Gap, ...]:
-    if is_replaced(operation):
+    if is_replaced(operation) or is_lookup(model, operation):
         return ()
     if model.schema and operation.tool.name in model.schema.guessed:
         return _grouped([(_UNRECORDED, "")])
