@@ -77,16 +77,23 @@ def record(app, sequence, seeding, target):
     print(target.parent.name, target.name, len(har["log"]["entries"]), "calls")
 
 
-def main(name, out, *only):
-    app, out = importlib.import_module(name), Path(out).resolve()
-    if not only or "capture" in only:
-        record(app, app.capture, 0, out / "capture.har")
-    if hasattr(app, "everyday") and (not only or "everyday" in only):
-        record(app, app.everyday, 0, out / "everyday.har")
+def record_all(app, out, only, capture=None, rewritten=None):
+    """`only` names the recordings that are wanted, if not all. `rewritten` is given the text of each."""
+    out = Path(out).resolve()
+    jobs = [(capture or app.capture, 0, out / "capture.har")]
+    if hasattr(app, "everyday"):
+        jobs.append((app.everyday, 0, out / "everyday.har"))
     for probe, sequence in app.PROBES.items():
-        if not only or probe in only:
-            record(app, sequence, 1, out / "probes" / f"{probe}.har")
-            record(app, sequence, 2, out / "twins" / f"{probe}.har")
+        jobs += [(sequence, 1, out / "probes" / f"{probe}.har"), (sequence, 2, out / "twins" / f"{probe}.har")]
+    for sequence, seeding, target in jobs:
+        if not only or target.stem in only:
+            record(app, sequence, seeding, target)
+            if rewritten:
+                target.write_text(rewritten(target.read_text()))
+
+
+def main(name, out, *only):
+    record_all(importlib.import_module(name), out, only)
 
 
 if __name__ == "__main__":
