@@ -204,31 +204,32 @@ class Finder:
         return value
 
     def _object(self, members: dict[str, Json], place: Place) -> Json:
-        changes = self._of_sign_in(members) if not self._is_answer and _is_sign_in(members) else {}
+        if not self._is_answer and _is_sign_in(members):
+            members = self._sign_in(members)
+        changes = {}
         meanings = self.aliases if self._is_answer else self.variables if place[-1:] == ("variables",) else {}
         for name, member in members.items():
             if name in meanings or _may_have_parts(member) or _is_of_note(name) or name == "variables":
-                changed = self.value(
-                    changes.get(name, member), place + (meanings.get(name) or inner_place(name, members))
-                )
+                changed = self.value(member, place + (meanings.get(name) or inner_place(name, members)))
                 if changed is not member:
                     changes[name] = changed
         return members | changes if changes else members
 
-    def _of_sign_in(self, call: dict[str, Json]) -> dict[str, Json]:
-        """Positional arguments have no names, so any text but the first may be the password, as may a lone one."""
+    def _sign_in(self, call: dict[str, Json]) -> dict[str, Json]:
         self.aliases["result"] = ("login_token",)
-        changes = {}
         for name in _POSITIONAL_NAMES:
             given = call.get(name)
-            if type(given) is list and not any(
-                type(item) is dict and any(map(is_credential_name, item)) for item in given
-            ):
-                texts = [index for index, item in enumerate(given) if type(item) is str]
-                hidden = {index: self._string(given[index], ("password",)) for index in texts[1:] or texts}
-                if any(given[index] != text for index, text in hidden.items()):
-                    changes[name] = [hidden.get(index, item) for index, item in enumerate(given)]
-        return changes
+            if type(given) is list and (hidden := self._positional(given)) != given:
+                call = call | {name: hidden}
+        return call
+
+    def _positional(self, given: list[Json]) -> list[Json]:
+        """Unless an object among them names the password, any text but the first may be it, as may a lone one."""
+        if any(type(item) is dict and any(map(is_credential_name, item)) for item in given):
+            return given
+        texts = [index for index, item in enumerate(given) if type(item) is str]
+        hidden = {index: self._string(given[index], ("password",)) for index in texts[1:] or texts}
+        return [hidden.get(index, item) for index, item in enumerate(given)]
 
     def _string(self, text: str, place: Place) -> str:
         name, own_name = _naming(place), last_name(place)
