@@ -25,7 +25,7 @@ from truetwin.errors import InputError
 from truetwin.files import OutputKind, StrPath, write_whole
 from truetwin.messages.calls import Answer, Refusal, Route
 from truetwin.messages.episodes import Changes, SeedDocument
-from truetwin.messages.http import NO_BODY, Body, Exchange, Recording, Request, Response
+from truetwin.messages.http import JSON_TYPE, NO_BODY, Body, Exchange, Recording, Request, Response
 from truetwin.values.jsonvalue import Json, loads
 
 if TYPE_CHECKING:
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from truetwin.episodes.twin import Twin
 
 NOT_ANSWERED = 501
-_JSON = "application/json"
 _REASONS = {"no-tool": "The capture has no such call.", "not-served": "The twin does not offer this tool."}
 """For the refusals that carry no message."""
 _URL_SIGNS = "%/:=&?~+!$,;'@()*[]"
@@ -77,7 +76,7 @@ class Result:
             if isinstance(self.outcome, Answer):
                 response = self.outcome.response
             else:
-                response = Response(NOT_ANSWERED, _JSON, Body.of_json(problem_of(self.outcome, self.request)))
+                response = Response(NOT_ANSWERED, JSON_TYPE, Body.of_json(problem_of(self.outcome, self.request)))
             self._response = self._outward.response(response)
         return self._response
 
@@ -162,7 +161,7 @@ class Episode:
     ) -> Result:
         """`target` is a path with its query, or a link from an answer. `body` is a JSON value, or bytes to send as they are."""
         pairs = {name.lower(): value for name, value in (headers or {}).items()}
-        content_type = None if body is None else pairs.get("content-type", _JSON)
+        content_type = None if body is None else pairs.get("content-type", JSON_TYPE)
         if isinstance(body, bytes):
             sent = Body.of_bytes(body, content_type)
         else:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from truetwin.messages.exploring import CallEffect, CallSource
-from truetwin.messages.http import Headers
+from truetwin.messages.http import JSON_TYPE, Headers
 from truetwin.values import vocabulary
 from truetwin.values.forms import place_of
 from truetwin.values.jsonvalue import Json, dumps
@@ -16,8 +16,6 @@ from truetwin.values.pointers import ABSENT, Place
 from truetwin.values.urls import encode_segment, segments_of
 
 PARAMETER = "{}"
-JSON = "application/json"
-FORM = "application/x-www-form-urlencoded"
 
 CallArguments: TypeAlias = dict[str, Json]
 """`path` as a list, `query` by name, and any `body`. A form's fields keep their whole names."""
@@ -109,7 +107,7 @@ class CallPattern:
     """The noun of the entities that it shows or makes."""
     view: Literal["item", "list"] = "item"
     headers: Headers = ()
-    content_type: str = JSON
+    content_type: str = JSON_TYPE
     keys: dict[Place, KeyOf] = field(default_factory=dict)
     """The arguments that name entities which exist."""
     new_keys: dict[Place, KeyOf] = field(default_factory=dict)

@@ -8,10 +8,10 @@ from truetwin.environment.inspection.gaps import places_read, type_reached
 from truetwin.environment.language.expressions import Name, Rows
 from truetwin.environment.model import Create, Delete, Model, Operation, Update
 from truetwin.exploring.conventions import effect_by_name
-from truetwin.exploring.patterns import FORM, JSON, PARAMETER, CallPattern, KeyOf, Signature, names_of, noun
+from truetwin.exploring.patterns import PARAMETER, CallPattern, KeyOf, Signature, names_of, noun
 from truetwin.exploring.wire import fields_of, is_success
 from truetwin.messages.dialects import Graph
-from truetwin.messages.http import Exchange, Headers, Recording, Request
+from truetwin.messages.http import JSON_TYPE, URLENCODED, Exchange, Headers, Recording, Request
 from truetwin.messages.manifest import Manifest, Tool
 from truetwin.surface import dialects
 from truetwin.surface.traffic import informative
@@ -60,9 +60,9 @@ def recorded_patterns(
         query = {name: value for name, value in fields_of(request.query).items() if name not in model.ignored}
         arguments: dict[str, Json] = {"path": values, "query": query}
         if request.body.kind == "json":
-            arguments["body"], pattern.content_type = request.body.value, request.content_type or JSON
+            arguments["body"], pattern.content_type = request.body.value, request.content_type or JSON_TYPE
         elif request.body.kind == "text" and is_urlencoded(request.body.text, request.content_type):
-            arguments["body"], pattern.content_type = fields_of(request.body.text), FORM
+            arguments["body"], pattern.content_type = fields_of(request.body.text), URLENCODED
         is_disguised = "_method" in query or any("override" in name for name, _ in request.headers)
         pattern.is_opaque |= is_disguised or (request.body.kind != "none" and "body" not in arguments)
         (pattern.examples if is_success(response, bool(tool.operation)) else pattern.failures).append(arguments)

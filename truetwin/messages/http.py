@@ -29,6 +29,7 @@ BODILESS_STATUSES = (204, 205, 304)
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 REPLAY_LIMIT = 256 * 1024
 """The largest body, in bytes, that an environment holds in its state or serves whole."""
+JSON_TYPE = "application/json"
 URLENCODED = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

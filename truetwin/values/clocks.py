@@ -19,7 +19,8 @@ _ISO = re.compile(r"(\d\d\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-
 ISO_PATTERN = r"\d\d\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 MAIL_DATE_PATTERN = r"(?:[A-Z][a-z]{2}, {1,2})?\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC?|[+-]\d{4})"
 _MAIL_DATE = re.compile(MAIL_DATE_PATTERN)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
 CLOCK_LENGTHS = range(10, 65)
 """From a date, or an epoch in seconds, to the longest spelling with a zone's name."""
 _EPOCH_SECONDS = range(10**9, 10**10)
@@ -75,7 +76,7 @@ class ClockFormat(NamedTuple):
 @lru_cache(maxsize=512)
 def local_time(instant: int, zone: str) -> datetime:
     """To the second, in a zone as ISO 8601 spells it. The instant itself may lie outside the years 1 to 9999."""
-    epoch = _EPOCH.astimezone(datetime.strptime(zone or "Z", "%z").tzinfo)
+    epoch = EPOCH.astimezone(datetime.strptime(zone or "Z", "%z").tzinfo)
     return epoch + timedelta(seconds=instant // SECOND)
 
 
@@ -91,7 +92,7 @@ def iso_clock(text: str) -> Clock | None:
         return None
     second, fraction, zone = parts.groups("")
     try:
-        since = datetime.fromisoformat(second + (zone or "Z")) - _EPOCH
+        since = datetime.fromisoformat(second + (zone or "Z")) - EPOCH
     except ValueError:
         return None
     return Clock(since // timedelta(seconds=1) * SECOND + int(fraction.ljust(9, "0")), second[10], len(fraction), zone)
@@ -124,7 +125,7 @@ def mail_clock(text: str) -> Clock | None:
         moment = parsedate_to_datetime(text)
     except (ValueError, OverflowError):
         return None
-    seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(seconds=1)
+    seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(seconds=1)
     return Clock(seconds * SECOND, "," if "," in text else "D", 0, "+0000" if text[-1].isdigit() else "Z")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from truetwin.captures.schemas.documents import Documents, SchemaNode
 from truetwin.captures.schemas.json_schemas import standalone
 from truetwin.errors import InputError
-from truetwin.messages.http import MULTIPART, URLENCODED, declares_json, essence_of
+from truetwin.messages.http import JSON_TYPE, MULTIPART, URLENCODED, declares_json, essence_of
 from truetwin.messages.manifest import ApiSchema, DeclaredOperation
 from truetwin.values.jsonvalue import Json
 from truetwin.values.names import words_of
@@ -19,7 +19,6 @@ _WORDED = ("operationId", "summary", "description")
 _STATUS = re.compile(r"[1-5][0-9X]{2}", re.IGNORECASE)
 _MAX_NAME_LENGTH = 50
 """Of a parameter, which leaves room for a number within the 64 characters that models' APIs take."""
-_JSON = "application/json"
 _FORMS = (URLENCODED, MULTIPART)
 
 
@@ -102,7 +101,7 @@ class _OperationReader:
             return _preferred(consumed), self._parameter(body), (body / "required").value is True
         body = self._documents.resolved(self._operation / "requestBody")
         if not (offered := dict((body / "content").members())):
-            return _JSON, None, False
+            return JSON_TYPE, None, False
         content_type = _preferred(list(offered))
         schema = standalone((offered.get(content_type) or next(iter(offered.values()))) / "schema", self._documents)
         described = {"description": text} if (text := (body / "description").text) else {}
@@ -131,10 +130,10 @@ class _OperationReader:
 
 def _preferred(content_types: list[str]) -> str:
     def rank(kind: str) -> tuple[bool, ...]:
-        return essence_of(kind) != _JSON, not declares_json(kind), kind not in _FORMS
+        return essence_of(kind) != JSON_TYPE, not declares_json(kind), kind not in _FORMS
 
     printable = (kind for kind in content_types if kind.isascii() and kind.isprintable())
-    return min((kind for kind in printable if essence_of(kind) and "*" not in kind), key=rank, default=_JSON)
+    return min((kind for kind in printable if essence_of(kind) and "*" not in kind), key=rank, default=JSON_TYPE)
 
 
 def _template(path: str, declared: dict[str, Json]) -> tuple[str, Json]:

@@ -16,7 +16,7 @@ from truetwin.environment.learning.recording.calls import spoken
 from truetwin.environment.learning.types.layout import plain_name
 from truetwin.environment.model import Create, Delete, Model, Operation
 from truetwin.values import vocabulary
-from truetwin.values.clocks import iso_clock
+from truetwin.values.clocks import DATE, iso_clock
 from truetwin.values.jsonvalue import Json, kind_of, loads
 from truetwin.values.names import words_of
 from truetwin.values.pointers import Place
@@ -27,7 +27,6 @@ _SAMPLED_ROWS = 200
 _MAX_CHOICES = 12
 """More values than this are data, whatever the field is called."""
 _CHOICE = re.compile(r"[A-Za-z][\w.-]{0,29}", re.ASCII)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _MAX_NAME_WORDS = 3
 """A token falls into more runs of letters and digits than a name has words."""
 
@@ -186,7 +185,7 @@ def schema_of(values: list[Json]) -> dict[str, Json]:
     texts = [value for value in values if type(value) is str and value]
     if texts and all(map(iso_clock, texts)):
         schema["format"] = "date-time"
-    elif texts and all(map(_DATE.fullmatch, texts)):
+    elif texts and all(map(DATE.fullmatch, texts)):
         schema["format"] = "date"
     if "array" in types:
         schema["items"] = schema_of([item for value in values if type(value) is list for item in value])

@@ -20,7 +20,7 @@ from truetwin.environment.state import EpisodeStore
 from truetwin.errors import TruetwinError
 from truetwin.messages.calls import Answer, Call, Outcome, Refusal
 from truetwin.messages.dialects import Graph, GraphType
-from truetwin.messages.http import Body, Request, Response
+from truetwin.messages.http import JSON_TYPE, Body, Request, Response
 from truetwin.surface.dialects.documents import (
     TYPE_NAME,
     DocumentError,
@@ -34,7 +34,7 @@ from truetwin.surface.dialects.documents import (
     variables_of,
 )
 from truetwin.surface.dialects.graph import UNKNOWN_FIELD
-from truetwin.surface.dialects.graph_records import JSON, LOOKUP, plain_request
+from truetwin.surface.dialects.graph_records import LOOKUP, plain_request
 from truetwin.surface.dialects.graph_types import objects_of
 from truetwin.values.jsonvalue import Json, member, well_formed
 from truetwin.values.pointers import pointer_of
@@ -116,7 +116,7 @@ class _Resolver:
             self.state.documents = dict([*self.state.documents.items(), (digest, text)][-_MAX_PERSISTED:])
 
     def _own(self, body: Json, is_guess: bool = False) -> Answer:
-        response = Response(HTTPStatus.OK.value, self._graph.content_type or JSON, Body.of_json(body))
+        response = Response(HTTPStatus.OK.value, self._graph.content_type or JSON_TYPE, Body.of_json(body))
         return Answer(response, "state", view="document", inferred=is_guess)
 
     def _rejected(self, errors: list[Json], is_guess: bool) -> Answer:

@@ -12,12 +12,11 @@ from truetwin.environment.language.context import Context
 from truetwin.environment.language.primitives import is_number, parsed, text_of
 from truetwin.environment.language.store import Row
 from truetwin.messages.base import Frozen
-from truetwin.values.clocks import iso_clock
+from truetwin.values.clocks import DATE, iso_clock
 from truetwin.values.jsonvalue import Json, dumps, is_blank
 from truetwin.values.pointers import ABSENT, Place
 
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LONGEST_SPELLING = 64
 """Of a number or a clock. Longer text is kept out of the cache."""
 _ORDERINGS = {"eq": eq, "gt": gt, "gte": ge, "lt": lt}
@@ -112,7 +111,7 @@ def _compares(operator: str, held: Json, wanted: Json) -> bool:
         return _text_matches(operator, (text_of(held) or "").casefold(), (text_of(wanted) or "").casefold())
     if type(held) is bool:
         return operator == "eq" and truth_of(wanted) is held
-    if operator == "eq" and type(held) is str and type(wanted) is str and not _DATE.match(held):
+    if operator == "eq" and type(held) is str and type(wanted) is str and not DATE.match(held):
         return held == wanted
     left, right = comparable(held), comparable(wanted)
     if left[0] != right[0]:
@@ -159,6 +158,6 @@ def _number_or_clock(text: str) -> tuple[int, Json] | None:
     """Cached, since a list compares its query's value with every row."""
     if _NUMBER.fullmatch(text):
         return 0, parsed(text) if text[0] != "0" and text[0] != "-" else Decimal(text)
-    if _DATE.match(text) and (clock := iso_clock(text if text[10:] else f"{text}T00:00:00")):
+    if DATE.match(text) and (clock := iso_clock(text if text[10:] else f"{text}T00:00:00")):
         return 1, clock.instant
     return None

@@ -5,7 +5,7 @@ import copy
 import string
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,15 +17,14 @@ from truetwin.environment.language.context import Context
 from truetwin.environment.language.expressions import Fresh
 from truetwin.errors import InputError
 from truetwin.messages.calls import Answer, Refusal
-from truetwin.messages.http import NO_BODY, Body, Request, Response, declares_json
+from truetwin.messages.http import JSON_TYPE, NO_BODY, Body, Request, Response, declares_json
 from truetwin.messages.manifest import Tool
+from truetwin.values.clocks import EPOCH
 from truetwin.values.jsonvalue import Json, loads, same
 from truetwin.values.pointers import ABSENT
 from truetwin.values.urls import query_of
 
-_JSON = "application/json"
 _TEXT = "text/plain; charset=utf-8"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ALPHABET = string.ascii_letters + string.digits
 
 
@@ -91,7 +90,7 @@ class ToolCall:
     @property
     def now(self) -> datetime:
         """The episode's clock, which moves a second with each write."""
-        return _EPOCH + timedelta(microseconds=self._context.now // 1000)
+        return EPOCH + timedelta(microseconds=self._context.now // 1000)
 
     def new_id(self, length: int | None = None, alphabet: str = _ALPHABET) -> str:
         """A UUID, or so many characters. Equal episodes get equal ones."""
@@ -107,7 +106,7 @@ class ToolCall:
             pairs = ((name, _query_text(value)) for name, values in listed.items() for value in values)
             request = replace(request, query=query_of(pairs))
         if body is not ABSENT:
-            request = replace(request, content_type=_JSON, body=Body.of_json(plain_json(body)))
+            request = replace(request, content_type=JSON_TYPE, body=Body.of_json(plain_json(body)))
         return self._proceed(request)
 
 
@@ -161,6 +160,6 @@ def response_of(reply: ToolReply, learned: Response | None) -> Response:
         content_type = content_type or _TEXT
         body = Body.of_text(reply.body, content_type)
     else:
-        body, content_type = Body.of_json(plain_json(reply.body)), content_type or _JSON
+        body, content_type = Body.of_json(plain_json(reply.body)), content_type or JSON_TYPE
     pairs = learned.headers if learned and dict(learned.headers) == headers else tuple(headers.items())
     return Response(int(reply.status), content_type, body, pairs, learned.prefix if learned else "")

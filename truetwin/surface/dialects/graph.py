@@ -8,13 +8,12 @@ from http import HTTPStatus
 from msgspec.structs import replace
 
 from truetwin.messages.dialects import Graph, GraphType, RootField
-from truetwin.messages.http import Body, Exchange, Request, Response
+from truetwin.messages.http import JSON_TYPE, Body, Exchange, Request, Response
 from truetwin.messages.manifest import Tool
 from truetwin.surface.dialects.cursors import cursor_styles
 from truetwin.surface.dialects.documents import TYPE_NAME, DocumentError, document_of, hash_of, payloads_of, spellings
 from truetwin.surface.dialects.graph_records import (
     ECHOED,
-    JSON,
     PlainCalls,
     Resolved,
     answers_of,
@@ -130,7 +129,7 @@ def spelled(graph: Graph, name: str, arguments: dict[str, Json]) -> Request:
     head = ("mutation" if root.is_mutation else "query") + (f"({declared})" if declared else "")
     payload: dict[str, Json] = {"query": f"{head} {{ {call}{_selection(graph, root.type, ())} }}"}
     payload |= {"variables": {variable: value for variable, (_, value) in variables.items()}} if variables else {}
-    return Request("POST", graph.path, content_type=JSON, body=Body.of_json(payload))
+    return Request("POST", graph.path, content_type=JSON_TYPE, body=Body.of_json(payload))
 
 
 def _selection(graph: Graph, label: str | None, outer: tuple[GraphType, ...]) -> str:

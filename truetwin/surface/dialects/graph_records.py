@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from truetwin.messages.dialects import Graph, GraphType
-from truetwin.messages.http import Body, Exchange, Request
+from truetwin.messages.http import JSON_TYPE, Body, Exchange, Request
 from truetwin.surface.dialects.cursors import Item, order_of, sorted_field
 from truetwin.surface.dialects.documents import (
     TYPE_NAME,
@@ -26,7 +26,6 @@ from truetwin.values.jsonvalue import Json, fingerprint, is_scalar, member
 from truetwin.values.names import words_of
 from truetwin.values.pointers import ABSENT, leaves
 
-JSON = "application/json"
 LOOKUP = "node"
 """The root field that finds an entity of any type by its global id."""
 ECHOED = "clientMutationId"
@@ -87,7 +86,7 @@ def is_about_the_document(error: Json) -> bool:
 def plain_request(graph: Graph, arguments: dict[str, Json]) -> Request:
     if type(arguments.get("input")) is dict:
         arguments = arguments | {"input": {name: value for name, value in arguments["input"].items() if name != ECHOED}}
-    return Request(graph.method, graph.path, content_type=JSON, body=Body.of_json(arguments))
+    return Request(graph.method, graph.path, content_type=JSON_TYPE, body=Body.of_json(arguments))
 
 
 class PlainCalls:
